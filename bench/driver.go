@@ -1,0 +1,87 @@
+package main
+
+import (
+	"context"
+	"encoding/csv"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A driver runs redis-benchmark.
+type driver struct {
+	path    string
+	members int
+	timeout time.Duration
+	// seed differs for every run: a repeated ZADD would set the scores that
+	// members already have, which is no write at all.
+	seed int
+}
+
+// A sample is the outcome of one run.
+type sample struct {
+	requestsPerSecond float64
+	p99Millis         float64
+	// cpuMicros is the server's CPU time for one request.
+	cpuMicros float64
+}
+
+// run fails on an error reply, since redis-benchmark exits at the first one.
+func (d *driver) run(ctx context.Context, port string, w workload, requests int) (sample, error) {
+	ctx, cancel := context.WithTimeout(ctx, d.timeout)
+	defer cancel()
+
+	d.seed++
+	args := []string{
+		"-h", loopback,
+		"-p", port,
+		"-c", strconv.Itoa(w.connections),
+		"-P", strconv.Itoa(w.pipeline),
+		"-n", strconv.Itoa(requests),
+		"-r", strconv.Itoa(d.members),
+		"--seed", strconv.Itoa(d.seed),
+		"--csv",
+	}
+	cmd := childCommand(ctx, d.path, append(args, w.command...)...)
+	var complaints strings.Builder
+	cmd.Stderr = &complaints
+	output, err := cmd.Output()
+	if ctx.Err() != nil {
+		return sample{}, fmt.Errorf("redis-benchmark did not finish: %w", ctx.Err())
+	}
+	if err != nil {
+		return sample{}, fmt.Errorf("redis-benchmark: %w: %s", err, strings.TrimSpace(complaints.String()))
+	}
+	return parseSample(string(output))
+}
+
+func parseSample(output string) (sample, error) {
+	rows, err := csv.NewReader(strings.NewReader(output)).ReadAll()
+	if err != nil || len(rows) != 2 {
+		return sample{}, fmt.Errorf("redis-benchmark printed %q, want a CSV header and one row", output)
+	}
+	rate, err := parseColumn(rows[0], rows[1], "rps")
+	if err != nil {
+		return sample{}, err
+	}
+	p99, err := parseColumn(rows[0], rows[1], "p99_latency_ms")
+	if err != nil {
+		return sample{}, err
+	}
+	return sample{requestsPerSecond: rate, p99Millis: p99}, nil
+}
+
+func parseColumn(header, row []string, name string) (float64, error) {
+	column := slices.Index(header, name)
+	if column < 0 {
+		return 0, fmt.Errorf("redis-benchmark printed no %s column", name)
+	}
+	value, err := strconv.ParseFloat(row[column], 64)
+	if err != nil || value <= 0 || math.IsInf(value, 0) || math.IsNaN(value) {
+		return 0, fmt.Errorf("redis-benchmark gave %q for %s, want a positive number", row[column], name)
+	}
+	return value, nil
+}

@@ -1,0 +1,22 @@
+//go:build !linux
+
+package main
+
+import (
+	"fmt"
+	"runtime"
+	"syscall"
+)
+
+const hasProcessFigures = false
+
+func childAttributes() *syscall.SysProcAttr { return nil }
+
+// processUsage gives zeros, which the report leaves out.
+func processUsage(int) (usage, error) { return usage{}, nil }
+
+func describeHardware() string {
+	return fmt.Sprintf("%d cores, %s %s", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH)
+}
+
+func isMemoryBacked(string) bool { return false }

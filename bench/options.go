@@ -1,0 +1,71 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"math"
+	"regexp"
+	"time"
+)
+
+const (
+	// targetMembers is the board size that the targets are set for.
+	targetMembers = 10_000_000
+	// maxMembers is the largest range that redis-benchmark draws from.
+	maxMembers = math.MaxInt32
+	maxSeconds = 600
+)
+
+type options struct {
+	rankdPath          string
+	redisPath          string
+	valkeyPath         string
+	redisBenchmarkPath string
+	dir                string
+	members            int
+	rounds             int
+	runTime            time.Duration
+	workloads          []workload
+}
+
+func parseOptions(args []string, usage io.Writer) (options, error) {
+	var opts options
+	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
+	flags.SetOutput(usage)
+	flags.StringVar(&opts.rankdPath, "rankd", "bin/rankd", "rankd `program`")
+	flags.StringVar(&opts.redisPath, "redis", redisPeer.packageName, "Redis server `program`")
+	flags.StringVar(&opts.valkeyPath, "valkey", valkeyPeer.packageName, "Valkey server `program`")
+	flags.StringVar(&opts.redisBenchmarkPath, "redis-benchmark", "redis-benchmark", "redis-benchmark `program`")
+	flags.StringVar(&opts.dir, "dir", "", "existing `folder` to hold the servers' temporary data (default the system's temporary folder)")
+	flags.IntVar(&opts.members, "members", targetMembers, "members on the board")
+	flags.IntVar(&opts.rounds, "rounds", 3, "runs of each case against each server")
+	seconds := flags.Float64("seconds", 4, "rough length of one run")
+	only := flags.String("only", "", "run only the cases whose names match this `regexp`: "+workloadNames())
+	if err := flags.Parse(args); err != nil {
+		return options{}, err
+	}
+
+	switch {
+	case flags.NArg() > 0:
+		return options{}, fmt.Errorf("unexpected argument %q", flags.Arg(0))
+	case opts.members < 1 || opts.members > maxMembers:
+		return options{}, fmt.Errorf("--members must be between 1 and %d", maxMembers)
+	case opts.rounds < 1:
+		return options{}, errors.New("--rounds must be at least 1")
+	case math.IsNaN(*seconds) || *seconds <= 0 || *seconds > maxSeconds:
+		return options{}, fmt.Errorf("--seconds must be above 0 and at most %d", maxSeconds)
+	}
+	opts.runTime = time.Duration(*seconds * float64(time.Second))
+
+	pattern, err := regexp.Compile(*only)
+	if err != nil {
+		return options{}, fmt.Errorf("--only: %w", err)
+	}
+	opts.workloads = matchingWorkloads(pattern)
+	if len(opts.workloads) == 0 {
+		return options{}, fmt.Errorf("--only %q matches none of %s", *only, workloadNames())
+	}
+	return opts, nil
+}

@@ -1,0 +1,22 @@
+package main
+
+import (
+	"io"
+	"strings"
+	"testing"
+)
+
+func TestOnlySelectsCasesByName(t *testing.T) {
+	opts, err := parseOptions([]string{"--only", "^zincrby-p1$"}, io.Discard)
+	if err != nil || len(opts.workloads) != 1 || opts.workloads[0].name != "zincrby-p1" {
+		t.Errorf("got %+v, %v", opts.workloads, err)
+	}
+}
+
+func TestBadOptionsAreRefused(t *testing.T) {
+	for _, args := range []string{"--members 0", "--rounds 0", "--seconds 0", "--seconds NaN", "--only (", "--only nothing", "stray"} {
+		if _, err := parseOptions(strings.Fields(args), io.Discard); err == nil {
+			t.Errorf("%q was accepted", args)
+		}
+	}
+}

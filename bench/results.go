@@ -1,0 +1,73 @@
+package main
+
+import (
+	"slices"
+	"time"
+)
+
+// A result is all that was measured on one server.
+type result struct {
+	server   string
+	loadTime time.Duration
+	// loadedBytes and finalBytes are resident memory after the load and after all runs.
+	loadedBytes int64
+	finalBytes  int64
+	// samples holds one sample a round, by workload name.
+	samples map[string][]sample
+}
+
+// A summary holds each figure's median over the rounds, and the range of the rate.
+type summary struct {
+	median           sample
+	minRate, maxRate float64
+}
+
+func (r result) summarize(w workload) summary {
+	var rates, p99s, cpus []float64
+	for _, s := range r.samples[w.name] {
+		rates = append(rates, s.requestsPerSecond)
+		p99s = append(p99s, s.p99Millis)
+		cpus = append(cpus, s.cpuMicros)
+	}
+	return summary{
+		median:  sample{requestsPerSecond: median(rates), p99Millis: median(p99s), cpuMicros: median(cpus)},
+		minRate: slices.Min(rates),
+		maxRate: slices.Max(rates),
+	}
+}
+
+func median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+// A verdict compares rankd with whichever peer is the hardest to beat.
+type verdict struct {
+	peer  string
+	ratio float64
+	met   bool
+}
+
+func judgeSpeed(w workload, rankd result, peers []result) verdict {
+	rate := func(r result) float64 { return r.summarize(w).median.requestsPerSecond }
+	fastest := peers[0]
+	for _, p := range peers[1:] {
+		if rate(p) > rate(fastest) {
+			fastest = p
+		}
+	}
+	ratio := rate(rankd) / rate(fastest)
+	return verdict{peer: fastest.server, ratio: ratio, met: ratio >= w.minRatio}
+}
+
+// judgeMemory takes rankd's worst ratio to any peer at either moment.
+func judgeMemory(rankd result, peers []result) verdict {
+	var worst verdict
+	for _, p := range peers {
+		ratio := max(float64(rankd.loadedBytes)/float64(p.loadedBytes), float64(rankd.finalBytes)/float64(p.finalBytes))
+		if ratio > worst.ratio {
+			worst = verdict{peer: p.server, ratio: ratio, met: ratio <= maxMemoryRatio}
+		}
+	}
+	return worst
+}

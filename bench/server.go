@@ -1,0 +1,190 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+)
+
+const (
+	loopback     = "127.0.0.1"
+	startTimeout = 30 * time.Second
+	idleTimeout  = 5 * time.Minute
+	replyTimeout = time.Minute
+	pollInterval = 50 * time.Millisecond
+	logTailBytes = 2000
+)
+
+// backgroundFields are the lines of INFO persistence that are 1 during background work.
+var backgroundFields = []string{"loading", "rdb_bgsave_in_progress", "aof_rewrite_in_progress", "aof_rewrite_scheduled"}
+
+// A server is a running rankd or peer.
+type server struct {
+	name      string
+	port      string
+	pid       int
+	logPath   string
+	client    *redis.Client
+	terminate context.CancelFunc
+	exited    chan struct{}
+	// exitStatus is set before exited is closed.
+	exitStatus string
+}
+
+// usage describes a whole process, all threads included.
+type usage struct {
+	// cpu is user plus system time since the process started.
+	cpu           time.Duration
+	residentBytes int64
+}
+
+// startServer returns once the server answers. Its data and log go in workDir.
+func startServer(ctx context.Context, p program, workDir string) (*server, error) {
+	port, err := freePort()
+	if err != nil {
+		return nil, err
+	}
+	dataDir := filepath.Join(workDir, p.name)
+	if err := os.Mkdir(dataDir, 0o700); err != nil {
+		return nil, err
+	}
+	logFile, err := os.Create(dataDir + ".log")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = logFile.Close() }()
+
+	lifetime, terminate := context.WithCancel(ctx)
+	args := append([]string{"--port", port, "--bind", loopback, "--dir", dataDir}, p.args...)
+	cmd := childCommand(lifetime, p.path, args...)
+	cmd.Stdout, cmd.Stderr = logFile, logFile
+	if err := cmd.Start(); err != nil {
+		terminate()
+		return nil, fmt.Errorf("start %s: %w", p.name, err)
+	}
+
+	s := &server{
+		name:      p.name,
+		port:      port,
+		pid:       cmd.Process.Pid,
+		logPath:   logFile.Name(),
+		client:    newClient(port),
+		terminate: terminate,
+		exited:    make(chan struct{}),
+	}
+	go func() {
+		_ = cmd.Wait()
+		s.exitStatus = cmd.ProcessState.String()
+		close(s.exited)
+	}()
+	if err := s.waitUntilServing(ctx); err != nil {
+		err = s.explain(err)
+		s.stop()
+		return nil, err
+	}
+	return s, nil
+}
+
+func freePort() (string, error) {
+	listener, err := net.Listen("tcp", net.JoinHostPort(loopback, "0"))
+	if err != nil {
+		return "", err
+	}
+	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port), listener.Close()
+}
+
+func newClient(port string) *redis.Client {
+	return redis.NewClient(&redis.Options{
+		Addr:            net.JoinHostPort(loopback, port),
+		Protocol:        2,
+		DisableIdentity: true,
+		PoolSize:        boardConnections,
+		ReadTimeout:     replyTimeout,
+		WriteTimeout:    replyTimeout,
+		// A retry would hide a failure.
+		MaxRetries:    -1,
+		DialerRetries: 1,
+	})
+}
+
+func (s *server) stop() {
+	_ = s.client.Close()
+	s.terminate()
+	<-s.exited
+}
+
+func (s *server) waitUntilServing(ctx context.Context) error {
+	return s.poll(ctx, startTimeout, func() error { return s.client.Ping(ctx).Err() })
+}
+
+func (s *server) waitUntilIdle(ctx context.Context) error {
+	return s.poll(ctx, idleTimeout, func() error {
+		info, err := s.client.Info(ctx, "persistence").Result()
+		if err != nil {
+			return err
+		}
+		return checkIdle(info)
+	})
+}
+
+func checkIdle(info string) error {
+	for _, field := range backgroundFields {
+		if strings.Contains("\n"+info, "\n"+field+":1") {
+			return fmt.Errorf("INFO reports %s", field)
+		}
+	}
+	return nil
+}
+
+// poll repeats check until it passes.
+func (s *server) poll(ctx context.Context, timeout time.Duration, check func() error) error {
+	deadline := time.After(timeout)
+	for {
+		err := check()
+		if err == nil {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-s.exited:
+			return errors.New("the server is not running")
+		case <-deadline:
+			return fmt.Errorf("after %v: %w", timeout, err)
+		case <-time.After(pollInterval):
+		}
+	}
+}
+
+// idleUsage waits out background work first, so that a snapshot is charged to
+// the writes that caused it.
+func (s *server) idleUsage(ctx context.Context) (usage, error) {
+	if err := s.waitUntilIdle(ctx); err != nil {
+		return usage{}, err
+	}
+	return processUsage(s.pid)
+}
+
+// explain adds the server's name, fate and last log lines to err, because the
+// log is removed with the data.
+func (s *server) explain(err error) error {
+	err = fmt.Errorf("%s: %w", s.name, err)
+	select {
+	case <-s.exited:
+		err = fmt.Errorf("%w (%s)", err, s.exitStatus)
+	case <-time.After(pollInterval):
+	}
+	if text, _ := os.ReadFile(s.logPath); len(text) > 0 {
+		tail := strings.TrimSpace(string(text[max(0, len(text)-logTailBytes):]))
+		err = fmt.Errorf("%w\nits log ends with:\n%s", err, tail)
+	}
+	return err
+}
