@@ -1,0 +1,126 @@
+package skiplist
+
+import (
+	"math"
+	"math/bits"
+)
+
+// MaxBlockLen is the most entries in a block: 24 bytes of header and 62 entries
+// of 12 bytes fill exactly twelve cache lines.
+const MaxBlockLen = 62
+
+// BlockID names a block of an Arena. The IDs of bottom blocks are below 1<<31.
+type BlockID uint32
+
+const (
+	laneBit BlockID = 1 << 31
+	noBlock BlockID = math.MaxUint32
+)
+
+func (id BlockID) isLane() bool { return id&laneBit != 0 }
+
+// block is a sorted run of entries. Rank and removal read only the header and
+// the handles, so those come first.
+type block struct {
+	// runStarts has bit i set when entry i differs in score from the entry before
+	// it in the list. Only bottom blocks use it.
+	runStarts  uint64
+	parent     BlockID // for a root, its list's position in Arena.lists
+	prev, next BlockID // neighbours on the same level
+	count      uint8
+	slot       uint8 // this block's position in its parent
+	level      uint8 // 0 at the bottom
+	isRoot     bool
+	handles    [MaxBlockLen]uint32
+	scores     [MaxBlockLen]float64
+}
+
+// lane is a block above the bottom. Its entry i is a copy of the first entry
+// below children[i].
+type lane struct {
+	block
+	children [MaxBlockLen]BlockID
+	spans    [MaxBlockLen]uint32 // entries below each child
+	runs     [MaxBlockLen]uint32 // run starts below each child
+	_        [24]byte            // pads to whole cache lines
+}
+
+// search counts the entries that sort before key.
+func (b *block) search(key Key) int {
+	scores := b.scores[:b.count]
+	low := countBelow(scores, key.Score)
+	if low == len(scores) || scores[low] != key.Score {
+		return low
+	}
+	high := low + 1
+	for high < len(scores) && scores[high] == key.Score {
+		high++
+	}
+	for low < high {
+		if middle := (low + high) / 2; key.After(b.handles[middle]) {
+			low = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	return low
+}
+
+// countBelow bisects without branching: with random scores every branch would
+// be mispredicted half the time.
+func countBelow(sorted []float64, score float64) int {
+	base := 0
+	for n := len(sorted); n > 0; n /= 2 {
+		below := 0
+		if sorted[base+n/2] < score {
+			below = 1
+		}
+		base += (n + 1) / 2 & -below
+	}
+	return base
+}
+
+// resize opens a gap of n entries at slot, or cuts -n entries there.
+func (b *block) resize(slot, n int) {
+	shiftTail(b.handles[:], int(b.count), slot, n)
+	shiftTail(b.scores[:], int(b.count), slot, n)
+	head := b.runStarts & lowBits(slot)
+	b.runStarts = head | b.runStarts>>(slot+max(-n, 0))<<(slot+max(n, 0))
+	b.count = uint8(int(b.count) + n)
+}
+
+func (l *lane) resize(slot, n int) {
+	shiftTail(l.children[:], int(l.count), slot, n)
+	shiftTail(l.spans[:], int(l.count), slot, n)
+	shiftTail(l.runs[:], int(l.count), slot, n)
+	l.block.resize(slot, n)
+}
+
+func shiftTail[T any](items []T, count, slot, n int) {
+	copy(items[slot+max(n, 0):], items[slot+max(-n, 0):count])
+}
+
+// markRun notes whether the entry at slot starts a run of equal scores, given
+// the score before it, and returns the change in the number of runs.
+func (b *block) markRun(slot int, before float64) int {
+	was := b.runStarts >> slot & 1
+	var is uint64
+	if b.scores[slot] != before {
+		is = 1
+	}
+	b.runStarts ^= (was ^ is) << slot
+	return int(is) - int(was)
+}
+
+// runsBefore counts the run starts among the first n entries of a bottom block.
+func (b *block) runsBefore(n int) int { return bits.OnesCount64(b.runStarts & lowBits(n)) }
+
+func lowBits(n int) uint64 { return 1<<n - 1 }
+
+func sum(counts []uint32) int {
+	total := 0
+	for _, n := range counts {
+		total += int(n)
+	}
+	return total
+}

@@ -1,0 +1,184 @@
+package skiplist
+
+import (
+	"iter"
+	"slices"
+
+	"rankd/skiplist/slab"
+)
+
+// List is one sorted sequence of entries.
+type List struct {
+	// Tag is the caller's to use, for example to number its lists.
+	Tag int
+
+	arena  *Arena
+	root   BlockID
+	length int
+}
+
+// Key is a place in the order.
+type Key struct {
+	Score float64
+	// After reports whether the key sorts after the entry with this handle. It
+	// is asked only about entries whose score equals Score.
+	After func(handle uint32) bool
+}
+
+// Position is an entry, or the gap before it. Any change to the arena
+// invalidates it.
+type Position struct {
+	block BlockID
+	slot  int
+}
+
+// NewList adds an empty list to the arena.
+func (a *Arena) NewList() *List { return a.newList(a.newBlock(0)) }
+
+func (a *Arena) newList(root BlockID) *List {
+	list := &List{arena: a}
+	if free := slices.Index(a.lists, nil); free >= 0 {
+		a.lists[free] = list
+	} else {
+		a.lists = append(a.lists, list)
+	}
+	list.setRoot(root)
+	list.length, _ = a.totals(root)
+	return list
+}
+
+func (l *List) setRoot(id BlockID) {
+	l.root = id
+	root := l.arena.block(id)
+	root.parent, root.slot, root.isRoot = BlockID(slices.Index(l.arena.lists, l)), 0, true
+}
+
+// Len is the number of entries.
+func (l *List) Len() int { return l.length }
+
+// DistinctScores is the number of different scores.
+func (l *List) DistinctScores() int {
+	_, runs := l.arena.totals(l.root)
+	return runs
+}
+
+// First returns the lowest entry of a list that is not empty, in O(1).
+func (l *List) First() (score float64, handle uint32) {
+	root := l.arena.block(l.root)
+	return root.scores[0], root.handles[0]
+}
+
+// Seek finds the gap where key belongs.
+func (l *List) Seek(key Key) Position {
+	id := l.SeekBlock(key)
+	return Position{id, l.arena.leaf(id).search(key)}
+}
+
+// SeekBlock finds the bottom block where key belongs, without reading it.
+func (l *List) SeekBlock(key Key) BlockID {
+	id := l.root
+	for id.isLane() {
+		lane := l.arena.lane(id)
+		id = lane.children[max(lane.search(key)-1, 0)]
+	}
+	return id
+}
+
+// Select finds the entry that has rank entries before it.
+func (l *List) Select(rank int) Position {
+	id := l.root
+	for id.isLane() {
+		lane := l.arena.lane(id)
+		slot := 0
+		for rank >= int(lane.spans[slot]) {
+			rank -= int(lane.spans[slot])
+			slot++
+		}
+		id = lane.children[slot]
+	}
+	return Position{id, rank}
+}
+
+// Runs yields the entries of ranks [from, to), a block at a time. With reverse
+// the blocks come last first; the slices are always ascending.
+func (l *List) Runs(from, to int, reverse bool) iter.Seq2[[]float64, []uint32] {
+	return func(yield func([]float64, []uint32) bool) {
+		if from >= to {
+			return
+		}
+		if reverse {
+			l.arena.runsDown(l.Select(to-1), to-from, yield)
+		} else {
+			l.arena.runsUp(l.Select(from), to-from, yield)
+		}
+	}
+}
+
+func (a *Arena) runsUp(start Position, n int, yield func([]float64, []uint32) bool) {
+	b, low := a.leaf(start.block), start.slot
+	for {
+		high := min(int(b.count), low+n)
+		if n -= high - low; !yield(b.scores[low:high], b.handles[low:high]) || n == 0 {
+			return
+		}
+		b, low = a.leaf(b.next), 0
+	}
+}
+
+func (a *Arena) runsDown(start Position, n int, yield func([]float64, []uint32) bool) {
+	b, high := a.leaf(start.block), start.slot+1
+	for {
+		low := max(0, high-n)
+		if n -= high - low; !yield(b.scores[low:high], b.handles[low:high]) || n == 0 {
+			return
+		}
+		b = a.leaf(b.prev)
+		high = int(b.count)
+	}
+}
+
+// Locate finds a handle in the block that Owner.Placed last named for it.
+func (a *Arena) Locate(id BlockID, handle uint32) Position {
+	b := a.leaf(id)
+	return Position{id, slices.Index(b.handles[:b.count], handle)}
+}
+
+// Entry returns the entry at p.
+func (a *Arena) Entry(p Position) (score float64, handle uint32) {
+	b := a.leaf(p.block)
+	return b.scores[p.slot], b.handles[p.slot]
+}
+
+// Rank returns the list that holds p and the number of its entries before p.
+func (a *Arena) Rank(p Position) (*List, int) {
+	b, rank := a.leaf(p.block), p.slot
+	for !b.isRoot {
+		parent := a.lane(b.parent)
+		rank += sum(parent.spans[:b.slot])
+		b = &parent.block
+	}
+	return a.lists[b.parent], rank
+}
+
+// DenseRank returns the number of distinct scores below that of the entry at p,
+// in its list.
+func (a *Arena) DenseRank(p Position) int {
+	b := a.leaf(p.block)
+	runs := b.runsBefore(p.slot + 1)
+	for !b.isRoot {
+		parent := a.lane(b.parent)
+		runs += sum(parent.runs[:b.slot])
+		b = &parent.block
+	}
+	return runs - 1
+}
+
+// Prefetch starts loading a bottom block: the part that Locate and Rank read,
+// or with scores all of it.
+func (a *Arena) Prefetch(id BlockID, scores bool) {
+	if b := a.leaf(id); scores {
+		slab.Prefetch(b)
+	} else {
+		slab.Prefetch(&b.handles) // The header shares its first line.
+	}
+}

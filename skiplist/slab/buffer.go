@@ -1,0 +1,63 @@
+// Package slab holds pointer-free data for the skiplist and the engine. It is
+// the only package in rankd that uses unsafe.
+//
+// Large buffers live outside the Go heap, so the collector neither scans them
+// nor counts them towards its next goal. Element types must not hold pointers,
+// and no pointer into a buffer may outlive its next Resize or Release.
+package slab
+
+import "unsafe"
+
+const (
+	// maxHeapBytes is the size past which a buffer gets a mapping of its own.
+	maxHeapBytes  = 1 << 20
+	hugePageBytes = 2 << 20
+)
+
+// Buffer is a resizable run of T. The zero value is empty.
+type Buffer[T any] struct {
+	Items   []T
+	mapping *mapping // nil while Items is on the Go heap
+}
+
+// Resize sets the length to n, keeping the contents. Added items hold arbitrary
+// values. limit is the most items that the buffer will ever be asked for.
+func (b *Buffer[T]) Resize(n, limit int) {
+	itemBytes := int(unsafe.Sizeof(b.Items[0]))
+	sizeBytes := n * itemBytes
+	switch {
+	case b.mapping != nil && sizeBytes >= maxHeapBytes/4:
+		b.Items = b.Items[:n]
+		b.mapping.use(sizeBytes)
+	case sizeBytes > maxHeapBytes:
+		m := newMapping(limit * itemBytes)
+		m.use(sizeBytes)
+		b.moveTo(unsafe.Slice((*T)(unsafe.Pointer(&m.aligned[0])), limit)[:n], m)
+	case b.mapping != nil || n > cap(b.Items) || n < cap(b.Items)/2:
+		b.moveTo(make([]T, n, n+n/4), nil)
+	default:
+		b.Items = b.Items[:n]
+	}
+}
+
+func (b *Buffer[T]) moveTo(items []T, m *mapping) {
+	copy(items, b.Items)
+	b.Release()
+	b.Items, b.mapping = items, m
+}
+
+// Release empties the buffer and returns its memory.
+func (b *Buffer[T]) Release() {
+	if b.mapping != nil {
+		b.mapping.unmap()
+	}
+	*b = Buffer[T]{}
+}
+
+// SizeBytes is the memory that the buffer holds.
+func (b *Buffer[T]) SizeBytes() int {
+	if b.mapping != nil {
+		return b.mapping.usedBytes
+	}
+	return cap(b.Items) * int(unsafe.Sizeof(b.Items[0]))
+}

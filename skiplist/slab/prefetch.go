@@ -1,0 +1,13 @@
+package slab
+
+import "unsafe"
+
+// Prefetch starts loading *item into the cache and does not wait for it.
+func Prefetch[T any](item *T) {
+	prefetch(unsafe.Pointer(item), unsafe.Sizeof(*item))
+}
+
+// PrefetchSlice starts loading items into the cache and does not wait for them.
+func PrefetchSlice[T any](items []T) {
+	prefetch(unsafe.Pointer(unsafe.SliceData(items)), uintptr(len(items))*unsafe.Sizeof(items[0]))
+}
