@@ -173,12 +173,5 @@ func (a *Arena) DenseRank(p Position) int {
 	return runs - 1
 }
 
-// Prefetch starts loading a bottom block: the part that Locate and Rank read,
-// or with scores all of it.
-func (a *Arena) Prefetch(id BlockID, scores bool) {
-	if b := a.leaf(id); scores {
-		slab.Prefetch(b)
-	} else {
-		slab.Prefetch(&b.handles) // The header shares its first line.
-	}
-}
+// Prefetch starts loading a bottom block into the cache.
+func (a *Arena) Prefetch(id BlockID) { slab.Prefetch(a.leaf(id)) }

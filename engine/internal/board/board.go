@@ -1,0 +1,250 @@
+// Package board is a sorted set: unique members ordered by score, then by their
+// bytes. Ranks count from 0 at the lowest.
+//
+// A board starts as one packed run of bytes and becomes skiplist shards with a
+// member index when it outgrows that. No result depends on which it is.
+// Member slices that a board returns are valid until it changes.
+package board
+
+import (
+	"bytes"
+	"cmp"
+	"iter"
+	"sort"
+
+	"rankd/engine/internal/names"
+	"rankd/skiplist"
+)
+
+// MaxLen is the most members that a board holds.
+const MaxLen = names.MaxLen
+
+// Layout sizes the parts of a board. Tests make them tiny.
+type Layout struct {
+	PackedLen   int   // the most members of a packed board, at most 255
+	BlockLen    int   // entries in a skiplist block
+	ShardLen    int   // a shard splits past this many members
+	SegmentBits uint8 // an index segment has 1<<SegmentBits buckets
+}
+
+// DefaultLayout is the layout for real use.
+func DefaultLayout() *Layout {
+	// A segment is 16 KiB and about 2,700 members, which rehash in 0.1 ms.
+	return &Layout{PackedLen: 128, BlockLen: skiplist.MaxBlockLen, ShardLen: 1 << 20, SegmentBits: 8}
+}
+
+// Entry is a member with its score.
+type Entry struct {
+	Member []byte
+	Score  float64
+}
+
+// Compare orders entries as a board does.
+func Compare(a, b Entry) int {
+	if a.Score != b.Score {
+		return cmp.Compare(a.Score, b.Score)
+	}
+	return bytes.Compare(a.Member, b.Member)
+}
+
+// Board is a sorted set. Release must be called to return its memory.
+type Board struct {
+	layout  *Layout
+	packed  packed
+	sharded *sharded // nil while the board is packed
+}
+
+// New makes an empty board.
+func New(layout *Layout) Board { return Board{layout: layout} }
+
+// Ref is the result of looking a member up. It is valid until the board changes.
+type Ref struct {
+	Entry
+	Found bool
+
+	offset, rank int // in a packed board
+	hash         uint64
+	handle       uint32
+	position     skiplist.Position
+}
+
+// Len is the number of members.
+func (b *Board) Len() int {
+	if b.sharded != nil {
+		return b.sharded.len()
+	}
+	return b.packed.len()
+}
+
+// Find looks a member up.
+func (b *Board) Find(member []byte) Ref {
+	if b.sharded != nil {
+		return b.sharded.find(member)
+	}
+	return b.packed.find(member)
+}
+
+// Rank returns the rank of a member that was found.
+func (b *Board) Rank(ref *Ref) int {
+	if b.sharded != nil {
+		return b.sharded.rank(ref.position)
+	}
+	return ref.rank
+}
+
+// Set gives the member that was looked up a score, adding it if it was not found.
+func (b *Board) Set(ref *Ref, score float64) {
+	entry := Entry{ref.Member, withoutNegativeZero(score)}
+	switch {
+	case b.sharded != nil:
+		b.sharded.set(ref, entry)
+	case ref.Found:
+		b.packed.cut(ref.offset, 1)
+		b.packed.insert(entry)
+	case b.fitsPacked(entry):
+		b.packed.insert(entry)
+	default:
+		b.unpack()
+		absent := b.sharded.find(entry.Member)
+		b.sharded.set(&absent, entry)
+	}
+}
+
+// Remove takes out a member that was found.
+func (b *Board) Remove(ref *Ref) {
+	if b.sharded != nil {
+		b.sharded.remove(ref)
+	} else {
+		b.packed.cut(ref.offset, 1)
+	}
+}
+
+// RemoveRange takes out the members of ranks [from, to).
+func (b *Board) RemoveRange(from, to int) {
+	if b.sharded != nil {
+		b.sharded.removeRange(from, to)
+	} else if from < to {
+		b.packed.cut(b.packed.offsetOf(from), to-from)
+	}
+}
+
+// Range yields the entries of ranks [from, to), highest first with reverse.
+func (b *Board) Range(from, to int, reverse bool) iter.Seq[Entry] {
+	return func(yield func(Entry) bool) {
+		if b.sharded != nil {
+			b.sharded.walk(from, to, reverse, func(_ uint32, e Entry) bool { return yield(e) })
+		} else {
+			b.packed.walk(from, to, reverse, yield)
+		}
+	}
+}
+
+// All yields every entry, lowest first.
+func (b *Board) All() iter.Seq[Entry] { return b.Range(0, b.Len(), false) }
+
+// At returns the entry of a rank.
+func (b *Board) At(rank int) Entry {
+	if b.sharded != nil {
+		return b.sharded.at(rank)
+	}
+	entry, _ := b.packed.entryAt(b.packed.offsetOf(rank))
+	return entry
+}
+
+// CountBelow counts the members that score less, or with orEqual no more.
+func (b *Board) CountBelow(score float64, orEqual bool) int {
+	return b.countBefore(score, func([]byte) bool { return orEqual })
+}
+
+// CountBelowMember counts the members whose bytes sort lower, or with orEqual no
+// higher. That has a meaning only where rank order is also byte order; elsewhere
+// the result is arbitrary, but the same for equal boards.
+func (b *Board) CountBelowMember(member []byte, orEqual bool) int {
+	below := func(other []byte) bool {
+		order := bytes.Compare(other, member)
+		return order < 0 || orEqual && order == 0
+	}
+	n := b.Len()
+	if n > 0 && b.At(0).Score == b.At(n-1).Score {
+		return b.countBefore(b.At(0).Score, below)
+	}
+	return sort.Search(n, func(rank int) bool { return !below(b.At(rank).Member) })
+}
+
+// countBefore counts the entries below a score, and those on it that tieBelow accepts.
+func (b *Board) countBefore(score float64, tieBelow func(member []byte) bool) int {
+	if b.sharded != nil {
+		return b.sharded.countBefore(score, tieBelow)
+	}
+	rank, _ := b.packed.seek(score, tieBelow)
+	return rank
+}
+
+// Scan visits some entries and returns the cursor to go on from; a scan starts
+// and ends at 0. A member that is present throughout is visited at least once.
+func (b *Board) Scan(cursor uint64, visit func(Entry)) (next uint64) {
+	if s := b.sharded; s != nil {
+		return s.members.Scan(cursor, func(handle uint32) { visit(s.entry(s.locate(handle))) })
+	}
+	for entry := range b.All() {
+		visit(entry)
+	}
+	return 0
+}
+
+// IsPacked reports whether the board is still in its small form.
+func (b *Board) IsPacked() bool { return b.sharded == nil }
+
+// SizeBytes is the memory that the board holds.
+func (b *Board) SizeBytes() int {
+	if s := b.sharded; s != nil {
+		return s.arena.SizeBytes() + s.members.SizeBytes()
+	}
+	return cap(b.packed)
+}
+
+// Release empties the board. A Frozen view of it stays valid.
+func (b *Board) Release() {
+	if b.sharded != nil {
+		b.sharded.release()
+	}
+	b.packed, b.sharded = nil, nil
+}
+
+func (b *Board) fitsPacked(entry Entry) bool {
+	return b.packed.len() < b.layout.PackedLen && len(entry.Member) <= maxPackedMemberBytes
+}
+
+func (b *Board) unpack() {
+	b.sharded = newSharded(b.layout)
+	var entries []Entry
+	b.packed.walk(0, b.packed.len(), false, func(e Entry) bool {
+		entries = append(entries, e)
+		return true
+	})
+	b.packed = nil
+	b.sharded.append(entries)
+}
+
+// Append adds new members that are in order and sort after all others. It is
+// the quick way to build a board.
+func (b *Board) Append(entries []Entry) {
+	for ; len(entries) > 0 && b.sharded == nil; entries = entries[1:] {
+		if !b.fitsPacked(entries[0]) {
+			b.unpack()
+			break
+		}
+		b.packed.insertAt(max(len(b.packed), packedHeaderBytes), entries[0])
+	}
+	if len(entries) > 0 {
+		b.sharded.append(entries)
+	}
+}
+
+// withoutNegativeZero makes equal scores equal in their bits too.
+func withoutNegativeZero(score float64) float64 {
+	if score == 0 {
+		return 0
+	}
+	return score
+}

@@ -1,0 +1,239 @@
+package board
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+func equal(a, b []Entry) bool {
+	return slices.EqualFunc(a, b, func(x, y Entry) bool { return Compare(x, y) == 0 })
+}
+
+func set(b *Board, member string, score float64) {
+	ref := b.Find([]byte(member))
+	b.Set(&ref, score)
+}
+
+// boardMachine drives a board beside a plain sorted slice.
+type boardMachine struct {
+	board  Board
+	model  []Entry
+	random *rand.Rand
+	scores int
+
+	frozen       *Frozen
+	frozenUnseen []Entry
+}
+
+func (m *boardMachine) member() []byte {
+	switch n := m.random.IntN(600); {
+	case n == 0:
+		return []byte{}
+	case n%200 == 1:
+		return []byte(strings.Repeat("\xff", n))
+	default:
+		return fmt.Appendf(nil, "p%d", n)
+	}
+}
+
+func (m *boardMachine) score() float64 {
+	if m.scores > 1 && m.random.IntN(30) == 0 {
+		return math.Inf(m.random.IntN(2) - 1)
+	}
+	return float64(m.random.IntN(m.scores))
+}
+
+func (m *boardMachine) drop(member []byte) {
+	m.model = slices.DeleteFunc(m.model, func(e Entry) bool { return bytes.Equal(e.Member, member) })
+}
+
+func (m *boardMachine) set(t *rapid.T) {
+	for range rapid.IntRange(1, 120).Draw(t, "n") {
+		entry := Entry{m.member(), m.score()}
+		var warmer Warmer
+		warmer.Add(&m.board, Hint{Intent: Increment, Entry: entry})
+		warmer.Warm()
+		set(&m.board, string(entry.Member), entry.Score)
+		m.drop(entry.Member)
+		rank, _ := slices.BinarySearchFunc(m.model, entry, Compare)
+		m.model = slices.Insert(m.model, rank, entry)
+	}
+}
+
+func (m *boardMachine) remove(t *rapid.T) {
+	for range rapid.IntRange(1, 200).Draw(t, "n") {
+		member := m.member()
+		if ref := m.board.Find(member); ref.Found {
+			m.board.Remove(&ref)
+		}
+		m.drop(member)
+	}
+}
+
+func (m *boardMachine) drawRange(t *rapid.T) (from, to int) {
+	from = rapid.IntRange(0, len(m.model)).Draw(t, "from")
+	return from, rapid.IntRange(from, len(m.model)).Draw(t, "to")
+}
+
+func (m *boardMachine) removeRange(t *rapid.T) {
+	from, to := m.drawRange(t)
+	m.board.RemoveRange(from, to)
+	m.model = slices.Delete(m.model, from, to)
+}
+
+func (m *boardMachine) query(t *rapid.T) {
+	from, to := m.drawRange(t)
+	down := slices.Collect(m.board.Range(from, to, true))
+	slices.Reverse(down)
+	if !equal(down, m.model[from:to]) || !equal(slices.Collect(m.board.Range(from, to, false)), down) {
+		t.Fatalf("wrong entries in [%d, %d)", from, to)
+	}
+	probe, orEqual := Entry{m.member(), m.score()}, rapid.Bool().Draw(t, "orEqual")
+	var belowScore, belowMember int
+	for _, e := range m.model {
+		if e.Score < probe.Score || orEqual && e.Score == probe.Score {
+			belowScore++
+		}
+		if order := bytes.Compare(e.Member, probe.Member); order < 0 || orEqual && order == 0 {
+			belowMember++
+		}
+	}
+	if got := m.board.CountBelow(probe.Score, orEqual); got != belowScore {
+		t.Fatalf("%d members below score %v, want %d", got, probe.Score, belowScore)
+	}
+	if got := m.board.CountBelowMember(probe.Member, orEqual); m.scores == 1 && got != belowMember {
+		t.Fatalf("%d members below %q, want %d", got, probe.Member, belowMember)
+	}
+}
+
+// rebuild also shows that a view outlives its board.
+func (m *boardMachine) rebuild(*rapid.T) {
+	m.board.Release()
+	m.board.Append(m.model)
+}
+
+func (m *boardMachine) stepFrozen(t *rapid.T) {
+	if m.frozen == nil {
+		if !m.board.IsPacked() {
+			m.frozen, m.frozenUnseen = m.board.Freeze(), slices.Clone(m.model)
+		}
+		return
+	}
+	done := m.frozen.Step(rapid.IntRange(1, 150).Draw(t, "limit"), func(e Entry) bool {
+		if len(m.frozenUnseen) == 0 || Compare(e, m.frozenUnseen[0]) != 0 {
+			t.Fatalf("the view gave %q %v out of turn", e.Member, e.Score)
+		}
+		m.frozenUnseen = m.frozenUnseen[1:]
+		return m.random.IntN(100) > 0
+	})
+	if done {
+		if m.frozen = nil; len(m.frozenUnseen) > 0 {
+			t.Fatalf("the view missed %d entries", len(m.frozenUnseen))
+		}
+	}
+}
+
+func (m *boardMachine) check(t *rapid.T) {
+	if err := m.board.Check(); err != nil {
+		t.Fatal(err)
+	}
+	if !equal(slices.Collect(m.board.All()), m.model) {
+		t.Fatal("the board differs from the model")
+	}
+}
+
+func TestBoardMatchesASortedSlice(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		m := &boardMachine{
+			board: New(&Layout{
+				PackedLen:   rapid.SampledFrom([]int{0, 10, 255}).Draw(t, "packedLen"),
+				BlockLen:    rapid.IntRange(4, 9).Draw(t, "blockLen"),
+				ShardLen:    rapid.SampledFrom([]int{4, 30, 200}).Draw(t, "shardLen"),
+				SegmentBits: 1,
+			}),
+			random: rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0)),
+			scores: rapid.SampledFrom([]int{1, 4, 10_000}).Draw(t, "distinct scores"),
+		}
+		defer m.board.Release()
+		t.Repeat(map[string]func(*rapid.T){
+			"": m.check, "set": m.set, "set more": m.set, "remove": m.remove, "remove range": m.removeRange,
+			"query": m.query, "rebuild": m.rebuild, "step": m.stepFrozen, "step more": m.stepFrozen,
+		})
+	})
+}
+
+func TestShardsSplitAndMergeWithSize(t *testing.T) {
+	b := New(&Layout{BlockLen: 8, ShardLen: 100, SegmentBits: 2})
+	defer b.Release()
+	for i := range 10_000 {
+		set(&b, fmt.Sprint(i), 1)
+	}
+	if shards := len(b.sharded.shards.shards); shards < 100 {
+		t.Fatalf("%d shards hold 10,000 ties", shards)
+	}
+	full := b.SizeBytes()
+	b.RemoveRange(0, 9_990)
+	if shards := len(b.sharded.shards.shards); shards != 1 || b.SizeBytes() > full/100 {
+		t.Fatalf("%d shards and %d of %d bytes hold ten members", shards, b.SizeBytes(), full)
+	}
+}
+
+func TestMovingAMemberDoesNotAllocate(t *testing.T) {
+	b := New(DefaultLayout())
+	defer b.Release()
+	for i := range 1000 {
+		set(&b, fmt.Sprint(i), float64(i))
+	}
+	member := []byte("500")
+	allocations := testing.AllocsPerRun(100, func() {
+		ref := b.Find(member)
+		b.Set(&ref, 1000-ref.Score+1)
+	})
+	if allocations > 0 {
+		t.Fatalf("%v allocations a move", allocations)
+	}
+}
+
+func BenchmarkHugeBoard(b *testing.B) {
+	const members, batchLen = 10_000_000, 32
+	for _, scores := range []int{members, 3000} {
+		random := rand.New(rand.NewPCG(1, 2))
+		huge := New(DefaultLayout())
+		for i := range members {
+			set(&huge, fmt.Sprintf("user:%012d", i), float64(random.IntN(scores)))
+		}
+		batch := make([]Entry, batchLen)
+		run := func(name string, intent Intent, operate func(*Ref, Entry)) {
+			b.Run(fmt.Sprintf("%s/scores=%d", name, scores), func(b *testing.B) {
+				var warmer Warmer
+				var ref Ref
+				for range b.N / batchLen {
+					for i := range batch {
+						member := append(batch[i].Member[:0], "user:000000000000"...)
+						for at, n := len(member)-1, random.IntN(members); n > 0; at, n = at-1, n/10 {
+							member[at] += byte(n % 10)
+						}
+						batch[i] = Entry{member, float64(random.IntN(scores))}
+						warmer.Add(&huge, Hint{Intent: intent, Entry: batch[i]})
+					}
+					warmer.Warm()
+					for _, entry := range batch {
+						ref = huge.Find(entry.Member)
+						operate(&ref, entry)
+					}
+				}
+				b.ReportMetric(float64(huge.SizeBytes())/members, "bytes/member")
+			})
+		}
+		run("rank", Look, func(ref *Ref, _ Entry) { huge.Rank(ref) })
+		run("move", Assign, func(ref *Ref, entry Entry) { huge.Set(ref, entry.Score) })
+		huge.Release()
+	}
+}

@@ -1,0 +1,104 @@
+package names
+
+import (
+	"maps"
+	"math/rand/v2"
+	"strconv"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+// nameOf covers the empty name, every size class and names kept out of line.
+func nameOf(n int) string {
+	if n == 0 {
+		return ""
+	}
+	return strconv.Itoa(n) + strings.Repeat("x", n*n%300)
+}
+
+func TestMapMatchesABuiltInMap(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		m := NewMap[int](rapid.Uint8Range(0, 3).Draw(t, "segmentBits"))
+		defer m.Release()
+		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
+		model := map[string]int{}
+
+		// One scan is always under way. It owes a visit to the names that were
+		// there when it began and have stayed.
+		var cursor uint64
+		owed, visited := map[string]int{}, map[string]bool{}
+		t.Repeat(map[string]func(*rapid.T){
+			"put": func(t *rapid.T) {
+				for range rapid.IntRange(1, 400).Draw(t, "n") {
+					name, value := nameOf(random.IntN(1000)), 1+random.IntN(99)
+					m.Put([]byte(name), value)
+					model[name] = value
+				}
+			},
+			"delete": func(t *rapid.T) {
+				for _, n := range random.Perm(1000)[:rapid.IntRange(1, 1000).Draw(t, "n")] {
+					m.Delete([]byte(nameOf(n)))
+					delete(model, nameOf(n))
+					delete(owed, nameOf(n))
+				}
+			},
+			"scan": func(t *rapid.T) {
+				for range rapid.IntRange(1, 40).Draw(t, "calls") {
+					cursor = m.Scan(cursor, func(name []byte, value int) {
+						if visited[string(name)] || model[string(name)] != value {
+							t.Fatalf("wrong visit to %q", name)
+						}
+						visited[string(name)] = true
+						delete(owed, string(name))
+					})
+					if cursor == 0 {
+						if len(owed) > 0 {
+							t.Fatalf("the scan missed %d names", len(owed))
+						}
+						owed, visited = maps.Clone(model), map[string]bool{}
+					}
+				}
+			},
+			"": func(t *rapid.T) {
+				all := map[string]int{}
+				for name, value := range m.All() {
+					all[string(name)] = value
+				}
+				if m.Len() != len(model) || !maps.Equal(all, model) {
+					t.Fatalf("%d names, want %d, or their values differ", m.Len(), len(model))
+				}
+				for range 200 {
+					if name := nameOf(random.IntN(1000)); m.Get([]byte(name)) != model[name] {
+						t.Fatalf("wrong value for %q", name)
+					}
+				}
+			},
+		})
+	})
+}
+
+func TestMemoryComesBackAcrossPages(t *testing.T) {
+	const total = pageLen + 1000
+	m := NewMap[int](8)
+	defer m.Release()
+	name := func(i int) []byte { return strconv.AppendInt(nil, int64(10_000_000+i), 10) }
+	for i := range total {
+		m.Put(name(i), i)
+	}
+	full := m.table.SizeBytes()
+	for i := range total {
+		if i%1000 != 0 {
+			m.Delete(name(i))
+		}
+	}
+	for i := 0; i < total; i += 1000 {
+		if got := m.Get(name(i)); got != i {
+			t.Fatalf("name %d has value %d", i, got)
+		}
+	}
+	if left := m.table.SizeBytes(); left > full/100 {
+		t.Errorf("%d of %d bytes are left for a thousandth of the names", left, full)
+	}
+}
