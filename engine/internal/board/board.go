@@ -57,6 +57,20 @@ type Board struct {
 // New makes an empty board.
 func New(layout *Layout) Board { return Board{layout: layout} }
 
+// Build makes a board of distinct members that come in order.
+func Build(layout *Layout, entries iter.Seq[Entry]) Board {
+	b := New(layout)
+	batch := make([]Entry, 0, appendBatchLen)
+	for entry := range entries {
+		if batch = append(batch, entry); len(batch) == appendBatchLen {
+			b.Append(batch)
+			batch = batch[:0]
+		}
+	}
+	b.Append(batch)
+	return b
+}
+
 // Ref is the result of looking a member up. It is valid until the board changes.
 type Ref struct {
 	Entry

@@ -157,14 +157,16 @@ func (s *sharded) forget(handles []uint32) {
 	}
 }
 
+// appendBatchLen is how many new members have their index misses overlapped.
+const appendBatchLen = 64
+
 func (s *sharded) append(entries []Entry) {
-	const batchLen = 64
 	var (
-		hashes  [batchLen]uint64
-		scores  [batchLen]float64
-		handles [batchLen]uint32
+		hashes  [appendBatchLen]uint64
+		scores  [appendBatchLen]float64
+		handles [appendBatchLen]uint32
 	)
-	for batch := range slices.Chunk(entries, batchLen) {
+	for batch := range slices.Chunk(entries, appendBatchLen) {
 		for i, entry := range batch {
 			hashes[i] = s.members.Hash(entry.Member)
 			s.members.PrefetchBucket(hashes[i])

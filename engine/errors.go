@@ -1,0 +1,29 @@
+package engine
+
+import "fmt"
+
+// replyError is sent to the client as it is. Clients match on these texts, so
+// they are Redis's wherever Redis has the same error.
+type replyError string
+
+func (e replyError) Error() string { return string(e) }
+
+func errorf(format string, args ...any) error { return replyError(fmt.Sprintf(format, args...)) }
+
+const (
+	errSyntax      replyError = "ERR syntax error"
+	errWrongType   replyError = "WRONGTYPE Operation against a key holding the wrong kind of value"
+	errNotInteger  replyError = "ERR value is not an integer or out of range"
+	errNotFloat    replyError = "ERR value is not a valid float"
+	errNotPositive replyError = "ERR value is out of range, must be positive"
+	errNoSuchKey   replyError = "ERR no such key"
+	errTooMany     replyError = "ERR the key would hold more than 2147483647 members"
+
+	errReplyTooLarge      replyError = "ERR the reply is larger than client-output-limit allows; ask for it in pages"
+	errWriteReplyTooLarge replyError = "ERR the command was applied, but its reply is larger than client-output-limit allows"
+)
+
+// ArityError is the reply to a command with too few or too many arguments.
+func ArityError(name string) error {
+	return errorf("ERR wrong number of arguments for '%s' command", name)
+}

@@ -1,0 +1,136 @@
+package keyspace
+
+import (
+	"errors"
+
+	"rankd/engine/internal/board"
+)
+
+// ErrSnapshotEnded means that the keyspace was closed under a snapshot.
+var ErrSnapshotEnded = errors.New("the snapshot was interrupted")
+
+// Snapshot reads the keyspace as it was at one moment, in short steps, while it
+// goes on changing.
+//
+// A cursor passes over the keys and captures each value. A value that is about
+// to change is captured first. Capturing encodes a small value on the spot, and
+// freezes a large one, to be walked later.
+type Snapshot struct {
+	space     *Keyspace
+	databases []*database // those still to scan, as they were at the start
+	cursor    uint64
+
+	records []byte // encoded and not yet handed over
+	large   []largeValue
+	ended   bool
+}
+
+type largeValue struct {
+	header []byte // nil once it has been written
+	frozen *board.Frozen
+}
+
+// StartSnapshot takes O(1). There is one snapshot at a time: step it until it
+// is done, after Cancel too.
+func (s *Keyspace) StartSnapshot() *Snapshot {
+	if s.snapshot != nil {
+		panic("keyspace: a snapshot is already running")
+	}
+	s.epoch++
+	databases := s.databases
+	for _, d := range databases {
+		d.users.Add(1)
+	}
+	s.snapshot = &Snapshot{space: s, databases: databases[:], records: appendState(nil, s)}
+	return s.snapshot
+}
+
+func (n *Snapshot) capture(db int, name []byte, value *Value) {
+	if value.epoch == n.space.epoch {
+		return
+	}
+	value.epoch = n.space.epoch
+	if !value.board.IsPacked() {
+		n.large = append(n.large, largeValue{appendValueHeader(nil, tagLargeValue, db, name, value), value.board.Freeze()})
+		return
+	}
+	n.records = appendValueHeader(n.records, tagSmallValue, db, name, value)
+	for entry := range value.board.All() {
+		n.records = appendMember(n.records, entry)
+	}
+}
+
+// Step returns about sizeBytes of whole records, which follow those of the last
+// step. spare is a buffer that it may reuse.
+func (n *Snapshot) Step(sizeBytes int, spare []byte) (records []byte, done bool, err error) {
+	if n.ended {
+		return nil, true, ErrSnapshotEnded
+	}
+	// Some work yields no bytes, such as passing what is newer than the snapshot.
+	const bytesPerItem = 16
+	for budget := sizeBytes/bytesPerItem + 1; budget > 0 && len(n.records) < sizeBytes && !n.ended; {
+		switch {
+		case len(n.large) > 0:
+			budget -= n.walkLargeValue(budget, sizeBytes)
+		case len(n.databases) > 0:
+			budget -= n.scanKeys()
+		default:
+			n.records = append(n.records, tagEnd)
+			n.ended, n.space.snapshot = true, nil
+		}
+	}
+	records, n.records = n.records, spare[:0]
+	return records, n.ended, nil
+}
+
+func (n *Snapshot) walkLargeValue(budget, sizeBytes int) (spent int) {
+	value := &n.large[0]
+	if value.header != nil {
+		n.records, value.header = append(n.records, value.header...), nil
+	} else {
+		n.records = append(n.records, tagResume)
+	}
+	done := value.frozen.Step(budget, func(entry board.Entry) bool {
+		n.records = appendMember(n.records, entry)
+		spent++
+		return len(n.records) < sizeBytes
+	})
+	if !done {
+		return budget
+	}
+	n.large[0], n.large = largeValue{}, n.large[1:]
+	return spent + 1
+}
+
+func (n *Snapshot) scanKeys() (spent int) {
+	db := Databases - len(n.databases)
+	n.cursor = n.databases[0].values.Scan(n.cursor, func(name []byte, value *Value) {
+		n.capture(db, name, value)
+		spent++
+	})
+	if n.cursor == 0 {
+		n.leaveDatabase()
+	}
+	return spent + 1
+}
+
+func (n *Snapshot) leaveDatabase() {
+	n.space.freeing.Go(n.databases[0].release)
+	n.databases[0], n.databases = nil, n.databases[1:]
+}
+
+// Cancel skips the keys that were not reached. The steps that remain only thaw
+// the large values that were frozen.
+func (n *Snapshot) Cancel() {
+	for len(n.databases) > 0 {
+		n.leaveDatabase()
+	}
+}
+
+func (n *Snapshot) abandon() {
+	n.Cancel()
+	for _, value := range n.large {
+		value.frozen.Abandon()
+	}
+	n.large, n.ended, n.space.snapshot = nil, true, nil
+}

@@ -1,0 +1,84 @@
+// Package number reads and prints numbers as Redis does.
+package number
+
+import (
+	"bytes"
+	"errors"
+	"math"
+	"strconv"
+)
+
+// ParseInt reads an integer in its one canonical spelling: no plus sign, no
+// leading zeros, no spaces.
+func ParseInt(text []byte) (n int, ok bool) {
+	digits := bytes.TrimPrefix(text, []byte("-"))
+	if len(digits) == 0 || digits[0] == '+' || digits[0] == '0' && len(text) > 1 {
+		return 0, false
+	}
+	n, err := strconv.Atoi(string(text))
+	return n, err == nil
+}
+
+// ParseScore reads a score. It refuses NaN, and what a double cannot hold.
+func ParseScore(text []byte) (score float64, ok bool) {
+	if score, ok := parseSmallWhole(text); ok {
+		return score, true
+	}
+	score, err := parseLikeC(text)
+	return score, err == nil && !(score == 0 && hasNonZeroDigit(text))
+}
+
+// ParseBound reads one end of a score range. Unlike a score it may be empty,
+// start with spaces, or lie beyond what a double can hold.
+func ParseBound(text []byte) (score float64, ok bool) {
+	if len(text) == 0 {
+		return 0, true
+	}
+	score, err := parseLikeC(bytes.TrimLeft(text, " \t\n\v\f\r"))
+	return score, err == nil || errors.Is(err, strconv.ErrRange)
+}
+
+// parseSmallWhole is the quick way for the scores that most boards hold.
+func parseSmallWhole(text []byte) (score float64, ok bool) {
+	const maxExactDigits = 15
+	if len(text) == 0 || len(text) > maxExactDigits {
+		return 0, false
+	}
+	n := 0
+	for _, c := range text {
+		if c < '0' || c > '9' {
+			return 0, false
+		}
+		n = n*10 + int(c-'0')
+	}
+	return float64(n), true
+}
+
+// parseLikeC bridges two differences from strtod: Go takes underscores, and
+// wants an exponent on a hexadecimal number.
+func parseLikeC(text []byte) (float64, error) {
+	if bytes.IndexByte(text, '_') >= 0 {
+		return 0, strconv.ErrSyntax
+	}
+	if isHex(text) && !bytes.ContainsAny(text, "pP") {
+		text = append(bytes.Clone(text), "p0"...)
+	}
+	value, err := strconv.ParseFloat(string(text), 64)
+	if math.IsNaN(value) {
+		return 0, strconv.ErrSyntax
+	}
+	return value, err
+}
+
+func isHex(text []byte) bool { return bytes.ContainsAny(text, "xX") }
+
+func hasNonZeroDigit(text []byte) bool {
+	exponentMarks := "eE"
+	if isHex(text) {
+		exponentMarks = "pP"
+	}
+	if end := bytes.IndexAny(text, exponentMarks); end >= 0 {
+		text = text[:end]
+	}
+	return bytes.ContainsAny(text, "123456789abcdefABCDEF")
+}

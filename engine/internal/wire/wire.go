@@ -1,0 +1,75 @@
+// Package wire holds the fields that log entries and snapshots are made of.
+package wire
+
+import (
+	"encoding/binary"
+	"errors"
+	"math"
+)
+
+// ErrMalformed means that stored bytes do not have the shape that was written.
+var ErrMalformed = errors.New("a record is malformed")
+
+// AppendInt appends a number that is not negative.
+func AppendInt(data []byte, n int) []byte { return binary.AppendUvarint(data, uint64(n)) }
+
+// AppendBytes appends a length and the bytes.
+func AppendBytes[T []byte | string](data []byte, field T) []byte {
+	return append(AppendInt(data, len(field)), field...)
+}
+
+// AppendScore appends the eight bytes of a double.
+func AppendScore(data []byte, score float64) []byte {
+	return binary.LittleEndian.AppendUint64(data, math.Float64bits(score))
+}
+
+// Reader takes fields off the front of Data. After a failure it is empty and
+// returns zeros, so a caller checks Err once.
+type Reader struct {
+	Data []byte
+	Err  error
+}
+
+// Fail marks the data as malformed.
+func (r *Reader) Fail() { r.Data, r.Err = nil, ErrMalformed }
+
+// Int reads what AppendInt wrote.
+func (r *Reader) Int() int {
+	n, size := binary.Uvarint(r.Data)
+	if size <= 0 || n > math.MaxInt64 {
+		r.Fail()
+		return 0
+	}
+	r.Data = r.Data[size:]
+	return int(n)
+}
+
+// IntBelow reads a number and fails unless it is below limit.
+func (r *Reader) IntBelow(limit int) int {
+	if n := r.Int(); n < limit {
+		return n
+	}
+	r.Fail()
+	return 0
+}
+
+// Bytes reads what AppendBytes wrote, without copying.
+func (r *Reader) Bytes() []byte { return r.take(r.Int()) }
+
+// Score reads what AppendScore wrote.
+func (r *Reader) Score() float64 {
+	if field := r.take(8); field != nil {
+		return math.Float64frombits(binary.LittleEndian.Uint64(field))
+	}
+	return 0
+}
+
+func (r *Reader) take(n int) []byte {
+	if n > len(r.Data) {
+		r.Fail()
+		return nil
+	}
+	field := r.Data[:n:n]
+	r.Data = r.Data[n:]
+	return field
+}

@@ -1,0 +1,127 @@
+// Package resp encodes replies in RESP2 or RESP3.
+package resp
+
+import (
+	"github.com/tidwall/redcon"
+
+	"rankd/engine/internal/number"
+)
+
+// Writer appends replies to a buffer.
+type Writer struct {
+	Buffer []byte
+	RESP3  bool
+	// LimitBytes caps the buffer. A string that would pass it is dropped, and
+	// the reply under way must then be taken back with Rewind.
+	LimitBytes int
+
+	overflowed bool
+}
+
+// Overflowed reports whether something was dropped since the last Rewind.
+func (w *Writer) Overflowed() bool { return w.overflowed }
+
+// Fits reports whether sizeBytes more would fit. If not, the writer has overflowed.
+func (w *Writer) Fits(sizeBytes int) bool {
+	if sizeBytes > w.LimitBytes-len(w.Buffer) {
+		w.overflowed = true
+	}
+	return !w.overflowed
+}
+
+// Rewind takes back everything after the first n bytes.
+func (w *Writer) Rewind(n int) { w.Buffer, w.overflowed = w.Buffer[:n], false }
+
+// Raw appends a reply that is already encoded.
+func (w *Writer) Raw(reply []byte) { w.Buffer = append(w.Buffer, reply...) }
+
+// OK appends the status OK.
+func (w *Writer) OK() { w.Buffer = redcon.AppendOK(w.Buffer) }
+
+// Status appends a simple string. Line breaks in it become spaces.
+func (w *Writer) Status(text string) { w.Buffer = redcon.AppendString(w.Buffer, text) }
+
+// Error appends an error, which starts with its code. Line breaks become spaces.
+func (w *Writer) Error(text string) { w.Buffer = redcon.AppendError(w.Buffer, text) }
+
+// Int appends an integer.
+func (w *Writer) Int(n int) { w.Buffer = redcon.AppendInt(w.Buffer, int64(n)) }
+
+// Flag appends the integer 1 or 0.
+func (w *Writer) Flag(set bool) {
+	if set {
+		w.Int(1)
+	} else {
+		w.Int(0)
+	}
+}
+
+// Bulk appends a string.
+func (w *Writer) Bulk(data []byte) {
+	if w.Fits(len(data)) {
+		w.Buffer = redcon.AppendBulk(w.Buffer, data)
+	}
+}
+
+// Text appends a string.
+func (w *Writer) Text(text string) {
+	if w.Fits(len(text)) {
+		w.Buffer = redcon.AppendBulkString(w.Buffer, text)
+	}
+}
+
+// Verbatim appends text that a client should show as it is.
+func (w *Writer) Verbatim(text string) {
+	if !w.RESP3 {
+		w.Text(text)
+	} else if start := len(w.Buffer); w.Fits(len(text)) {
+		w.Buffer = redcon.AppendBulkString(w.Buffer, "txt:"+text)
+		w.Buffer[start] = '='
+	}
+}
+
+// Score appends a double, which RESP2 sends as a string.
+func (w *Writer) Score(score float64) {
+	if w.RESP3 {
+		w.Buffer = append(number.AppendScore(append(w.Buffer, ','), score), '\r', '\n')
+		return
+	}
+	var digits [number.MaxScoreBytes]byte
+	w.Bulk(number.AppendScore(digits[:0], score))
+}
+
+// Null appends the absence of a string.
+func (w *Writer) Null() { w.null("$-1\r\n") }
+
+// NullArray appends the absence of an array.
+func (w *Writer) NullArray() { w.null("*-1\r\n") }
+
+func (w *Writer) null(resp2 string) {
+	if w.RESP3 {
+		w.Buffer = append(w.Buffer, "_\r\n"...)
+	} else {
+		w.Buffer = append(w.Buffer, resp2...)
+	}
+}
+
+// Array starts an array of n items.
+func (w *Writer) Array(n int) { w.Buffer = redcon.AppendArray(w.Buffer, n) }
+
+// Set starts a set of n items, which RESP2 sends as an array.
+func (w *Writer) Set(n int) { w.aggregate('~', n, n) }
+
+// Map starts a map of n pairs, which RESP2 sends as a flat array.
+func (w *Writer) Map(n int) { w.aggregate('%', n, 2*n) }
+
+// Push starts an unrequested message of n items, which RESP2 sends as an array.
+func (w *Writer) Push(n int) { w.aggregate('>', n, n) }
+
+func (w *Writer) aggregate(marker byte, resp3Len, resp2Len int) {
+	if !w.RESP3 {
+		w.Array(resp2Len)
+		return
+	}
+	start := len(w.Buffer)
+	w.Array(resp3Len)
+	w.Buffer[start] = marker
+}

@@ -1,0 +1,51 @@
+package engine
+
+import (
+	"bytes"
+
+	"rankd/engine/internal/board"
+	"rankd/engine/internal/number"
+)
+
+// warmLen is how many operations have their cache misses overlapped. What 32
+// moves touch still fits the first-level cache of most processors.
+const warmLen = 32
+
+// warmCalls loads what the next calls will touch. Its guesses may be wrong,
+// since an earlier call can change what a later one finds.
+func (x *execution) warmCalls(calls []Call) {
+	if len(calls) == 1 {
+		return
+	}
+	var name []byte
+	var b *board.Board
+	for _, call := range calls[:min(len(calls), warmLen)] {
+		hint := board.Hint{Intent: call.Command.intent}
+		switch args := call.Args; hint.Intent {
+		case board.Look:
+			hint.Member = args[2]
+		case board.Assign, board.Increment:
+			hint.Member = args[len(args)-1]
+			hint.Score, _ = number.ParseScore(args[len(args)-2])
+		default:
+			continue
+		}
+		if b == nil || !bytes.Equal(name, call.Args[1]) {
+			key := x.find(call.Args[1])
+			name, b = call.Args[1], key.Board()
+		}
+		x.warmer.Add(b, hint)
+	}
+	x.warmer.Warm()
+}
+
+// warmMembers is called before each of a command's members is looked up.
+func (x *execution) warmMembers(b *board.Board, members [][]byte, next int) {
+	if next%warmLen != 0 || len(members) == 1 {
+		return
+	}
+	for _, member := range members[next:min(len(members), next+warmLen)] {
+		x.warmer.Add(b, board.Hint{Intent: board.Look, Entry: board.Entry{Member: member}})
+	}
+	x.warmer.Warm()
+}

@@ -1,0 +1,168 @@
+package engine
+
+import (
+	"bytes"
+	"slices"
+
+	"rankd/engine/internal/algebra"
+	"rankd/engine/internal/board"
+	"rankd/engine/internal/number"
+)
+
+type operation uint8
+
+const (
+	union operation = iota
+	intersection
+	difference
+)
+
+// combination is a parsed ZUNION, ZINTER or ZDIFF, or one of their variants.
+type combination struct {
+	operation      operation
+	stores, counts bool
+
+	inputs     []algebra.Input
+	aggregate  algebra.Aggregate
+	withScores bool
+	limit      int // for ZINTERCARD; 0 is none
+}
+
+func zcombine(op operation) handler {
+	return func(x *execution, args [][]byte) error {
+		c := combination{operation: op}
+		if err := x.parseCombination(&c, args[0], args[1:]); err != nil {
+			return err
+		}
+		entries := c.entries()
+		x.replyEntries(len(entries), slices.Values(entries), c.withScores)
+		return nil
+	}
+}
+
+func zcombinestore(op operation) handler {
+	return func(x *execution, args [][]byte) error {
+		c := combination{operation: op, stores: true}
+		if err := x.parseCombination(&c, args[0], args[2:]); err != nil {
+			return err
+		}
+		entries := c.entries()
+		if len(entries) > board.MaxLen {
+			return errTooMany
+		}
+		x.storeEntries(args[1], slices.Values(entries))
+		return nil
+	}
+}
+
+func zintercard(x *execution, args [][]byte) error {
+	c := combination{operation: intersection, counts: true}
+	if err := x.parseCombination(&c, args[0], args[1:]); err != nil {
+		return err
+	}
+	x.out.Int(c.count())
+	return nil
+}
+
+func (c *combination) count() (n int) {
+	for range algebra.Intersection(c.inputs, algebra.Sum) {
+		if n++; n == c.limit {
+			break
+		}
+	}
+	return n
+}
+
+// entries returns the result in order. Its members belong to the inputs.
+func (c *combination) entries() (entries []board.Entry) {
+	switch c.operation {
+	case union:
+		entries = algebra.Union(c.inputs, c.aggregate)
+	case intersection:
+		entries = slices.Collect(algebra.Intersection(c.inputs, c.aggregate))
+	case difference:
+		entries = algebra.Difference(c.inputs)
+	}
+	slices.SortFunc(entries, board.Compare)
+	return entries
+}
+
+// parseCombination reads the arguments from numkeys on.
+func (x *execution) parseCombination(c *combination, name []byte, args [][]byte) error {
+	n, err := parseInt(args[0])
+	switch {
+	case err != nil:
+		return err
+	case n < 1:
+		return errorf("ERR at least 1 input key is needed for '%s' command", bytes.ToLower(name))
+	case n >= len(args):
+		return errSyntax
+	}
+	c.inputs = make([]algebra.Input, n)
+	for i := range c.inputs {
+		b, err := x.readBoard(args[1+i])
+		if err != nil {
+			return err
+		}
+		c.inputs[i] = algebra.Input{Board: b, Weight: 1}
+	}
+	for options := args[1+n:]; len(options) > 0; {
+		if options, err = c.takeOption(options); err != nil {
+			return err
+		}
+	}
+	return checkRepeats(c.inputs)
+}
+
+func (c *combination) takeOption(args [][]byte) (rest [][]byte, err error) {
+	weighs := c.operation != difference && !c.counts
+	switch option, args := args[0], args[1:]; {
+	case weighs && is(option, "weights") && len(args) >= len(c.inputs):
+		for i := range c.inputs {
+			var ok bool
+			if c.inputs[i].Weight, ok = number.ParseScore(args[i]); !ok {
+				return nil, replyError("ERR weight value is not a float")
+			}
+		}
+		return args[len(c.inputs):], nil
+	case weighs && is(option, "aggregate") && len(args) > 0:
+		names := []string{algebra.Sum: "sum", algebra.Min: "min", algebra.Max: "max", algebra.Count: "count"}
+		if i := slices.IndexFunc(names, func(name string) bool { return is(args[0], name) }); i >= 0 {
+			c.aggregate = algebra.Aggregate(i)
+			return args[1:], nil
+		}
+	case !c.stores && !c.counts && is(option, "withscores"):
+		c.withScores = true
+		return args, nil
+	case c.counts && is(option, "limit") && len(args) > 0:
+		c.limit, err = parseAtLeast(args[0], 0, "ERR LIMIT can't be negative")
+		return args[1:], err
+	}
+	return nil, errSyntax
+}
+
+// checkRepeats keeps the work in proportion to the data. Naming one huge key a
+// million times would otherwise stall the server, and every replay after it.
+// Replay depends on these numbers, so they can only ever be raised by a new
+// entry format.
+func checkRepeats(inputs []algebra.Input) error {
+	const freeMembers, maxRepeats = 1 << 24, 16
+	total, distinct := 0, 0
+	for _, input := range inputs {
+		total += input.Board.Len()
+	}
+	if total <= freeMembers {
+		return nil
+	}
+	seen := map[*board.Board]bool{}
+	for _, input := range inputs {
+		if !seen[input.Board] {
+			seen[input.Board] = true
+			distinct += input.Board.Len()
+		}
+	}
+	if total > distinct*maxRepeats {
+		return errorf("ERR large input keys are repeated more than %d times", maxRepeats)
+	}
+	return nil
+}

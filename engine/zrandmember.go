@@ -1,0 +1,90 @@
+package engine
+
+import (
+	"iter"
+	"math"
+	"math/rand/v2"
+
+	"rankd/engine/internal/board"
+)
+
+func zrandmember(x *execution, args [][]byte) error {
+	pick, err := parsePick(args[2:], "withscores")
+	if err != nil {
+		return err
+	}
+	b, err := x.readBoard(args[1])
+	if err != nil {
+		return err
+	}
+	x.replyPickedMembers(b, pick)
+	return nil
+}
+
+func (x *execution) replyPickedMembers(b *board.Board, pick pick) {
+	switch {
+	case pick.counted:
+		n, ranks := pick.indexes(b.Len(), rand.IntN)
+		x.replyEntries(n, func(yield func(board.Entry) bool) {
+			for rank := range ranks {
+				if !yield(b.At(rank)) {
+					return
+				}
+			}
+		}, pick.withValues)
+	case b.Len() == 0:
+		x.out.Null()
+	default:
+		x.out.Bulk(b.At(rand.IntN(b.Len())).Member)
+	}
+}
+
+// pick is a request for random items. A negative count allows repeats.
+type pick struct {
+	counted    bool
+	count      int
+	withValues bool
+}
+
+func parsePick(args [][]byte, valuesKeyword string) (p pick, err error) {
+	if len(args) == 0 {
+		return p, nil
+	}
+	p = pick{counted: true, withValues: len(args) > 1}
+	if p.count, err = parseInt(args[0]); err != nil {
+		return p, err
+	}
+	switch {
+	case p.count == math.MinInt:
+		return p, errorf("ERR value is out of range, value must between %d and %d", -math.MaxInt, math.MaxInt)
+	case len(args) > 2 || p.withValues && !is(args[1], valuesKeyword):
+		return p, errSyntax
+	case p.withValues && max(p.count, -p.count) > math.MaxInt/2:
+		return p, replyError("ERR value is out of range")
+	}
+	return p, nil
+}
+
+// indexes picks n numbers below length.
+func (p pick) indexes(length int, random func(below int) int) (n int, indexes iter.Seq[int]) {
+	if n = min(p.count, length); p.count < 0 && length > 0 {
+		n = -p.count
+	}
+	return max(n, 0), func(yield func(int) bool) {
+		// A shuffle that stops after n steps, and stores only the places it disturbed.
+		displaced := map[int]int{}
+		at := func(i int) int { return i + displaced[i] }
+		for i := range n {
+			index := i
+			if p.count < 0 {
+				index = random(length)
+			} else if n < length {
+				other := i + random(length-i)
+				index, displaced[other] = at(other), at(i)-other
+			}
+			if !yield(index) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,152 @@
+package engine
+
+import (
+	"iter"
+
+	"rankd/engine/internal/board"
+	"rankd/engine/internal/keyspace"
+)
+
+// rangeQuery is any of the ZRANGE family. The table presets what a name implies.
+type rangeQuery struct {
+	takesMode bool // accepts BYSCORE, BYLEX and REV
+	stores    bool
+
+	by            rangeKind
+	reverse       bool
+	withScores    bool
+	offset, limit int // a negative limit is none
+}
+
+func zrange(preset rangeQuery) handler {
+	return func(x *execution, args [][]byte) error {
+		query := preset
+		b, from, to, err := x.resolveRange(&query, args[1:])
+		if err != nil {
+			return err
+		}
+		x.replyEntries(to-from, b.Range(from, to, query.reverse), query.withScores)
+		return nil
+	}
+}
+
+func zrangestore(x *execution, args [][]byte) error {
+	b, from, to, err := x.resolveRange(&rangeQuery{takesMode: true, stores: true}, args[2:])
+	if err != nil {
+		return err
+	}
+	x.storeEntries(args[1], b.Range(from, to, false))
+	return nil
+}
+
+// resolveRange reads a key, two bounds and options, and returns the ranks they select.
+func (x *execution) resolveRange(q *rangeQuery, args [][]byte) (b *board.Board, from, to int, err error) {
+	if err := q.parseOptions(args[3:]); err != nil {
+		return nil, 0, 0, err
+	}
+	minArg, maxArg := args[1], args[2]
+	if q.reverse && q.by != byRank {
+		minArg, maxArg = maxArg, minArg
+	}
+	bounds, err := parseRange(q.by, minArg, maxArg)
+	if err != nil {
+		return nil, 0, 0, err
+	}
+	if b, err = x.readBoard(args[0]); err != nil {
+		return nil, 0, 0, err
+	}
+	from, to = bounds.ranks(b)
+	if q.by != byRank {
+		from, to = q.page(from, to)
+	} else if q.reverse {
+		from, to = b.Len()-to, b.Len()-from
+	}
+	return b, from, to, nil
+}
+
+// page applies LIMIT by arithmetic, so that a deep page costs no more than the first.
+func (q *rangeQuery) page(from, to int) (int, int) {
+	if q.offset < 0 || q.offset >= to-from {
+		return 0, 0
+	}
+	n := to - from - q.offset
+	if q.limit >= 0 {
+		n = min(n, q.limit)
+	}
+	if q.reverse {
+		return to - q.offset - n, to - q.offset
+	}
+	return from + q.offset, from + q.offset + n
+}
+
+func (q *rangeQuery) parseOptions(args [][]byte) (err error) {
+	q.limit = -1
+	for ; len(args) > 0; args = args[1:] {
+		switch arg := args[0]; {
+		case is(arg, "withscores") && !q.stores:
+			q.withScores = true
+		case is(arg, "limit") && len(args) > 2:
+			if q.offset, q.limit, err = parseIntPair(args[1], args[2]); err != nil {
+				return err
+			}
+			args = args[2:]
+		case is(arg, "rev") && q.takesMode && !q.reverse:
+			q.reverse = true
+		case is(arg, "byscore") && q.takesMode && q.by == byRank:
+			q.by = byScore
+		case is(arg, "bylex") && q.takesMode && q.by == byRank:
+			q.by = byLex
+		default:
+			return errSyntax
+		}
+	}
+	if q.limit != -1 && q.by == byRank {
+		return errSyntax + ", LIMIT is only supported in combination with either BYSCORE or BYLEX"
+	}
+	if q.withScores && q.by == byLex {
+		return errSyntax + ", WITHSCORES not supported in combination with BYLEX"
+	}
+	return nil
+}
+
+// replyEntries sends n members. With scores, RESP3 pairs them up and RESP2 does not.
+func (x *execution) replyEntries(n int, entries iter.Seq[board.Entry], withScores bool) {
+	if !x.fitsItems(n) {
+		return
+	}
+	paired := withScores && x.out.RESP3
+	if withScores && !paired {
+		n *= 2
+	}
+	x.out.Array(n)
+	for entry := range entries {
+		if paired {
+			x.out.Array(2)
+		}
+		x.out.Bulk(entry.Member)
+		if withScores {
+			x.out.Score(entry.Score)
+		}
+		if x.out.Overflowed() {
+			return
+		}
+	}
+}
+
+// fitsItems refuses at once a reply that would be too large even if all its strings were empty.
+func (x *execution) fitsItems(n int) bool {
+	const emptyStringBytes = len("$0\r\n\r\n")
+	return x.out.Fits(min(n, x.out.LimitBytes) * emptyStringBytes)
+}
+
+// storeEntries replaces a key with entries that are in order, and replies with
+// their number. They may belong to that key.
+func (x *execution) storeEntries(name []byte, entries iter.Seq[board.Entry]) {
+	result := board.Build(x.space.Layout(), entries)
+	x.out.Int(result.Len())
+	if key := x.find(name); result.Len() > 0 {
+		key.Put(keyspace.NewSortedSet(result))
+	} else {
+		key.Delete()
+	}
+}

@@ -1,0 +1,34 @@
+package engine
+
+import "rankd/engine/internal/board"
+
+func zscore(x *execution, args [][]byte) error {
+	b, err := x.readBoard(args[1])
+	if err != nil {
+		return err
+	}
+	x.replyScoreOf(b, args[2])
+	return nil
+}
+
+func zmscore(x *execution, args [][]byte) error {
+	b, err := x.readBoard(args[1])
+	if err != nil {
+		return err
+	}
+	members := args[2:]
+	x.out.Array(len(members))
+	for i, member := range members {
+		x.warmMembers(b, members, i)
+		x.replyScoreOf(b, member)
+	}
+	return nil
+}
+
+func (x *execution) replyScoreOf(b *board.Board, member []byte) {
+	if ref := b.Find(member); ref.Found {
+		x.out.Score(ref.Score)
+	} else {
+		x.out.Null()
+	}
+}
