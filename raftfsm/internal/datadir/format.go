@@ -1,0 +1,86 @@
+package datadir
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"rankd/raftfsm/internal/fsync"
+)
+
+const (
+	currentFormat  = 1
+	formatName     = "FORMAT"
+	newFormatName  = "FORMAT.new"
+	formatLine     = "rankd data format %d\n"
+	maxFormatBytes = 64
+)
+
+// ensureFormat checks the FORMAT file, or writes it if the folder is unused.
+func (d *Dir) ensureFormat() error {
+	if err := d.checkFormat(); err != nil {
+		return err
+	}
+	// Writing it on every start proves that the folder is still writable.
+	if err := d.writeFormat(); err != nil {
+		return notWritable(err)
+	}
+	return nil
+}
+
+func (d *Dir) checkFormat() error {
+	file, err := d.fs.Open(d.join(formatName))
+	if errors.Is(err, os.ErrNotExist) {
+		return d.checkUnused()
+	}
+	if err != nil {
+		return err
+	}
+	content, err := io.ReadAll(io.LimitReader(file, maxFormatBytes))
+	if err := cmp.Or(err, file.Close()); err != nil {
+		return err
+	}
+
+	var format int
+	_, err = fmt.Sscanf(string(content), formatLine, &format)
+	if err != nil || format < 1 || string(content) != fmt.Sprintf(formatLine, format) {
+		return fmt.Errorf("the %s file is damaged: it reads %q", formatName, content)
+	}
+	if format > currentFormat {
+		return fmt.Errorf("written by a newer rankd in format %d; this version reads format %d", format, currentFormat)
+	}
+	return nil
+}
+
+func (d *Dir) checkUnused() error {
+	names, err := d.fs.List(d.path)
+	if err != nil {
+		return err
+	}
+	for _, name := range []string{logName, snapshotsName} {
+		if slices.Contains(names, name) {
+			return fmt.Errorf("the %s file is missing, though %s exists", formatName, d.join(name))
+		}
+	}
+	return nil
+}
+
+func (d *Dir) writeFormat() error {
+	file, err := d.fs.Create(d.join(newFormatName), vfs.WriteCategoryUnspecified)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(file, formatLine, currentFormat)
+	if err := cmp.Or(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	if err := d.fs.Rename(d.join(newFormatName), d.join(formatName)); err != nil {
+		return err
+	}
+	return fsync.Dir(d.fs, d.path)
+}

@@ -1,0 +1,135 @@
+package snapstore
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/hashicorp/raft"
+)
+
+// syncEveryBytes keeps each sync short. One sync of gigabytes at the end would
+// hold up the log's syncs on the same disk.
+const syncEveryBytes = 4 << 20
+
+var (
+	errCancelled = errors.New("the snapshot was cancelled")
+	errFinished  = errors.New("the snapshot is already finished")
+)
+
+// sink writes one snapshot under a temporary name.
+type sink struct {
+	store *Store
+	path  string
+
+	mu            sync.Mutex
+	header        header
+	file          vfs.File // nil once closed or cancelled
+	buffer        *bufio.Writer
+	unsyncedBytes int
+	err           error // the first failure; a sync that failed once proves nothing later
+}
+
+// Create starts a snapshot. It replaces the current one when its sink is closed.
+func (s *Store) Create(version raft.SnapshotVersion, index, term uint64, configuration raft.Configuration,
+	configurationIndex uint64, _ raft.Transport) (raft.SnapshotSink, error) {
+	if version != raftVersion {
+		return nil, fmt.Errorf("unsupported snapshot version %d", version)
+	}
+	pending := header{meta: raft.SnapshotMeta{
+		Version:            version,
+		ID:                 snapshotID(index),
+		Index:              index,
+		Term:               term,
+		Configuration:      configuration.Clone(),
+		ConfigurationIndex: configurationIndex,
+	}}
+	placeholder, err := pending.encode()
+	if err != nil {
+		return nil, err
+	}
+	path := s.path(fmt.Sprintf("%d-%d%s", index, s.sinksCreated.Add(1), unfinishedSuffix))
+	file, err := s.fs.Create(path, vfs.WriteCategoryUnspecified)
+	if err != nil {
+		return nil, err
+	}
+	k := &sink{store: s, path: path, header: pending, file: file, buffer: bufio.NewWriterSize(file, bufferBytes)}
+	_, k.err = k.buffer.Write(placeholder)
+	return k, nil
+}
+
+func (k *sink) ID() string { return k.header.meta.ID }
+
+func (k *sink) Write(data []byte) (written int, err error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.file == nil {
+		return 0, cmp.Or(k.err, errFinished)
+	}
+	for written < len(data) && k.err == nil {
+		var n int
+		n, k.err = k.buffer.Write(data[written:min(len(data), written+syncEveryBytes-k.unsyncedBytes)])
+		written += n
+		k.unsyncedBytes += n
+		if k.err == nil && k.unsyncedBytes == syncEveryBytes {
+			k.err = k.file.SyncData()
+			k.unsyncedBytes = 0
+		}
+	}
+	k.header.meta.Size += int64(written)
+	return written, k.err
+}
+
+// Close makes the snapshot durable. Later calls return the same result.
+func (k *sink) Close() error {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.file == nil {
+		return k.err
+	}
+	if k.err == nil {
+		k.err = k.seal()
+	}
+	k.err = cmp.Or(k.err, k.file.Close())
+	k.file = nil
+	if k.err == nil {
+		k.err = k.store.publish(k.path, k.header)
+	}
+	if k.err != nil {
+		_ = k.store.fs.Remove(k.path) // the next start tries again
+	}
+	return k.err
+}
+
+// seal fills in the header, now that the payload's size is known, and syncs.
+func (k *sink) seal() error {
+	if err := k.buffer.Flush(); err != nil {
+		return err
+	}
+	k.header.savedAt = time.Now()
+	encoded, err := k.header.encode()
+	if err != nil {
+		return err
+	}
+	if _, err := k.file.WriteAt(encoded, 0); err != nil {
+		return err
+	}
+	return k.file.Sync()
+}
+
+// Cancel discards the snapshot, unless it is already closed.
+func (k *sink) Cancel() error {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.file == nil {
+		return nil
+	}
+	_ = k.file.Close() // its contents no longer matter
+	k.file = nil
+	k.err = cmp.Or(k.err, errCancelled)
+	return k.store.fs.Remove(k.path)
+}

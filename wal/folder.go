@@ -1,0 +1,91 @@
+package wal
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+const (
+	stateName      = "state"
+	newStateName   = "state.new"
+	entriesName    = "entries" // Pebble's folder
+	newEntriesName = "entries.new"
+)
+
+// folder is the store's place on disk.
+type folder struct {
+	fs   vfs.FS
+	path string
+}
+
+func (f folder) join(name string) string { return f.fs.PathJoin(f.path, name) }
+func (f folder) entriesPath() string     { return f.join(entriesName) }
+
+// prepare makes sure that both the state file and Pebble's folder exist.
+// Creation makes Pebble's folder under another name, then the state file, then
+// renames the folder, so no crash leaves what looks like the loss of either.
+func (f folder) prepare(pebbleOpts *pebble.Options, snapshotIndex uint64) error {
+	if err := f.fs.MkdirAll(f.path, 0o750); err != nil {
+		return err
+	}
+	// A killed process may have left changes that are visible but not durable.
+	if err := errors.Join(syncDir(f.fs, f.fs.PathDir(f.path)), syncDir(f.fs, f.path)); err != nil {
+		return err
+	}
+	names, err := f.fs.List(f.path)
+	if err != nil {
+		return err
+	}
+	hasState, hasEntries := slices.Contains(names, stateName), slices.Contains(names, entriesName)
+	switch {
+	case hasState && hasEntries:
+		return nil
+	case hasEntries:
+		return damaged("the " + stateName + " file is missing")
+	case hasState && slices.Contains(names, newEntriesName):
+		return f.rename(newEntriesName, entriesName)
+	case hasState:
+		return damaged("the " + entriesName + " folder is missing")
+	case snapshotIndex > 0:
+		return damaged("there is a snapshot, but the log that follows it is missing")
+	default:
+		return f.create(pebbleOpts)
+	}
+}
+
+// create leaves Pebble closed. That matters: a new database's first log file is
+// in an old format, in which damage is harder to tell from a torn tail.
+func (f folder) create(pebbleOpts *pebble.Options) error {
+	if err := f.fs.RemoveAll(f.join(newEntriesName)); err != nil {
+		return err
+	}
+	db, err := pebble.Open(f.join(newEntriesName), pebbleOpts)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(db.Close(), syncDir(f.fs, f.path)); err != nil {
+		return err
+	}
+	if err := f.writeState(state{}); err != nil {
+		return err
+	}
+	return f.rename(newEntriesName, entriesName)
+}
+
+func (f folder) rename(oldName, newName string) error {
+	if err := f.fs.Rename(f.join(oldName), f.join(newName)); err != nil {
+		return err
+	}
+	return syncDir(f.fs, f.path)
+}
+
+func syncDir(fs vfs.FS, path string) error {
+	dir, err := fs.OpenDir(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
