@@ -71,8 +71,9 @@ func (k *sink) Write(data []byte) (written int, err error) {
 		return 0, cmp.Or(k.err, errFinished)
 	}
 	for written < len(data) && k.err == nil {
-		var n int
-		n, k.err = k.buffer.Write(data[written:min(len(data), written+syncEveryBytes-k.unsyncedBytes)])
+		// A longer piece would bypass the buffer, and a vfs.File may alter what it is given.
+		n := min(len(data)-written, bufferBytes, syncEveryBytes-k.unsyncedBytes)
+		n, k.err = k.buffer.Write(data[written:][:n])
 		written += n
 		k.unsyncedBytes += n
 		if k.err == nil && k.unsyncedBytes == syncEveryBytes {

@@ -58,6 +58,7 @@ func isSnapshotID(name string) bool {
 // Open opens the store in dir, or creates it. It checks the newest snapshot,
 // and only then removes older and unfinished ones.
 func Open(fs vfs.FS, dir string) (*Store, error) {
+	dir = fs.PathJoin(dir) // A trailing slash would make the folder its own parent.
 	s := &Store{fs: fs, dir: dir}
 	if err := fs.MkdirAll(dir, 0o750); err != nil {
 		return nil, err

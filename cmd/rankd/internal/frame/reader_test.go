@@ -1,0 +1,115 @@
+package frame
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/redcon"
+)
+
+var testLimits = Limits{CommandBytes: 1 << 20, Args: 100}
+
+// readAll returns each command, quoted, and then the error if there is one.
+func readAll(input []byte, pieceBytes int) (results []string) {
+	r := Reader{Limits: testLimits}
+	for source := bytes.NewReader(input); source.Len() > 0; {
+		_, _ = r.Fill(io.LimitReader(source, int64(pieceBytes)))
+		var commands [][][]byte
+		args, err := r.Next()
+		for ; args != nil; args, err = r.Next() {
+			commands = append(commands, args)
+		}
+		for _, args := range commands { // They must all stay valid until the next Fill.
+			results = append(results, fmt.Sprintf("%q", args))
+		}
+		if err != nil {
+			return append(results, strings.TrimPrefix(err.Error(), "ERR Protocol error: "))
+		}
+	}
+	return results
+}
+
+var streams = []struct {
+	input string
+	want  []string
+}{
+	{"*2\r\n$4\r\nECHO\r\n$0\r\n\r\n*1\r\n$12\r\nhello\r\nworld\r\n", []string{`["ECHO" ""]`, `["hello\r\nworld"]`}},
+	{"*0\r\n*-1\r\n\r\n\nPING\n", []string{`["PING"]`}},
+	{"*1\r\n$4\r\nPI", nil},
+	{"$4 x\r\n", []string{`["$4" "x"]`}},
+	{` a  "b\x41\n\"\xZ" 'c\'\n' d"e f" ""` + "\r\n", []string{`["a" "bA\n\"xZ" "c'\\n" "de f" ""]`}},
+	{"a \"b\r\n", []string{"unbalanced quotes in request"}},
+	{"a \"b\\\n", []string{"unbalanced quotes in request"}},
+	{"a 'b'c\r\n", []string{"unbalanced quotes in request"}},
+	{"PING\r\n*x\r\n", []string{`["PING"]`, "invalid multibulk length"}},
+	{"*01\r\n", []string{"invalid multibulk length"}},
+	{"*1\n", []string{"invalid multibulk length"}},
+	{"*99999999999\r\n", []string{"invalid multibulk length"}},
+	{"*101\r\n", []string{"invalid multibulk length: a command may have at most 100 arguments"}},
+	{"*1\r\n:1\r\n", []string{"expected '$', got ':'"}},
+	{"*1\r\n$-1\r\n", []string{"invalid bulk length"}},
+	{"*1\r\n$+1\r\n", []string{"invalid bulk length"}},
+	{"*1\r\n$9223372036854775807\r\n", []string{"invalid bulk length"}},
+	{"*1\r\n$1\r\nabc\r\n", []string{"invalid bulk length"}},
+	{"*1\r\n$1048570\r\n", []string{"invalid bulk length: a command may have at most 1048576 bytes"}},
+	{strings.Repeat("a", maxLineBytes+1), []string{"too big inline request"}},
+	{"*" + strings.Repeat("1", maxLineBytes), []string{"too big mbulk count string"}},
+	{"*1\r\n$" + strings.Repeat("1", maxLineBytes), []string{"too big bulk count string"}},
+}
+
+func TestStreamsReadTheSameInAnyPieces(t *testing.T) {
+	for _, stream := range streams {
+		for _, pieceBytes := range []int{1, 3, 1 << 20} {
+			if got := readAll([]byte(stream.input), pieceBytes); !slices.Equal(got, stream.want) {
+				t.Errorf("%.60q in pieces of %d: got %q, want %q", stream.input, pieceBytes, got, stream.want)
+			}
+		}
+	}
+}
+
+func TestMemoryFollowsWhatHasArrived(t *testing.T) {
+	r := Reader{Limits: Limits{CommandBytes: 128 << 20, Args: 4 << 20}}
+	feed := func(input []byte) (commands int) {
+		for source := bytes.NewReader(input); source.Len() > 0; {
+			_, _ = r.Fill(source)
+			for args, _ := r.Next(); args != nil; args, _ = r.Next() {
+				commands++
+			}
+		}
+		return commands
+	}
+	feed(redcon.AppendBulk([]byte("*1\r\n"), make([]byte, 4<<20)))
+	for range 20 {
+		if feed([]byte("PING\r\n")) != 1 {
+			t.Fatal("a command was lost")
+		}
+	}
+	feed([]byte("*4000000\r\n$100000000\r\nabc"))
+	if cap(r.buffer) > minBufferBytes || cap(r.args) > 100 {
+		t.Errorf("the reader holds %d bytes and %d arguments", cap(r.buffer), cap(r.args))
+	}
+}
+
+func FuzzReader(f *testing.F) {
+	for _, stream := range streams {
+		f.Add([]byte(stream.input[:min(len(stream.input), 100)]), uint8(0))
+	}
+	f.Fuzz(func(t *testing.T, input []byte, piece uint8) {
+		pieceBytes := int(piece) + 1
+		if whole, pieces := readAll(input, len(input)), readAll(input, pieceBytes); !slices.Equal(whole, pieces) {
+			t.Fatalf("whole: %q; in pieces: %q", whole, pieces)
+		}
+		args := bytes.SplitN(input[:min(len(input), 1000)], []byte("$"), testLimits.Args)
+		encoded := redcon.AppendArray(nil, len(args))
+		for _, arg := range args {
+			encoded = redcon.AppendBulk(encoded, arg)
+		}
+		if got := readAll(encoded, pieceBytes); !slices.Equal(got, []string{fmt.Sprintf("%q", args)}) {
+			t.Fatalf("%q was read as %q", args, got)
+		}
+	})
+}

@@ -1,0 +1,64 @@
+package server
+
+import (
+	"bytes"
+	"strconv"
+)
+
+// redisVersion is the Redis whose replies these follow. Clients choose commands by it.
+const redisVersion = "8.8.0"
+
+func hello(c *client, args [][]byte) error {
+	protocol, name := 2+count(c.out.RESP3), c.name
+	if len(args) > 1 {
+		var err error
+		if protocol, err = strconv.Atoi(string(args[1])); err != nil {
+			return replyError("ERR Protocol version is not an integer or out of range")
+		}
+		if protocol != 2 && protocol != 3 {
+			return replyError("NOPROTO unsupported protocol version")
+		}
+	}
+	for options := args[min(2, len(args)):]; len(options) > 0; {
+		switch {
+		case is(options[0], "auth") && len(options) >= 3:
+			if string(options[1]) != "default" {
+				return replyError("WRONGPASS invalid username-password pair or user is disabled.")
+			}
+			options = options[3:]
+		case is(options[0], "setname") && len(options) >= 2:
+			if !isPlainWord(options[1]) {
+				return errClientName
+			}
+			name, options = string(options[1]), options[2:]
+		default:
+			return errorf("ERR Syntax error in HELLO option '%s'", clipped(options[0]))
+		}
+	}
+	c.name, c.out.RESP3 = name, protocol == 3
+
+	c.out.Map(7)
+	replyField(&c.out, "server", "redis")
+	replyField(&c.out, "version", redisVersion)
+	c.out.Text("proto")
+	c.out.Int(protocol)
+	c.out.Text("id")
+	c.out.Int(c.id)
+	replyField(&c.out, "mode", "standalone")
+	replyField(&c.out, "role", "master")
+	c.out.Text("modules")
+	c.out.Array(0)
+	return nil
+}
+
+const errClientName replyError = "ERR Client names cannot contain spaces, newlines or special characters."
+
+func isPlainWord(text []byte) bool {
+	return !bytes.ContainsFunc(text, func(r rune) bool { return r < '!' || r > '~' })
+}
+
+func quit(c *client, _ [][]byte) error {
+	c.out.OK()
+	c.closing = true
+	return nil
+}

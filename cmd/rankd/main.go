@@ -1,0 +1,44 @@
+// Command rankd is a durable leaderboard server that speaks the Redis protocol.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/urfave/cli/v3"
+)
+
+const version = "0.1.0"
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
+	var flags serverFlags
+	command := &cli.Command{
+		Name:            "rankd",
+		Usage:           "a durable leaderboard server that speaks the Redis protocol",
+		Version:         version,
+		Flags:           flags.declare(),
+		HideHelpCommand: true,
+		OnUsageError: func(_ context.Context, _ *cli.Command, err error, _ bool) error {
+			return fmt.Errorf("%w; see rankd --help", err)
+		},
+		Action: func(ctx context.Context, command *cli.Command) error {
+			if command.Args().Present() {
+				return fmt.Errorf("unexpected argument %q; see rankd --help", command.Args().First())
+			}
+			return serve(ctx, flags)
+		},
+	}
+	if err := command.Run(ctx, os.Args); err != nil {
+		exit(err)
+	}
+}
+
+func exit(err error) {
+	fmt.Fprintln(os.Stderr, "rankd:", err)
+	os.Exit(1)
+}

@@ -1,0 +1,77 @@
+package raftfsm
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"rankd/engine"
+)
+
+var errStopping = errors.New("the node is stopping")
+
+// stateMachine is the engine as Raft sees it.
+type stateMachine struct {
+	engine    *engine.Engine
+	saver     *saver
+	fatal     func(error)
+	proposals proposals
+
+	appliedIndex atomic.Uint64
+	// stopping is set before entries are skipped or the engine is emptied. From
+	// then on no snapshot may be finished.
+	stopping atomic.Bool
+}
+
+// Only a batching state machine counts barriers towards a snapshot's index.
+var _ raft.BatchingFSM = (*stateMachine)(nil)
+
+func (m *stateMachine) ApplyBatch(entries []*raft.Log) []any {
+	for _, entry := range entries {
+		m.Apply(entry)
+	}
+	return make([]any, len(entries))
+}
+
+func (m *stateMachine) Apply(entry *raft.Log) any {
+	if entry.Type != raft.LogCommand || m.stopping.Load() {
+		return nil
+	}
+	start := time.Now()
+	if p := m.proposals.claim(entry.Data); p != nil {
+		m.engine.Apply(&p.batch)
+		defer p.finish()
+	} else if err := m.engine.Replay(entry.Data); err != nil {
+		m.fatal(fmt.Errorf("cannot replay log entry %d: %w", entry.Index, err))
+	}
+	m.appliedIndex.Store(entry.Index)
+	m.saver.noteApplied(backlog{sizeBytes: len(entry.Data) + entryOverheadBytes, applyTime: time.Since(start)})
+	return nil
+}
+
+func (m *stateMachine) Snapshot() (raft.FSMSnapshot, error) {
+	m.saver.noteCaptured()
+	return &snapshot{machine: m, data: m.engine.Snapshot()}, nil
+}
+
+func (m *stateMachine) Restore(source io.ReadCloser) error { return m.engine.Restore(source) }
+
+type snapshot struct {
+	machine *stateMachine
+	data    *engine.Snapshot
+}
+
+// Persist leaves closing or cancelling the sink to Raft.
+func (s *snapshot) Persist(sink raft.SnapshotSink) error {
+	err := s.data.Save(sink)
+	if s.machine.stopping.Load() {
+		return errStopping
+	}
+	return err
+}
+
+func (s *snapshot) Release() { s.data.Close() }

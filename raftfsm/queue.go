@@ -1,0 +1,77 @@
+package raftfsm
+
+import (
+	"slices"
+	"sync"
+
+	"rankd/engine"
+)
+
+// maxEntryBytes caps an entry, unless one request alone is larger. Raft limits
+// what it holds and sends by count, so this is what bounds it in bytes.
+const maxEntryBytes = 1 << 20
+
+// Request is an engine request that can wait for the log. A client keeps one
+// and reuses it.
+type Request struct {
+	engine.Request
+	entryBytes int
+	answered   sync.WaitGroup
+}
+
+// writeQueue holds the requests that wait for the next entry: at most one for
+// each client.
+type writeQueue struct {
+	mu       sync.Mutex
+	nonEmpty sync.Cond
+	waiting  []*Request
+	closed   bool
+}
+
+func newWriteQueue() *writeQueue {
+	q := new(writeQueue)
+	q.nonEmpty.L = &q.mu
+	return q
+}
+
+// submit returns once the request has been answered.
+func (q *writeQueue) submit(request *Request) {
+	request.entryBytes = request.EntryBytes()
+	q.mu.Lock()
+	if q.closed {
+		q.mu.Unlock()
+		request.Fail(errNotDone)
+		return
+	}
+	request.answered.Add(1)
+	q.waiting = append(q.waiting, request)
+	q.mu.Unlock()
+	q.nonEmpty.Signal()
+	request.answered.Wait()
+}
+
+// take waits for requests and returns one entry's worth, oldest first. It
+// returns none once the queue is closed and empty.
+func (q *writeQueue) take() []*Request {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for len(q.waiting) == 0 && !q.closed {
+		q.nonEmpty.Wait()
+	}
+	n := 0
+	for sizeBytes := 0; n < len(q.waiting); n++ {
+		if sizeBytes += q.waiting[n].entryBytes; n > 0 && sizeBytes > maxEntryBytes {
+			break
+		}
+	}
+	taken := slices.Clone(q.waiting[:n])
+	q.waiting = slices.Delete(q.waiting, 0, n)
+	return taken
+}
+
+func (q *writeQueue) close() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.closed = true
+	q.nonEmpty.Signal()
+}
