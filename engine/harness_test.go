@@ -1,0 +1,261 @@
+package engine
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"rankd/engine/internal/board"
+	"rankd/engine/resp"
+)
+
+// failer is what testing.T and rapid.T have in common.
+type failer interface {
+	Helper()
+	Fatalf(format string, args ...any)
+	Cleanup(func())
+}
+
+// tinyLayout makes a dozen members enough to unpack a board and split a shard.
+func tinyLayout() *board.Layout {
+	return &board.Layout{PackedLen: 4, BlockLen: 4, ShardLen: 12, SegmentBits: 1}
+}
+
+func drawLayout(t *rapid.T) *board.Layout {
+	return &board.Layout{
+		PackedLen:   rapid.SampledFrom([]int{4, 0, 20, 255}).Draw(t, "PackedLen"),
+		BlockLen:    rapid.SampledFrom([]int{4, 8}).Draw(t, "BlockLen"),
+		ShardLen:    rapid.SampledFrom([]int{12, 40}).Draw(t, "ShardLen"),
+		SegmentBits: 1,
+	}
+}
+
+// inEachForm runs a test on boards that stay packed and on boards that never are.
+func inEachForm(t *testing.T, test func(t *testing.T, c *client)) {
+	sharded := tinyLayout()
+	sharded.PackedLen = 0
+	t.Run("packed", func(t *testing.T) { test(t, newClient(t, board.DefaultLayout())) })
+	t.Run("sharded", func(t *testing.T) { test(t, newClient(t, sharded)) })
+}
+
+// client stands in for a connection.
+type client struct {
+	t          failer
+	engine     *Engine
+	db         int
+	resp3      bool
+	limitBytes int
+	time       int // of its batches
+}
+
+// newClient connects to a new engine, which is closed with the test.
+func newClient(t failer, layout *board.Layout) *client {
+	e := newEngine(layout)
+	t.Cleanup(e.Close)
+	return connect(t, e)
+}
+
+func connect(t failer, e *Engine) *client { return &client{t: t, engine: e, limitBytes: 64 << 20} }
+
+// command is a name and its arguments.
+type command []string
+
+// parseLine splits at white space. An argument in double quotes is a Go string.
+func parseLine(line string) (args command) {
+	for line = strings.TrimSpace(line); line != ""; line = strings.TrimSpace(line) {
+		var arg string
+		if quoted, err := strconv.QuotedPrefix(line); err == nil {
+			arg, _ = strconv.Unquote(quoted)
+			line = line[len(quoted):]
+		} else {
+			arg = strings.Fields(line)[0]
+			line = line[len(arg):]
+		}
+		args = append(args, arg)
+	}
+	return args
+}
+
+func (c *client) request(commands ...command) *Request {
+	c.t.Helper()
+	request := &Request{DB: c.db, Out: &resp.Writer{RESP3: c.resp3, LimitBytes: c.limitBytes}}
+	for _, args := range commands {
+		call := Call{Command: commandByName[strings.ToLower(args[0])]}
+		if call.Command == nil || !call.Command.Accepts(len(args)) {
+			c.t.Fatalf("%q would not reach the engine", args)
+		}
+		for _, arg := range args {
+			call.Args = append(call.Args, []byte(arg))
+		}
+		request.Calls = append(request.Calls, call)
+	}
+	return request
+}
+
+// pipeline sends commands as one request, by the path that a server would choose.
+func (c *client) pipeline(commands ...command) []reply {
+	c.t.Helper()
+	request := c.request(commands...)
+	calls := request.Calls
+	if request.Writes() {
+		c.engine.Apply(&Batch{Requests: []*Request{request}, Time: c.time})
+	} else {
+		for len(request.Calls) > 0 {
+			request.Calls = request.Calls[c.engine.Read(request):]
+		}
+	}
+	// A server reuses its input buffer, so the engine must have kept none of it.
+	for _, call := range calls {
+		for _, arg := range call.Args {
+			clear(arg)
+		}
+	}
+	c.db = request.DB
+	replies := decodeReplies(request.Out.Buffer)
+	if len(replies) != len(commands) {
+		c.t.Fatalf("%q got %d replies: %q", commands, len(replies), request.Out.Buffer)
+	}
+	return replies
+}
+
+func (c *client) call(args ...string) reply {
+	c.t.Helper()
+	return c.pipeline(args)[0]
+}
+
+func (c *client) run(line string) reply {
+	c.t.Helper()
+	return c.call(parseLine(line)...)
+}
+
+func (c *client) expect(line, want string) {
+	c.t.Helper()
+	if got := c.run(line).String(); got != want {
+		c.t.Fatalf("%s\n got %s\nwant %s", line, got, want)
+	}
+}
+
+// fill adds the members m0 to m(n-1), each with its number as its score.
+func (c *client) fill(key string, n int) {
+	args := command{"ZADD", key}
+	for i := range n {
+		args = append(args, strconv.Itoa(i), "m"+strconv.Itoa(i))
+	}
+	c.call(args...)
+}
+
+// contentReaders gives, for each answer of TYPE, a command that reads a whole value.
+var contentReaders = map[string]func(key string) command{
+	"zset": func(key string) command { return command{"ZRANGE", key, "0", "-1", "WITHSCORES"} },
+}
+
+// dump lists all the data, a key a line, after checking its structure.
+func (c *client) dump() string {
+	c.t.Helper()
+	c.checkStructure()
+	var lines strings.Builder
+	reader := connect(c.t, c.engine)
+	for reader.db = range Databases {
+		for _, key := range slices.Sorted(slices.Values(reader.call("KEYS", "*").texts())) {
+			kind := reader.call("TYPE", key).text
+			lines.WriteString(dumpLine(reader.db, key, kind, reader.call(contentReaders[kind](key)...)))
+		}
+	}
+	return lines.String()
+}
+
+func dumpLine(db int, key, kind string, content reply) string {
+	return fmt.Sprintf("%d %q %s %s\n", db, key, kind, content)
+}
+
+func (c *client) expectDump(want string) {
+	c.t.Helper()
+	if got := c.dump(); got != want {
+		c.t.Fatalf("the data is\n%swant\n%s", got, want)
+	}
+}
+
+func (c *client) checkStructure() {
+	c.t.Helper()
+	c.engine.mu.RLock()
+	defer c.engine.mu.RUnlock()
+	for db := range Databases {
+		for name := range c.engine.space.All(db) {
+			key := c.engine.space.Find(db, name)
+			if err := key.Board().Check(); err != nil {
+				c.t.Fatalf("key %q of database %d: %v", name, db, err)
+			}
+		}
+	}
+}
+
+// reply is a decoded RESP value.
+type reply struct {
+	marker byte
+	text   string
+	items  []reply
+	null   bool
+}
+
+// String keeps every distinction of the wire. Integers are bare, strings quoted
+// and arrays in brackets; the rest is as sent: +OK, -ERR, $-1, *-1, _ and ,1.5.
+func (r reply) String() string {
+	switch {
+	case r.null:
+		return string(r.marker) + "-1"
+	case r.marker == ':':
+		return r.text
+	case r.marker == '$':
+		return strconv.Quote(r.text)
+	case r.marker == '*':
+		return fmt.Sprint(r.items)
+	case r.items != nil:
+		return string(r.marker) + fmt.Sprint(r.items)
+	}
+	return string(r.marker) + r.text
+}
+
+func (r reply) texts() (texts []string) {
+	for _, item := range r.items {
+		texts = append(texts, item.text)
+	}
+	return texts
+}
+
+func decodeReplies(data []byte) (replies []reply) {
+	for len(data) > 0 {
+		replies = append(replies, takeReply(&data))
+	}
+	return replies
+}
+
+// takeReply panics on a reply that is cut short.
+func takeReply(data *[]byte) reply {
+	line, rest, _ := bytes.Cut(*data, []byte("\r\n"))
+	r := reply{marker: line[0], text: string(line[1:])}
+	*data = rest
+	if !strings.Contains("$=*~%>", string(r.marker)) {
+		return r
+	}
+	n, _ := strconv.Atoi(r.text)
+	switch r.text = ""; {
+	case n < 0:
+		r.null = true
+	case r.marker == '$' || r.marker == '=':
+		r.text, *data = string(rest[:n]), rest[n+2:]
+	default:
+		if r.marker == '%' {
+			n *= 2
+		}
+		r.items = make([]reply, n)
+		for i := range r.items {
+			r.items[i] = takeReply(data)
+		}
+	}
+	return r
+}
