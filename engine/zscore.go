@@ -20,7 +20,10 @@ func zmscore(x *execution, args [][]byte) error {
 	x.out.Array(len(members))
 	for i, member := range members {
 		x.warmMembers(b, members, i)
-		x.replyScoreOf(b, member)
+		// Nulls and RESP3 scores are not strings, so the writer does not check them.
+		if x.replyScoreOf(b, member); !x.out.Fits(0) {
+			break
+		}
 	}
 	return nil
 }
