@@ -58,13 +58,14 @@ func (s *Snapshot) step(spare []byte) (records []byte, done bool, err error) {
 }
 
 // Close lets go of what the snapshot still holds, whether or not it was saved.
+// A Save that is under way fails.
 func (s *Snapshot) Close() {
 	s.engine.mu.Lock()
 	s.walk.Cancel()
 	s.engine.mu.Unlock()
 	var records []byte
 	for done := false; !done; {
-		records, done, _ = s.step(records) // An interrupted snapshot is done too.
+		records, done, _ = s.step(records) // The only error is that it was interrupted.
 	}
 }
 

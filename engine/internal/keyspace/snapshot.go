@@ -6,7 +6,7 @@ import (
 	"rankd/engine/internal/board"
 )
 
-// ErrSnapshotEnded means that the keyspace was closed under a snapshot.
+// ErrSnapshotEnded means that a snapshot was cancelled, or its keyspace closed.
 var ErrSnapshotEnded = errors.New("the snapshot was interrupted")
 
 // Snapshot reads the keyspace as it was at one moment, in short steps, while it
@@ -22,7 +22,8 @@ type Snapshot struct {
 
 	records []byte // encoded and not yet handed over
 	large   []largeValue
-	ended   bool
+
+	cancelled, ended bool
 }
 
 type largeValue struct {
@@ -80,6 +81,10 @@ func (n *Snapshot) Step(sizeBytes int, spare []byte) (records []byte, done bool,
 		}
 	}
 	records, n.records = n.records, spare[:0]
+	if n.cancelled {
+		// With keys skipped, the records would pass for a whole snapshot.
+		return records[:0], n.ended, ErrSnapshotEnded
+	}
 	return records, n.ended, nil
 }
 
@@ -120,8 +125,9 @@ func (n *Snapshot) leaveDatabase() {
 }
 
 // Cancel skips the keys that were not reached. The steps that remain only thaw
-// the large values that were frozen.
+// the large values that were frozen, and each returns ErrSnapshotEnded.
 func (n *Snapshot) Cancel() {
+	n.cancelled = true
 	for len(n.databases) > 0 {
 		n.leaveDatabase()
 	}
