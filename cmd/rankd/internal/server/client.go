@@ -127,6 +127,7 @@ func (c *client) send() {
 	if err != nil {
 		c.closing = true
 	} else if !c.closing && c.conn.Waiting() > c.out.LimitBytes {
+		c.server.stats.outputLimitDisconnections.Add(1)
 		c.refuse(fmt.Sprintf("ERR more than client-output-limit (%d bytes) of replies are unread; later commands were not run", c.out.LimitBytes))
 		c.send()
 	}

@@ -123,6 +123,7 @@ func (r *report) writeStats() {
 	r.number("total_net_input_bytes", int(r.stats.inputBytes.Load()))
 	r.number("total_net_output_bytes", int(r.stats.outputBytes.Load()))
 	r.number("rejected_connections", int(r.stats.rejectedConnections.Load()))
+	r.number("client_output_buffer_limit_disconnections", int(r.stats.outputLimitDisconnections.Load()))
 }
 
 func (r *report) writeReplication() {

@@ -12,8 +12,8 @@ type stats struct {
 	started time.Time
 	runID   string
 
-	commands, inputBytes, outputBytes atomic.Int64
-	rejectedConnections               atomic.Int64
+	commands, inputBytes, outputBytes              atomic.Int64
+	rejectedConnections, outputLimitDisconnections atomic.Int64
 }
 
 func newStats() stats {

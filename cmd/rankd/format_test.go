@@ -1,0 +1,43 @@
+package main
+
+import (
+	"flag"
+	"os"
+	"strings"
+	"testing"
+)
+
+var update = flag.Bool("update", false, "rewrite generated files")
+
+// Every version must open the folder in testdata/format1 and give the answers in
+// format1-reads.txt. Once that format is released, neither may change.
+func TestFormat1Opens(t *testing.T) {
+	const folder = "testdata/format1"
+	if *update {
+		must(t, os.RemoveAll(folder))
+		p := start(t, folder)
+		playScript(t, p.connect(), folder+"-writes.txt")
+		p.terminate()
+	}
+	dir := t.TempDir()
+	must(t, os.CopyFS(dir, os.DirFS(folder)))
+	p := start(t, dir)
+	playScript(t, p.connect(), folder+"-reads.txt")
+
+	p.connect().expect("SAVE", "+OK")
+	p.kill()
+	playScript(t, start(t, dir).connect(), folder+"-reads.txt")
+}
+
+// playScript runs a file of "command => reply" lines.
+func playScript(t *testing.T, c *connection, path string) {
+	t.Helper()
+	script, err := os.ReadFile(path)
+	must(t, err)
+	for line := range strings.Lines(string(script)) {
+		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+			command, want, _ := strings.Cut(line, " => ")
+			c.expect(command, want)
+		}
+	}
+}

@@ -1,0 +1,85 @@
+package raftfsm
+
+import (
+	"bytes"
+	"log/slog"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"rankd/engine"
+	"rankd/engine/resp"
+)
+
+var (
+	neverSave = savePolicy{minLogBytes: math.MaxInt, maxApplyTime: time.Hour}
+	saveOften = savePolicy{minLogBytes: 4 << 10, maxApplyTime: time.Hour}
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func testOptions() Options {
+	return Options{Dir: "data", Logger: slog.New(slog.DiscardHandler), Fatal: func(err error) { panic(err) }}
+}
+
+func startWith(t *testing.T, options Options, fs vfs.FS, policy savePolicy) *Node {
+	t.Helper()
+	n, err := open(options, fs, policy)
+	must(t, err)
+	must(t, n.Recover(t.Context()))
+	return n
+}
+
+func start(t *testing.T, fs vfs.FS, policy savePolicy) *Node {
+	t.Helper()
+	return startWith(t, testOptions(), fs, policy)
+}
+
+// run sends command lines as one pipeline, and returns the replies with spaces for line breaks.
+func run(n *Node, lines ...string) string {
+	var request Request
+	request.Out = &resp.Writer{LimitBytes: math.MaxInt}
+	commands := engine.Commands()
+	for _, line := range lines {
+		args := bytes.Fields([]byte(line))
+		i := slices.IndexFunc(commands, func(c *engine.Command) bool { return c.Name == string(args[0]) })
+		request.Calls = append(request.Calls, engine.Call{Command: commands[i], Args: args})
+	}
+	for len(request.Calls) > 0 {
+		answered := n.Run(&request)
+		request.Calls = request.Calls[answered:]
+	}
+	return strings.Join(strings.Fields(string(request.Out.Buffer)), " ")
+}
+
+func expect(t *testing.T, n *Node, want string, lines ...string) {
+	t.Helper()
+	if got := run(n, lines...); got != want {
+		t.Fatalf("%q gave %q, want %q", lines, got, want)
+	}
+}
+
+func scoreOf(n *Node, member string) int {
+	fields := strings.Fields(run(n, "zscore board "+member))
+	score, _ := strconv.Atoi(fields[len(fields)-1])
+	return score
+}
+
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("timed out waiting until " + what)
+		}
+	}
+}

@@ -1,0 +1,98 @@
+package raftfsm
+
+import (
+	"errors"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
+)
+
+func TestSnapshotsStartByThemselvesAndTruncateTheLog(t *testing.T) {
+	const writes = 1000
+	disk := vfs.NewMem()
+	n := start(t, disk, saveOften)
+	for range writes {
+		run(n, "zincrby board 1 x")
+	}
+	eventually(t, "the log is short", func() bool {
+		status := n.Status()
+		first, _ := n.log.FirstIndex()
+		last, _ := n.log.LastIndex()
+		return !status.Saving && status.Saves > 0 && last-first < writes/2
+	})
+	must(t, n.Close())
+
+	n = start(t, disk, neverSave)
+	if score := scoreOf(n, "x"); score != writes {
+		t.Errorf("the score is %d after a restart, want %d", score, writes)
+	}
+	must(t, n.Close())
+}
+
+func TestSaveWorksWithNothingNew(t *testing.T) {
+	disk := vfs.NewMem()
+	for restarts := range 3 {
+		n := start(t, disk, neverSave)
+		must(t, n.Save())
+		run(n, "zincrby board 1 x")
+		must(t, n.Save())
+		must(t, n.Save())
+		if score := scoreOf(n, "x"); score != restarts+1 {
+			t.Errorf("the score is %d after %d restarts", score, restarts)
+		}
+		must(t, n.Close())
+	}
+}
+
+func TestFailedSnapshotIsReportedAndLosesNothing(t *testing.T) {
+	disk := vfs.NewMem()
+	var full atomic.Bool
+	n := start(t, errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
+		if full.Load() && op.Kind == errorfs.OpFileWrite && strings.Contains(op.Path, "snapshots") {
+			return syscall.ENOSPC
+		}
+		return nil
+	})), neverSave)
+	run(n, "zincrby board 1 x")
+	full.Store(true)
+	if err := n.Save(); err == nil || n.Status().LastSaveError == nil {
+		t.Errorf("a snapshot on a full disk gave %v", err)
+	}
+	run(n, "zincrby board 1 x")
+	must(t, n.Close())
+
+	n = start(t, disk, neverSave)
+	expect(t, n, "$1 2", "zscore board x")
+	must(t, n.Close())
+}
+
+func TestCloseDuringASnapshotKeepsTheData(t *testing.T) {
+	disk := vfs.NewMem()
+	reached, release := make(chan struct{}), make(chan struct{})
+	n := start(t, errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
+		if op.Kind == errorfs.OpCreate && strings.Contains(op.Path, "snapshots") {
+			close(reached)
+			<-release
+		}
+		return nil
+	})), neverSave)
+	run(n, "zincrby board 1 x")
+	must(t, n.StartSave())
+	<-reached
+	if err := n.StartSave(); !errors.Is(err, ErrSaving) || !n.Status().Saving {
+		t.Errorf("a second snapshot gave %v", err)
+	}
+	closed := make(chan error)
+	go func() { closed <- n.Close() }()
+	eventually(t, "the engine is emptied", func() bool { return n.Status().Databases[0].Keys == 0 })
+	close(release)
+	must(t, <-closed)
+
+	n = start(t, disk, neverSave)
+	expect(t, n, "$1 1", "zscore board x")
+	must(t, n.Close())
+}
