@@ -9,7 +9,6 @@ require (
 	github.com/redis/go-redis/v9 v9.24.0
 	github.com/tidwall/redcon v1.6.4
 	github.com/urfave/cli/v3 v3.14.0
-	github.com/yuin/gopher-lua v1.1.2
 	golang.org/x/sys v0.50.0
 	pgregory.net/rapid v1.3.0
 )
