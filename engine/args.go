@@ -1,27 +1,11 @@
 package engine
 
-import "rankd/engine/internal/number"
+import (
+	"rankd/engine/internal/number"
+	"rankd/engine/resp"
+)
 
-// is reports whether arg is a keyword, given in lower case, in any case.
-func is(arg []byte, keyword string) bool {
-	if len(arg) != len(keyword) {
-		return false
-	}
-	for i, c := range arg {
-		if lower(c) != keyword[i] {
-			return false
-		}
-	}
-	return true
-}
-
-// lower folds ASCII only. Unicode folding would take the Kelvin sign for a K.
-func lower(c byte) byte {
-	if 'A' <= c && c <= 'Z' {
-		return c + 'a' - 'A'
-	}
-	return c
-}
+func is(arg []byte, keyword string) bool { return resp.Is(arg, keyword) }
 
 func parseInt(arg []byte) (int, error) {
 	if n, ok := number.ParseInt(arg); ok {

@@ -18,7 +18,8 @@ const (
 	Fast                       // takes O(1) or O(log n) for each argument
 	Admin                      // acts on the server
 
-	logged // changes no data, but replay needs it
+	logged  // changes no data, but replay needs it
+	copying // may grow the data by far more than its own size
 )
 
 // Keys says which arguments of a command are keys.

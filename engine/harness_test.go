@@ -102,7 +102,7 @@ func (c *client) pipeline(commands ...command) []reply {
 	c.t.Helper()
 	request := c.request(commands...)
 	calls := request.Calls
-	if request.Writes() {
+	if c.engine.NextSpan(request).From < len(calls) {
 		c.engine.Apply(&Batch{Requests: []*Request{request}, Time: c.time})
 	} else {
 		for len(request.Calls) > 0 {

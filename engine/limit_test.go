@@ -55,5 +55,27 @@ func TestRepeatingALargeInputIsRefused(t *testing.T) {
 	c.fill("k", members)
 	c.expect("ZUNIONSTORE out "+strconv.Itoa(repeats)+strings.Repeat(" k", repeats),
 		"-ERR large input keys are repeated more than 16 times")
+	c.call("ZADD", "long", "1", strings.Repeat("x", 1<<20))
+	c.expect("ZUNIONSTORE out 2000"+strings.Repeat(" long", 2000), "-ERR large input keys are repeated more than 16 times")
 	c.expect("EXISTS out", "0")
+}
+
+func TestSpanEndsBeforeASlowReadAndAfterMuchCopying(t *testing.T) {
+	c := newClient(t, tinyLayout())
+	c.call("ZADD", "long", "1", strings.Repeat("x", 2<<20))
+	for pipeline, want := range map[string][2]int{
+		"ZCARD a; KEYS *":                                   {2, 2},
+		"KEYS *; DEL a; ZCARD a; DEL a; ZCARD a":            {1, 4},
+		"DEL a; ZCARD a; ZRANGE a 0 -1; DEL a":              {0, 1},
+		"ZUNIONSTORE a 1 b; ZUNIONSTORE a 1 long; DEL a":    {0, 2},
+		strings.Repeat("ZUNIONSTORE a 1 b; ", 20) + "DEL a": {0, 16},
+	} {
+		var commands []command
+		for line := range strings.SplitSeq(pipeline, ";") {
+			commands = append(commands, parseLine(line))
+		}
+		if span := c.engine.NextSpan(c.request(commands...)); [2]int{span.From, span.To} != want {
+			t.Errorf("%s: got %+v, want %v", pipeline, span, want)
+		}
+	}
 }

@@ -15,30 +15,13 @@ type Request struct {
 	Out   *resp.Writer
 }
 
-// Writes reports whether the request has to go through the log.
-func (r *Request) Writes() bool {
-	_, to := r.WriteSpan()
-	return to > 0
-}
-
-// WriteSpan returns the shortest run of calls [from, to) that holds all writes.
-// Without any, from is the number of calls and to is 0.
-func (r *Request) WriteSpan() (from, to int) {
-	from = len(r.Calls)
-	for i, call := range r.Calls {
-		if call.Command.Flags&Write != 0 {
-			from, to = min(from, i), i+1
-		}
-	}
-	return from, to
-}
-
 // Fail answers the calls with an error. SELECT still runs, or the calls that a
-// client has pipelined after these would reach the wrong database.
+// client has pipelined after these would reach the wrong database. So does ECHO,
+// with which redis-cli finds the end of a pipeline.
 func (r *Request) Fail(message string) {
 	x := execution{db: r.DB, out: r.Out}
 	for _, call := range r.Calls {
-		if call.Command.Name == "select" {
+		if name := call.Command.Name; name == "select" || name == "echo" {
 			x.call(call)
 		} else {
 			r.Out.Error(message)

@@ -38,7 +38,7 @@ func sortedSetCommands() []Command {
 			"key min max"+limit, "Lists the members between two names."),
 		declare("zrevrangebylex", -4, ReadOnly, oneKey, zrange(rangeQuery{by: byLex, reverse: true}),
 			"key max min"+limit, "Lists the members between two names, last first."),
-		declare("zrangestore", -5, Write|Grows, twoKeys, zrangestore,
+		declare("zrangestore", -5, Write|Grows|copying, twoKeys, zrangestore,
 			"destination source start stop [BYSCORE|BYLEX] [REV]"+limit, "Stores a range of members under another key."),
 		declare("zrandmember", -2, ReadOnly, oneKey, zrandmember, "key [count [WITHSCORES]]", "Picks members at random."),
 		declare("zscan", -3, ReadOnly, oneKey, zscan, "key cursor [MATCH pattern] [COUNT count]", "Lists members a few at a time."),
@@ -54,9 +54,9 @@ func sortedSetCommands() []Command {
 		declare("zunion", -3, ReadOnly, counted, zcombine(union), combine+" [WITHSCORES]", "Lists the members of any of the keys."),
 		declare("zinter", -3, ReadOnly, counted, zcombine(intersection), combine+" [WITHSCORES]", "Lists the members of all of the keys."),
 		declare("zdiff", -3, ReadOnly, counted, zcombine(difference), inputs+" [WITHSCORES]", "Lists the members of only the first key."),
-		declare("zunionstore", -4, Write|Grows, stored, zcombinestore(union), "destination "+combine, "Stores what ZUNION lists."),
-		declare("zinterstore", -4, Write|Grows, stored, zcombinestore(intersection), "destination "+combine, "Stores what ZINTER lists."),
-		declare("zdiffstore", -4, Write|Grows, stored, zcombinestore(difference), "destination "+inputs, "Stores what ZDIFF lists."),
+		declare("zunionstore", -4, Write|Grows|copying, stored, zcombinestore(union), "destination "+combine, "Stores what ZUNION lists."),
+		declare("zinterstore", -4, Write|Grows|copying, stored, zcombinestore(intersection), "destination "+combine, "Stores what ZINTER lists."),
+		declare("zdiffstore", -4, Write|Grows|copying, stored, zcombinestore(difference), "destination "+inputs, "Stores what ZDIFF lists."),
 		declare("zintercard", -3, ReadOnly, counted, zintercard, inputs+" [LIMIT limit]", "Counts what ZINTER lists."),
 	}
 }

@@ -149,7 +149,7 @@ func checkRepeats(inputs []algebra.Input) error {
 	const freeMembers, maxRepeats = 1 << 24, 16
 	total, distinct := 0, 0
 	for _, input := range inputs {
-		total += input.Board.Len()
+		total += input.Board.Bulk()
 	}
 	if total <= freeMembers {
 		return nil
@@ -158,7 +158,7 @@ func checkRepeats(inputs []algebra.Input) error {
 	for _, input := range inputs {
 		if !seen[input.Board] {
 			seen[input.Board] = true
-			distinct += input.Board.Len()
+			distinct += input.Board.Bulk()
 		}
 	}
 	if total > distinct*maxRepeats {

@@ -70,7 +70,7 @@ func isLogSync(op errorfs.Op) bool {
 func TestNodeThatIsNotServingRefusesButStillSelects(t *testing.T) {
 	n, err := open(testOptions(), vfs.NewMem(), neverSave)
 	must(t, err)
-	expect(t, n, fmt.Sprintf("-%s +OK -%[1]s", errLoading), "zadd a 1 x", "select 2", "zcard a")
+	expect(t, n, fmt.Sprintf("-%s +OK -%[1]s $1 e", errLoading), "zadd a 1 x", "select 2", "zcard a", "echo e")
 	must(t, n.Close())
 }
 

@@ -18,7 +18,7 @@ import (
 
 var (
 	neverSave = savePolicy{minLogBytes: math.MaxInt, maxApplyTime: time.Hour}
-	saveOften = savePolicy{minLogBytes: 4 << 10, maxApplyTime: time.Hour}
+	saveOften = savePolicy{minLogBytes: 4 << 10, maxApplyTime: time.Hour, retryDelay: time.Millisecond}
 )
 
 func must(t *testing.T, err error) {

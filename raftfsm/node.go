@@ -89,7 +89,7 @@ func (n *Node) Close() error {
 }
 
 // Run answers a request's calls from the first on, and returns how many. It
-// stops early only when there is enough output to send.
+// does one run of reads or one log entry at a time.
 func (n *Node) Run(request *Request) (answered int) {
 	calls := request.Calls
 	defer func() { request.Calls = calls }()
@@ -97,25 +97,32 @@ func (n *Node) Run(request *Request) (answered int) {
 		request.Fail(errLoading)
 		return len(calls)
 	}
-	first, last := request.WriteSpan()
-	if first > 0 {
-		request.Calls = calls[:first]
+	span := n.engine.NextSpan(&request.Request)
+	if span.From > 0 {
+		request.Calls = calls[:span.From]
 		return n.engine.Read(&request.Request)
 	}
-	// Reads between writes ride along, so that a mixed pipeline needs one sync.
-	request.Calls = calls[:last]
+	request.Calls = calls[:span.To]
+	request.entryBytes = request.EntryBytes() + span.CopiedBytes
 	n.queue.submit(request)
-	return last
+	return span.To
 }
 
 // Status describes a node.
 type Status struct {
 	Loading bool
 	SaveStatus
-	Databases [engine.Databases]engine.DatabaseStats
 }
 
-// Status describes the node now.
+// Status describes the node now. It never waits for a command.
 func (n *Node) Status() Status {
-	return Status{Loading: !n.ready.Load(), SaveStatus: n.saver.status(), Databases: n.engine.Stats()}
+	return Status{Loading: !n.ready.Load(), SaveStatus: n.saver.status()}
+}
+
+// Databases describes each database. They are empty while the node loads.
+func (n *Node) Databases() (stats [engine.Databases]engine.DatabaseStats) {
+	if n.ready.Load() {
+		stats = n.engine.Stats()
+	}
+	return stats
 }

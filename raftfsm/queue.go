@@ -15,7 +15,7 @@ const maxEntryBytes = 1 << 20
 // and reuses it.
 type Request struct {
 	engine.Request
-	entryBytes int
+	entryBytes int // counts what it copies too, so that a large copy goes alone
 	answered   sync.WaitGroup
 }
 
@@ -36,7 +36,6 @@ func newWriteQueue() *writeQueue {
 
 // submit returns once the request has been answered.
 func (q *writeQueue) submit(request *Request) {
-	request.entryBytes = request.EntryBytes()
 	q.mu.Lock()
 	if q.closed {
 		q.mu.Unlock()

@@ -20,7 +20,7 @@ type slogSink struct{ logger *slog.Logger }
 
 func (s slogSink) Accept(_ string, from hclog.Level, message string, args ...any) {
 	level := slog.LevelDebug
-	if from >= hclog.Error {
+	if from >= hclog.Error && message != "failed to take snapshot" { // The saver reports that.
 		level = slog.LevelWarn
 	}
 	s.logger.Log(context.Background(), level, "raft: "+message, args...)

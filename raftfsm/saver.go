@@ -61,7 +61,7 @@ type saver struct {
 	state    SaveStatus
 	log      backlog
 	captured backlog // the part of log that the running snapshot covers
-	retryAt  time.Time
+	resting  bool    // after a failure
 }
 
 func newSaver(store *snapstore.Store, policy savePolicy, logger *slog.Logger) *saver {
@@ -109,7 +109,7 @@ func (s *saver) noteCaptured() {
 }
 
 func (s *saver) startIfDue() {
-	if s.policy.isDue(s.log, s.state.SnapshotBytes) && !s.state.Saving && time.Now().After(s.retryAt) {
+	if s.policy.isDue(s.log, s.state.SnapshotBytes) && !s.state.Saving && !s.resting {
 		_ = s.start() // It fails only if the node is not ready.
 	}
 }
@@ -133,8 +133,10 @@ func (s *saver) finish(started time.Time, err error) {
 	s.state.Saving, s.state.LastSaveError = false, err
 	s.finished.Broadcast()
 	if err != nil {
-		if s.retryAt = time.Now().Add(s.policy.retryDelay); s.take != nil {
+		if s.take != nil {
 			s.logger.Error("the snapshot failed; the log keeps every write meanwhile", "error", err)
+			s.resting = true
+			time.AfterFunc(s.policy.retryDelay, s.retry)
 		}
 		return
 	}
@@ -143,6 +145,14 @@ func (s *saver) finish(started time.Time, err error) {
 	s.log.applyTime -= s.captured.applyTime
 	s.readLatest()
 	s.logger.Info("saved a snapshot", "bytes", s.state.SnapshotBytes, "took", time.Since(started).Round(time.Millisecond))
+	s.startIfDue()
+}
+
+func (s *saver) retry() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.resting = false
+	s.startIfDue()
 }
 
 // StartSave starts a snapshot, or returns ErrSaving.

@@ -48,7 +48,7 @@ func TestSaveWorksWithNothingNew(t *testing.T) {
 	}
 }
 
-func TestFailedSnapshotIsReportedAndLosesNothing(t *testing.T) {
+func TestFailedSnapshotIsReportedAndTriedAgain(t *testing.T) {
 	disk := vfs.NewMem()
 	var full atomic.Bool
 	n := start(t, errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
@@ -56,13 +56,15 @@ func TestFailedSnapshotIsReportedAndLosesNothing(t *testing.T) {
 			return syscall.ENOSPC
 		}
 		return nil
-	})), neverSave)
+	})), saveOften)
 	run(n, "zincrby board 1 x")
 	full.Store(true)
 	if err := n.Save(); err == nil || n.Status().LastSaveError == nil {
 		t.Errorf("a snapshot on a full disk gave %v", err)
 	}
-	run(n, "zincrby board 1 x")
+	run(n, "zincrby board 1 x", "del "+strings.Repeat("k", saveOften.minLogBytes))
+	full.Store(false)
+	eventually(t, "a snapshot is saved with no further write", func() bool { return n.Status().Saves > 0 })
 	must(t, n.Close())
 
 	n = start(t, disk, neverSave)
@@ -88,7 +90,7 @@ func TestCloseDuringASnapshotKeepsTheData(t *testing.T) {
 	}
 	closed := make(chan error)
 	go func() { closed <- n.Close() }()
-	eventually(t, "the engine is emptied", func() bool { return n.Status().Databases[0].Keys == 0 })
+	eventually(t, "the engine is emptied", func() bool { return n.engine.Stats()[0].Keys == 0 })
 	close(release)
 	must(t, <-closed)
 

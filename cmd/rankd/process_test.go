@@ -103,6 +103,14 @@ func launch(t testing.TB, program, dir string, flags ...string) *process {
 
 func launchOn(t testing.TB, program, port, dir string, flags ...string) *process {
 	t.Helper()
+	p := spawn(t, program, port, dir, flags...)
+	p.awaitReady()
+	return p
+}
+
+// spawn does not wait for the program.
+func spawn(t testing.TB, program, port, dir string, flags ...string) *process {
+	t.Helper()
 	p := &process{t: t, port: port, exited: make(chan struct{})}
 	ctx, cancel := context.WithTimeout(context.Background(), 10*patience)
 	p.cmd = exec.CommandContext(ctx, program, append([]string{"--port", port, "--dir", dir}, flags...)...)
@@ -119,10 +127,14 @@ func launchOn(t testing.TB, program, port, dir string, flags ...string) *process
 			t.Errorf("the server failed:\n%s", log)
 		}
 	})
-	eventually(t, "the server is ready", func() bool {
+	return p
+}
+
+func (p *process) awaitReady() {
+	p.t.Helper()
+	eventually(p.t, "the server is ready", func() bool {
 		return !p.running() || strings.Contains(strings.ToLower(p.output()), "ready to accept connections")
 	})
-	return p
 }
 
 // start runs rankd on a folder.

@@ -114,7 +114,7 @@ func Difference(inputs []Input) (entries []board.Entry) {
 	listed := names.NewMap[bool](segmentBits)
 	defer listed.Release()
 	for _, input := range inputs[1:] {
-		if input.Board.Len() >= first.Len() {
+		if input.Board.Bulk() >= first.Bulk() {
 			probed = append(probed, input.Board)
 			continue
 		}

@@ -12,7 +12,7 @@ func (b *Board) Check() error {
 			return err
 		}
 	}
-	rank := 0
+	rank, memberBytes := 0, 0
 	var previous Entry
 	for entry := range b.All() {
 		if rank > 0 && Compare(previous, entry) >= 0 {
@@ -23,6 +23,10 @@ func (b *Board) Check() error {
 		}
 		previous = entry
 		rank++
+		memberBytes += len(entry.Member)
+	}
+	if b.Bulk() != rank+memberBytes/shortMemberBytes {
+		return fmt.Errorf("a bulk of %d for %d members of %d bytes", b.Bulk(), rank, memberBytes)
 	}
 	return nil
 }

@@ -24,6 +24,10 @@ func (p packed) len() int {
 	return int(p[0])
 }
 
+func (p packed) memberBytes() int {
+	return max(0, len(p)-packedHeaderBytes-p.len()*(scoreBytes+1))
+}
+
 func (p packed) entryAt(offset int) (entry Entry, next int) {
 	next = p.skip(offset, 1)
 	score := math.Float64frombits(binary.LittleEndian.Uint64(p[offset:]))

@@ -36,9 +36,9 @@ type sizeClass struct {
 // records has no holes: the last record of a size takes the place of one that
 // is removed. Memory therefore follows the number of names exactly.
 type records struct {
-	pages         []page
-	classes       []sizeClass
-	longNameBytes int
+	pages                    []page
+	classes                  []sizeClass
+	nameBytes, longNameBytes int
 }
 
 // strideFor rounds up just enough to keep the number of size classes small.
@@ -66,6 +66,9 @@ func (r *records) Name(handle uint32) []byte {
 	}
 	return r.pages[handle>>slotBits].longNames[handle%pageLen]
 }
+
+// NameBytes is the total length of the names.
+func (r *records) NameBytes() int { return r.nameBytes }
 
 // Word returns the 32 bits that the owner keeps beside a name.
 func (r *records) Word(handle uint32) uint32 { return binary.LittleEndian.Uint32(r.record(handle)) }
@@ -116,6 +119,7 @@ func (r *records) add(name []byte) uint32 {
 	handle := number<<slotBits | uint32(p.len())
 	p.resize(p.len() + 1)
 	r.SetWord(handle, 0)
+	r.nameBytes += len(name)
 	record := r.record(handle)
 	if len(name) >= longName {
 		record[lengthOffset] = longName
@@ -131,6 +135,7 @@ func (r *records) add(name []byte) uint32 {
 // remove frees a record and returns the former handle of the record that now
 // takes its place. That is handle itself if nothing had to move.
 func (r *records) remove(handle uint32) (moved uint32) {
+	r.nameBytes -= len(r.Name(handle))
 	hole := &r.pages[handle>>slotBits]
 	class := r.class(hole.stride)
 	number := class.pages[len(class.pages)-1]

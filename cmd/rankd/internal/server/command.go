@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"rankd/engine"
+	"rankd/engine/resp"
 )
 
 // A handler writes the reply, or returns an error to send instead.
@@ -47,7 +48,7 @@ func (t *commandTable) find(prefix string, name []byte) *command {
 	}
 	lowered := append(space[:0], prefix...)
 	for _, c := range name {
-		lowered = append(lowered, lower(c))
+		lowered = append(lowered, resp.Lower(c))
 	}
 	return t.byName[string(lowered)]
 }
@@ -91,22 +92,4 @@ func (c *command) title() string { return strings.ToUpper(strings.ReplaceAll(c.N
 
 func (c *command) usage() string { return strings.TrimSpace(c.title() + " " + c.Syntax) }
 
-func lower(c byte) byte {
-	if 'A' <= c && c <= 'Z' {
-		return c + 'a' - 'A'
-	}
-	return c
-}
-
-// is reports whether arg is a keyword, given in lower case, in any case.
-func is(arg []byte, keyword string) bool {
-	if len(arg) != len(keyword) {
-		return false
-	}
-	for i, c := range arg {
-		if lower(c) != keyword[i] {
-			return false
-		}
-	}
-	return true
-}
+func is(arg []byte, keyword string) bool { return resp.Is(arg, keyword) }

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
@@ -24,9 +25,11 @@ func commandList(c *client, args [][]byte) error {
 	case len(args) != 5 || !is(args[2], "filterby"):
 		return errSyntax
 	case is(args[3], "pattern"):
-		keep = func(d *command) bool { return glob.Match([]byte(strings.ToLower(string(args[4]))), []byte(d.Name)) }
+		pattern := bytes.ToLower(args[4])
+		keep = func(d *command) bool { return glob.Match(pattern, []byte(d.Name)) }
 	case is(args[3], "aclcat"):
-		keep = func(d *command) bool { return slices.Contains(d.categories(), "@"+strings.ToLower(string(args[4]))) }
+		category := "@" + strings.ToLower(string(args[4]))
+		keep = func(d *command) bool { return slices.Contains(d.categories(), category) }
 	case is(args[3], "module"):
 		keep = func(*command) bool { return false }
 	default:
@@ -179,7 +182,7 @@ func commandGetKeys(c *client, args [][]byte) error {
 		return replyError("ERR Invalid number of arguments specified for command")
 	}
 	keys, ok := called.KeysOf(args)
-	if !ok {
+	if !ok || len(keys) == 0 && called.Group != "scripting" {
 		return replyError("ERR Invalid arguments specified for command")
 	}
 	c.out.Array(len(keys))

@@ -2,7 +2,8 @@ package server
 
 import (
 	"bytes"
-	"strconv"
+
+	"rankd/engine/resp"
 )
 
 // redisVersion is the Redis whose replies these follow. Clients choose commands by it.
@@ -11,8 +12,8 @@ const redisVersion = "8.8.0"
 func hello(c *client, args [][]byte) error {
 	protocol, name := 2+count(c.out.RESP3), c.name
 	if len(args) > 1 {
-		var err error
-		if protocol, err = strconv.Atoi(string(args[1])); err != nil {
+		var ok bool
+		if protocol, ok = resp.ParseInt(args[1]); !ok {
 			return replyError("ERR Protocol version is not an integer or out of range")
 		}
 		if protocol != 2 && protocol != 3 {

@@ -141,7 +141,7 @@ func (r *report) writeCPU() {
 func (r *report) writeCluster() { r.number("cluster_enabled", 0) }
 
 func (r *report) writeKeyspace() {
-	for db, stats := range r.status.Databases {
+	for db, stats := range r.node.Databases() {
 		if stats.Keys > 0 {
 			r.text(fmt.Sprint("db", db), fmt.Sprintf("keys=%d,expires=0,avg_ttl=0", stats.Keys))
 		}
