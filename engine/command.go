@@ -17,20 +17,25 @@ const (
 	Grows                      // may need more memory
 	Fast                       // takes O(1) or O(log n) for each argument
 	Admin                      // acts on the server
+	Blocks                     // waits for data, except in a transaction or a script
+	NoScript                   // cannot be called from a script
 
-	logged  // changes no data, but replay needs it
-	copying // may grow the data by far more than its own size
+	logged    // changes no data, but replay needs it
+	copying   // may grow the data by far more than its own size
+	rehearsed // is run in a trial, and only its effects are logged
+	publishes // is logged in a transaction or a script, so that it happens only if they do
 )
 
 // Keys says which arguments of a command are keys.
 type Keys struct {
-	First, Last, Step int // Last counts from the end if negative; all are 0 for none
-	CountAt           int // if not 0, the argument that counts the keys right after it
+	First, Last, Step int  // Last counts from the end if negative; all are 0 for none
+	CountAt           int  // if not 0, the argument that counts the keys right after it
+	Paired            bool // each of the counted keys is followed by a value
 }
 
 // Spec describes a command, for dispatch and for its documentation.
 type Spec struct {
-	Name    string // in lower case
+	Name    string // in lower case; that of a subcommand is such as "object|encoding"
 	Arity   int    // counts the name; -n means at least n
 	Flags   Flags
 	Keys    Keys
@@ -53,20 +58,28 @@ func (s *Spec) KeysOf(args [][]byte) (keys [][]byte, ok bool) {
 	}
 	if at := s.Keys.CountAt; at > 0 {
 		n, ok := number.ParseInt(args[at])
-		if !ok || n < 0 || n >= len(args)-at {
+		step := 1
+		if s.Keys.Paired {
+			step = 2
+		}
+		if !ok || n < 0 || n > (len(args)-at-1)/step {
 			return nil, false
 		}
-		keys = append(keys, args[at+1:][:n]...)
+		for i := range n {
+			keys = append(keys, args[at+1+i*step])
+		}
 	}
 	return keys, true
 }
 
 // A handler writes the reply, or returns an error before it changes anything.
+// The error then takes the place of what it wrote.
 type handler func(x *execution, args [][]byte) error
 
 // Command is a command that the engine runs.
 type Command struct {
 	Spec
+	Index   int // its place in Commands, or -1 for the calls that Reply and its kin make
 	handler handler
 	intent  board.Intent // for the member that a call of it names, if any
 }
@@ -85,13 +98,20 @@ func init() {
 		commands []Command
 	}{
 		{"sorted-set", sortedSetCommands()},
+		{"string", stringCommands()},
+		{"hash", hashCommands()},
+		{"set", setCommands()},
 		{"generic", keyCommands()},
+		{"generic", expiryCommands()},
+		{"scripting", scriptCommands()},
+		{"transactions", transactionCommands()},
+		{"pubsub", publishCommands()},
 		{"server", databaseCommands()},
 		{"connection", connectionCommands()},
 	} {
 		for i := range group.commands {
 			command := &group.commands[i]
-			command.Group = group.name
+			command.Group, command.Index = group.name, len(commandList)
 			commandList, commandByName[command.Name] = append(commandList, command), command
 		}
 	}

@@ -26,6 +26,7 @@ func parseDatabase(arg []byte) (int, error) {
 }
 
 func dbsize(x *execution, _ [][]byte) error {
+	x.needAllKeys()
 	x.out.Int(x.space.Len(x.db))
 	return nil
 }
@@ -39,9 +40,7 @@ func (x *execution) flush(args [][]byte, first, last int) error {
 	if len(args) > 2 || len(args) == 2 && !is(args[1], "sync") && !is(args[1], "async") {
 		return errSyntax
 	}
-	for db := first; db <= last; db++ {
-		x.space.Flush(db)
-	}
+	x.space.Flush(first, last)
 	x.out.OK()
 	return nil
 }

@@ -6,7 +6,10 @@
 package engine
 
 import (
+	"math"
+	"slices"
 	"sync"
+	"sync/atomic"
 
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/keyspace"
@@ -19,57 +22,96 @@ const Databases = keyspace.Databases
 // Engine is safe for concurrent use. Close must be called to return its memory.
 type Engine struct {
 	mu     sync.RWMutex
+	host   Host
 	space  *keyspace.Keyspace
 	writer execution // scratch space for whoever holds mu for writing
 	// readers lends scratch space, so that a read allocates nothing.
 	readers sync.Pool
+	scripts scriptCache
+
+	// These can be read without waiting for a command.
+	sizeBytes, nextDeadline, hits, misses atomic.Int64
 }
 
 // New makes an empty engine.
 func New() *Engine { return newEngine(board.DefaultLayout()) }
 
 func newEngine(layout *board.Layout) *Engine {
-	return &Engine{space: keyspace.New(layout)}
+	e := &Engine{host: noHost{}}
+	e.writer.engine = e
+	e.readers.New = func() any { return &execution{engine: e} }
+	e.adopt(keyspace.New(layout))
+	return e
+}
+
+func (e *Engine) adopt(space *keyspace.Keyspace) {
+	e.space, space.Listener = space, &e.writer
+	e.publishFigures()
+}
+
+func (e *Engine) publishFigures() {
+	e.space.Recount()
+	e.sizeBytes.Store(int64(e.space.SizeBytes()))
+	e.nextDeadline.Store(int64(min(e.space.NextDeadline(), math.MaxInt64/2)))
 }
 
 // Close ends a running snapshot and drops all data.
 func (e *Engine) Close() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.clear()
-}
-
-func (e *Engine) clear() {
 	e.space.Close()
-	e.space = keyspace.New(e.space.Layout())
+	e.adopt(keyspace.New(e.space.Layout()))
 }
 
 // Read answers calls that do not write, from the first on, and returns how many.
 // It stops early once there is enough output to send, so that a pipeline of
 // long replies neither piles up nor holds off writers.
-func (e *Engine) Read(request *Request) (answered int) {
+//
+// Keys expire by the log's time only, so that none can come back. Read stops at
+// a call that meets a key whose deadline lies between that time and now, in Unix
+// milliseconds. If that is the first, it returns 0: an entry has to come first.
+func (e *Engine) Read(request *Request, now int) (answered int) {
 	const enoughBytes = 64 << 10
-	x, ok := e.readers.Get().(*execution)
-	if !ok {
-		x = new(execution)
-	}
+	x := e.readers.Get().(*execution)
 	defer e.readers.Put(x)
-	e.mu.RLock()
-	defer e.mu.RUnlock()
-	return x.run(e.space, request, len(request.Out.Buffer)+enoughBytes)
+	// PING and its kin are answered even while a script runs.
+	if slices.ContainsFunc(request.Calls, func(call Call) bool { return call.flags()&ReadOnly != 0 }) {
+		e.mu.RLock()
+		defer e.mu.RUnlock()
+		x.space, x.now = e.space, max(now, e.space.Time())
+	}
+	answered = x.run(request, len(request.Out.Buffer)+enoughBytes)
+	x.space = nil
+	return answered
+}
+
+// SizeBytes is the memory that the data holds.
+func (e *Engine) SizeBytes() int { return int(e.sizeBytes.Load()) }
+
+// HasExpired reports whether an entry of this time would free keys.
+func (e *Engine) HasExpired(now int) bool { return int(e.nextDeadline.Load()) < now }
+
+// Stats describes the data.
+type Stats struct {
+	Databases                 [Databases]DatabaseStats
+	ExpiredKeys, Hits, Misses int
 }
 
 // DatabaseStats describes one database.
 type DatabaseStats struct {
-	Keys int
+	Keys, Expiring int
+	MeanDeadline   float64 // an estimate, in Unix milliseconds
 }
 
-// Stats describes each database.
-func (e *Engine) Stats() (stats [Databases]DatabaseStats) {
+// Stats describes the data now.
+func (e *Engine) Stats() Stats {
 	e.mu.RLock()
 	defer e.mu.RUnlock()
-	for db := range stats {
-		stats[db] = DatabaseStats{Keys: e.space.Len(db)}
+	stats := Stats{ExpiredKeys: e.space.ExpiredKeys(), Hits: int(e.hits.Load()), Misses: int(e.misses.Load())}
+	for db := range stats.Databases {
+		d := &stats.Databases[db]
+		d.Keys = e.space.Len(db)
+		d.Expiring, d.MeanDeadline = e.space.Deadlines(db)
 	}
 	return stats
 }

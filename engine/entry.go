@@ -4,59 +4,84 @@ import (
 	"fmt"
 	"math"
 
+	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/wire"
 	"rankd/engine/resp"
 )
 
-// A log entry is its format and its time, then for each request its database,
-// its calls and a zero. A call is a count of arguments and the arguments, of
-// which the first is the command's name in lower case.
+// A log entry is its format, its time and its guard, then for each request its
+// database and its calls. A run of calls ends with a zero. A call is a count of
+// arguments and the arguments, of which the first is the command's name in lower
+// case. The call "exec" is followed by a count of watches, each a database, a
+// key, an entry's number and a flag, and then by the transaction's calls.
 const entryFormat = 1
 
-// Batch is requests that share one log entry.
+// Batch is requests that share one log entry. With none, it only moves time on.
 type Batch struct {
 	Requests []*Request
 	Time     int // the leader's clock, in Unix milliseconds
+
+	// guard, unless 0, is the number that the entry must have. Effects hold only
+	// for the state that their scripts saw.
+	guard int
 }
 
 // Entry encodes the batch's writes, for Replay. The log checksums it.
 func (b *Batch) Entry() []byte {
-	sizeBytes := 16
+	sizeBytes := 24
 	for _, request := range b.Requests {
 		sizeBytes += request.EntryBytes()
 	}
-	entry := wire.AppendInt(append(make([]byte, 0, sizeBytes), entryFormat), b.Time)
+	entry := wire.AppendInt(wire.AppendInt(append(make([]byte, 0, sizeBytes), entryFormat), b.Time), b.guard)
 	for _, request := range b.Requests {
-		entry = wire.AppendInt(entry, request.DB)
-		for _, call := range request.Calls {
-			entry = appendCall(entry, call)
-		}
-		entry = append(entry, 0)
+		entry = appendCalls(wire.AppendInt(entry, request.DB), request.Calls)
 	}
 	return entry
 }
 
-func (c Call) isLogged() bool { return c.Command.Flags&(Write|logged) != 0 }
+func (c *Call) isLogged() bool { return c.flags()&(Write|logged) != 0 }
 
-func appendCall(entry []byte, call Call) []byte {
-	if !call.isLogged() {
-		return entry
+func appendCalls(entry []byte, calls []Call) []byte {
+	for i := range calls {
+		call := &calls[i]
+		if !call.isLogged() {
+			continue
+		}
+		entry = wire.AppendBytes(wire.AppendInt(entry, len(call.Args)), call.Command.Name)
+		for _, arg := range call.Args[1:] {
+			entry = wire.AppendBytes(entry, arg)
+		}
+		if t := call.Transaction; t != nil {
+			entry = appendCalls(appendWatches(entry, t.watches), t.Calls)
+		}
 	}
-	entry = wire.AppendBytes(wire.AppendInt(entry, len(call.Args)), call.Command.Name)
-	for _, arg := range call.Args[1:] {
-		entry = wire.AppendBytes(entry, arg)
+	return append(entry, 0)
+}
+
+func appendWatches(entry []byte, watches Watches) []byte {
+	entry = wire.AppendInt(entry, len(watches.keys))
+	for key, w := range watches.keys { // Their order has no effect.
+		entry = wire.AppendInt(wire.AppendBytes(wire.AppendInt(entry, key.db), key.name), w.Entry)
+		if entry = append(entry, 0); w.Existed {
+			entry[len(entry)-1] = 1
+		}
 	}
 	return entry
 }
 
 // EntryBytes is about how much the request adds to a log entry.
-func (r *Request) EntryBytes() int {
+func (r *Request) EntryBytes() int { return callsBytes(r.Calls) }
+
+func callsBytes(calls []Call) int {
 	sizeBytes := 2
-	for _, call := range r.Calls {
-		if call.isLogged() {
+	for i := range calls {
+		if call := &calls[i]; call.isLogged() {
 			sizeBytes += 1 + len(call.Args)
 			for _, arg := range call.Args {
 				sizeBytes += len(arg) + len(arg)/128
+			}
+			if t := call.Transaction; t != nil {
+				sizeBytes += t.watches.sizeBytes + callsBytes(t.Calls)
 			}
 		}
 	}
@@ -64,45 +89,81 @@ func (r *Request) EntryBytes() int {
 }
 
 // Apply runs a batch whose entry is durable, and answers its requests. The data
-// ends up as Replay of that entry would leave it.
-func (e *Engine) Apply(batch *Batch) {
+// ends up as Replay of that entry would leave it. It fails, and runs nothing,
+// only for effects that another entry has overtaken.
+func (e *Engine) Apply(batch *Batch) (applied bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.space.Advance(batch.Time)
-	for _, request := range batch.Requests {
-		e.writer.run(e.space, request, math.MaxInt)
+	defer e.publishFigures()
+	if !e.startEntry(batch.Time, batch.guard) {
+		return false
 	}
+	for _, request := range batch.Requests {
+		e.writer.run(request, math.MaxInt)
+	}
+	return true
+}
+
+func (e *Engine) startEntry(time, guard int) (applies bool) {
+	e.space.StartEntry(time)
+	e.writer.startEntry(e.space)
+	return guard == 0 || guard == e.space.Entries()
 }
 
 // Replay applies an entry that nobody is waiting for. After an error the data
 // is incomplete and must not be served.
 func (e *Engine) Replay(entry []byte) error {
-	r := &wire.Reader{Data: entry}
-	if format := r.Int(); format != entryFormat {
+	d := decoder{Reader: wire.Reader{Data: entry}}
+	if format := d.Int(); format != entryFormat {
 		return fmt.Errorf("the entry has format %d; this version reads format %d", format, entryFormat)
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.space.Advance(r.Int())
+	defer e.publishFigures()
+	applies := e.startEntry(d.Int(), d.Int())
 
 	request := Request{Out: new(resp.Writer)} // With no room, it drops every long reply.
-	var args [][]byte
-	for len(r.Data) > 0 {
-		request.DB, request.Calls, args = r.IntBelow(Databases), request.Calls[:0], args[:0]
-		for n := r.IntBelow(len(r.Data)); n > 0; n = r.IntBelow(len(r.Data)) {
-			for range n {
-				args = append(args, r.Bytes())
-			}
-			call := Call{Command: commandByName[string(args[len(args)-n])], Args: args[len(args)-n:]}
-			if r.Err == nil && (call.Command == nil || !call.Command.Accepts(n)) {
-				return fmt.Errorf("the entry holds a call of %q that this version does not know", call.Args[0])
-			}
-			request.Calls = append(request.Calls, call)
-		}
-		if r.Err == nil {
-			e.writer.run(e.space, &request, math.MaxInt)
+	for applies && len(d.Data) > 0 {
+		request.DB, d.args = d.IntBelow(Databases), d.args[:0]
+		if request.Calls = d.calls(request.Calls[:0], false); d.Err == nil {
+			e.writer.run(&request, math.MaxInt)
 			request.Out.Rewind(0)
 		}
 	}
-	return r.Err
+	return d.Err
+}
+
+type decoder struct {
+	wire.Reader
+	args [][]byte // backs the calls of one request
+}
+
+func (d *decoder) calls(calls []Call, nested bool) []Call {
+	for n := d.IntBelow(len(d.Data)); n > 0; n = d.IntBelow(len(d.Data)) {
+		for range n {
+			d.args = append(d.args, d.Bytes())
+		}
+		args := d.args[len(d.args)-n:]
+		call := Call{Command: commandByName[string(args[0])], Args: args}
+		switch {
+		case d.Err != nil:
+		case string(args[0]) == execCommand.Name && n == 1 && !nested:
+			watches := d.watches()
+			call = Exec(d.calls(nil, true), watches)
+		case call.Command == nil || !call.Command.Accepts(n) || !call.isLogged():
+			d.Data, d.Err = nil, fmt.Errorf("the entry holds a call of %q that this version does not know", args[0])
+		}
+		if d.Err != nil {
+			return nil
+		}
+		calls = append(calls, call)
+	}
+	return calls
+}
+
+func (d *decoder) watches() (watches Watches) {
+	for range d.IntBelow(len(d.Data)) {
+		watches.add(d.IntBelow(Databases), d.Bytes(), keyspace.Watch{Entry: d.Int(), Existed: d.IntBelow(2) == 1})
+	}
+	return watches
 }

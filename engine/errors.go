@@ -17,6 +17,9 @@ const (
 	errNotFloat    replyError = "ERR value is not a valid float"
 	errNotPositive replyError = "ERR value is out of range, must be positive"
 	errNoSuchKey   replyError = "ERR no such key"
+	errSameObject  replyError = "ERR source and destination objects are the same"
+	errOverflow    replyError = "ERR increment or decrement would overflow"
+	errNotFinite   replyError = "ERR increment would produce NaN or Infinity"
 	errTooMany     replyError = "ERR the key would hold more than 2147483647 members"
 
 	errReplyTooLarge      replyError = "ERR the reply is larger than client-output-limit allows; ask for it in pages"

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"math/rand/v2"
+
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/keyspace"
 	"rankd/engine/resp"
@@ -8,34 +10,83 @@ import (
 
 // execution is what a handler works with.
 type execution struct {
-	space *keyspace.Keyspace
-	db    int
-	out   *resp.Writer
+	engine *Engine
+	space  *keyspace.Keyspace
+	now    int // the log's time, or for a read the clock if that is later
+	// dice are seeded by the entry, so that replay throws the same.
+	dice      rand.PCG
+	rehearsal *rehearsal // set during a trial
 
-	warmer board.Warmer
-	scores [warmLen]float64 // saves most ZADDs an allocation
+	request *Request
+	db      int
+	out     *resp.Writer
+	current *Call
+	depth   int  // counts the calls under way
+	behind  bool // a read has met a key that the log has yet to expire
+
+	hits, misses int
+	lua          luaHost
+	warmer       board.Warmer
+	scores       [warmLen]float64 // saves most ZADDs an allocation
+}
+
+// startEntry comes after the keyspace has started an entry or a trial.
+func (x *execution) startEntry(space *keyspace.Keyspace) {
+	x.space, x.now = space, space.Time()
+	x.dice.Seed(uint64(space.Time()), uint64(space.Entries()))
 }
 
 // run answers calls until the output reaches stopBytes, and returns how many.
-func (x *execution) run(space *keyspace.Keyspace, request *Request, stopBytes int) (answered int) {
-	x.space, x.db, x.out = space, request.DB, request.Out
-	for ; answered < len(request.Calls) && len(x.out.Buffer) < stopBytes; answered++ {
+func (x *execution) run(request *Request, stopBytes int) (answered int) {
+	x.request, x.db, x.out = request, request.DB, request.Out
+	if x.isHeard() {
+		request.Caller.Starting()
+	}
+	for ; answered < len(request.Calls) && len(x.out.Buffer) < stopBytes && !x.rehearsal.isLongEnough(); answered++ {
 		if answered%warmLen == 0 {
 			x.warmCalls(request.Calls[answered:])
 		}
-		x.call(request.Calls[answered])
+		start, db := len(x.out.Buffer), x.db
+		if _ = x.call(&request.Calls[answered]); x.behind {
+			x.out.Rewind(start)
+			x.db, x.behind = db, false
+			break
+		}
+	}
+	if x.hits+x.misses > 0 {
+		x.engine.hits.Add(int64(x.hits))
+		x.engine.misses.Add(int64(x.misses))
 	}
 	request.DB = x.db
-	x.space, x.out = nil, nil
+	x.request, x.out, x.hits, x.misses = nil, nil, 0, 0
 	return answered
 }
 
-func (x *execution) call(call Call) {
-	start := len(x.out.Buffer)
+func (x *execution) isHeard() bool { return x.request.Caller != nil && !x.request.isEffects }
+
+// call runs a call and tells those who have to know. An error is also in the reply.
+func (x *execution) call(call *Call) (err error) {
+	if x.rehearsal != nil {
+		err = x.rehearse(call)
+	} else {
+		err = x.answer(call)
+	}
+	if x.isHeard() && !x.behind && call.Command != replyCommand {
+		x.request.Caller.Ran(call, err, x.depth > 0)
+	}
+	return err
+}
+
+func (x *execution) answer(call *Call) error {
+	start, outer := len(x.out.Buffer), x.current
+	x.current = call
+	x.depth++
 	err := call.Command.handler(x, call.Args)
-	if x.out.Overflowed() {
+	x.current = outer
+	x.depth--
+	if x.out.Overflowed() && err == nil {
 		err = errReplyTooLarge
-		if call.Command.Flags&Write != 0 {
+		if call.flags()&(Write|rehearsed) != 0 {
 			err = errWriteReplyTooLarge
 		}
 	}
@@ -43,9 +94,31 @@ func (x *execution) call(call Call) {
 		x.out.Rewind(start)
 		x.out.Error(err.Error())
 	}
+	return err
 }
 
-func (x *execution) find(name []byte) keyspace.Key { return x.space.Find(x.db, name) }
+func (x *execution) find(name []byte) keyspace.Key {
+	key := x.findIn(x.db, name)
+	switch {
+	case x.current.Command.Flags&ReadOnly == 0:
+	case key.Exists():
+		x.hits++
+	default:
+		x.misses++
+	}
+	return key
+}
+
+func (x *execution) findIn(db int, name []byte) keyspace.Key {
+	key := x.space.Find(db, name)
+	if deadline := key.Deadline(); deadline != 0 && deadline < x.now {
+		x.behind = true
+	}
+	return key
+}
+
+// needAllKeys comes before a read whose answer depends on every key of the database.
+func (x *execution) needAllKeys() { x.behind = x.behind || x.space.ExpiresBefore(x.db, x.now) }
 
 // findKind looks up a key that must be missing or of one kind.
 func (x *execution) findKind(name []byte, kind keyspace.Kind) (keyspace.Key, error) {
@@ -64,4 +137,13 @@ func (x *execution) findSortedSet(name []byte) (keyspace.Key, error) {
 func (x *execution) readBoard(name []byte) (*board.Board, error) {
 	key, err := x.findSortedSet(name)
 	return key.Board(), err
+}
+
+// replyFound sends a string, or null if there is none.
+func (x *execution) replyFound(data []byte, found bool) {
+	if found {
+		x.out.Bulk(data)
+	} else {
+		x.out.Null()
+	}
 }

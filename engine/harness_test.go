@@ -50,7 +50,9 @@ type client struct {
 	db         int
 	resp3      bool
 	limitBytes int
-	time       int // of its batches
+	time       int      // of its batches
+	log        [][]byte // the entries that it made
+	watches    Watches
 }
 
 // newClient connects to a new engine, which is closed with the test.
@@ -83,7 +85,7 @@ func parseLine(line string) (args command) {
 
 func (c *client) request(commands ...command) *Request {
 	c.t.Helper()
-	request := &Request{DB: c.db, Out: &resp.Writer{RESP3: c.resp3, LimitBytes: c.limitBytes}}
+	request := &Request{DB: c.db, Watches: c.watches, Out: &resp.Writer{RESP3: c.resp3, LimitBytes: c.limitBytes}}
 	for _, args := range commands {
 		call := Call{Command: commandByName[strings.ToLower(args[0])]}
 		if call.Command == nil || !call.Command.Accepts(len(args)) {
@@ -100,27 +102,68 @@ func (c *client) request(commands ...command) *Request {
 // pipeline sends commands as one request, by the path that a server would choose.
 func (c *client) pipeline(commands ...command) []reply {
 	c.t.Helper()
+	return c.send(c.request(commands...))
+}
+
+// exec sends commands as a transaction.
+func (c *client) exec(commands ...command) reply {
+	c.t.Helper()
 	request := c.request(commands...)
+	request.Calls, request.Watches = []Call{Exec(request.Calls, request.Watches)}, Watches{}
+	return c.send(request)[0]
+}
+
+func (c *client) send(request *Request) []reply {
+	c.t.Helper()
 	calls := request.Calls
-	if c.engine.NextSpan(request).From < len(calls) {
-		c.engine.Apply(&Batch{Requests: []*Request{request}, Time: c.time})
+	if slices.ContainsFunc(calls, func(call Call) bool { return call.flags()&rehearsed != 0 }) {
+		c.rehearse(request)
+	} else if c.engine.NextSpan(request).From < len(calls) {
+		c.apply(&Batch{Requests: []*Request{request}, Time: c.time})
 	} else {
 		for len(request.Calls) > 0 {
-			request.Calls = request.Calls[c.engine.Read(request):]
+			answered := c.engine.Read(request, c.time)
+			if request.Calls = request.Calls[answered:]; answered == 0 {
+				c.apply(&Batch{Time: c.time})
+			}
 		}
 	}
 	// A server reuses its input buffer, so the engine must have kept none of it.
 	for _, call := range calls {
+		if call.Transaction != nil {
+			calls := call.Transaction.Calls
+			call.Args = nil
+			for _, inner := range calls {
+				call.Args = append(call.Args, inner.Args...)
+			}
+		}
 		for _, arg := range call.Args {
 			clear(arg)
 		}
 	}
-	c.db = request.DB
+	c.db, c.watches = request.DB, request.Watches
 	replies := decodeReplies(request.Out.Buffer)
-	if len(replies) != len(commands) {
-		c.t.Fatalf("%q got %d replies: %q", commands, len(replies), request.Out.Buffer)
+	if len(replies) != len(calls) {
+		c.t.Fatalf("%d calls got %d replies: %q", len(calls), len(replies), request.Out.Buffer)
 	}
 	return replies
+}
+
+func (c *client) apply(batch *Batch) {
+	c.log = append(c.log, batch.Entry())
+	if !c.engine.Apply(batch) {
+		c.t.Fatalf("an entry was overtaken")
+	}
+}
+
+func (c *client) rehearse(request *Request) {
+	for calls := request.Calls; len(calls) > 0; calls = calls[len(request.Calls):] {
+		request.Calls = calls
+		asked := Rehearsal{Batch: Batch{Requests: []*Request{request}, Time: c.time}, TimeIsUp: func() bool { return false }}
+		if effects := c.engine.Rehearse(&asked); effects != nil {
+			c.apply(effects)
+		}
+	}
 }
 
 func (c *client) call(args ...string) reply {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"math/rand/v2"
 
 	"rankd/engine/glob"
 )
@@ -60,6 +61,7 @@ func renamenx(x *execution, args [][]byte) error {
 }
 
 func listKeys(x *execution, args [][]byte) error {
+	x.needAllKeys()
 	var matches [][]byte
 	for name := range x.space.All(x.db) {
 		if glob.Match(args[1], name) {
@@ -67,5 +69,58 @@ func listKeys(x *execution, args [][]byte) error {
 		}
 	}
 	x.replyStrings(matches)
+	return nil
+}
+
+func randomKey(x *execution, _ [][]byte) error {
+	if x.needAllKeys(); x.space.Len(x.db) == 0 {
+		x.out.Null()
+	} else {
+		x.out.Bulk(x.space.RandomKey(x.db, rand.IntN))
+	}
+	return nil
+}
+
+func copyKey(x *execution, args [][]byte) (err error) {
+	db, replace := x.db, false
+	for options := args[3:]; len(options) > 0; options = options[1:] {
+		switch {
+		case is(options[0], "replace"):
+			replace = true
+		case is(options[0], "db") && len(options) > 1:
+			options = options[1:]
+			if db, err = parseDatabase(options[0]); err != nil {
+				return err
+			}
+		default:
+			return errSyntax
+		}
+	}
+	if db == x.db && bytes.Equal(args[1], args[2]) {
+		return errSameObject
+	}
+	source, target := x.find(args[1]), x.space.Find(db, args[2])
+	copies := source.Exists() && (replace || !target.Exists())
+	if copies {
+		source.CopyTo(&target)
+	}
+	x.out.Flag(copies)
+	return nil
+}
+
+func moveKey(x *execution, args [][]byte) error {
+	db, err := parseDatabase(args[2])
+	if err != nil {
+		return err
+	}
+	if db == x.db {
+		return errSameObject
+	}
+	source, target := x.find(args[1]), x.space.Find(db, args[1])
+	moves := source.Exists() && !target.Exists()
+	if moves {
+		source.MoveTo(&target)
+	}
+	x.out.Flag(moves)
 	return nil
 }

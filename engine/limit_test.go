@@ -44,7 +44,7 @@ func TestWriteWithALongReplyIsAppliedAndSaysSo(t *testing.T) {
 func TestReadStopsOnceThereIsEnoughToSend(t *testing.T) {
 	c := newClient(t, tinyLayout())
 	request := c.request(slices.Repeat([]command{{"ECHO", strings.Repeat("x", 40<<10)}}, 5)...)
-	if answered := c.engine.Read(request); answered != 2 || len(decodeReplies(request.Out.Buffer)) != 2 {
+	if answered := c.engine.Read(request, 0); answered != 2 || len(decodeReplies(request.Out.Buffer)) != 2 {
 		t.Errorf("%d calls were answered, want 2", answered)
 	}
 }

@@ -46,7 +46,7 @@ func TestEntryHoldsOnlyWritesAndSelects(t *testing.T) {
 	c := newClient(t, tinyLayout())
 	c.db = 2
 	got := c.entry("ZCARD k", `ZAdd k 1 ""`, "PING", "SELECT 3", "DEL k")
-	const want = "\x01\xac\x02" + "\x02" + "\x04\x04zadd\x01k\x011\x00" + "\x02\x06select\x013" + "\x02\x03del\x01k" + "\x00"
+	const want = "\x01\xac\x02\x00" + "\x02" + "\x04\x04zadd\x01k\x011\x00" + "\x02\x06select\x013" + "\x02\x03del\x01k" + "\x00"
 	if string(got) != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -70,11 +70,11 @@ func TestMalformedEntryIsRefused(t *testing.T) {
 	for _, test := range []struct{ name, entry, want string }{
 		{"newer format", "\x02\x00", "format 2"},
 		{"time beyond 63 bits", "\x01\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01", "malformed"},
-		{"database 16", "\x01\x00\x10\x02\x03del\x01k\x00", "malformed"},
-		{"huge argument count", "\x01\x00\x00" + huge + "\x03del\x00", "malformed"},
-		{"huge argument", "\x01\x00\x00\x02\x03del" + huge + "k\x00", "malformed"},
-		{"unknown command", "\x01\x00\x00\x01\x04nope\x00", `"nope"`},
-		{"too few arguments", "\x01\x00\x00\x02\x04zadd\x01k\x00", `"zadd"`},
+		{"database 16", "\x01\x00\x00\x10\x02\x03del\x01k\x00", "malformed"},
+		{"huge argument count", "\x01\x00\x00\x00" + huge + "\x03del\x00", "malformed"},
+		{"huge argument", "\x01\x00\x00\x00\x02\x03del" + huge + "k\x00", "malformed"},
+		{"unknown command", "\x01\x00\x00\x00\x01\x04nope\x00", `"nope"`},
+		{"too few arguments", "\x01\x00\x00\x00\x02\x04zadd\x01k\x00", `"zadd"`},
 	} {
 		err := newClient(t, tinyLayout()).engine.Replay([]byte(test.entry))
 		if err == nil || !strings.Contains(err.Error(), test.want) {

@@ -4,28 +4,82 @@ import "rankd/engine/resp"
 
 // Call is one command. Its arguments start with its name and fit its arity.
 type Call struct {
-	Command *Command
-	Args    [][]byte
+	Command     *Command
+	Args        [][]byte
+	Transaction *Transaction // only in a call that Exec made
+}
+
+func (c *Call) flags() Flags {
+	if c.Transaction != nil {
+		return c.Transaction.flags
+	}
+	return c.Command.Flags
 }
 
 // Request is a run of calls from one client, to be answered in order.
 type Request struct {
-	DB    int // SELECT changes it
-	Calls []Call
-	Out   *resp.Writer
+	DB      int // SELECT changes it
+	Calls   []Call
+	Out     *resp.Writer
+	Caller  Caller  // may be nil
+	Watches Watches // WATCH adds to them
+
+	isEffects bool // the caller has already heard of these calls, in a trial
 }
+
+// Caller hears of a request's calls as they run, with the engine locked.
+type Caller interface {
+	// Starting comes before each run of calls.
+	Starting()
+	// Ran comes after each call. Those of a transaction or a script are nested,
+	// and come before it.
+	Ran(call *Call, err error, nested bool)
+}
+
+var (
+	replyCommand = &Command{Spec: Spec{Flags: Fast}, Index: -1, handler: func(x *execution, args [][]byte) error {
+		x.out.Raw(args[0])
+		return nil
+	}}
+	nothingCommand = &Command{Spec: Spec{Flags: Fast}, Index: -1, handler: func(*execution, [][]byte) error { return nil }}
+	refusalCommand = &Command{Spec: Spec{Flags: Fast}, Index: -1, handler: func(_ *execution, args [][]byte) error {
+		return replyError(args[0])
+	}}
+)
+
+// Reply makes a call that only sends an encoded reply, in its turn among others.
+func Reply(encoded string) Call { return Call{Command: replyCommand, Args: [][]byte{[]byte(encoded)}} }
+
+// Nothing makes a call that has no reply unless its request fails.
+func Nothing() Call { return Call{Command: nothingCommand} }
 
 // Fail answers the calls with an error. SELECT still runs, or the calls that a
 // client has pipelined after these would reach the wrong database. So does ECHO,
 // with which redis-cli finds the end of a pipeline.
 func (r *Request) Fail(message string) {
 	x := execution{db: r.DB, out: r.Out}
-	for _, call := range r.Calls {
-		if name := call.Command.Name; name == "select" || name == "echo" {
-			x.call(call)
+	for i := range r.Calls {
+		if call := &r.Calls[i]; call.Command == replyCommand || call.Command.Name == "select" || call.Command.Name == "echo" {
+			_ = x.answer(call) // The error is in the reply.
 		} else {
 			r.Out.Error(message)
 		}
 	}
 	r.DB = x.db
+}
+
+// Refuse replaces each call that has any of some flags with an error.
+func (r *Request) Refuse(flags Flags, message string) {
+	if flags&Write != 0 {
+		flags |= rehearsed
+	}
+	for i := range r.Calls {
+		if call := &r.Calls[i]; call.flags()&flags != 0 {
+			text := message
+			if call.Transaction != nil {
+				text = "EXECABORT Transaction discarded because of: " + message
+			}
+			*call = Call{Command: refusalCommand, Args: [][]byte{[]byte(text)}}
+		}
+	}
 }

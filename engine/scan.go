@@ -15,6 +15,7 @@ type scanQuery struct {
 	pattern  []byte // nil matches everything
 	count    int
 	typeName []byte
+	noValues bool
 
 	visited int
 	items   [][]byte
@@ -28,6 +29,7 @@ func scan(x *execution, args [][]byte) error {
 	if err := q.parseOptions(keyspace.None, args[2:]); err != nil {
 		return err
 	}
+	x.needAllKeys()
 	x.replyScan(&q, func(cursor uint64) uint64 {
 		return x.space.Scan(x.db, cursor, func(name []byte, value *keyspace.Value) {
 			if q.visit(name) && (q.typeName == nil || is(q.typeName, value.Kind().String())) {
@@ -38,15 +40,36 @@ func scan(x *execution, args [][]byte) error {
 	return nil
 }
 
-func zscan(x *execution, args [][]byte) error {
-	key, q, err := x.startScan(keyspace.SortedSet, args)
+func scanMembers(kind keyspace.Kind) handler {
+	return func(x *execution, args [][]byte) error {
+		key, q, err := x.startScan(kind, args)
+		if err != nil {
+			return err
+		}
+		x.replyScan(q, func(cursor uint64) uint64 {
+			return key.Board().Scan(cursor, func(entry board.Entry) {
+				if q.visit(entry.Member) {
+					if q.items = append(q.items, entry.Member); kind == keyspace.SortedSet {
+						q.items = append(q.items, number.AppendScore(nil, entry.Score))
+					}
+				}
+			})
+		})
+		return nil
+	}
+}
+
+func hscan(x *execution, args [][]byte) error {
+	key, q, err := x.startScan(keyspace.Hash, args)
 	if err != nil {
 		return err
 	}
 	x.replyScan(q, func(cursor uint64) uint64 {
-		return key.Board().Scan(cursor, func(entry board.Entry) {
-			if q.visit(entry.Member) {
-				q.items = append(q.items, entry.Member, number.AppendScore(nil, entry.Score))
+		return key.Dict().Scan(cursor, func(field, value []byte) {
+			if q.visit(field) {
+				if q.items = append(q.items, field); !q.noValues {
+					q.items = append(q.items, value)
+				}
 			}
 		})
 	})
@@ -74,8 +97,11 @@ func (q *scanQuery) parseCursor(arg []byte) (err error) {
 
 // parseOptions takes the kind of the key that is scanned, or None for the database.
 func (q *scanQuery) parseOptions(kind keyspace.Kind, args [][]byte) (err error) {
-	for q.count = 10; len(args) > 0; args = args[2:] {
+	for q.count = 10; len(args) > 0; {
 		switch option := args[0]; {
+		case is(option, "novalues") && kind == keyspace.Hash:
+			q.noValues, args = true, args[1:]
+			continue
 		case is(option, "novalues"):
 			return replyError("ERR NOVALUES option can only be used in HSCAN")
 		case len(args) < 2:
@@ -94,6 +120,7 @@ func (q *scanQuery) parseOptions(kind keyspace.Kind, args [][]byte) (err error) 
 		default:
 			return errSyntax
 		}
+		args = args[2:]
 	}
 	return nil
 }

@@ -25,7 +25,7 @@ type Snapshot struct {
 	stepBytes int
 }
 
-// Snapshot fixes the moment, in O(1). It must be called between entries, and
+// Snapshot fixes the moment, and reads no key. It must be called between entries, and
 // not again before Close.
 func (e *Engine) Snapshot() *Snapshot {
 	e.mu.Lock()
@@ -84,7 +84,7 @@ func (e *Engine) Restore(r io.Reader) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.space.Close()
-	e.space = space
+	e.adopt(space)
 	return nil
 }
 

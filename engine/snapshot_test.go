@@ -237,7 +237,7 @@ func TestDamagedSnapshotIsRefused(t *testing.T) {
 		if c.engine.Restore(source) == nil {
 			t.Fatalf("%s %d was accepted", damage, at)
 		}
-		if c.engine.Stats() != [Databases]DatabaseStats{} {
+		if c.engine.Stats().Databases != [Databases]DatabaseStats{} {
 			t.Fatalf("%s %d left keys behind", damage, at)
 		}
 	}
@@ -279,7 +279,7 @@ func TestReadsWritesAndSnapshotsRunTogether(t *testing.T) {
 			request := c.request(reads...)
 			others.Go(func() {
 				for range 50 {
-					c.engine.Read(request)
+					c.engine.Read(request, 0)
 					request.Out.Rewind(0)
 				}
 			})

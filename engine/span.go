@@ -5,6 +5,8 @@ type Span struct {
 	From, To int
 	// CopiedBytes is about the most that its calls copy from key to key.
 	CopiedBytes int
+	// Scripted says that it must go through Rehearse.
+	Scripted bool
 }
 
 // NextSpan starts at the first write. Without one, From and To are len(calls).
@@ -18,13 +20,14 @@ func (e *Engine) NextSpan(request *Request) Span {
 	calls, copies := request.Calls, 0
 	span := Span{From: len(calls), To: len(calls)}
 	for i, call := range calls {
-		flags := call.Command.Flags
-		if flags&Write == 0 {
+		flags := call.flags()
+		if flags&(Write|rehearsed) == 0 {
 			if flags&Fast == 0 && i > span.From {
 				break
 			}
 			continue
 		}
+		span.Scripted = span.Scripted || flags&rehearsed != 0
 		if span.From, span.To = min(span.From, i), i+1; flags&copying == 0 {
 			continue
 		}
@@ -37,12 +40,24 @@ func (e *Engine) NextSpan(request *Request) Span {
 }
 
 func (e *Engine) keyBytes(db int, call Call) (sizeBytes int) {
+	if call.Transaction != nil {
+		for _, inner := range call.Transaction.Calls {
+			if inner.Command.Flags&copying != 0 {
+				sizeBytes += e.keyBytes(db, inner)
+			}
+		}
+		return sizeBytes
+	}
+	if call.Command.Name == "setrange" { // It fills the gap up to its offset.
+		offset, _ := parseInt(call.Args[2])
+		return min(max(offset, 0), maxStringBytes)
+	}
 	names, _ := call.Command.KeysOf(call.Args)
 	e.mu.RLock()
 	defer e.mu.RUnlock()
 	for _, name := range names {
 		key := e.space.Find(db, name)
-		sizeBytes += key.Board().SizeBytes()
+		sizeBytes += key.SizeBytes()
 	}
 	return sizeBytes
 }

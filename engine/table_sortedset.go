@@ -1,6 +1,9 @@
 package engine
 
-import "rankd/engine/internal/board"
+import (
+	"rankd/engine/internal/board"
+	"rankd/engine/internal/keyspace"
+)
 
 func sortedSetCommands() []Command {
 	const (
@@ -8,6 +11,7 @@ func sortedSetCommands() []Command {
 		inputs  = "numkeys key [key ...]"
 		combine = inputs + " [WEIGHTS weight [weight ...]] [AGGREGATE SUM|MIN|MAX|COUNT]"
 	)
+	beforeTimeout := Keys{First: 1, Last: -2, Step: 1}
 	counted := Keys{CountAt: 1}
 	stored := Keys{First: 1, Last: 1, Step: 1, CountAt: 2}
 	return []Command{
@@ -41,7 +45,7 @@ func sortedSetCommands() []Command {
 		declare("zrangestore", -5, Write|Grows|copying, twoKeys, zrangestore,
 			"destination source start stop [BYSCORE|BYLEX] [REV]"+limit, "Stores a range of members under another key."),
 		declare("zrandmember", -2, ReadOnly, oneKey, zrandmember, "key [count [WITHSCORES]]", "Picks members at random."),
-		declare("zscan", -3, ReadOnly, oneKey, zscan, "key cursor [MATCH pattern] [COUNT count]", "Lists members a few at a time."),
+		declare("zscan", -3, ReadOnly, oneKey, scanMembers(keyspace.SortedSet), "key cursor [MATCH pattern] [COUNT count]", "Lists members a few at a time."),
 
 		declare("zrem", -3, Write|Fast, oneKey, zrem, "key member [member ...]", "Removes members.").warming(board.Look),
 		declare("zremrangebyrank", 4, Write, oneKey, zremrange(byRank), "key start stop", "Removes the members between two ranks."),
@@ -50,6 +54,9 @@ func sortedSetCommands() []Command {
 		declare("zpopmin", -2, Write|Fast, oneKey, zpop(lowest), "key [count]", "Takes out the lowest members."),
 		declare("zpopmax", -2, Write|Fast, oneKey, zpop(highest), "key [count]", "Takes out the highest members."),
 		declare("zmpop", -4, Write, counted, zmpop, inputs+" MIN|MAX [COUNT count]", "Pops from the first key that has members."),
+		declare("bzpopmin", -3, Write|Fast|Blocks, beforeTimeout, bzpop(lowest), "key [key ...] timeout", "Waits for a member and takes out the lowest."),
+		declare("bzpopmax", -3, Write|Fast|Blocks, beforeTimeout, bzpop(highest), "key [key ...] timeout", "Waits for a member and takes out the highest."),
+		declare("bzmpop", -5, Write|Blocks, Keys{CountAt: 2}, bzmpop, "timeout "+inputs+" MIN|MAX [COUNT count]", "Waits for members and does what ZMPOP does."),
 
 		declare("zunion", -3, ReadOnly, counted, zcombine(union), combine+" [WITHSCORES]", "Lists the members of any of the keys."),
 		declare("zinter", -3, ReadOnly, counted, zcombine(intersection), combine+" [WITHSCORES]", "Lists the members of all of the keys."),

@@ -14,9 +14,13 @@ const warmLen = 32
 // warmCalls loads what the next calls will touch. Its guesses may be wrong,
 // since an earlier call can change what a later one finds.
 func (x *execution) warmCalls(calls []Call) {
-	if len(calls) == 1 {
-		return
+	if len(calls) > 1 {
+		x.addHints(calls)
+		x.warmer.Warm()
 	}
+}
+
+func (x *execution) addHints(calls []Call) {
 	var name []byte
 	var b *board.Board
 	for _, call := range calls[:min(len(calls), warmLen)] {
@@ -28,15 +32,17 @@ func (x *execution) warmCalls(calls []Call) {
 			hint.Member = args[len(args)-1]
 			hint.Score, _ = number.ParseScore(args[len(args)-2])
 		default:
+			if call.Transaction != nil {
+				x.addHints(call.Transaction.Calls)
+			}
 			continue
 		}
 		if b == nil || !bytes.Equal(name, call.Args[1]) {
-			key := x.find(call.Args[1])
+			key := x.space.Find(x.db, call.Args[1])
 			name, b = call.Args[1], key.Board()
 		}
 		x.warmer.Add(b, hint)
 	}
-	x.warmer.Warm()
 }
 
 // warmMembers is called before each of a command's members is looked up.

@@ -6,6 +6,7 @@ import (
 
 	"rankd/engine/internal/algebra"
 	"rankd/engine/internal/board"
+	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/number"
 )
 
@@ -50,7 +51,7 @@ func zcombinestore(op operation) handler {
 		if len(entries) > board.MaxLen {
 			return errTooMany
 		}
-		x.storeEntries(args[1], slices.Values(entries))
+		x.storeEntries(keyspace.SortedSet, args[1], slices.Values(entries))
 		return nil
 	}
 }
@@ -74,17 +75,21 @@ func (c *combination) count() (n int) {
 }
 
 // entries returns the result in order. Its members belong to the inputs.
-func (c *combination) entries() (entries []board.Entry) {
-	switch c.operation {
-	case union:
-		entries = algebra.Union(c.inputs, c.aggregate)
-	case intersection:
-		entries = slices.Collect(algebra.Intersection(c.inputs, c.aggregate))
-	case difference:
-		entries = algebra.Difference(c.inputs)
-	}
+func (c *combination) entries() []board.Entry {
+	entries := c.unsorted()
 	slices.SortFunc(entries, board.Compare)
 	return entries
+}
+
+// unsorted gives equal inputs the same order.
+func (c *combination) unsorted() []board.Entry {
+	switch c.operation {
+	case union:
+		return algebra.Union(c.inputs, c.aggregate)
+	case intersection:
+		return slices.Collect(algebra.Intersection(c.inputs, c.aggregate))
+	}
+	return algebra.Difference(c.inputs)
 }
 
 // parseCombination reads the arguments from numkeys on.
@@ -100,11 +105,11 @@ func (x *execution) parseCombination(c *combination, name []byte, args [][]byte)
 	}
 	c.inputs = make([]algebra.Input, n)
 	for i := range c.inputs {
-		b, err := x.readBoard(args[1+i])
-		if err != nil {
-			return err
+		key := x.find(args[1+i])
+		if key.Exists() && key.Kind() != keyspace.SortedSet && key.Kind() != keyspace.Set {
+			return errWrongType
 		}
-		c.inputs[i] = algebra.Input{Board: b, Weight: 1}
+		c.inputs[i] = algebra.Input{Board: key.Board(), Weight: 1, Plain: key.Kind() == keyspace.Set}
 	}
 	for options := args[1+n:]; len(options) > 0; {
 		if options, err = c.takeOption(options); err != nil {

@@ -35,7 +35,7 @@ func zrangestore(x *execution, args [][]byte) error {
 	if err != nil {
 		return err
 	}
-	x.storeEntries(args[1], b.Range(from, to, false))
+	x.storeEntries(keyspace.SortedSet, args[1], b.Range(from, to, false))
 	return nil
 }
 
@@ -109,16 +109,12 @@ func (q *rangeQuery) parseOptions(args [][]byte) (err error) {
 	return nil
 }
 
-// replyEntries sends n members. With scores, RESP3 pairs them up and RESP2 does not.
+// replyEntries sends n members.
 func (x *execution) replyEntries(n int, entries iter.Seq[board.Entry], withScores bool) {
-	if !x.fitsItems(n) {
+	paired := x.startPairs(n, withScores)
+	if x.out.Overflowed() {
 		return
 	}
-	paired := withScores && x.out.RESP3
-	if withScores && !paired {
-		n *= 2
-	}
-	x.out.Array(n)
 	for entry := range entries {
 		if paired {
 			x.out.Array(2)
@@ -133,6 +129,16 @@ func (x *execution) replyEntries(n int, entries iter.Seq[board.Entry], withScore
 	}
 }
 
+// startPairs starts an array of n items. With a value each, RESP3 pairs them up
+// and RESP2 does not.
+func (x *execution) startPairs(n int, withValues bool) (paired bool) {
+	if paired = withValues && x.out.RESP3; x.fitsItems(n) && withValues && !paired {
+		n *= 2
+	}
+	x.out.Array(n)
+	return paired
+}
+
 // fitsItems refuses at once a reply that would be too large even if all its strings were empty.
 func (x *execution) fitsItems(n int) bool {
 	const emptyStringBytes = len("$0\r\n\r\n")
@@ -141,11 +147,11 @@ func (x *execution) fitsItems(n int) bool {
 
 // storeEntries replaces a key with entries that are in order, and replies with
 // their number. They may belong to that key.
-func (x *execution) storeEntries(name []byte, entries iter.Seq[board.Entry]) {
+func (x *execution) storeEntries(kind keyspace.Kind, name []byte, entries iter.Seq[board.Entry]) {
 	result := board.Build(x.space.Layout(), entries)
 	x.out.Int(result.Len())
 	if key := x.find(name); result.Len() > 0 {
-		key.Put(keyspace.NewSortedSet(result))
+		key.Put(keyspace.NewBoard(kind, result))
 	} else {
 		key.Delete()
 	}

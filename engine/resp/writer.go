@@ -90,6 +90,15 @@ func (w *Writer) Score(score float64) {
 	w.Bulk(number.AppendScore(digits[:0], score))
 }
 
+// Decimal appends a double that is already written out.
+func (w *Writer) Decimal(text []byte) {
+	if w.RESP3 {
+		w.Buffer = append(append(append(w.Buffer, ','), text...), '\r', '\n')
+	} else {
+		w.Bulk(text)
+	}
+}
+
 // Null appends the absence of a string.
 func (w *Writer) Null() { w.null("$-1\r\n") }
 

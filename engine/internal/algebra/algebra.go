@@ -22,6 +22,7 @@ const segmentBits = 8
 type Input struct {
 	Board  *board.Board
 	Weight float64
+	Plain  bool // a set, whose members all score 1
 }
 
 // Aggregate says how the scores of one member are combined.
@@ -36,7 +37,7 @@ const (
 )
 
 func (a Aggregate) weigh(input Input, score float64) float64 {
-	if a == Count {
+	if a == Count || input.Plain {
 		return input.Weight
 	}
 	return float64(score * input.Weight) // The conversion forbids a fused multiply-add.

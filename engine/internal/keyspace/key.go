@@ -1,19 +1,25 @@
 package keyspace
 
-import "rankd/engine/internal/board"
+import "bytes"
 
 // Key is a name that was looked up, whether or not it holds a value. It is
 // valid until that name is changed by other means.
 type Key struct {
-	space *Keyspace
-	db    int
-	name  []byte
-	value *Value
+	space   *Keyspace
+	db      int
+	name    []byte
+	value   *Value
+	overdue *Value // still stored under the name, and no longer seen
+	touched bool
 }
 
 // Find looks a key up.
 func (s *Keyspace) Find(db int, name []byte) Key {
-	return Key{space: s, db: db, name: name, value: s.databases[db].values.Get(name)}
+	key := Key{space: s, db: db, name: name, value: s.databases[db].values.Get(name)}
+	if key.value != nil && s.isOverdue(key.value) {
+		key.value, key.overdue = nil, key.value
+	}
+	return key
 }
 
 // Name is the name that was looked up.
@@ -25,20 +31,15 @@ func (k *Key) Exists() bool { return k.value != nil }
 // Kind is the type of the key's value.
 func (k *Key) Kind() Kind { return k.value.Kind() }
 
-// Board is the key's board, for reading only. That of a missing key is empty.
-func (k *Key) Board() *board.Board {
-	if k.value == nil {
-		return &k.space.empty
-	}
-	return &k.value.board
-}
+func (k *Key) database() *database { return k.space.databases[k.db] }
 
 // Put gives the key a new value.
 func (k *Key) Put(value *Value) {
-	k.Delete()
-	value.epoch = k.space.epoch
-	k.value = value
-	k.space.databases[k.db].values.Put(k.name, value)
+	if trial := k.space.trial; trial != nil {
+		space := k.space // The closure would otherwise move every Key to the heap.
+		trial.note(value.content.SizeBytes(), func() { space.discard(value) })
+	}
+	k.attach(value)
 }
 
 // Delete removes the key, and reports whether it existed.
@@ -46,52 +47,77 @@ func (k *Key) Delete() bool {
 	if k.value == nil {
 		return false
 	}
-	k.space.discard(k.detach())
+	k.bury()
+	k.drop()
 	return true
 }
 
-// MoveTo hands the key's value to another key, in O(1).
-func (k *Key) MoveTo(target *Key) { target.Put(k.detach()) }
+// MoveTo hands the key's value and deadline to another key, in O(1).
+func (k *Key) MoveTo(target *Key) {
+	k.bury()
+	target.attach(k.detach())
+}
+
+// CopyTo gives another key a copy of the value and the deadline.
+func (k *Key) CopyTo(target *Key) { target.Put(k.value.clone(k.space.layout)) }
+
+func (k *Key) drop() {
+	if value := k.detach(); k.space.trial == nil {
+		k.space.discard(value)
+	}
+}
+
+func (k *Key) attach(value *Value) {
+	if k.reap(); k.value != nil {
+		k.drop()
+	} else if k.space.trial == nil {
+		k.database().lastCreation = k.space.entries
+	}
+	d := k.database()
+	value.epoch, k.value = k.space.epoch, value
+	d.attach(k.name, value)
+	if k.change(); k.space.trial != nil {
+		name := bytes.Clone(k.name)
+		k.space.trial.note(len(name), func() { d.detach(name, value) })
+	}
+}
 
 func (k *Key) detach() *Value {
-	value := k.change()
-	k.space.databases[k.db].values.Delete(k.name)
-	k.value = nil
+	value, d := k.change(), k.database()
+	k.space.uncounted = uncounted{}
+	d.detach(k.name, value)
+	if k.value = nil; k.space.trial != nil {
+		name := bytes.Clone(k.name)
+		k.space.trial.note(len(name), func() { d.attach(name, value) })
+	}
 	return value
 }
 
 // change must come before any change to a value.
 func (k *Key) change() *Value {
-	if snapshot := k.space.snapshot; snapshot != nil {
-		snapshot.capture(k.db, k.name, k.value)
+	s := k.space
+	if s.snapshot != nil {
+		s.snapshot.capture(k.db, k.name, k.value)
 	}
+	if s.trial == nil {
+		k.value.version = s.entries
+		s.countLater(k)
+	}
+	switch {
+	case k.touched:
+	case s.trial != nil:
+		s.trial.touch(k)
+	case s.Listener != nil:
+		s.Listener.KeyChanged(k.db, k.name)
+	}
+	k.touched = true
 	return k.value
 }
 
-// SetScore adds or moves a member that was looked up in Board.
-func (k *Key) SetScore(ref *board.Ref, score float64) {
+// changeOrCreate is change for a key that is missing or of a kind.
+func (k *Key) changeOrCreate(kind Kind) *Value {
 	if k.value == nil {
-		k.Put(NewSortedSet(board.New(k.space.layout)))
+		k.Put(newValue(kind, k.space.layout))
 	}
-	k.change().board.Set(ref, score)
-}
-
-// Remove takes out a member that was found in Board. The key goes with its last.
-func (k *Key) Remove(ref *board.Ref) {
-	if k.value.board.Len() == 1 {
-		k.Delete()
-	} else {
-		k.change().board.Remove(ref)
-	}
-}
-
-// RemoveRange takes out the members of ranks [from, to).
-func (k *Key) RemoveRange(from, to int) {
-	switch {
-	case from >= to:
-	case to-from == k.value.board.Len():
-		k.Delete()
-	default:
-		k.change().board.RemoveRange(from, to)
-	}
+	return k.change()
 }

@@ -1,8 +1,8 @@
 // Package keyspace holds the keys of all databases and their values.
 //
-// Every change goes through a method of Key, or Flush, so that a running
-// snapshot learns of it in one place. Nothing here is synchronised: reads may
-// run together, and anything else needs the keyspace to itself.
+// Every change goes through a method of Key, or Flush, so that snapshots, WATCH,
+// trials and listeners learn of it in one place. Nothing here is synchronised:
+// reads may run together, and anything else needs the keyspace to itself.
 package keyspace
 
 import (
@@ -10,19 +10,36 @@ import (
 	"sync"
 
 	"rankd/engine/internal/board"
+	"rankd/engine/internal/dict"
 )
 
 // Databases is the number of databases.
 const Databases = 16
 
+// Listener hears of changes, but not of those in a trial.
+type Listener interface {
+	KeyChanged(db int, name []byte)
+	Flushed()
+}
+
 // Keyspace is all the data. Close must be called to return its memory.
 type Keyspace struct {
+	Listener Listener // may be nil
+
 	layout    *board.Layout
 	databases [Databases]*database
-	empty     board.Board // stands in for a missing key; never changed
+	// These stand in for a missing key, and never change.
+	emptyBoard board.Board
+	emptyDict  *dict.Dict
 
-	time int // Unix milliseconds, from the log
+	time       int // Unix milliseconds, from the log
+	entries    int // how many have been applied, the one under way included
+	tombstones tombstones
 
+	uncounted   uncounted
+	expiredKeys int
+
+	trial    *Trial    // the one that is running, if any
 	snapshot *Snapshot // the one being taken, if any
 	epoch    uint32    // counts snapshots
 
@@ -31,7 +48,7 @@ type Keyspace struct {
 
 // New makes an empty keyspace.
 func New(layout *board.Layout) *Keyspace {
-	s := &Keyspace{layout: layout, empty: board.New(layout)}
+	s := &Keyspace{layout: layout, emptyBoard: board.New(layout), emptyDict: dict.New(layout)}
 	for db := range s.databases {
 		s.databases[db] = newDatabase(layout)
 	}
@@ -55,35 +72,86 @@ func (s *Keyspace) Layout() *board.Layout { return s.layout }
 // Time is the log's time, in Unix milliseconds.
 func (s *Keyspace) Time() int { return s.time }
 
-// Advance moves the log's time forward. It never goes back.
-func (s *Keyspace) Advance(time int) { s.time = max(s.time, time) }
+// Entries is the number of the latest entry.
+func (s *Keyspace) Entries() int { return s.entries }
+
+// StartEntry comes before the changes of a log entry. Time never goes back.
+func (s *Keyspace) StartEntry(time int) {
+	s.time = max(s.time, time)
+	s.entries++
+	s.reap()
+}
 
 // Len is the number of keys in a database.
-func (s *Keyspace) Len(db int) int { return s.databases[db].values.Len() }
+func (s *Keyspace) Len(db int) int {
+	return s.databases[db].values.Len() - s.databases[db].countOverdue(s.time)
+}
 
 // All yields the keys of a database, in no set order.
-func (s *Keyspace) All(db int) iter.Seq2[[]byte, *Value] { return s.databases[db].values.All() }
+func (s *Keyspace) All(db int) iter.Seq2[[]byte, *Value] {
+	return func(yield func([]byte, *Value) bool) {
+		for name, value := range s.databases[db].values.All() {
+			if !s.isOverdue(value) && !yield(name, value) {
+				return
+			}
+		}
+	}
+}
 
 // Scan visits a few keys and returns the cursor to go on from; see names.Table.Scan.
 func (s *Keyspace) Scan(db int, cursor uint64, visit func(name []byte, value *Value)) (next uint64) {
-	return s.databases[db].values.Scan(cursor, visit)
+	return s.databases[db].values.Scan(cursor, func(name []byte, value *Value) {
+		if !s.isOverdue(value) {
+			visit(name, value)
+		}
+	})
 }
 
-// Flush empties a database in O(1).
-func (s *Keyspace) Flush(db int) {
-	if old := s.databases[db]; old.values.Len() > 0 {
-		s.databases[db] = newDatabase(s.layout)
-		s.freeing.Go(old.release)
+// RandomKey picks a key of a database that is not empty.
+func (s *Keyspace) RandomKey(db int, random func(below int) int) []byte {
+	for values := s.databases[db].values; ; {
+		if name, value := values.At(random(values.Len())); !s.isOverdue(value) {
+			return name
+		}
 	}
+}
+
+// Flush empties the databases from first to last, in O(1).
+func (s *Keyspace) Flush(first, last int) {
+	for db := first; db <= last; db++ {
+		s.flush(db)
+	}
+	if s.trial == nil && s.Listener != nil {
+		s.Listener.Flushed()
+	}
+}
+
+func (s *Keyspace) flush(db int) {
+	old := s.databases[db]
+	if old.values.Len() == 0 {
+		return
+	}
+	s.Recount()
+	fresh := newDatabase(s.layout)
+	fresh.lastCreation, fresh.flushedCreation = old.lastCreation, old.lastCreation
+	s.databases[db] = fresh
+	if s.trial != nil {
+		s.trial.note(0, func() {
+			s.databases[db] = old
+			fresh.release()
+		})
+		return
+	}
+	s.freeing.Go(old.release)
 }
 
 // discard frees a value that no key holds any more.
 func (s *Keyspace) discard(value *Value) {
-	// Below this, unmapping takes less time than starting a goroutine.
-	const largeLen = 10_000
-	if value.board.Len() >= largeLen {
-		s.freeing.Go(value.release)
+	// Below this, freeing takes less time than starting a goroutine.
+	const largeBytes = 512 << 10
+	if value.content.SizeBytes() >= largeBytes {
+		s.freeing.Go(value.content.Release)
 	} else {
-		value.release()
+		value.content.Release()
 	}
 }

@@ -8,8 +8,8 @@ import (
 // Loader fills an empty keyspace with the steps of a snapshot.
 type Loader struct {
 	space   *Keyspace
-	current *Value // takes the items that follow
-	large   *Value
+	current Key // takes the items that follow
+	large   Key
 	members []board.Entry // read for current, and not yet appended
 }
 
@@ -20,46 +20,66 @@ func NewLoader(s *Keyspace) *Loader { return &Loader{space: s} }
 func (l *Loader) Load(records []byte) (done bool, err error) {
 	r := &wire.Reader{Data: records}
 	for len(r.Data) > 0 && !done {
-		tag := r.Int()
-		if tag == tagMember && l.current.Kind() == SortedSet {
+		switch tag, kind := r.Int(), l.current.Kind(); {
+		case tag == tagMember && (kind == SortedSet || kind == Set):
 			l.members = append(l.members, board.Entry{Member: r.Bytes(), Score: r.Score()})
-			continue
-		}
-		l.appendMembers()
-		switch tag {
-		case tagState:
-			l.space.time = r.Int()
-		case tagSmallValue:
-			l.current = l.addValue(r)
-		case tagLargeValue:
-			l.large = l.addValue(r)
-			l.current = l.large
-		case tagResume:
-			l.current = l.large
-		case tagEnd:
-			done = true
+		case tag == tagField && kind == Hash:
+			l.current.value.dict().Set(r.Bytes(), r.Bytes())
+		case tag == tagText && kind == String:
+			l.current.value.text().write(len(l.current.Text()), r.Bytes())
 		default:
-			r.Fail()
+			l.endItems()
+			done = l.loadRecord(tag, r)
 		}
 	}
-	l.appendMembers()
+	l.endItems()
 	return done, r.Err
 }
 
-func (l *Loader) addValue(r *wire.Reader) *Value {
-	key := l.space.Find(r.IntBelow(Databases), r.Bytes())
-	value := &Value{kind: Kind(r.IntBelow(int(kindCount))), board: board.New(l.space.layout)}
-	if key.Exists() || value.kind == None {
+func (l *Loader) loadRecord(tag int, r *wire.Reader) (done bool) {
+	switch s := l.space; tag {
+	case tagState:
+		s.time, s.entries, s.tombstones.forgotten = r.Int(), r.Int(), r.Int()
+		for _, d := range s.databases {
+			d.lastCreation, d.flushedCreation = r.Int(), r.Int()
+		}
+	case tagTombstone:
+		s.tombstones.add(tombstone{r.Word(), r.Int()})
+	case tagSmallValue:
+		l.current = l.addValue(r)
+	case tagLargeValue:
+		l.large = l.addValue(r)
+		l.current = l.large
+	case tagResume:
+		l.current = l.large
+	case tagEnd:
+		return true
+	default:
 		r.Fail()
-		return nil
 	}
-	key.Put(value)
-	return value
+	return false
 }
 
-func (l *Loader) appendMembers() {
+func (l *Loader) addValue(r *wire.Reader) Key {
+	key := l.space.Find(r.IntBelow(Databases), r.Bytes())
+	value := newValue(Kind(r.IntBelow(int(kindCount))), l.space.layout)
+	value.version, value.deadline = r.Int(), r.Int()
+	if key.Exists() || key.overdue != nil || value.kind == None {
+		r.Fail()
+		return Key{}
+	}
+	key.value = value
+	key.database().attach(key.name, value)
+	return key
+}
+
+func (l *Loader) endItems() {
 	if len(l.members) > 0 {
-		l.current.board.Append(l.members)
+		l.current.value.board().Append(l.members)
 		l.members = l.members[:0]
+	}
+	if l.current.Exists() {
+		l.space.countLater(&l.current)
+		l.space.Recount()
 	}
 }

@@ -2,8 +2,6 @@ package keyspace
 
 import (
 	"errors"
-
-	"rankd/engine/internal/board"
 )
 
 // ErrSnapshotEnded means that a snapshot was cancelled, or its keyspace closed.
@@ -28,10 +26,10 @@ type Snapshot struct {
 
 type largeValue struct {
 	header []byte // nil once it has been written
-	frozen *board.Frozen
+	walk   walk
 }
 
-// StartSnapshot takes O(1). There is one snapshot at a time: step it until it
+// StartSnapshot reads no key. There is one snapshot at a time: step it until it
 // is done, after Cancel too.
 func (s *Keyspace) StartSnapshot() *Snapshot {
 	if s.snapshot != nil {
@@ -51,13 +49,10 @@ func (n *Snapshot) capture(db int, name []byte, value *Value) {
 		return
 	}
 	value.epoch = n.space.epoch
-	if !value.board.IsPacked() {
-		n.large = append(n.large, largeValue{appendValueHeader(nil, tagLargeValue, db, name, value), value.board.Freeze()})
-		return
-	}
-	n.records = appendValueHeader(n.records, tagSmallValue, db, name, value)
-	for entry := range value.board.All() {
-		n.records = appendMember(n.records, entry)
+	if walk := value.freeze(); walk != nil {
+		n.large = append(n.large, largeValue{appendValueHeader(nil, tagLargeValue, db, name, value), walk})
+	} else {
+		n.records = value.appendItems(appendValueHeader(n.records, tagSmallValue, db, name, value))
 	}
 }
 
@@ -95,16 +90,11 @@ func (n *Snapshot) walkLargeValue(budget, sizeBytes int) (spent int) {
 	} else {
 		n.records = append(n.records, tagResume)
 	}
-	done := value.frozen.Step(budget, func(entry board.Entry) bool {
-		n.records = appendMember(n.records, entry)
-		spent++
-		return len(n.records) < sizeBytes
-	})
-	if !done {
+	if !value.walk.step(n, budget, sizeBytes) {
 		return budget
 	}
 	n.large[0], n.large = largeValue{}, n.large[1:]
-	return spent + 1
+	return 1
 }
 
 func (n *Snapshot) scanKeys() (spent int) {
@@ -136,7 +126,7 @@ func (n *Snapshot) Cancel() {
 func (n *Snapshot) abandon() {
 	n.Cancel()
 	for _, value := range n.large {
-		value.frozen.Abandon()
+		value.walk.abandon()
 	}
 	n.large, n.ended, n.space.snapshot = nil, true, nil
 }

@@ -59,6 +59,12 @@ func (m *Map[V]) Delete(name []byte) {
 	}
 }
 
+// At returns the name and value that All yields at an index.
+func (m *Map[V]) At(index int) (name []byte, value V) {
+	handle := m.table.HandleAt(index)
+	return m.table.Name(handle), *m.at(handle)
+}
+
 // Scan is Table.Scan over names and values.
 func (m *Map[V]) Scan(cursor uint64, visit func(name []byte, value V)) (next uint64) {
 	return m.table.Scan(cursor, func(handle uint32) { visit(m.table.Name(handle), *m.at(handle)) })

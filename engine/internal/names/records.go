@@ -105,7 +105,7 @@ func (r *records) newPage(stride int) uint32 {
 	return uint32(number)
 }
 
-func (p *page) len() int { return len(p.data.Items) / p.stride }
+func (p *page) len() int { return len(p.data.Items) / max(p.stride, 1) }
 
 func (p *page) resize(n int) { p.data.Resize(n*p.stride, pageLen*p.stride) }
 

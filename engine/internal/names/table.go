@@ -165,6 +165,9 @@ func (t *Table) slotOf(handle uint32, hash uint64) (at uint32, slot int) {
 // cursorBits keeps cursors exact in clients that hold them in a double.
 const cursorBits = 48
 
+// IsBehind reports whether a scan that is at cursor has passed a hash.
+func IsBehind(hash, cursor uint64) bool { return hash>>(64-cursorBits) < cursor }
+
 // Scan visits a few names and returns the cursor to go on from; a scan starts
 // and ends at 0. A name that is present throughout is visited exactly once,
 // however the table changes between calls. visit must not change the table.

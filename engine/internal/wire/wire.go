@@ -18,10 +18,11 @@ func AppendBytes[T []byte | string](data []byte, field T) []byte {
 	return append(AppendInt(data, len(field)), field...)
 }
 
+// AppendWord appends eight bytes.
+func AppendWord(data []byte, word uint64) []byte { return binary.LittleEndian.AppendUint64(data, word) }
+
 // AppendScore appends the eight bytes of a double.
-func AppendScore(data []byte, score float64) []byte {
-	return binary.LittleEndian.AppendUint64(data, math.Float64bits(score))
-}
+func AppendScore(data []byte, score float64) []byte { return AppendWord(data, math.Float64bits(score)) }
 
 // Reader takes fields off the front of Data. After a failure it is empty and
 // returns zeros, so a caller checks Err once.
@@ -56,13 +57,16 @@ func (r *Reader) IntBelow(limit int) int {
 // Bytes reads what AppendBytes wrote, without copying.
 func (r *Reader) Bytes() []byte { return r.take(r.Int()) }
 
-// Score reads what AppendScore wrote.
-func (r *Reader) Score() float64 {
+// Word reads what AppendWord wrote.
+func (r *Reader) Word() uint64 {
 	if field := r.take(8); field != nil {
-		return math.Float64frombits(binary.LittleEndian.Uint64(field))
+		return binary.LittleEndian.Uint64(field)
 	}
 	return 0
 }
+
+// Score reads what AppendScore wrote.
+func (r *Reader) Score() float64 { return math.Float64frombits(r.Word()) }
 
 func (r *Reader) take(n int) []byte {
 	if n > len(r.Data) {

@@ -1,0 +1,149 @@
+// Package dict is a Redis hash: fields with a value each.
+//
+// A small one is a packed run of bytes, in order of insertion. A large one is a
+// table in no set order, so nothing that is stored may depend on the order.
+// Slices that a dict returns are valid until it changes.
+package dict
+
+import (
+	"iter"
+	"slices"
+
+	"rankd/engine/internal/board"
+	"rankd/engine/internal/names"
+)
+
+// MaxLen is the most fields that a dict holds.
+const MaxLen = names.MaxLen
+
+// Dict is a hash. Release must be called to return its memory.
+type Dict struct {
+	layout *board.Layout
+	packed packed
+	table  *table // nil while the dict is packed
+}
+
+// New makes an empty dict.
+func New(layout *board.Layout) *Dict { return &Dict{layout: layout} }
+
+// Len is the number of fields.
+func (d *Dict) Len() int {
+	if d.table != nil {
+		return d.table.fields.Len()
+	}
+	return d.packed.len()
+}
+
+// Get looks a field up.
+func (d *Dict) Get(field []byte) (value []byte, found bool) {
+	if d.table != nil {
+		return d.table.get(field)
+	}
+	from, to, value := d.packed.find(field)
+	return value, from < to
+}
+
+// Set gives a field a value, and reports whether the field is new.
+func (d *Dict) Set(field, value []byte) (added bool) {
+	if d.table == nil {
+		from, to, _ := d.packed.find(field)
+		if max(len(field), len(value)) <= maxPackedBytes && (from < to || d.Len() < d.layout.PackedLen) {
+			d.packed.replace(from, to, field, value)
+			return from == to
+		}
+		d.unpack()
+	}
+	return d.table.set(field, value)
+}
+
+func (d *Dict) unpack() {
+	t := newTable(d.layout.SegmentBits)
+	for field, value := range d.All() {
+		t.set(field, value)
+	}
+	d.packed, d.table = nil, t
+}
+
+// Delete removes a field, if it is there.
+func (d *Dict) Delete(field []byte) {
+	if d.table != nil {
+		d.table.remove(field)
+	} else if from, to, _ := d.packed.find(field); from < to {
+		d.packed.cut(from, to)
+	}
+}
+
+// All yields every field and value.
+func (d *Dict) All() iter.Seq2[[]byte, []byte] {
+	return func(yield func(field, value []byte) bool) {
+		if d.table == nil {
+			d.packed.walk(yield)
+			return
+		}
+		for handle := range d.table.fields.Handles() {
+			if !yield(d.table.pair(handle)) {
+				return
+			}
+		}
+	}
+}
+
+// At returns the pair that All yields at an index.
+func (d *Dict) At(index int) (field, value []byte) {
+	if d.table != nil {
+		return d.table.pair(d.table.fields.HandleAt(index))
+	}
+	d.packed.walk(func(f, v []byte) bool {
+		field, value, index = f, v, index-1
+		return index >= 0
+	})
+	return field, value
+}
+
+// Scan visits some pairs and returns the cursor to go on from; see names.Table.Scan.
+func (d *Dict) Scan(cursor uint64, visit func(field, value []byte)) (next uint64) {
+	if d.table != nil {
+		return d.table.scan(cursor, visit)
+	}
+	for field, value := range d.All() {
+		visit(field, value)
+	}
+	return 0
+}
+
+// Clone makes a copy.
+func (d *Dict) Clone() *Dict {
+	clone := New(d.layout)
+	for field, value := range d.All() {
+		clone.Set(field, value)
+	}
+	return clone
+}
+
+// IsPacked reports whether the dict is still in its small form.
+func (d *Dict) IsPacked() bool { return d.table == nil }
+
+// SizeBytes is the memory that the dict holds.
+func (d *Dict) SizeBytes() int {
+	if d.table != nil {
+		return d.table.fields.SizeBytes() + d.table.values.SizeBytes()
+	}
+	return cap(d.packed)
+}
+
+// Release empties the dict. A Frozen view of it stays valid.
+func (d *Dict) Release() {
+	if d.table != nil {
+		d.table.release()
+	}
+	d.packed, d.table = nil, nil
+}
+
+// Checkpoint returns a function that puts a packed dict back as it is now.
+func (d *Dict) Checkpoint() (restore func()) {
+	saved := slices.Clone(d.packed)
+	return func() {
+		d.Release()
+		d.packed = saved
+	}
+}

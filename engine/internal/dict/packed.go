@@ -1,0 +1,74 @@
+package dict
+
+import (
+	"bytes"
+	"math"
+	"slices"
+)
+
+// packed is a small dict in one allocation: a count byte, then each field and
+// value behind a length byte. nil is empty.
+type packed []byte
+
+const (
+	packedHeaderBytes = 1
+	maxPackedBytes    = math.MaxUint8
+)
+
+func (p packed) len() int {
+	if len(p) == 0 {
+		return 0
+	}
+	return int(p[0])
+}
+
+func (p packed) pairAt(offset int) (field, value []byte, next int) {
+	middle := offset + 1 + int(p[offset])
+	next = middle + 1 + int(p[middle])
+	return p[offset+1 : middle], p[middle+1 : next], next
+}
+
+// find returns the bytes that a pair takes, or the empty range at the end.
+func (p packed) find(field []byte) (from, to int, value []byte) {
+	for from = packedHeaderBytes; from < len(p); from = to {
+		var other []byte
+		if other, value, to = p.pairAt(from); bytes.Equal(other, field) {
+			return from, to, value
+		}
+	}
+	return from, from, nil
+}
+
+func (p packed) walk(yield func(field, value []byte) bool) {
+	for offset := packedHeaderBytes; offset < len(p); {
+		field, value, next := p.pairAt(offset)
+		if offset = next; !yield(field, value) {
+			return
+		}
+	}
+}
+
+func (p *packed) replace(from, to int, field, value []byte) {
+	oldLen, pairBytes := max(len(*p), packedHeaderBytes), 2+len(field)+len(value)
+	newLen := oldLen - (to - from) + pairBytes
+	if newLen > cap(*p) { // No doubling: there may be millions of dicts.
+		*p = append(slices.Grow(packed(nil), newLen), *p...)
+	}
+	data := (*p)[:max(oldLen, newLen)]
+	copy(data[from+pairBytes:], data[to:oldLen])
+	data[from], data[from+1+len(field)] = byte(len(field)), byte(len(value))
+	copy(data[from+1:], field)
+	copy(data[from+2+len(field):], value)
+	if from == to {
+		data[0]++
+	}
+	*p = data[:newLen]
+}
+
+func (p *packed) cut(from, to int) {
+	data := slices.Delete(*p, from, to)
+	if data[0]--; len(data) < cap(data)/4 {
+		data = slices.Clone(data)
+	}
+	*p = data
+}

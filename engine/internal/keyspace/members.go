@@ -1,0 +1,79 @@
+package keyspace
+
+import (
+	"bytes"
+
+	"rankd/engine/internal/board"
+)
+
+// Board is the key's sorted set or set, for reading only. That of any other key is empty.
+func (k *Key) Board() *board.Board {
+	if kind := k.Kind(); kind != SortedSet && kind != Set {
+		return &k.space.emptyBoard
+	}
+	return k.value.board()
+}
+
+// SetScore adds or moves a member that was looked up in Board.
+func (k *Key) SetScore(ref *board.Ref, score float64) { k.setMember(SortedSet, ref, score) }
+
+// AddToSet adds a member that was looked up in Board and not found.
+func (k *Key) AddToSet(ref *board.Ref) {
+	position := 0.0
+	if b := k.Board(); b.Len() > 0 {
+		position = b.At(b.Len()-1).Score + 1
+	}
+	k.setMember(Set, ref, position)
+}
+
+func (k *Key) setMember(kind Kind, ref *board.Ref, score float64) {
+	b := k.changeOrCreate(kind).board()
+	k.noteMember(b, ref)
+	b.Set(ref, score)
+}
+
+// Remove takes out a member that was found in Board. The key goes with its last.
+func (k *Key) Remove(ref *board.Ref) {
+	if k.value.board().Len() == 1 {
+		k.Delete()
+		return
+	}
+	b := k.change().board()
+	k.noteMember(b, ref)
+	b.Remove(ref)
+}
+
+// RemoveRange takes out the members of ranks [from, to).
+func (k *Key) RemoveRange(from, to int) {
+	if from >= to {
+		return
+	}
+	if to-from == k.value.board().Len() {
+		k.Delete()
+		return
+	}
+	b := k.change().board()
+	if trial := k.space.trial; trial != nil {
+		for entry := range b.Range(from, to, false) {
+			if k.noteMember(b, &board.Ref{Entry: entry, Found: true}); trial.IsOverdrawn() {
+				return
+			}
+		}
+	}
+	b.RemoveRange(from, to)
+}
+
+// noteMember lets a trial put a member back as it is now.
+func (k *Key) noteMember(b *board.Board, ref *board.Ref) {
+	if k.space.trial == nil {
+		return
+	}
+	member, score, found := bytes.Clone(ref.Member), ref.Score, ref.Found
+	k.space.trial.note(len(member), func() {
+		if ref := b.Find(member); found {
+			b.Set(&ref, score)
+		} else {
+			b.Remove(&ref)
+		}
+	})
+}

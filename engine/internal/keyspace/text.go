@@ -1,0 +1,45 @@
+package keyspace
+
+import "bytes"
+
+// Text is the key's string, for reading only. That of any other key is empty.
+func (k *Key) Text() []byte {
+	if k.Kind() != String {
+		return nil
+	}
+	return k.value.text().bytes
+}
+
+// SetText makes the key a string, and keeps its deadline.
+func (k *Key) SetText(data []byte) {
+	if k.Kind() != String {
+		value := NewString(data)
+		value.deadline = k.Deadline()
+		k.Put(value)
+		return
+	}
+	t := k.change().text()
+	if trial := k.space.trial; trial != nil {
+		old := *t
+		trial.note(len(data), func() { *t = old })
+	} else if !t.frozen && len(data) == len(t.bytes) {
+		copy(t.bytes, data)
+		return
+	}
+	*t = text{bytes: bytes.Clone(data)}
+}
+
+// WriteText puts data at an offset of a key that is missing or a string.
+func (k *Key) WriteText(offset int, data []byte) {
+	t := k.changeOrCreate(String).text()
+	if trial := k.space.trial; trial != nil {
+		oldLen := len(t.bytes)
+		from := min(offset, oldLen)
+		covered := bytes.Clone(t.bytes[from:min(offset+len(data), oldLen)])
+		trial.note(offset+len(data)-from, func() {
+			t.bytes = t.bytes[:oldLen]
+			t.write(from, covered)
+		})
+	}
+	t.write(offset, data)
+}

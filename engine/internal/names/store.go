@@ -1,0 +1,46 @@
+package names
+
+import "iter"
+
+// Store keeps byte strings as a Table does, but with no index, so they may repeat.
+type Store struct{ records }
+
+// Add stores a string. Its word starts at zero.
+func (s *Store) Add(data []byte) (handle uint32) { return s.add(data) }
+
+// Remove deletes a string. Its result is that of Table.Remove.
+func (s *Store) Remove(handle uint32) (moved uint32) { return s.remove(handle) }
+
+// Overwrite replaces a string in place if the new one is as long, and reports whether it did.
+func (s *Store) Overwrite(handle uint32, data []byte) bool {
+	old := s.Name(handle)
+	return len(old) == len(data) && copy(old, data) == len(old)
+}
+
+// SizeBytes is the memory that the store holds.
+func (s *Store) SizeBytes() int { return s.sizeBytes() }
+
+// Release empties the store and returns its memory.
+func (s *Store) Release() { s.release() }
+
+// Handles yields every handle, in no set order.
+func (r *records) Handles() iter.Seq[uint32] {
+	return func(yield func(uint32) bool) {
+		for number := range r.pages {
+			for slot := range r.pages[number].len() {
+				if !yield(uint32(number<<slotBits | slot)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// HandleAt returns the handle that Handles yields at an index.
+func (r *records) HandleAt(index int) uint32 {
+	number := 0
+	for ; index >= r.pages[number].len(); number++ {
+		index -= r.pages[number].len()
+	}
+	return uint32(number<<slotBits | index)
+}

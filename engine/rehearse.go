@@ -1,0 +1,106 @@
+package engine
+
+import (
+	"bytes"
+	"math"
+
+	"rankd/engine/internal/keyspace"
+	"rankd/engine/resp"
+)
+
+const (
+	// A trial takes no further call once it holds enoughTrialBytes. Only the
+	// scripts of one transaction can go on from there, up to maxTrialBytes.
+	enoughTrialBytes = 4 << 20
+	maxTrialBytes    = 1 << 30
+)
+
+// Rehearsal asks for requests that hold scripts to be tried out.
+type Rehearsal struct {
+	Batch
+	// GrowthRefusal, unless empty, is the error for a script that starts to grow the data.
+	GrowthRefusal string
+	// TimeIsUp is asked between calls, so that others get their turn.
+	TimeIsUp func() bool
+}
+
+type rehearsal struct {
+	*Rehearsal
+	trial   *keyspace.Trial
+	effects []effect
+	started bool
+}
+
+// effect is a call that changed something.
+type effect struct {
+	Call
+	db     int
+	caller Caller
+}
+
+// Rehearse runs the requests and writes their replies, then takes every change
+// back. It returns the calls that made changes, or nil if nothing has to be logged.
+// The replies hold only once that batch has applied, as the very next entry.
+//
+// Scripts so never reach the log, where a slow or hungry one would hit every
+// replay. Each request is cut to the calls that were answered, perhaps none.
+func (e *Engine) Rehearse(asked *Rehearsal) (effects *Batch) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	r := &rehearsal{Rehearsal: asked, trial: e.space.StartTrial(asked.Time)}
+	x := &e.writer
+	x.startEntry(e.space)
+	x.rehearsal = r
+	for _, request := range asked.Requests {
+		request.Calls = request.Calls[:x.run(request, math.MaxInt)]
+	}
+	effects = &Batch{Time: e.space.Time(), guard: e.space.Entries(), Requests: r.requests()}
+	x.rehearsal = nil
+	r.trial.End()
+	// A script may have seen a key as expired, and then it has to stay so.
+	if len(effects.Requests) == 0 && !e.HasExpired(effects.Time) {
+		return nil
+	}
+	return effects
+}
+
+func (r *rehearsal) isLongEnough() bool {
+	return r != nil && r.started && (r.trial.HeldBytes > enoughTrialBytes || r.TimeIsUp())
+}
+
+func (x *execution) rehearse(call *Call) error {
+	r, db := x.rehearsal, x.db
+	changes := r.trial.Changes()
+	err := x.answer(call)
+	r.started = true
+	// The flags of EXEC and EVAL themselves have neither bit.
+	if flags := call.Command.Flags; flags&Write != 0 && r.trial.Changes() > changes || flags&publishes != 0 {
+		r.note(effect{Call{Command: call.Command, Args: call.Args}, db, x.request.Caller})
+	}
+	return err
+}
+
+func (r *rehearsal) note(e effect) {
+	const argOverheadBytes = 24
+	joined := bytes.Join(e.Args, nil) // A script's arguments do not outlive their call.
+	r.trial.HeldBytes += len(joined) + len(e.Args)*argOverheadBytes
+	args := make([][]byte, len(e.Args))
+	for i, arg := range e.Args {
+		args[i], joined = joined[:len(arg):len(arg)], joined[len(arg):]
+	}
+	e.Args = args
+	r.effects = append(r.effects, e)
+}
+
+func (r *rehearsal) requests() (requests []*Request) {
+	var last *Request
+	unheard := new(resp.Writer)
+	for _, e := range r.effects {
+		if last == nil || last.DB != e.db || last.Caller != e.caller {
+			last = &Request{DB: e.db, Out: unheard, Caller: e.caller, isEffects: true}
+			requests = append(requests, last)
+		}
+		last.Calls = append(last.Calls, e.Call)
+	}
+	return requests
+}

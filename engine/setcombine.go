@@ -1,0 +1,77 @@
+package engine
+
+import (
+	"slices"
+
+	"rankd/engine/internal/algebra"
+	"rankd/engine/internal/board"
+	"rankd/engine/internal/keyspace"
+)
+
+func (x *execution) combineSets(op operation, names [][]byte) (c combination, err error) {
+	c.operation = op
+	for _, name := range names {
+		key, err := x.findKind(name, keyspace.Set)
+		if err != nil {
+			return c, err
+		}
+		c.inputs = append(c.inputs, algebra.Input{Board: key.Board(), Plain: true})
+	}
+	return c, checkRepeats(c.inputs)
+}
+
+func scombine(op operation) handler {
+	return func(x *execution, args [][]byte) error {
+		c, err := x.combineSets(op, args[1:])
+		if err != nil {
+			return err
+		}
+		entries := c.unsorted()
+		x.replySet(len(entries), slices.Values(entries))
+		return nil
+	}
+}
+
+func scombinestore(op operation) handler {
+	return func(x *execution, args [][]byte) error {
+		c, err := x.combineSets(op, args[2:])
+		if err != nil {
+			return err
+		}
+		entries := c.unsorted()
+		if len(entries) > board.MaxLen {
+			return errTooMany
+		}
+		for position := range entries {
+			entries[position].Score = float64(position)
+		}
+		x.storeEntries(keyspace.Set, args[1], slices.Values(entries))
+		return nil
+	}
+}
+
+func sintercard(x *execution, args [][]byte) error {
+	n, err := parseAtLeast(args[1], 1, "ERR numkeys should be greater than 0")
+	if err != nil {
+		return err
+	}
+	if n > len(args)-2 {
+		return replyError("ERR Number of keys can't be greater than number of args")
+	}
+	limit := 0
+	for options := args[2+n:]; len(options) > 0; options = options[2:] {
+		if len(options) < 2 || !is(options[0], "limit") {
+			return errSyntax
+		}
+		if limit, err = parseAtLeast(options[1], 0, "ERR LIMIT can't be negative"); err != nil {
+			return err
+		}
+	}
+	c, err := x.combineSets(intersection, args[2:][:n])
+	if err != nil {
+		return err
+	}
+	c.limit = limit
+	x.out.Int(c.count())
+	return nil
+}
