@@ -1,0 +1,94 @@
+package cjson
+
+import (
+	"strings"
+
+	lua "github.com/yuin/gopher-lua"
+
+	"rankd/engine/internal/script/vm"
+)
+
+// decoder reads one token ahead.
+type decoder struct {
+	machine *vm.Machine
+	text    string
+	offset  int
+	token   token
+}
+
+func decode(m *vm.Machine) int {
+	requireOneArgument(m)
+	d := decoder{machine: m, text: m.Text(1)}
+	if len(d.text) >= 2 && strings.Contains(d.text[:2], "\x00") {
+		m.Errorf("JSON parser does not support UTF-16 or UTF-32")
+	}
+	var value lua.LValue
+	m.Building(func() {
+		d.advance()
+		value = d.value(1)
+		d.expect(endOfText, "the end")
+	})
+	return m.Return(value)
+}
+
+func (d *decoder) advance() {
+	d.machine.Poll()
+	d.token = d.scan()
+}
+
+func (d *decoder) expect(kind, description string) {
+	if d.token.kind != kind {
+		d.machine.Errorf("Expected %s but found %s at character %d", description, d.token.kind, d.token.offset+1)
+	}
+}
+
+// skip passes over the token if it is of a kind.
+func (d *decoder) skip(kind string) bool {
+	if d.token.kind != kind {
+		return false
+	}
+	d.advance()
+	return true
+}
+
+func (d *decoder) value(depth int) lua.LValue {
+	if value := d.token.value; value != nil {
+		d.advance()
+		return value
+	}
+	isObject := d.token.kind == objectStart
+	if !isObject {
+		d.expect(arrayStart, "value")
+	}
+	if depth > maxDepth {
+		d.machine.Errorf("Found too many nested data structures (%d) at character %d", depth, d.offset)
+	}
+	d.advance()
+	t := d.machine.NewTable(0, 0)
+	if isObject {
+		d.members(t, depth)
+	} else {
+		d.items(t, depth)
+	}
+	return t
+}
+
+func (d *decoder) members(t *vm.Table, depth int) {
+	for more := d.token.kind != objectEnd; more; more = d.skip(comma) {
+		d.expect(stringValue, "object key string")
+		key := d.value(depth)
+		d.expect(colon, "colon")
+		d.advance()
+		d.machine.RawSet(t, key, d.value(depth+1))
+	}
+	d.expect(objectEnd, "comma or object end")
+	d.advance()
+}
+
+func (d *decoder) items(t *vm.Table, depth int) {
+	for more := d.token.kind != arrayEnd; more; more = d.skip(comma) {
+		d.machine.RawSet(t, lua.LNumber(t.Len()+1), d.value(depth+1))
+	}
+	d.expect(arrayEnd, "comma or array end")
+	d.advance()
+}

@@ -1,0 +1,208 @@
+package rewrite
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/yuin/gopher-lua/ast"
+
+	"rankd/engine/internal/script/numeral"
+)
+
+// list rewrites expressions of which the last may yield many values.
+func (r *rewriter) list(expressions []ast.Expr) []ast.Expr {
+	rewritten := make([]ast.Expr, len(expressions))
+	for i, expression := range expressions {
+		rewritten[i] = r.expression(expression)
+	}
+	return rewritten
+}
+
+// single rewrites an expression to yield exactly one value.
+func (r *rewriter) single(expression ast.Expr) ast.Expr { return truncated(r.expression(expression)) }
+
+func truncated(rewritten ast.Expr) ast.Expr {
+	switch e := rewritten.(type) {
+	case *ast.FuncCallExpr:
+		e.AdjustRet = true
+	case *ast.Comma3Expr:
+		e.AdjustRet = true
+	}
+	return rewritten
+}
+
+func (r *rewriter) expression(expression ast.Expr) ast.Expr {
+	r.enter(expression)
+	defer r.leave()
+	line := expression.Line()
+	switch e := expression.(type) {
+	case *ast.NilExpr:
+		return &ast.NilExpr{}
+	case *ast.TrueExpr:
+		return &ast.TrueExpr{}
+	case *ast.FalseExpr:
+		return &ast.FalseExpr{}
+	case *ast.StringExpr:
+		return r.text(e.Value)
+	case *ast.NumberExpr:
+		value, ok := numeral.Parse(e.Value)
+		if !ok {
+			// The lexer takes one byte too many after an empty exponent.
+			r.refuse("malformed number near '%.80s'", strings.TrimRight(e.Value, "\xff"+numeral.Spaces))
+		}
+		return r.number(value)
+	case *ast.Comma3Expr:
+		if !r.function.hasVarargs {
+			r.refuse("cannot use '...' outside a vararg function near '...'")
+		}
+		return at(r.site(line), &ast.Comma3Expr{AdjustRet: e.AdjustRet})
+	case *ast.IdentExpr:
+		if v := r.resolve(e.Value); v != nil {
+			return r.storage(v)
+		}
+		return r.operate(GetGlobal, r.site(line), r.text(e.Value))
+	case *ast.AttrGetExpr:
+		return r.operate(Index, r.site(e.Key.Line(), r.describe(e.Object)), r.single(e.Object), r.single(e.Key))
+	case *ast.TableExpr:
+		return r.constructor(e)
+	case *ast.FuncCallExpr:
+		return r.call(e)
+	case *ast.FunctionExpr:
+		return r.closure(e)
+	case *ast.LogicalOpExpr:
+		return &ast.LogicalOpExpr{Operator: e.Operator, Lhs: r.single(e.Lhs), Rhs: r.single(e.Rhs)}
+	case *ast.RelationalOpExpr:
+		comparison := &ast.RelationalOpExpr{Operator: e.Operator, Lhs: r.single(e.Lhs), Rhs: r.single(e.Rhs)}
+		return at(r.site(r.line), comparison)
+	case *ast.ArithmeticOpExpr:
+		return r.arithmetic(e)
+	case *ast.StringConcatOpExpr:
+		return r.concatenation(e)
+	case *ast.UnaryMinusOpExpr:
+		r.mayFold(e.Expr)
+		return at(r.site(line, r.describe(e.Expr)), &ast.UnaryMinusOpExpr{Expr: r.single(e.Expr)})
+	case *ast.UnaryNotOpExpr:
+		return &ast.UnaryNotOpExpr{Expr: r.single(e.Expr)}
+	case *ast.UnaryLenOpExpr:
+		return r.operate(Length, r.site(line, r.describe(e.Expr)), r.single(e.Expr))
+	}
+	panic(refusal{line, "unexpected symbol"})
+}
+
+func (r *rewriter) arithmetic(e *ast.ArithmeticOpExpr) ast.Expr {
+	left, right := r.single(e.Lhs), r.single(e.Rhs)
+	site := r.site(r.line, r.describe(e.Lhs), r.describe(e.Rhs))
+	switch e.Operator {
+	case "*": // the library would drop the sign of a zero result
+		return r.operate(Multiply, site, left, right)
+	case "/":
+		return r.operate(Divide, site, left, right)
+	case "%":
+		return r.operate(Modulo, site, left, right)
+	case "^":
+		return r.operate(Power, site, left, right)
+	}
+	r.mayFold(e.Lhs)
+	// The library tries to fold the whole subtree again at every level.
+	r.searchSteps += r.depth
+	return at(site, &ast.ArithmeticOpExpr{Operator: e.Operator, Lhs: left, Rhs: right})
+}
+
+// mayFold counts the constant that folding an operation on operand would add.
+func (r *rewriter) mayFold(operand ast.Expr) {
+	if _, ok := operand.(*ast.NumberExpr); ok {
+		r.useConstant(operand)
+	}
+}
+
+// concatenation joins a whole chain at once, which saves its partial results.
+func (r *rewriter) concatenation(e *ast.StringConcatOpExpr) ast.Expr {
+	var args []ast.Expr
+	var operands []Operand
+	for rest := ast.Expr(e); rest != nil; {
+		operand := rest
+		if chain, ok := rest.(*ast.StringConcatOpExpr); ok {
+			operand, rest = chain.Lhs, chain.Rhs
+		} else {
+			rest = nil
+		}
+		args, operands = append(args, r.single(operand)), append(operands, r.describe(operand))
+	}
+	return r.operate(Concat, r.site(r.line, operands...), args...)
+}
+
+func (r *rewriter) call(e *ast.FuncCallExpr) ast.Expr {
+	call := &ast.FuncCallExpr{Method: e.Method, AdjustRet: e.AdjustRet}
+	if e.Func != nil {
+		call.Func = r.single(e.Func)
+		call.SetLine(r.site(r.line, r.describe(e.Func)))
+	} else {
+		r.useConstant(e.Method)
+		call.Receiver = r.single(e.Receiver)
+		call.SetLine(r.site(r.line, r.describe(e.Receiver), Operand{"method", e.Method}))
+	}
+	call.Args = r.list(e.Args)
+	return call
+}
+
+func (r *rewriter) constructor(e *ast.TableExpr) ast.Expr {
+	var layout []byte
+	var values, tail []ast.Expr
+	for i, field := range e.Fields {
+		switch {
+		case field.Key != nil:
+			layout, values = append(layout, KeyedField), append(values, r.single(field.Key), r.single(field.Value))
+		case i < len(e.Fields)-1:
+			layout, values = append(layout, ItemField), append(values, r.single(field.Value))
+		default:
+			tail = append(tail, r.expression(field.Value))
+		}
+	}
+	site := r.site(e.Line())
+	// Arguments take registers, of which a function has 200.
+	const groupSize = 16
+	for len(values) > groupSize {
+		var groups []ast.Expr
+		for members := range slices.Chunk(values, groupSize) {
+			groups = append(groups, r.operate(Group, site, members...))
+		}
+		values = groups
+	}
+	return r.operate(Construct, site, slices.Concat([]ast.Expr{r.text(string(layout))}, values, tail)...)
+}
+
+func (r *rewriter) closure(e *ast.FunctionExpr, implicitParameters ...string) ast.Expr {
+	if r.functions++; r.functions > maxFunctions {
+		r.refuse("chunk has more than %d functions", maxFunctions)
+	}
+	outer, scope := r.function, len(r.active)
+	r.function = &function{hasVarargs: e.ParList.HasVargs, constants: map[any]int{}}
+	parameters, boxing := r.declareAll(slices.Concat(implicitParameters, e.ParList.Names))
+	body := append(boxing, r.block(e.Stmts)...)
+	r.closeScope(scope)
+	r.function = outer
+
+	site := r.site(e.Line())
+	signature := &ast.ParList{Names: parameters, HasVargs: e.ParList.HasVargs}
+	return r.operate(Closure, site, at(site, &ast.FunctionExpr{ParList: signature, Stmts: body}))
+}
+
+// condition rewrites an expression of which only the truth matters. A constant
+// becomes a comparison, so that no loop starts with a jump; see spacer.
+func (r *rewriter) condition(expression ast.Expr) ast.Expr {
+	return r.withoutConstants(r.single(expression))
+}
+
+func (r *rewriter) withoutConstants(condition ast.Expr) ast.Expr {
+	switch e := condition.(type) {
+	case *ast.TrueExpr, *ast.NumberExpr, *ast.StringExpr:
+		return &ast.RelationalOpExpr{Operator: "==", Lhs: r.number(1), Rhs: r.number(1)}
+	case *ast.FalseExpr, *ast.NilExpr:
+		return &ast.RelationalOpExpr{Operator: "~=", Lhs: r.number(1), Rhs: r.number(1)}
+	case *ast.UnaryNotOpExpr:
+		e.Expr = r.withoutConstants(e.Expr)
+	case *ast.LogicalOpExpr:
+		e.Lhs, e.Rhs = r.withoutConstants(e.Lhs), r.withoutConstants(e.Rhs)
+	}
+	return condition
+}

@@ -1,0 +1,66 @@
+package rewrite
+
+import (
+	"strings"
+
+	lua "github.com/yuin/gopher-lua"
+)
+
+// Site is a place in the source where an error can arise. The rewriter gives the
+// library a site's number in place of a line number, so that a message can name
+// variables as Lua's do.
+type Site struct {
+	Line int
+	// Operands ends, for a call, with the function called.
+	Operands []Operand
+}
+
+const siteBytes = 96
+
+// Operand says where a value came from. It is zero for a computed one.
+type Operand struct {
+	Kind string // local, upvalue, global, field or method
+	Name string
+}
+
+// Chunk describes one compiled source. It is the last constant of each of its
+// functions.
+type Chunk struct {
+	Name      string
+	SizeBytes int
+	sites     []Site
+}
+
+// ChunkOf returns the chunk of a function, or nil if Compile did not make it.
+func ChunkOf(proto *lua.FunctionProto) *Chunk {
+	if proto == nil || len(proto.Constants) == 0 {
+		return nil
+	}
+	chunk, _ := proto.Constants[len(proto.Constants)-1].(*Chunk)
+	return chunk
+}
+
+// Site returns the site behind what the library takes for a line number.
+func (c *Chunk) Site(number int) Site { return c.sites[number] }
+
+// Label is the chunk's name as error messages show it.
+func (c *Chunk) Label() string {
+	const maxNameBytes, maxQuotedBytes = 59, 43
+	if strings.HasPrefix(c.Name, "@") || strings.HasPrefix(c.Name, "=") {
+		return c.Name[1:min(len(c.Name), 1+maxNameBytes)]
+	}
+	shown := c.Name[:min(len(c.Name), maxQuotedBytes)]
+	if end := strings.IndexAny(shown, "\r\n"); end >= 0 {
+		shown = shown[:end]
+	}
+	if len(shown) < len(c.Name) {
+		shown += "..."
+	}
+	return `[string "` + shown + `"]`
+}
+
+// String implements lua.LValue.
+func (c *Chunk) String() string { return c.Label() }
+
+// Type implements lua.LValue.
+func (c *Chunk) Type() lua.LValueType { return lua.LTUserData }

@@ -1,0 +1,143 @@
+package script
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	lua "github.com/yuin/gopher-lua"
+
+	"rankd/engine/internal/script/cjson"
+	"rankd/engine/internal/script/numeral"
+	"rankd/engine/internal/script/stdlib"
+	"rankd/engine/internal/script/vm"
+	"rankd/engine/resp"
+)
+
+// DefaultBudgetBytes is the budget of an invocation that names none.
+const DefaultBudgetBytes = 256 << 20
+
+// maxLifetimeBytes is how much a Lua state may allocate before it is replaced. An
+// idle one can keep some of that alive; a new one costs about a millisecond.
+const maxLifetimeBytes = 32 << 20
+
+// ErrMemory aborts a script that passed its memory budget.
+var ErrMemory = vm.ErrMemory
+
+// Host runs a script's commands.
+type Host interface {
+	// Call runs one command and returns its encoded reply, errors included, which
+	// must stay valid until the next Call. args has at least one item, none of
+	// them nil, and is valid only during the call. roomBytes is what is left of
+	// the budget; heldBytes is what the call made the host keep until the script ends.
+	Call(args [][]byte, resp3 bool, roomBytes int) (reply []byte, heldBytes int)
+}
+
+// Invocation is one run of a program.
+type Invocation struct {
+	Program     *Program
+	Keys, Args  [][]byte
+	Host        Host
+	Out         *resp.Writer
+	BudgetBytes int
+}
+
+// Runner runs programs one at a time, in a Lua state that it reuses. The zero
+// value is ready, and needs no closing.
+type Runner struct {
+	machine *vm.Machine
+	redis   *redisLibrary
+}
+
+// Run writes the script's reply to call.Out, and stops early if that overflows.
+// If it returns an error, the caller must rewind Out and send the error instead.
+//
+// aborted means that the caller must undo the script's writes. The error is then
+// context.Cause(ctx), ErrMemory, or the report of a panic.
+func (r *Runner) Run(ctx context.Context, call Invocation) (aborted bool, err error) {
+	if r.machine == nil {
+		r.start()
+	}
+	if call.BudgetBytes == 0 {
+		call.BudgetBytes = DefaultBudgetBytes
+	}
+	m := r.machine
+	r.redis.host, r.redis.resp3 = call.Host, false
+	failure, abort := m.Run(ctx, call.BudgetBytes, func() { err = r.execute(call) })
+	r.redis.host = nil
+	m.Globals.Define("KEYS", lua.LFalse)
+	m.Globals.Define("ARGV", lua.LFalse)
+
+	if abort != nil || m.LifetimeBytes() > maxLifetimeBytes {
+		*r = Runner{}
+	}
+	if abort != nil {
+		return true, abort
+	}
+	if failure != nil {
+		// Describing the script's error raised another.
+		return false, errors.New("ERR error in error handling")
+	}
+	return false, err
+}
+
+func (r *Runner) start() {
+	m := vm.New()
+	r.machine, r.redis = m, &redisLibrary{}
+	stdlib.Install(m)
+	m.Globals.Define("cjson", cjson.Library())
+	m.Globals.Define("redis", r.redis.table())
+	m.Globals.Metatable = vm.NewLibrary(vm.Library{"__index": refuseUnknownGlobal})
+}
+
+func refuseUnknownGlobal(m *vm.Machine) int {
+	name, ok := vm.ToText(m.Arg(2))
+	if !ok {
+		m.Errorf("Second argument to luaProtectedTableError must be a string or number")
+	}
+	m.Raise(m.Join(m.Where(1), "Script attempted to access nonexistent global variable '", numeral.UntilZero(name), "'"))
+	return 0
+}
+
+func (r *Runner) execute(call Invocation) error {
+	m := r.machine
+	r.defineList("KEYS", call.Keys)
+	r.defineList("ARGV", call.Args)
+	m.Push(m.Load(call.Program.proto))
+	if failure := m.Protect(0); failure != nil {
+		return describe(m, failure, call.Program)
+	}
+	if text, ok := stringField(m.Arg(1), "err"); ok {
+		return errors.New(oneLine(text))
+	}
+	replyWriter{m, call.Out, r.redis.resp3}.write(m.Arg(1), 0)
+	return nil
+}
+
+func (r *Runner) defineList(name string, items [][]byte) {
+	m := r.machine
+	list := m.NewTable(len(items), 0)
+	m.Globals.Define(name, list)
+	for _, item := range items {
+		list.Append(m.FromBytes(item))
+	}
+}
+
+// describe words an error that the script did not catch.
+func describe(m *vm.Machine, failure *vm.Failure, program *Program) error {
+	m.Push(failure.Value)
+	var message string
+	if failure.Value.Type() == lua.LTTable {
+		var ok bool
+		if message, ok = vm.ToText(m.Index(failure.Value, lua.LString("err"))); !ok {
+			message = "ERR unknown error"
+		}
+	} else {
+		text, _ := vm.ToText(stdlib.ToString(m, failure.Value))
+		message = "ERR " + oneLine(text)
+	}
+	if failure.Source == "" {
+		return errors.New(oneLine(message))
+	}
+	return fmt.Errorf("%s script: %s, on %s:%d.", oneLine(message), program.SHA, oneLine(failure.Source), failure.Line) //nolint:staticcheck // Redis's wording
+}

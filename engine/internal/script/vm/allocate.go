@@ -1,0 +1,105 @@
+package vm
+
+import (
+	"math"
+	"strings"
+
+	lua "github.com/yuin/gopher-lua"
+)
+
+// NewTable makes a table with room for some items and other entries.
+func (m *Machine) NewTable(items, entries int) *Table {
+	m.Charge(tableBytes + (items+2*entries)*slotBytes)
+	return &Table{items: make([]lua.LValue, 0, items), entries: make([]entry, 0, entries)}
+}
+
+// NewRecord makes a table of one field.
+func (m *Machine) NewRecord(name string, value lua.LValue) *Table {
+	record := m.NewTable(0, 1)
+	record.Define(name, value)
+	return record
+}
+
+// RawSet writes a key without metamethods.
+func (m *Machine) RawSet(t *Table, key, value lua.LValue) {
+	m.CheckWritable(t)
+	if key == lua.LNil {
+		m.Fail("table index is nil")
+	}
+	if n, ok := key.(lua.LNumber); ok && math.IsNaN(float64(n)) {
+		m.Fail("table index is NaN")
+	}
+	sizeBytes := t.sizeBytes()
+	t.set(key, value)
+	if grownBytes := t.sizeBytes() - sizeBytes; grownBytes > 0 {
+		m.Charge(grownBytes)
+	}
+}
+
+// CheckWritable refuses a read-only table.
+func (m *Machine) CheckWritable(t *Table) {
+	if t.ReadOnly {
+		m.Fail("Attempt to modify a readonly table")
+	}
+}
+
+// Join makes a string of parts.
+func (m *Machine) Join(parts ...string) lua.LString {
+	sizeBytes := 0
+	for _, part := range parts {
+		sizeBytes += len(part)
+	}
+	text := m.NewBuilder(sizeBytes)
+	for _, part := range parts {
+		text.WriteString(part)
+	}
+	return lua.LString(text.String())
+}
+
+// NewBuilder pays for a string of a known size.
+func (m *Machine) NewBuilder(sizeBytes int) *strings.Builder {
+	m.ChargeString(sizeBytes)
+	var text strings.Builder
+	text.Grow(sizeBytes)
+	return &text
+}
+
+// ChargeString is Charge for a string of a given length.
+func (m *Machine) ChargeString(sizeBytes int) { m.Charge(stringBytes + sizeBytes) }
+
+// Copy makes a string of a slice of another, which would otherwise keep the whole
+// alive unmeasured.
+func (m *Machine) Copy(text string) lua.LString {
+	m.ChargeString(len(text))
+	return lua.LString(strings.Clone(text))
+}
+
+// FromBytes makes a string.
+func (m *Machine) FromBytes(data []byte) lua.LString {
+	m.ChargeString(len(data))
+	return lua.LString(data)
+}
+
+// Buffer builds a string of unknown size, within the budget and the time limit.
+type Buffer struct {
+	machine *Machine
+	data    []byte
+}
+
+// NewBuffer returns a buffer that lasts until the running builtin returns.
+func (m *Machine) NewBuffer() *Buffer { return &Buffer{machine: m} }
+
+// Add appends text.
+func (b *Buffer) Add(text string) {
+	b.machine.Poll()
+	if len(text) > cap(b.data)-len(b.data) {
+		const minGrowthBytes = 64
+		growthBytes := len(text) + len(b.data)/4 + minGrowthBytes
+		b.machine.hold(len(b.data) + growthBytes - cap(b.data))
+		b.data = append(make([]byte, 0, len(b.data)+growthBytes), b.data...)
+	}
+	b.data = append(b.data, text...)
+}
+
+// Finish returns what was added.
+func (b *Buffer) Finish() lua.LString { return b.machine.FromBytes(b.data) }
