@@ -116,5 +116,14 @@ func (e *Engine) Stats() Stats {
 	return stats
 }
 
+// ResetStats sets the counters of Stats to zero.
+func (e *Engine) ResetStats() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.hits.Store(0)
+	e.misses.Store(0)
+	e.space.ResetExpiredKeys()
+}
+
 // MappedBytes is the memory that the engines of this process hold outside the Go heap.
 func MappedBytes() int { return int(slab.MappedBytes()) }

@@ -66,7 +66,8 @@ func (x *execution) runScript(invocation script.Invocation, readOnly bool) error
 	}
 	r := x.rehearsal
 	savepoint, effects, dice := r.trial.Save(), len(r.effects), x.dice
-	invocation.BudgetBytes = max(0, min(budgetBytes, maxTrialBytes-r.trial.HeldBytes))
+	// The runner would take 0 for its default.
+	invocation.BudgetBytes = max(1, min(budgetBytes, maxTrialBytes-r.trial.HeldBytes))
 	aborted, err := h.runner.Run(ctx, invocation)
 	if aborted {
 		r.trial.RollBack(savepoint)

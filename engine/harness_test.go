@@ -53,6 +53,8 @@ type client struct {
 	time       int      // of its batches
 	log        [][]byte // the entries that it made
 	watches    Watches
+
+	growthRefusal string
 }
 
 // newClient connects to a new engine, which is closed with the test.
@@ -81,6 +83,16 @@ func parseLine(line string) (args command) {
 		args = append(args, arg)
 	}
 	return args
+}
+
+// parseLines splits commands at semicolons.
+func parseLines(lines string) (commands []command) {
+	for line := range strings.SplitSeq(lines, ";") {
+		if args := parseLine(line); args != nil {
+			commands = append(commands, args)
+		}
+	}
+	return commands
 }
 
 func (c *client) request(commands ...command) *Request {
@@ -156,14 +168,35 @@ func (c *client) apply(batch *Batch) {
 	}
 }
 
+// advance sets the clock, and logs an entry of that time.
+func (c *client) advance(time int) {
+	c.time = time
+	c.apply(&Batch{Time: time})
+}
+
+func (c *client) replay(entries ...[]byte) {
+	c.t.Helper()
+	for _, entry := range entries {
+		if err := c.engine.Replay(entry); err != nil {
+			c.t.Fatalf("Replay: %v", err)
+		}
+	}
+}
+
 func (c *client) rehearse(request *Request) {
 	for calls := request.Calls; len(calls) > 0; calls = calls[len(request.Calls):] {
 		request.Calls = calls
-		asked := Rehearsal{Batch: Batch{Requests: []*Request{request}, Time: c.time}, TimeIsUp: func() bool { return false }}
-		if effects := c.engine.Rehearse(&asked); effects != nil {
+		if effects := c.tryOut(request); effects != nil {
 			c.apply(effects)
 		}
 	}
+}
+
+// tryOut rehearses requests, and applies nothing.
+func (c *client) tryOut(requests ...*Request) (effects *Batch) {
+	return c.engine.Rehearse(&Rehearsal{
+		Batch: Batch{Requests: requests, Time: c.time}, GrowthRefusal: c.growthRefusal, TimeIsUp: func() bool { return false },
+	})
 }
 
 func (c *client) call(args ...string) reply {
@@ -174,6 +207,16 @@ func (c *client) call(args ...string) reply {
 func (c *client) run(line string) reply {
 	c.t.Helper()
 	return c.call(parseLine(line)...)
+}
+
+// runAll sends each command as a request of its own.
+func (c *client) runAll(lines string) {
+	c.t.Helper()
+	for _, args := range parseLines(lines) {
+		if got := c.call(args...); got.marker == '-' {
+			c.t.Fatalf("%q: %s", args, got)
+		}
+	}
 }
 
 func (c *client) expect(line, want string) {
@@ -194,10 +237,13 @@ func (c *client) fill(key string, n int) {
 
 // contentReaders gives, for each answer of TYPE, a command that reads a whole value.
 var contentReaders = map[string]func(key string) command{
-	"zset": func(key string) command { return command{"ZRANGE", key, "0", "-1", "WITHSCORES"} },
+	"zset":   func(key string) command { return command{"ZRANGE", key, "0", "-1", "WITHSCORES"} },
+	"string": func(key string) command { return command{"GET", key} },
+	"hash":   func(key string) command { return command{"HGETALL", key} },
+	"set":    func(key string) command { return command{"SMEMBERS", key} },
 }
 
-// dump lists all the data, a key a line, after checking its structure.
+// dump lists all the data at the log's time, a key a line, after checking its structure.
 func (c *client) dump() string {
 	c.t.Helper()
 	c.checkStructure()
@@ -206,14 +252,30 @@ func (c *client) dump() string {
 	for reader.db = range Databases {
 		for _, key := range slices.Sorted(slices.Values(reader.call("KEYS", "*").texts())) {
 			kind := reader.call("TYPE", key).text
-			lines.WriteString(dumpLine(reader.db, key, kind, reader.call(contentReaders[kind](key)...)))
+			read := contentReaders[kind](key)
+			lines.WriteString(dumpLine(reader.db, key, kind, inOrder(read, reader.call(read...)), reader.call("PEXPIRETIME", key)))
 		}
 	}
 	return lines.String()
 }
 
-func dumpLine(db int, key, kind string, content reply) string {
-	return fmt.Sprintf("%d %q %s %s\n", db, key, kind, content)
+func dumpLine(db int, key, kind string, content, deadline reply) string {
+	return fmt.Sprintf("%d %q %s %s until %s\n", db, key, kind, content, deadline)
+}
+
+// unorderedStrides gives the items for each name in the replies that have no set order.
+var unorderedStrides = map[string]int{
+	"HGETALL": 2, "HKEYS": 1, "HVALS": 1, "KEYS": 1, "SMEMBERS": 1, "SUNION": 1, "SINTER": 1, "SDIFF": 1, "SPOP": 1,
+}
+
+// inOrder sorts a reply whose order has no meaning.
+func inOrder(args command, r reply) reply {
+	if stride := unorderedStrides[args[0]]; stride > 0 && len(r.items) > 0 {
+		r.items = slices.Concat(slices.SortedFunc(slices.Chunk(r.items, stride), func(a, b []reply) int {
+			return strings.Compare(a[0].text, b[0].text)
+		})...)
+	}
+	return r
 }
 
 func (c *client) expectDump(want string) {

@@ -10,6 +10,7 @@ import (
 // except through a script. Its methods may be called with the engine locked.
 type Host interface {
 	// KeyChanged and Flushed come as an entry applies. by is nil on replay.
+	// Flushed also follows a restore.
 	KeyChanged(db int, name []byte, by Caller)
 	Flushed()
 	// Publish delivers a message, and Audience says how many it would reach.

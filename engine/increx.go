@@ -52,6 +52,10 @@ func (o *boundedIncrement) number(what string, text []byte, fallback *big.Float)
 	if text == nil {
 		return fallback, nil
 	}
+	return o.parseNumber(what, text)
+}
+
+func (o *boundedIncrement) parseNumber(what string, text []byte) (*big.Float, error) {
 	if !o.isFloat {
 		if n, ok := number.ParseInt(text); ok {
 			return longOf(n), nil
@@ -96,7 +100,7 @@ func increx(x *execution, args [][]byte) error {
 	key, errKey := x.findKind(args[1], keyspace.String)
 	old, errOld := longOf(0), error(nil)
 	if key.Kind() == keyspace.String {
-		old, errOld = o.number("value", append([]byte{}, key.Text()...), nil)
+		old, errOld = o.parseNumber("value", key.Text())
 	}
 	if err := cmp.Or(errDeadline, errNumbers, errKey, errOld); err != nil {
 		return err

@@ -250,7 +250,7 @@ func (m *model) listRange() (command, reply) {
 func (m *model) storeRange() (command, reply) {
 	args, by, rev, selected := m.query()
 	target := m.key()
-	m.put(target, selected)
+	m.replace(target, selected, 0)
 	return slices.Concat(command{"ZRANGESTORE", target}, args, strings.Fields(by+" "+rev)), integer(len(selected))
 }
 
@@ -298,10 +298,17 @@ type operand struct {
 
 func (m *model) combine() (command, reply) {
 	name, keys := oneOf(m, "ZUNION", "ZUNION", "ZINTER", "ZDIFF"), m.keys()
+	if m.oneIn(4) {
+		keys[m.random.IntN(len(keys))] = m.keyFor("set")
+	}
 	args := append(command{strconv.Itoa(len(keys))}, keys...)
 	var operands []operand
 	for _, key := range keys {
-		operands = append(operands, operand{m.get(key), 1})
+		if m.kindOf(key) == "set" {
+			operands = append(operands, operand{m.members(key), 1})
+		} else {
+			operands = append(operands, operand{m.get(key), 1})
+		}
 	}
 	if name == "ZINTER" && m.oneIn(3) {
 		limit, n := oneOf(m, 0, 1, 10), len(combined(name, "SUM", operands))
@@ -324,7 +331,7 @@ func (m *model) combine() (command, reply) {
 		return slices.Concat(command{name}, args, command{"WITHSCORES"}), listing(result, true)
 	}
 	target := m.key()
-	m.put(target, result)
+	m.replace(target, result, 0)
 	return append(command{name + "STORE", target}, args...), integer(len(result))
 }
 

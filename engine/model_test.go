@@ -15,18 +15,21 @@ import (
 	"rankd/engine/internal/number"
 )
 
-func TestCommandsAgreeWithASortedSlice(t *testing.T) {
+func TestCommandsAgreeWithAPlainModel(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		c, m := newClient(t, drawLayout(t)), drawModel(t)
 		for range 40 {
 			commands, want := m.pipeline()
+			c.time = m.time
 			for i, got := range c.pipeline(commands...) {
-				if got.String() != want[i].String() {
+				if inOrder(commands[i], got).String() != inOrder(commands[i], want[i]).String() {
 					t.Fatalf("%q\n got %s\nwant %s", commands[i], got, want[i])
 				}
 			}
 			c.checkStructure()
+			c.checkSize()
 		}
+		c.advance(m.time)
 		c.expectDump(m.dump())
 	})
 }
@@ -36,7 +39,18 @@ type model struct {
 	random    *rand.Rand
 	scores    int // how many there are to choose from; few make many ties
 	db        int
-	databases [Databases]map[string][]scored
+	time      int
+	databases [Databases]map[string]*stored
+	misused   bool // the move under way has met a key of the wrong type
+}
+
+// stored is a value. The members of a set all score 1.
+type stored struct {
+	kind     string
+	members  []scored
+	text     string
+	fields   map[string]string
+	deadline int
 }
 
 type scored struct {
@@ -49,9 +63,9 @@ func drawModel(t *rapid.T) *model {
 }
 
 func newModel(seed uint64, scores int) *model {
-	m := &model{random: rand.New(rand.NewPCG(seed, 0)), scores: scores}
+	m := &model{random: rand.New(rand.NewPCG(seed, 0)), scores: scores, time: 1000}
 	for db := range m.databases {
-		m.databases[db] = map[string][]scored{}
+		m.databases[db] = map[string]*stored{}
 	}
 	return m
 }
@@ -68,12 +82,28 @@ var moves = slices.Concat(
 		(*model).removeRange, (*model).pop, (*model).multiPop, (*model).count, (*model).storeRange,
 		(*model).changeKeys, (*model).readKeys, (*model).selectDatabase,
 	},
+	slices.Repeat([]move{(*model).setString, (*model).editString, (*model).setFields, (*model).addToSet, (*model).expire}, 3),
+	[]move{
+		(*model).setStrings, (*model).readString, (*model).addToCounter, (*model).readDeadline, (*model).copyOrMove,
+		(*model).readFields, (*model).deleteFields, (*model).addToField,
+		(*model).readSet, (*model).takeFromSet, (*model).moveMember, (*model).combineSets,
+	},
 )
 
-// pipeline is mostly short, and now and then longer than one round of warming.
+// pipeline lets a little time pass first.
 func (m *model) pipeline() (commands []command, replies []reply) {
+	m.passTime(oneOf(m, 0, 0, 1, 1, 2, 5))
+	return m.commands()
+}
+
+// commands are mostly few, and now and then more than one round of warming.
+func (m *model) commands() (commands []command, replies []reply) {
 	for range oneOf(m, 1, 1, 1, 2, 5, 10, warmLen+8) {
 		args, want := oneOf(m, moves...)(m)
+		if m.misused && want.text != string(errNotFloat) { // Scores are checked first.
+			want = refusal(string(errWrongType))
+		}
+		m.misused = false
 		commands, replies = append(commands, args), append(replies, want)
 	}
 	return commands, replies
@@ -86,7 +116,26 @@ func (m *model) oneIn(n int) bool { return m.random.IntN(n) == 0 }
 // tiedKey is given one score only, so that ranges by name have a meaning in it.
 const tiedKey = "tied"
 
-func (m *model) key() string { return oneOf(m, "a", "a", "a", "b", "b", tiedKey, tiedKey, "") }
+// usualKeys keeps the kinds apart most of the time, so that values grow.
+var usualKeys = map[string][]string{
+	"zset":   {"a", "a", "a", "b", "b", tiedKey, tiedKey, ""},
+	"string": {"s", "s", "t"},
+	"hash":   {"h", "h", "g"},
+	"set":    {"x", "x", "y"},
+}
+
+var modelKeys = []string{"a", "b", tiedKey, "", "s", "t", "h", "g", "x", "y"}
+
+func (m *model) anyKey() string { return oneOf(m, modelKeys...) }
+
+func (m *model) keyFor(kind string) string {
+	if m.oneIn(15) {
+		return m.anyKey()
+	}
+	return oneOf(m, usualKeys[kind]...)
+}
+
+func (m *model) key() string { return m.keyFor("zset") }
 
 func (m *model) keys() []string {
 	return []string{m.key(), m.key(), m.key()}[:1+m.random.IntN(3)]
@@ -115,18 +164,56 @@ func (m *model) score(key string) float64 {
 	return float64(m.random.IntN(m.scores)-m.scores/2) / 2
 }
 
-// get returns a copy, in order.
-func (m *model) get(key string) []scored { return slices.Clone(m.databases[m.db][key]) }
+func (m *model) kindOf(key string) string {
+	if v := m.databases[m.db][key]; v != nil {
+		return v.kind
+	}
+	return "none"
+}
 
+// find returns a copy of a value, which is empty unless the key is of that kind.
+func (m *model) find(key, kind string) (v stored, found bool) {
+	if m.kindOf(key) == kind {
+		return *m.databases[m.db][key].clone(), true
+	}
+	m.misused = m.misused || m.kindOf(key) != "none"
+	return stored{kind: kind, fields: map[string]string{}}, false
+}
+
+func (v *stored) clone() *stored {
+	return &stored{v.kind, slices.Clone(v.members), v.text, maps.Clone(v.fields), v.deadline}
+}
+
+// store does nothing in a move that will be refused.
+func (m *model) store(key string, v stored) {
+	switch {
+	case m.misused:
+	case v.kind != "string" && len(v.members)+len(v.fields) == 0, v.deadline != 0 && v.deadline < m.time:
+		delete(m.databases[m.db], key)
+	default:
+		m.databases[m.db][key] = &v
+	}
+}
+
+// get returns a copy of a sorted set, in order.
+func (m *model) get(key string) []scored {
+	v, _ := m.find(key, "zset")
+	return v.members
+}
+
+// put changes a sorted set, and keeps its deadline.
 func (m *model) put(key string, set []scored) {
+	old, _ := m.find(key, "zset")
+	m.replace(key, set, old.deadline)
+}
+
+func (m *model) replace(key string, set []scored, deadline int) {
 	for i := range set {
 		if set[i].score == 0 {
 			set[i].score = 0 // Minus zero is not stored.
 		}
 	}
-	if m.databases[m.db][key] = sorted(set); len(set) == 0 {
-		delete(m.databases[m.db], key)
-	}
+	m.store(key, stored{kind: "zset", members: sorted(set), deadline: deadline})
 }
 
 func sorted(set []scored) []scored {
@@ -142,12 +229,23 @@ func indexOf(set []scored, member string) int {
 
 func (m *model) dump() string {
 	var lines strings.Builder
-	for db, sets := range m.databases {
-		for _, key := range slices.Sorted(maps.Keys(sets)) {
-			lines.WriteString(dumpLine(db, key, "zset", listing(sets[key], true)))
+	for db, values := range m.databases {
+		for _, key := range slices.Sorted(maps.Keys(values)) {
+			v := values[key]
+			lines.WriteString(dumpLine(db, key, v.kind, v.content(), integer(cmp.Or(v.deadline, -1))))
 		}
 	}
 	return lines.String()
+}
+
+func (v *stored) content() reply {
+	switch v.kind {
+	case "string":
+		return bulk(v.text)
+	case "hash":
+		return fieldListing(v.fields, true, true)
+	}
+	return listing(sorted(v.members), v.kind == "zset")
 }
 
 func (m *model) selectDatabase() (command, reply) {
@@ -166,9 +264,9 @@ func (m *model) changeKeys() (command, reply) {
 		clear(m.databases[m.db])
 		return command{"FLUSHDB"}, okReply
 	case m.oneIn(4):
-		keys, before := m.keys(), len(m.databases[m.db])
+		keys, before := append(m.keys(), m.anyKey()), len(m.databases[m.db])
 		for _, key := range keys {
-			m.put(key, nil)
+			delete(m.databases[m.db], key)
 		}
 		return append(command{oneOf(m, "DEL", "UNLINK")}, keys...), integer(before - len(m.databases[m.db]))
 	}
@@ -176,29 +274,64 @@ func (m *model) changeKeys() (command, reply) {
 }
 
 func (m *model) rename() (command, reply) {
-	args, want := command{oneOf(m, "RENAME", "RENAMENX"), m.key(), m.key()}, okReply
-	set := m.get(args[1])
-	if set == nil {
+	args, want := command{oneOf(m, "RENAME", "RENAMENX"), m.anyKey(), m.anyKey()}, okReply
+	values := m.databases[m.db]
+	v := values[args[1]]
+	if v == nil {
 		return args, refusal("ERR no such key")
 	}
 	if args[0] == "RENAMENX" {
-		if m.get(args[2]) != nil {
+		if values[args[2]] != nil {
 			return args, integer(0)
 		}
 		want = integer(1)
 	}
-	m.put(args[1], nil)
-	m.put(args[2], set)
+	delete(values, args[1])
+	values[args[2]] = v
 	return args, want
 }
 
-func (m *model) readKeys() (command, reply) {
+func (m *model) copyOrMove() (command, reply) {
+	from, db := m.anyKey(), oneOf(m, 0, 0, 1)
+	to, replaces, args := from, false, command{"MOVE", from, strconv.Itoa(db)}
 	if m.oneIn(2) {
-		return command{"DBSIZE"}, integer(len(m.databases[m.db]))
+		to, replaces = m.anyKey(), m.oneIn(2)
+		if args = (command{"COPY", from, to, "DB", strconv.Itoa(db)}); replaces {
+			args = append(args, "REPLACE")
+		}
 	}
-	keys, found := m.keys(), 0
+	v := m.databases[m.db][from]
+	switch {
+	case db == m.db && from == to:
+		return args, refusal(string(errSameObject))
+	case v == nil || m.databases[db][to] != nil && !replaces:
+		return args, integer(0)
+	case args[0] == "MOVE":
+		delete(m.databases[m.db], from)
+	}
+	m.databases[db][to] = v.clone()
+	return args, integer(1)
+}
+
+func (m *model) readKeys() (command, reply) {
+	keys := []string{m.anyKey(), m.anyKey(), m.anyKey()}
+	switch name := oneOf(m, "DBSIZE", "TYPE", "KEYS", "EXISTS"); name {
+	case "DBSIZE":
+		return command{name}, integer(len(m.databases[m.db]))
+	case "TYPE":
+		return command{name, keys[0]}, reply{marker: '+', text: m.kindOf(keys[0])}
+	case "KEYS":
+		var items []reply
+		for key := range m.databases[m.db] {
+			items = append(items, bulk(key))
+		}
+		return command{name, "*"}, array(items...)
+	}
+	found := 0
 	for _, key := range keys {
-		found += min(1, len(m.get(key)))
+		if m.kindOf(key) != "none" {
+			found++
+		}
 	}
 	return append(command{"EXISTS"}, keys...), integer(found)
 }
@@ -213,6 +346,20 @@ func integer(n int) reply        { return reply{marker: ':', text: strconv.Itoa(
 func bulk(text string) reply     { return reply{marker: '$', text: text} }
 func refusal(text string) reply  { return reply{marker: '-', text: text} }
 func array(items ...reply) reply { return reply{marker: '*', items: items} }
+
+func flag(set bool) reply {
+	if set {
+		return integer(1)
+	}
+	return integer(0)
+}
+
+func bulkIf(text string, found bool) reply {
+	if found {
+		return bulk(text)
+	}
+	return nullBulk
+}
 
 func scoreText(score float64) string { return string(number.AppendScore(nil, score)) }
 

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"bytes"
 	"math"
 
 	"rankd/engine/internal/keyspace"
@@ -75,21 +74,11 @@ func (x *execution) rehearse(call *Call) error {
 	r.started = true
 	// The flags of EXEC and EVAL themselves have neither bit.
 	if flags := call.Command.Flags; flags&Write != 0 && r.trial.Changes() > changes || flags&publishes != 0 {
-		r.note(effect{Call{Command: call.Command, Args: call.Args}, db, x.request.Caller})
+		// A script's arguments do not outlive their call.
+		r.effects = append(r.effects, effect{Call{Command: call.Command, Args: resp.CloneArgs(call.Args)}, db, x.request.Caller})
+		r.trial.HeldBytes += resp.ArgsBytes(call.Args)
 	}
 	return err
-}
-
-func (r *rehearsal) note(e effect) {
-	const argOverheadBytes = 24
-	joined := bytes.Join(e.Args, nil) // A script's arguments do not outlive their call.
-	r.trial.HeldBytes += len(joined) + len(e.Args)*argOverheadBytes
-	args := make([][]byte, len(e.Args))
-	for i, arg := range e.Args {
-		args[i], joined = joined[:len(arg):len(arg)], joined[len(arg):]
-	}
-	e.Args = args
-	r.effects = append(r.effects, e)
 }
 
 func (r *rehearsal) requests() (requests []*Request) {

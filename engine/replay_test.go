@@ -11,11 +11,12 @@ func TestReplayLeavesTheSameDataAsApply(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		leader, follower, m := newClient(t, drawLayout(t)), newClient(t, drawLayout(t)), drawModel(t)
 		for range 8 {
-			batch := &Batch{Time: m.random.IntN(1 << 42)}
+			m.passTime(oneOf(m, 0, 3, 10, m.random.IntN(1<<38)))
+			batch := &Batch{Time: m.time}
 			for range 1 + m.random.IntN(4) {
 				// What a client can be sent must make no difference to the data.
 				leader.db, leader.resp3, leader.limitBytes = m.db, m.oneIn(2), oneOf(m, 0, 100, 1<<20)
-				commands, _ := m.pipeline()
+				commands, _ := m.commands()
 				batch.Requests = append(batch.Requests, leader.request(commands...))
 			}
 			entry := batch.Entry()
@@ -105,13 +106,14 @@ func TestArbitraryArgumentsGetOneReplyAndRefusalsChangeNothing(t *testing.T) {
 		c.limitBytes = 1 << 16
 		c.fill("a", 14)
 		c.fill("1", 3)
+		c.runAll("SET 2 5; HSET m1 a 1 1 x; SADD m2 a 1 2 3 4 5")
 		before := c.dump()
 		for range 60 {
 			args := m.arbitraryCommand()
 			// A second call turns warming on, which reads arguments before they are checked.
 			got := c.pipeline(args, command{"PING"})[0]
 			switch {
-			case commandByName[args[0]].Flags&Write == 0:
+			case commandByName[args[0]].Flags&(Write|rehearsed) == 0:
 			case got.marker == '-':
 				c.expectDump(before)
 			default:
@@ -124,7 +126,8 @@ func TestArbitraryArgumentsGetOneReplyAndRefusalsChangeNothing(t *testing.T) {
 
 var oddArguments = parseLine(`a a a 1 1 1 2 2 0 0 -1 -1 m1 m2 "" - + ( [ (1 [m1 (m3 * inf -inf nan 1.5 -0 1e400
 	9223372036854775807 -9223372036854775807 -9223372036854775808 4611686018427387904
-	NX XX GT LT CH INCR REV BYSCORE BYLEX LIMIT WITHSCORE WITHSCORES WEIGHTS AGGREGATE SUM MIN MAX COUNT MATCH TYPE`)
+	NX XX GT LT CH INCR REV BYSCORE BYLEX LIMIT WITHSCORE WITHSCORES WEIGHTS AGGREGATE SUM MIN MAX COUNT MATCH TYPE
+	GET EX PX PXAT KEEPTTL PERSIST IFEQ IFDNE DB REPLACE FIELDS WITHVALUES NOVALUES BYINT BYFLOAT LBOUND UBOUND SATURATE ENX`)
 
 func (m *model) arbitraryCommand() command {
 	spec := oneOf(m, commandList...)
@@ -134,7 +137,7 @@ func (m *model) arbitraryCommand() command {
 	}
 	for len(args) < n {
 		if len(args) <= 3 && m.oneIn(2) {
-			args = append(args, oneOf(m, "a", "1")) // Both are keys, and one is a count of keys too.
+			args = append(args, oneOf(m, "a", "1", "a", "1", "2", "m1", "m2")) // All are keys, and some are counts of keys too.
 		} else {
 			args = append(args, oneOf(m, oddArguments...))
 		}

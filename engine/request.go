@@ -50,6 +50,11 @@ var (
 // Reply makes a call that only sends an encoded reply, in its turn among others.
 func Reply(encoded string) Call { return Call{Command: replyCommand, Args: [][]byte{[]byte(encoded)}} }
 
+// Refusal makes a call that only sends an error.
+func Refusal(message string) Call {
+	return Call{Command: refusalCommand, Args: [][]byte{[]byte(message)}}
+}
+
 // Nothing makes a call that has no reply unless its request fails.
 func Nothing() Call { return Call{Command: nothingCommand} }
 
@@ -59,13 +64,17 @@ func Nothing() Call { return Call{Command: nothingCommand} }
 func (r *Request) Fail(message string) {
 	x := execution{db: r.DB, out: r.Out}
 	for i := range r.Calls {
-		if call := &r.Calls[i]; call.Command == replyCommand || call.Command.Name == "select" || call.Command.Name == "echo" {
+		if call := &r.Calls[i]; call.Command.outlivesFailure() {
 			_ = x.answer(call) // The error is in the reply.
 		} else {
 			r.Out.Error(message)
 		}
 	}
 	r.DB = x.db
+}
+
+func (c *Command) outlivesFailure() bool {
+	return c == replyCommand || c == refusalCommand || c.Name == "select" || c.Name == "echo"
 }
 
 // Refuse replaces each call that has any of some flags with an error.
@@ -79,7 +88,7 @@ func (r *Request) Refuse(flags Flags, message string) {
 			if call.Transaction != nil {
 				text = "EXECABORT Transaction discarded because of: " + message
 			}
-			*call = Call{Command: refusalCommand, Args: [][]byte{[]byte(text)}}
+			*call = Refusal(text)
 		}
 	}
 }

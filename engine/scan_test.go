@@ -27,6 +27,16 @@ var scannables = map[string]scannable{
 		func(name string) command { return command{"ZINCRBY", "k", "1", name} },
 		func(name string) command { return command{"ZREM", "k", name} },
 	},
+	"HSCAN": {
+		command{"HSCAN", "k"}, 2,
+		func(name string) command { return command{"HINCRBY", "k", name, "7"} },
+		func(name string) command { return command{"HDEL", "k", name} },
+	},
+	"SSCAN": {
+		command{"SSCAN", "k"}, 1,
+		func(name string) command { return command{"SADD", "k", name} },
+		func(name string) command { return command{"SREM", "k", name} },
+	},
 }
 
 // scanAll counts how often each name comes up, and calls between after each page.

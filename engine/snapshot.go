@@ -85,6 +85,7 @@ func (e *Engine) Restore(r io.Reader) error {
 	defer e.mu.Unlock()
 	e.space.Close()
 	e.adopt(space)
+	e.host.Flushed() // Whatever a client has cached may have changed unheard.
 	return nil
 }
 

@@ -53,20 +53,28 @@ func (c *client) save(stepBytes int) []byte {
 	return data
 }
 
-func (c *client) expectRestored(data []byte, want string) {
+func (c *client) restore(data []byte) {
 	c.t.Helper()
 	if err := c.engine.Restore(bytes.NewReader(data)); err != nil {
 		c.t.Fatalf("Restore: %v", err)
 	}
-	c.expectDump(want)
 }
 
-// play sends some of the model's pipelines.
+func (c *client) expectRestored(data []byte, want string) {
+	c.t.Helper()
+	c.restore(data)
+	c.expectDump(want)
+	c.checkSize()
+}
+
+// play sends some of the model's pipelines, and leaves the log at its time.
 func (c *client) play(m *model, pipelines int) {
 	for range pipelines {
 		commands, _ := m.pipeline()
+		c.time = m.time
 		c.pipeline(commands...)
 	}
+	c.advance(m.time)
 }
 
 func TestSnapshotHoldsTheDataAtItsStart(t *testing.T) {
@@ -81,6 +89,7 @@ func TestSnapshotHoldsTheDataAtItsStart(t *testing.T) {
 			data, err := c.saveWhile(stepBytes, func(writes int) error {
 				if pipelinesLeft > 0 && m.oneIn(1+40/stepBytes) {
 					pipelinesLeft--
+					c.tryOut(c.request(newModel(m.random.Uint64(), m.scores).unforeseeable()...))
 					c.play(m, 1)
 				}
 				if writes == failAt {
@@ -111,6 +120,45 @@ func newSmallWorld(t *testing.T) *client {
 	c.fill("large", 14)
 	c.run(`ZADD small -inf "" 0.1 b`)
 	return c
+}
+
+func TestSnapshotOfLargeStringsAndHashesOutlivesChangesAtEveryStep(t *testing.T) {
+	const changes = `APPEND text tail; SETRANGE text 4990 middle; SETRANGE text 0 head; SETRANGE text 9000 far;
+		HSET hash f1 longer f2 x new 1; HDEL hash f3 f4 f5; SPOP set 3; SADD set new`
+	for _, lines := range []string{
+		changes,
+		"SET text " + strings.Repeat("y", 5000) + "; HINCRBY hash f0 1; PEXPIRE set 5",
+		"RENAME text moved; SETRANGE moved 4000 x; MOVE hash 1; COPY set text; SREM set m1",
+		changes + "; DEL text hash set",
+		"FLUSHALL; SET text new; HSET hash f1 new",
+	} {
+		restored := newClient(t, tinyLayout())
+		for at, reached := 1, true; reached; at += 2 {
+			c := newClient(t, tinyLayout())
+			c.call("SET", "text", strings.Repeat("0123456789", 500))
+			for i := range 60 {
+				c.pipeline(command{"HSET", "hash", "f" + strconv.Itoa(i), "1"}, command{"SADD", "set", "m" + strconv.Itoa(i)})
+			}
+			want, after := c.state(), ""
+			reached = false
+			data, err := c.saveWhile(400, func(writes int) error {
+				if writes == at {
+					c.tryOut(c.request(parseLines(lines)...))
+					c.expectState(want)
+					c.runAll(lines)
+					reached, after = true, c.state()
+				}
+				return nil
+			})
+			if err != nil {
+				t.Fatal(err)
+			}
+			restored.restore(data)
+			if restored.expectState(want); reached {
+				c.expectState(after)
+			}
+		}
+	}
 }
 
 func TestSnapshotOutlivesItsKeysAtEveryStep(t *testing.T) {

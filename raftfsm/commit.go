@@ -13,24 +13,29 @@ import (
 // proposal is a log entry together with the clients that wait for it.
 type proposal struct {
 	requests []*Request
-	batch    engine.Batch
+	batch    *engine.Batch
 	entry    []byte
 	future   raft.ApplyFuture
 	claimed  chan struct{} // closed when it starts to apply, or has failed
+	finished chan struct{}
 }
 
-func newProposal(requests []*Request) *proposal {
-	p := &proposal{requests: requests, claimed: make(chan struct{})}
-	p.batch = engine.Batch{Time: int(time.Now().UnixMilli()), Requests: make([]*engine.Request, len(requests))}
-	for i, request := range requests {
-		p.batch.Requests[i] = &request.Request
+// fail takes back any replies that a rehearsal wrote.
+func (p *proposal) fail(message string) {
+	for _, request := range p.requests {
+		request.Out.Rewind(request.before.outBytes)
+		request.DB = request.before.db
+		request.Fail(message)
 	}
-	p.entry = p.batch.Entry()
-	return p
 }
 
 func (p *proposal) finish() {
-	for _, request := range p.requests {
+	release(p.requests)
+	close(p.finished)
+}
+
+func release(requests []*Request) {
+	for _, request := range requests {
 		request.answered.Done()
 	}
 }
@@ -67,24 +72,79 @@ func (s *proposals) claim(entry []byte) *proposal {
 // every write that arrives; it goes out as soon as the first starts to apply,
 // so that syncing and applying overlap and no write waits for a timer.
 func (n *Node) commitWrites() {
-	watched := make(chan *proposal, 1)
-	defer close(watched)
-	n.workers.Go(func() { n.reportFailures(watched) })
+	c := committer{Node: n, watched: make(chan *proposal, 2)}
+	defer close(c.watched)
+	n.workers.Go(func() { n.reportFailures(c.watched) })
 	for requests := n.queue.take(); len(requests) > 0; requests = n.queue.take() {
-		p := newProposal(requests)
-		n.machine.proposals.add(p)
-		p.future = n.raft.Apply(p.entry, 0)
-		watched <- p
-		<-p.claimed
+		var scripted []*Request
+		plain := slices.DeleteFunc(requests, func(request *Request) bool {
+			if request.scripted {
+				scripted = append(scripted, request)
+			}
+			return request.scripted
+		})
+		if len(scripted) > 0 {
+			c.proposeEffects(scripted)
+		}
+		if len(plain) > 0 {
+			c.propose(plain, n.admit(plain))
+		}
+		if c.last != nil {
+			<-c.last.claimed
+		}
 	}
+}
+
+type committer struct {
+	*Node
+	watched chan *proposal
+	last    *proposal
+}
+
+// admit makes a batch, in which the calls that there is no room for are refused.
+func (n *Node) admit(requests []*Request) *engine.Batch {
+	batch := &engine.Batch{Time: nowMilliseconds(), Requests: make([]*engine.Request, len(requests))}
+	for i, request := range requests {
+		if flags, refusal := n.room.refusal(request.entryBytes); flags != 0 {
+			request.Refuse(flags, refusal)
+		}
+		request.before.outBytes, request.before.db = len(request.Out.Buffer), request.DB
+		batch.Requests[i] = &request.Request
+	}
+	return batch
+}
+
+// proposeEffects runs scripts on the state that their entry will meet.
+func (c *committer) proposeEffects(requests []*Request) {
+	const turn = 10 * time.Millisecond
+	if c.last != nil {
+		<-c.last.finished
+	}
+	started := time.Now()
+	effects := c.engine.Rehearse(&engine.Rehearsal{
+		Batch: *c.admit(requests), GrowthRefusal: c.GrowthRefusal(),
+		TimeIsUp: func() bool { return time.Since(started) > turn },
+	})
+	if effects == nil {
+		release(requests)
+	} else {
+		c.propose(requests, effects)
+	}
+}
+
+func (c *committer) propose(requests []*Request, batch *engine.Batch) {
+	p := &proposal{requests: requests, batch: batch, entry: batch.Entry(), claimed: make(chan struct{}), finished: make(chan struct{})}
+	c.room.spend(len(p.entry))
+	c.machine.proposals.add(p)
+	p.future = c.raft.Apply(p.entry, 0)
+	c.last = p
+	c.watched <- p
 }
 
 func (n *Node) reportFailures(watched <-chan *proposal) {
 	for p := range watched {
 		if err := p.future.Error(); n.machine.proposals.claim(p.entry) != nil {
-			for _, request := range p.requests {
-				request.Fail(replyTo(err))
-			}
+			p.fail(replyTo(err))
 			p.finish()
 		}
 	}

@@ -36,7 +36,7 @@ func startWith(t *testing.T, options Options, fs vfs.FS, policy savePolicy) *Nod
 	t.Helper()
 	n, err := open(options, fs, policy)
 	must(t, err)
-	must(t, n.Recover(t.Context()))
+	must(t, n.Recover(t.Context(), nil))
 	return n
 }
 

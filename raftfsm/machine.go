@@ -18,6 +18,7 @@ var errStopping = errors.New("the node is stopping")
 type stateMachine struct {
 	engine    *engine.Engine
 	saver     *saver
+	room      *room
 	fatal     func(error)
 	proposals proposals
 
@@ -43,7 +44,9 @@ func (m *stateMachine) Apply(entry *raft.Log) any {
 	}
 	start := time.Now()
 	if p := m.proposals.claim(entry.Data); p != nil {
-		m.engine.Apply(&p.batch)
+		if !m.engine.Apply(p.batch) {
+			p.fail(errNotDone)
+		}
 		defer p.finish()
 	} else if err := m.engine.Replay(entry.Data); err != nil {
 		m.fatal(fmt.Errorf("cannot replay log entry %d: %w", entry.Index, err))
@@ -67,7 +70,7 @@ type snapshot struct {
 
 // Persist leaves closing or cancelling the sink to Raft.
 func (s *snapshot) Persist(sink raft.SnapshotSink) error {
-	err := s.data.Save(sink)
+	err := s.data.Save(&guardedWriter{sink: sink, room: s.machine.room})
 	if s.machine.stopping.Load() {
 		return errStopping
 	}

@@ -38,8 +38,10 @@ type Node struct {
 	machine *stateMachine
 	queue   *writeQueue
 	saver   *saver
+	room    *room
 
 	ready   atomic.Bool
+	closing chan struct{}
 	workers sync.WaitGroup
 }
 
@@ -48,7 +50,8 @@ type Node struct {
 func Open(options Options) (*Node, error) { return open(options, vfs.Default, defaultSavePolicy) }
 
 func open(options Options, fs vfs.FS, policy savePolicy) (n *Node, err error) {
-	n = &Node{Options: options, engine: engine.New(), queue: newWriteQueue()}
+	n = &Node{Options: options, engine: engine.New(), queue: newWriteQueue(), closing: make(chan struct{})}
+	n.room = newRoom(n.engine, fs, options.Dir)
 	if n.dir, err = datadir.Open(fs, options.Dir); err != nil {
 		return nil, err
 	}
@@ -57,7 +60,7 @@ func open(options Options, fs vfs.FS, policy savePolicy) (n *Node, err error) {
 		return nil, err
 	}
 	n.saver = newSaver(n.snapshots, policy, options.Logger)
-	n.machine = &stateMachine{engine: n.engine, saver: n.saver, fatal: options.Fatal}
+	n.machine = &stateMachine{engine: n.engine, saver: n.saver, room: n.room, fatal: options.Fatal}
 	return n, nil
 }
 
@@ -74,6 +77,7 @@ func (n *Node) openStores(fs vfs.FS) (err error) {
 // not run during Recover.
 func (n *Node) Close() error {
 	n.ready.Store(false)
+	close(n.closing)
 	n.queue.close()
 	n.saver.close()
 	n.workers.Wait()
@@ -88,41 +92,17 @@ func (n *Node) Close() error {
 	return errors.Join(err, n.log.Close(), n.dir.Close())
 }
 
-// Run answers a request's calls from the first on, and returns how many. It
-// does one run of reads or one log entry at a time.
-func (n *Node) Run(request *Request) (answered int) {
-	calls := request.Calls
-	defer func() { request.Calls = calls }()
-	if !n.ready.Load() {
-		request.Fail(errLoading)
-		return len(calls)
-	}
-	span := n.engine.NextSpan(&request.Request)
-	if span.From > 0 {
-		request.Calls = calls[:span.From]
-		return n.engine.Read(&request.Request)
-	}
-	request.Calls = calls[:span.To]
-	request.entryBytes = request.EntryBytes() + span.CopiedBytes
-	n.queue.submit(request)
-	return span.To
-}
-
 // Status describes a node.
 type Status struct {
-	Loading bool
+	Loading       bool
+	FreeDiskBytes int
 	SaveStatus
 }
 
 // Status describes the node now. It never waits for a command.
 func (n *Node) Status() Status {
-	return Status{Loading: !n.ready.Load(), SaveStatus: n.saver.status()}
+	return Status{Loading: !n.ready.Load(), FreeDiskBytes: int(n.room.freeBytes.Load()), SaveStatus: n.saver.status()}
 }
 
-// Databases describes each database. They are empty while the node loads.
-func (n *Node) Databases() (stats [engine.Databases]engine.DatabaseStats) {
-	if n.ready.Load() {
-		stats = n.engine.Stats()
-	}
-	return stats
-}
+// Engine is the node's engine, for its figures and its scripts. Commands go through Run.
+func (n *Node) Engine() *engine.Engine { return n.engine }

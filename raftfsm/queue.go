@@ -15,8 +15,11 @@ const maxEntryBytes = 1 << 20
 // and reuses it.
 type Request struct {
 	engine.Request
-	entryBytes int // counts what it copies too, so that a large copy goes alone
-	answered   sync.WaitGroup
+	entryBytes  int
+	copiedBytes int // counts towards the cap too, so that a large copy goes alone
+	scripted    bool
+	before      struct{ outBytes, db int } // to go back to if its entry fails
+	answered    sync.WaitGroup
 }
 
 // writeQueue holds the requests that wait for the next entry: at most one for
@@ -34,19 +37,22 @@ func newWriteQueue() *writeQueue {
 	return q
 }
 
-// submit returns once the request has been answered.
-func (q *writeQueue) submit(request *Request) {
+// submit returns once the requests have been answered. They apply in order.
+func (q *writeQueue) submit(requests ...*Request) {
 	q.mu.Lock()
-	if q.closed {
-		q.mu.Unlock()
-		request.Fail(errNotDone)
-		return
+	for _, request := range requests {
+		if q.closed {
+			request.Fail(errNotDone)
+		} else {
+			request.answered.Add(1)
+			q.waiting = append(q.waiting, request)
+		}
 	}
-	request.answered.Add(1)
-	q.waiting = append(q.waiting, request)
 	q.mu.Unlock()
 	q.nonEmpty.Signal()
-	request.answered.Wait()
+	for _, request := range requests {
+		request.answered.Wait()
+	}
 }
 
 // take waits for requests and returns one entry's worth, oldest first. It
@@ -59,7 +65,7 @@ func (q *writeQueue) take() []*Request {
 	}
 	n := 0
 	for sizeBytes := 0; n < len(q.waiting); n++ {
-		if sizeBytes += q.waiting[n].entryBytes; n > 0 && sizeBytes > maxEntryBytes {
+		if sizeBytes += q.waiting[n].entryBytes + q.waiting[n].copiedBytes; n > 0 && sizeBytes > maxEntryBytes {
 			break
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"rankd/engine"
+
 	"github.com/hashicorp/raft"
 )
 
@@ -17,9 +19,9 @@ const (
 	progressInterval = 2 * time.Second
 )
 
-// Recover loads the snapshot and replays the log, after which the node serves.
-// After an error it can only be closed.
-func (n *Node) Recover(ctx context.Context) error {
+// Recover loads the snapshot and replays the log, after which the node serves
+// on behalf of host. After an error it can only be closed.
+func (n *Node) Recover(ctx context.Context, host engine.Host) error {
 	if err := n.loadSnapshot(ctx); err != nil {
 		return err
 	}
@@ -29,7 +31,9 @@ func (n *Node) Recover(ctx context.Context) error {
 	if err := n.awaitReplay(ctx); err != nil {
 		return err
 	}
+	n.engine.SetHost(host)
 	n.workers.Go(n.commitWrites)
+	n.workers.Go(n.keepHouse)
 	n.saver.enable(func() error { return n.raft.Snapshot().Error() })
 	n.ready.Store(true)
 	return nil

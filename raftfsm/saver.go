@@ -114,6 +114,15 @@ func (s *saver) startIfDue() {
 	}
 }
 
+// reclaimLog frees the log's space early, when the disk is nearly full.
+func (s *saver) reclaimLog() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.log.sizeBytes > 0 && !s.resting && time.Since(s.state.LastSave) > s.policy.retryDelay {
+		_ = s.start() // One that is running will do.
+	}
+}
+
 func (s *saver) start() error {
 	take := s.take
 	switch {

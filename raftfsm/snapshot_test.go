@@ -90,7 +90,7 @@ func TestCloseDuringASnapshotKeepsTheData(t *testing.T) {
 	}
 	closed := make(chan error)
 	go func() { closed <- n.Close() }()
-	eventually(t, "the engine is emptied", func() bool { return n.engine.Stats()[0].Keys == 0 })
+	eventually(t, "the engine is emptied", func() bool { return n.engine.Stats().Databases[0].Keys == 0 })
 	close(release)
 	must(t, <-closed)
 

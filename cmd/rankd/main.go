@@ -16,12 +16,11 @@ const version = "0.1.0"
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
-	var flags serverFlags
 	command := &cli.Command{
 		Name:            "rankd",
 		Usage:           "a durable leaderboard server that speaks the Redis protocol",
 		Version:         version,
-		Flags:           flags.declare(),
+		Flags:           serverFlags(),
 		HideHelpCommand: true,
 		OnUsageError: func(_ context.Context, _ *cli.Command, err error, _ bool) error {
 			return fmt.Errorf("%w; see rankd --help", err)
@@ -30,7 +29,11 @@ func main() {
 			if command.Args().Present() {
 				return fmt.Errorf("unexpected argument %q; see rankd --help", command.Args().First())
 			}
-			return serve(ctx, flags)
+			settings, err := readSettings(command)
+			if err != nil {
+				return err
+			}
+			return serve(ctx, settings)
 		},
 	}
 	if err := command.Run(ctx, os.Args); err != nil {

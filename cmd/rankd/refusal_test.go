@@ -14,7 +14,7 @@ func TestStartIsRefusedInOneLine(t *testing.T) {
 	launchOn(t, binary, p.port, t.TempDir()).expectRefusal("already in use")
 	launch(t, binary, dir).expectRefusal("locked by another process")
 	launch(t, binary, t.TempDir(), "--no-such-flag").expectRefusal("no-such-flag")
-	launch(t, binary, t.TempDir(), "--client-output-limit", "lots").expectRefusal("not a size")
+	launch(t, binary, t.TempDir(), "--client-output-limit", "lots").expectRefusal("must be a memory value")
 	p.terminate()
 
 	format := filepath.Join(dir, "FORMAT")

@@ -3,10 +3,12 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 	"time"
 
+	"rankd/cmd/rankd/internal/config"
 	"rankd/cmd/rankd/internal/server"
 	"rankd/raftfsm"
 )
@@ -15,38 +17,42 @@ import (
 const quickStart = 500 * time.Millisecond
 
 // serve runs a node until ctx ends or a client sends SHUTDOWN.
-func serve(ctx context.Context, flags serverFlags) error {
+func serve(ctx context.Context, settings *config.Values) error {
 	started, logger := time.Now(), slog.New(slog.NewTextHandler(os.Stderr, nil))
-	options, err := flags.options()
+	endpoints, err := listen(settings)
 	if err != nil {
 		return err
 	}
-	listeners, err := listen(options.Bind, options.Port)
+	node, err := raftfsm.Open(raftfsm.Options{Dir: settings.Dir, Logger: logger, Fatal: exit})
 	if err != nil {
 		return err
 	}
-	node, err := raftfsm.Open(raftfsm.Options{Dir: flags.dir, Logger: logger, Fatal: exit})
-	if err != nil {
-		return err
+	if capacity := clientCapacity(); settings.MaxClients > capacity {
+		settings.MaxClients = capacity
+		logger.Warn("the limit on open files lowers maxclients; raise it with ulimit -n", "maxclients", capacity)
 	}
-	ctx, options.Shutdown = context.WithCancel(ctx)
-	defer options.Shutdown()
-	options.MaxClients = fitOpenFileLimit(options.MaxClients, logger)
-	clients := server.New(node, logger, options)
+	ctx, shutdown := context.WithCancel(ctx)
+	defer shutdown()
+	clients := server.New(node, settings, server.Options{Version: version, Logger: logger, Shutdown: shutdown, Check: func(next *config.Values) error {
+		if capacity := clientCapacity(); next.MaxClients > capacity {
+			return fmt.Errorf("the limit on open files allows %d clients", capacity)
+		}
+		return checkProtection(next, endpoints)
+	}})
 
 	recovered := make(chan error, 1)
-	go func() { recovered <- node.Recover(ctx) }()
+	go func() { recovered <- node.Recover(ctx, clients) }()
 	select {
 	case err := <-recovered:
 		recovered <- err
 	case <-time.After(quickStart):
 	}
-	for _, listener := range listeners {
-		clients.Serve(listener)
+	for _, e := range endpoints {
+		clients.Serve(e.listener, e.secure)
 	}
 	if err = <-recovered; err == nil {
-		logger.Info("ready to accept connections", "version", version, "bind", options.Bind, "port", options.Port,
-			"dir", options.Dir, "took", time.Since(started).Round(time.Millisecond))
+		logger.Info("ready to accept connections", "version", version, "bind", settings.Bind, "port", settings.Port,
+			"dir", settings.Dir, "took", time.Since(started).Round(time.Millisecond))
 		<-ctx.Done()
 	}
 	if ctx.Err() != nil {
@@ -55,4 +61,15 @@ func serve(ctx context.Context, flags serverFlags) error {
 	}
 	clients.Close()
 	return errors.Join(err, node.Close())
+}
+
+func listen(settings *config.Values) ([]*endpoint, error) {
+	endpoints, err := resolveEndpoints(settings)
+	if err == nil {
+		err = checkProtection(settings, endpoints)
+	}
+	for i := 0; i < len(endpoints) && err == nil; i++ {
+		err = endpoints[i].listen()
+	}
+	return endpoints, err
 }

@@ -1,6 +1,10 @@
 package resp
 
-import "rankd/engine/internal/number"
+import (
+	"bytes"
+
+	"rankd/engine/internal/number"
+)
 
 // Is reports whether arg is a keyword, given in lower case, in any case.
 func Is(arg []byte, keyword string) bool {
@@ -25,3 +29,25 @@ func Lower(c byte) byte {
 
 // ParseInt reads an integer as Redis does: only in its shortest spelling.
 func ParseInt(arg []byte) (n int, ok bool) { return number.ParseInt(arg) }
+
+// CloneArgs copies a command in two allocations.
+func CloneArgs(args [][]byte) [][]byte {
+	joined, clone := bytes.Join(args, nil), make([][]byte, len(args))
+	if joined == nil {
+		joined = []byte{}
+	}
+	for i, arg := range args {
+		clone[i], joined = joined[:len(arg):len(arg)], joined[len(arg):]
+	}
+	return clone
+}
+
+// ArgsBytes is the memory of a command's copy.
+func ArgsBytes(args [][]byte) int {
+	const sliceBytes = 24
+	sizeBytes := len(args) * sliceBytes
+	for _, arg := range args {
+		sizeBytes += len(arg)
+	}
+	return sizeBytes
+}

@@ -7,7 +7,6 @@ package dict
 
 import (
 	"iter"
-	"slices"
 
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/names"
@@ -47,13 +46,26 @@ func (d *Dict) Get(field []byte) (value []byte, found bool) {
 func (d *Dict) Set(field, value []byte) (added bool) {
 	if d.table == nil {
 		from, to, _ := d.packed.find(field)
-		if max(len(field), len(value)) <= maxPackedBytes && (from < to || d.Len() < d.layout.PackedLen) {
+		if d.fitsPacked(field, value, from < to) {
 			d.packed.replace(from, to, field, value)
 			return from == to
 		}
 		d.unpack()
 	}
 	return d.table.set(field, value)
+}
+
+// Outgrows reports whether Set would end the dict's small form.
+func (d *Dict) Outgrows(field, value []byte) bool {
+	if d.table != nil {
+		return false
+	}
+	_, found := d.Get(field)
+	return !d.fitsPacked(field, value, found)
+}
+
+func (d *Dict) fitsPacked(field, value []byte, found bool) bool {
+	return max(len(field), len(value)) <= maxPackedBytes && (found || d.Len() < d.layout.PackedLen)
 }
 
 func (d *Dict) unpack() {
@@ -141,7 +153,7 @@ func (d *Dict) Release() {
 
 // Checkpoint returns a function that puts a packed dict back as it is now.
 func (d *Dict) Checkpoint() (restore func()) {
-	saved := slices.Clone(d.packed)
+	saved := append(make(packed, 0, cap(d.packed)), d.packed...)
 	return func() {
 		d.Release()
 		d.packed = saved

@@ -72,6 +72,9 @@ func (s *Keyspace) NextDeadline() float64 {
 // ExpiredKeys counts the keys that were reaped.
 func (s *Keyspace) ExpiredKeys() int { return s.expiredKeys }
 
+// ResetExpiredKeys starts that count again.
+func (s *Keyspace) ResetExpiredKeys() { s.expiredKeys = 0 }
+
 // Deadlines counts the keys of a database that have one, and estimates the mean.
 func (s *Keyspace) Deadlines(db int) (count int, mean float64) {
 	const samples = 32

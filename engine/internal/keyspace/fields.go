@@ -17,7 +17,9 @@ func (k *Key) Dict() *dict.Dict {
 // SetField gives a field a value, and reports whether the field is new.
 func (k *Key) SetField(field, value []byte) (added bool) {
 	d := k.changeOrCreate(Hash).dict()
-	k.noteField(d, field)
+	if trial := k.space.trial; trial != nil {
+		trial.noteField(d, field, d.Outgrows(field, value))
+	}
 	return d.Set(field, value)
 }
 
@@ -30,24 +32,24 @@ func (k *Key) DeleteField(field []byte) bool {
 		return k.Delete()
 	}
 	d := k.change().dict()
-	k.noteField(d, field)
+	if trial := k.space.trial; trial != nil {
+		trial.noteField(d, field, d.IsPacked())
+	}
 	d.Delete(field)
 	return true
 }
 
-// noteField lets a trial put a field back as it is now.
-func (k *Key) noteField(d *dict.Dict, name []byte) {
-	trial := k.space.trial
-	if trial == nil {
-		return
-	}
-	if d.IsPacked() { // Its order has to come back too.
-		trial.note(d.SizeBytes(), d.Checkpoint())
+// noteField lets a trial put a field back as it is now. It copies a small dict
+// whole only for a change that loses its order, or a loop of increments would
+// use up a script's budget.
+func (t *Trial) noteField(d *dict.Dict, name []byte, losesOrder bool) {
+	if losesOrder {
+		t.note(d.SizeBytes(), d.Checkpoint())
 		return
 	}
 	old, found := d.Get(name)
 	field, value := bytes.Clone(name), bytes.Clone(old)
-	trial.note(len(field)+len(value), func() {
+	t.note(len(field)+len(value), func() {
 		if found {
 			d.Set(field, value)
 		} else {

@@ -33,13 +33,15 @@ func (k *Key) SetText(data []byte) {
 func (k *Key) WriteText(offset int, data []byte) {
 	t := k.changeOrCreate(String).text()
 	if trial := k.space.trial; trial != nil {
-		oldLen := len(t.bytes)
-		from := min(offset, oldLen)
-		covered := bytes.Clone(t.bytes[from:min(offset+len(data), oldLen)])
+		old, from := *t, min(offset, len(t.bytes))
+		covered := bytes.Clone(old.bytes[from:min(offset+len(data), len(old.bytes))])
 		trial.note(offset+len(data)-from, func() {
-			t.bytes = t.bytes[:oldLen]
-			t.write(from, covered)
+			*t = old // A buffer that grew goes too.
+			copy(t.bytes[from:], covered)
 		})
+		if trial.IsOverdrawn() {
+			return
+		}
 	}
 	t.write(offset, data)
 }

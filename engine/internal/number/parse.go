@@ -11,8 +11,9 @@ import (
 // ParseInt reads an integer in its one canonical spelling: no plus sign, no
 // leading zeros, no spaces.
 func ParseInt(text []byte) (n int, ok bool) {
+	const maxDigits = 19 // Atoi would copy a huge string just to refuse it.
 	digits := bytes.TrimPrefix(text, []byte("-"))
-	if len(digits) == 0 || digits[0] == '+' || digits[0] == '0' && len(text) > 1 {
+	if len(digits) == 0 || len(digits) > maxDigits || digits[0] == '+' || digits[0] == '0' && len(text) > 1 {
 		return 0, false
 	}
 	n, err := strconv.Atoi(string(text))

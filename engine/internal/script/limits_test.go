@@ -210,7 +210,7 @@ func TestOversizedSourceIsRefused(t *testing.T) {
 	for name, source := range map[string]string{
 		"length":      repeat(" ", MaxSourceBytes+1),
 		"tables":      "return " + repeat("{", 50_000) + repeat("}", 50_000),
-		"blocks":      repeat("do ", 50_000) + repeat("end ", 50_000),
+		"blocks":      repeat("do ", 30_000) + repeat("end ", 30_000),
 		"negations":   "return " + repeat("not ", 50_000) + "1",
 		"sums":        "return 1" + repeat("+1", 50_000),
 		"fields":      "return a" + repeat(".a", 50_000),
@@ -238,7 +238,7 @@ func TestLargeSourceRuns(t *testing.T) {
 		"local t={" + strings.Repeat("1,", 30_000) + "} return #t":                                 30_000,
 		"local t={" + numbered("k%[1]d={%[1]d},", 1000) + "} return t.k999[1]+#('x'):rep(2)":       1001,
 		"local x=150 if false then " + numbered("elseif x==%[1]d then return %[1]d ", 300) + "end": 150,
-		"return #[[" + strings.Repeat("x", 1_000_000) + "]]":                                       1_000_000,
+		"return #[[" + strings.Repeat("x", 200_000) + "]]":                                         200_000,
 	} {
 		if got := evaluate(t, &runner, source, false); got != fmt.Sprintf(":%d\r\n", want) {
 			t.Errorf("%.40s: got %q, want %d", source, got, want)

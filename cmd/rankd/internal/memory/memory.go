@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"os"
 	"runtime/metrics"
-
-	"rankd/engine"
 )
 
-// Used is the memory that holds data and buffers: the slabs, and what the Go
-// collector last found alive.
-func Used() int { return engine.MappedBytes() + readMetric("/gc/heap/live:bytes") }
+// Heap is what the Go heap holds now, garbage included.
+func Heap() int {
+	samples := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+	metrics.Read(samples)
+	return int(samples[0].Value.Uint64())
+}
 
 // Resident is the physical memory of the process. It is 0 outside Linux.
 func Resident() int {
@@ -19,10 +20,4 @@ func Resident() int {
 	var totalPages, residentPages int
 	_, _ = fmt.Sscan(string(statm), &totalPages, &residentPages)
 	return residentPages * os.Getpagesize()
-}
-
-func readMetric(name string) int {
-	samples := []metrics.Sample{{Name: name}}
-	metrics.Read(samples)
-	return int(samples[0].Value.Uint64())
 }

@@ -15,29 +15,67 @@ type handler func(c *client, args [][]byte) error
 // container of subcommands, whose names are such as "config|get".
 type command struct {
 	engine.Spec
+	traits      traits
 	data        *engine.Command
 	run         handler
 	subcommands []*command
+	stats       commandStats
 }
 
+// traits say when a command may run, and how.
+type traits uint8
+
+const (
+	beforeAuth     traits = 1 << iota
+	whileListening        // in RESP2, with subscriptions
+	neverQueued           // runs at once inside MULTI
+	notInMulti
+	gathers   // adds its reply to the gathered calls, and so leaves a pipeline whole
+	runsAlone // an engine command that ends a pipeline
+	secret    // its arguments stay out of SLOWLOG
+)
+
 type commandTable struct {
-	sorted []*command          // without subcommands
-	byName map[string]*command // with them
+	sorted  []*command          // without subcommands
+	byName  map[string]*command // with them
+	byIndex []*command          // the engine's
+	exec    *command
 }
 
 func newCommandTable() *commandTable {
 	t := &commandTable{sorted: serverCommands(), byName: map[string]*command{}}
-	for _, data := range engine.Commands() {
-		t.sorted = append(t.sorted, &command{Spec: data.Spec, data: data})
-	}
-	slices.SortFunc(t.sorted, func(a, b *command) int { return strings.Compare(a.Name, b.Name) })
 	for _, parent := range t.sorted {
 		t.byName[parent.Name] = parent
 		for _, sub := range parent.subcommands {
 			t.byName[sub.Name] = sub
 		}
 	}
+	for _, data := range engine.Commands() {
+		c := wrap(data)
+		t.byName[c.Name], t.byIndex = c, append(t.byIndex, c)
+		if parentName, _, isSub := strings.Cut(c.Name, "|"); isSub {
+			parent := t.byName[parentName]
+			parent.subcommands = slices.Insert(parent.subcommands, 0, c)
+		} else {
+			t.sorted = append(t.sorted, c)
+		}
+	}
+	slices.SortFunc(t.sorted, func(a, b *command) int { return strings.Compare(a.Name, b.Name) })
+	t.exec = t.byName["exec"]
 	return t
+}
+
+func wrap(data *engine.Command) *command {
+	c := &command{Spec: data.Spec, data: data}
+	switch {
+	case c.Name == "ping":
+		c.traits, c.run = whileListening, pingWhileListening
+	case c.Name == "watch":
+		c.traits = runsAlone | neverQueued
+	case c.Flags&engine.Blocks != 0:
+		c.traits = runsAlone
+	}
+	return c
 }
 
 // find looks up a name in any case. It returns nil for an unknown one.
@@ -60,7 +98,9 @@ func (t *commandTable) resolve(args [][]byte) (*command, error) {
 		return nil, errUnknownCommand(args)
 	}
 	if parent := found; parent.subcommands != nil && len(args) > 1 {
-		if found = t.find(parent.Name+"|", args[1]); found == nil {
+		if found = t.find(parent.Name+"|", args[1]); found == nil && parent.Name == "function" {
+			return nil, errUnknownCommand(args) // Only FLUSH is there, for test harnesses.
+		} else if found == nil {
 			return nil, errorf("ERR unknown subcommand '%s'. Try %s HELP.", clipped(args[1]), parent.title())
 		}
 	}
@@ -68,21 +108,6 @@ func (t *commandTable) resolve(args [][]byte) (*command, error) {
 		return found, engine.ArityError(found.Name)
 	}
 	return found, nil
-}
-
-func (c *client) resolve(args [][]byte) (*command, error) {
-	if c.last != nil && is(args[0], c.last.Name) && c.last.Accepts(len(args)) {
-		return c.last, nil
-	}
-	found, err := c.server.commands.resolve(args)
-	if err == nil && found.data != nil {
-		c.last = found
-	} else if found == nil && (is(args[0], "post") || is(args[0], "host:")) {
-		// A web page can make a browser send this, with commands in the body.
-		c.runCalls()
-		c.refuse("ERR this port speaks the Redis protocol, not HTTP")
-	}
-	return found, err
 }
 
 func (c *command) isSubcommand() bool { return strings.Contains(c.Name, "|") }

@@ -86,19 +86,13 @@ func replyInfo(out *resp.Writer, commands []*command) {
 	}
 }
 
-func (c *command) flagNames() (names []string) {
-	for _, flag := range []struct {
-		engine.Flags
-		name string
-	}{{engine.Write, "write"}, {engine.ReadOnly, "readonly"}, {engine.Grows, "denyoom"}, {engine.Admin, "admin"}, {engine.Fast, "fast"}} {
-		if c.Flags&flag.Flags != 0 {
-			names = append(names, flag.name)
-		}
-	}
-	if c.Keys.CountAt > 0 {
-		names = append(names, "movablekeys")
-	}
-	return names
+func (c *command) flagNames() []string {
+	has := func(flag engine.Flags) bool { return c.Flags&flag != 0 }
+	return namesOf([]namedFlag{
+		{has(engine.Write), "write"}, {has(engine.ReadOnly), "readonly"}, {has(engine.Grows), "denyoom"},
+		{has(engine.Admin), "admin"}, {has(engine.NoScript) || c.data == nil, "noscript"}, {has(engine.Blocks), "blocking"},
+		{has(engine.Fast), "fast"}, {c.traits&beforeAuth != 0, "no_auth"}, {c.Keys.CountAt > 0, "movablekeys"},
+	})
 }
 
 func (c *command) categories() (names []string) {
@@ -147,13 +141,7 @@ func replyArguments(out *resp.Writer, arguments []syntax.Argument) {
 	out.Text("arguments")
 	out.Array(len(arguments))
 	for _, a := range arguments {
-		var flags []string
-		if a.Optional {
-			flags = append(flags, "optional")
-		}
-		if a.Multiple {
-			flags = append(flags, "multiple")
-		}
+		flags := namesOf([]namedFlag{{a.Optional, "optional"}, {a.Multiple, "multiple"}})
 		out.Map(2 + count(a.Token != "") + count(flags != nil) + count(a.Children != nil))
 		replyField(out, "name", a.Name)
 		replyField(out, "type", a.Type)

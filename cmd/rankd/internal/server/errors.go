@@ -1,6 +1,9 @@
 package server
 
-import "fmt"
+import (
+	"bytes"
+	"fmt"
+)
 
 // replyError is sent to the client as it is, in Redis's words where it has any.
 type replyError string
@@ -10,8 +13,9 @@ func (e replyError) Error() string { return string(e) }
 func errorf(format string, args ...any) error { return replyError(fmt.Sprintf(format, args...)) }
 
 const (
-	errSyntax  replyError = "ERR syntax error"
-	errLoading replyError = "LOADING rankd is loading the dataset in memory"
+	errSyntax     replyError = "ERR syntax error"
+	errNotInteger replyError = "ERR value is not an integer or out of range"
+	errLoading    replyError = "LOADING rankd is loading the dataset in memory"
 
 	errReplyTooLarge replyError = "ERR the reply is larger than client-output-limit allows"
 )
@@ -32,4 +36,8 @@ func errUnknownCommand(args [][]byte) error {
 		}
 	}
 	return errorf("ERR unknown command '%s', with args beginning with: %s", clipped(args[0]), quoted)
+}
+
+func errSubcommandArgs(args [][]byte) error {
+	return errorf("ERR unknown subcommand or wrong number of arguments for '%s'. Try %s HELP.", args[1], bytes.ToUpper(args[0]))
 }

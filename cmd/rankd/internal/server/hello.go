@@ -20,13 +20,11 @@ func hello(c *client, args [][]byte) error {
 			return replyError("NOPROTO unsupported protocol version")
 		}
 	}
+	var credentials [][]byte
 	for options := args[min(2, len(args)):]; len(options) > 0; {
 		switch {
 		case is(options[0], "auth") && len(options) >= 3:
-			if string(options[1]) != "default" {
-				return replyError("WRONGPASS invalid username-password pair or user is disabled.")
-			}
-			options = options[3:]
+			credentials, options = options[1:3], options[3:]
 		case is(options[0], "setname") && len(options) >= 2:
 			if !isPlainWord(options[1]) {
 				return errClientName
@@ -36,7 +34,17 @@ func hello(c *client, args [][]byte) error {
 			return errorf("ERR Syntax error in HELLO option '%s'", clipped(options[0]))
 		}
 	}
+	if credentials != nil {
+		if err := c.authenticate(credentials[0], credentials[1]); err != nil {
+			return err
+		}
+	}
+	if !c.authenticated && c.settings.Password != "" {
+		return replyError("NOAUTH HELLO must be called with the client already authenticated, otherwise the HELLO <proto> AUTH <user> <pass> " +
+			"option can be used to authenticate the client and select the RESP protocol version at the same time")
+	}
 	c.name, c.out.RESP3 = name, protocol == 3
+	c.tellMailbox()
 
 	c.out.Map(7)
 	replyField(&c.out, "server", "redis")
@@ -55,11 +63,25 @@ func hello(c *client, args [][]byte) error {
 const errClientName replyError = "ERR Client names cannot contain spaces, newlines or special characters."
 
 func isPlainWord(text []byte) bool {
-	return !bytes.ContainsFunc(text, func(r rune) bool { return r < '!' || r > '~' })
+	const maxBytes = 4 << 10
+	return len(text) <= maxBytes && !bytes.ContainsFunc(text, func(r rune) bool { return r < '!' || r > '~' })
 }
 
 func quit(c *client, _ [][]byte) error {
 	c.out.OK()
 	c.closing = true
 	return nil
+}
+
+func reset(c *client, _ [][]byte) error {
+	c.endSession()
+	c.request.DB, c.out.RESP3 = 0, false
+	c.setAuthenticated(c.settings.Password == "")
+	c.tellMailbox()
+	c.out.Status("RESET")
+	return nil
+}
+
+func cluster(*client, [][]byte) error {
+	return replyError("ERR This instance has cluster support disabled")
 }

@@ -1,16 +1,23 @@
 package server
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"os"
 	"runtime"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
+	"rankd/cmd/rankd/internal/config"
 	"rankd/cmd/rankd/internal/memory"
+	"rankd/cmd/rankd/internal/pubsub"
+	"rankd/engine"
 	"rankd/raftfsm"
 )
 
@@ -19,6 +26,8 @@ type report struct {
 	strings.Builder
 	*Server
 	status raftfsm.Status
+	values *config.Values
+	data   func() engine.Stats // waits for the engine, so only some sections call it
 }
 
 type infoSection struct {
@@ -34,12 +43,15 @@ var infoSections = []infoSection{
 	{"Stats", (*report).writeStats},
 	{"Replication", (*report).writeReplication},
 	{"CPU", (*report).writeCPU},
+	{"Commandstats", (*report).writeCommandStats},
+	{"Errorstats", (*report).writeErrorStats},
 	{"Cluster", (*report).writeCluster},
 	{"Keyspace", (*report).writeKeyspace},
 }
 
 func (s infoSection) isNamedBy(arg []byte) bool {
-	return is(arg, strings.ToLower(s.title)) || is(arg, "all") || is(arg, "everything") || is(arg, "default")
+	return is(arg, strings.ToLower(s.title)) || is(arg, "all") || is(arg, "everything") ||
+		is(arg, "default") && s.title != "Commandstats"
 }
 
 func info(c *client, args [][]byte) error {
@@ -47,7 +59,14 @@ func info(c *client, args [][]byte) error {
 	if len(names) == 0 {
 		names = [][]byte{[]byte("default")}
 	}
-	r := report{Server: c.server, status: c.server.node.Status()}
+	r := report{Server: c.server, status: c.server.node.Status(), values: c.settings}
+	r.data = sync.OnceValue(func() (stats engine.Stats) {
+		if !r.status.Loading {
+			stats = r.node.Engine().Stats()
+		}
+		return stats
+	})
+	c.show()
 	for _, section := range infoSections {
 		if slices.ContainsFunc(names, section.isNamedBy) {
 			if r.Len() > 0 {
@@ -73,30 +92,49 @@ func (r *report) size(name string, sizeBytes int) {
 func (r *report) writeServer() {
 	uptime := time.Since(r.stats.started)
 	r.text("redis_version", redisVersion)
-	r.text("rankd_version", r.options.Version)
+	r.text("rankd_version", r.Version)
 	r.text("redis_mode", "standalone")
 	r.text("os", runtime.GOOS+" "+runtime.GOARCH)
 	r.number("arch_bits", strconv.IntSize)
 	r.number("process_id", os.Getpid())
 	r.text("run_id", r.stats.runID)
-	r.number("tcp_port", r.options.Port)
+	r.number("tcp_port", cmp.Or(r.values.Port, r.values.TLSPort))
 	r.number("server_time_usec", int(time.Now().UnixMicro()))
 	r.number("uptime_in_seconds", int(uptime.Seconds()))
 	r.number("uptime_in_days", int(uptime.Hours()/24))
 }
 
+func (r *report) counter(name string, value *atomic.Int64) { r.number(name, int(value.Load())) }
+
 func (r *report) writeClients() {
-	connected := 0
-	r.eachClient(func(*client) { connected++ })
-	r.number("connected_clients", connected)
-	r.number("maxclients", r.options.MaxClients)
+	clients, subscribers, watchers := r.connected(), 0, 0
+	for _, c := range clients {
+		p := c.shownProfile()
+		subscribers += count(p.isSubscriber())
+		watchers += count(p.watched > 0)
+	}
+	trackers, _, _ := r.tracking.Stats()
+	r.number("connected_clients", len(clients))
+	r.number("maxclients", r.values.MaxClients)
+	r.number("blocked_clients", r.blocking.Blocked())
+	r.number("tracking_clients", trackers)
+	r.number("pubsub_clients", subscribers)
+	r.number("watching_clients", watchers)
 }
 
 func (r *report) writeMemory() {
-	r.size("used_memory", memory.Used())
-	r.size("used_memory_rss", memory.Resident())
-	r.size("maxmemory", 0)
+	used, resident := r.usedBytes(), memory.Resident()
+	r.size("used_memory", used)
+	r.size("used_memory_rss", resident)
+	r.size("used_memory_peak", int(r.stats.peakBytes.Load()))
+	r.number("used_memory_startup", r.stats.startupBytes)
+	r.number("used_memory_dataset", used-r.stats.startupBytes)
+	r.number("used_memory_go_heap", memory.Heap())
+	r.number("used_memory_mapped", engine.MappedBytes())
+	r.number("number_of_cached_scripts", r.node.Engine().CountScripts())
+	r.size("maxmemory", r.values.MaxMemoryBytes)
 	r.text("maxmemory_policy", "noeviction")
+	r.text("mem_fragmentation_ratio", fmt.Sprintf("%.2f", float64(resident)/float64(used)))
 }
 
 func (r *report) writePersistence() {
@@ -113,17 +151,27 @@ func (r *report) writePersistence() {
 	r.number("aof_rewrite_in_progress", 0)
 	r.number("snapshot_bytes", r.status.SnapshotBytes)
 	r.number("log_bytes", r.status.LogBytes)
+	r.number("free_disk_bytes", r.status.FreeDiskBytes)
 }
 
 func (r *report) writeStats() {
-	r.mu.Lock()
-	r.number("total_connections_received", r.lastClientID)
-	r.mu.Unlock()
-	r.number("total_commands_processed", int(r.stats.commands.Load()))
-	r.number("total_net_input_bytes", int(r.stats.inputBytes.Load()))
-	r.number("total_net_output_bytes", int(r.stats.outputBytes.Load()))
-	r.number("rejected_connections", int(r.stats.rejectedConnections.Load()))
-	r.number("client_output_buffer_limit_disconnections", int(r.stats.outputLimitDisconnections.Load()))
+	_, trackedKeys, trackedItems := r.tracking.Stats()
+	r.counter("total_connections_received", &r.stats.connections)
+	r.counter("total_commands_processed", &r.stats.commands)
+	r.counter("instantaneous_ops_per_sec", &r.stats.commandsPerSecond)
+	r.counter("total_net_input_bytes", &r.stats.inputBytes)
+	r.counter("total_net_output_bytes", &r.stats.outputBytes)
+	r.counter("rejected_connections", &r.stats.rejectedConnections)
+	r.number("expired_keys", r.data().ExpiredKeys)
+	r.number("evicted_keys", 0)
+	r.number("keyspace_hits", r.data().Hits)
+	r.number("keyspace_misses", r.data().Misses)
+	r.number("pubsub_channels", r.broker.Count(pubsub.Channel))
+	r.number("pubsub_patterns", r.broker.Count(pubsub.Pattern))
+	r.number("tracking_total_keys", trackedKeys)
+	r.number("tracking_total_items", trackedItems)
+	r.counter("total_error_replies", &r.stats.errorReplies)
+	r.counter("client_output_buffer_limit_disconnections", &r.stats.outputLimitDisconnections)
 }
 
 func (r *report) writeReplication() {
@@ -140,10 +188,30 @@ func (r *report) writeCPU() {
 
 func (r *report) writeCluster() { r.number("cluster_enabled", 0) }
 
+func (r *report) writeCommandStats() {
+	for _, name := range slices.Sorted(maps.Keys(r.commands.byName)) {
+		s := &r.commands.byName[name].stats
+		if calls, rejected := s.calls.Load(), s.rejected.Load(); calls+rejected > 0 {
+			microseconds := s.nanoseconds.Load() / 1000
+			r.text("cmdstat_"+name, fmt.Sprintf("calls=%d,usec=%d,usec_per_call=%.2f,rejected_calls=%d,failed_calls=%d",
+				calls, microseconds, float64(microseconds)/float64(max(calls, 1)), rejected, s.failed.Load()))
+		}
+	}
+}
+
+func (r *report) writeErrorStats() {
+	r.stats.mu.Lock()
+	defer r.stats.mu.Unlock()
+	for _, code := range slices.Sorted(maps.Keys(r.stats.errors)) {
+		r.text("errorstat_"+code, fmt.Sprint("count=", r.stats.errors[code]))
+	}
+}
+
 func (r *report) writeKeyspace() {
-	for db, stats := range r.node.Databases() {
+	for db, stats := range r.data().Databases {
 		if stats.Keys > 0 {
-			r.text(fmt.Sprint("db", db), fmt.Sprintf("keys=%d,expires=0,avg_ttl=0", stats.Keys))
+			meanTTL := max(0, stats.MeanDeadline-float64(time.Now().UnixMilli()))
+			r.text(fmt.Sprint("db", db), fmt.Sprintf("keys=%d,expires=%d,avg_ttl=%.0f", stats.Keys, stats.Expiring, meanTTL))
 		}
 	}
 }

@@ -28,3 +28,17 @@ func count(present bool) int {
 	}
 	return 0
 }
+
+type namedFlag struct {
+	set  bool
+	name string
+}
+
+func namesOf(flags []namedFlag) (names []string) {
+	for _, flag := range flags {
+		if flag.set {
+			names = append(names, flag.name)
+		}
+	}
+	return names
+}

@@ -66,6 +66,6 @@ func shutdown(c *client, args [][]byte) error {
 		return replyError("ERR Errors trying to SHUTDOWN. Check logs.")
 	}
 	c.closing = true
-	c.server.options.Shutdown()
+	c.server.Shutdown()
 	return nil
 }

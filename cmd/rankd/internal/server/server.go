@@ -2,13 +2,23 @@
 package server
 
 import (
+	"cmp"
+	"crypto/tls"
 	"errors"
 	"log/slog"
+	"maps"
 	"net"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"rankd/cmd/rankd/internal/blocking"
+	"rankd/cmd/rankd/internal/config"
+	"rankd/cmd/rankd/internal/pubsub"
+	"rankd/cmd/rankd/internal/slowlog"
 	"rankd/cmd/rankd/internal/spool"
+	"rankd/cmd/rankd/internal/tracking"
 	"rankd/raftfsm"
 )
 
@@ -17,41 +27,53 @@ const drainTimeout = 5 * time.Second
 
 // Server serves one node.
 type Server struct {
+	Options
 	node     *raftfsm.Node
-	logger   *slog.Logger
-	options  Options
 	commands *commandTable
-	stats    stats
+	stats    *stats
+
+	settings   atomic.Pointer[config.Values]
+	settingsMu sync.Mutex // held to replace them
+
+	broker   pubsub.Broker
+	tracking *tracking.Table
+	blocking *blocking.Dispatcher
+	slowlog  slowlog.Log
+	scripts  runningScripts
 
 	mu           sync.Mutex
 	clients      map[int]*client
 	lastClientID int
 	listeners    []net.Listener
-	closed       bool
+	closed       chan struct{}
 	running      sync.WaitGroup
 }
 
-// Options configures a server.
+// Options is what a server needs beside its settings.
 type Options struct {
-	Version          string
-	Port             int
-	Bind, Dir        string
-	MaxClients       int
-	OutputLimitBytes int
+	Version string
+	Logger  *slog.Logger
+	// Check refuses settings that CONFIG SET must not put in force.
+	Check func(*config.Values) error
 	// Shutdown is called when a client asks the server to stop.
 	Shutdown func()
 }
 
-// New makes a server, which has yet to be given a listener.
-func New(node *raftfsm.Node, logger *slog.Logger, options Options) *Server {
-	return &Server{
-		node: node, logger: logger, options: options, commands: newCommandTable(),
-		stats: newStats(), clients: map[int]*client{},
+// New makes a server, which has yet to be given a listener. Close must be called.
+func New(node *raftfsm.Node, settings *config.Values, options Options) *Server {
+	s := &Server{
+		Options: options, node: node, commands: newCommandTable(), stats: newStats(),
+		tracking: tracking.NewTable(), blocking: blocking.NewDispatcher(node),
+		clients: map[int]*client{}, closed: make(chan struct{}),
 	}
+	s.putInForce(settings)
+	s.running.Go(s.sampleStats)
+	return s
 }
 
-// Serve starts to accept clients. The listener is closed with the server.
-func (s *Server) Serve(listener *net.TCPListener) {
+// Serve starts to accept clients, with TLS unless secure is nil. The listener is
+// closed with the server.
+func (s *Server) Serve(listener *net.TCPListener, secure *tls.Config) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.listeners = append(s.listeners, listener)
@@ -59,67 +81,93 @@ func (s *Server) Serve(listener *net.TCPListener) {
 		for {
 			socket, err := listener.AcceptTCP()
 			if err == nil {
-				err = s.admit(socket)
+				err = s.admit(socket, secure)
 			}
 			if errors.Is(err, net.ErrClosed) {
 				return
 			} else if err != nil {
-				s.logger.Warn("cannot accept a client", "error", err)
+				s.Logger.Warn("cannot accept a client", "error", err)
 				time.Sleep(100 * time.Millisecond) // The cause, such as a lack of descriptors, tends to last.
 			}
 		}
 	})
 }
 
-func (s *Server) admit(socket *net.TCPConn) error {
+func (s *Server) admit(socket *net.TCPConn, secure *tls.Config) error {
 	conn, err := spool.New(socket)
 	if err != nil {
 		return errors.Join(err, socket.Close())
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.closed {
+	if s.listeners == nil {
 		return conn.Close()
 	}
-	if len(s.clients) >= s.options.MaxClients {
+	if len(s.clients) >= s.settings.Load().MaxClients {
 		s.stats.rejectedConnections.Add(1)
 		_, _ = conn.Write([]byte("-ERR max number of clients reached\r\n"))
 		return conn.Close()
 	}
 	s.lastClientID++
-	c := newClient(s, s.lastClientID, conn)
+	s.stats.connections.Add(1)
+	c := newClient(s, s.lastClientID, conn, secure)
 	s.clients[c.id] = c
 	s.running.Go(func() {
 		c.serve()
-		s.forget(c)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.clients, c.id)
 	})
 	return nil
-}
-
-func (s *Server) forget(c *client) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	delete(s.clients, c.id)
 }
 
 // Close stops accepting, answers the commands that were already read, and
 // disconnects every client.
 func (s *Server) Close() {
 	s.mu.Lock()
-	s.closed = true
 	for _, listener := range s.listeners {
 		_ = listener.Close()
 	}
+	s.listeners = nil
+	clients := slices.Collect(maps.Values(s.clients))
 	s.mu.Unlock()
-	s.eachClient((*client).stopReading)
-	defer time.AfterFunc(drainTimeout, func() { s.eachClient((*client).disconnect) }).Stop()
+	close(s.closed)
+	for _, c := range clients {
+		c.interrupt()
+	}
+	defer time.AfterFunc(drainTimeout, func() {
+		s.scripts.kill()
+		for _, c := range clients {
+			c.disconnect()
+		}
+	}).Stop()
 	s.running.Wait()
 }
 
-func (s *Server) eachClient(visit func(*client)) {
+func (s *Server) isClosed() bool {
+	select {
+	case <-s.closed:
+		return true
+	default:
+		return false
+	}
+}
+
+// connected lists the clients that are being served, oldest first.
+func (s *Server) connected() []*client {
+	s.mu.Lock()
+	clients := slices.Collect(maps.Values(s.clients))
+	s.mu.Unlock()
+	slices.SortFunc(clients, func(a, b *client) int { return cmp.Compare(a.id, b.id) })
+	return slices.DeleteFunc(clients, func(c *client) bool { return c.gone.Load() })
+}
+
+// clientByID returns nil if there is none.
+func (s *Server) clientByID(id int) *client {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, c := range s.clients {
-		visit(c)
+	if c := s.clients[id]; c != nil && !c.gone.Load() {
+		return c
 	}
+	return nil
 }

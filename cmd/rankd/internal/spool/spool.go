@@ -93,7 +93,7 @@ func (c *Conn) drain() {
 		c.chunks[0], c.chunks = nil, c.chunks[1:]
 		c.mu.Unlock()
 		if c.finishing.Load() {
-			_ = c.SetWriteDeadline(time.Now().Add(stallTimeout))
+			c.allowOneStall()
 		}
 		_, err := c.TCPConn.Write(chunk)
 		c.mu.Lock()
@@ -109,7 +109,10 @@ func (c *Conn) drain() {
 // resets the connection, and the peer could lose the last reply.
 func (c *Conn) Finish() {
 	c.finishing.Store(true)
-	_ = c.SetWriteDeadline(time.Now().Add(stallTimeout))
+	c.allowOneStall()
+	if c.Waiting() == 0 {
+		_ = c.CloseWrite() // The peer need not wait for the pause.
+	}
 	var discarded [8 << 10]byte
 	for giveUp := time.Now().Add(stallTimeout); time.Now().Before(giveUp); {
 		_ = c.SetReadDeadline(time.Now().Add(quietTimeout))
@@ -122,3 +125,9 @@ func (c *Conn) Finish() {
 	c.draining.Wait()
 	_ = c.Close() // There is nobody left to tell.
 }
+
+func (c *Conn) allowOneStall() { _ = c.TCPConn.SetWriteDeadline(time.Now().Add(stallTimeout)) }
+
+// SetWriteDeadline does nothing, since writes never block. TLS sets one as it
+// closes, which would cut off the queue.
+func (c *Conn) SetWriteDeadline(time.Time) error { return nil }

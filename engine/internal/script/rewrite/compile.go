@@ -22,7 +22,7 @@ import (
 // Compiling cannot be interrupted, so these bound its time and memory.
 const (
 	// MaxSourceBytes is the size of the largest script.
-	MaxSourceBytes = 1 << 20
+	MaxSourceBytes = 256 << 10
 	// maxDepth bounds recursion over the tree. An elseif is a level.
 	maxDepth = 1000
 	// maxFunctions is low because the library spends 20 KB on compiling each.
@@ -30,7 +30,7 @@ const (
 	// maxNodes, in a function, keeps jump labels within an instruction's field.
 	maxNodes = 60_000
 	// maxSearchSteps bounds the library's linear searches for constants. It
-	// allows about 14,000 different ones in a function.
+	// allows about 13,000 different ones in a function.
 	maxSearchSteps = 100_000_000
 
 	maxInstructions = 1<<17 - 1 // the longest jump

@@ -70,7 +70,7 @@ func (r *rewriter) expression(expression ast.Expr) ast.Expr {
 	case *ast.FunctionExpr:
 		return r.closure(e)
 	case *ast.LogicalOpExpr:
-		return &ast.LogicalOpExpr{Operator: e.Operator, Lhs: r.single(e.Lhs), Rhs: r.single(e.Rhs)}
+		return r.logical(e)
 	case *ast.RelationalOpExpr:
 		comparison := &ast.RelationalOpExpr{Operator: e.Operator, Lhs: r.single(e.Lhs), Rhs: r.single(e.Rhs)}
 		return at(r.site(r.line), comparison)
@@ -87,6 +87,15 @@ func (r *rewriter) expression(expression ast.Expr) ast.Expr {
 		return r.operate(Length, r.site(line, r.describe(e.Expr)), r.single(e.Expr))
 	}
 	panic(refusal{line, "unexpected symbol"})
+}
+
+func (r *rewriter) logical(e *ast.LogicalOpExpr) ast.Expr {
+	left := r.single(e.Lhs)
+	if _, ok := left.(ast.ConstExpr); ok {
+		// It would compile to a bare jump, which might start a loop; see spacer.
+		left = r.operate(Identity, 0, left)
+	}
+	return &ast.LogicalOpExpr{Operator: e.Operator, Lhs: left, Rhs: r.single(e.Rhs)}
 }
 
 func (r *rewriter) arithmetic(e *ast.ArithmeticOpExpr) ast.Expr {

@@ -65,6 +65,7 @@ func byteValues(m *vm.Machine) int {
 func char(m *vm.Machine) int {
 	text := m.NewBuilder(m.Count())
 	for position := 1; position <= m.Count(); position++ {
+		m.Poll()
 		c := m.Int(position)
 		if c < 0 || c > math.MaxUint8 {
 			m.BadArgument(position, "invalid value")

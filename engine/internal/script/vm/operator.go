@@ -125,6 +125,7 @@ func construct(m *Machine) int {
 	}
 	items := len(t.items)
 	for _, pair := range pairs {
+		m.Poll() // a key can be long
 		if _, isItem := itemIndex(pair.key, items); !isItem {
 			m.RawSet(t, pair.key, pair.value)
 		}

@@ -1,0 +1,90 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"rankd/cmd/rankd/internal/memory"
+)
+
+// field reads and writes one value as text. The errors are worded as Redis's.
+type field struct {
+	Get func(v *Values) string
+	Set func(v *Values, value string) error
+}
+
+var errNotInteger = errors.New("argument couldn't be parsed into an integer")
+
+func text(at func(*Values) *string) field {
+	return field{
+		Get: func(v *Values) string { return *at(v) },
+		Set: func(v *Values, value string) error {
+			*at(v) = value
+			return nil
+		},
+	}
+}
+
+func choice(at func(*Values) *string, choices ...string) field {
+	return field{Get: text(at).Get, Set: func(v *Values, value string) error {
+		if *at(v) = strings.ToLower(value); !slices.Contains(choices, *at(v)) {
+			return fmt.Errorf("argument(s) must be one of the following: %s", strings.Join(choices, ", "))
+		}
+		return nil
+	}}
+}
+
+func integer(least, most int, at func(*Values) *int) field {
+	return field{
+		Get: func(v *Values) string { return strconv.Itoa(*at(v)) },
+		Set: func(v *Values, value string) (err error) {
+			if *at(v), err = strconv.Atoi(value); err != nil {
+				return errNotInteger
+			}
+			if *at(v) < least || *at(v) > most {
+				return fmt.Errorf("argument must be between %d and %d inclusive", least, most)
+			}
+			return nil
+		},
+	}
+}
+
+func size(leastBytes int, at func(*Values) *int) field {
+	const mostBytes = 1 << 60 // leaves room for arithmetic
+	inRange := integer(leastBytes, mostBytes, at)
+	return field{Get: inRange.Get, Set: func(v *Values, value string) error {
+		sizeBytes, ok := memory.Parse(value)
+		if !ok {
+			return errors.New("argument must be a memory value")
+		}
+		return inRange.Set(v, strconv.Itoa(sizeBytes))
+	}}
+}
+
+func constant(only string) field {
+	return field{
+		Get: func(*Values) string { return only },
+		Set: func(_ *Values, value string) error {
+			if !strings.EqualFold(value, only) {
+				return fmt.Errorf("rankd supports only '%s'", only)
+			}
+			return nil
+		},
+	}
+}
+
+func remembered(name string) field {
+	return field{
+		Get: func(v *Values) string { return v.others[name] },
+		Set: func(v *Values, value string) error {
+			n, err := strconv.Atoi(value)
+			if v.others[name] = strconv.Itoa(n); err != nil {
+				return errNotInteger
+			}
+			return nil
+		},
+	}
+}

@@ -1,0 +1,125 @@
+// Package config declares the server's settings, once, for flags and for CONFIG.
+// They are named as in Redis wherever it has the same.
+package config
+
+import (
+	"maps"
+	"math"
+	"strconv"
+	"strings"
+
+	"rankd/engine"
+)
+
+// CommandBytes is the size of the largest command.
+const CommandBytes = 128 << 20
+
+// Values holds every setting. Once shared it does not change: Clone it first.
+type Values struct {
+	Port, TLSPort                      int
+	Bind, Dir                          string
+	Password, ProtectedMode            string
+	TLSCertFile, TLSKeyFile, TLSCAFile string
+	TLSAuthClients                     string
+
+	MaxClients, OutputLimitBytes     int
+	MaxMemoryBytes, MinFreeDiskBytes int
+	ScriptMilliseconds, ScriptBytes  int
+	SlowMicroseconds, SlowlogLen     int
+	TrackedKeys                      int
+
+	others map[string]string // the settings that have no effect
+}
+
+// Defaults returns the values that a server has unless told otherwise.
+func Defaults() *Values {
+	v := &Values{others: map[string]string{}}
+	for _, s := range All() {
+		if err := s.Set(v, s.Default); err != nil {
+			panic(err)
+		}
+	}
+	return v
+}
+
+// Clone makes a copy to change.
+func (v *Values) Clone() *Values {
+	clone := *v
+	clone.others = maps.Clone(v.others)
+	return &clone
+}
+
+// Setting is one name and how its value is read and written.
+type Setting struct {
+	Name, Default string
+	Usage         string // empty for one that is only there for Redis's tools
+	Mutable       bool
+	field
+}
+
+// All lists the settings.
+func All() []Setting {
+	const mutable, atStart = true, false
+	return append([]Setting{
+		{"port", "6379", "the TCP `port` for clients, or 0 for TLS only", atStart,
+			integer(0, math.MaxUint16, func(v *Values) *int { return &v.Port })},
+		{"bind", "127.0.0.1", "the `addresses` to listen on, separated by spaces", atStart,
+			text(func(v *Values) *string { return &v.Bind })},
+		{"dir", "./rankd-data", "the `folder` for the log and snapshots", atStart,
+			text(func(v *Values) *string { return &v.Dir })},
+		{"requirepass", "", "the `password` that clients must give", mutable,
+			text(func(v *Values) *string { return &v.Password })},
+		{"protected-mode", "yes", "whether listening beyond loopback needs a password: `yes|no`", atStart,
+			choice(func(v *Values) *string { return &v.ProtectedMode }, "yes", "no")},
+		{"tls-port", "0", "the `port` for TLS clients, or 0 for none", atStart,
+			integer(0, math.MaxUint16, func(v *Values) *int { return &v.TLSPort })},
+		{"tls-cert-file", "", "the `file` of the server's certificate chain, in PEM", atStart,
+			text(func(v *Values) *string { return &v.TLSCertFile })},
+		{"tls-key-file", "", "the `file` of the server's private key, in PEM", atStart,
+			text(func(v *Values) *string { return &v.TLSKeyFile })},
+		{"tls-ca-cert-file", "", "the `file` of the authorities that sign clients' certificates", atStart,
+			text(func(v *Values) *string { return &v.TLSCAFile })},
+		{"tls-auth-clients", "auto", "whether clients need a certificate: `yes|no|optional|auto`, which is yes given authorities", atStart,
+			choice(func(v *Values) *string { return &v.TLSAuthClients }, "yes", "no", "optional", "auto")},
+		{"maxclients", "10000", "the `number` of clients past which more are refused", mutable,
+			integer(1, math.MaxInt32, func(v *Values) *int { return &v.MaxClients })},
+		{"client-output-limit", "512mb", "the largest `size` of one reply, and of a client's unread replies", mutable,
+			size(1<<20, func(v *Values) *int { return &v.OutputLimitBytes })},
+		{"maxmemory", "0", "the `size` of used_memory past which growing writes are refused, or 0 for none", mutable,
+			size(0, func(v *Values) *int { return &v.MaxMemoryBytes })},
+		{"min-free-disk", "128mb", "the `size` of free disk below which growing writes are refused", mutable,
+			size(0, func(v *Values) *int { return &v.MinFreeDiskBytes })},
+		{"lua-time-limit", "5000", "the `milliseconds` after which a script is stopped and undone", mutable,
+			integer(1, math.MaxInt32, func(v *Values) *int { return &v.ScriptMilliseconds })},
+		{"lua-memory-limit", "256mb", "the `size` of memory past which a script is stopped and undone", mutable,
+			size(1<<20, func(v *Values) *int { return &v.ScriptBytes })},
+		{"slowlog-log-slower-than", "10000", "the `microseconds` from which a command enters SLOWLOG, or -1 for never", mutable,
+			integer(-1, math.MaxInt, func(v *Values) *int { return &v.SlowMicroseconds })},
+		{"slowlog-max-len", "128", "the `number` of commands that SLOWLOG keeps", mutable,
+			integer(0, math.MaxInt, func(v *Values) *int { return &v.SlowlogLen })},
+		{"tracking-table-max-keys", "1000000", "the `number` of keys tracked for all clients, past which some are invalidated", mutable,
+			integer(1, math.MaxInt, func(v *Values) *int { return &v.TrackedKeys })},
+	}, forRedisTools()...)
+}
+
+func forRedisTools() (settings []Setting) {
+	for name, value := range map[string]string{
+		"appendonly": "yes", "appendfsync": "always", "save": "", "maxmemory-policy": "noeviction",
+		"timeout": "0", "notify-keyspace-events": "", "cluster-enabled": "no",
+		"databases": strconv.Itoa(engine.Databases), "proto-max-bulk-len": strconv.Itoa(CommandBytes),
+	} {
+		settings = append(settings, Setting{Name: name, Default: value, Mutable: name != "databases", field: constant(value)})
+	}
+	// Test harnesses set these. In Redis "ziplist" is an older name for "listpack".
+	for name, value := range map[string]string{
+		"zset-max-listpack-entries": "128", "zset-max-listpack-value": "64",
+		"hash-max-listpack-entries": "512", "hash-max-listpack-value": "64", "list-max-listpack-size": "-2",
+		"set-max-listpack-entries": "128", "set-max-listpack-value": "64", "set-max-intset-entries": "512",
+	} {
+		settings = append(settings, Setting{Name: name, Default: value, Mutable: true, field: remembered(name)})
+		if !strings.HasPrefix(name, "set-") {
+			settings = append(settings, Setting{Name: strings.Replace(name, "listpack", "ziplist", 1), Default: value, Mutable: true, field: remembered(name)})
+		}
+	}
+	return settings
+}

@@ -1,0 +1,114 @@
+// Package pubsub routes messages to the subscribers of channels and patterns.
+package pubsub
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"rankd/engine/glob"
+)
+
+// Subscriber takes messages. Deliver must not block. pattern is nil for a channel.
+type Subscriber interface {
+	Deliver(pattern, channel, message []byte)
+}
+
+// Kind says whether a name is a channel or a pattern.
+type Kind int
+
+// The kinds.
+const (
+	Channel Kind = iota
+	Pattern
+	Kinds
+)
+
+// Broker is safe for concurrent use. The zero value is ready.
+type Broker struct {
+	mu     sync.RWMutex
+	topics [Kinds]map[string]*topic
+}
+
+type topic struct {
+	name        []byte
+	subscribers map[Subscriber]bool
+}
+
+// Subscribe adds a subscription, unless it exists.
+func (b *Broker) Subscribe(kind Kind, name string, s Subscriber) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.topics[kind] == nil {
+		b.topics[kind] = map[string]*topic{}
+	}
+	if b.topics[kind][name] == nil {
+		b.topics[kind][name] = &topic{name: []byte(name), subscribers: map[Subscriber]bool{}}
+	}
+	b.topics[kind][name].subscribers[s] = true
+}
+
+// Unsubscribe ends a subscription. Nothing is delivered for it afterwards.
+func (b *Broker) Unsubscribe(kind Kind, name string, s Subscriber) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if t := b.topics[kind][name]; t != nil {
+		if delete(t.subscribers, s); len(t.subscribers) == 0 {
+			delete(b.topics[kind], name)
+		}
+	}
+}
+
+// Publish delivers a message and returns the number of deliveries.
+func (b *Broker) Publish(channel, message []byte) (deliveries int) {
+	b.match(channel, func(pattern []byte, t *topic) {
+		for s := range t.subscribers {
+			s.Deliver(pattern, channel, message)
+		}
+		deliveries += len(t.subscribers)
+	})
+	return deliveries
+}
+
+// Audience is what Publish would return.
+func (b *Broker) Audience(channel []byte) (deliveries int) {
+	b.match(channel, func(_ []byte, t *topic) { deliveries += len(t.subscribers) })
+	return deliveries
+}
+
+func (b *Broker) match(channel []byte, visit func(pattern []byte, t *topic)) {
+	b.mu.RLock()
+	defer b.mu.RUnlock()
+	if t := b.topics[Channel][string(channel)]; t != nil {
+		visit(nil, t)
+	}
+	for _, t := range b.topics[Pattern] {
+		if glob.Match(t.name, channel) {
+			visit(t.name, t)
+		}
+	}
+}
+
+// Names lists the channels or patterns that have subscribers.
+func (b *Broker) Names(kind Kind) []string {
+	b.mu.RLock()
+	defer b.mu.RUnlock()
+	return slices.Collect(maps.Keys(b.topics[kind]))
+}
+
+// Count counts the channels or patterns that have subscribers.
+func (b *Broker) Count(kind Kind) int {
+	b.mu.RLock()
+	defer b.mu.RUnlock()
+	return len(b.topics[kind])
+}
+
+// Subscribers counts those of one channel.
+func (b *Broker) Subscribers(channel []byte) int {
+	b.mu.RLock()
+	defer b.mu.RUnlock()
+	if t := b.topics[Channel][string(channel)]; t != nil {
+		return len(t.subscribers)
+	}
+	return 0
+}

@@ -1,0 +1,104 @@
+package server
+
+import (
+	"errors"
+	"os"
+	"time"
+
+	"rankd/cmd/rankd/internal/blocking"
+	"rankd/engine"
+	"rankd/engine/resp"
+)
+
+// block runs a blocking pop. It goes on reading the socket, which is the only
+// way to learn that the client has left; whoever ends the wait interrupts that.
+func (c *client) block(call engine.Call) {
+	call.Args = resp.CloneArgs(call.Args)
+	keys, timeout, err := call.Wait()
+	if err != nil || c.server.node.Status().Loading {
+		c.gather(call) // It gets its error in the usual way.
+		return
+	}
+	w := &blocking.Waiter{Keys: keys, Wake: c.interrupt}
+	w.Request.Request = engine.Request{
+		DB: c.request.DB, Calls: []engine.Call{call}, Caller: c,
+		Out: &resp.Writer{RESP3: c.out.RESP3, LimitBytes: c.out.LimitBytes},
+	}
+	if timeout > 0 {
+		_ = c.conn.SetReadDeadline(time.Now().Add(timeout))
+	}
+	c.show()
+	c.send()
+	c.shown.setBlocked(true)
+	c.outMu.Unlock()
+	c.server.blocking.Add(w)
+	err = c.awaitInterrupt()
+	served := c.server.blocking.Remove(w)
+	c.outMu.Lock()
+	failed := c.shown.setBlocked(false)
+	if _ = c.conn.SetReadDeadline(time.Time{}); c.server.isClosed() {
+		c.interrupt()
+	}
+
+	switch {
+	case served:
+		c.out.Raw(w.Request.Out.Buffer)
+	case err != nil:
+		c.refuse(err.Error())
+	case c.server.isClosed():
+		c.closing = true
+	case failed:
+		c.out.Error("UNBLOCKED client unblocked via CLIENT UNBLOCK")
+	default:
+		c.out.NullArray()
+	}
+}
+
+func (c *client) awaitInterrupt() error {
+	for !c.server.isClosed() {
+		if err := c.fill(); errors.Is(err, os.ErrDeadlineExceeded) {
+			break
+		} else if err != nil {
+			return replyError("ERR the connection ended during a blocking pop")
+		}
+		if c.input.Buffered() > commandLimits.CommandBytes {
+			return errorf("ERR more than %d bytes of commands wait behind a blocking pop", commandLimits.CommandBytes)
+		}
+	}
+	return nil
+}
+
+func clientUnblock(c *client, args [][]byte) error {
+	fails := len(args) == 4 && is(args[3], "error")
+	switch {
+	case len(args) > 4:
+		return errSubcommandArgs(args)
+	case len(args) == 4 && !fails && !is(args[3], "timeout"):
+		return replyError("ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR")
+	}
+	id, ok := resp.ParseInt(args[2])
+	if !ok {
+		return errNotInteger
+	}
+	other := c.server.clientByID(id)
+	c.out.Flag(other != nil && other.unblock(fails))
+	return nil
+}
+
+func (c *client) unblock(fails bool) (wasBlocked bool) {
+	c.shown.mu.Lock()
+	defer c.shown.mu.Unlock()
+	if wasBlocked = c.shown.blocked; wasBlocked {
+		c.shown.blocked, c.shown.unblockFails = false, fails
+		c.interrupt()
+	}
+	return wasBlocked
+}
+
+// setBlocked reports whether CLIENT UNBLOCK asked for an error.
+func (s *shownState) setBlocked(blocked bool) (fails bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	fails, s.blocked, s.unblockFails = s.unblockFails, blocked, false
+	return fails
+}

@@ -1,0 +1,29 @@
+package server
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Reference is docs/commands.md.
+func Reference() string {
+	var page strings.Builder
+	page.WriteString("# Commands\n\nThese answer as in Redis 8.8, apart from what [compatibility.md](compatibility.md) lists. This page is\n" +
+		"generated from the command tables: `go test ./cmd/rankd -run Reference -update`.\n")
+	commands := newCommandTable().sorted
+	for _, group := range [][2]string{
+		{"sorted-set", "Sorted sets"}, {"string", "Strings and counters"}, {"hash", "Hashes"}, {"set", "Sets"},
+		{"generic", "Keys and expiry"}, {"transactions", "Transactions"}, {"scripting", "Scripts"},
+		{"pubsub", "Pub/sub"}, {"connection", "Connections"}, {"server", "Server"},
+	} {
+		fmt.Fprintf(&page, "\n## %s\n\n| Command | Does |\n|---|---|\n", group[1])
+		for _, parent := range commands {
+			for _, c := range append([]*command{parent}, parent.subcommands...) {
+				if parent.Group == group[0] && (c.run != nil || c.data != nil) && !strings.HasSuffix(c.Name, "|help") {
+					fmt.Fprintf(&page, "| `%s` | %s |\n", strings.ReplaceAll(c.usage(), "|", `\|`), c.Summary)
+				}
+			}
+		}
+	}
+	return page.String()
+}

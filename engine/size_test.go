@@ -1,0 +1,66 @@
+package engine
+
+import (
+	"runtime"
+	"strconv"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+// checkSize holds while no key waits to be reaped, and no rehearsal has reshaped a value.
+func (c *client) checkSize() {
+	c.t.Helper()
+	total, reader := 0, connect(c.t, c.engine)
+	for reader.db = range Databases {
+		if c.engine.space.Len(reader.db) == 0 {
+			continue
+		}
+		for _, key := range reader.call("KEYS", "*").texts() {
+			n, _ := strconv.Atoi(reader.call("MEMORY|USAGE", "", key).text)
+			total += n
+		}
+	}
+	if got := c.engine.SizeBytes(); got != total {
+		c.t.Fatalf("SizeBytes is %d, and the keys add up to %d", got, total)
+	}
+}
+
+func TestSizeReturnsToZero(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		c, m := newClient(t, drawLayout(t)), drawModel(t)
+		c.limitBytes = 1 << 20
+		for range 15 {
+			c.improvise(m)
+		}
+		c.advance(m.time)
+		// A flush would hide a miscount, since it starts afresh.
+		for c.db = range Databases {
+			for _, key := range c.run("KEYS *").texts() {
+				c.pipeline(oneOf(m, command{"DEL", key}, command{"PEXPIRE", key, "1"}))
+			}
+		}
+		if c.advance(m.time + 2); c.engine.SizeBytes() != 0 {
+			t.Fatalf("%d bytes are left", c.engine.SizeBytes())
+		}
+	})
+}
+
+func allocatedBytes(run func()) int {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	run()
+	runtime.ReadMemStats(&after)
+	return int(after.TotalAlloc - before.TotalAlloc)
+}
+
+// An entry may hold a million such calls, and replay has to get through them.
+func TestRefusingToCountAHugeStringDoesNotCopyIt(t *testing.T) {
+	c := newClient(t, tinyLayout())
+	c.runAll("SET k 1; SETRANGE k 4000000 1")
+	for _, line := range []string{"INCR k", "INCRBYFLOAT k 1", "INCREX k", "INCREX k BYFLOAT 1"} {
+		if n := allocatedBytes(func() { c.run(line) }); n > 1<<20 {
+			t.Errorf("%s allocated %d bytes", line, n)
+		}
+	}
+}
