@@ -12,19 +12,25 @@ import (
 // boundedIncrement is the options of INCREX. Its numbers are long doubles, which
 // hold every 64-bit integer, and round a sum that overflows to one that does too.
 type boundedIncrement struct {
-	amount, lower, upper []byte
-	isFloat              bool
-	saturates            bool
-	onlyFirstDeadline    bool // ENX
-	expiry               expiryOption
+	amount            *big.Float
+	lower, upper      []byte
+	isFloat           bool
+	saturates         bool
+	onlyFirstDeadline bool // ENX
+	expiry            expiryOption
 }
 
-func (o *boundedIncrement) parse(args [][]byte) error {
+func (o *boundedIncrement) parse(args [][]byte) (err error) {
 	for used := 0; len(args) > 0; args = args[used:] {
 		paired := len(args) > 1
 		switch used = 2; {
 		case paired && o.amount == nil && (is(args[0], "byint") || is(args[0], "byfloat")):
-			o.amount, o.isFloat = args[1], is(args[0], "byfloat")
+			o.isFloat = is(args[0], "byfloat")
+			if o.amount, err = o.parseNumber("Increment", args[1]); err != nil {
+				return err
+			} else if o.amount.IsInf() {
+				return replyError("ERR BYFLOAT increment cannot be Infinity")
+			}
 		case paired && o.lower == nil && is(args[0], "lbound"):
 			o.lower = args[1]
 		case paired && o.upper == nil && is(args[0], "ubound"):
@@ -76,18 +82,15 @@ func (o *boundedIncrement) numbers() (amount, lower, upper *big.Float, err error
 		most = number.MaxLong()
 		least = least.Neg(most)
 	}
-	amount, errAmount := o.number("Increment", o.amount, longOf(1))
 	lower, errLower := o.number("LBOUND", o.lower, least)
 	upper, errUpper := o.number("UBOUND", o.upper, most)
-	switch err = cmp.Or(errAmount, errLower, errUpper); {
-	case errAmount == nil && amount.IsInf():
-		err = replyError("ERR BYFLOAT increment cannot be Infinity")
+	switch err = cmp.Or(errLower, errUpper); {
 	case err == nil && lower.Cmp(upper) > 0:
 		err = replyError("ERR LBOUND can't be greater than UBOUND")
 	case err == nil && o.onlyFirstDeadline && !o.expiry.hasTime():
 		err = replyError("ERR ENX flag requires an expiration")
 	}
-	return amount, lower, upper, err
+	return cmp.Or(o.amount, longOf(1)), lower, upper, err
 }
 
 func increx(x *execution, args [][]byte) error {
@@ -102,7 +105,7 @@ func increx(x *execution, args [][]byte) error {
 	if key.Kind() == keyspace.String {
 		old, errOld = o.parseNumber("value", key.Text())
 	}
-	if err := cmp.Or(errDeadline, errNumbers, errKey, errOld); err != nil {
+	if err := cmp.Or(errNumbers, errDeadline, errKey, errOld); err != nil {
 		return err
 	}
 	if old.IsInf() {

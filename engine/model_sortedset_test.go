@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -337,10 +338,11 @@ func (m *model) combine() (command, reply) {
 
 func combined(name, aggregate string, operands []operand) (result []scored) {
 	if name == "ZDIFF" {
-		result = operands[0].set
+		result = slices.Clone(operands[0].set)
 		for _, o := range operands[1:] {
 			result = without(result, o.set...)
 		}
+		slices.SortFunc(result, func(a, b scored) int { return cmp.Or(cmp.Compare(a.score, b.score), cmp.Compare(a.member, b.member)) })
 		return result
 	}
 	// The order of a sum decides its rounding, and what opposite infinities leave.

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"strconv"
+	"strings"
 
 	"rankd/engine/glob"
 	"rankd/engine/internal/board"
@@ -89,7 +90,7 @@ func (x *execution) startScan(kind keyspace.Kind, args [][]byte) (key keyspace.K
 }
 
 func (q *scanQuery) parseCursor(arg []byte) (err error) {
-	if q.cursor, err = strconv.ParseUint(string(arg), 10, 64); err != nil {
+	if q.cursor, err = strconv.ParseUint(strings.TrimPrefix(strings.TrimLeft(string(arg), " "), "+"), 10, 64); err != nil {
 		return replyError("ERR invalid cursor")
 	}
 	return nil
