@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"slices"
 	"time"
 )
 
@@ -164,6 +165,14 @@ func (c *comparison) warmUp(ctx context.Context, s *server, w workload) (float64
 func (c *comparison) runOnce(ctx context.Context, s *server, w workload, requests int) (sample, error) {
 	if err := c.waitUntilAllIdle(ctx); err != nil {
 		return sample{}, err
+	}
+	if w.script != "" {
+		digest, err := s.client.ScriptLoad(ctx, w.script).Result()
+		if err != nil {
+			return sample{}, s.explain(err)
+		}
+		w.command = slices.Clone(w.command)
+		w.command[slices.Index(w.command, scriptDigest)] = digest
 	}
 	before, err := processUsage(s.pid)
 	if err != nil {

@@ -22,6 +22,8 @@ type workload struct {
 	command     []string
 	pipeline    int
 	connections int
+	// script, unless empty, is loaded first, and its digest replaces scriptDigest.
+	script string
 	// minRatio is the target for rankd's rate over the faster peer's.
 	minRatio float64
 }
@@ -33,12 +35,23 @@ var (
 	readRank   = []string{"ZREVRANK", boardKey, randomMember}
 )
 
+const (
+	scriptDigest = "__sha__"
+	cappedScript = `redis.call('ZADD', KEYS[1], ARGV[1], ARGV[2])
+local excess = redis.call('ZCARD', KEYS[1]) - tonumber(ARGV[3])
+if excess > 0 then redis.call('ZREMRANGEBYRANK', KEYS[1], 0, excess - 1) end
+return excess`
+)
+
+var submitCapped = []string{"EVALSHA", scriptDigest, "1", "capped", randomInt, randomMember, "5000"}
+
 var workloads = []workload{
 	{name: "zadd-p32", command: setScore, pipeline: 32, connections: 50, minRatio: 3},
 	{name: "zincrby-p32", command: raiseScore, pipeline: 32, connections: 50, minRatio: 3},
 	{name: "zrevrank-p32", command: readRank, pipeline: 32, connections: 50, minRatio: 4},
 	{name: "zincrby-p1", command: raiseScore, pipeline: 1, connections: 50, minRatio: 0.9},
 	{name: "zrevrank-p1", command: readRank, pipeline: 1, connections: 50, minRatio: 0.9},
+	{name: "capped-script-p1", command: submitCapped, script: cappedScript, pipeline: 1, connections: 50, minRatio: 1},
 }
 
 func matchingWorkloads(pattern *regexp.Regexp) []workload {

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -342,8 +341,7 @@ func combined(name, aggregate string, operands []operand) (result []scored) {
 		for _, o := range operands[1:] {
 			result = without(result, o.set...)
 		}
-		slices.SortFunc(result, func(a, b scored) int { return cmp.Or(cmp.Compare(a.score, b.score), cmp.Compare(a.member, b.member)) })
-		return result
+		return sorted(result)
 	}
 	// The order of a sum decides its rounding, and what opposite infinities leave.
 	slices.SortStableFunc(operands, func(a, b operand) int { return len(a.set) - len(b.set) })
