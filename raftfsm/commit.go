@@ -5,8 +5,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hashicorp/raft"
-
 	"rankd/engine"
 )
 
@@ -15,7 +13,6 @@ type proposal struct {
 	requests []*Request
 	batch    *engine.Batch
 	entry    []byte
-	future   raft.ApplyFuture
 	claimed  chan struct{} // closed when it starts to apply, or has failed
 	finished chan struct{}
 }
@@ -72,9 +69,7 @@ func (s *proposals) claim(entry []byte) *proposal {
 // every write that arrives; it goes out as soon as the first starts to apply,
 // so that syncing and applying overlap and no write waits for a timer.
 func (n *Node) commitWrites() {
-	c := committer{Node: n, watched: make(chan *proposal, 2)}
-	defer close(c.watched)
-	n.workers.Go(func() { n.reportFailures(c.watched) })
+	c := committer{Node: n, patience: time.NewTimer(0)}
 	for requests := n.queue.take(); len(requests) > 0; requests = n.queue.take() {
 		var scripted []*Request
 		plain := slices.DeleteFunc(requests, func(request *Request) bool {
@@ -89,16 +84,20 @@ func (n *Node) commitWrites() {
 		if len(plain) > 0 {
 			c.propose(plain, n.admit(plain))
 		}
-		if c.last != nil {
-			<-c.last.claimed
-		}
 	}
+	c.awaitLast()
 }
 
 type committer struct {
 	*Node
-	watched chan *proposal
-	last    *proposal
+	last     *proposal
+	patience *time.Timer
+}
+
+func (c *committer) awaitLast() {
+	if c.last != nil {
+		<-c.last.finished
+	}
 }
 
 // admit makes a batch, in which the calls that there is no room for are refused.
@@ -117,9 +116,7 @@ func (n *Node) admit(requests []*Request) *engine.Batch {
 // proposeEffects runs scripts on the state that their entry will meet.
 func (c *committer) proposeEffects(requests []*Request) {
 	const turn = 10 * time.Millisecond
-	if c.last != nil {
-		<-c.last.finished
-	}
+	c.awaitLast()
 	started := time.Now()
 	effects := c.engine.Rehearse(&engine.Rehearsal{
 		Batch: *c.admit(requests), GrowthRefusal: c.GrowthRefusal(),
@@ -132,20 +129,25 @@ func (c *committer) proposeEffects(requests []*Request) {
 	}
 }
 
+// propose returns once the entry starts to apply, or has failed.
 func (c *committer) propose(requests []*Request, batch *engine.Batch) {
 	p := &proposal{requests: requests, batch: batch, entry: batch.Entry(), claimed: make(chan struct{}), finished: make(chan struct{})}
 	c.room.spend(len(p.entry))
 	c.machine.proposals.add(p)
-	p.future = c.raft.Apply(p.entry, 0)
 	c.last = p
-	c.watched <- p
-}
-
-func (n *Node) reportFailures(watched <-chan *proposal) {
-	for p := range watched {
-		if err := p.future.Error(); n.machine.proposals.claim(p.entry) != nil {
+	future := c.raft.Apply(p.entry, 0)
+	// Watching for a failure takes a goroutine, whose wake-ups would delay every entry.
+	c.patience.Reset(5 * time.Millisecond)
+	select {
+	case <-p.claimed:
+		return
+	case <-c.patience.C:
+	}
+	go func() {
+		if err := future.Error(); c.machine.proposals.claim(p.entry) != nil {
 			p.fail(replyTo(err))
 			p.finish()
 		}
-	}
+	}()
+	<-p.claimed
 }

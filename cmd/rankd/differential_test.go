@@ -169,6 +169,9 @@ func (w *twins) compareAllData() {
 func TestRandomStreamsGetRedisReplies(t *testing.T) {
 	redis := startRedis(t)
 	for seed := range *streamSeeds {
+		if testing.Short() && seed > 0 {
+			break
+		}
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			dir, large := t.TempDir(), seed%3 == 2
 			ours := start(t, dir)
