@@ -7,7 +7,6 @@ package engine
 
 import (
 	"math"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -21,16 +20,17 @@ const Databases = keyspace.Databases
 
 // Engine is safe for concurrent use. Close must be called to return its memory.
 type Engine struct {
-	mu     sync.RWMutex
-	host   Host
-	space  *keyspace.Keyspace
-	writer execution // scratch space for whoever holds mu for writing
+	mu        sync.RWMutex
+	host      Host
+	space     *keyspace.Keyspace
+	restoring bool      // space is empty, and not the data
+	writer    execution // scratch space for whoever holds mu for writing
 	// readers lends scratch space, so that a read allocates nothing.
 	readers sync.Pool
 	scripts scriptCache
 
 	// These can be read without waiting for a command.
-	sizeBytes, nextDeadline, hits, misses atomic.Int64
+	sizeBytes, nextDeadline, entries, hits, misses atomic.Int64
 }
 
 // New makes an empty engine.
@@ -51,6 +51,7 @@ func (e *Engine) adopt(space *keyspace.Keyspace) {
 
 func (e *Engine) publishFigures() {
 	e.space.Recount()
+	e.entries.Store(int64(e.space.Entries()))
 	e.sizeBytes.Store(int64(e.space.SizeBytes()))
 	e.nextDeadline.Store(int64(min(e.space.NextDeadline(), math.MaxInt64/2)))
 }
@@ -75,15 +76,22 @@ func (e *Engine) Read(request *Request, now int) (answered int) {
 	x := e.readers.Get().(*execution)
 	defer e.readers.Put(x)
 	// PING and its kin are answered even while a script runs.
-	if slices.ContainsFunc(request.Calls, func(call Call) bool { return call.flags()&ReadOnly != 0 }) {
+	if request.Reads() {
 		e.mu.RLock()
 		defer e.mu.RUnlock()
+		if e.restoring {
+			request.Fail(Loading)
+			return len(request.Calls)
+		}
 		x.space, x.now = e.space, max(now, e.space.Time())
 	}
 	answered = x.run(request, len(request.Out.Buffer)+enoughBytes)
 	x.space = nil
 	return answered
 }
+
+// Entries counts the log entries that the data reflects. It is the same on every node.
+func (e *Engine) Entries() int { return int(e.entries.Load()) }
 
 // SizeBytes is the memory that the data holds.
 func (e *Engine) SizeBytes() int { return int(e.sizeBytes.Load()) }

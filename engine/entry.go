@@ -26,13 +26,18 @@ type Batch struct {
 	guard int
 }
 
-// Entry encodes the batch's writes, for Replay. The log checksums it.
-func (b *Batch) Entry() []byte {
+// EntryBytes is about the size of Entry.
+func (b *Batch) EntryBytes() int {
 	sizeBytes := 24
 	for _, request := range b.Requests {
 		sizeBytes += request.EntryBytes()
 	}
-	entry := wire.AppendInt(wire.AppendInt(append(make([]byte, 0, sizeBytes), entryFormat), b.Time), b.guard)
+	return sizeBytes
+}
+
+// Entry encodes the batch's writes, for Replay. The log checksums it.
+func (b *Batch) Entry() []byte {
+	entry := wire.AppendInt(wire.AppendInt(append(make([]byte, 0, b.EntryBytes()), entryFormat), b.Time), b.guard)
 	for _, request := range b.Requests {
 		entry = appendCalls(wire.AppendInt(entry, request.DB), request.Calls)
 	}
@@ -62,9 +67,7 @@ func appendWatches(entry []byte, watches Watches) []byte {
 	entry = wire.AppendInt(entry, len(watches.keys))
 	for key, w := range watches.keys { // Their order has no effect.
 		entry = wire.AppendInt(wire.AppendBytes(wire.AppendInt(entry, key.db), key.name), w.Entry)
-		if entry = append(entry, 0); w.Existed {
-			entry[len(entry)-1] = 1
-		}
+		entry = wire.AppendFlag(entry, w.Existed)
 	}
 	return entry
 }
@@ -138,12 +141,16 @@ type decoder struct {
 	args [][]byte // backs the calls of one request
 }
 
+func (d *decoder) arguments(n int) [][]byte {
+	for range n {
+		d.args = append(d.args, d.Bytes())
+	}
+	return d.args[len(d.args)-n:]
+}
+
 func (d *decoder) calls(calls []Call, nested bool) []Call {
 	for n := d.IntBelow(len(d.Data)); n > 0; n = d.IntBelow(len(d.Data)) {
-		for range n {
-			d.args = append(d.args, d.Bytes())
-		}
-		args := d.args[len(d.args)-n:]
+		args := d.arguments(n)
 		call := Call{Command: commandByName[string(args[0])], Args: args}
 		switch {
 		case d.Err != nil:
@@ -163,7 +170,7 @@ func (d *decoder) calls(calls []Call, nested bool) []Call {
 
 func (d *decoder) watches() (watches Watches) {
 	for range d.IntBelow(len(d.Data)) {
-		watches.add(d.IntBelow(Databases), d.Bytes(), keyspace.Watch{Entry: d.Int(), Existed: d.IntBelow(2) == 1})
+		watches.add(d.IntBelow(Databases), d.Bytes(), keyspace.Watch{Entry: d.Int(), Existed: d.Flag()})
 	}
 	return watches
 }

@@ -26,6 +26,9 @@ const (
 	errWriteReplyTooLarge replyError = "ERR the command was applied, but its reply is larger than client-output-limit allows"
 )
 
+// Loading is the reply while the data is being loaded. Clients retry on it.
+const Loading = "LOADING rankd is loading the dataset in memory"
+
 // ArityError is the reply to a command with too few or too many arguments.
 func ArityError(name string) error {
 	return errorf("ERR wrong number of arguments for '%s' command", name)

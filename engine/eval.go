@@ -53,6 +53,7 @@ func (x *execution) runScript(invocation script.Invocation, readOnly bool) error
 	ctx, budgetBytes, done := x.engine.host.StartScript()
 	defer done()
 	h, db := &x.lua, x.db
+	x.ranScript = true
 	h.x, h.readOnly, h.mayGrow = x, readOnly, invocation.Program.AllowOOM
 	invocation.Host, invocation.Out, invocation.BudgetBytes = h, x.out, budgetBytes
 	defer func() {

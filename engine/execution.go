@@ -17,12 +17,13 @@ type execution struct {
 	dice      rand.PCG
 	rehearsal *rehearsal // set during a trial
 
-	request *Request
-	db      int
-	out     *resp.Writer
-	current *Call
-	depth   int  // counts the calls under way
-	behind  bool // a read has met a key that the log has yet to expire
+	request   *Request
+	db        int
+	out       *resp.Writer
+	current   *Call
+	depth     int // counts the calls under way
+	ranScript bool
+	behind    bool // a read has met a key that the log has yet to expire
 
 	hits, misses int
 	lua          luaHost
@@ -51,6 +52,10 @@ func (x *execution) run(request *Request, stopBytes int) (answered int) {
 			x.out.Rewind(start)
 			x.db, x.behind = db, false
 			break
+		}
+		// A script can take seconds, so a reader lets writers in after each.
+		if x.ranScript && x != &x.engine.writer {
+			x.ranScript, stopBytes = false, 0
 		}
 	}
 	if x.hits+x.misses > 0 {

@@ -50,7 +50,8 @@ func mget(x *execution, args [][]byte) error {
 
 func getex(x *execution, args [][]byte) error {
 	var expiry expiryOption
-	for options, used := args[2:], 0; len(options) > 0; options = options[used:] {
+	var used int
+	for options := args[2:]; len(options) > 0; options = options[used:] {
 		if used = expiry.take(options, "persist"); used == 0 {
 			return errSyntax
 		}

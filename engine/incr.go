@@ -65,7 +65,8 @@ func incrbyfloat(x *execution, key keyspace.Key, args [][]byte) error {
 }
 
 func addFloat(stored []byte, found bool, amount *big.Float, errStored error) ([]byte, error) {
-	n, ok := new(big.Float), true
+	var ok bool
+	n := new(big.Float)
 	if found {
 		if n, ok = number.ParseLong(stored); !ok {
 			return nil, errStored

@@ -21,7 +21,8 @@ type boundedIncrement struct {
 }
 
 func (o *boundedIncrement) parse(args [][]byte) (err error) {
-	for used := 0; len(args) > 0; args = args[used:] {
+	var used int
+	for ; len(args) > 0; args = args[used:] {
 		paired := len(args) > 1
 		switch used = 2; {
 		case paired && o.amount == nil && (is(args[0], "byint") || is(args[0], "byfloat")):

@@ -21,6 +21,8 @@ type Rehearsal struct {
 	GrowthRefusal string
 	// TimeIsUp is asked between calls, so that others get their turn.
 	TimeIsUp func() bool
+	// MayBeStale asks for a batch even without changes, which proves that the data was current.
+	MayBeStale bool
 }
 
 type rehearsal struct {
@@ -57,7 +59,7 @@ func (e *Engine) Rehearse(asked *Rehearsal) (effects *Batch) {
 	x.rehearsal = nil
 	r.trial.End()
 	// A script may have seen a key as expired, and then it has to stay so.
-	if len(effects.Requests) == 0 && !e.HasExpired(effects.Time) {
+	if len(effects.Requests) == 0 && !e.HasExpired(effects.Time) && !asked.MayBeStale {
 		return nil
 	}
 	return effects

@@ -1,6 +1,10 @@
 package engine
 
-import "rankd/engine/resp"
+import (
+	"slices"
+
+	"rankd/engine/resp"
+)
 
 // Call is one command. Its arguments start with its name and fit its arity.
 type Call struct {
@@ -23,6 +27,8 @@ type Request struct {
 	Out     *resp.Writer
 	Caller  Caller  // may be nil
 	Watches Watches // WATCH adds to them
+	// LogsMessages sends PUBLISH through the log, and so to every node.
+	LogsMessages bool
 
 	isEffects bool // the caller has already heard of these calls, in a trial
 }
@@ -34,15 +40,17 @@ type Caller interface {
 	// Ran comes after each call. Those of a transaction or a script are nested,
 	// and come before it.
 	Ran(call *Call, err error, nested bool)
+	// RanElsewhere takes the place of both for calls that were forwarded.
+	RanElsewhere(calls []Call)
 }
 
 var (
-	replyCommand = &Command{Spec: Spec{Flags: Fast}, Index: -1, handler: func(x *execution, args [][]byte) error {
+	replyCommand = &Command{Spec: Spec{Arity: 1, Flags: Fast}, Index: -1, handler: func(x *execution, args [][]byte) error {
 		x.out.Raw(args[0])
 		return nil
 	}}
 	nothingCommand = &Command{Spec: Spec{Flags: Fast}, Index: -1, handler: func(*execution, [][]byte) error { return nil }}
-	refusalCommand = &Command{Spec: Spec{Flags: Fast}, Index: -1, handler: func(_ *execution, args [][]byte) error {
+	refusalCommand = &Command{Spec: Spec{Arity: 1, Flags: Fast}, Index: -1, handler: func(_ *execution, args [][]byte) error {
 		return replyError(args[0])
 	}}
 )
@@ -71,6 +79,21 @@ func (r *Request) Fail(message string) {
 		}
 	}
 	r.DB = x.db
+	r.forgetGaps()
+}
+
+// forgetGaps takes back what a rehearsal has left in transactions.
+func (r *Request) forgetGaps() {
+	for _, call := range r.Calls {
+		if call.Transaction != nil {
+			call.Transaction.Gaps = nil
+		}
+	}
+}
+
+// Reads reports whether any of the calls looks at data.
+func (r *Request) Reads() bool {
+	return slices.ContainsFunc(r.Calls, func(call Call) bool { return call.flags()&ReadOnly != 0 })
 }
 
 func (c *Command) outlivesFailure() bool {

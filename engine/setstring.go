@@ -20,7 +20,8 @@ type setOptions struct {
 }
 
 func (o *setOptions) parse(args [][]byte, isSet bool) error {
-	for used := 0; len(args) > 0; args = args[used:] {
+	var used int
+	for ; len(args) > 0; args = args[used:] {
 		switch used = 1; {
 		case is(args[0], "nx") && !o.onlyExisting:
 			o.onlyNew = true

@@ -71,12 +71,13 @@ func (s *Snapshot) Close() {
 
 // Restore replaces all data with a snapshot's, and interrupts one that is being
 // saved. The old data goes first, so that the two never share memory. After an
-// error the engine is empty.
+// error the engine is empty, and refuses reads.
 func (e *Engine) Restore(r io.Reader) error {
-	e.Close()
-	e.mu.RLock()
+	e.mu.Lock()
 	space := keyspace.New(e.space.Layout())
-	e.mu.RUnlock()
+	e.restoring = true
+	e.mu.Unlock()
+	e.Close()
 	if err := load(space, wire.NewFrameReader(r)); err != nil {
 		space.Close()
 		return err
@@ -85,6 +86,7 @@ func (e *Engine) Restore(r io.Reader) error {
 	defer e.mu.Unlock()
 	e.space.Close()
 	e.adopt(space)
+	e.restoring = false
 	e.host.Flushed() // Whatever a client has cached may have changed unheard.
 	return nil
 }

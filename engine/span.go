@@ -17,17 +17,27 @@ type Span struct {
 func (e *Engine) NextSpan(request *Request) Span {
 	// The count is bounded too, since a size misses what earlier calls will do.
 	const maxCopiedBytes, maxCopies = 1 << 20, 16
-	calls, copies := request.Calls, 0
+	calls, copies, hasSlow := request.Calls, 0, false
 	span := Span{From: len(calls), To: len(calls)}
+	writes := Write | rehearsed
+	if request.LogsMessages {
+		writes |= publishes
+	}
 	for i, call := range calls {
 		flags := call.flags()
-		if flags&(Write|rehearsed) == 0 {
+		if flags&writes == 0 {
 			if flags&Fast == 0 && i > span.From {
 				break
 			}
 			continue
 		}
-		span.Scripted = span.Scripted || flags&rehearsed != 0
+		// A trial has to be able to undo all that shares it, and only a script's share is bounded.
+		isScript := flags&rehearsed != 0
+		isSlow := !isScript && flags&Fast == 0
+		if isScript && hasSlow || isSlow && span.Scripted {
+			break
+		}
+		span.Scripted, hasSlow = span.Scripted || isScript, hasSlow || isSlow
 		if span.From, span.To = min(span.From, i), i+1; flags&copying == 0 {
 			continue
 		}

@@ -14,7 +14,7 @@ type Transaction struct {
 }
 
 var (
-	execCommand = &Command{Spec: Spec{Name: "exec"}, Index: -1}
+	execCommand = &Command{Spec: Spec{Name: "exec", Arity: 1}, Index: -1}
 	execArgs    = [][]byte{[]byte("exec")}
 	gapCommand  = &Command{Spec: Spec{Flags: Fast}, Index: -1}
 )

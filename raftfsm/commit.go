@@ -17,12 +17,9 @@ type proposal struct {
 	finished chan struct{}
 }
 
-// fail takes back any replies that a rehearsal wrote.
-func (p *proposal) fail(message string) {
-	for _, request := range p.requests {
-		request.Out.Rewind(request.before.outBytes)
-		request.DB = request.before.db
-		request.Fail(message)
+func fail(requests []*Request, message string) {
+	for _, request := range requests {
+		request.fail(message)
 	}
 }
 
@@ -38,7 +35,7 @@ func release(requests []*Request) {
 }
 
 // proposals are those that nobody has claimed. Whoever claims one answers its
-// clients: the state machine by applying it, or the watcher with an error.
+// clients: the state machine by applying it, or the committer after a failure.
 type proposals struct {
 	mu   sync.Mutex
 	open []*proposal
@@ -71,21 +68,54 @@ func (s *proposals) claim(entry []byte) *proposal {
 func (n *Node) commitWrites() {
 	c := committer{Node: n, patience: time.NewTimer(0)}
 	for requests := n.queue.take(); len(requests) > 0; requests = n.queue.take() {
-		var scripted []*Request
-		plain := slices.DeleteFunc(requests, func(request *Request) bool {
-			if request.scripted {
-				scripted = append(scripted, request)
+		_ = n.withLeader(func(r *route) error { // Whatever is left was not done.
+			if r.leader.ID == n.self.ID {
+				requests = c.commit(requests)
+			} else if requests = turnBackForwarded(requests); len(requests) > 0 {
+				requests = n.forward(r, requests)
 			}
-			return request.scripted
+			if len(requests) > 0 {
+				return errNotLeader
+			}
+			return nil
 		})
-		if len(scripted) > 0 {
-			c.proposeEffects(scripted)
-		}
-		if len(plain) > 0 {
-			c.propose(plain, n.admit(plain))
-		}
+		fail(requests, errNotDone)
+		release(requests)
 	}
 	c.awaitLast()
+}
+
+// turnBackForwarded keeps requests from going round between followers.
+func turnBackForwarded(requests []*Request) (own []*Request) {
+	forwarded, own := partition(requests, func(r *Request) bool { return r.forwarded })
+	fail(forwarded, errNotDone)
+	release(forwarded)
+	return own
+}
+
+func partition(requests []*Request, picks func(*Request) bool) (picked, rest []*Request) {
+	rest = slices.DeleteFunc(requests, func(request *Request) bool {
+		if picks(request) {
+			picked = append(picked, request)
+			return true
+		}
+		return false
+	})
+	return picked, rest
+}
+
+// commit returns the requests that certainly did not reach the log.
+func (c *committer) commit(requests []*Request) (notDone []*Request) {
+	c.proposing.RLock()
+	defer c.proposing.RUnlock()
+	scripted, plain := partition(requests, func(r *Request) bool { return r.scripted })
+	if len(scripted) > 0 {
+		notDone = c.proposeEffects(scripted)
+	}
+	if len(plain) > 0 {
+		notDone = append(notDone, c.propose(plain, c.admit(plain))...)
+	}
+	return notDone
 }
 
 type committer struct {
@@ -102,35 +132,40 @@ func (c *committer) awaitLast() {
 
 // admit makes a batch, in which the calls that there is no room for are refused.
 func (n *Node) admit(requests []*Request) *engine.Batch {
-	batch := &engine.Batch{Time: nowMilliseconds(), Requests: make([]*engine.Request, len(requests))}
+	batch := &engine.Batch{Time: n.now(), Requests: make([]*engine.Request, len(requests))}
 	for i, request := range requests {
 		if flags, refusal := n.room.refusal(request.entryBytes); flags != 0 {
 			request.Refuse(flags, refusal)
 		}
-		request.before.outBytes, request.before.db = len(request.Out.Buffer), request.DB
 		batch.Requests[i] = &request.Request
 	}
 	return batch
 }
 
 // proposeEffects runs scripts on the state that their entry will meet.
-func (c *committer) proposeEffects(requests []*Request) {
+func (c *committer) proposeEffects(requests []*Request) (notDone []*Request) {
 	const turn = 10 * time.Millisecond
 	c.awaitLast()
 	started := time.Now()
 	effects := c.engine.Rehearse(&engine.Rehearsal{
-		Batch: *c.admit(requests), GrowthRefusal: c.GrowthRefusal(),
+		Batch: *c.admit(requests), GrowthRefusal: c.GrowthRefusal(), MayBeStale: !c.soleVoter.Load(),
 		TimeIsUp: func() bool { return time.Since(started) > turn },
 	})
 	if effects == nil {
 		release(requests)
-	} else {
-		c.propose(requests, effects)
+		return nil
 	}
+	// Only now is it known how much of the disk the scripts take.
+	if sizeBytes := effects.EntryBytes(); sizeBytes > maxEntryBytes && !c.room.fits(sizeBytes) {
+		fail(requests, errNoDisk)
+		release(requests)
+		return nil
+	}
+	return c.propose(requests, effects)
 }
 
 // propose returns once the entry starts to apply, or has failed.
-func (c *committer) propose(requests []*Request, batch *engine.Batch) {
+func (c *committer) propose(requests []*Request, batch *engine.Batch) (notDone []*Request) {
 	p := &proposal{requests: requests, batch: batch, entry: batch.Entry(), claimed: make(chan struct{}), finished: make(chan struct{})}
 	c.room.spend(len(p.entry))
 	c.machine.proposals.add(p)
@@ -140,14 +175,26 @@ func (c *committer) propose(requests []*Request, batch *engine.Batch) {
 	c.patience.Reset(5 * time.Millisecond)
 	select {
 	case <-p.claimed:
-		return
+		return nil
 	case <-c.patience.C:
 	}
-	go func() {
-		if err := future.Error(); c.machine.proposals.claim(p.entry) != nil {
-			p.fail(replyTo(err))
-			p.finish()
+	var err error
+	select {
+	case <-p.claimed:
+	case err = <-outcomeOf(future):
+	case <-c.lifetime.Done():
+	}
+	switch {
+	case c.machine.proposals.claim(p.entry) == nil:
+	case isNotDone(err):
+		c.last = nil
+		for _, request := range requests {
+			request.rewind()
 		}
-	}()
-	<-p.claimed
+		return requests
+	default:
+		fail(requests, errUnknown)
+		p.finish()
+	}
+	return nil
 }

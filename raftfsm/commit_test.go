@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"rankd/engine"
+
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 )
@@ -70,7 +72,7 @@ func isLogSync(op errorfs.Op) bool {
 func TestNodeThatIsNotServingRefusesButStillSelects(t *testing.T) {
 	n, err := open(testOptions(), vfs.NewMem(), neverSave)
 	must(t, err)
-	expect(t, n, fmt.Sprintf("-%s +OK -%[1]s $1 e", errLoading), "zadd a 1 x", "select 2", "zcard a", "echo e")
+	expect(t, n, fmt.Sprintf("-%s +OK -%[1]s $1 e", engine.Loading), "zadd a 1 x", "select 2", "zcard a", "echo e")
 	must(t, n.Close())
 }
 

@@ -3,23 +3,21 @@ package raftfsm
 import (
 	"errors"
 
+	"rankd/raftfsm/internal/peer"
+
 	"github.com/hashicorp/raft"
 )
 
-// Clients retry on LOADING and TRYAGAIN, so those go only to writes that were
-// certainly not logged.
+// Clients retry on TRYAGAIN, so it goes only to writes that were certainly not logged.
 const (
-	errLoading = "LOADING rankd is loading the dataset in memory"
-	errNotDone = "TRYAGAIN the write was not done: the node is not taking writes"
-	errUnknown = "UNKNOWN the write may or may not have been done: the node lost track of it"
+	errNotDone = "TRYAGAIN the write was not done: no leader took it"
+	errNotRead = "TRYAGAIN the read was not done: "
+	errStale   = "MASTERDOWN this node may lag by more than replica-max-lag: "
+	errUnknown = "UNKNOWN the write may or may not have been done: the leader was lost"
 )
 
-// replyTo turns the failure of a proposal into what its clients are told.
-func replyTo(failure error) string {
-	for _, notAppended := range []error{raft.ErrNotLeader, raft.ErrEnqueueTimeout, raft.ErrLeadershipTransferInProgress} {
-		if errors.Is(failure, notAppended) {
-			return errNotDone
-		}
-	}
-	return errUnknown
+// isNotDone reports whether a failure leaves a write certainly out of the log.
+func isNotDone(failure error) bool {
+	return peer.IsRefusal(failure) || errors.Is(failure, raft.ErrNotLeader) ||
+		errors.Is(failure, raft.ErrEnqueueTimeout) || errors.Is(failure, raft.ErrLeadershipTransferInProgress)
 }

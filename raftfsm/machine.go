@@ -23,6 +23,7 @@ type stateMachine struct {
 	proposals proposals
 
 	appliedIndex atomic.Uint64
+	advanced     chan struct{} // wakes the one goroutine that waits for entries
 	// stopping is set before entries are skipped or the engine is emptied. From
 	// then on no snapshot may be finished.
 	stopping atomic.Bool
@@ -35,7 +36,15 @@ func (m *stateMachine) ApplyBatch(entries []*raft.Log) []any {
 	for _, entry := range entries {
 		m.Apply(entry)
 	}
+	m.noteAdvance()
 	return make([]any, len(entries))
+}
+
+func (m *stateMachine) noteAdvance() {
+	select {
+	case m.advanced <- struct{}{}:
+	default:
+	}
 }
 
 func (m *stateMachine) Apply(entry *raft.Log) any {
@@ -45,7 +54,7 @@ func (m *stateMachine) Apply(entry *raft.Log) any {
 	start := time.Now()
 	if p := m.proposals.claim(entry.Data); p != nil {
 		if !m.engine.Apply(p.batch) {
-			p.fail(errNotDone)
+			fail(p.requests, errNotDone)
 		}
 		defer p.finish()
 	} else if err := m.engine.Replay(entry.Data); err != nil {
@@ -61,7 +70,16 @@ func (m *stateMachine) Snapshot() (raft.FSMSnapshot, error) {
 	return &snapshot{machine: m, data: m.engine.Snapshot()}, nil
 }
 
-func (m *stateMachine) Restore(source io.ReadCloser) error { return m.engine.Restore(source) }
+// Restore is only for a snapshot from the leader. Raft would go on with the engine empty.
+func (m *stateMachine) Restore(source io.ReadCloser) error {
+	m.saver.logger.Info("loading a snapshot from the leader")
+	if err := m.engine.Restore(source); err != nil {
+		m.fatal(fmt.Errorf("cannot load the leader's snapshot: %w", err))
+	}
+	m.saver.noteInstalled()
+	m.noteAdvance()
+	return nil
+}
 
 type snapshot struct {
 	machine *stateMachine

@@ -3,27 +3,34 @@
 package raftfsm
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"log/slog"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/hashicorp/raft"
 
 	"rankd/engine"
 	"rankd/raftfsm/internal/datadir"
+	"rankd/raftfsm/internal/peer"
 	"rankd/raftfsm/internal/snapstore"
 	"rankd/wal"
 )
 
-// Options configures Open. Every field must be set.
+// Options configures Open. Every field but Cluster must be set.
 type Options struct {
 	Dir    string
 	Logger *slog.Logger
 	// Fatal is called, on any goroutine, when the log cannot be written or
 	// replayed. It must not return.
-	Fatal func(error)
+	Fatal   func(error)
+	Cluster ClusterOptions
+
+	clockSkew time.Duration // for tests
 }
 
 // Node is an engine with its log and snapshots. It is safe for concurrent use.
@@ -34,15 +41,36 @@ type Node struct {
 	log       *wal.Store
 	snapshots *snapstore.Store
 
-	raft    *raft.Raft // nil until Recover
 	machine *stateMachine
 	queue   *writeQueue
 	saver   *saver
 	room    *room
 
-	ready   atomic.Bool
-	closing chan struct{}
-	workers sync.WaitGroup
+	self       Member
+	identityMu sync.Mutex
+	identity   identity
+	link       *peer.Link // nil for a node on its own
+
+	raftLog     *logStore
+	raftStarted atomic.Bool // guards the next two
+	raft        *raft.Raft
+	transport   *peer.Transport
+
+	// Locks are taken in this order. proposing is read-held while an entry is on
+	// its way, and held to hand over the leadership.
+	membershipMu sync.Mutex
+	proposing    sync.RWMutex
+
+	route                   atomic.Pointer[route]
+	soleVoter               atomic.Bool // it leads, and nobody else can
+	confirmations, catchUps rounds
+	currentAt               atomic.Pointer[time.Time] // when the last catch-up that worked began
+
+	ready      atomic.Bool
+	lifetime   context.Context
+	end        context.CancelFunc
+	committing sync.WaitGroup
+	workers    sync.WaitGroup
 }
 
 // Open claims a data folder, creating it if need be, and checks its log. The
@@ -50,7 +78,12 @@ type Node struct {
 func Open(options Options) (*Node, error) { return open(options, vfs.Default, defaultSavePolicy) }
 
 func open(options Options, fs vfs.FS, policy savePolicy) (n *Node, err error) {
-	n = &Node{Options: options, engine: engine.New(), queue: newWriteQueue(), closing: make(chan struct{})}
+	n = &Node{Options: options, engine: engine.New(), queue: newWriteQueue()}
+	n.lifetime, n.end = context.WithCancel(context.Background())
+	n.Cluster.ElectionTimeout = cmp.Or(n.Cluster.ElectionTimeout, DefaultElectionTimeout)
+	n.confirmations.work, n.catchUps.work = n.commitBarrier, n.catchUp
+	n.currentAt.Store(new(time.Time))
+	n.setRoute(Member{}, 0)
 	n.room = newRoom(n.engine, fs, options.Dir)
 	if n.dir, err = datadir.Open(fs, options.Dir); err != nil {
 		return nil, err
@@ -60,7 +93,11 @@ func open(options Options, fs vfs.FS, policy savePolicy) (n *Node, err error) {
 		return nil, err
 	}
 	n.saver = newSaver(n.snapshots, policy, options.Logger)
-	n.machine = &stateMachine{engine: n.engine, saver: n.saver, room: n.room, fatal: options.Fatal}
+	n.machine = &stateMachine{engine: n.engine, saver: n.saver, room: n.room, fatal: options.Fatal, advanced: make(chan struct{}, 1)}
+	n.self = n.Cluster.Self
+	if n.self.ID = n.identity.Node; n.Cluster.Listener != nil {
+		n.serveOtherNodes()
+	}
 	return n, nil
 }
 
@@ -70,21 +107,36 @@ func (n *Node) openStores(fs vfs.FS) (err error) {
 	}
 	latest, _, _ := n.snapshots.Latest()
 	n.log, err = wal.Open(n.dir.LogPath(), wal.Options{FS: fs, Logger: n.Logger, SnapshotIndex: latest.Index, Fatal: n.Fatal})
-	return err
+	if err != nil {
+		return err
+	}
+	n.raftLog = &logStore{LogStore: n.log, node: n}
+	if err := cmp.Or(n.loadIdentity(), n.raftLog.dropReplaced()); err != nil {
+		return errors.Join(err, n.log.Close())
+	}
+	return nil
 }
 
 // Close finishes the writes that were accepted and releases the folder. It must
 // not run during Recover.
 func (n *Node) Close() error {
 	n.ready.Store(false)
-	close(n.closing)
 	n.queue.close()
 	n.saver.close()
+	giveUp := time.AfterFunc(2*leaderPatience, n.end)
+	n.committing.Wait()
+	if giveUp.Stop(); n.link != nil {
+		n.link.Close()
+	}
+	n.end()
 	n.workers.Wait()
 	n.machine.stopping.Store(true)
 	var err error
 	if n.raft != nil {
 		shutdown := n.raft.Shutdown()
+		if n.transport != nil {
+			_ = n.transport.Close() // It never fails.
+		}
 		n.engine.Close() // Raft waits for a running snapshot, and this ends it.
 		err = shutdown.Error()
 	}

@@ -3,6 +3,7 @@ package raftfsm
 import (
 	"slices"
 	"sync"
+	"time"
 
 	"rankd/engine"
 )
@@ -15,11 +16,35 @@ const maxEntryBytes = 1 << 20
 // and reuses it.
 type Request struct {
 	engine.Request
-	entryBytes  int
-	copiedBytes int // counts towards the cap too, so that a large copy goes alone
-	scripted    bool
-	before      struct{ outBytes, db int } // to go back to if its entry fails
-	answered    sync.WaitGroup
+	// MaxLag, unless 0, lets reads use this node's data while it is at most that old.
+	MaxLag time.Duration
+
+	// readTime, unless 0, is that of a barrier which came after all of the calls and no write.
+	readTime           int
+	forwarded, notDone bool // it came from a follower; that has to look for the leader again
+	entryBytes         int
+	copiedBytes        int // counts towards the cap too, so that a large copy goes alone
+	scripted           bool
+	before             struct{ outBytes, db int } // to go back to if its entry fails
+	answered           sync.WaitGroup
+}
+
+// cutTo leaves the calls of one span, ready for the queue.
+func (r *Request) cutTo(span engine.Span) {
+	r.Calls = r.Calls[:span.To]
+	r.entryBytes, r.copiedBytes, r.scripted = r.EntryBytes(), span.CopiedBytes, span.Scripted
+}
+
+// rewind takes back any replies that a rehearsal wrote.
+func (r *Request) rewind() {
+	r.Out.Rewind(r.before.outBytes)
+	r.DB = r.before.db
+}
+
+func (r *Request) fail(message string) {
+	r.rewind()
+	r.Fail(message)
+	r.notDone = message == errNotDone
 }
 
 // writeQueue holds the requests that wait for the next entry: at most one for
@@ -41,8 +66,8 @@ func newWriteQueue() *writeQueue {
 func (q *writeQueue) submit(requests ...*Request) {
 	q.mu.Lock()
 	for _, request := range requests {
-		if q.closed {
-			request.Fail(errNotDone)
+		if request.before.outBytes, request.before.db = len(request.Out.Buffer), request.DB; q.closed {
+			request.fail(errNotDone)
 		} else {
 			request.answered.Add(1)
 			q.waiting = append(q.waiting, request)

@@ -1,15 +1,14 @@
 package raftfsm
 
 import (
-	"context"
 	"io"
 	"log/slog"
 
 	"github.com/hashicorp/go-hclog"
 )
 
-// raftLogger sends Raft's messages to logger. All but errors are routine, and
-// go out at debug level.
+// raftLogger sends Raft's messages to logger. Even its errors are routine, such as
+// every heartbeat to a node that is down, so they go out at debug level.
 func raftLogger(logger *slog.Logger) hclog.Logger {
 	intercept := hclog.NewInterceptLogger(&hclog.LoggerOptions{Output: io.Discard, Level: hclog.Off})
 	intercept.RegisterSink(slogSink{logger})
@@ -18,10 +17,6 @@ func raftLogger(logger *slog.Logger) hclog.Logger {
 
 type slogSink struct{ logger *slog.Logger }
 
-func (s slogSink) Accept(_ string, from hclog.Level, message string, args ...any) {
-	level := slog.LevelDebug
-	if from >= hclog.Error && message != "failed to take snapshot" { // The saver reports that.
-		level = slog.LevelWarn
-	}
-	s.logger.Log(context.Background(), level, "raft: "+message, args...)
+func (s slogSink) Accept(_ string, _ hclog.Level, message string, args ...any) {
+	s.logger.Debug("raft: "+message, args...)
 }

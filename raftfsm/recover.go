@@ -2,6 +2,7 @@ package raftfsm
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -9,33 +10,48 @@ import (
 	"time"
 
 	"rankd/engine"
+	"rankd/raftfsm/internal/peer"
 
 	"github.com/hashicorp/raft"
 )
 
-const (
-	soleNodeID       = "n1"
-	soleNodeAddress  = "local"
-	progressInterval = 2 * time.Second
-)
+const progressInterval = 2 * time.Second
 
-// Recover loads the snapshot and replays the log, after which the node serves
-// on behalf of host. After an error it can only be closed.
+// Recover loads the snapshot, finds the cluster and catches up with its leader,
+// after which the node serves on behalf of host. After an error it can only be closed.
 func (n *Node) Recover(ctx context.Context, host engine.Host) error {
 	if err := n.loadSnapshot(ctx); err != nil {
+		return err
+	}
+	if err := n.findCluster(ctx); err != nil {
 		return err
 	}
 	if err := n.startRaft(); err != nil {
 		return err
 	}
+	n.workers.Go(n.followLeader)
+	if n.link != nil {
+		n.workers.Go(n.announce)
+		n.workers.Go(n.tendMembers)
+	}
 	if err := n.awaitReplay(ctx); err != nil {
 		return err
 	}
+	if err := n.changeIdentity(func(id *identity) { id.Admitted = true }); err != nil {
+		return err
+	}
 	n.engine.SetHost(host)
-	n.workers.Go(n.commitWrites)
+	n.committing.Go(n.commitWrites)
 	n.workers.Go(n.keepHouse)
-	n.saver.enable(func() error { return n.raft.Snapshot().Error() })
+	n.saver.enable(n.takeSnapshot)
 	n.ready.Store(true)
+	return nil
+}
+
+func (n *Node) takeSnapshot() error {
+	if err := n.raft.Snapshot().Error(); !errors.Is(err, raft.ErrNothingNewToSnapshot) {
+		return err
+	}
 	return nil
 }
 
@@ -76,53 +92,67 @@ func (r *progressReader) Read(buffer []byte) (int, error) {
 }
 
 func (n *Node) startRaft() (err error) {
-	if err := n.bootstrap(); err != nil {
+	if err := n.writeFirstEntry(); err != nil {
 		return err
 	}
-	config := raft.DefaultConfig()
-	config.LocalID = soleNodeID
+	config, timeout := raft.DefaultConfig(), n.Cluster.ElectionTimeout
+	config.LocalID = n.self.RaftID()
 	config.Logger = raftLogger(n.Logger)
-	config.NoSnapshotRestoreOnStart = true
-	// The saver decides on snapshots, and a lone node has no use for older entries.
+	config.NoSnapshotRestoreOnStart, config.ShutdownOnRemove, config.NoLegacyTelemetry = true, false, true
+	config.HeartbeatTimeout, config.ElectionTimeout, config.LeaderLeaseTimeout = timeout+1, timeout+1, timeout
+	// An idle follower learns of a commit only this late, and its reads wait for that.
+	config.CommitTimeout = 5 * time.Millisecond
+	// The saver decides on snapshots, and the log store on what outlives them.
 	config.SnapshotThreshold, config.TrailingLogs = math.MaxUint64, 0
 	// Replay queues 128 groups of this many entries, which this keeps small.
-	config.MaxAppendEntries = 8
-	_, transport := raft.NewInmemTransport(soleNodeAddress)
-	if n.raft, err = raft.NewRaft(config, n.machine, n.log, n.log, n.snapshots, transport); err != nil {
+	config.MaxAppendEntries = 16
+	var transport raft.Transport
+	if _, transport = raft.NewInmemTransport(n.self.RaftAddress()); n.link != nil {
+		n.transport = n.link.NewTransport(config.Logger, n.leads)
+		transport = n.transport
+	}
+	if n.raft, err = raft.NewRaft(config, n.machine, n.raftLog, n.log, n.snapshots, transport); err != nil {
 		return err
 	}
-	// Lowering the timeout ends the wait for a leader, which a lone node has none of.
+	n.raftStarted.Store(true)
+	status := n.ClusterStatus()
+	if n.link == nil && (len(status.Members) > 1 || !status.isSoleVoter()) {
+		return fmt.Errorf("%s belongs to a cluster: start it with its --node-id and --raft-addr, or see rankd cluster recover", n.Dir)
+	}
+	// Lowering the timeout ends the wait for a leader, which a sole voter has none of.
 	reloaded := n.raft.ReloadableConfig()
-	reloaded.HeartbeatTimeout = config.LeaderLeaseTimeout
+	if status.isSoleVoter() {
+		reloaded.HeartbeatTimeout--
+	}
 	return n.raft.ReloadConfig(reloaded)
 }
 
-// bootstrap writes the first entry of a new group. raft.BootstrapCluster cannot
-// be repeated after a crash between its two writes, and this can.
-func (n *Node) bootstrap() error {
-	_, _, hasSnapshot := n.snapshots.Latest()
-	if last, err := n.log.LastIndex(); err != nil || last > 0 || hasSnapshot {
-		return err
-	}
-	if err := n.log.SetUint64([]byte("CurrentTerm"), 1); err != nil {
-		return err
-	}
-	members := raft.Configuration{Servers: []raft.Server{{ID: soleNodeID, Address: soleNodeAddress}}}
-	return n.log.StoreLog(&raft.Log{Index: 1, Term: 1, Type: raft.LogConfiguration, Data: raft.EncodeConfiguration(members)})
+func (n *Node) leads(term uint64, to raft.ServerAddress) bool {
+	status, follower := n.ClusterStatus(), peer.MemberAt(to)
+	listed, _ := status.member(follower.ID)
+	return status.IsLeader() && status.Term == term && listed.Member == follower
 }
 
-// awaitReplay waits for a barrier: Raft's own applied index only means queued.
 func (n *Node) awaitReplay(ctx context.Context) error {
-	last := n.raft.LastIndex()
 	return await(ctx, func() error {
-		select {
-		case <-n.raft.LeaderCh():
-			return n.raft.Barrier(0).Error()
-		case <-ctx.Done():
-			return ctx.Err()
+		for {
+			leader, changed := n.Leader()
+			if leader.ID != "" && n.CatchUp() == nil {
+				return nil
+			}
+			select {
+			case <-changed:
+			case <-time.After(retryInterval):
+			case <-ctx.Done():
+				return ctx.Err()
+			}
 		}
 	}, func() {
-		n.Logger.Info("replaying the log", "entry", n.machine.appliedIndex.Load(), "of", last)
+		if status := n.ClusterStatus(); status.Leader.ID == "" {
+			n.Logger.Info("waiting for a leader, which takes a majority of the voters")
+		} else {
+			n.Logger.Info("replaying the log", "entry", n.machine.appliedIndex.Load(), "of", status.LastIndex)
+		}
 	})
 }
 

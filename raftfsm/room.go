@@ -71,6 +71,10 @@ func (r *room) spend(entryBytes int) { r.freeBytes.Add(-diskBytes(entryBytes)) }
 
 func (r *room) isLow() bool { return r.freeBytes.Load() < r.minFreeBytes.Load() }
 
+func (r *room) fits(entryBytes int) bool {
+	return r.freeBytes.Load()-diskBytes(entryBytes) >= r.minFreeBytes.Load()
+}
+
 // refusal returns the flags of the commands that there is no room for.
 func (r *room) refusal(entryBytes int) (engine.Flags, string) {
 	switch free, least := r.freeBytes.Load()-diskBytes(entryBytes), r.minFreeBytes.Load(); {

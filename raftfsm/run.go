@@ -1,31 +1,36 @@
 package raftfsm
 
 import (
+	"cmp"
 	"time"
 
 	"rankd/engine"
 	"rankd/engine/resp"
 )
 
-func nowMilliseconds() int { return int(time.Now().UnixMilli()) }
+// now is in Unix milliseconds.
+func (n *Node) now() int { return int(time.Now().Add(n.clockSkew).UnixMilli()) }
 
 // Run answers a request's calls from the first on, and returns how many, which
 // can be none. It does one run of reads or one log entry at a time.
 func (n *Node) Run(request *Request) (answered int) {
 	calls := request.Calls
-	defer func() { request.Calls = calls }()
+	defer func() {
+		if request.Calls = calls; answered == len(calls) {
+			request.readTime = 0
+		}
+	}()
 	if !n.ready.Load() {
-		request.Fail(errLoading)
-		return len(calls)
+		return refuseAll(request, engine.Loading)
 	}
+	request.LogsMessages = n.link != nil
 	span := n.engine.NextSpan(&request.Request)
 	if span.From > 0 {
 		request.Calls = calls[:span.From]
 		return n.read(request)
 	}
-	request.Calls = calls[:span.To]
-	request.entryBytes, request.scripted = request.EntryBytes(), span.Scripted
-	request.copiedBytes = span.CopiedBytes
+	request.cutTo(span)
+	request.readTime = 0
 	n.queue.submit(request)
 	return len(request.Calls)
 }
@@ -33,44 +38,58 @@ func (n *Node) Run(request *Request) (answered int) {
 // WriteInOrder answers requests that hold only plain writes, and applies them in this order.
 func (n *Node) WriteInOrder(requests []*Request) {
 	for _, request := range requests {
-		request.entryBytes, request.copiedBytes, request.scripted = request.EntryBytes(), 0, false
+		request.cutTo(engine.Span{To: len(request.Calls)})
 	}
 	n.queue.submit(requests...)
 }
 
 func (n *Node) read(request *Request) (answered int) {
-	if answered = n.engine.Read(&request.Request, nowMilliseconds()); answered > 0 {
-		return answered
+	if request.MaxLag > 0 && !n.soleVoter.Load() && request.Reads() {
+		if err := n.checkLag(request.MaxLag); err != nil {
+			return refuseAll(request, errStale+err.Error())
+		}
+		return n.engine.Read(&request.Request, 0)
 	}
-	if !n.logTime() {
-		request.Calls = request.Calls[:1]
-		request.Fail(errNotDone)
-		return 1
+	var err error
+	if request.Reads() && (request.readTime == 0 || n.soleVoter.Load()) {
+		request.readTime, err = n.leaderTime()
+	}
+	if err == nil {
+		if answered = n.engine.Read(&request.Request, request.readTime); answered > 0 {
+			return answered
+		}
+		err = cmp.Or(n.logTime(), n.CatchUp())
+	}
+	if err != nil {
+		request.readTime = 0
+		return refuseAll(request, errNotRead+err.Error())
 	}
 	// The clock has moved again, but the log's time now lies within this request.
 	return n.engine.Read(&request.Request, 0)
 }
 
-// logTime puts the present time in the log, and reports whether that worked.
-func (n *Node) logTime() bool {
+func refuseAll(request *Request, message string) (answered int) {
+	request.Fail(message)
+	return len(request.Calls)
+}
+
+// logTime puts the leader's present time in the log.
+func (n *Node) logTime() error {
 	request := &Request{Request: engine.Request{Out: new(resp.Writer), Calls: []engine.Call{engine.Nothing()}}}
-	n.queue.submit(request)
-	return len(request.Out.Buffer) == 0
+	if n.queue.submit(request); len(request.Out.Buffer) > 0 {
+		return errNoLeader
+	}
+	return nil
 }
 
 // keepHouse frees expired keys that nobody reads, and watches the disk.
 func (n *Node) keepHouse() {
-	for ticks := time.Tick(50 * time.Millisecond); ; {
-		select {
-		case <-n.closing:
-			return
-		case <-ticks:
-		}
+	for n.pause(50 * time.Millisecond) {
 		for expiring := true; expiring; {
 			if n.room.measure(); n.room.isLow() {
 				n.saver.reclaimLog()
 			}
-			expiring = n.engine.HasExpired(nowMilliseconds()) && n.logTime()
+			expiring = n.isLeader() && n.engine.HasExpired(n.now()) && n.logTime() == nil
 		}
 	}
 }

@@ -108,6 +108,13 @@ func (s *saver) noteCaptured() {
 	s.captured = s.log
 }
 
+func (s *saver) noteInstalled() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.log, s.captured = backlog{}, backlog{}
+	s.readLatest()
+}
+
 func (s *saver) startIfDue() {
 	if s.policy.isDue(s.log, s.state.SnapshotBytes) && !s.state.Saving && !s.resting {
 		_ = s.start() // It fails only if the node is not ready.
@@ -173,6 +180,9 @@ func (n *Node) StartSave() error {
 
 // Save returns once a snapshot holds every write that was answered before it.
 func (n *Node) Save() error {
+	if n.ready.Load() {
+		_ = n.CatchUp() // Without a leader, this node's own data is still worth saving.
+	}
 	s := n.saver
 	s.mu.Lock()
 	defer s.mu.Unlock()

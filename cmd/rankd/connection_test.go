@@ -24,6 +24,8 @@ type reply struct {
 // anything else after its marker.
 func (r reply) String() string {
 	switch {
+	case r.kind == '=':
+		return strings.TrimPrefix(r.text, "txt:")
 	case r.kind == '$' && r.items == nil:
 		return r.text
 	case r.text == "-1" && r.kind != ':' && r.kind != ',', r.kind == '_':

@@ -2,12 +2,10 @@ package main
 
 import (
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"math"
 	"net"
-	"os"
 	"strconv"
 	"strings"
 	"syscall"
@@ -48,15 +46,23 @@ func resolveEndpoints(settings *config.Values) (endpoints []*endpoint, err error
 }
 
 func (e *endpoint) listen() (err error) {
-	// Plain "tcp" would take 0.0.0.0 to mean every IPv6 address too.
-	network := "tcp6"
-	if e.address.IP.To4() != nil {
-		network = "tcp4"
-	}
-	if e.listener, err = net.ListenTCP(network, e.address); errors.Is(err, syscall.EADDRINUSE) {
-		return fmt.Errorf("%s is already in use; stop what listens there, or choose another port", e.address)
-	}
+	e.listener, err = listenOn(e.address)
 	return err
+}
+
+func listenOn(address *net.TCPAddr) (*net.TCPListener, error) {
+	// Plain "tcp" would take 0.0.0.0 to mean every IPv6 address too.
+	network := "tcp"
+	if address.IP.To4() != nil {
+		network = "tcp4"
+	} else if address.IP != nil {
+		network = "tcp6"
+	}
+	listener, err := net.ListenTCP(network, address)
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return nil, fmt.Errorf("%s is already in use; stop what listens there, or choose another port", address)
+	}
+	return listener, err
 }
 
 // checkProtection refuses to offer the data to a network with no password.
@@ -91,20 +97,8 @@ func loadTLS(settings *config.Values) (*tls.Config, error) {
 	default:
 		secure.ClientAuth = tls.RequireAndVerifyClientCert
 	}
-	secure.ClientCAs, err = loadAuthorities(settings.TLSCAFile)
+	secure.ClientCAs, err = config.LoadAuthorities(settings.TLSCAFile)
 	return secure, err
-}
-
-func loadAuthorities(path string) (*x509.CertPool, error) {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	pool := x509.NewCertPool()
-	if !pool.AppendCertsFromPEM(text) {
-		return nil, fmt.Errorf("%s holds no certificate in PEM", path)
-	}
-	return pool, nil
 }
 
 // clientCapacity keeps clients from taking the descriptors that the log needs.

@@ -8,6 +8,8 @@ import (
 	"os/signal"
 	"syscall"
 
+	"rankd/cmd/rankd/internal/tool"
+
 	"github.com/urfave/cli/v3"
 )
 
@@ -21,10 +23,8 @@ func main() {
 		Usage:           "a durable leaderboard server that speaks the Redis protocol",
 		Version:         version,
 		Flags:           serverFlags(),
+		Commands:        []*cli.Command{tool.Cluster(exit)},
 		HideHelpCommand: true,
-		OnUsageError: func(_ context.Context, _ *cli.Command, err error, _ bool) error {
-			return fmt.Errorf("%w; see rankd --help", err)
-		},
 		Action: func(ctx context.Context, command *cli.Command) error {
 			if command.Args().Present() {
 				return fmt.Errorf("unexpected argument %q; see rankd --help", command.Args().First())
@@ -36,8 +36,18 @@ func main() {
 			return serve(ctx, settings)
 		},
 	}
+	reportUsageInOneLine(command)
 	if err := command.Run(ctx, os.Args); err != nil {
 		exit(err)
+	}
+}
+
+func reportUsageInOneLine(command *cli.Command) {
+	command.OnUsageError = func(_ context.Context, command *cli.Command, err error, _ bool) error {
+		return fmt.Errorf("%w; see %s --help", err, command.FullName())
+	}
+	for _, sub := range command.Commands {
+		reportUsageInOneLine(sub)
 	}
 }
 

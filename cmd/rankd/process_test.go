@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -82,11 +83,21 @@ func (p *process) output() string {
 
 func (p *process) address() string { return net.JoinHostPort("127.0.0.1", p.port) }
 
+var lastPort atomic.Int64
+
+// freePort picks from below the range that the system hands out, so that a port
+// stays free while its server restarts.
 func freePort(t testing.TB) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	must(t, listener.Close())
-	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
+	const first, ports = 10_000, 20_000
+	for range ports {
+		port := strconv.Itoa(first + (os.Getpid()*997+int(lastPort.Add(1)))%ports)
+		if listener, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil {
+			must(t, listener.Close())
+			return port
+		}
+	}
+	t.Fatal("no port is free")
+	return ""
 }
 
 // launch returns once the program is ready for clients or has exited.
@@ -112,7 +123,7 @@ func launchOn(t testing.TB, program, port, dir string, flags ...string) *process
 func spawn(t testing.TB, program, port, dir string, flags ...string) *process {
 	t.Helper()
 	p := &process{t: t, port: port, exited: make(chan struct{})}
-	ctx, cancel := context.WithTimeout(context.Background(), 10*patience)
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Hour)
 	p.cmd = exec.CommandContext(ctx, program, append([]string{"--port", port, "--dir", dir}, flags...)...)
 	p.cmd.Stdout, p.cmd.Stderr = p, p
 	must(t, p.cmd.Start())

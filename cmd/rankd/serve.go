@@ -23,7 +23,11 @@ func serve(ctx context.Context, settings *config.Values) error {
 	if err != nil {
 		return err
 	}
-	node, err := raftfsm.Open(raftfsm.Options{Dir: settings.Dir, Logger: logger, Fatal: exit})
+	cluster, err := listenForNodes(settings)
+	if err != nil {
+		return err
+	}
+	node, err := raftfsm.Open(raftfsm.Options{Dir: settings.Dir, Logger: logger, Fatal: exit, Cluster: cluster})
 	if err != nil {
 		return err
 	}
@@ -59,6 +63,7 @@ func serve(ctx context.Context, settings *config.Values) error {
 		logger.Info("stopping")
 		err = nil
 	}
+	node.HandOver()
 	clients.Close()
 	return errors.Join(err, node.Close())
 }

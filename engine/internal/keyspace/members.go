@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"rankd/engine/internal/board"
+	"rankd/engine/internal/wire"
 )
 
 // Board is the key's sorted set or set, for reading only. That of any other key is empty.
@@ -53,14 +54,27 @@ func (k *Key) RemoveRange(from, to int) {
 		return
 	}
 	b := k.change().board()
-	if trial := k.space.trial; trial != nil {
-		for entry := range b.Range(from, to, false) {
-			if k.noteMember(b, &board.Ref{Entry: entry, Found: true}); trial.IsOverdrawn() {
-				return
-			}
+	if trial := k.space.trial; trial == nil || trial.noteRange(b, from, to) {
+		b.RemoveRange(from, to)
+	}
+}
+
+// noteRange lets a trial put members back, unless it has no room for them.
+func (t *Trial) noteRange(b *board.Board, from, to int) (fits bool) {
+	var saved []byte
+	for entry := range b.Range(from, to, false) {
+		if saved = wire.AppendScore(wire.AppendBytes(saved, entry.Member), entry.Score); len(saved) > t.LimitBytes-t.HeldBytes {
+			t.note(len(saved), func() {})
+			return false
 		}
 	}
-	b.RemoveRange(from, to)
+	t.note(len(saved), func() {
+		for r := (wire.Reader{Data: saved}); len(r.Data) > 0; {
+			ref := b.Find(r.Bytes())
+			b.Set(&ref, r.Score())
+		}
+	})
+	return true
 }
 
 // noteMember lets a trial put a member back as it is now.

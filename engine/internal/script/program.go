@@ -7,6 +7,7 @@
 package script
 
 import (
+	"bytes"
 	"crypto/sha1"
 	"encoding/hex"
 	"errors"
@@ -24,7 +25,8 @@ const MaxSourceBytes = rewrite.MaxSourceBytes
 
 // Program is a compiled script. It is immutable, so goroutines may share it.
 type Program struct {
-	SHA string
+	SHA    string
+	Source []byte
 	// These come from a first line such as "#!lua flags=no-writes".
 	NoWrites, AllowOOM, HasShebang bool
 
@@ -57,12 +59,12 @@ func Compile(source []byte) (*Program, error) {
 	if program.proto, err = vm.Compile(text, "@user_script"); err != nil {
 		return nil, fmt.Errorf("ERR Error compiling script (new function): %w", err)
 	}
-	program.SHA = SHA(source)
+	program.SHA, program.Source = SHA(source), bytes.Clone(source)
 	return program, nil
 }
 
 // SizeBytes estimates the memory that the program keeps.
-func (p *Program) SizeBytes() int { return rewrite.ChunkOf(p.proto).SizeBytes }
+func (p *Program) SizeBytes() int { return len(p.Source) + rewrite.ChunkOf(p.proto).SizeBytes }
 
 func (p *Program) readShebang(line string) error {
 	words := strings.Fields(line)

@@ -18,6 +18,14 @@ func AppendBytes[T []byte | string](data []byte, field T) []byte {
 	return append(AppendInt(data, len(field)), field...)
 }
 
+// AppendFlag appends 1 or 0.
+func AppendFlag(data []byte, set bool) []byte {
+	if set {
+		return append(data, 1)
+	}
+	return append(data, 0)
+}
+
 // AppendWord appends eight bytes.
 func AppendWord(data []byte, word uint64) []byte { return binary.LittleEndian.AppendUint64(data, word) }
 
@@ -53,6 +61,9 @@ func (r *Reader) IntBelow(limit int) int {
 	r.Fail()
 	return 0
 }
+
+// Flag reads what AppendFlag wrote.
+func (r *Reader) Flag() bool { return r.IntBelow(2) == 1 }
 
 // Bytes reads what AppendBytes wrote, without copying.
 func (r *Reader) Bytes() []byte { return r.take(r.Int()) }

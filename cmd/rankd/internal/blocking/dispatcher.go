@@ -121,6 +121,15 @@ func (d *Dispatcher) Changed(db int, name []byte) {
 	}
 }
 
+// AllChanged notes that any key may have changed.
+func (d *Dispatcher) AllChanged() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for k := range d.queues {
+		d.lookAt(k)
+	}
+}
+
 func (d *Dispatcher) lookAt(k key) {
 	if d.changed[k] = true; !d.running {
 		d.running = true

@@ -14,6 +14,8 @@ import (
 type field struct {
 	Get func(v *Values) string
 	Set func(v *Values, value string) error
+	// IsToggle says that its flag takes no value, and means yes.
+	IsToggle bool
 }
 
 var errNotInteger = errors.New("argument couldn't be parsed into an integer")
@@ -35,6 +37,12 @@ func choice(at func(*Values) *string, choices ...string) field {
 		}
 		return nil
 	}}
+}
+
+func toggle(at func(*Values) *string) field {
+	f := choice(at, "yes", "no")
+	f.IsToggle = true
+	return f
 }
 
 func integer(least, most int, at func(*Values) *int) field {

@@ -5,6 +5,7 @@ package config
 import (
 	"maps"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -27,6 +28,12 @@ type Values struct {
 	ScriptMilliseconds, ScriptBytes  int
 	SlowMicroseconds, SlowlogLen     int
 	TrackedKeys                      int
+
+	NodeID, RaftAddress, RaftAdvertised, Advertised string
+	Peers, Join, Replica                            string
+	RaftCertFile, RaftKeyFile, RaftCAFile           string
+	RaftInsecure, SentinelName                      string
+	ElectionMilliseconds, MaxLagMilliseconds        int
 
 	others map[string]string // the settings that have no effect
 }
@@ -57,10 +64,11 @@ type Setting struct {
 	field
 }
 
+const mutable, atStart = true, false
+
 // All lists the settings.
 func All() []Setting {
-	const mutable, atStart = true, false
-	return append([]Setting{
+	return slices.Concat([]Setting{
 		{"port", "6379", "the TCP `port` for clients, or 0 for TLS only", atStart,
 			integer(0, math.MaxUint16, func(v *Values) *int { return &v.Port })},
 		{"bind", "127.0.0.1", "the `addresses` to listen on, separated by spaces", atStart,
@@ -99,7 +107,40 @@ func All() []Setting {
 			integer(0, math.MaxInt, func(v *Values) *int { return &v.SlowlogLen })},
 		{"tracking-table-max-keys", "1000000", "the `number` of keys tracked for all clients, past which some are invalidated", mutable,
 			integer(1, math.MaxInt, func(v *Values) *int { return &v.TrackedKeys })},
-	}, forRedisTools()...)
+	}, forClusters(), forRedisTools())
+}
+
+func forClusters() []Setting {
+	return []Setting{
+		{"node-id", "n1", "the node's `name` in its cluster", atStart,
+			text(func(v *Values) *string { return &v.NodeID })},
+		{"raft-addr", "", "the `host:port` to listen on for other nodes", atStart,
+			text(func(v *Values) *string { return &v.RaftAddress })},
+		{"peers", "", "the nodes that form a new cluster, this one included: `id=host:port,...`", atStart,
+			text(func(v *Values) *string { return &v.Peers })},
+		{"join", "", "the Raft `address` of any node of a cluster to join", atStart,
+			text(func(v *Values) *string { return &v.Join })},
+		{"replica", "no", "hold the data and never vote", atStart,
+			toggle(func(v *Values) *string { return &v.Replica })},
+		{"raft-advertise", "", "the `host:port` at which other nodes reach this one, if not that in --peers or --raft-addr", atStart,
+			text(func(v *Values) *string { return &v.RaftAdvertised })},
+		{"advertise", "", "the `host:port` that ROLE and SENTINEL give clients for this node", atStart,
+			text(func(v *Values) *string { return &v.Advertised })},
+		{"raft-cert-file", "", "the `file` of the node's certificate for other nodes, in PEM", atStart,
+			text(func(v *Values) *string { return &v.RaftCertFile })},
+		{"raft-key-file", "", "the `file` of that certificate's private key, in PEM", atStart,
+			text(func(v *Values) *string { return &v.RaftKeyFile })},
+		{"raft-ca-cert-file", "", "the `file` of the authority that signs the nodes' certificates", atStart,
+			text(func(v *Values) *string { return &v.RaftCAFile })},
+		{"raft-insecure", "no", "allow a Raft address beyond loopback without TLS", atStart,
+			toggle(func(v *Values) *string { return &v.RaftInsecure })},
+		{"election-timeout", "350", "the `milliseconds` of silence after which a leader is replaced", atStart,
+			integer(50, 60_000, func(v *Values) *int { return &v.ElectionMilliseconds })},
+		{"replica-max-lag", "5000", "the `milliseconds` by which a read after READONLY may lag", mutable,
+			integer(1, math.MaxInt32, func(v *Values) *int { return &v.MaxLagMilliseconds })},
+		{"sentinel-name", "mymaster", "the master's `name` for Sentinel clients", atStart,
+			text(func(v *Values) *string { return &v.SentinelName })},
+	}
 }
 
 func forRedisTools() (settings []Setting) {

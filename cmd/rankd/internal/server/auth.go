@@ -36,7 +36,9 @@ func (c *client) authenticate(user, password []byte) error {
 }
 
 func (c *client) setAuthenticated(authenticated bool) {
-	if c.authenticated, c.input.Limits = authenticated, strangerLimits; authenticated {
-		c.input.Limits = commandLimits
+	if c.authenticated, c.input.Limits = authenticated, commandLimits; c.isStranger() {
+		c.input.Limits = strangerLimits
 	}
 }
+
+func (c *client) isStranger() bool { return !c.authenticated && c.settings.Password != "" }

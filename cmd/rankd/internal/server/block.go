@@ -19,6 +19,11 @@ func (c *client) block(call engine.Call) {
 		c.gather(call) // It gets its error in the usual way.
 		return
 	}
+	// A follower has to see what is there before it says that nothing is.
+	if err := c.server.node.CatchUp(); err != nil {
+		c.gather(engine.Refusal("TRYAGAIN the pop was not done: " + err.Error()))
+		return
+	}
 	w := &blocking.Waiter{Keys: keys, Wake: c.interrupt}
 	w.Request.Request = engine.Request{
 		DB: c.request.DB, Calls: []engine.Call{call}, Caller: c,
@@ -36,9 +41,7 @@ func (c *client) block(call engine.Call) {
 	served := c.server.blocking.Remove(w)
 	c.outMu.Lock()
 	failed := c.shown.setBlocked(false)
-	if _ = c.conn.SetReadDeadline(time.Time{}); c.server.isClosed() {
-		c.interrupt()
-	}
+	c.endWait()
 
 	switch {
 	case served:
@@ -51,6 +54,13 @@ func (c *client) block(call engine.Call) {
 		c.out.Error("UNBLOCKED client unblocked via CLIENT UNBLOCK")
 	default:
 		c.out.NullArray()
+	}
+}
+
+// endWait lifts the deadline, unless it is also the one that stops the server.
+func (c *client) endWait() {
+	if _ = c.conn.SetReadDeadline(time.Time{}); c.server.isClosed() {
+		c.interrupt()
 	}
 }
 
@@ -101,4 +111,20 @@ func (s *shownState) setBlocked(blocked bool) (fails bool) {
 	defer s.mu.Unlock()
 	fails, s.blocked, s.unblockFails = s.unblockFails, blocked, false
 	return fails
+}
+
+// poll repeats a check until it holds, the time is up or the client has left. 0 is no
+// limit. It reads the socket meanwhile, which only a command that waits may do.
+func (c *client) poll(milliseconds int, holds func() bool) {
+	defer c.endWait()
+	for started, pause := time.Now(), time.Millisecond; !holds(); pause = min(2*pause, 50*time.Millisecond) {
+		if milliseconds > 0 && time.Since(started).Milliseconds() >= int64(milliseconds) {
+			return
+		}
+		_ = c.conn.SetReadDeadline(time.Now().Add(pause))
+		if c.awaitInterrupt() != nil || c.server.isClosed() {
+			c.closing = true
+			return
+		}
+	}
 }

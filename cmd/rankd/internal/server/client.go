@@ -100,7 +100,8 @@ func (c *client) fill() error {
 func (c *client) runInput() {
 	c.settings = c.server.settings.Load()
 	c.out.LimitBytes = c.settings.OutputLimitBytes
-	c.takePushes() // A reply must not arrive before an invalidation that came earlier.
+	c.setAuthenticated(c.authenticated) // The password may have been lifted.
+	c.takePushes()                      // A reply must not arrive before an invalidation that came earlier.
 	args, err := c.input.Next()
 	for ; args != nil && !c.closing; args, err = c.input.Next() {
 		c.dispatch(args)
@@ -114,7 +115,7 @@ func (c *client) endSession() {
 	c.dropSubscriptions()
 	c.stopTracking()
 	c.takeWatches()
-	c.session = session{}
+	c.session, c.request.MaxLag = session{}, 0
 }
 
 // interrupt ends the wait for input.

@@ -32,6 +32,7 @@ const (
 	notInMulti
 	gathers   // adds its reply to the gathered calls, and so leaves a pipeline whole
 	runsAlone // an engine command that ends a pipeline
+	waits     // reads the socket before it answers, which voids its arguments
 	secret    // its arguments stay out of SLOWLOG
 )
 

@@ -59,7 +59,7 @@ func (c *client) resolve(args [][]byte) (*command, error) {
 
 func (c *client) permit(command *command) error {
 	switch {
-	case !c.authenticated && command.traits&beforeAuth == 0 && c.settings.Password != "":
+	case c.isStranger() && command.traits&beforeAuth == 0:
 		return replyError("NOAUTH Authentication required.")
 	case c.multi != nil && command.traits&notInMulti != 0:
 		return replyError("ERR Command not allowed inside a transaction")
@@ -98,6 +98,7 @@ func (c *client) runCalls() {
 		if c.request.Calls = c.request.Calls[answered:]; len(c.request.Calls) > 0 {
 			c.sendIfEnough()
 		}
+		c.closing = c.closing || c.gone.Load()
 	}
 	c.meter.flush(c.server.stats)
 	clear(calls) // They would keep a large input buffer alive.
@@ -123,9 +124,16 @@ func (c *client) runAlone(call engine.Call) {
 
 // runOwn runs a command of the server's.
 func (c *client) runOwn(command *command, args [][]byte) {
+	if command.traits&waits != 0 && !c.splicing {
+		c.send()
+	}
 	c.Starting()
 	start := len(c.out.Buffer)
 	err := command.run(c, args)
+	if command.traits&waits != 0 {
+		c.Starting() // Waiting is not slowness.
+		args = [][]byte{[]byte(command.title())}
+	}
 	if c.out.Overflowed() {
 		err = errReplyTooLarge
 	}

@@ -3,6 +3,8 @@ package server
 import (
 	"bytes"
 	"fmt"
+
+	"rankd/engine"
 )
 
 // replyError is sent to the client as it is, in Redis's words where it has any.
@@ -15,7 +17,7 @@ func errorf(format string, args ...any) error { return replyError(fmt.Sprintf(fo
 const (
 	errSyntax     replyError = "ERR syntax error"
 	errNotInteger replyError = "ERR value is not an integer or out of range"
-	errLoading    replyError = "LOADING rankd is loading the dataset in memory"
+	errLoading    replyError = engine.Loading
 
 	errReplyTooLarge replyError = "ERR the reply is larger than client-output-limit allows"
 )

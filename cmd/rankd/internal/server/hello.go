@@ -39,7 +39,7 @@ func hello(c *client, args [][]byte) error {
 			return err
 		}
 	}
-	if !c.authenticated && c.settings.Password != "" {
+	if c.isStranger() {
 		return replyError("NOAUTH HELLO must be called with the client already authenticated, otherwise the HELLO <proto> AUTH <user> <pass> " +
 			"option can be used to authenticate the client and select the RESP protocol version at the same time")
 	}
@@ -54,7 +54,7 @@ func hello(c *client, args [][]byte) error {
 	c.out.Text("id")
 	c.out.Int(c.id)
 	replyField(&c.out, "mode", "standalone")
-	replyField(&c.out, "role", "master")
+	replyField(&c.out, "role", c.server.roleName("replica"))
 	c.out.Text("modules")
 	c.out.Array(0)
 	return nil

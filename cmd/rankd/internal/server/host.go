@@ -15,7 +15,10 @@ func (s *Server) KeyChanged(db int, name []byte, by engine.Caller) {
 }
 
 // Flushed implements engine.Host.
-func (s *Server) Flushed() { s.tracking.Flushed() }
+func (s *Server) Flushed() {
+	s.tracking.Flushed()
+	s.blocking.AllChanged() // A snapshot from the leader may have filled keys.
+}
 
 // Publish implements engine.Host.
 func (s *Server) Publish(channel, message []byte) int { return s.broker.Publish(channel, message) }

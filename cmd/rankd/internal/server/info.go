@@ -174,11 +174,6 @@ func (r *report) writeStats() {
 	r.counter("client_output_buffer_limit_disconnections", &r.stats.outputLimitDisconnections)
 }
 
-func (r *report) writeReplication() {
-	r.text("role", "master")
-	r.number("connected_slaves", 0)
-}
-
 func (r *report) writeCPU() {
 	var usage syscall.Rusage
 	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // It fails only on bad arguments.

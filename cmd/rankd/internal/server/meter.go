@@ -57,6 +57,16 @@ func (c *client) Ran(call *engine.Call, err error, nested bool) {
 	}
 }
 
+// RanElsewhere implements engine.Caller. The leader has timed the calls.
+func (c *client) RanElsewhere(calls []engine.Call) {
+	c.disown(calls)
+	for _, call := range calls {
+		if index := call.Command.Index; index >= 0 {
+			c.meter.count(c.server.stats, c.server.commands.byIndex[index], 0)
+		}
+	}
+}
+
 func (c *client) noteRun(command *command, args [][]byte, err error, nested bool) {
 	m, s := &c.meter, c.server.stats
 	now := s.clock()

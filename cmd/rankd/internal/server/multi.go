@@ -76,6 +76,9 @@ func exec(c *client, _ [][]byte) error {
 	c.gather(call)
 	c.runCalls()
 	c.fillGaps(call.Transaction.Gaps, t.own)
+	if slices.ContainsFunc(t.own, func(o ownCall) bool { return o.command.Name == "client|caching" || o.command.Name == "client|tracking" }) {
+		c.disown(t.calls)
+	}
 	return nil
 }
 

@@ -32,11 +32,15 @@ func (c *client) send() {
 	if c.out.Rewind(0); cap(c.out.Buffer) > keptOutputBytes {
 		c.out.Buffer = nil
 	}
-	if limit := c.server.settings.Load().OutputLimitBytes; err != nil {
+	limit := c.server.settings.Load().OutputLimitBytes
+	if c.isStranger() {
+		limit = sendBytes
+	}
+	if err != nil {
 		c.closing = true
 	} else if !c.closing && c.conn.Waiting() > limit {
 		c.server.stats.outputLimitDisconnections.Add(1)
-		c.refuse(fmt.Sprintf("ERR more than client-output-limit (%d bytes) of replies are unread; later commands were not run", limit))
+		c.refuse(fmt.Sprintf("ERR more than %d bytes of replies are unread, which is past client-output-limit; later commands were not run", limit))
 		c.send()
 	}
 }

@@ -14,7 +14,7 @@ func Reference() string {
 	for _, group := range [][2]string{
 		{"sorted-set", "Sorted sets"}, {"string", "Strings and counters"}, {"hash", "Hashes"}, {"set", "Sets"},
 		{"generic", "Keys and expiry"}, {"transactions", "Transactions"}, {"scripting", "Scripts"},
-		{"pubsub", "Pub/sub"}, {"connection", "Connections"}, {"server", "Server"},
+		{"pubsub", "Pub/sub"}, {"connection", "Connections"}, {"server", "Server"}, {"cluster", "Cluster"},
 	} {
 		fmt.Fprintf(&page, "\n## %s\n\n| Command | Does |\n|---|---|\n", group[1])
 		for _, parent := range commands {

@@ -68,6 +68,7 @@ func New(node *raftfsm.Node, settings *config.Values, options Options) *Server {
 	}
 	s.putInForce(settings)
 	s.running.Go(s.sampleStats)
+	s.running.Go(s.watchLeader)
 	return s
 }
 

@@ -14,6 +14,7 @@ func serverCommands() []*command {
 	return slices.Concat(
 		inGroup("connection", connectionCommands()...),
 		inGroup("server", adminCommands()...),
+		inGroup("cluster", clusterCommands()...),
 		inGroup("transactions", transactionCommands()...),
 		inGroup("pubsub", pubsubCommands()...),
 		inGroup("scripting", scriptCommands()...),
@@ -82,6 +83,28 @@ func adminCommands() []*command {
 		declare("lastsave", 1, fast, lastsave, "", "Gives the Unix time of the last snapshot."),
 		declare("shutdown", -1, admin, shutdown, "[NOSAVE|SAVE] [NOW] [FORCE] [ABORT]",
 			"Stops the server. Nothing is lost without SAVE.").having(notInMulti),
+	}
+}
+
+func clusterCommands() []*command {
+	return []*command{
+		declare("readonly", 1, fast, readOnly, "", "Lets the connection read this node's data, which may lag."),
+		declare("readwrite", 1, fast, readWrite, "", "Makes the connection's reads linearizable again."),
+		declare("role", 1, fast, role, "", "Says whether the node is the leader (`master`) or not (`slave`)."),
+		declare("wait", 3, 0, wait, "numreplicas timeout", "Waits until some other nodes have the connection's writes, and counts those that do.").having(waits),
+		container("raft", "Works with the cluster's members.",
+			declare("status", 2, admin, raftStatus, "", "Describes the cluster in JSON."),
+			declare("remove", 3, admin, raftRemove, "node-id", "Takes a node out for good.").having(notInMulti),
+			declare("transfer", -2, admin, raftTransfer, "[node-id]", "Makes another node the leader.").having(notInMulti),
+		),
+		container("sentinel", "Answers as a Redis Sentinel that watches this cluster.",
+			declare("get-master-addr-by-name", 3, 0, sentinelLeaderAddress, "name", "Gives the leader's address."),
+			declare("master", 3, 0, sentinelMaster, "name", "Describes the leader."),
+			declare("masters", 2, 0, sentinelMasters, "", "Lists the leader."),
+			declare("replicas", 3, 0, sentinelReplicas, "name", "Describes the nodes that do not lead."),
+			declare("slaves", 3, 0, sentinelReplicas, "name", "Does the same as REPLICAS."),
+			declare("sentinels", 3, 0, sentinelSentinels, "name", "Describes the other nodes, as sentinels."),
+		),
 	}
 }
 

@@ -166,6 +166,24 @@ func (c *client) track(call *engine.Call) {
 	}
 }
 
+// disown invalidates what calls have read without being tracked: on the leader,
+// or ahead of a CLIENT command in their transaction. It must follow their replies.
+func (c *client) disown(calls []engine.Call) {
+	if !c.tracker.on || c.tracker.broadcast {
+		return
+	}
+	for _, call := range calls {
+		if command := call.Command; call.Transaction != nil {
+			c.disown(call.Transaction.Calls)
+		} else if command.Flags&engine.ReadOnly != 0 || command.Group == "scripting" {
+			keys, _ := command.KeysOf(call.Args)
+			for _, key := range keys {
+				c.invalidator(c.tracker.redirect)(key)
+			}
+		}
+	}
+}
+
 func clientCaching(c *client, args [][]byte) error {
 	switch t := &c.tracker; {
 	case !t.on:

@@ -127,18 +127,21 @@ func (t *Table) trim() {
 
 func (t *Table) invalidate(name []byte, by engine.Caller) {
 	for k := range t.readers[string(name)] {
-		t.forget(string(name), k)
-		k.tell(name, by)
+		// A script's reads are recorded before its writes apply, so a client that is not told stays listed.
+		if k.tell(name, by) {
+			t.forget(string(name), k)
+		}
 	}
 }
 
-func (k *tracker) tell(name []byte, by engine.Caller) {
+func (k *tracker) tell(name []byte, by engine.Caller) (told bool) {
 	if name == nil {
 		name = []byte{}
 	}
-	if !k.NoLoop || by != k.client {
+	if told = !k.NoLoop || by != k.client; told {
 		k.Invalidate(name)
 	}
+	return told
 }
 
 // Changed invalidates a key. by may be nil.

@@ -47,7 +47,8 @@ func inClass(class string, c byte) bool {
 }
 
 func inSet(members string, c byte) bool {
-	for found := false; members != ""; {
+	for members != "" {
+		var found bool
 		switch {
 		case len(members) > 1 && members[0] == '%':
 			found, members = inEscape(members[1], c), members[2:]

@@ -48,7 +48,7 @@ func (r *rewriter) expression(expression ast.Expr) ast.Expr {
 		value, ok := numeral.Parse(e.Value)
 		if !ok {
 			// The lexer takes one byte too many after an empty exponent.
-			r.refuse("malformed number near '%.80s'", strings.TrimRight(e.Value, "\xff"+numeral.Spaces))
+			r.refuse("malformed number near '%.80s'", strings.TrimRight(strings.ToValidUTF8(e.Value, ""), numeral.Spaces))
 		}
 		return r.number(value)
 	case *ast.Comma3Expr:

@@ -1,0 +1,110 @@
+package tool
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/urfave/cli/v3"
+
+	"rankd/raftfsm"
+)
+
+// Cluster is `rankd cluster`. fatal must not return.
+func Cluster(fatal func(error)) *cli.Command {
+	return &cli.Command{
+		Name: "cluster", Usage: "look at a cluster, or change its members", HideHelpCommand: true,
+		Action: func(context.Context, *cli.Command) error {
+			return errors.New("usage: rankd cluster status|remove|transfer|recover")
+		},
+		Commands: []*cli.Command{
+			online(&cli.Command{Name: "status", Usage: "list the nodes, their roles and their lag", Before: needArguments(0, 0)}, printStatus),
+			online(&cli.Command{Name: "remove", Usage: "take a node out for good", ArgsUsage: "NODE-ID", Before: needArguments(1, 1)}, order),
+			online(&cli.Command{Name: "transfer", Usage: "make another node the leader", ArgsUsage: "[NODE-ID]", Before: needArguments(0, 1)}, order),
+			{
+				Name: "recover", Usage: "make a stopped node a cluster of its own, after a majority is lost for good", Before: needArguments(0, 0),
+				Flags: []cli.Flag{
+					&cli.StringFlag{Name: "dir", Usage: "the node's data `folder`", Required: true},
+					&cli.BoolFlag{Name: "yes", Usage: "accept the risks, which are shown without this flag"},
+				},
+				Action: func(_ context.Context, command *cli.Command) error { return recoverNode(command, fatal) },
+			},
+		},
+	}
+}
+
+func order(ctx context.Context, command *cli.Command, client *redis.Client) error {
+	args := []any{"RAFT", command.Name}
+	if command.Args().Present() {
+		args = append(args, command.Args().First())
+	}
+	if err := client.Do(ctx, args...).Err(); err != nil {
+		return errors.New(strings.TrimPrefix(err.Error(), "ERR "))
+	}
+	fmt.Println("done")
+	return nil
+}
+
+func printStatus(ctx context.Context, _ *cli.Command, client *redis.Client) error {
+	var status raftfsm.ClusterStatus
+	text, err := client.Do(ctx, "RAFT", "STATUS").Text()
+	if err == nil {
+		err = json.Unmarshal([]byte(text), &status)
+	}
+	if err != nil {
+		return err
+	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	_, _ = fmt.Fprintln(table, "NODE\tROLE\tSTATE\tENTRIES BEHIND\tCLIENTS\tRAFT")
+	for _, m := range status.Members {
+		behind := "?"
+		if status.IsLeader() && m.MatchIndex > 0 {
+			behind = fmt.Sprint(status.LastIndex - min(status.LastIndex, m.MatchIndex))
+		}
+		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", m.Name, status.RoleOf(m), status.StateOf(m), behind, m.ClientAddress, m.Address)
+	}
+	if err := table.Flush(); err != nil || status.IsLeader() {
+		return err
+	}
+	return fmt.Errorf("%s reaches no leader", status.Self.Name)
+}
+
+const recoveryRisks = `Recovery makes this node a new cluster of one.
+- Acknowledged writes that had not reached it are lost. Pick the survivor with the highest term,
+  and then the highest index.
+- Writes in its log that were never acknowledged take effect.
+- If a majority of the old cluster still runs, two histories will exist. Stop every old node first.
+`
+
+func recoverNode(command *cli.Command, fatal func(error)) (err error) {
+	dir := command.String("dir")
+	if entries, err := os.ReadDir(dir); len(entries) == 0 {
+		return cmp.Or(err, fmt.Errorf("%s holds no data", dir))
+	}
+	options := raftfsm.Options{Dir: dir, Logger: slog.New(slog.DiscardHandler), Fatal: fatal}
+	options.Cluster.Self.Name = "recovered" // The next start brings its own name and addresses.
+	node, err := raftfsm.Open(options)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, node.Close()) }()
+	position, err := node.Position()
+	if err != nil {
+		return err
+	}
+	fmt.Printf("The log in %s reaches term %d, index %d.\n%s", dir, position.Term, position.Index, recoveryRisks)
+	if !command.Bool("yes") {
+		return errors.New("nothing was changed; give --yes to go ahead")
+	}
+	if err = node.Secede(); err == nil {
+		fmt.Println("Done. Start it without --peers and --join, then start the others with empty folders and --join.")
+	}
+	return err
+}

@@ -1,0 +1,93 @@
+// Package tool holds the subcommands, which work on a running server or a stopped node's folder.
+package tool
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/logging"
+	"github.com/urfave/cli/v3"
+
+	"rankd/cmd/rankd/internal/config"
+)
+
+// replyTimeout allows for a command that copies a whole board.
+const replyTimeout = 30 * time.Minute
+
+// online makes a subcommand that works through a connection.
+func online(command *cli.Command, run func(context.Context, *cli.Command, *redis.Client) error) *cli.Command {
+	command.Flags = append(command.Flags,
+		&cli.StringFlag{Name: "addr", Value: "127.0.0.1:6379", Usage: "the server's `host:port`", Sources: cli.EnvVars("RANKD_ADDR")},
+		&cli.StringFlag{Name: "pass", Usage: "the server's `password`", Sources: cli.EnvVars("RANKD_REQUIREPASS")},
+		&cli.BoolFlag{Name: "tls", Usage: "connect with TLS"},
+		&cli.StringFlag{Name: "cacert", Usage: "the `file` of the authority that signs the server's certificate; implies --tls"},
+		&cli.StringFlag{Name: "cert", Usage: "the `file` of a client certificate; implies --tls"},
+		&cli.StringFlag{Name: "cert-key", Usage: "the `file` of that certificate's private key"},
+	)
+	command.Action = func(ctx context.Context, command *cli.Command) error {
+		secure, err := loadTLS(command)
+		if err != nil {
+			return err
+		}
+		client, err := dial(ctx, &redis.Options{Addr: command.String("addr"), Password: command.String("pass"), TLSConfig: secure})
+		if err != nil {
+			return err
+		}
+		defer func() { _ = client.Close() }() // Every reply has arrived.
+		return run(ctx, command, client)
+	}
+	return command
+}
+
+func dial(ctx context.Context, options *redis.Options) (*redis.Client, error) {
+	logging.Disable() // A failure is reported in one line.
+	// Repeating a write whose reply was lost could do it twice.
+	options.Protocol, options.MaxRetries, options.DialerRetries = 2, -1, 1
+	options.ReadTimeout, options.WriteTimeout, options.ContextTimeoutEnabled = replyTimeout, replyTimeout, true
+	client := redis.NewClient(options)
+	greeting, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	// ECHO is answered even while the server loads.
+	if err := client.Echo(greeting, "").Err(); err != nil {
+		_ = client.Close()
+		if _, isNetwork := errors.AsType[net.Error](err); isNetwork {
+			return nil, fmt.Errorf("cannot reach %s: %w", options.Addr, err)
+		}
+		return nil, fmt.Errorf("%s refuses the connection; check the password and TLS: %w", options.Addr, err)
+	}
+	return client, nil
+}
+
+func loadTLS(command *cli.Command) (secure *tls.Config, err error) {
+	authority, certificate := command.String("cacert"), command.String("cert")
+	if !command.Bool("tls") && authority == "" && certificate == "" {
+		return nil, nil
+	}
+	secure = new(tls.Config)
+	if certificate != "" {
+		pair, err := tls.LoadX509KeyPair(certificate, command.String("cert-key"))
+		if err != nil {
+			return nil, fmt.Errorf("--cert and --cert-key: %w", err)
+		}
+		secure.Certificates = []tls.Certificate{pair}
+	}
+	if authority != "" {
+		secure.RootCAs, err = config.LoadAuthorities(authority)
+	}
+	return secure, err
+}
+
+// needArguments checks how many there are beside the flags.
+func needArguments(least, most int) cli.BeforeFunc {
+	return func(ctx context.Context, command *cli.Command) (context.Context, error) {
+		if n := command.NArg(); n < least || n > most {
+			return ctx, fmt.Errorf("usage: %s [flags] %s", command.FullName(), command.ArgsUsage)
+		}
+		return ctx, nil
+	}
+}

@@ -1,0 +1,131 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+
+	"rankd/engine/internal/wire"
+	"rankd/engine/resp"
+)
+
+// A follower sends its clients' requests to the leader whole, with all that they
+// need: the leader keeps nothing for them between two.
+
+// unlistedCommands are those of the calls that Reply and its kin make.
+var unlistedCommands = [...]*Command{replyCommand, nothingCommand, refusalCommand, gapCommand, execCommand}
+
+// AppendForwarded encodes a request for ReadForwarded.
+func (e *Engine) AppendForwarded(data []byte, request *Request) []byte {
+	out := request.Out
+	data = wire.AppendFlag(wire.AppendInt(data, request.DB), out.RESP3)
+	return e.appendForwardedCalls(wire.AppendInt(data, max(0, out.LimitBytes-len(out.Buffer))), request.Calls)
+}
+
+func (e *Engine) appendForwardedCalls(data []byte, calls []Call) []byte {
+	data = wire.AppendInt(data, len(calls))
+	for _, call := range calls {
+		if call.Command.Group == "scripting" {
+			call = e.withSource(call)
+		}
+		if call.Command.Index >= 0 {
+			data = wire.AppendBytes(data, call.Command.Name)
+		} else {
+			data = wire.AppendInt(wire.AppendBytes(data, ""), slices.Index(unlistedCommands[:], call.Command))
+		}
+		data = wire.AppendInt(data, len(call.Args))
+		for _, arg := range call.Args {
+			data = wire.AppendBytes(data, arg)
+		}
+		if t := call.Transaction; t != nil {
+			data = e.appendForwardedCalls(appendWatches(data, t.watches), t.Calls)
+		}
+	}
+	return data
+}
+
+// withSource lets a script's call meet this node's cache, as it would if it ran here.
+func (e *Engine) withSource(call Call) Call {
+	name := call.Command.Name
+	program, err := e.scripts.resolve(call.Args[1], strings.HasPrefix(name, "evalsha"))
+	if err != nil {
+		return Refusal(err.Error())
+	}
+	args := slices.Clone(call.Args)
+	args[1] = program.Source
+	return Call{Command: commandByName[strings.Replace(name, "sha", "", 1)], Args: args}
+}
+
+// ReadForwarded decodes requests. They keep references to data.
+func ReadForwarded(data []byte) (requests []Request, err error) {
+	d := decoder{Reader: wire.Reader{Data: data}}
+	for len(d.Data) > 0 {
+		request := Request{DB: d.IntBelow(Databases), Out: &resp.Writer{RESP3: d.Flag(), LimitBytes: d.Int()}, LogsMessages: true}
+		request.Calls = d.forwardedCalls(false)
+		requests = append(requests, request)
+	}
+	return requests, d.Err
+}
+
+func (d *decoder) forwardedCalls(nested bool) []Call {
+	calls := make([]Call, d.IntBelow(len(d.Data)))
+	for i := 0; i < len(calls) && d.Err == nil; i++ {
+		name := d.Bytes()
+		call := Call{Command: commandByName[string(name)]}
+		if len(name) == 0 {
+			call.Command = unlistedCommands[d.IntBelow(len(unlistedCommands))]
+		}
+		switch call.Args = d.arguments(d.IntBelow(len(d.Data))); {
+		case call.Command == nil:
+			call = Refusal("ERR the leader does not know the command '" + string(name) + "'; it may be of an older version")
+		case !call.Command.Accepts(len(call.Args)), call.Command == execCommand && nested, call.Command == gapCommand && !nested:
+			d.Fail()
+		case call.Command == execCommand:
+			watches := d.watches()
+			if inner := d.forwardedCalls(true); d.Err == nil {
+				call = Exec(inner, watches)
+			}
+		}
+		calls[i] = call
+	}
+	return calls
+}
+
+// AppendAnswer encodes the outcome of a request from ReadForwarded.
+func (r *Request) AppendAnswer(data []byte, done bool) []byte {
+	if data = wire.AppendFlag(data, done); !done {
+		return data
+	}
+	data = wire.AppendInt(wire.AppendInt(wire.AppendBytes(data, r.Out.Buffer), r.DB), len(r.Calls))
+	for i, call := range r.Calls {
+		if t := call.Transaction; t != nil {
+			for _, gap := range t.Gaps {
+				data = wire.AppendInt(wire.AppendInt(data, i+1), gap)
+			}
+		}
+	}
+	return append(data, 0)
+}
+
+// TakeAnswer reads one outcome into the request that was forwarded, and cuts that
+// to the calls that were answered.
+func (r *Request) TakeAnswer(data []byte) (rest []byte, done bool, err error) {
+	d := wire.Reader{Data: data}
+	if !d.Flag() {
+		return d.Data, false, d.Err
+	}
+	replies, db, calls := d.Bytes(), d.IntBelow(Databases), r.Calls[:d.IntBelow(len(r.Calls)+1)]
+	r.forgetGaps()
+	for place := d.IntBelow(len(calls) + 1); place > 0; place = d.IntBelow(len(calls) + 1) {
+		if t, gap := calls[place-1].Transaction, d.IntBelow(len(replies)+1); t != nil {
+			t.Gaps = append(t.Gaps, len(r.Out.Buffer)+gap)
+		}
+	}
+	if d.Err != nil {
+		return nil, false, d.Err
+	}
+	r.Out.Raw(replies)
+	if r.DB, r.Calls = db, calls; r.Caller != nil {
+		r.Caller.RanElsewhere(calls)
+	}
+	return d.Data, true, nil
+}

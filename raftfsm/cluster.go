@@ -1,0 +1,180 @@
+package raftfsm
+
+import (
+	"context"
+	"crypto/tls"
+	"net"
+	"slices"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"rankd/raftfsm/internal/peer"
+)
+
+// Member is a node as the cluster knows it.
+type Member = peer.Member
+
+// ClusterOptions say how a node reaches others. The zero value is a node on its own.
+type ClusterOptions struct {
+	Self     Member       // without its ID, which belongs to the data folder
+	Listener net.Listener // for other nodes; closed with the node
+	TLS      *tls.Config  // for both ends of a connection, or nil
+	// Seeds are addresses of other nodes. With MayFound they are all of them, and
+	// form a new cluster if all are empty.
+	Seeds    []string
+	MayFound bool
+	// ElectionTimeout is how long a leader may be silent. 0 is DefaultElectionTimeout.
+	ElectionTimeout time.Duration
+}
+
+// DefaultElectionTimeout keeps a failover, which takes up to five of them, under 2 s.
+const DefaultElectionTimeout = 350 * time.Millisecond
+
+// ClusterStatus is the cluster as one node sees it.
+type ClusterStatus struct {
+	Cluster                      string
+	Self, Leader                 Member // Leader is zero if none is known
+	Term, LastIndex, CommitIndex uint64
+	LeaderSilence                time.Duration
+	Members                      []MemberStatus
+}
+
+// MemberStatus has the member's progress only as the leader gives it.
+type MemberStatus struct {
+	Member
+	Voter                  bool
+	MatchIndex, Installing uint64
+	Silence                time.Duration // negative if it has not answered
+}
+
+// IsLeader reports whether the status is the leader's.
+func (s ClusterStatus) IsLeader() bool { return s.Leader.ID != "" && s.Leader.ID == s.Self.ID }
+
+// RoleOf is leader, voter, replica, or joining for one that has yet to get its vote.
+func (s ClusterStatus) RoleOf(m MemberStatus) string {
+	switch {
+	case m.ID == s.Leader.ID:
+		return "leader"
+	case m.Voter:
+		return "voter"
+	case m.Replica:
+		return "replica"
+	}
+	return "joining"
+}
+
+// StateOf is up, down, installing, or unknown to a node that does not lead.
+func (s ClusterStatus) StateOf(m MemberStatus) string {
+	switch {
+	case m.Installing != 0:
+		return "installing"
+	case m.IsUp():
+		return "up"
+	case s.IsLeader():
+		return "down"
+	}
+	return "unknown"
+}
+
+// IsUp reports whether the member answers the leader.
+func (m MemberStatus) IsUp() bool { return m.answeredWithin(2*time.Second) || m.Installing != 0 }
+
+func (m MemberStatus) answeredWithin(d time.Duration) bool { return m.Silence >= 0 && m.Silence < d }
+
+func (s ClusterStatus) member(id string) (MemberStatus, bool) {
+	return s.find(func(m MemberStatus) bool { return m.ID == id })
+}
+
+func (s ClusterStatus) named(name string) (MemberStatus, bool) {
+	return s.find(func(m MemberStatus) bool { return m.Name == name })
+}
+
+func (s ClusterStatus) find(matches func(MemberStatus) bool) (MemberStatus, bool) {
+	if i := slices.IndexFunc(s.Members, matches); i >= 0 {
+		return s.Members[i], true
+	}
+	return MemberStatus{}, false
+}
+
+func (s ClusterStatus) countVoters(counts func(MemberStatus) bool) (n int) {
+	for _, m := range s.Members {
+		if m.Voter && counts(m) {
+			n++
+		}
+	}
+	return n
+}
+
+func (s ClusterStatus) isSoleVoter() bool {
+	self, _ := s.member(s.Self.ID)
+	return self.Voter && s.countVoters(func(MemberStatus) bool { return true }) == 1
+}
+
+// ClusterStatus is this node's own view. It never waits.
+func (n *Node) ClusterStatus() ClusterStatus {
+	s := ClusterStatus{Cluster: n.currentIdentity().Cluster, Self: n.self}
+	if !n.raftStarted.Load() {
+		return s
+	}
+	leader, _ := n.raft.LeaderWithID()
+	s.Leader, s.Term, s.CommitIndex, s.LastIndex = peer.MemberAt(leader), n.raft.CurrentTerm(), n.raft.CommitIndex(), n.raft.LastIndex()
+	if !s.IsLeader() {
+		s.LeaderSilence = time.Since(n.raft.LastContact())
+	}
+	for _, server := range n.raft.GetConfiguration().Configuration().Servers {
+		m := MemberStatus{Member: peer.MemberAt(server.Address), Voter: server.Suffrage == raft.Voter, Silence: -1}
+		if m.ID == n.self.ID {
+			m.MatchIndex, m.Silence = s.LastIndex, 0
+		} else if s.IsLeader() && n.transport != nil {
+			p := n.transport.Progress(server.ID, s.Term)
+			if m.MatchIndex, m.Installing = p.MatchIndex, p.Installing; !p.Contact.IsZero() {
+				m.Silence = time.Since(p.Contact)
+			}
+		}
+		s.Members = append(s.Members, m)
+	}
+	return s
+}
+
+// LeaderStatus is the leader's view, or failing that this node's.
+func (n *Node) LeaderStatus() ClusterStatus {
+	own := n.ClusterStatus()
+	if own.Leader.ID != "" && !own.IsLeader() {
+		if answers := n.survey(n.lifetime, []string{own.Leader.Address}).answers; len(answers) == 1 && answers[0].Cluster == own.Cluster {
+			return answers[0]
+		}
+	}
+	return own
+}
+
+type none struct{}
+
+const (
+	statusMethod   peer.Method[none, ClusterStatus] = peer.StatusPath
+	barrierMethod  peer.Method[none, readPoint]     = "/barrier"
+	joinMethod     peer.Method[application, none]   = "/join"
+	removeMethod   peer.Method[string, none]        = "/remove"
+	transferMethod peer.Method[string, none]        = "/transfer"
+	forwardPath                                     = "/forward"
+)
+
+func (n *Node) serveOtherNodes() {
+	n.link = peer.NewLink(n.self, n.Cluster.TLS, n.Logger)
+	n.link.SetCluster(n.identity.Cluster)
+	statusMethod.Handle(n.link, func(none) (ClusterStatus, error) { return n.ClusterStatus(), nil })
+	barrierMethod.Handle(n.link, n.confirmLeadership)
+	joinMethod.Handle(n.link, n.admitMember)
+	removeMethod.Handle(n.link, n.removeMember)
+	transferMethod.Handle(n.link, n.transferLeadership)
+	n.link.Handle(forwardPath, n.commitForwarded)
+	n.link.Serve(n.Cluster.Listener)
+}
+
+// askAt calls a method on a member, which may be this node.
+func askAt[Q, A any](ctx context.Context, n *Node, at Member, method peer.Method[Q, A], local func(Q) (A, error), question Q) (A, error) {
+	if at.ID == n.self.ID {
+		return local(question)
+	}
+	return method.Ask(ctx, n.link, at, question)
+}

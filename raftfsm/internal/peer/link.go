@@ -1,0 +1,186 @@
+package peer
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/http/httptrace"
+	"strings"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// No web page can make a browser send this host, which keeps pages out when there is no TLS.
+	host          = "rankd.invalid"
+	clusterHeader = "Rankd-Cluster"
+	fromHeader    = "Rankd-From"
+	toHeader      = "Rankd-To"
+
+	// StatusPath alone answers a node that is not in the cluster.
+	StatusPath = "/status"
+
+	dialTimeout  = 2 * time.Second
+	stallTimeout = 10 * time.Second
+	maxCallBytes = 1 << 30
+)
+
+// Refusal is the failure of a call that certainly had no effect.
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }
+
+// IsRefusal reports whether a call certainly had no effect.
+func IsRefusal(err error) bool {
+	_, refused := errors.AsType[Refusal](err)
+	return refused
+}
+
+// Link is one node's end of all its connections. It is safe for concurrent use.
+type Link struct {
+	self    Member
+	secure  *tls.Config // nil for plain TCP
+	cluster atomic.Pointer[string]
+	routes  http.ServeMux
+	server  http.Server
+	client  http.Transport
+	streams *streams
+}
+
+// NewLink makes a link that refuses all but StatusPath until SetCluster.
+func NewLink(self Member, secure *tls.Config, logger *slog.Logger) *Link {
+	l := &Link{self: self, secure: secure}
+	l.SetCluster("")
+	l.server.Handler, l.server.ReadHeaderTimeout = http.HandlerFunc(l.admit), stallTimeout
+	l.server.ErrorLog = slog.NewLogLogger(logger.Handler(), slog.LevelDebug)
+	l.client.DialContext, l.client.DisableCompression, l.client.MaxIdleConnsPerHost = l.dial, true, 4
+	l.streams = newStreams(l)
+	return l
+}
+
+// SetCluster names the cluster whose nodes are let in.
+func (l *Link) SetCluster(id string) { l.cluster.Store(&id) }
+
+// Serve answers other nodes until Close.
+func (l *Link) Serve(listener net.Listener) {
+	if l.secure != nil {
+		listener = tls.NewListener(listener, l.secure)
+	}
+	go func() { _ = l.server.Serve(listener) }() // It ends only with Close.
+}
+
+// Close lets the calls under way finish, briefly.
+func (l *Link) Close() {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	_ = l.server.Shutdown(ctx)
+	_ = l.server.Close()
+	l.client.CloseIdleConnections()
+}
+
+func (l *Link) admit(w http.ResponseWriter, r *http.Request) {
+	switch cluster := *l.cluster.Load(); {
+	case r.Host != host:
+		http.Error(w, "this port is for the nodes of a rankd cluster", http.StatusForbidden)
+	case r.URL.Path != StatusPath && (cluster == "" || r.Header.Get(clusterHeader) != cluster):
+		http.Error(w, l.self.Name+" is not in the same cluster", http.StatusForbidden)
+	case r.URL.Path != StatusPath && r.Header.Get(toHeader) != l.self.ID:
+		http.Error(w, "another node has taken this address", http.StatusForbidden)
+	default:
+		l.routes.ServeHTTP(w, r)
+	}
+}
+
+// Handle answers calls to a path. An error reaches the caller as a Refusal.
+func (l *Link) Handle(path string, answer func(body []byte) ([]byte, error)) {
+	l.routes.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
+		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxCallBytes))
+		if err == nil {
+			body, err = answer(body)
+		}
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusConflict)
+			return
+		}
+		_, _ = w.Write(body) // The caller notices the loss.
+	})
+}
+
+// Call sends a body once. After an error that is not a Refusal it may have had its effect.
+func (l *Link) Call(ctx context.Context, to Member, path string, body []byte) ([]byte, error) {
+	var connected atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
+	request, err := l.newRequest(ctx, to, path, body)
+	var response *http.Response
+	if err == nil {
+		response, err = l.client.RoundTrip(request)
+	}
+	if err != nil && !connected.Load() {
+		return nil, Refusal(err.Error())
+	} else if err != nil {
+		return nil, err
+	}
+	return readAnswer(response)
+}
+
+func (l *Link) newRequest(ctx context.Context, to Member, path string, body []byte) (*http.Request, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+to.Address+path, bytes.NewReader(body))
+	if err == nil {
+		request.Host = host
+		request.Header = http.Header{clusterHeader: {*l.cluster.Load()}, fromHeader: {l.self.Name}, toHeader: {to.ID}}
+	}
+	return request, err
+}
+
+func readAnswer(response *http.Response) ([]byte, error) {
+	defer func() { _ = response.Body.Close() }() // only read
+	body, err := io.ReadAll(response.Body)
+	if err == nil && response.StatusCode >= http.StatusBadRequest {
+		return nil, Refusal(strings.TrimSpace(string(body)))
+	}
+	return body, err
+}
+
+func (l *Link) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	dialer := &net.Dialer{Timeout: dialTimeout}
+	if l.secure != nil {
+		return (&tls.Dialer{NetDialer: dialer, Config: l.secure}).DialContext(ctx, network, address)
+	}
+	return dialer.DialContext(ctx, network, address)
+}
+
+// Method is a call whose question and answer travel as JSON. Its value is its path.
+type Method[Question, Answer any] string
+
+// Handle answers the method on a link.
+func (m Method[Question, Answer]) Handle(l *Link, answer func(Question) (Answer, error)) {
+	l.Handle(string(m), func(body []byte) ([]byte, error) {
+		var question Question
+		if err := json.Unmarshal(body, &question); err != nil {
+			return nil, err
+		}
+		result, err := answer(question)
+		if err != nil {
+			return nil, err
+		}
+		return json.Marshal(result)
+	})
+}
+
+// Ask calls the method on another node.
+func (m Method[Question, Answer]) Ask(ctx context.Context, l *Link, to Member, question Question) (answer Answer, err error) {
+	body, err := json.Marshal(question)
+	if err == nil {
+		body, err = l.Call(ctx, to, string(m), body)
+	}
+	if err == nil {
+		err = json.Unmarshal(body, &answer)
+	}
+	return answer, err
+}

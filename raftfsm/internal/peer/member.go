@@ -1,0 +1,42 @@
+// Package peer carries what nodes say to each other: calls over HTTP, and Raft's
+// own streams, on one port and under one TLS configuration.
+package peer
+
+import (
+	"net/url"
+
+	"github.com/hashicorp/raft"
+)
+
+// Member is a node as the cluster knows it.
+type Member struct {
+	// ID is drawn when a data folder is made. A wiped node so comes back as a
+	// stranger, and does not inherit the vote of the data that it has lost.
+	ID            string
+	Name          string
+	Address       string // for other nodes
+	ClientAddress string
+	Replica       bool // never gets a vote
+}
+
+// RaftID is the member's ID as Raft takes it.
+func (m Member) RaftID() raft.ServerID { return raft.ServerID(m.ID) }
+
+// RaftAddress holds the whole member, so that Raft's configuration replicates it.
+// It is part of the stored format.
+func (m Member) RaftAddress() raft.ServerAddress {
+	fields := url.Values{"id": {m.ID}, "name": {m.Name}, "raft": {m.Address}, "client": {m.ClientAddress}}
+	if m.Replica {
+		fields.Set("replica", "yes")
+	}
+	return raft.ServerAddress(fields.Encode())
+}
+
+// MemberAt reverses RaftAddress. An empty address gives the zero member.
+func MemberAt(address raft.ServerAddress) Member {
+	fields, _ := url.ParseQuery(string(address))
+	return Member{
+		ID: fields.Get("id"), Name: fields.Get("name"), Address: fields.Get("raft"),
+		ClientAddress: fields.Get("client"), Replica: fields.Has("replica"),
+	}
+}
