@@ -38,6 +38,10 @@ func TestPasswordGuardsEveryCommand(t *testing.T) {
 		stranger.expectNext("-ERR Protocol error")
 		stranger.expectClosed()
 	}
+
+	deaf := p.connect()
+	go func() { _, _ = deaf.Write([]byte(strings.Repeat("a\n", 4<<20))) }()
+	c.awaitInfo("client_output_buffer_limit_disconnections", 1)
 }
 
 // No socket is opened, so that a broken check could not expose anything.

@@ -87,3 +87,9 @@ func TestReadsWriteNoLog(t *testing.T) {
 		t.Errorf("the log grew from %s to %s bytes", before, after)
 	}
 }
+
+func TestScriptTrimsABoardOfItsBudgetsSize(t *testing.T) {
+	c := start(t, t.TempDir(), "--lua-memory-limit", "4mb").connect()
+	c.fill("board", 100_000)
+	c.expect(`EVAL "return redis.call('zremrangebyrank','board',0,-11)" 0`, ":99990")
+}

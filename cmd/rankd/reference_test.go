@@ -24,9 +24,12 @@ func TestCommandReferenceIsCurrent(t *testing.T) {
 func TestEveryFlagIsDocumented(t *testing.T) {
 	page, err := os.ReadFile("../../docs/operating.md")
 	must(t, err)
+	more, err := os.ReadFile("../../docs/cluster.md")
+	must(t, err)
+	page = append(page, more...)
 	for _, setting := range config.All() {
 		if setting.Usage != "" && !strings.Contains(string(page), "`--"+setting.Name+"`") {
-			t.Errorf("docs/operating.md lacks --%s", setting.Name)
+			t.Errorf("the docs lack --%s", setting.Name)
 		}
 	}
 }

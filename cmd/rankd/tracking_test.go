@@ -84,3 +84,14 @@ func TestFullTrackingTableInvalidatesWhatItForgets(t *testing.T) {
 		t.Errorf("of 100 keys %d are tracked and %d were invalidated", kept, invalidations)
 	}
 }
+
+func TestNoCacheIsLeftStaleByAScriptOrATransaction(t *testing.T) {
+	p := start(t, t.TempDir())
+	c, quiet, choosy := p.connect(), p.connectTracking("NOLOOP"), p.connectTracking("OPTIN")
+	quiet.expect(`EVAL "redis.call('set','a',1) return redis.call('get','a')" 0`, "1")
+	choosy.send("MULTI\r\nCLIENT CACHING yes\r\nGET a\r\nEXEC\r\n")
+	choosy.expectNext("+OK", "+QUEUED", "+QUEUED", "[+OK 1]")
+	c.do("SET a 2")
+	quiet.expectInvalidated("[a]")
+	choosy.expectInvalidated("[a]")
+}
