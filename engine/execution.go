@@ -39,7 +39,7 @@ func (x *execution) startEntry(space *keyspace.Keyspace) {
 
 // run answers calls until the output reaches stopBytes, and returns how many.
 func (x *execution) run(request *Request, stopBytes int) (answered int) {
-	x.request, x.db, x.out = request, request.DB, request.Out
+	x.request, x.db, x.out, x.ranScript = request, request.DB, request.Out, false
 	if x.isHeard() {
 		request.Caller.Starting()
 	}
@@ -55,7 +55,7 @@ func (x *execution) run(request *Request, stopBytes int) (answered int) {
 		}
 		// A script can take seconds, so a reader lets writers in after each.
 		if x.ranScript && x != &x.engine.writer {
-			x.ranScript, stopBytes = false, 0
+			stopBytes = 0
 		}
 	}
 	if x.hits+x.misses > 0 {

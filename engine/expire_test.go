@@ -30,7 +30,7 @@ func TestReadWaitsForTheLogToExpireAKey(t *testing.T) {
 	}
 	c.advance(101)
 	for _, args := range meeting {
-		read(c.request(args, args), 101, 2)
+		read(c.request(command{"GET", "other"}, args), 101, 2)
 	}
 }
 

@@ -18,6 +18,7 @@ var unlistedCommands = [...]*Command{replyCommand, nothingCommand, refusalComman
 func (e *Engine) AppendForwarded(data []byte, request *Request) []byte {
 	out := request.Out
 	data = wire.AppendFlag(wire.AppendInt(data, request.DB), out.RESP3)
+	data = wire.AppendInt(data, out.LimitMembers)
 	return e.appendForwardedCalls(wire.AppendInt(data, max(0, out.LimitBytes-len(out.Buffer))), request.Calls)
 }
 
@@ -59,7 +60,7 @@ func (e *Engine) withSource(call Call) Call {
 func ReadForwarded(data []byte) (requests []Request, err error) {
 	d := decoder{Reader: wire.Reader{Data: data}}
 	for len(d.Data) > 0 {
-		request := Request{DB: d.IntBelow(Databases), Out: &resp.Writer{RESP3: d.Flag(), LimitBytes: d.Int()}, LogsMessages: true}
+		request := Request{DB: d.IntBelow(Databases), Out: &resp.Writer{RESP3: d.Flag(), LimitMembers: d.Int(), LimitBytes: d.Int()}, LogsMessages: true}
 		request.Calls = d.forwardedCalls(false)
 		requests = append(requests, request)
 	}

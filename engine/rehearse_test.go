@@ -164,10 +164,10 @@ func TestAbortedScriptChangesNothingAndItsNeighboursHold(t *testing.T) {
 func TestScriptIsStoppedBeforeOneCommandPassesItsBudget(t *testing.T) {
 	c := newClient(t, board.DefaultLayout())
 	c.attachHost().budgetBytes = 1 << 20
-	c.fill("large", 30_000)
+	c.fill("large", 100_000)
 	c.run("SET text abc")
 	want := c.state()
-	for _, line := range []string{"SETRANGE text 500000000 x", "ZREMRANGEBYRANK large 1 -1", "ZPOPMIN large 29999", "COPY large copy"} {
+	for _, line := range []string{"SETRANGE text 500000000 x", "ZREMRANGEBYRANK large 1 70000", "ZPOPMIN large 99999", "COPY large copy"} {
 		n := allocatedBytes(func() {
 			if got := c.call(asScript(parseLines("APPEND text d;" + line))...); got.text != script.ErrMemory.Error() {
 				t.Errorf("%s: got %.100s", line, got)

@@ -25,8 +25,38 @@ func zrange(preset rangeQuery) handler {
 		if err != nil {
 			return err
 		}
-		x.replyEntries(to-from, b.Range(from, to, query.reverse), query.withScores)
+		if err := x.checkRange(to - from); err != nil {
+			return err
+		}
+		x.replyPage(b, from, to, &query)
 		return nil
+	}
+}
+
+// checkRange refuses a listing that would hold off writers for long.
+func (x *execution) checkRange(members int) error {
+	if limit := x.out.LimitMembers; limit > 0 && members > limit {
+		return errorf("ERR the range has %d members, more than max-range-members (%d); ask for it in pages", members, limit)
+	}
+	return nil
+}
+
+// replyPage spares the top of a board from being encoded again and again.
+func (x *execution) replyPage(b *board.Board, from, to int, q *rangeQuery) {
+	page := board.Page{Skip: from, Len: to - from, FromTop: q.reverse}
+	if q.reverse {
+		page.Skip = b.Len() - to
+	}
+	if q.withScores {
+		if page.Encoding = 2; x.out.RESP3 {
+			page.Encoding = 3
+		}
+	}
+	start := len(x.out.Buffer)
+	if kept := b.Kept(page); kept != nil && x.out.Fits(len(kept)) {
+		x.out.Raw(kept)
+	} else if x.replyEntries(to-from, b.Range(from, to, q.reverse), q.withScores); !x.out.Overflowed() {
+		b.Keep(page, x.out.Buffer[start:])
 	}
 }
 

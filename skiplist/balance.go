@@ -70,7 +70,7 @@ func (a *Arena) adopt(p Position, child BlockID) {
 func (l *List) addLevel() {
 	old := l.root
 	l.setRoot(l.arena.newBlock(l.arena.block(old).level + 1))
-	l.length = 0 // adopt counts the entries again
+	l.length, l.runs = 0, 0 // adopt counts the entries again
 	l.arena.adopt(Position{l.root, 0}, old)
 }
 

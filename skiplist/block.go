@@ -45,17 +45,19 @@ type lane struct {
 	_        [24]byte            // pads to whole cache lines
 }
 
-// search counts the entries that sort before key.
-func (b *block) search(key Key) int {
+// tied returns the slots whose score equals score, or the gap where it belongs.
+func (b *block) tied(score float64) (low, high int) {
 	scores := b.scores[:b.count]
-	low := countBelow(scores, key.Score)
-	if low == len(scores) || scores[low] != key.Score {
-		return low
-	}
-	high := low + 1
-	for high < len(scores) && scores[high] == key.Score {
+	low = countBelow(scores, score)
+	for high = low; high < len(scores) && scores[high] == score; {
 		high++
 	}
+	return low, high
+}
+
+// search counts the entries that sort before key.
+func (b *block) search(key Key) int {
+	low, high := b.tied(key.Score)
 	for low < high {
 		if middle := (low + high) / 2; key.After(b.handles[middle]) {
 			low = middle + 1

@@ -36,14 +36,17 @@ type checker struct {
 
 func (c *checker) list(l *List, position int) error {
 	root := c.arena.block(l.root)
-	if entries, _ := c.arena.totals(l.root); entries != l.length {
-		return fmt.Errorf("length is %d but the root counts %d", l.length, entries)
+	if entries, runs := c.arena.totals(l.root); entries != l.length || runs != l.runs {
+		return fmt.Errorf("it has %d entries in %d runs but the root counts %d in %d", l.length, l.runs, entries, runs)
 	}
 	if !root.isRoot || int(root.parent) != position || l.root.isLane() && root.count < 2 {
 		return errors.New("bad root")
 	}
 	if err := c.visit(l.root); err != nil {
 		return err
+	}
+	if l.length > 0 && l.lastScore != c.lastScore {
+		return errors.New("its last score is stale")
 	}
 	for level, id := range c.lastAt {
 		if c.arena.block(id).next != noBlock {

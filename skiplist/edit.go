@@ -3,22 +3,27 @@ package skiplist
 import "math"
 
 // Insert adds an entry at key.
-func (l *List) Insert(key Key, handle uint32) {
-	a := l.arena
-	p := l.Seek(key)
+func (l *List) Insert(key Key, handle uint32) { l.arena.InsertAt(l.Seek(key), key.Score, handle) }
+
+// InsertAt adds an entry at the gap where it belongs, and returns the list that holds it.
+func (a *Arena) InsertAt(p Position, score float64, handle uint32) *List {
 	if int(a.leaf(p.block).count) == a.blockLen {
 		p = a.makeRoom(p)
 	}
 	b := a.leaf(p.block)
 	b.resize(p.slot, 1)
-	b.scores[p.slot], b.handles[p.slot] = key.Score, handle
+	b.scores[p.slot], b.handles[p.slot] = score, handle
 	a.claim(p.block, p.slot, p.slot+1)
 	runs := b.markRun(p.slot, a.scoreBefore(b, p.slot))
-	runs += a.markRunAt(b, p.slot+1, key.Score)
-	a.addToCounts(b, 1, runs)
+	runs += a.markRunAt(b, p.slot+1, score)
+	list := a.addToCounts(b, 1, runs)
 	if p.slot == 0 {
 		a.raiseFirst(b)
 	}
+	if b.next == noBlock {
+		list.lastScore = b.scores[b.count-1]
+	}
+	return list
 }
 
 // Append adds entries that are in order and sort after all others. It builds a
@@ -43,6 +48,7 @@ func (l *List) Append(scores []float64, handles []uint32) {
 		}
 		a.addToCounts(b, n, runs)
 		a.raiseFirst(b)
+		l.lastScore = scores[n-1]
 		scores, handles = scores[n:], handles[n:]
 	}
 }
@@ -83,9 +89,13 @@ func (a *Arena) cut(p Position, n int) *List {
 	if p.slot == 0 {
 		a.raiseFirst(b)
 	}
+	wasLast := b.next == noBlock
 	if int(b.count) < a.minLen && !b.isRoot {
 		a.rebalance(p.block)
 		a.fillHoles()
+	}
+	if wasLast {
+		list.noteLast()
 	}
 	return list
 }
@@ -125,6 +135,7 @@ func (a *Arena) addToCounts(b *block, entries, runs int) *List {
 	}
 	list := a.lists[b.parent]
 	list.length += entries
+	list.runs += runs
 	return list
 }
 

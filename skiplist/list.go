@@ -12,9 +12,10 @@ type List struct {
 	// Tag is the caller's to use, for example to number its lists.
 	Tag int
 
-	arena  *Arena
-	root   BlockID
-	length int
+	arena        *Arena
+	root         BlockID
+	length, runs int
+	lastScore    float64
 }
 
 // Key is a place in the order.
@@ -43,7 +44,7 @@ func (a *Arena) newList(root BlockID) *List {
 		a.lists = append(a.lists, list)
 	}
 	list.setRoot(root)
-	list.length, _ = a.totals(root)
+	list.length, list.runs = a.totals(root)
 	return list
 }
 
@@ -57,9 +58,16 @@ func (l *List) setRoot(id BlockID) {
 func (l *List) Len() int { return l.length }
 
 // DistinctScores is the number of different scores.
-func (l *List) DistinctScores() int {
-	_, runs := l.arena.totals(l.root)
-	return runs
+func (l *List) DistinctScores() int { return l.runs }
+
+// LastScore is the highest score of a list that is not empty, in O(1).
+func (l *List) LastScore() float64 { return l.lastScore }
+
+// noteLast must follow any change to the last block.
+func (l *List) noteLast() {
+	if b := l.arena.leaf(l.edge(0, true)); b.count > 0 {
+		l.lastScore = b.scores[b.count-1]
+	}
 }
 
 // First returns the lowest entry of a list that is not empty, in O(1).
@@ -70,18 +78,23 @@ func (l *List) First() (score float64, handle uint32) {
 
 // Seek finds the gap where key belongs.
 func (l *List) Seek(key Key) Position {
-	id := l.SeekBlock(key)
-	return Position{id, l.arena.leaf(id).search(key)}
-}
-
-// SeekBlock finds the bottom block where key belongs, without reading it.
-func (l *List) SeekBlock(key Key) BlockID {
 	id := l.root
 	for id.isLane() {
 		lane := l.arena.lane(id)
 		id = lane.children[max(lane.search(key)-1, 0)]
 	}
-	return id
+	return Position{id, l.arena.leaf(id).search(key)}
+}
+
+// SeekIn is Seek in any list of the arena, given a guess at the block. It
+// succeeds if the key lies between two of that block's entries.
+func (a *Arena) SeekIn(guess BlockID, key Key) (p Position, ok bool) {
+	if int(guess) >= a.bottom.Len() {
+		return p, false
+	}
+	b := a.leaf(guess)
+	slot := b.search(key)
+	return Position{guess, slot}, slot > 0 && slot < int(b.count)
 }
 
 // Select finds the entry that has rank entries before it.
@@ -175,3 +188,12 @@ func (a *Arena) DenseRank(p Position) int {
 
 // Prefetch starts loading a bottom block into the cache.
 func (a *Arena) Prefetch(id BlockID) { slab.Prefetch(a.leaf(id)) }
+
+// PrefetchAbove starts loading the counts that a loaded bottom block has in its lane.
+func (a *Arena) PrefetchAbove(id BlockID) {
+	if b := a.leaf(id); !b.isRoot {
+		parent := a.lane(b.parent)
+		slab.Prefetch(&parent.runStarts)
+		slab.PrefetchSlice(parent.spans[:b.slot+1])
+	}
+}

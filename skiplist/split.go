@@ -9,7 +9,7 @@ func (l *List) Split() *List {
 	a := l.arena
 	upperRoot := a.newBlock(a.block(l.root).level)
 	a.divide(l.root, upperRoot, int(a.block(l.root).count)/2)
-	l.length, _ = a.totals(l.root)
+	l.length, l.runs = a.totals(l.root)
 	upper := a.newList(upperRoot)
 	for level := range a.block(l.root).level {
 		a.link(l.edge(level, true), noBlock)
@@ -19,6 +19,8 @@ func (l *List) Split() *List {
 	l.dropLevels()
 	upper.dropLevels()
 	a.fillHoles()
+	l.noteLast()
+	upper.noteLast()
 	return upper
 }
 
@@ -38,6 +40,7 @@ func (l *List) Join(upper *List) {
 	}
 	a.lists[slices.Index(a.lists, upper)] = nil
 	a.fillHoles()
+	l.noteLast()
 }
 
 // graft hangs the root of the shorter list into the facing edge of the taller.
@@ -66,7 +69,7 @@ func (l *List) graft(upper *List) {
 
 func (l *List) takeOver(other *List) {
 	l.setRoot(other.root)
-	l.length = other.length
+	l.length, l.runs = other.length, other.runs
 }
 
 // evenOut mends the short block that Append may leave at the end of a list.

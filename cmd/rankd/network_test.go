@@ -81,9 +81,9 @@ func (w *network) relay(caller net.Conn, to, address string) {
 		return
 	}
 	defer func() { _ = node.Close() }()
-	from, ended := request.Header.Get("Rankd-From"), make(chan error, 2)
-	go func() { ended <- w.carry(from, to, io.MultiReader(&head, caller), node) }()
-	go func() { ended <- w.carry(to, from, node, caller) }()
+	from, ended := request.Header.Get("Rankd-From"), make(chan bool, 2)
+	go func() { ended <- w.carry(from, to, io.MultiReader(&head, caller), node) != nil }()
+	go func() { ended <- w.carry(to, from, node, caller) != nil }()
 	<-ended
 }
 

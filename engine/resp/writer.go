@@ -14,6 +14,8 @@ type Writer struct {
 	// LimitBytes caps the buffer. A string that would pass it is dropped, and
 	// the reply under way must then be taken back with Rewind.
 	LimitBytes int
+	// LimitMembers, unless 0, caps a range of a sorted set. It is for the commands to check.
+	LimitMembers int
 
 	overflowed bool
 }

@@ -72,7 +72,7 @@ func Union(inputs []Input, aggregate Aggregate) []board.Entry {
 	defer positions.Release()
 	for _, input := range inputs {
 		for entry := range input.Board.All() {
-			entry.Score = zeroIfNaN(aggregate.weigh(input, entry.Score))
+			entry.Score, entry.Tie = zeroIfNaN(aggregate.weigh(input, entry.Score)), 0
 			hash := positions.Hash(entry.Member)
 			if handle, found := positions.Find(entry.Member, hash); found {
 				total := &entries[positions.Word(handle)].Score
@@ -92,7 +92,7 @@ func Intersection(inputs []Input, aggregate Aggregate) iter.Seq[board.Entry] {
 	return func(yield func(board.Entry) bool) {
 	members:
 		for entry := range inputs[0].Board.All() {
-			entry.Score = zeroIfNaN(aggregate.weigh(inputs[0], entry.Score))
+			entry.Score, entry.Tie = zeroIfNaN(aggregate.weigh(inputs[0], entry.Score)), 0
 			for _, input := range inputs[1:] {
 				ref := input.Board.Find(entry.Member)
 				if !ref.Found {
@@ -126,7 +126,7 @@ func Difference(inputs []Input) (entries []board.Entry) {
 	for entry := range first.All() {
 		holds := func(b *board.Board) bool { return b.Find(entry.Member).Found }
 		if !listed.Get(entry.Member) && !slices.ContainsFunc(probed, holds) {
-			entry.Score = Sum.weigh(inputs[0], entry.Score)
+			entry.Score, entry.Tie = Sum.weigh(inputs[0], entry.Score), 0
 			entries = append(entries, entry)
 		}
 	}

@@ -1,5 +1,5 @@
-// Package board is a sorted set: unique members ordered by score, then by their
-// bytes. Ranks count from 0 at the lowest.
+// Package board is a sorted set: unique members ordered by score, then by a tie
+// that is 0 on most boards, then by their bytes. Ranks count from 0 at the lowest.
 //
 // A board starts as one packed run of bytes and becomes skiplist shards with a
 // member index when it outgrows that. No result depends on which it is.
@@ -10,6 +10,7 @@ import (
 	"bytes"
 	"cmp"
 	"iter"
+	"math"
 	"sort"
 
 	"rankd/engine/internal/names"
@@ -37,12 +38,16 @@ func DefaultLayout() *Layout {
 type Entry struct {
 	Member []byte
 	Score  float64
+	Tie    int64
 }
 
 // Compare orders entries as a board does.
 func Compare(a, b Entry) int {
 	if a.Score != b.Score {
 		return cmp.Compare(a.Score, b.Score)
+	}
+	if a.Tie != b.Tie {
+		return cmp.Compare(a.Tie, b.Tie)
 	}
 	return bytes.Compare(a.Member, b.Member)
 }
@@ -106,9 +111,26 @@ func (b *Board) Rank(ref *Ref) int {
 	return ref.rank
 }
 
+// DistinctBelow counts the different scores below that of a rank.
+func (b *Board) DistinctBelow(rank int) (n int) {
+	if b.sharded != nil {
+		return b.sharded.distinctBelow(rank)
+	}
+	last := math.NaN()
+	for entry := range b.Range(0, rank+1, false) {
+		if entry.Score != last {
+			n, last = n+1, entry.Score
+		}
+	}
+	return n - 1
+}
+
 // Set gives the member that was looked up a score, adding it if it was not found.
-func (b *Board) Set(ref *Ref, score float64) {
-	entry := Entry{ref.Member, withoutNegativeZero(score)}
+func (b *Board) Set(ref *Ref, score float64) { b.SetTied(ref, score, 0) }
+
+// SetTied is Set with a tie.
+func (b *Board) SetTied(ref *Ref, score float64, tie int64) {
+	entry := Entry{ref.Member, withoutNegativeZero(score), tie}
 	switch {
 	case b.sharded != nil:
 		b.sharded.set(ref, entry)
@@ -167,26 +189,26 @@ func (b *Board) At(rank int) Entry {
 
 // CountBelow counts the members that score less, or with orEqual no more.
 func (b *Board) CountBelow(score float64, orEqual bool) int {
-	return b.countBefore(score, func([]byte) bool { return orEqual })
+	return b.countBefore(score, func(Entry) bool { return orEqual })
 }
 
 // CountBelowMember counts the members whose bytes sort lower, or with orEqual no
 // higher. That has a meaning only where rank order is also byte order; elsewhere
 // the result is arbitrary, but the same for equal boards.
 func (b *Board) CountBelowMember(member []byte, orEqual bool) int {
-	below := func(other []byte) bool {
-		order := bytes.Compare(other, member)
+	below := func(other Entry) bool {
+		order := bytes.Compare(other.Member, member)
 		return order < 0 || orEqual && order == 0
 	}
 	n := b.Len()
 	if n > 0 && b.At(0).Score == b.At(n-1).Score {
 		return b.countBefore(b.At(0).Score, below)
 	}
-	return sort.Search(n, func(rank int) bool { return !below(b.At(rank).Member) })
+	return sort.Search(n, func(rank int) bool { return !below(b.At(rank)) })
 }
 
 // countBefore counts the entries below a score, and those on it that tieBelow accepts.
-func (b *Board) countBefore(score float64, tieBelow func(member []byte) bool) int {
+func (b *Board) countBefore(score float64, tieBelow func(Entry) bool) int {
 	if b.sharded != nil {
 		return b.sharded.countBefore(score, tieBelow)
 	}

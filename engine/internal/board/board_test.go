@@ -2,7 +2,9 @@ package board
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
+	"hash/crc32"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -23,10 +25,10 @@ func set(b *Board, member string, score float64) {
 
 // boardMachine drives a board beside a plain sorted slice.
 type boardMachine struct {
-	board  Board
-	model  []Entry
-	random *rand.Rand
-	scores int
+	board        Board
+	model        []Entry
+	random       *rand.Rand
+	scores, ties int
 
 	frozen       *Frozen
 	frozenUnseen []Entry
@@ -38,6 +40,12 @@ func (m *boardMachine) member() []byte {
 		return []byte{}
 	case n%200 == 1:
 		return []byte(strings.Repeat("\xff", n))
+	case n%6 == 0:
+		return fmt.Appendf(nil, "%0*d", n%5, n/12) // both 007 and 7
+	case n%6 == 1:
+		return fmt.Appendf(nil, "p%d%0*d", n, n%23, 0) // up to more digits than fit in a number
+	case n%6 == 2:
+		return fmt.Appendf(nil, "p%dx", n)
 	default:
 		return fmt.Appendf(nil, "p%d", n)
 	}
@@ -56,14 +64,16 @@ func (m *boardMachine) drop(member []byte) {
 
 func (m *boardMachine) set(t *rapid.T) {
 	for range rapid.IntRange(1, 120).Draw(t, "n") {
-		entry := Entry{m.member(), m.score()}
+		entry := Entry{m.member(), m.score(), int64(m.random.IntN(m.ties) - m.ties/2)}
 		var warmer Warmer
-		warmer.Add(&m.board, Hint{Intent: Increment, Entry: entry})
+		warmer.Add(&m.board, Hint{Intent: Intent(1 + m.random.IntN(3)), Entry: entry})
 		warmer.Warm()
-		set(&m.board, string(entry.Member), entry.Score)
+		ref := m.board.Find(entry.Member)
+		m.board.SetTied(&ref, entry.Score, entry.Tie)
 		m.drop(entry.Member)
 		rank, _ := slices.BinarySearchFunc(m.model, entry, Compare)
 		m.model = slices.Insert(m.model, rank, entry)
+		m.checkPages(t)
 	}
 }
 
@@ -95,7 +105,7 @@ func (m *boardMachine) query(t *rapid.T) {
 	if !equal(down, m.model[from:to]) || !equal(slices.Collect(m.board.Range(from, to, false)), down) {
 		t.Fatalf("wrong entries in [%d, %d)", from, to)
 	}
-	probe, orEqual := Entry{m.member(), m.score()}, rapid.Bool().Draw(t, "orEqual")
+	probe, orEqual := Entry{Member: m.member(), Score: m.score()}, rapid.Bool().Draw(t, "orEqual")
 	var belowScore, belowMember int
 	for _, e := range m.model {
 		if e.Score < probe.Score || orEqual && e.Score == probe.Score {
@@ -108,7 +118,7 @@ func (m *boardMachine) query(t *rapid.T) {
 	if got := m.board.CountBelow(probe.Score, orEqual); got != belowScore {
 		t.Fatalf("%d members below score %v, want %d", got, probe.Score, belowScore)
 	}
-	if got := m.board.CountBelowMember(probe.Member, orEqual); m.scores == 1 && got != belowMember {
+	if got := m.board.CountBelowMember(probe.Member, orEqual); m.scores == 1 && m.ties == 1 && got != belowMember {
 		t.Fatalf("%d members below %q, want %d", got, probe.Member, belowMember)
 	}
 }
@@ -140,7 +150,27 @@ func (m *boardMachine) stepFrozen(t *rapid.T) {
 	}
 }
 
+// checkPages keeps a page from each end, and compares it for as long as it is kept.
+func (m *boardMachine) checkPages(t *rapid.T) {
+	for _, page := range []Page{{Skip: 2, Len: 3, FromTop: true}, {Skip: 1, Len: 2}} {
+		from := page.Skip
+		if page.FromTop {
+			from = len(m.model) - page.Skip - page.Len
+		}
+		var digest []byte
+		if len(m.model) >= page.Skip+page.Len {
+			digest = binary.BigEndian.AppendUint32(nil, crc32.ChecksumIEEE(fmt.Append(nil, m.model[from:][:page.Len])))
+		}
+		if kept := m.board.Kept(page); kept == nil && digest != nil {
+			m.board.Keep(page, digest)
+		} else if !bytes.Equal(kept, digest) {
+			t.Fatalf("the page %+v is stale", page)
+		}
+	}
+}
+
 func (m *boardMachine) check(t *rapid.T) {
+	m.checkPages(t)
 	if err := m.board.Check(); err != nil {
 		t.Fatal(err)
 	}
@@ -160,6 +190,7 @@ func TestBoardMatchesASortedSlice(t *testing.T) {
 			}),
 			random: rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0)),
 			scores: rapid.SampledFrom([]int{1, 4, 10_000}).Draw(t, "distinct scores"),
+			ties:   rapid.SampledFrom([]int{1, 1, 5}).Draw(t, "distinct ties"),
 		}
 		defer m.board.Release()
 		t.Repeat(map[string]func(*rapid.T){
@@ -182,6 +213,24 @@ func TestShardsSplitAndMergeWithSize(t *testing.T) {
 	b.RemoveRange(0, 9_990)
 	if shards := len(b.sharded.shards.shards); shards != 1 || b.SizeBytes() > full/100 {
 		t.Fatalf("%d shards and %d of %d bytes hold ten members", shards, b.SizeBytes(), full)
+	}
+}
+
+func TestNumberedNamesTakeLittleMemory(t *testing.T) {
+	const members = 300_000
+	size := func(format string) int {
+		b := New(DefaultLayout())
+		defer b.Release()
+		for i := range members {
+			set(&b, fmt.Sprintf(format, i), 1)
+		}
+		return b.sharded.members.SizeBytes()
+	}
+	spelled := size("%012d:user")
+	for _, format := range []string{"user:%012d", "%d"} {
+		if saved := (spelled - size(format)) / members; saved < 10 {
+			t.Errorf("%s saves %d bytes a member", format, saved)
+		}
 	}
 }
 
@@ -220,7 +269,7 @@ func BenchmarkHugeBoard(b *testing.B) {
 						for at, n := len(member)-1, random.IntN(members); n > 0; at, n = at-1, n/10 {
 							member[at] += byte(n % 10)
 						}
-						batch[i] = Entry{member, float64(random.IntN(scores))}
+						batch[i] = Entry{Member: member, Score: float64(random.IntN(scores))}
 						warmer.Add(&huge, Hint{Intent: intent, Entry: batch[i]})
 					}
 					warmer.Warm()

@@ -12,14 +12,20 @@ func (b *Board) Check() error {
 			return err
 		}
 	}
-	rank, memberBytes := 0, 0
+	rank, memberBytes, distinct := 0, 0, 0
 	var previous Entry
 	for entry := range b.All() {
 		if rank > 0 && Compare(previous, entry) >= 0 {
 			return fmt.Errorf("rank %d is out of order", rank)
 		}
-		if ref := b.Find(entry.Member); !ref.Found || ref.Score != entry.Score || b.Rank(&ref) != rank {
+		if ref := b.Find(entry.Member); !ref.Found || Compare(ref.Entry, entry) != 0 || b.Rank(&ref) != rank {
 			return fmt.Errorf("member %q is not found at rank %d", entry.Member, rank)
+		}
+		if rank > 0 && previous.Score != entry.Score {
+			distinct++
+		}
+		if b.DistinctBelow(rank) != distinct {
+			return fmt.Errorf("rank %d has %d scores below it, not %d", rank, distinct, b.DistinctBelow(rank))
 		}
 		previous = entry
 		rank++

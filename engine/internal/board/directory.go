@@ -13,9 +13,13 @@ import (
 // its position, and none is empty unless it is the only one.
 type directory struct {
 	shards []*skiplist.List
-	counts []int // a Fenwick tree over the shards' lengths, from index 1
+	own    []counts // each shard's share of the sums
+	sums   []counts // a Fenwick tree over those, from index 1
 	maxLen int
 }
+
+// counts leaves out a score that the shard before has too.
+type counts struct{ members, scores int }
 
 func newDirectory(first *skiplist.List, maxLen int) directory {
 	d := directory{shards: []*skiplist.List{first}, maxLen: maxLen}
@@ -25,21 +29,28 @@ func newDirectory(first *skiplist.List, maxLen int) directory {
 
 func (d *directory) last() *skiplist.List { return d.shards[len(d.shards)-1] }
 
-// start counts the members of the shards before this one.
-func (d *directory) start(shard *skiplist.List) int {
-	total := 0
-	for i := shard.Tag; i > 0; i &= i - 1 {
-		total += d.counts[i]
+// before sums the counts of the shards before a position.
+func (d *directory) before(position int) (total counts) {
+	for i := position; i > 0; i &= i - 1 {
+		total = counts{total.members + d.sums[i].members, total.scores + d.sums[i].scores}
 	}
 	return total
+}
+
+// start counts the members of the shards before this one.
+func (d *directory) start(shard *skiplist.List) int { return d.before(shard.Tag).members }
+
+// distinctBelow counts the different scores below a shard's first.
+func (d *directory) distinctBelow(shard *skiplist.List) int {
+	return d.before(shard.Tag+1).scores - shard.DistinctScores()
 }
 
 // byRank returns the shard that holds a rank of the board, and the rank within it.
 func (d *directory) byRank(rank int) (*skiplist.List, int) {
 	position := 0
 	for step := 1 << bits.Len(uint(len(d.shards))); step > 0; step /= 2 {
-		if next := position + step; next < len(d.counts) && d.counts[next] <= rank {
-			position, rank = next, rank-d.counts[next]
+		if next := position + step; next < len(d.sums) && d.sums[next].members <= rank {
+			position, rank = next, rank-d.sums[next].members
 		}
 	}
 	return d.shards[position], rank
@@ -55,9 +66,12 @@ func (d *directory) byKey(key skiplist.Key) *skiplist.List {
 
 // resized records that a shard has changed in length, and merges or splits it
 // if need be.
-func (d *directory) resized(shard *skiplist.List, change int) {
-	d.add(shard.Tag, change)
-	if change < 0 && shard.Len() <= d.maxLen/8 && len(d.shards) > 1 {
+func (d *directory) resized(shard *skiplist.List) {
+	shrank := shard.Len() < d.own[shard.Tag].members
+	if d.recount(shard.Tag); shard.Tag+1 < len(d.shards) {
+		d.recount(shard.Tag + 1)
+	}
+	if shrank && shard.Len() <= d.maxLen/8 && len(d.shards) > 1 {
 		lower := max(shard.Tag-1, 0)
 		shard = d.shards[lower]
 		shard.Join(d.shards[lower+1])
@@ -76,16 +90,23 @@ func (d *directory) splitIfLarge(shard *skiplist.List) {
 	}
 }
 
-func (d *directory) add(position, change int) {
-	for i := position + 1; i < len(d.counts); i += i & -i {
-		d.counts[i] += change
+func (d *directory) recount(position int) {
+	shard, old := d.shards[position], d.own[position]
+	now := counts{shard.Len(), shard.DistinctScores()}
+	if first, _ := shard.First(); position > 0 && d.shards[position-1].LastScore() == first {
+		now.scores--
+	}
+	d.own[position] = now
+	for i := position + 1; now != old && i < len(d.sums); i += i & -i {
+		d.sums[i].members += now.members - old.members
+		d.sums[i].scores += now.scores - old.scores
 	}
 }
 
 func (d *directory) renumber() {
-	d.counts = make([]int, len(d.shards)+1)
+	d.own, d.sums = make([]counts, len(d.shards)), make([]counts, len(d.shards)+1)
 	for position, shard := range d.shards {
 		shard.Tag = position
-		d.add(position, shard.Len())
+		d.recount(position)
 	}
 }

@@ -1,7 +1,5 @@
 package board
 
-import "bytes"
-
 // Frozen is a large board as it was at one moment, read once, in order and in
 // short steps, while the board goes on changing.
 //
@@ -34,7 +32,7 @@ func (f *Frozen) noteAdded(handle uint32, entry Entry) {
 func (f *Frozen) noteRemoved(handle uint32, entry Entry) {
 	if !f.takeMark(handle) && f.isAhead(entry) {
 		ref := f.saved.Find(entry.Member)
-		f.saved.Set(&ref, entry.Score)
+		f.saved.SetTied(&ref, entry.Score, entry.Tie)
 	}
 }
 
@@ -52,9 +50,7 @@ func (f *Frozen) takeMark(handle uint32) (wasMarked bool) {
 func (f *Frozen) Step(limit int, emit func(Entry) bool) (done bool) {
 	from := 0
 	if f.started {
-		from = f.live.countBefore(f.cursor.Score, func(member []byte) bool {
-			return bytes.Compare(member, f.cursor.Member) <= 0
-		})
+		from = f.live.countBefore(f.cursor.Score, func(entry Entry) bool { return Compare(entry, f.cursor) <= 0 })
 	}
 	step := mergeStep{saved: &f.saved, emit: emit, budget: limit}
 	step.loadSaved()
@@ -70,7 +66,7 @@ func (f *Frozen) Step(limit int, emit func(Entry) bool) (done bool) {
 		f.Abandon()
 		return true
 	}
-	f.cursor, f.started = Entry{append(f.cursor.Member[:0], step.last.Member...), step.last.Score}, true
+	f.cursor, f.started = Entry{append(f.cursor.Member[:0], step.last.Member...), step.last.Score, step.last.Tie}, true
 	f.saved.RemoveRange(0, step.savedPassed)
 	return false
 }

@@ -1,7 +1,6 @@
 package board
 
 import (
-	"bytes"
 	"slices"
 	"sync/atomic"
 
@@ -20,13 +19,16 @@ type sharded struct {
 	arena   *skiplist.Arena
 	shards  directory
 	frozen  *Frozen // the view being walked, if any
+	// guesses holds, by handle, the blocks that a Warmer expects members to move to.
+	guesses [128]skiplist.BlockID
+	pages   pages
 	// users counts the board and its view. Either may let go first, and a
 	// deleted board does so in the background.
 	users atomic.Int32
 }
 
 func newSharded(layout *Layout) *sharded {
-	s := &sharded{members: names.NewTable(layout.SegmentBits)}
+	s := &sharded{members: names.NewMemberTable(layout.SegmentBits)}
 	s.arena = skiplist.NewArena(s, layout.BlockLen)
 	s.shards = newDirectory(s.arena.NewList(), layout.ShardLen)
 	s.users.Store(1)
@@ -62,7 +64,8 @@ func (s *sharded) len() int { return s.members.Len() }
 
 func (s *sharded) entry(p skiplist.Position) Entry {
 	score, handle := s.arena.Entry(p)
-	return Entry{s.members.Name(handle), score}
+	member, tie, _ := s.members.Spell(handle, nil)
+	return Entry{member, score, tie}
 }
 
 func (s *sharded) find(member []byte) Ref {
@@ -70,6 +73,7 @@ func (s *sharded) find(member []byte) Ref {
 	if ref.handle, ref.Found = s.members.Find(member, ref.hash); ref.Found {
 		ref.position = s.locate(ref.handle)
 		ref.Score, _ = s.arena.Entry(ref.position)
+		ref.Tie = s.members.Tie(ref.handle)
 	}
 	return ref
 }
@@ -84,29 +88,50 @@ func (s *sharded) at(rank int) Entry {
 	return s.entry(shard.Select(rank))
 }
 
-func (s *sharded) countBefore(score float64, tieBelow func(member []byte) bool) int {
-	key := skiplist.Key{Score: score, After: func(handle uint32) bool { return tieBelow(s.members.Name(handle)) }}
+func (s *sharded) distinctBelow(rank int) int {
+	shard, rank := s.shards.byRank(rank)
+	return s.shards.distinctBelow(shard) + s.arena.DenseRank(shard.Select(rank))
+}
+
+func (s *sharded) countBefore(score float64, tieBelow func(Entry) bool) int {
+	var space []byte
+	key := skiplist.Key{Score: score, After: func(handle uint32) bool {
+		if space == nil {
+			space = make([]byte, names.MaxNumberedBytes)
+		}
+		member, tie, _ := s.members.Spell(handle, space)
+		return tieBelow(Entry{member, score, tie})
+	}}
 	return s.rank(s.shards.byKey(key).Seek(key))
 }
 
 // keyOf is small enough to be inlined, which keeps its closure off the heap.
-func (s *sharded) keyOf(entry Entry) skiplist.Key {
-	return skiplist.Key{Score: entry.Score, After: func(handle uint32) bool {
-		return bytes.Compare(entry.Member, s.members.Name(handle)) > 0
-	}}
+func (s *sharded) keyOf(score float64, handle uint32) skiplist.Key {
+	return skiplist.Key{Score: score, After: func(other uint32) bool { return s.members.Compare(handle, other) > 0 }}
+}
+
+func (s *sharded) guess(handle uint32) *skiplist.BlockID {
+	return &s.guesses[handle%uint32(len(s.guesses))]
 }
 
 func (s *sharded) set(ref *Ref, entry Entry) {
-	handle := ref.handle
-	if ref.Found {
+	handle, hasRecord := ref.handle, ref.Found
+	if hasRecord {
 		s.unlink(ref)
-	} else {
-		handle = s.members.Add(entry.Member, ref.hash)
+		if hasRecord = entry.Tie == ref.Tie || s.members.Retie(handle, entry.Tie); !hasRecord {
+			s.forget([]uint32{handle})
+		}
 	}
-	key := s.keyOf(entry)
-	shard := s.shards.byKey(key)
-	shard.Insert(key, handle)
-	s.shards.resized(shard, 1)
+	if !hasRecord {
+		handle = s.members.AddTied(entry.Member, ref.hash, entry.Tie)
+	}
+	key := s.keyOf(entry.Score, handle)
+	place, guessed := s.arena.SeekIn(*s.guess(handle), key)
+	if !guessed {
+		place = s.shards.byKey(key).Seek(key)
+	}
+	s.shards.resized(s.arena.InsertAt(place, entry.Score, handle))
+	s.pages.touch(entry.Score, entry.Score)
 	if s.frozen != nil {
 		s.frozen.noteAdded(handle, entry)
 	}
@@ -117,7 +142,8 @@ func (s *sharded) unlink(ref *Ref) {
 	if s.frozen != nil {
 		s.frozen.noteRemoved(ref.handle, ref.Entry)
 	}
-	s.shards.resized(s.arena.Remove(ref.position), -1)
+	s.pages.touch(ref.Score, ref.Score)
+	s.shards.resized(s.arena.Remove(ref.position))
 }
 
 func (s *sharded) remove(ref *Ref) {
@@ -126,6 +152,9 @@ func (s *sharded) remove(ref *Ref) {
 }
 
 func (s *sharded) removeRange(from, to int) {
+	if from < to && s.pages.holdsAny() {
+		s.pages.touch(s.at(from).Score, s.at(to-1).Score)
+	}
 	if s.frozen != nil {
 		s.walk(from, to, false, func(handle uint32, entry Entry) bool {
 			s.frozen.noteRemoved(handle, entry)
@@ -136,7 +165,7 @@ func (s *sharded) removeRange(from, to int) {
 		shard, rank := s.shards.byRank(from)
 		n := min(to-from, shard.Len()-rank)
 		shard.RemoveRange(rank, rank+n, s.forget)
-		s.shards.resized(shard, -n)
+		s.shards.resized(shard)
 		to -= n
 	}
 }
@@ -145,7 +174,7 @@ func (s *sharded) removeRange(from, to int) {
 func (s *sharded) forget(handles []uint32) {
 	s.members.Prefetch(handles...)
 	for _, handle := range handles {
-		s.members.PrefetchBucket(s.members.Hash(s.members.Name(handle)))
+		s.members.PrefetchBucket(s.members.HashOf(handle))
 	}
 	for i, handle := range handles {
 		moved := s.members.Remove(handle)
@@ -172,16 +201,18 @@ func (s *sharded) append(entries []Entry) {
 			s.members.PrefetchBucket(hashes[i])
 		}
 		for i, entry := range batch {
-			scores[i], handles[i] = withoutNegativeZero(entry.Score), s.members.Add(entry.Member, hashes[i])
+			scores[i], handles[i] = withoutNegativeZero(entry.Score), s.members.AddTied(entry.Member, hashes[i], entry.Tie)
 		}
 		shard := s.shards.last()
 		shard.Append(scores[:len(batch)], handles[:len(batch)])
-		s.shards.resized(shard, len(batch))
+		s.shards.resized(shard)
+		s.pages.touch(scores[0], scores[len(batch)-1])
 	}
 }
 
 func (s *sharded) walk(from, to int, reverse bool, yield func(handle uint32, entry Entry) bool) {
-	for from < to {
+	var space []byte // for names that are stored as numbers; never reused, as callers keep them
+	for left := to - from; from < to; {
 		var shard *skiplist.List
 		var low, high int
 		if reverse {
@@ -200,7 +231,12 @@ func (s *sharded) walk(from, to int, reverse bool, yield func(handle uint32, ent
 				if reverse {
 					i = len(handles) - 1 - i
 				}
-				if !yield(handles[i], Entry{s.members.Name(handles[i]), scores[i]}) {
+				if cap(space) < names.MaxNumberedBytes {
+					space = make([]byte, 0, names.MaxNumberedBytes+min(left, 512)*24)
+				}
+				entry := Entry{Score: scores[i]}
+				entry.Member, entry.Tie, space = s.members.Spell(handles[i], space)
+				if left--; !yield(handles[i], entry) {
 					return
 				}
 			}

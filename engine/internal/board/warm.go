@@ -1,5 +1,12 @@
 package board
 
+import (
+	"slices"
+
+	"rankd/engine/internal/names"
+	"rankd/skiplist"
+)
+
 // Intent says what is about to be done with a member.
 type Intent uint8
 
@@ -19,15 +26,18 @@ type Hint struct {
 	hash   uint64
 	handle uint32
 	found  bool
+	seeker skiplist.Seeker
 }
 
 // Warmer loads into the cache what a batch of operations will touch.
 //
 // One operation is a chain of dependent misses: index, record, block, and for a
 // move the block it goes to. Taking each link for the whole batch before the
-// next one lets the misses overlap. It changes nothing, so a guess can be wrong.
+// next one lets the misses overlap. It changes no data, so a guess can be wrong.
+// Only a writer may announce a move.
 type Warmer struct {
-	hints []Hint
+	hints   []Hint
+	seeking []*Hint
 }
 
 // Add notes an operation. The board must not change before Warm.
@@ -52,21 +62,49 @@ func (w *Warmer) Warm() {
 			h.board.arena.Prefetch(h.board.blockOf(h.handle))
 		}
 	}
+	seeking := w.seeking
 	for i := range w.hints {
-		if h := &w.hints[i]; h.Intent != Look {
-			h.warmDestination()
+		h := &w.hints[i]
+		if h.found {
+			h.board.arena.PrefetchAbove(h.board.blockOf(h.handle))
+		}
+		if h.Intent != Look {
+			h.startSeeking()
+			seeking = append(seeking, h)
 		}
 	}
+	for len(seeking) > 0 {
+		seeking = slices.DeleteFunc(seeking, (*Hint).step)
+	}
 	clear(w.hints)
-	w.hints = w.hints[:0]
+	w.hints, w.seeking = w.hints[:0], seeking
 }
 
-func (h *Hint) warmDestination() {
+func (h *Hint) startSeeking() {
 	s := h.board
 	if h.Intent == Increment && h.found {
 		score, _ := s.arena.Entry(s.locate(h.handle))
 		h.Score += score
 	}
-	key := s.keyOf(h.Entry)
-	s.arena.Prefetch(s.shards.byKey(key).SeekBlock(key))
+	h.seeker = s.shards.byKey(skiplist.Key{Score: h.Score, After: h.isAfter}).NewSeeker()
+}
+
+func (h *Hint) step() (done bool) {
+	s := h.board
+	key := skiplist.Key{Score: h.Score, After: h.isAfter}
+	if done = s.arena.Step(&h.seeker, key, func(handle uint32) { s.members.Prefetch(handle) }); done {
+		if s.arena.PrefetchAbove(h.seeker.Block()); h.found {
+			*s.guess(h.handle) = h.seeker.Block()
+		}
+	}
+	return done
+}
+
+func (h *Hint) isAfter(other uint32) bool {
+	if h.found && h.Tie == 0 {
+		return h.board.members.Compare(h.handle, other) > 0
+	}
+	var space [names.MaxNumberedBytes]byte
+	member, tie, _ := h.board.members.Spell(other, space[:])
+	return Compare(h.Entry, Entry{member, h.Score, tie}) > 0
 }

@@ -37,7 +37,7 @@ func (k *Key) database() *database { return k.space.databases[k.db] }
 func (k *Key) Put(value *Value) {
 	if trial := k.space.trial; trial != nil {
 		space := k.space // The closure would otherwise move every Key to the heap.
-		trial.note(value.content.SizeBytes(), func() { space.discard(value) })
+		trial.note(value.content.SizeBytes(), func() { space.discard(value.content) })
 	}
 	k.attach(value)
 }
@@ -63,7 +63,7 @@ func (k *Key) CopyTo(target *Key) { target.Put(k.value.clone(k.space.layout)) }
 
 func (k *Key) drop() {
 	if value := k.detach(); k.space.trial == nil {
-		k.space.discard(value)
+		k.space.discard(value.content)
 	}
 }
 

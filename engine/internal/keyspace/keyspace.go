@@ -145,13 +145,13 @@ func (s *Keyspace) flush(db int) {
 	s.freeing.Go(old.release)
 }
 
-// discard frees a value that no key holds any more.
-func (s *Keyspace) discard(value *Value) {
+// discard frees what no key holds any more.
+func (s *Keyspace) discard(unused content) {
 	// Below this, freeing takes less time than starting a goroutine.
 	const largeBytes = 512 << 10
-	if value.content.SizeBytes() >= largeBytes {
-		s.freeing.Go(value.content.Release)
+	if unused.SizeBytes() >= largeBytes {
+		s.freeing.Go(unused.Release)
 	} else {
-		value.content.Release()
+		unused.Release()
 	}
 }

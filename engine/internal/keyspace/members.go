@@ -54,16 +54,35 @@ func (k *Key) RemoveRange(from, to int) {
 		return
 	}
 	b := k.change().board()
-	if trial := k.space.trial; trial == nil || trial.noteRange(b, from, to) {
+	// Building a board of those who stay is then much less work.
+	if stay := b.Len() - (to - from); !b.IsPacked() && to-from > 4*stay {
+		k.replaceBoard(board.Build(k.space.layout, func(yield func(board.Entry) bool) {
+			b.Range(0, from, false)(yield) // Build takes them all.
+			b.Range(to, b.Len(), false)(yield)
+		}))
+	} else if trial := k.space.trial; trial == nil || trial.noteRange(b, from, to) {
 		b.RemoveRange(from, to)
 	}
+}
+
+func (k *Key) replaceBoard(fresh board.Board) {
+	space, b := k.space, k.value.board()
+	old := *b
+	if *b = fresh; space.trial == nil {
+		space.discard(&old)
+		return
+	}
+	space.trial.note(fresh.SizeBytes(), func() {
+		fresh, *b = *b, old
+		space.discard(&fresh)
+	})
 }
 
 // noteRange lets a trial put members back, unless it has no room for them.
 func (t *Trial) noteRange(b *board.Board, from, to int) (fits bool) {
 	var saved []byte
 	for entry := range b.Range(from, to, false) {
-		if saved = wire.AppendScore(wire.AppendBytes(saved, entry.Member), entry.Score); len(saved) > t.LimitBytes-t.HeldBytes {
+		if saved = wire.AppendWord(wire.AppendScore(wire.AppendBytes(saved, entry.Member), entry.Score), uint64(entry.Tie)); len(saved) > t.LimitBytes-t.HeldBytes {
 			t.note(len(saved), func() {})
 			return false
 		}
@@ -71,7 +90,7 @@ func (t *Trial) noteRange(b *board.Board, from, to int) (fits bool) {
 	t.note(len(saved), func() {
 		for r := (wire.Reader{Data: saved}); len(r.Data) > 0; {
 			ref := b.Find(r.Bytes())
-			b.Set(&ref, r.Score())
+			b.SetTied(&ref, r.Score(), int64(r.Word()))
 		}
 	})
 	return true
@@ -82,10 +101,10 @@ func (k *Key) noteMember(b *board.Board, ref *board.Ref) {
 	if k.space.trial == nil {
 		return
 	}
-	member, score, found := bytes.Clone(ref.Member), ref.Score, ref.Found
+	member, score, tie, found := bytes.Clone(ref.Member), ref.Score, ref.Tie, ref.Found
 	k.space.trial.note(len(member), func() {
 		if ref := b.Find(member); found {
-			b.Set(&ref, score)
+			b.SetTied(&ref, score, tie)
 		} else {
 			b.Remove(&ref)
 		}

@@ -8,14 +8,8 @@ import (
 	"rankd/skiplist/slab"
 )
 
-// A record is the owner's 4-byte word, a length byte and the name. Records of
-// one size share pages, and a handle is a page number and a slot.
+// A handle is a page number and a slot.
 const (
-	lengthOffset = 4
-	headerBytes  = 5
-	// longName in the length byte says that the name is in page.longNames.
-	longName = 255
-
 	slotBits = 20
 	pageLen  = 1 << slotBits
 	maxPages = 1 << (32 - slotBits)
@@ -23,48 +17,41 @@ const (
 
 type page struct {
 	data      slab.Buffer[byte]
-	stride    int // 0 when the page is not in use
+	form      // zero when the page is not in use
 	longNames [][]byte
 }
 
-// sizeClass lists the pages of one record size. All but the last are full.
-type sizeClass struct {
-	stride int
-	pages  []uint32
+// class lists the pages of one form. All but the last are full.
+type class struct {
+	form
+	pages []uint32
 }
 
-// records has no holes: the last record of a size takes the place of one that
+// records has no holes: the last record of a form takes the place of one that
 // is removed. Memory therefore follows the number of names exactly.
 type records struct {
 	pages                    []page
-	classes                  []sizeClass
+	classes                  []class
 	nameBytes, longNameBytes int
 }
 
-// strideFor rounds up just enough to keep the number of size classes small.
-func strideFor(nameLen int) int {
-	size := headerBytes + nameLen
-	switch {
-	case nameLen >= longName:
-		return headerBytes
-	case size <= 48:
-		return (size + 1) &^ 1
-	}
-	return (size + 7) &^ 7
+func (r *records) locate(handle uint32) (*page, []byte) {
+	p := &r.pages[handle>>slotBits]
+	return p, p.data.Items[int(handle%pageLen)*p.stride:][:p.stride]
 }
 
 func (r *records) record(handle uint32) []byte {
-	p := &r.pages[handle>>slotBits]
-	return p.data.Items[int(handle%pageLen)*p.stride:][:p.stride]
+	_, record := r.locate(handle)
+	return record
 }
 
 // Name returns the name that a handle stands for, valid until the table changes.
 func (r *records) Name(handle uint32) []byte {
-	record := r.record(handle)
-	if length := int(record[lengthOffset]); length != longName {
-		return record[headerBytes : headerBytes+length]
+	p, record := r.locate(handle)
+	if length := int(record[p.nameAt]); length != longName {
+		return record[p.nameAt+1:][:length]
 	}
-	return r.pages[handle>>slotBits].longNames[handle%pageLen]
+	return p.longNames[handle%pageLen]
 }
 
 // NameBytes is the total length of the names.
@@ -83,17 +70,17 @@ func (r *records) Prefetch(handles ...uint32) {
 	}
 }
 
-func (r *records) class(stride int) *sizeClass {
+func (r *records) class(f form) *class {
 	for i := range r.classes {
-		if r.classes[i].stride == stride {
-			return &r.classes[i]
+		if c := &r.classes[i]; c.stride == f.stride && c.form == f {
+			return c
 		}
 	}
-	r.classes = append(r.classes, sizeClass{stride: stride})
+	r.classes = append(r.classes, class{form: f})
 	return &r.classes[len(r.classes)-1]
 }
 
-func (r *records) newPage(stride int) uint32 {
+func (r *records) newPage(f form) uint32 {
 	number := slices.IndexFunc(r.pages, func(p page) bool { return p.stride == 0 })
 	if number < 0 {
 		if number = len(r.pages); number == maxPages {
@@ -101,7 +88,7 @@ func (r *records) newPage(stride int) uint32 {
 		}
 		r.pages = append(r.pages, page{})
 	}
-	r.pages[number].stride = stride
+	r.pages[number].form = f
 	return uint32(number)
 }
 
@@ -109,25 +96,30 @@ func (p *page) len() int { return len(p.data.Items) / max(p.stride, 1) }
 
 func (p *page) resize(n int) { p.data.Resize(n*p.stride, pageLen*p.stride) }
 
-func (r *records) add(name []byte) uint32 {
-	class := r.class(strideFor(len(name)))
-	if n := len(class.pages); n == 0 || r.pages[class.pages[n-1]].len() == pageLen {
-		class.pages = append(class.pages, r.newPage(class.stride))
+// addRecord leaves it to the caller to fill in the name.
+func (r *records) addRecord(c *class, nameLen int, tie int64) (handle uint32, record []byte) {
+	if n := len(c.pages); n == 0 || r.pages[c.pages[n-1]].len() == pageLen {
+		c.pages = append(c.pages, r.newPage(c.form))
 	}
-	number := class.pages[len(class.pages)-1]
+	number := c.pages[len(c.pages)-1]
 	p := &r.pages[number]
-	handle := number<<slotBits | uint32(p.len())
+	handle = number<<slotBits | uint32(p.len())
 	p.resize(p.len() + 1)
 	r.SetWord(handle, 0)
-	r.nameBytes += len(name)
-	record := r.record(handle)
-	if len(name) >= longName {
-		record[lengthOffset] = longName
+	r.Retie(handle, tie)
+	r.nameBytes += nameLen
+	return handle, r.record(handle)
+}
+
+func (r *records) add(name []byte, tie int64) uint32 {
+	handle, record := r.addRecord(r.class(plainForm(len(name), tie)), len(name), tie)
+	if p := &r.pages[handle>>slotBits]; len(name) >= longName {
+		record[p.nameAt] = longName
 		p.longNames = append(p.longNames, bytes.Clone(name))
 		r.longNameBytes += len(name)
 	} else {
-		record[lengthOffset] = byte(len(name))
-		copy(record[headerBytes:], name)
+		record[p.nameAt] = byte(len(name))
+		copy(record[p.nameAt+1:], name)
 	}
 	return handle
 }
@@ -135,10 +127,12 @@ func (r *records) add(name []byte) uint32 {
 // remove frees a record and returns the former handle of the record that now
 // takes its place. That is handle itself if nothing had to move.
 func (r *records) remove(handle uint32) (moved uint32) {
-	r.nameBytes -= len(r.Name(handle))
 	hole := &r.pages[handle>>slotBits]
-	class := r.class(hole.stride)
-	number := class.pages[len(class.pages)-1]
+	if r.nameBytes -= len(hole.prefix) + hole.digits; hole.digits == 0 {
+		r.nameBytes -= len(r.Name(handle))
+	}
+	c := r.class(hole.form)
+	number := c.pages[len(c.pages)-1]
 	last := &r.pages[number]
 	slot := last.len() - 1
 	moved = number<<slotBits | uint32(slot)
@@ -152,7 +146,8 @@ func (r *records) remove(handle uint32) (moved uint32) {
 	if slot == 0 {
 		last.data.Release()
 		*last = page{}
-		class.pages = class.pages[:len(class.pages)-1]
+		c.pages = c.pages[:len(c.pages)-1]
+		r.classes = slices.DeleteFunc(r.classes, func(c class) bool { return len(c.pages) == 0 })
 	}
 	return moved
 }

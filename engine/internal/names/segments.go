@@ -138,6 +138,6 @@ func (t *Table) placeAll(handles []uint32) {
 		if i+ahead < len(handles) {
 			t.Prefetch(handles[i+ahead])
 		}
-		t.place(handle, t.Hash(t.Name(handle)))
+		t.place(handle, t.HashOf(handle))
 	}
 }

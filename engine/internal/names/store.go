@@ -6,7 +6,7 @@ import "iter"
 type Store struct{ records }
 
 // Add stores a string. Its word starts at zero.
-func (s *Store) Add(data []byte) (handle uint32) { return s.add(data) }
+func (s *Store) Add(data []byte) (handle uint32) { return s.add(data, 0) }
 
 // Remove deletes a string. Its result is that of Table.Remove.
 func (s *Store) Remove(handle uint32) (moved uint32) { return s.remove(handle) }

@@ -10,7 +10,6 @@
 package names
 
 import (
-	"bytes"
 	"hash/maphash"
 
 	"rankd/skiplist/slab"
@@ -33,6 +32,7 @@ type Table struct {
 	bucketBits    uint8
 	maxBucketBits uint8
 	length        int
+	sightings     *[16]uint64 // of patterns that have no form yet; nil unless it is a member table
 }
 
 // NewTable makes a table whose segments have 1<<segmentBits buckets. Release
@@ -58,9 +58,6 @@ func (t *Table) Len() int { return t.length }
 // SizeBytes is the memory that the table holds.
 func (t *Table) SizeBytes() int { return t.sizeBytes() + t.buckets.SizeBytes() }
 
-// Hash is the value that the other methods take beside a name.
-func (t *Table) Hash(name []byte) uint64 { return maphash.Bytes(t.seed, name) }
-
 // home is the first bucket to try for a hash.
 func (t *Table) home(hash uint64) uint32 {
 	ref := t.segmentOf(hash)
@@ -79,7 +76,7 @@ func (t *Table) Find(name []byte, hash uint64) (handle uint32, found bool) {
 	for at := home; ; {
 		b := t.buckets.At(at)
 		for slots := b.match(tagOf(hash)); slots != 0; slots = slots.rest() {
-			if handle := b.handles[slots.first()]; bytes.Equal(t.Name(handle), name) {
+			if handle := b.handles[slots.first()]; t.isNamed(handle, name) {
 				return handle, true
 			}
 		}
@@ -109,11 +106,14 @@ func (t *Table) Guess(hash uint64) (handle uint32, found bool) {
 }
 
 // Add stores a name that is not in the table. Its word starts at zero.
-func (t *Table) Add(name []byte, hash uint64) (handle uint32) {
+func (t *Table) Add(name []byte, hash uint64) (handle uint32) { return t.AddTied(name, hash, 0) }
+
+// AddTied is Add with a number that Compare goes by first. One that is not 0 takes 8 bytes.
+func (t *Table) AddTied(name []byte, hash uint64, tie int64) (handle uint32) {
 	for t.segments[t.segmentOf(hash).number()].length >= t.segmentCapacity() {
 		t.grow(hash)
 	}
-	handle = t.add(name)
+	handle = t.store(name, tie)
 	t.place(handle, hash)
 	t.length++
 	return handle
@@ -135,7 +135,7 @@ func (t *Table) place(handle uint32, hash uint64) {
 // Remove deletes a name. Another name may take over its handle: moved is that
 // name's former handle, or handle itself if there is none.
 func (t *Table) Remove(handle uint32) (moved uint32) {
-	hash := t.Hash(t.Name(handle))
+	hash := t.HashOf(handle)
 	at, slot := t.slotOf(handle, hash)
 	t.buckets.At(at).tags[slot] = 0
 	for passed := t.home(hash); passed != at; passed = t.following(passed) {
@@ -144,7 +144,7 @@ func (t *Table) Remove(handle uint32) (moved uint32) {
 	t.segments[at>>t.bucketBits].length--
 	t.length--
 	if moved = t.remove(handle); moved != handle {
-		at, slot = t.slotOf(moved, t.Hash(t.Name(handle)))
+		at, slot = t.slotOf(moved, t.HashOf(handle))
 		t.buckets.At(at).handles[slot] = handle
 	}
 	t.shrink(hash)
@@ -183,7 +183,7 @@ func (t *Table) Scan(cursor uint64, visit func(handle uint32)) (next uint64) {
 		}
 		for slots := b.used(); slots != 0; slots = slots.rest() {
 			handle := b.handles[slots.first()]
-			if hash := t.Hash(t.Name(handle)); low <= hash && hash <= high {
+			if hash := t.HashOf(handle); low <= hash && hash <= high {
 				visit(handle)
 			}
 		}

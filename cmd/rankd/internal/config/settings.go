@@ -27,7 +27,7 @@ type Values struct {
 	MaxMemoryBytes, MinFreeDiskBytes int
 	ScriptMilliseconds, ScriptBytes  int
 	SlowMicroseconds, SlowlogLen     int
-	TrackedKeys                      int
+	RangeMembers, TrackedKeys        int
 
 	NodeID, RaftAddress, RaftAdvertised, Advertised string
 	Peers, Join, Replica                            string
@@ -93,6 +93,8 @@ func All() []Setting {
 			integer(1, math.MaxInt32, func(v *Values) *int { return &v.MaxClients })},
 		{"client-output-limit", "512mb", "the largest `size` of one reply, and of a client's unread replies", mutable,
 			size(1<<20, func(v *Values) *int { return &v.OutputLimitBytes })},
+		{"max-range-members", "1000000", "the `number` of members past which a range is refused, or 0 for no limit", mutable,
+			integer(0, math.MaxInt, func(v *Values) *int { return &v.RangeMembers })},
 		{"maxmemory", "0", "the `size` of used_memory past which growing writes are refused, or 0 for none", mutable,
 			size(0, func(v *Values) *int { return &v.MaxMemoryBytes })},
 		{"min-free-disk", "128mb", "the `size` of free disk below which growing writes are refused", mutable,

@@ -4,6 +4,7 @@ package memory
 import (
 	"fmt"
 	"os"
+	"runtime/debug"
 	"runtime/metrics"
 )
 
@@ -20,4 +21,19 @@ func Resident() int {
 	var totalPages, residentPages int
 	_, _ = fmt.Sscan(string(statm), &totalPages, &residentPages)
 	return residentPages * os.Getpagesize()
+}
+
+// PaceCollector keeps garbage to a quarter of a large heap, where Go would let it
+// double. A GOGC in the environment takes precedence.
+func PaceCollector() {
+	const leastSlackBytes, leastPercent = 48 << 20, 25
+	if os.Getenv("GOGC") != "" {
+		return
+	}
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/gogc:percent"}}
+	metrics.Read(samples)
+	percent := min(max(leastSlackBytes*100/max(samples[0].Value.Uint64(), 1)/leastPercent, 1), 4) * leastPercent
+	if percent != samples[1].Value.Uint64() { // Setting it stops the world.
+		debug.SetGCPercent(int(percent))
+	}
 }

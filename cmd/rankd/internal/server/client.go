@@ -99,7 +99,7 @@ func (c *client) fill() error {
 // runInput runs every whole command that has arrived.
 func (c *client) runInput() {
 	c.settings = c.server.settings.Load()
-	c.out.LimitBytes = c.settings.OutputLimitBytes
+	c.out.LimitBytes, c.out.LimitMembers = c.settings.OutputLimitBytes, c.settings.RangeMembers
 	c.setAuthenticated(c.authenticated) // The password may have been lifted.
 	c.takePushes()                      // A reply must not arrive before an invalidation that came earlier.
 	args, err := c.input.Next()

@@ -73,6 +73,7 @@ func (s *Server) sampleStats() {
 		s.stats.commandsPerSecond.Store(max(0, commands-before))
 		before = commands
 		s.usedBytes()
+		memory.PaceCollector()
 	}
 }
 

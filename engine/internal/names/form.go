@@ -1,0 +1,110 @@
+package names
+
+import (
+	"encoding/binary"
+	"hash/maphash"
+)
+
+// Most boards name their members by a pattern, such as "user:000123" or a plain
+// number. A member table keeps each pattern once, and only the number in a record.
+const (
+	maxDigits      = 19 // fit in 64 bits
+	maxPrefixBytes = 64
+	maxPatterns    = 64
+	// MaxNumberedBytes is the longest name that is stored as a number.
+	MaxNumberedBytes = maxPrefixBytes + maxDigits
+)
+
+// A record is the owner's 4-byte word, then a tie if its form has one, then
+// either a length byte and the name, or a number of 4 or 8 bytes.
+const (
+	wordBytes = 4
+	tieBytes  = 8
+	// longName in the length byte says that the name is in page.longNames.
+	longName = 255
+)
+
+// form is how some records are laid out. Those of one form share pages.
+type form struct {
+	stride, nameAt int
+	digits         int // 0 unless the name is stored as a number
+	prefix         string
+	patternHash    uint64
+}
+
+func (f *form) hasTie() bool { return f.nameAt > wordBytes }
+
+func nameOffset(tie int64) int {
+	if tie != 0 {
+		return wordBytes + tieBytes
+	}
+	return wordBytes
+}
+
+// plainForm rounds up just enough to keep the number of forms small.
+func plainForm(nameLen int, tie int64) form {
+	size := wordBytes + 1 + nameLen
+	switch {
+	case nameLen >= longName:
+		size = wordBytes + 1
+	case size <= 48:
+		size = (size + 1) &^ 1
+	default:
+		size = (size + 7) &^ 7
+	}
+	return form{stride: size + nameOffset(tie) - wordBytes, nameAt: nameOffset(tie)}
+}
+
+func (f *form) number(record []byte) uint64 {
+	if f.stride-f.nameAt == 4 {
+		return uint64(binary.LittleEndian.Uint32(record[f.nameAt:]))
+	}
+	return binary.LittleEndian.Uint64(record[f.nameAt:])
+}
+
+func (f *form) tie(record []byte) int64 {
+	if !f.hasTie() {
+		return 0
+	}
+	return int64(binary.LittleEndian.Uint64(record[wordBytes:]))
+}
+
+func (f *form) appendName(text []byte, number uint64) []byte {
+	text = append(append(text, f.prefix...), "0000000000000000000"[:f.digits]...)
+	for at := len(text) - 1; number > 0; at, number = at-1, number/10 {
+		text[at] += byte(number % 10)
+	}
+	return text
+}
+
+// splitNumber takes the digits off the end of a name. digits is 0 if it fits no pattern.
+func splitNumber(name []byte) (prefix []byte, digits int, number uint64) {
+	for len(name) <= MaxNumberedBytes && digits < min(len(name), maxDigits) {
+		digit := name[len(name)-1-digits] - '0'
+		if digit > 9 {
+			break
+		}
+		number += uint64(digit) * powersOfTen[digits]
+		digits++
+	}
+	if len(name)-digits > maxPrefixBytes {
+		return name, 0, 0
+	}
+	return name[:len(name)-digits], digits, number
+}
+
+var powersOfTen = func() (powers [maxDigits + 1]uint64) {
+	powers[0] = 1
+	for i := range maxDigits {
+		powers[i+1] = 10 * powers[i]
+	}
+	return powers
+}()
+
+func hashPattern(seed maphash.Seed, prefix []byte, digits int) uint64 {
+	return maphash.Bytes(seed, prefix) + uint64(digits)
+}
+
+func hashNumbered(seed maphash.Seed, patternHash, number uint64) uint64 {
+	return maphash.Comparable(seed, [2]uint64{patternHash, number})
+}
