@@ -2,7 +2,7 @@ export CGO_ENABLED := 0
 # Property tests draw the same cases every time, unless given another seed.
 export RAPID_SEED ?= 1
 
-.PHONY: run cluster build test soak bench
+.PHONY: run cluster build test soak bench bench-scale
 
 run: build
 	bin/rankd $(ARGS)
@@ -25,3 +25,6 @@ soak:
 
 bench: build
 	go run ./bench --rankd bin/rankd $(ARGS)
+
+bench-scale: build
+	go run ./bench --rankd bin/rankd --suites scale $(ARGS)

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -29,7 +28,7 @@ type player struct {
 
 // member pads as redis-benchmark does, so that every random member exists.
 func (p player) member() string {
-	return fmt.Sprintf("%s%012d", memberPrefix, p.id)
+	return string(paddedName(nil, int(p.id)))
 }
 
 // A board is what every server is given, and the answers that it must give back.
@@ -38,11 +37,11 @@ type board struct {
 	bestFirst []player
 }
 
-func newBoard(members int) board {
+func newBoard(members, scores int) board {
 	random := rand.New(rand.NewPCG(boardSeed, 0))
 	arrivals := make([]player, members)
 	for i, id := range random.Perm(members) {
-		arrivals[i] = player{id: int32(id), score: int32(random.IntN(members))}
+		arrivals[i] = player{id: int32(id), score: int32(random.IntN(scores))}
 	}
 	// Names are of equal length, so ties sort by id just as they do bytewise.
 	bestFirst := slices.Clone(arrivals)

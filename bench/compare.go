@@ -1,96 +1,104 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log"
 	"os"
 	"slices"
+	"strings"
 	"time"
 )
 
 const (
-	// probePipelines is how often a first guess at a server's rate fills each pipeline.
-	probePipelines = 20
+	// probeRequests give a first guess at a server's rate.
+	probeRequests = 10_000
 	// warmUpShare is the length of a warm-up as a divisor of a run's.
 	warmUpShare = 4
 )
 
-// A comparison is the servers under test and the means to drive them.
+// A comparison is servers that take turns at the same work.
 type comparison struct {
-	options
+	*bench
 	servers []*server
+	beside  []*server // are not measured, and must be idle too
 	board   board
-	driver  driver
 }
 
-// compare runs the whole benchmark, and leaves no process or data behind.
-func compare(ctx context.Context, opts options) (report, error) {
-	programs, err := findLineup(ctx, opts)
-	if err != nil {
-		return report{}, err
-	}
-	workDir, err := os.MkdirTemp(opts.dir, "rankd-bench-")
-	if err != nil {
-		return report{}, fmt.Errorf("make the data folder: %w", err)
-	}
-	defer func() {
-		if err := os.RemoveAll(workDir); err != nil {
-			log.Print(err)
+func (b *bench) runSpeed(ctx context.Context) (string, error) {
+	var sections []string
+	var bars []bar
+	for _, tied := range []bool{false, true} {
+		r := report{members: b.members, tied: tied}
+		r.workloads = slices.DeleteFunc(slices.Clone(b.workloads), func(w workload) bool { return w.tied != tied })
+		if len(r.workloads) == 0 && (tied || !b.mix) {
+			continue
 		}
-	}()
-
-	r := report{options: opts, hardware: describeHardware(), lineup: programs}
-	r.warnings = append(r.warnings, setupWarnings(opts, workDir)...)
-	for _, warning := range r.warnings {
-		log.Print(warning)
+		if err := b.compareOnBoard(ctx, &r); err != nil {
+			return "", err
+		}
+		sections, bars = append(sections, r.markdown()), append(bars, r.bars()...)
 	}
-
-	c := comparison{
-		options: opts,
-		board:   newBoard(opts.members),
-		driver:  driver{path: programs.redisBenchmark.path, members: opts.members, timeout: time.Minute + 10*opts.runTime},
+	if b.chartPath != "" {
+		if err := os.WriteFile(b.chartPath, []byte(drawChart(bars)), 0o644); err != nil {
+			return "", err
+		}
 	}
-	for _, p := range programs.servers {
-		s, err := startServer(ctx, p, workDir)
+	return strings.Join(sections, "\n\n"), nil
+}
+
+func (b *bench) compareOnBoard(ctx context.Context, r *report) (err error) {
+	programs, scores := b.servers, b.members
+	if r.tied {
+		scores = tiedScores
+	}
+	i := slices.IndexFunc(programs, func(p program) bool { return p.name == redisPeer.name })
+	if i >= 0 && slices.ContainsFunc(r.workloads, func(w workload) bool { return w.withVolatile }) {
+		programs = append(slices.Clone(programs), program{name: volatileName, path: programs[i].path, args: volatileArgs})
+	}
+	c := comparison{bench: b, board: newBoard(b.members, scores)}
+	for _, p := range programs {
+		s, err := startServer(ctx, p, b.workDir)
 		if err != nil {
-			return report{}, err
+			return err
 		}
-		defer s.stop()
+		defer s.discard()
 		c.servers = append(c.servers, s)
 	}
-	r.results, err = c.measure(ctx)
-	return r, err
+	r.results, err = c.measure(ctx, r.workloads, b.mix && !r.tied)
+	return err
 }
 
-func setupWarnings(opts options, workDir string) []string {
-	var warnings []string
-	if opts.members != targetMembers {
-		warnings = append(warnings, fmt.Sprintf("The targets are set for %s members", withCommas(targetMembers)))
+func (c *comparison) emptyResults() (results []result) {
+	for _, s := range c.servers {
+		results = append(results, result{server: s.name, samples: map[string][]sample{}})
 	}
-	if isMemoryBacked(workDir) {
-		warnings = append(warnings, "The data folder is in memory (tmpfs), where a sync costs nothing; pass `--dir` with a folder on a disk")
-	}
-	if !hasProcessFigures {
-		warnings = append(warnings, "CPU and memory figures are left out: they come from Linux's /proc")
-	}
-	return warnings
+	return results
 }
 
-func (c *comparison) measure(ctx context.Context) ([]result, error) {
-	results := make([]result, len(c.servers))
+func (c *comparison) measure(ctx context.Context, workloads []workload, mix bool) ([]result, error) {
+	results := c.emptyResults()
 	for i, s := range c.servers {
-		var err error
-		if results[i], err = c.load(ctx, s); err != nil {
+		if err := c.load(ctx, s, &results[i]); err != nil {
 			return nil, s.explain(fmt.Errorf("load: %w", err))
 		}
 	}
-	for _, w := range c.workloads {
+	for _, w := range workloads {
 		if err := c.runRounds(ctx, w, results); err != nil {
 			return nil, fmt.Errorf("%s: %w", w.name, err)
 		}
 	}
 	for i, s := range c.servers {
+		if mix {
+			err := c.waitUntilAllIdle(ctx)
+			if err == nil {
+				results[i].mix, err = mixLatencies(ctx, s, c.members, time.Duration(c.rounds)*c.runTime)
+			}
+			if err != nil {
+				return nil, s.explain(fmt.Errorf("%s: %w", mixName, err))
+			}
+		}
 		if err := c.board.verifySize(ctx, s.client); err != nil {
 			return nil, s.explain(fmt.Errorf("after the runs: %w", err))
 		}
@@ -103,26 +111,26 @@ func (c *comparison) measure(ctx context.Context) ([]result, error) {
 	return results, nil
 }
 
-func (c *comparison) load(ctx context.Context, s *server) (result, error) {
+func (c *comparison) load(ctx context.Context, s *server, r *result) error {
 	if err := c.waitUntilAllIdle(ctx); err != nil {
-		return result{}, err
+		return err
 	}
 	log.Printf("%s: loading %s members", s.name, withCommas(c.members))
 	start := time.Now()
 	if err := c.board.load(ctx, s.client); err != nil {
-		return result{}, err
+		return err
 	}
 	loadTime := time.Since(start)
 
 	log.Printf("%s: loaded in %.1f s, verifying", s.name, loadTime.Seconds())
 	if err := c.board.verify(ctx, s.client); err != nil {
-		return result{}, err
+		return err
 	}
 	loaded, err := s.idleUsage(ctx)
-	if err != nil {
-		return result{}, err
+	if r.loadTime, r.loadedBytes = loadTime, loaded.residentBytes; err == nil && s.name == c.bench.servers[0].name {
+		err = s.client.Do(ctx, "LB.CREATE", boardKey).Err() // Its default rules change nothing for the Z commands.
 	}
-	return result{server: s.name, loadTime: loadTime, loadedBytes: loaded.residentBytes, samples: map[string][]sample{}}, nil
+	return cmp.Or(err, s.fill(ctx, smallKey, roster{paddedName, scattered(smallMembers)}, 0, smallMembers))
 }
 
 // runRounds lets the servers take turns, with another one first in each round,
@@ -130,6 +138,9 @@ func (c *comparison) load(ctx context.Context, s *server) (result, error) {
 func (c *comparison) runRounds(ctx context.Context, w workload, results []result) error {
 	requests := make([]int, len(c.servers))
 	for i, s := range c.servers {
+		if s.name == volatileName && !w.withVolatile {
+			continue
+		}
 		rate, err := c.warmUp(ctx, s, w)
 		if err != nil {
 			return err
@@ -139,6 +150,9 @@ func (c *comparison) runRounds(ctx context.Context, w workload, results []result
 	for round := range c.rounds {
 		for turn := range c.servers {
 			i := (round + turn) % len(c.servers)
+			if requests[i] == 0 {
+				continue
+			}
 			got, err := c.runOnce(ctx, c.servers[i], w, requests[i])
 			if err != nil {
 				return err
@@ -154,7 +168,7 @@ func (c *comparison) runRounds(ctx context.Context, w workload, results []result
 // warmUp returns the server's rough rate: redis-benchmark runs for a number of
 // requests, not for a time.
 func (c *comparison) warmUp(ctx context.Context, s *server, w workload) (float64, error) {
-	probe, err := c.runOnce(ctx, s, w, probePipelines*w.inFlight())
+	probe, err := c.runOnce(ctx, s, w, max(1, probeRequests/w.pipeline/w.connections)*w.inFlight())
 	if err != nil {
 		return 0, err
 	}
@@ -166,7 +180,9 @@ func (c *comparison) runOnce(ctx context.Context, s *server, w workload, request
 	if err := c.waitUntilAllIdle(ctx); err != nil {
 		return sample{}, err
 	}
-	if w.script != "" {
+	if w.ownCommand != nil && s.name == c.bench.servers[0].name {
+		w.command = w.ownCommand
+	} else if w.script != "" {
 		digest, err := s.client.ScriptLoad(ctx, w.script).Result()
 		if err != nil {
 			return sample{}, s.explain(err)
@@ -174,7 +190,7 @@ func (c *comparison) runOnce(ctx context.Context, s *server, w workload, request
 		w.command = slices.Clone(w.command)
 		w.command[slices.Index(w.command, scriptDigest)] = digest
 	}
-	before, err := processUsage(s.pid)
+	before, err := processUsage(s.process.Pid)
 	if err != nil {
 		return sample{}, s.explain(err)
 	}
@@ -192,7 +208,7 @@ func (c *comparison) runOnce(ctx context.Context, s *server, w workload, request
 
 // waitUntilAllIdle keeps one server's background work out of another's figures.
 func (c *comparison) waitUntilAllIdle(ctx context.Context) error {
-	for _, s := range c.servers {
+	for _, s := range slices.Concat(c.servers, c.beside) {
 		if err := s.waitUntilIdle(ctx); err != nil {
 			return s.explain(err)
 		}

@@ -1,10 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/csv"
+	"errors"
 	"fmt"
 	"math"
+	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,19 +36,7 @@ type sample struct {
 func (d *driver) run(ctx context.Context, port string, w workload, requests int) (sample, error) {
 	ctx, cancel := context.WithTimeout(ctx, d.timeout)
 	defer cancel()
-
-	d.seed++
-	args := []string{
-		"-h", loopback,
-		"-p", port,
-		"-c", strconv.Itoa(w.connections),
-		"-P", strconv.Itoa(w.pipeline),
-		"-n", strconv.Itoa(requests),
-		"-r", strconv.Itoa(d.members),
-		"--seed", strconv.Itoa(d.seed),
-		"--csv",
-	}
-	cmd := childCommand(ctx, d.path, append(args, w.command...)...)
+	cmd := d.command(ctx, port, w, requests)
 	var complaints strings.Builder
 	cmd.Stderr = &complaints
 	output, err := cmd.Output()
@@ -56,6 +47,39 @@ func (d *driver) run(ctx context.Context, port string, w workload, requests int)
 		return sample{}, fmt.Errorf("redis-benchmark: %w: %s", err, strings.TrimSpace(complaints.String()))
 	}
 	return parseSample(string(output))
+}
+
+// during keeps a server under a workload for as long as some work takes.
+func (d *driver) during(ctx context.Context, s *server, w workload, work func() error) error {
+	ctx, stop := context.WithTimeout(ctx, time.Hour)
+	defer stop()
+	cmd := d.command(ctx, s.port, w, math.MaxInt32)
+	var complaints strings.Builder
+	if cmd.Stderr = &complaints; cmd.Start() != nil {
+		return errors.New("redis-benchmark did not start")
+	}
+	err := work()
+	stop()
+	_ = cmd.Wait()
+	if strings.Contains(complaints.String(), "Error from server") {
+		return fmt.Errorf("the load ended early: %s", strings.TrimSpace(complaints.String()))
+	}
+	return err
+}
+
+func (d *driver) command(ctx context.Context, port string, w workload, requests int) *exec.Cmd {
+	d.seed++
+	args := []string{
+		"-h", loopback,
+		"-p", port,
+		"-c", strconv.Itoa(w.connections),
+		"-P", strconv.Itoa(w.pipeline),
+		"-n", strconv.Itoa(requests),
+		"-r", strconv.Itoa(cmp.Or(w.keyspace, d.members)),
+		"--seed", strconv.Itoa(d.seed),
+		"--csv",
+	}
+	return childCommand(ctx, d.path, append(args, w.command...)...)
 }
 
 func parseSample(output string) (sample, error) {

@@ -38,13 +38,9 @@ func run(opts options) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 
-	results, err := compare(ctx, opts)
+	err := runSuites(ctx, opts, os.Stdout)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if err != nil {
-		return err
-	}
-	_, err = fmt.Print(results.markdown())
 	return err
 }

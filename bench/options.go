@@ -7,14 +7,16 @@ import (
 	"io"
 	"math"
 	"regexp"
+	"slices"
+	"strings"
 	"time"
 )
 
 const (
 	// targetMembers is the board size that the targets are set for.
 	targetMembers = 10_000_000
-	// maxMembers is the largest range that redis-benchmark draws from.
-	maxMembers = math.MaxInt32
+	// maxMembers leaves the scale suite within the range that redis-benchmark draws from.
+	maxMembers = math.MaxInt32 / 10
 	maxSeconds = 600
 )
 
@@ -28,6 +30,9 @@ type options struct {
 	rounds             int
 	runTime            time.Duration
 	workloads          []workload
+	mix                bool
+	suites             []suite
+	chartPath          string
 }
 
 func parseOptions(args []string, usage io.Writer) (options, error) {
@@ -41,8 +46,10 @@ func parseOptions(args []string, usage io.Writer) (options, error) {
 	flags.StringVar(&opts.dir, "dir", "", "existing `folder` to hold the servers' temporary data (default the system's temporary folder)")
 	flags.IntVar(&opts.members, "members", targetMembers, "members on the board")
 	flags.IntVar(&opts.rounds, "rounds", 3, "runs of each case against each server")
-	seconds := flags.Float64("seconds", 4, "rough length of one run")
-	only := flags.String("only", "", "run only the cases whose names match this `regexp`: "+workloadNames())
+	flags.StringVar(&opts.chartPath, "chart", "", "draw the speed suite's ratios into this SVG `file`")
+	suiteNames := flags.String("suites", "speed,shapes,cluster", "the `suites` to run, of speed, shapes, cluster and scale")
+	seconds := flags.Float64("seconds", 3, "rough length of one run")
+	only := flags.String("only", "", "run only the speed cases whose names match this `regexp`: "+workloadNames())
 	if err := flags.Parse(args); err != nil {
 		return options{}, err
 	}
@@ -63,8 +70,15 @@ func parseOptions(args []string, usage io.Writer) (options, error) {
 	if err != nil {
 		return options{}, fmt.Errorf("--only: %w", err)
 	}
-	opts.workloads = matchingWorkloads(pattern)
-	if len(opts.workloads) == 0 {
+	for name := range strings.SplitSeq(*suiteNames, ",") {
+		i := slices.IndexFunc(suites, func(s suite) bool { return s.name == name })
+		if i < 0 {
+			return options{}, fmt.Errorf("--suites: there is none named %q", name)
+		}
+		opts.suites = append(opts.suites, suites[i])
+	}
+	opts.workloads, opts.mix = matchingWorkloads(pattern, opts.members), pattern.MatchString(mixName)
+	if len(opts.workloads) == 0 && !opts.mix {
 		return options{}, fmt.Errorf("--only %q matches none of %s", *only, workloadNames())
 	}
 	return opts, nil

@@ -42,7 +42,16 @@ var peerArgs = []string{
 	"--appendfsync", "always",
 	"--save", "",
 	"--auto-aof-rewrite-percentage", "0",
+	"--maxclients", maxClients,
 }
+
+const (
+	maxClients = "10100"
+	// volatileName is Redis with persistence off. It is shown, and no target is set against it.
+	volatileName = "Redis, not durable"
+)
+
+var volatileArgs = []string{"--appendonly", "no", "--save", ""}
 
 func findProgram(ctx context.Context, name, pathOrCommand string) (program, error) {
 	path, err := exec.LookPath(pathOrCommand)
@@ -106,6 +115,7 @@ func findLineup(ctx context.Context, opts options) (lineup, error) {
 		hint := redisPeer.installHint("--redis-benchmark", "redis-benchmark")
 		return lineup{}, fmt.Errorf("redis-benchmark is missing (%w); %s", err, hint)
 	}
+	rankd.args = []string{"--maxclients", maxClients}
 	l := lineup{servers: []program{rankd}, redisBenchmark: redisBenchmark}
 	l.addPeer(ctx, redisPeer, opts.redisPath)
 	l.addPeer(ctx, valkeyPeer, opts.valkeyPath)

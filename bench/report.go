@@ -3,49 +3,55 @@ package main
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 )
 
 const notMeasured = "n/a"
 
+// A report is the speed suite's results on one board.
 type report struct {
-	options
-	lineup
-	hardware string
+	members   int
+	tied      bool
+	workloads []workload
 	// results holds rankd's, then the peers'.
 	results []result
 }
 
 func (r report) markdown() string {
-	sections := []string{
-		"## Setup", r.setupList(),
-		"## Targets", r.targetTable(),
-		"## Speed", r.speedTable(),
-		"## Load and memory", r.memoryTable(),
+	sections := []string{"### Scattered scores", r.targetTable(), r.speedTable(), r.memoryTable()}
+	if r.tied {
+		sections[0] = fmt.Sprintf("### %s distinct scores", withCommas(tiedScores))
 	}
-	return strings.Join(sections, "\n\n") + "\n"
+	if r.results[0].mix != nil {
+		sections = append(sections, mixTable(r.results))
+	}
+	return strings.Join(sections, "\n\n")
 }
 
-func (r report) setupList() string {
-	items := []string{"Hardware: " + r.hardware + "; the client runs on the same cores"}
-	for _, p := range r.servers {
-		items = append(items, fmt.Sprintf("%s: `%s`", p.name, p.version))
+func (r report) durablePeers() []result {
+	return slices.DeleteFunc(slices.Clone(r.results[1:]), func(r result) bool { return r.server == volatileName })
+}
+
+func (r report) bars() (bars []bar) {
+	for _, w := range r.workloads {
+		if peers := r.durablePeers(); len(peers) > 0 {
+			bars = append(bars, bar{w.label(), judgeSpeed(w, r.results[0], peers).ratio})
+		}
 	}
-	items = append(items,
-		fmt.Sprintf("Client: `%s`", r.redisBenchmark.version),
-		fmt.Sprintf("Board: %s members `%s<12 digits>` in one key", withCommas(r.members), memberPrefix),
-		fmt.Sprintf("Rounds: %d, each run about %v; figures are medians", r.rounds, r.runTime),
-		"Peers run with `appendfsync always`, no snapshots and no AOF rewrite, which favours them: rankd's automatic snapshots stay on",
-	)
-	for _, warning := range r.warnings {
-		items = append(items, "**Note:** "+warning)
+	return bars
+}
+
+func (w workload) label() string {
+	if w.byCPU && hasProcessFigures {
+		return w.name + ", per CPU second"
 	}
-	return "- " + strings.Join(items, "\n- ")
+	return w.name
 }
 
 func (r report) targetTable() string {
-	rankd, peers := r.results[0], r.results[1:]
+	rankd, peers := r.results[0], r.durablePeers()
 	if len(peers) == 0 {
 		return "Not judged: there is no peer to compare with."
 	}
@@ -58,7 +64,7 @@ func (r report) targetTable() string {
 		t.add(name, v.peer, fmt.Sprintf("%.2fx", v.ratio), target, outcome)
 	}
 	for _, w := range r.workloads {
-		addVerdict(w.name, fmt.Sprintf("at least %gx", w.minRatio), judgeSpeed(w, rankd, peers))
+		addVerdict(w.label(), fmt.Sprintf("at least %gx", w.minRatio), judgeSpeed(w, rankd, peers))
 	}
 	if hasProcessFigures {
 		addVerdict("resident memory, worse of two readings", fmt.Sprintf("at most %gx", maxMemoryRatio), judgeMemory(rankd, peers))
@@ -70,6 +76,9 @@ func (r report) speedTable() string {
 	t := newTable("Case", "Connections", "Server", "Requests/s", "Min-max", "p99 ms", "Server CPU µs/request")
 	for _, w := range r.workloads {
 		for _, result := range r.results {
+			if result.samples[w.name] == nil {
+				continue
+			}
 			s := result.summarize(w)
 			t.add(w.name, strconv.Itoa(w.connections), result.server,
 				formatRate(s.median.requestsPerSecond),

@@ -6,7 +6,7 @@ import (
 )
 
 func reportOf(results ...result) string {
-	text := report{options: options{members: 1, workloads: []workload{tripleSpeed}}, results: results}.markdown()
+	text := report{members: 1, workloads: []workload{tripleSpeed}, results: results}.markdown()
 	return strings.Join(strings.Fields(text), " ")
 }
 

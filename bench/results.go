@@ -14,6 +14,7 @@ type result struct {
 	finalBytes  int64
 	// samples holds one sample a round, by workload name.
 	samples map[string][]sample
+	mix     []time.Duration // sorted
 }
 
 // A summary holds each figure's median over the rounds, and the range of the rate.
@@ -49,7 +50,12 @@ type verdict struct {
 }
 
 func judgeSpeed(w workload, rankd result, peers []result) verdict {
-	rate := func(r result) float64 { return r.summarize(w).median.requestsPerSecond }
+	rate := func(r result) float64 {
+		if w.byCPU && hasProcessFigures {
+			return 1 / r.summarize(w).median.cpuMicros
+		}
+		return r.summarize(w).median.requestsPerSecond
+	}
 	fastest := peers[0]
 	for _, p := range peers[1:] {
 		if rate(p) > rate(fastest) {

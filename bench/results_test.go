@@ -41,7 +41,7 @@ func TestMemoryIsJudgedByTheWorseReading(t *testing.T) {
 		rankd result
 		want  verdict
 	}{
-		{result{loadedBytes: 85, finalBytes: 100}, verdict{peer: "Valkey", ratio: 0.85, met: true}},
+		{result{loadedBytes: 70, finalBytes: 100}, verdict{peer: "Valkey", ratio: 0.7, met: true}},
 		{result{loadedBytes: 90, finalBytes: 100}, verdict{peer: "Valkey", ratio: 0.9, met: false}},
 		{result{loadedBytes: 50, finalBytes: 180}, verdict{peer: "Redis", ratio: 0.9, met: false}},
 	} {

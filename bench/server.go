@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -16,10 +15,10 @@ import (
 
 const (
 	loopback     = "127.0.0.1"
-	startTimeout = 30 * time.Second
+	startTimeout = 5 * time.Minute
 	idleTimeout  = 5 * time.Minute
-	replyTimeout = time.Minute
-	pollInterval = 50 * time.Millisecond
+	replyTimeout = 3 * time.Minute
+	pollInterval = 20 * time.Millisecond
 	logTailBytes = 2000
 )
 
@@ -28,13 +27,13 @@ var backgroundFields = []string{"loading", "rdb_bgsave_in_progress", "aof_rewrit
 
 // A server is a running rankd or peer.
 type server struct {
-	name      string
-	port      string
-	pid       int
-	logPath   string
-	client    *redis.Client
-	terminate context.CancelFunc
-	exited    chan struct{}
+	program
+	port, dataDir string
+	process       *os.Process
+	logPath       string
+	client        *redis.Client
+	terminate     context.CancelFunc
+	exited        chan struct{}
 	// exitStatus is set before exited is closed.
 	exitStatus string
 }
@@ -48,50 +47,53 @@ type usage struct {
 
 // startServer returns once the server answers. Its data and log go in workDir.
 func startServer(ctx context.Context, p program, workDir string) (*server, error) {
-	port, err := freePort()
+	s, err := newServer(p, workDir)
+	if err == nil {
+		err = s.launch(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
-	dataDir := filepath.Join(workDir, p.name)
-	if err := os.Mkdir(dataDir, 0o700); err != nil {
-		return nil, err
+	if err := s.waitUntilServing(ctx); err != nil {
+		defer s.discard()
+		return nil, s.explain(err)
 	}
-	logFile, err := os.Create(dataDir + ".log")
+	return s, nil
+}
+
+func newServer(p program, workDir string) (s *server, err error) {
+	s = &server{program: p}
+	if s.port, err = freePort(); err == nil {
+		s.dataDir, err = os.MkdirTemp(workDir, "")
+	}
+	s.logPath = s.dataDir + ".log"
+	return s, err
+}
+
+// launch starts the process, for the first time or again, and does not wait for it.
+func (s *server) launch(ctx context.Context) error {
+	logFile, err := os.Create(s.logPath)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer func() { _ = logFile.Close() }()
-
 	lifetime, terminate := context.WithCancel(ctx)
-	args := append([]string{"--port", port, "--bind", loopback, "--dir", dataDir}, p.args...)
-	cmd := childCommand(lifetime, p.path, args...)
+	cmd := childCommand(lifetime, s.path, append([]string{"--port", s.port, "--bind", loopback, "--dir", s.dataDir}, s.args...)...)
 	cmd.Stdout, cmd.Stderr = logFile, logFile
 	if err := cmd.Start(); err != nil {
 		terminate()
-		return nil, fmt.Errorf("start %s: %w", p.name, err)
+		return fmt.Errorf("start %s: %w", s.name, err)
 	}
-
-	s := &server{
-		name:      p.name,
-		port:      port,
-		pid:       cmd.Process.Pid,
-		logPath:   logFile.Name(),
-		client:    newClient(port),
-		terminate: terminate,
-		exited:    make(chan struct{}),
-	}
+	s.process, s.client, s.terminate, s.exited = cmd.Process, newClient(s.port), terminate, make(chan struct{})
 	go func() {
 		_ = cmd.Wait()
 		s.exitStatus = cmd.ProcessState.String()
 		close(s.exited)
 	}()
-	if err := s.waitUntilServing(ctx); err != nil {
-		err = s.explain(err)
-		s.stop()
-		return nil, err
-	}
-	return s, nil
+	return nil
 }
+
+func (s *server) address() string { return net.JoinHostPort(loopback, s.port) }
 
 func freePort() (string, error) {
 	listener, err := net.Listen("tcp", net.JoinHostPort(loopback, "0"))
@@ -121,8 +123,35 @@ func (s *server) stop() {
 	<-s.exited
 }
 
+func (s *server) kill() {
+	_ = s.process.Kill() // It may have exited.
+	s.stop()
+}
+
+// discard ends the server and frees its disk.
+func (s *server) discard() {
+	s.kill()
+	_ = os.RemoveAll(s.dataDir) // The whole work folder goes in the end.
+}
+
 func (s *server) waitUntilServing(ctx context.Context) error {
-	return s.poll(ctx, startTimeout, func() error { return s.client.Ping(ctx).Err() })
+	return s.poll(ctx, startTimeout, func() error { return s.client.DBSize(ctx).Err() })
+}
+
+// info is empty for a field that cannot be read.
+func (s *server) info(ctx context.Context, section, field string) string {
+	_, rest, _ := strings.Cut(s.client.Info(ctx, section).Val(), "\n"+field+":")
+	value, _, _ := strings.Cut(rest, "\r")
+	return value
+}
+
+func (s *server) awaitInfo(ctx context.Context, section, field, want string) error {
+	return s.poll(ctx, idleTimeout, func() error {
+		if got := s.info(ctx, section, field); got != want {
+			return fmt.Errorf("%s is %q", field, got)
+		}
+		return nil
+	})
 }
 
 func (s *server) waitUntilIdle(ctx context.Context) error {
@@ -170,7 +199,7 @@ func (s *server) idleUsage(ctx context.Context) (usage, error) {
 	if err := s.waitUntilIdle(ctx); err != nil {
 		return usage{}, err
 	}
-	return processUsage(s.pid)
+	return processUsage(s.process.Pid)
 }
 
 // explain adds the server's name, fate and last log lines to err, because the

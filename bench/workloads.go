@@ -2,29 +2,42 @@ package main
 
 import (
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
 
 const (
-	// randomInt is replaced by redis-benchmark with 12 digits below the board's
-	// size, drawn anew for each occurrence.
+	// randomInt is replaced by redis-benchmark with 12 digits below the keyspace,
+	// drawn anew for each occurrence.
 	randomInt    = "__rand_int__"
 	randomMember = memberPrefix + randomInt
+	scriptDigest = "__sha__"
 
 	// maxMemoryRatio is the target for rankd's resident memory over the smaller peer's.
-	maxMemoryRatio = 0.85
+	maxMemoryRatio = 0.7
+
+	tiedScores   = 3000
+	smallKey     = "small"
+	smallMembers = 1000
 )
 
 // A workload is one case of the report.
 type workload struct {
-	name        string
-	command     []string
-	pipeline    int
-	connections int
+	name    string
+	command []string
 	// script, unless empty, is loaded first, and its digest replaces scriptDigest.
 	script string
-	// minRatio is the target for rankd's rate over the faster peer's.
+	// ownCommand, if set, is what rankd is sent where the peers get the script.
+	ownCommand []string
+
+	pipeline, connections int
+	keyspace              int  // 0 for the board's size
+	tied                  bool // it runs on the board with few distinct scores
+	withVolatile          bool // Redis with persistence off takes part
+	byCPU                 bool // it is judged by requests for each second of the server's CPU
+	// minRatio is the target for rankd over the better peer.
 	minRatio float64
 }
 
@@ -32,44 +45,72 @@ var (
 	setScore = []string{"ZADD", boardKey, randomInt, randomMember}
 	// A small fixed increment would mostly leave a member in place, which is far cheaper.
 	raiseScore = []string{"ZINCRBY", boardKey, randomInt, randomMember}
+	// Among ties it passes thousands, and keeps the scores few.
+	raiseByOne = []string{"ZINCRBY", boardKey, "1", randomMember}
 	readRank   = []string{"ZREVRANK", boardKey, randomMember}
+	readTop    = []string{"ZREVRANGE", boardKey, "0", "99", "WITHSCORES"}
+
+	pipelinedIncrements = workload{name: "zincrby-p32", command: raiseScore, pipeline: 32, connections: 50, withVolatile: true, minRatio: 5}
+	pipelinedRanks      = workload{name: "zrevrank-p32", command: readRank, pipeline: 32, connections: 50, minRatio: 7}
 )
 
 const (
-	scriptDigest = "__sha__"
 	cappedScript = `redis.call('ZADD', KEYS[1], ARGV[1], ARGV[2])
 local excess = redis.call('ZCARD', KEYS[1]) - tonumber(ARGV[3])
 if excess > 0 then redis.call('ZREMRANGEBYRANK', KEYS[1], 0, excess - 1) end
 return excess`
+
+	submitScript = `local before = redis.call('ZREVRANK', KEYS[1], ARGV[1])
+local changed = redis.call('ZADD', KEYS[1], 'GT', 'CH', ARGV[2], ARGV[1])
+local now = redis.call('ZREVRANK', KEYS[1], ARGV[1], 'WITHSCORE')
+return {'score', now[2], 'rank', now[1] + 1, 'previous-rank', before and before + 1, 'changed', changed}`
+
+	aroundScript = `local n, rank = tonumber(ARGV[2]), redis.call('ZREVRANK', KEYS[1], ARGV[1])
+local from = math.max(0, math.min(rank - n, redis.call('ZCARD', KEYS[1]) - 2 * n - 1))
+local page, rows = redis.call('ZREVRANGE', KEYS[1], from, from + 2 * n, 'WITHSCORES'), {}
+for i = 1, #page / 2 do rows[i] = {from + i, page[2 * i - 1], page[2 * i]} end
+return rows`
 )
 
-var submitCapped = []string{"EVALSHA", scriptDigest, "1", "capped", randomInt, randomMember, "5000"}
-
-var workloads = []workload{
-	{name: "zadd-p32", command: setScore, pipeline: 32, connections: 50, minRatio: 3},
-	{name: "zincrby-p32", command: raiseScore, pipeline: 32, connections: 50, minRatio: 3},
-	{name: "zrevrank-p32", command: readRank, pipeline: 32, connections: 50, minRatio: 4},
-	{name: "zincrby-p1", command: raiseScore, pipeline: 1, connections: 50, minRatio: 0.9},
-	{name: "zrevrank-p1", command: readRank, pipeline: 1, connections: 50, minRatio: 0.9},
-	{name: "capped-script-p1", command: submitCapped, script: cappedScript, pipeline: 1, connections: 50, minRatio: 1},
+func callScript(key string, args ...string) []string {
+	return append([]string{"EVALSHA", scriptDigest, "1", key}, args...)
 }
 
-func matchingWorkloads(pattern *regexp.Regexp) []workload {
-	var matching []workload
-	for _, w := range workloads {
-		if pattern.MatchString(w.name) {
-			matching = append(matching, w)
-		}
+// allWorkloads puts LB.SUBMIT before the increments, after which few scores would be a player's best.
+func allWorkloads(members int) []workload {
+	middle := members / 2
+	return []workload{
+		{name: "zadd-p32", command: setScore, pipeline: 32, connections: 50, minRatio: 5},
+		{name: "lb-submit-p32", command: callScript(boardKey, randomMember, randomInt), script: submitScript,
+			ownCommand: []string{"LB.SUBMIT", boardKey, randomMember, randomInt}, pipeline: 32, connections: 50, minRatio: 3},
+		{name: "lb-around-p32", command: callScript(boardKey, randomMember, "5"), script: aroundScript,
+			ownCommand: []string{"LB.AROUND", boardKey, randomMember, "5"}, pipeline: 32, connections: 50, minRatio: 3},
+		pipelinedIncrements,
+		pipelinedRanks,
+		{name: "zincrby-p1", command: raiseScore, pipeline: 1, connections: 50, withVolatile: true, minRatio: 1.25},
+		{name: "zrevrank-p1", command: readRank, pipeline: 1, connections: 50, minRatio: 1},
+		{name: "top100-p32", command: readTop, pipeline: 32, connections: 50, byCPU: true, minRatio: 3},
+		{name: "one-member-p32", command: []string{"ZINCRBY", boardKey, "1", memberPrefix + "000000000000"}, pipeline: 32, connections: 50, minRatio: 1},
+		{name: "middle-page-p32", command: []string{"ZREVRANGE", boardKey, strconv.Itoa(middle), strconv.Itoa(middle + 19), "WITHSCORES"},
+			pipeline: 32, connections: 50, minRatio: 1},
+		{name: "small-board-p32", command: []string{"ZINCRBY", smallKey, randomInt, randomMember}, keyspace: smallMembers, pipeline: 32, connections: 50, minRatio: 1},
+		{name: "10k-connections-p1", command: raiseScore, pipeline: 1, connections: 10_000, minRatio: 1},
+		{name: "capped-script-p1", command: callScript("capped", randomInt, randomMember, "5000"), script: cappedScript, pipeline: 1, connections: 50, minRatio: 1},
+		{name: "tied-zincrby-p32", command: raiseByOne, tied: true, pipeline: 32, connections: 50, minRatio: 4},
+		{name: "tied-zrevrank-p32", command: readRank, tied: true, pipeline: 32, connections: 50, minRatio: 7},
 	}
-	return matching
 }
 
 func workloadNames() string {
 	var names []string
-	for _, w := range workloads {
+	for _, w := range allWorkloads(0) {
 		names = append(names, w.name)
 	}
-	return strings.Join(names, ", ")
+	return strings.Join(append(names, mixName), ", ")
+}
+
+func matchingWorkloads(pattern *regexp.Regexp, members int) []workload {
+	return slices.DeleteFunc(allWorkloads(members), func(w workload) bool { return !pattern.MatchString(w.name) })
 }
 
 // inFlight is the number of requests that fills every connection's pipeline.

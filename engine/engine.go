@@ -80,7 +80,7 @@ func (e *Engine) Read(request *Request, now int) (answered int) {
 		e.mu.RLock()
 		defer e.mu.RUnlock()
 		if e.restoring {
-			request.Fail(Loading)
+			request.Decline(Loading)
 			return len(request.Calls)
 		}
 		x.space, x.now = e.space, max(now, e.space.Time())

@@ -29,6 +29,8 @@ type Request struct {
 	Watches Watches // WATCH adds to them
 	// LogsMessages sends PUBLISH through the log, and so to every node.
 	LogsMessages bool
+	// Declined is the error of the last Decline, until the caller clears it.
+	Declined string
 
 	isEffects bool // the caller has already heard of these calls, in a trial
 }
@@ -69,11 +71,22 @@ func Nothing() Call { return Call{Command: nothingCommand} }
 // Fail answers the calls with an error. SELECT still runs, or the calls that a
 // client has pipelined after these would reach the wrong database. So does ECHO,
 // with which redis-cli finds the end of a pipeline.
-func (r *Request) Fail(message string) {
+func (r *Request) Fail(message string) { r.fail(message, false) }
+
+// Decline is Fail for calls that were certainly not done. A transaction with watches
+// is aborted instead: it has used them up, and a client would repeat it without.
+func (r *Request) Decline(message string) {
+	r.Declined = message
+	r.fail(message, true)
+}
+
+func (r *Request) fail(message string, abortsWatched bool) {
 	x := execution{db: r.DB, out: r.Out}
 	for i := range r.Calls {
 		if call := &r.Calls[i]; call.Command.outlivesFailure() {
 			_ = x.answer(call) // The error is in the reply.
+		} else if t := call.Transaction; abortsWatched && t != nil && t.watches.Len() > 0 {
+			r.Out.NullArray()
 		} else {
 			r.Out.Error(message)
 		}

@@ -87,7 +87,7 @@ func (n *Node) presentPoint() readPoint { return readPoint{n.engine.Entries(), n
 func (n *Node) catchUp() (point readPoint, err error) {
 	started := time.Now()
 	err = n.withLeader(func(r *route) (err error) {
-		if point, err = askAt(r.calls, n, r.leader, barrierMethod, n.confirmLeadership, none{}); err != nil {
+		if point, err = askLeader(n, r, barrierMethod, n.confirmLeadership, none{}); err != nil {
 			return peer.Refusal(err.Error()) // Whatever became of it, it is safe to repeat.
 		}
 		return nil

@@ -1,7 +1,6 @@
 package raftfsm
 
 import (
-	"context"
 	"crypto/tls"
 	"net"
 	"slices"
@@ -171,10 +170,12 @@ func (n *Node) serveOtherNodes() {
 	n.link.Serve(n.Cluster.Listener)
 }
 
-// askAt calls a method on a member, which may be this node.
-func askAt[Q, A any](ctx context.Context, n *Node, at Member, method peer.Method[Q, A], local func(Q) (A, error), question Q) (A, error) {
-	if at.ID == n.self.ID {
+// askLeader calls a method on the leader, which may be this node.
+func askLeader[Q, A any](n *Node, r *route, method peer.Method[Q, A], local func(Q) (A, error), question Q) (A, error) {
+	if r.leader.ID == n.self.ID {
 		return local(question)
 	}
-	return method.Ask(ctx, n.link, at, question)
+	ctx, done := n.whileReachable(r)
+	defer done()
+	return method.Ask(ctx, n.link, r.leader, question)
 }

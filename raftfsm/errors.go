@@ -10,8 +10,8 @@ import (
 
 // Clients retry on TRYAGAIN, so it goes only to writes that were certainly not logged.
 const (
-	errNotDone = "TRYAGAIN the write was not done: no leader took it"
-	errNotRead = "TRYAGAIN the read was not done: "
+	errNotDone = "TRYAGAIN the command was not done: no leader took it"
+	errNotRead = "TRYAGAIN the command was not done: "
 	errStale   = "MASTERDOWN this node may lag by more than replica-max-lag: "
 	errUnknown = "UNKNOWN the write may or may not have been done: the leader was lost"
 )

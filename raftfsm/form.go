@@ -44,6 +44,10 @@ func (n *Node) survey(ctx context.Context, addresses []string) (s survey) {
 func (n *Node) findCluster(ctx context.Context) error {
 	id, seeds := n.currentIdentity(), n.Cluster.Seeds
 	if id.Cluster == "" && len(seeds) == 0 {
+		// It may be the wiped first node of a cluster that has grown since.
+		if n.link != nil && !n.Cluster.MayFound {
+			return fmt.Errorf("%s is empty; give --join to enter a cluster, or --peers to form a new one", n.Dir)
+		}
 		return n.found([]Member{n.self})
 	}
 	for reported := time.Now(); len(seeds) > 0 && (id.Cluster == "" || id.Alone); id = n.currentIdentity() {
@@ -128,9 +132,11 @@ func (n *Node) announce() {
 		if leader.ID == "" {
 			continue
 		}
-		ctx, cancel := context.WithTimeout(n.lifetime, leaderPatience)
-		_, err := askAt(ctx, n, leader, joinMethod, n.admitMember, application{n.self, n.currentIdentity().Admitted})
-		if cancel(); err != nil && err.Error() != lastRefusal && n.lifetime.Err() == nil {
+		_, err := askLeader(n, &route{leader: leader, calls: n.lifetime}, joinMethod, n.admitMember, application{n.self, n.currentIdentity().Admitted})
+		if err == nil {
+			err = n.changeIdentity(func(id *identity) { id.Admitted = true })
+		}
+		if err != nil && err.Error() != lastRefusal && n.lifetime.Err() == nil {
 			lastRefusal = err.Error()
 			n.Logger.Warn("the leader does not take this node in", "leader", leader.Name, "because", err)
 		}

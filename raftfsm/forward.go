@@ -10,7 +10,9 @@ func (n *Node) forward(r *route, requests []*Request) (notDone []*Request) {
 	for _, request := range requests {
 		question = n.engine.AppendForwarded(question, &request.Request)
 	}
-	answers, err := n.link.Call(r.calls, r.leader, forwardPath, question)
+	ctx, done := n.whileReachable(r)
+	defer done()
+	answers, err := n.link.Call(ctx, r.leader, forwardPath, question)
 	if isNotDone(err) {
 		return requests
 	}
@@ -47,7 +49,7 @@ func (n *Node) commitForwarded(question []byte) (answers []byte, err error) {
 	}
 	n.queue.submit(requests...)
 	for _, request := range requests {
-		answers = request.AppendAnswer(answers, !request.notDone)
+		answers = request.AppendAnswer(answers, request.Declined == "")
 	}
 	return answers, nil
 }

@@ -18,7 +18,7 @@ type identity struct {
 	Founders raft.Configuration `json:"founders,omitzero"`
 	// Alone says that no other node has vouched for this history.
 	Alone bool `json:"alone,omitempty"`
-	// Admitted says that the node has served, so that it is not let back in once removed.
+	// Admitted says that the node has been a member, so that it is not let back in once removed.
 	Admitted bool `json:"admitted,omitempty"`
 }
 

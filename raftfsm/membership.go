@@ -33,8 +33,8 @@ func (n *Node) admitMember(a application) (none, error) {
 			return nil
 		case !isListed && a.Admitted:
 			return errors.New("it was removed from the cluster; to join again, start it with an empty folder")
-		case taken && namesake.ID != m.ID && namesake.IsUp():
-			return fmt.Errorf("a running node has the id %s", m.Name)
+		case taken && namesake.ID != m.ID && (namesake.IsUp() || namesake.Address != m.Address):
+			return fmt.Errorf("the node at %s has the id %s; pick another, or remove that one first", namesake.Address, m.Name)
 		case taken && namesake.ID != m.ID:
 			n.Logger.Info("a node has come back empty, and loses its vote until it has caught up", "node", m.Name)
 			if err := n.drop(status, namesake); err != nil {
@@ -98,6 +98,9 @@ func (n *Node) tendMembers() {
 		_, err := n.changeMembers(func(status ClusterStatus) error {
 			defer func() { recentIndex = status.CommitIndex }()
 			for _, m := range status.Members {
+				if n.transport.Progress(m.RaftID(), status.Term).Looping {
+					_ = n.StartSave() // One that is running will do.
+				}
 				if wasUp[m.ID] && !m.IsUp() {
 					n.Logger.Warn("a node does not answer", "node", m.Name, "address", m.Address)
 				}
@@ -183,7 +186,7 @@ func (n *Node) Transfer(name string) error {
 // orderLeader repeats an order only if it has reached the wrong node.
 func (n *Node) orderLeader(method peer.Method[string, none], local func(string) (none, error), name string) error {
 	return n.withLeader(func(r *route) error {
-		_, err := askAt(r.calls, n, r.leader, method, local, name)
+		_, err := askLeader(n, r, method, local, name)
 		if err != nil && !errors.Is(err, errNotLeader) {
 			return errors.New(err.Error())
 		}
@@ -196,7 +199,7 @@ func (n *Node) HandOver() {
 	if !n.isLeader() || n.ClusterStatus().isSoleVoter() {
 		return
 	}
-	if err := n.Transfer(""); err != nil {
+	if _, err := n.transferLeadership(""); err != nil {
 		n.Logger.Warn("stopping without handing over the leadership", "because", err)
 	}
 	// The other nodes must hear of it before this one stops answering them.

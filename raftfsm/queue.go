@@ -20,13 +20,13 @@ type Request struct {
 	MaxLag time.Duration
 
 	// readTime, unless 0, is that of a barrier which came after all of the calls and no write.
-	readTime           int
-	forwarded, notDone bool // it came from a follower; that has to look for the leader again
-	entryBytes         int
-	copiedBytes        int // counts towards the cap too, so that a large copy goes alone
-	scripted           bool
-	before             struct{ outBytes, db int } // to go back to if its entry fails
-	answered           sync.WaitGroup
+	readTime    int
+	forwarded   bool // it came from a follower
+	entryBytes  int
+	copiedBytes int // counts towards the cap too, so that a large copy goes alone
+	scripted    bool
+	before      struct{ outBytes, db int } // to go back to if its entry fails
+	answered    sync.WaitGroup
 }
 
 // cutTo leaves the calls of one span, ready for the queue.
@@ -43,8 +43,11 @@ func (r *Request) rewind() {
 
 func (r *Request) fail(message string) {
 	r.rewind()
-	r.Fail(message)
-	r.notDone = message == errNotDone
+	if message == errNotDone {
+		r.Decline(message)
+	} else {
+		r.Fail(message)
+	}
 }
 
 // writeQueue holds the requests that wait for the next entry: at most one for
@@ -54,6 +57,7 @@ type writeQueue struct {
 	nonEmpty sync.Cond
 	waiting  []*Request
 	closed   bool
+	leading  bool // forwarded requests are taken
 }
 
 func newWriteQueue() *writeQueue {
@@ -66,7 +70,7 @@ func newWriteQueue() *writeQueue {
 func (q *writeQueue) submit(requests ...*Request) {
 	q.mu.Lock()
 	for _, request := range requests {
-		if request.before.outBytes, request.before.db = len(request.Out.Buffer), request.DB; q.closed {
+		if request.before.outBytes, request.before.db = len(request.Out.Buffer), request.DB; q.closed || request.forwarded && !q.leading {
 			request.fail(errNotDone)
 		} else {
 			request.answered.Add(1)
@@ -97,6 +101,16 @@ func (q *writeQueue) take() []*Request {
 	taken := slices.Clone(q.waiting[:n])
 	q.waiting = slices.Delete(q.waiting, 0, n)
 	return taken
+}
+
+// setLeading turns forwarded requests back at once. The committer may be waiting
+// for the new leader, whose own committer waits for these.
+func (q *writeQueue) setLeading(leading bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.leading = leading; !leading {
+		q.waiting = turnBackForwarded(q.waiting)
+	}
 }
 
 func (q *writeQueue) close() {

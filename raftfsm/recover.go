@@ -29,6 +29,12 @@ func (n *Node) Recover(ctx context.Context, host engine.Host) error {
 	if err := n.startRaft(); err != nil {
 		return err
 	}
+	// The last member of its cluster would otherwise ignore that it was told to join another.
+	if seeds := n.Cluster.Seeds; len(seeds) > 0 && !n.Cluster.MayFound && len(n.ClusterStatus().Members) == 1 {
+		if _, err := n.checkOwnHistory(n.survey(ctx, seeds)); err != nil {
+			return err
+		}
+	}
 	n.workers.Go(n.followLeader)
 	if n.link != nil {
 		n.workers.Go(n.announce)

@@ -34,6 +34,7 @@ type route struct {
 func (n *Node) setRoute(leader Member, term uint64) {
 	next := &route{leader: leader, term: term, since: time.Now(), changed: make(chan struct{})}
 	next.calls, next.endCalls = context.WithCancel(n.lifetime)
+	n.queue.setLeading(leader.ID != "" && leader.ID == n.self.ID)
 	if old := n.route.Swap(next); old != nil {
 		close(old.changed)
 		time.AfterFunc(answerGrace, old.endCalls)
@@ -89,16 +90,12 @@ func (n *Node) updateRoute() {
 
 // withLeader repeats an attempt for as long as it is refused and an election may explain that.
 func (n *Node) withLeader(attempt func(r *route) error) error {
-	var deadline time.Time
-	for {
+	for deadline := time.Now().Add(leaderPatience); ; {
 		r, err := n.route.Load(), error(errNoLeader)
 		if r.leader.ID != "" {
 			if err = attempt(r); !peer.IsRefusal(err) {
 				return err
 			}
-		}
-		if deadline.IsZero() {
-			deadline = time.Now().Add(leaderPatience)
 		}
 		if time.Now().After(deadline) || r.leader.ID == "" && time.Since(r.since) > leaderPatience {
 			return err
@@ -109,6 +106,25 @@ func (n *Node) withLeader(attempt func(r *route) error) error {
 		case <-n.lifetime.Done():
 			return err
 		}
+	}
+}
+
+// whileReachable bounds a call to the leader. That may rightly take long, and
+// the leader's heartbeats say nothing of the way there, so a slow call is probed.
+func (n *Node) whileReachable(r *route) (ctx context.Context, done func()) {
+	ctx, cancel := context.WithCancel(r.calls)
+	probe := time.AfterFunc(time.Second, func() {
+		for failures := 0; ctx.Err() == nil && r.leader.ID != n.self.ID && n.pause(200*time.Millisecond); {
+			if n.survey(ctx, []string{r.leader.Address}).silence == nil {
+				failures = 0
+			} else if failures++; failures == 2 {
+				cancel()
+			}
+		}
+	})
+	return ctx, func() {
+		probe.Stop()
+		cancel()
 	}
 }
 

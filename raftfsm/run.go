@@ -23,6 +23,10 @@ func (n *Node) Run(request *Request) (answered int) {
 	if !n.ready.Load() {
 		return refuseAll(request, engine.Loading)
 	}
+	// Clients send a whole pipeline again if it starts with such an error.
+	if request.Declined != "" {
+		return refuseAll(request, request.Declined)
+	}
 	request.LogsMessages = n.link != nil
 	span := n.engine.NextSpan(&request.Request)
 	if span.From > 0 {
@@ -69,7 +73,7 @@ func (n *Node) read(request *Request) (answered int) {
 }
 
 func refuseAll(request *Request, message string) (answered int) {
-	request.Fail(message)
+	request.Decline(message)
 	return len(request.Calls)
 }
 

@@ -1,8 +1,15 @@
 package main
 
 import (
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 )
 
 func TestFollowerServesEverything(t *testing.T) {
@@ -76,9 +83,12 @@ func TestReplicaOutOfTouchRefusesAndEmptiesCaches(t *testing.T) {
 	reader, cache := replica.connect(), replica.connectTracking("")
 	reader.expect("READONLY", "+OK")
 	eventually(t, "the replica has the key", func() bool { return reader.do("GET k").text == "v" })
+	listener := replica.connect()
+	listener.do("SUBSCRIBE news")
 	c.isolate(replica)
 	eventually(t, "the replica refuses", func() bool { return strings.HasPrefix(reader.do("GET k").String(), "-MASTERDOWN") })
 	cache.expectNext(">[invalidate nil]")
+	listener.expectClosed()
 	c.nodes[0].insist("SET k w", "+OK")
 	c.heal()
 	eventually(t, "the replica serves again", func() bool { return reader.do("GET k").text == "w" })
@@ -86,7 +96,7 @@ func TestReplicaOutOfTouchRefusesAndEmptiesCaches(t *testing.T) {
 
 func TestWatchHoldsAcrossASnapshotInstall(t *testing.T) {
 	t.Parallel()
-	c := startCluster(t, 3)
+	c := startCluster(t, 3, "--replica-max-lag", "600000")
 	leader, followers := c.roles()
 	away, watchers := followers[0], map[string]*connection{}
 	leader.insist("MSET changed 1 same 1", "+OK")
@@ -111,4 +121,73 @@ func TestWatchHoldsAcrossASnapshotInstall(t *testing.T) {
 		watchers[key].expectNext("+OK", "+QUEUED", want)
 	}
 	expectEqualData(c.nodes)
+}
+
+func TestWhatIsNotDoneIsSafeToSendAgain(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 3, steady...)
+	leader, followers := c.roles()
+	held, client := followers[0], followers[0].connect()
+	client.expect("WATCH n", "+OK")
+
+	// A script holds the follower back, so its reads fail while its writes could go on.
+	client.expect("CONFIG SET lua-time-limit 600000", "+OK")
+	cpu := func() float64 {
+		seconds, _ := strconv.ParseFloat(strings.Fields(strings.Split(held.ask("INFO cpu"), "used_cpu_user:")[1])[0], 64)
+		return seconds
+	}
+	before := cpu()
+	held.connect().send("EVAL_RO \"while true do end\" 0\r\n")
+	eventually(t, "the script spins", func() bool {
+		time.Sleep(100 * time.Millisecond)
+		return cpu() > before+0.5
+	})
+	leader.insist("SET other 1", "+OK")
+	client.send("GET n\r\nINCR n\r\n")
+	client.expectNext("-TRYAGAIN", "-TRYAGAIN")
+	client.expect("SCRIPT KILL", "+OK")
+
+	leader.kill()
+	followers[1].kill()
+	eventually(t, "the follower has no leader", func() bool { return client.info("master_link_status") == "down" })
+	client.send("MULTI\r\nINCR n\r\nEXEC\r\n")
+	client.expectNext("+OK", "+QUEUED", "nil")
+}
+
+func TestFollowerGivesUpOnALeaderThatItOnlyHears(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 3, steady...)
+	leader, followers := c.roles()
+	followers[0].insist("SET k v", "+OK")
+	c.stallAfter(leader.name, -1)
+	for line, want := range map[string]string{"GET k": "-TRYAGAIN", "SET k w": "-"} {
+		client := followers[0].connect()
+		client.send(line + "\r\n")
+		defer client.expectNext(want)
+	}
+}
+
+func TestHandOversUnderWritesShowNoError(t *testing.T) {
+	c := startCluster(t, 3, "--election-timeout", "3000")
+	var writers sync.WaitGroup
+	var stopping atomic.Bool
+	var sent atomic.Int64
+	for _, n := range slices.Repeat(c.nodes, 2) {
+		client := n.connect()
+		writers.Go(func() {
+			for ; !stopping.Load(); sent.Add(1) {
+				_, _ = io.WriteString(client, "INCR n\r\n")
+				if r, err := readReply(client.reader); r.kind != ':' {
+					t.Errorf("got %s and %v", r, err)
+					return
+				}
+			}
+		})
+	}
+	for _, n := range slices.Repeat(c.nodes, 5) {
+		n.insistOn("transfer", n.name)
+	}
+	stopping.Store(true)
+	writers.Wait()
+	c.nodes[0].insist("GET n", fmt.Sprint(sent.Load()))
 }

@@ -239,7 +239,7 @@ var faults = []fault{
 	}},
 	{"drop what the leader sends to one follower", func(c *cluster, h *history, leader, follower, _ *node) {
 		c.cut(leader.name, follower.name)
-		follower.insist(`EVAL_RO "return 1" 0`, "-TRYAGAIN the read was not done: there is no leader")
+		follower.insist(`EVAL_RO "return 1" 0`, "-TRYAGAIN the command was not done: there is no leader")
 		h.awaitProgress()
 	}},
 	{"stop the leader", func(_ *cluster, h *history, leader, _, _ *node) {

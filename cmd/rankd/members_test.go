@@ -52,6 +52,10 @@ func TestSingleNodeGrowsIntoAClusterAndShrinks(t *testing.T) {
 	expectContains(t, first.ask("ZADD board 1 intruder"), "-LOADING")
 	first.terminate()
 	launch(t, binary, first.dir).expectRefusal("belongs to a cluster")
+	first.wipe()
+	first.spawn()
+	first.wait()
+	first.expectRefusal("give --join")
 	c.awaitRoles(2, 1)
 	second.insist("ZCARD board", ":50000")
 }
@@ -207,6 +211,7 @@ func TestOnlyHoldersOfTheCredentialsReachTheNodes(t *testing.T) {
 		return n
 	}
 	first := plan(ours)
+	first.flags = append(first.flags, "--peers", "n1="+first.front)
 	first.start()
 	second, stranger := plan(ours, "--join", first.front), plan(theirs, "--join", first.front)
 	second.start()

@@ -18,7 +18,7 @@ type network struct {
 	mu sync.Mutex
 	// cuts holds the pairs of names, sender first, between which nothing flows.
 	cuts map[[2]string]bool
-	// allowance is how many more bytes one connection may bring a node.
+	// allowance is how many bytes a connection to a node may bring it.
 	allowance map[string]int
 }
 
@@ -45,11 +45,11 @@ func (w *network) heal() {
 	clear(w.allowance)
 }
 
-func (w *network) isCut(from, to string, sentBytes int) bool {
+func (w *network) isCut(from, to string, sentBytes int, isCall bool) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	allowed, limited := w.allowance[to]
-	return (w.cuts[[2]string{from, to}] || limited && sentBytes > allowed) && w.t.Context().Err() == nil
+	return (w.cuts[[2]string{from, to}] || isCall && limited && sentBytes > allowed) && w.t.Context().Err() == nil
 }
 
 // front returns an address that leads to a node's.
@@ -82,16 +82,16 @@ func (w *network) relay(caller net.Conn, to, address string) {
 	}
 	defer func() { _ = node.Close() }()
 	from, ended := request.Header.Get("Rankd-From"), make(chan bool, 2)
-	go func() { ended <- w.carry(from, to, io.MultiReader(&head, caller), node) != nil }()
-	go func() { ended <- w.carry(to, from, node, caller) != nil }()
+	go func() { ended <- w.carry(from, to, true, io.MultiReader(&head, caller), node) != nil }()
+	go func() { ended <- w.carry(to, from, false, node, caller) != nil }()
 	<-ended
 }
 
-func (w *network) carry(from, to string, source io.Reader, sink io.Writer) error {
+func (w *network) carry(from, to string, isCall bool, source io.Reader, sink io.Writer) error {
 	buffer := make([]byte, 32<<10)
 	for sentBytes := 0; ; {
 		n, err := source.Read(buffer)
-		for w.isCut(from, to, sentBytes) {
+		for w.isCut(from, to, sentBytes, isCall) {
 			time.Sleep(5 * time.Millisecond)
 		}
 		if sentBytes += n; err == nil {

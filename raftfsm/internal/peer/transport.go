@@ -24,6 +24,10 @@ type Progress struct {
 	// Installing is the index of the snapshot that is on its way, or 0.
 	Installing uint64
 	Contact    time.Time
+	// Looping says that the snapshot on its way was sent before. A follower whose
+	// divergent log ends just at its index can only be helped by a newer one.
+	Looping   bool
+	installed uint64
 }
 
 // Transport is Raft's transport. It notes each follower's progress, which Raft keeps to itself.
@@ -95,12 +99,13 @@ func (t *Transport) AppendEntries(id raft.ServerID, to raft.ServerAddress, ask *
 
 // InstallSnapshot implements raft.Transport.
 func (t *Transport) InstallSnapshot(id raft.ServerID, to raft.ServerAddress, ask *raft.InstallSnapshotRequest, answer *raft.InstallSnapshotResponse, data io.Reader) error {
-	t.note(id, ask.Term, func(p *Progress) { p.Installing = ask.LastLogIndex })
+	t.note(id, ask.Term, func(p *Progress) { p.Installing, p.Looping = ask.LastLogIndex, p.installed == ask.LastLogIndex })
 	err := t.NetworkTransport.InstallSnapshot(id, to, ask, answer, data)
 	if err == nil {
 		t.noteAnswer(id, ask.Term, ask.LastLogIndex, answer.Success)
+		t.note(id, ask.Term, func(p *Progress) { p.installed = ask.LastLogIndex })
 	}
-	if t.note(id, ask.Term, func(p *Progress) { p.Installing = 0 }); err != nil {
+	if t.note(id, ask.Term, func(p *Progress) { p.Installing, p.Looping = 0, false }); err != nil {
 		t.awaitContact(id, to, ask.Term)
 	}
 	return err

@@ -15,13 +15,14 @@ import (
 func (c *client) block(call engine.Call) {
 	call.Args = resp.CloneArgs(call.Args)
 	keys, timeout, err := call.Wait()
-	if err != nil || c.server.node.Status().Loading {
+	if err != nil || c.request.Declined != "" || c.server.node.Status().Loading {
 		c.gather(call) // It gets its error in the usual way.
 		return
 	}
 	// A follower has to see what is there before it says that nothing is.
 	if err := c.server.node.CatchUp(); err != nil {
-		c.gather(engine.Refusal("TRYAGAIN the pop was not done: " + err.Error()))
+		c.request.Declined = "TRYAGAIN the command was not done: " + err.Error()
+		c.gather(call)
 		return
 	}
 	w := &blocking.Waiter{Keys: keys, Wake: c.interrupt}
@@ -46,6 +47,7 @@ func (c *client) block(call engine.Call) {
 	switch {
 	case served:
 		c.out.Raw(w.Request.Out.Buffer)
+		c.request.Declined = w.Request.Declined
 	case err != nil:
 		c.refuse(err.Error())
 	case c.server.isClosed():

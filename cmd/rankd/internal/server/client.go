@@ -109,6 +109,9 @@ func (c *client) runInput() {
 	if c.runCalls(); err != nil {
 		c.refuse(err.Error())
 	}
+	if c.input.Buffered() == 0 { // As far as can be told, a pipeline ends here.
+		c.request.Declined = ""
+	}
 }
 
 func (c *client) endSession() {

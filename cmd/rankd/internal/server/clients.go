@@ -202,3 +202,9 @@ func (f *clientFilter) take(c *client, option [][]byte) error {
 	}
 	return nil
 }
+
+func (c *client) isWaitingForNews() bool {
+	c.shown.mu.Lock()
+	defer c.shown.mu.Unlock()
+	return c.shown.blocked || c.shown.isSubscriber()
+}

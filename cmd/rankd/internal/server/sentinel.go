@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -12,29 +13,44 @@ import (
 
 const errNoSuchMaster replyError = "ERR No such master with that name"
 
-// watchLeader tells Sentinel clients of a failover. While there is no leader it
-// empties clients' caches, since no invalidation can reach this node.
+// watchLeader tells Sentinel clients of a failover, and lets go of clients while there is no leader.
 func (s *Server) watchLeader() {
-	var last raftfsm.Member
+	// A client drops its connections on the news, and resends what had no reply. By
+	// this time a leader that is stopping has answered all that it took.
+	const announceAfter = time.Second
+	var announced raftfsm.Member
 	for {
 		leader, changed := s.node.Leader()
-		var outOfTouch <-chan time.Time
-		if leader.ID == "" {
-			outOfTouch = time.After(time.Second)
-		} else {
-			if last.ID != "" && last.ClientAddress != leader.ClientAddress {
-				oldHost, oldPort := hostAndPort(last)
-				host, port := hostAndPort(leader)
-				s.broker.Publish([]byte("+switch-master"), fmt.Appendf(nil, "%s %s %s %s %s", s.settings.Load().SentinelName, oldHost, oldPort, host, port))
+		announced = cmp.Or(announced, leader)
+		for since, waiting := time.Now(), true; waiting; {
+			select {
+			case <-changed:
+				waiting = false
+			case <-s.closed:
+				return
+			case <-time.After(announceAfter):
+				if leader.ID == "" {
+					s.letGo(time.Since(since))
+				} else if leader != announced {
+					oldHost, oldPort := hostAndPort(announced)
+					host, port := hostAndPort(leader)
+					s.broker.Publish([]byte("+switch-master"), fmt.Appendf(nil, "%s %s %s %s %s", s.settings.Load().SentinelName, oldHost, oldPort, host, port))
+					announced = leader
+				}
 			}
-			last = leader
 		}
-		select {
-		case <-changed:
-		case <-outOfTouch:
-			s.tracking.Flushed()
-		case <-s.closed:
-			return
+	}
+}
+
+// letGo is for the clients that wait for news, which cannot reach a node without a leader.
+func (s *Server) letGo(outOfTouch time.Duration) {
+	s.tracking.Flushed()
+	if outOfTouch.Milliseconds() < int64(s.settings.Load().MaxLagMilliseconds) || s.node.Status().Loading {
+		return
+	}
+	for _, c := range s.connected() {
+		if c.isWaitingForNews() {
+			c.disconnect()
 		}
 	}
 }

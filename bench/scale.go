@@ -1,0 +1,207 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// scaleRun takes one rankd to ten times --members. No peer takes part: it would not fit beside.
+type scaleRun struct {
+	*bench
+	*server
+	*table
+	size int
+}
+
+func (b *bench) runScale(ctx context.Context) (string, error) {
+	s, err := startServer(ctx, b.servers[0], b.workDir)
+	if err != nil {
+		return "", err
+	}
+	defer s.discard()
+	r := scaleRun{bench: b, server: s, table: newTable("Case", "Result", "Target"), size: 10 * b.members}
+	for _, step := range []func(context.Context) error{r.grow, r.saveUnderLoad, r.restart, r.drop, r.integerNames, r.churn} {
+		if err := step(ctx); err != nil {
+			return "", s.explain(err)
+		}
+	}
+	return r.String(), nil
+}
+
+func (r scaleRun) note(name, result, target string) {
+	log.Printf("%s: %s", name, result)
+	r.add(name, result, target)
+}
+
+func (r scaleRun) noteWait(ctx context.Context, during string, work func() error) error {
+	wait, err := r.longestWait(ctx, work)
+	r.note("longest wait of a write "+during, fmt.Sprint(wait.Milliseconds(), " ms"), "100 ms")
+	return err
+}
+
+func (r scaleRun) noteMemory(ctx context.Context, names, target string) error {
+	used, err := r.idleUsage(ctx)
+	r.note(fmt.Sprintf("resident memory, %s %s", withCommas(r.size), names),
+		fmt.Sprintf("%.1f bytes a member, %.2f GB", float64(used.residentBytes)/float64(r.size), float64(used.residentBytes)/1e9), target)
+	return err
+}
+
+// rates measures pipelined writes and reads on the first players.
+func (r scaleRun) rates(ctx context.Context, members int) (rates []float64, err error) {
+	c := comparison{bench: r.bench, servers: []*server{r.server}}
+	results := c.emptyResults()
+	for _, w := range []workload{pipelinedIncrements, pipelinedRanks} {
+		w.keyspace = members
+		if err := c.runRounds(ctx, w, results); err != nil {
+			return nil, err
+		}
+		rates = append(rates, results[0].summarize(w).median.requestsPerSecond)
+	}
+	return rates, nil
+}
+
+func (r scaleRun) grow(ctx context.Context) error {
+	if err := r.fill(ctx, boardKey, roster{paddedName, scattered(r.members)}, 0, r.members); err != nil {
+		return err
+	}
+	small, err := r.rates(ctx, r.members)
+	if err != nil {
+		return err
+	}
+	started := time.Now()
+	if err := r.noteWait(ctx, "while the board grows", func() error {
+		return r.fill(ctx, boardKey, roster{paddedName, scattered(r.size)}, r.members, r.size)
+	}); err != nil {
+		return err
+	}
+	r.note("loading the other nine tenths", fmt.Sprintf("%.0f s", time.Since(started).Seconds()), "")
+	if err := cmp.Or(r.expectSize(ctx), r.noteMemory(ctx, "names of 17 bytes", "50")); err != nil {
+		return err
+	}
+	large, err := r.rates(ctx, r.size)
+	for i := range large {
+		r.note([]string{"ZINCRBY", "ZREVRANK"}[i]+", pipeline 32",
+			fmt.Sprintf("%s/s; %.2fx the time at a tenth of the size", formatRate(large[i]), small[i]/large[i]), "2x")
+	}
+	return err
+}
+
+func (r scaleRun) expectSize(ctx context.Context) error {
+	if size, err := r.client.ZCard(ctx, boardKey).Result(); err != nil || size != int64(r.size) {
+		return cmp.Or(err, fmt.Errorf("ZCARD is %d, want %d", size, r.size))
+	}
+	return nil
+}
+
+func (r scaleRun) number(ctx context.Context, section, field string) float64 {
+	n, _ := strconv.ParseFloat(r.info(ctx, section, field), 64)
+	return n
+}
+
+// diskBytes sums the files of the data folder whose names match.
+func (r scaleRun) diskBytes(pattern string) (total float64) {
+	_ = filepath.WalkDir(r.dataDir, func(_ string, entry fs.DirEntry, err error) error {
+		if err != nil { // Files come and go.
+			return nil //nolint:nilerr
+		}
+		matches, _ := filepath.Match(pattern, entry.Name())
+		if info, err := entry.Info(); err == nil && matches {
+			total += float64(info.Size())
+		}
+		return nil
+	})
+	return total
+}
+
+// saveUnderLoad writes through one snapshot that starts by itself, and kills the
+// server as the next is nearly done, when the log is at its longest.
+func (r scaleRun) saveUnderLoad(ctx context.Context) error {
+	before, err := r.idleUsage(ctx)
+	if err != nil {
+		return err
+	}
+	load := pipelinedIncrements
+	load.keyspace = r.size
+	var peakResident, peakDisk, snapshotBytes float64
+	err = r.driver.during(ctx, r.server, load, func() error {
+		saves := r.number(ctx, "persistence", "rdb_saves")
+		err := r.noteWait(ctx, "under full load, through two snapshots", func() error {
+			return r.poll(ctx, 20*time.Minute, func() error {
+				snapshotBytes = r.number(ctx, "persistence", "snapshot_bytes")
+				peakResident, peakDisk = max(peakResident, r.number(ctx, "memory", "used_memory_rss")), max(peakDisk, r.diskBytes("*"))
+				if r.number(ctx, "persistence", "rdb_saves") == saves || r.diskBytes("*.unfinished") < 0.9*snapshotBytes {
+					return errors.New("the second snapshot is not nearly done")
+				}
+				return nil
+			})
+		})
+		r.kill()
+		return err
+	})
+	r.note("peak memory meanwhile", fmt.Sprintf("%+.1f%%", 100*(peakResident/float64(before.residentBytes)-1)), "15%")
+	r.note("peak disk use meanwhile", fmt.Sprintf("%.2fx the snapshot of %.2f GB", peakDisk/snapshotBytes, snapshotBytes/1e9), "3x")
+	return err
+}
+
+func (r scaleRun) restart(ctx context.Context) error {
+	started := time.Now()
+	err := cmp.Or(r.launch(ctx), r.waitUntilServing(ctx))
+	r.note("restart after kill -9, with the longest log", fmt.Sprintf("%.0f s", time.Since(started).Seconds()), "60 s")
+	return cmp.Or(err, r.expectSize(ctx))
+}
+
+// dropWait covers the time in which memory is returned in the background.
+func (r scaleRun) dropWait(ctx context.Context, during string, command ...any) error {
+	return r.noteWait(ctx, during, func() error {
+		defer time.Sleep(2 * time.Second)
+		return r.client.Do(ctx, command...).Err()
+	})
+}
+
+func (r scaleRun) drop(ctx context.Context) error {
+	// A running snapshot would keep the boards alive.
+	if err := cmp.Or(r.client.Copy(ctx, boardKey, "twin", 0, false).Err(), r.dropWait(ctx, "during DEL", "DEL", "twin"),
+		r.waitUntilIdle(ctx), r.dropWait(ctx, "during FLUSHALL", "FLUSHALL")); err != nil {
+		return err
+	}
+	after, err := r.idleUsage(ctx)
+	r.note("resident memory after those", fmt.Sprintf("%.0f MB", float64(after.residentBytes)/1e6), "returned")
+	return err
+}
+
+func (r scaleRun) integerNames(ctx context.Context) error {
+	return cmp.Or(r.fill(ctx, boardKey, roster{integerName, scattered(r.size)}, 0, r.size), r.expectSize(ctx),
+		r.noteMemory(ctx, "integer names", "40"), r.dropWait(ctx, "during expiry", "PEXPIRE", boardKey, 100))
+}
+
+// churn replaces a board's players 3.6 times over: at 10M, an hour of 10,000 a second.
+func (r scaleRun) churn(ctx context.Context) error {
+	players, tenth := roster{paddedName, scattered(r.members)}, max(1, r.members/10)
+	err := r.fill(ctx, boardKey, players, 0, r.members)
+	var readings []float64
+	for round := 0; round < 36 && err == nil; round++ {
+		const perCommand = 250
+		err = r.pump(ctx, tenth/perCommand, 1, func(buffer []byte, i int) []byte {
+			args := []string{"ZREM", boardKey}
+			for id := range perCommand {
+				args = append(args, string(paddedName(nil, round*tenth+i*perCommand+id)))
+			}
+			return appendCommand(buffer, args...)
+		})
+		err = cmp.Or(err, r.fill(ctx, boardKey, players, r.members+round*tenth, r.members+(round+1)*tenth))
+		if round%12 == 11 || round == 0 {
+			used, errUsage := r.idleUsage(ctx)
+			readings, err = append(readings, float64(used.residentBytes)/1e6), cmp.Or(err, errUsage)
+		}
+	}
+	r.note(fmt.Sprintf("resident MB of %s members, as they are replaced 3.6 times", withCommas(r.members)), strings.Trim(fmt.Sprintf("%.0f", readings), "[]"), "flat")
+	return err
+}

@@ -1,0 +1,88 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"strings"
+	"time"
+)
+
+// A bench is what every suite works with.
+type bench struct {
+	options
+	lineup
+	workDir string
+	driver  *driver
+}
+
+// A suite is one section of the report.
+type suite struct {
+	name, title string
+	run         func(*bench, context.Context) (markdown string, err error)
+}
+
+var suites = []suite{
+	{"speed", "Speed and memory", (*bench).runSpeed},
+	{"shapes", "Hard shapes", (*bench).runShapes},
+	{"cluster", "Three nodes", (*bench).runCluster},
+	{"scale", "Scale", (*bench).runScale},
+}
+
+// runSuites prints each section as it is done, and leaves no process or data behind.
+func runSuites(ctx context.Context, opts options, out io.Writer) (err error) {
+	b := &bench{options: opts}
+	if b.lineup, err = findLineup(ctx, opts); err != nil {
+		return err
+	}
+	if b.workDir, err = os.MkdirTemp(opts.dir, "rankd-bench-"); err != nil {
+		return fmt.Errorf("make the data folder: %w", err)
+	}
+	defer func() {
+		if err := os.RemoveAll(b.workDir); err != nil {
+			log.Print(err)
+		}
+	}()
+	b.driver = &driver{path: b.redisBenchmark.path, members: opts.members, timeout: time.Minute + 10*opts.runTime}
+	_, err = fmt.Fprintf(out, "## Setup\n\n%s\n", b.setupList())
+	for i := 0; i < len(opts.suites) && err == nil; i++ {
+		var text string
+		if text, err = opts.suites[i].run(b, ctx); err == nil {
+			_, err = fmt.Fprintf(out, "\n## %s\n\n%s\n", opts.suites[i].title, text)
+		}
+	}
+	return err
+}
+
+func (b *bench) setupList() string {
+	items := []string{"Hardware: " + describeHardware() + "; the client runs on the same cores"}
+	for _, p := range b.servers {
+		items = append(items, fmt.Sprintf("%s: `%s`", p.name, p.version))
+	}
+	items = append(items,
+		fmt.Sprintf("Client: `%s`", b.redisBenchmark.version),
+		fmt.Sprintf("Board: %s members `%s<12 digits>` in one key", withCommas(b.members), memberPrefix),
+		fmt.Sprintf("Rounds: %d, each run about %v; figures are medians", b.rounds, b.runTime),
+		"Peers run with `appendfsync always`, no snapshots and no AOF rewrite, which favours them: rankd's automatic snapshots stay on",
+	)
+	for _, warning := range append(b.warnings, setupWarnings(b.options, b.workDir)...) {
+		items = append(items, "**Note:** "+warning)
+	}
+	return "- " + strings.Join(items, "\n- ")
+}
+
+func setupWarnings(opts options, workDir string) []string {
+	var warnings []string
+	if opts.members != targetMembers {
+		warnings = append(warnings, fmt.Sprintf("The targets are set for %s members", withCommas(targetMembers)))
+	}
+	if isMemoryBacked(workDir) {
+		warnings = append(warnings, "The data folder is in memory (tmpfs), where a sync costs nothing; pass `--dir` with a folder on a disk")
+	}
+	if !hasProcessFigures {
+		warnings = append(warnings, "CPU and memory figures are left out: they come from Linux's /proc")
+	}
+	return warnings
+}

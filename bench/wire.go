@@ -1,0 +1,163 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tidwall/redcon"
+)
+
+// A wire is a bare connection, for loads under which a client library would be the bottleneck.
+type wire struct {
+	net.Conn
+	replies *bufio.Reader
+}
+
+// dial returns a wire that ends with ctx.
+func (s *server) dial(ctx context.Context) (*wire, error) {
+	conn, err := net.Dial("tcp", s.address())
+	if err != nil {
+		return nil, err
+	}
+	context.AfterFunc(ctx, func() { _ = conn.Close() })
+	return &wire{conn, bufio.NewReaderSize(conn, 64<<10)}, nil
+}
+
+// skipReply returns an error reply as an error.
+func (w *wire) skipReply() error {
+	for left := 1; left > 0; left-- {
+		line, err := w.replies.ReadSlice('\n')
+		if err != nil {
+			return err
+		}
+		text := line[1 : len(line)-2]
+		switch line[0] {
+		case '-':
+			return errors.New(string(text))
+		case '*':
+			n, _ := strconv.Atoi(string(text))
+			left += max(n, 0)
+		case '$':
+			if n, _ := strconv.Atoi(string(text)); n >= 0 {
+				_, _ = w.replies.Discard(n + 2) // The next read meets any error again.
+			}
+		}
+	}
+	return nil
+}
+
+func appendCommand(buffer []byte, args ...string) []byte {
+	buffer = redcon.AppendArray(buffer, len(args))
+	for _, arg := range args {
+		buffer = redcon.AppendBulkString(buffer, arg)
+	}
+	return buffer
+}
+
+// pump sends n commands, nearly in order, in pipelines of a depth over several connections.
+func (s *server) pump(ctx context.Context, n, depth int, command func(buffer []byte, i int) []byte) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	var next atomic.Int64
+	send := func() error {
+		w, err := s.dial(ctx)
+		for buffer := []byte(nil); err == nil; buffer = buffer[:0] {
+			from := int(next.Add(int64(depth))) - depth
+			if from >= n {
+				break
+			}
+			for i := from; i < min(n, from+depth); i++ {
+				buffer = command(buffer, i)
+			}
+			_ = w.SetDeadline(time.Now().Add(replyTimeout))
+			_, err = w.Write(buffer)
+			for i := from; i < min(n, from+depth) && err == nil; i++ {
+				err = w.skipReply()
+			}
+		}
+		return err
+	}
+	var senders sync.WaitGroup
+	for range boardConnections {
+		senders.Go(func() {
+			if err := send(); err != nil {
+				stop(err)
+			}
+		})
+	}
+	senders.Wait()
+	return context.Cause(ctx)
+}
+
+// A roster gives numbered players their names and scores.
+type roster struct {
+	name  func(text []byte, id int) []byte
+	score func(id int) int
+}
+
+func paddedName(text []byte, id int) []byte {
+	text = append(text, memberPrefix+"000000000000"...)
+	for at := len(text) - 1; id > 0; at, id = at-1, id/10 {
+		text[at] += byte(id % 10)
+	}
+	return text
+}
+
+func integerName(text []byte, id int) []byte { return strconv.AppendInt(text, int64(id), 10) }
+
+// scattered gives each id a score below a bound that looks random.
+func scattered(bound int) func(id int) int {
+	return func(id int) int {
+		mixed := uint64(id+1) * 0x9e3779b97f4a7c15
+		return int((mixed ^ mixed>>29) * 0xbf58476d1ce4e5b9 >> 16 % uint64(bound))
+	}
+}
+
+func (r roster) appendAdd(buffer []byte, key string, from, to int) []byte {
+	var space [32]byte
+	buffer = redcon.AppendBulkString(redcon.AppendBulkString(redcon.AppendArray(buffer, 2+2*(to-from)), "ZADD"), key)
+	for id := from; id < to; id++ {
+		buffer = redcon.AppendBulk(buffer, integerName(space[:0], r.score(id)))
+		buffer = redcon.AppendBulk(buffer, r.name(space[:0], id))
+	}
+	return buffer
+}
+
+// fill adds the players [from, to), many to a command.
+func (s *server) fill(ctx context.Context, key string, r roster, from, to int) error {
+	const perCommand = 250
+	return s.pump(ctx, (to-from+perCommand-1)/perCommand, 1, func(buffer []byte, i int) []byte {
+		return r.appendAdd(buffer, key, from+i*perCommand, min(to, from+(i+1)*perCommand))
+	})
+}
+
+// longestWait is the slowest of the small writes that another client sends during some work.
+func (s *server) longestWait(ctx context.Context, work func() error) (longest time.Duration, err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	w, err := s.dial(ctx)
+	if err != nil {
+		return 0, err
+	}
+	done := make(chan error, 1)
+	go func() { done <- work() }()
+	for probe := appendCommand(nil, "INCR", "probe"); len(done) == 0 && err == nil; time.Sleep(2 * time.Millisecond) {
+		sent := time.Now()
+		_ = w.SetDeadline(sent.Add(replyTimeout))
+		if _, err = w.Write(probe); err == nil {
+			err = w.skipReply()
+		}
+		longest = max(longest, time.Since(sent))
+	}
+	if err != nil {
+		err = fmt.Errorf("the probe: %w", err)
+	}
+	return longest, errors.Join(<-done, err)
+}
