@@ -16,7 +16,7 @@ func bzpop(side end) handler {
 	return func(x *execution, args [][]byte) error {
 		_, errTimeout := parseTimeout(args[len(args)-1])
 		key, errKey := x.firstSortedSet(args[1 : len(args)-1])
-		if err := cmp.Or(errTimeout, errKey); err != nil || !key.Exists() {
+		if err := cmp.Or(errTimeout, errKey); err != nil || key.Board().Len() == 0 {
 			x.out.NullArray()
 			return err
 		}

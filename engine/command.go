@@ -98,6 +98,7 @@ func init() {
 		commands []Command
 	}{
 		{"sorted-set", sortedSetCommands()},
+		{"leaderboard", leaderboardCommands()},
 		{"string", stringCommands()},
 		{"hash", hashCommands()},
 		{"set", setCommands()},

@@ -23,7 +23,7 @@ type execution struct {
 	current   *Call
 	depth     int // counts the calls under way
 	ranScript bool
-	behind    bool // a read has met a key that the log has yet to expire
+	behind    bool // a read has met a key that the log has yet to expire, or a season that it has yet to end
 
 	hits, misses int
 	lua          luaHost
@@ -116,7 +116,7 @@ func (x *execution) find(name []byte) keyspace.Key {
 
 func (x *execution) findIn(db int, name []byte) keyspace.Key {
 	key := x.space.Find(db, name)
-	if deadline := key.Deadline(); deadline != 0 && deadline < x.now {
+	if deadline := key.Deadline(); deadline != 0 && deadline < x.now || x.space.ResetsBy(db, x.now) {
 		x.behind = true
 	}
 	return key
@@ -136,6 +136,15 @@ func (x *execution) findKind(name []byte, kind keyspace.Kind) (keyspace.Key, err
 
 func (x *execution) findSortedSet(name []byte) (keyspace.Key, error) {
 	return x.findKind(name, keyspace.SortedSet)
+}
+
+// findRanged is findSortedSet for a kind of range.
+func (x *execution) findRanged(name []byte, by rangeKind) (keyspace.Key, error) {
+	key, err := x.findSortedSet(name)
+	if by == byLex && key.IsTied() {
+		return key, replyError("ERR lexical ranges need TIES MEMBER: this board orders equal scores by arrival")
+	}
+	return key, err
 }
 
 // readBoard returns a sorted set for reading. That of a missing key is empty.

@@ -21,7 +21,7 @@ func (x *execution) warmCalls(calls []Call) {
 }
 
 func (x *execution) addHints(calls []Call) {
-	var name []byte
+	var key keyspace.Key
 	var b *board.Board
 	for _, call := range calls[:min(len(calls), warmLen)] {
 		hint := board.Hint{Intent: call.Command.intent}
@@ -29,17 +29,24 @@ func (x *execution) addHints(calls []Call) {
 		case board.Look:
 			hint.Member = args[2]
 		case board.Assign, board.Increment:
-			hint.Member = args[len(args)-1]
-			hint.Score, _ = number.ParseScore(args[len(args)-2])
+			member, score := len(args)-1, len(args)-2
+			if call.Command.Name == submitName {
+				member, score = 2, 3
+			}
+			hint.Member = args[member]
+			hint.Score, _ = number.ParseScore(args[score])
 		default:
 			if call.Transaction != nil {
 				x.addHints(call.Transaction.Calls)
 			}
 			continue
 		}
-		if b == nil || !bytes.Equal(name, call.Args[1]) {
-			key := x.space.Find(x.db, call.Args[1])
-			name, b = call.Args[1], key.Board()
+		if b == nil || !bytes.Equal(key.Name(), call.Args[1]) {
+			key = x.space.Find(x.db, call.Args[1])
+			b = key.Board()
+		}
+		if hint.Tie = key.NextTie(); key.League().Keep == keyspace.KeepSum && call.Command.Name == submitName {
+			hint.Intent = board.Increment
 		}
 		x.warmer.Add(b, hint)
 	}

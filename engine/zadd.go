@@ -44,7 +44,7 @@ func (x *execution) addScores(args [][]byte, options addOptions) error {
 	count := 0
 	for i, score := range scores {
 		if i%warmLen == 0 && len(scores) > 1 {
-			x.warmPairs(key.Board(), pairs[2*i:], scores[i:min(len(scores), i+warmLen)])
+			x.warmPairs(&key, pairs[2*i:], scores[i:min(len(scores), i+warmLen)])
 		}
 		ref := key.Board().Find(pairs[2*i+1])
 		if options.allow(&ref, score) && (!ref.Found || score != ref.Score) {
@@ -54,6 +54,7 @@ func (x *execution) addScores(args [][]byte, options addOptions) error {
 			key.SetScore(&ref, score)
 		}
 	}
+	key.Trim()
 	x.out.Int(count)
 	return nil
 }
@@ -62,7 +63,7 @@ func (x *execution) incrementScore(key *keyspace.Key, member []byte, score float
 	ref := key.Board().Find(member)
 	if ref.Found && !options.onlyNew {
 		if score += ref.Score; math.IsNaN(score) {
-			return replyError("ERR resulting score is not a number (NaN)")
+			return errScoreNaN
 		}
 	}
 	if !options.allow(&ref, score) {
@@ -71,6 +72,7 @@ func (x *execution) incrementScore(key *keyspace.Key, member []byte, score float
 	}
 	if !ref.Found || score != ref.Score {
 		key.SetScore(&ref, score)
+		key.Trim()
 	}
 	x.out.Score(score)
 	return nil
@@ -134,9 +136,9 @@ func (x *execution) parseScores(pairs [][]byte) ([]float64, error) {
 	return scores, nil
 }
 
-func (x *execution) warmPairs(b *board.Board, pairs [][]byte, scores []float64) {
+func (x *execution) warmPairs(key *keyspace.Key, pairs [][]byte, scores []float64) {
 	for i, score := range scores {
-		x.warmer.Add(b, board.Hint{Intent: board.Assign, Entry: board.Entry{Member: pairs[2*i+1], Score: score}})
+		x.warmer.Add(key.Board(), board.Hint{Intent: board.Assign, Entry: board.Entry{Member: pairs[2*i+1], Score: score, Tie: key.NextTie()}})
 	}
 	x.warmer.Warm()
 }

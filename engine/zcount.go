@@ -15,11 +15,11 @@ func zcount(by rangeKind) handler {
 		if err != nil {
 			return err
 		}
-		b, err := x.readBoard(args[1])
+		key, err := x.findRanged(args[1], by)
 		if err != nil {
 			return err
 		}
-		from, to := bounds.ranks(b)
+		from, to := bounds.ranks(key.Board())
 		x.out.Int(to - from)
 		return nil
 	}

@@ -90,7 +90,7 @@ func (x *execution) multiPop(q multiPop) error {
 	if err != nil {
 		return err
 	}
-	if !key.Exists() {
+	if key.Board().Len() == 0 {
 		x.out.NullArray()
 		return nil
 	}
@@ -107,10 +107,10 @@ func (x *execution) multiPop(q multiPop) error {
 	return nil
 }
 
-// firstSortedSet returns the first of some keys that exists, if any does.
+// firstSortedSet returns the first of some keys that has members, if any does.
 func (x *execution) firstSortedSet(names [][]byte) (key keyspace.Key, err error) {
 	for _, name := range names {
-		if key, err = x.findSortedSet(name); key.Exists() {
+		if key, err = x.findSortedSet(name); err != nil || key.Board().Len() > 0 {
 			break
 		}
 	}

@@ -21,14 +21,14 @@ type rangeQuery struct {
 func zrange(preset rangeQuery) handler {
 	return func(x *execution, args [][]byte) error {
 		query := preset
-		b, from, to, err := x.resolveRange(&query, args[1:])
+		key, from, to, err := x.resolveRange(&query, args[1:])
 		if err != nil {
 			return err
 		}
 		if err := x.checkRange(to - from); err != nil {
 			return err
 		}
-		x.replyPage(b, from, to, &query)
+		x.replyPage(key.Board(), from, to, &query)
 		return nil
 	}
 }
@@ -61,18 +61,27 @@ func (x *execution) replyPage(b *board.Board, from, to int, q *rangeQuery) {
 }
 
 func zrangestore(x *execution, args [][]byte) error {
-	b, from, to, err := x.resolveRange(&rangeQuery{takesMode: true, stores: true}, args[2:])
+	key, from, to, err := x.resolveRange(&rangeQuery{takesMode: true, stores: true}, args[2:])
 	if err != nil {
 		return err
 	}
-	x.storeEntries(keyspace.SortedSet, args[1], b.Range(from, to, false))
+	entries := key.Board().Range(from, to, false)
+	if key.IsTied() { // The result is an ordinary sorted set.
+		untied := slices.Collect(entries)
+		for i := range untied {
+			untied[i].Tie = 0
+		}
+		slices.SortFunc(untied, board.Compare)
+		entries = slices.Values(untied)
+	}
+	x.storeEntries(keyspace.SortedSet, args[1], entries)
 	return nil
 }
 
 // resolveRange reads a key, two bounds and options, and returns the ranks they select.
-func (x *execution) resolveRange(q *rangeQuery, args [][]byte) (b *board.Board, from, to int, err error) {
+func (x *execution) resolveRange(q *rangeQuery, args [][]byte) (key keyspace.Key, from, to int, err error) {
 	if err := q.parseOptions(args[3:]); err != nil {
-		return nil, 0, 0, err
+		return key, 0, 0, err
 	}
 	minArg, maxArg := args[1], args[2]
 	if q.reverse && q.by != byRank {
@@ -80,18 +89,19 @@ func (x *execution) resolveRange(q *rangeQuery, args [][]byte) (b *board.Board, 
 	}
 	bounds, err := parseRange(q.by, minArg, maxArg)
 	if err != nil {
-		return nil, 0, 0, err
+		return key, 0, 0, err
 	}
-	if b, err = x.readBoard(args[0]); err != nil {
-		return nil, 0, 0, err
+	if key, err = x.findRanged(args[0], q.by); err != nil {
+		return key, 0, 0, err
 	}
+	b := key.Board()
 	from, to = bounds.ranks(b)
 	if q.by != byRank {
 		from, to = q.page(from, to)
 	} else if q.reverse {
 		from, to = b.Len()-to, b.Len()-from
 	}
-	return b, from, to, nil
+	return key, from, to, nil
 }
 
 // page applies LIMIT by arithmetic, so that a deep page costs no more than the first.

@@ -29,7 +29,7 @@ func zremrange(by rangeKind) handler {
 		if err != nil {
 			return err
 		}
-		key, err := x.findSortedSet(args[1])
+		key, err := x.findRanged(args[1], by)
 		if err != nil {
 			return err
 		}

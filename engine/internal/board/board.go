@@ -231,6 +231,27 @@ func (b *Board) Scan(cursor uint64, visit func(Entry)) (next uint64) {
 // IsPacked reports whether the board is still in its small form.
 func (b *Board) IsPacked() bool { return b.sharded == nil }
 
+// Shard is a range of a board.
+type Shard struct {
+	Len                 int
+	LowScore, HighScore float64
+}
+
+// Shards lists them, lowest first. A packed board is one, and an empty board none.
+func (b *Board) Shards() (shards []Shard) {
+	switch n := b.Len(); {
+	case n == 0:
+		return nil
+	case b.sharded == nil:
+		return []Shard{{n, b.At(0).Score, b.At(n - 1).Score}}
+	}
+	for _, list := range b.sharded.shards.shards {
+		low, _ := list.First()
+		shards = append(shards, Shard{list.Len(), low, list.LastScore()})
+	}
+	return shards
+}
+
 // SizeBytes is the memory that the board holds.
 func (b *Board) SizeBytes() int {
 	if s := b.sharded; s != nil {

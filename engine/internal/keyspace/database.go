@@ -10,6 +10,8 @@ import (
 type database struct {
 	values    *names.Map[*Value]
 	deadlines board.Board // the keys that have one, soonest first
+	resets board.Board // the boards that have a schedule, soonest first
+	nextReset int // the first of those, or 0
 	sizeBytes int
 	// lastCreation is the latest entry that made a key. It outlives a flush, as
 	// flushedCreation, for those who watch a missing key.
@@ -20,7 +22,7 @@ type database struct {
 }
 
 func newDatabase(layout *board.Layout) *database {
-	d := &database{values: names.NewMap[*Value](layout.SegmentBits), deadlines: board.New(layout)}
+	d := &database{values: names.NewMap[*Value](layout.SegmentBits), deadlines: board.New(layout), resets: board.New(layout)}
 	d.users.Store(1)
 	return d
 }
@@ -34,33 +36,52 @@ func (d *database) release() {
 	}
 	d.values.Release()
 	d.deadlines.Release()
+	d.resets.Release()
 }
 
 func (d *database) attach(name []byte, value *Value) {
 	d.values.Put(name, value)
 	d.sizeBytes += value.countedBytes
-	d.index(name, 0, value.deadline)
+	index(&d.deadlines, name, 0, value.deadline)
+	d.indexReset(name, 0, value.league.nextReset())
 }
 
 func (d *database) detach(name []byte, value *Value) {
 	d.values.Delete(name)
 	d.sizeBytes -= value.countedBytes
-	d.index(name, value.deadline, 0)
+	index(&d.deadlines, name, value.deadline, 0)
+	d.indexReset(name, value.league.nextReset(), 0)
 }
 
 func (d *database) setDeadline(name []byte, value *Value, deadline int) {
-	d.index(name, value.deadline, deadline)
+	index(&d.deadlines, name, value.deadline, deadline)
 	value.deadline = deadline
 }
 
-func (d *database) index(name []byte, oldDeadline, newDeadline int) {
-	if oldDeadline == newDeadline {
+func (d *database) setLeague(name []byte, value *Value, league *League, traits traits) {
+	d.indexReset(name, value.league.nextReset(), league.nextReset())
+	value.league, value.traits = league, traits
+}
+
+func (d *database) indexReset(name []byte, oldTime, newTime int) {
+	if oldTime == newTime {
 		return
 	}
-	if ref := d.deadlines.Find(name); newDeadline == 0 {
-		d.deadlines.Remove(&ref)
+	index(&d.resets, name, oldTime, newTime)
+	if d.nextReset = 0; d.resets.Len() > 0 {
+		d.nextReset = int(d.resets.At(0).Score)
+	}
+}
+
+// index moves a key among times, of which 0 is none.
+func index(times *board.Board, name []byte, oldTime, newTime int) {
+	if oldTime == newTime {
+		return
+	}
+	if ref := times.Find(name); newTime == 0 {
+		times.Remove(&ref)
 	} else {
-		d.deadlines.Set(&ref, float64(newDeadline))
+		times.Set(&ref, float64(newTime))
 	}
 }
 

@@ -53,15 +53,18 @@ func (k *Key) SetDeadline(deadline int) {
 	d.setDeadline(k.name, value, deadline)
 }
 
-// ExpiresBefore reports whether moving the log's time forward would take a key from a database.
+// ExpiresBefore reports whether moving the log's time forward would change the keys of a database.
 func (s *Keyspace) ExpiresBefore(db, time int) bool {
-	return s.databases[db].countOverdue(time) > s.databases[db].countOverdue(s.time)
+	return s.ResetsBy(db, time) || s.databases[db].countOverdue(time) > s.databases[db].countOverdue(s.time)
 }
 
-// NextDeadline is the earliest deadline of any key that has not been reaped.
+// NextDeadline is the time after which an entry has keys or tokens to free, or a season to end.
 func (s *Keyspace) NextDeadline() float64 {
-	next := math.Inf(1)
+	next := s.nextTokenDeadline()
 	for _, d := range s.databases {
+		if d.nextReset != 0 {
+			next = min(next, float64(d.nextReset-1))
+		}
 		if d.deadlines.Len() > 0 {
 			next = min(next, d.deadlines.At(0).Score)
 		}

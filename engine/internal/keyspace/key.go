@@ -39,6 +39,10 @@ func (k *Key) Put(value *Value) {
 		space := k.space // The closure would otherwise move every Key to the heap.
 		trial.note(value.content.SizeBytes(), func() { space.discard(value.content) })
 	}
+	if value.kind == SortedSet {
+		k.space.serial++
+		value.serial = k.space.serial
+	}
 	k.attach(value)
 }
 
@@ -55,7 +59,9 @@ func (k *Key) Delete() bool {
 // MoveTo hands the key's value and deadline to another key, in O(1).
 func (k *Key) MoveTo(target *Key) {
 	k.bury()
-	target.attach(k.detach())
+	if target.attach(k.detach()); target.db != k.db && target.HasRules() {
+		target.setLeague(target.value.league.withoutArchives(), target.value.traits)
+	}
 }
 
 // CopyTo gives another key a copy of the value and the deadline.
@@ -104,7 +110,7 @@ func (k *Key) change() *Value {
 		s.countLater(k)
 	}
 	switch {
-	case k.touched:
+	case k.touched, k.db == ownDatabase:
 	case s.trial != nil:
 		s.trial.touch(k)
 	case s.Listener != nil:

@@ -27,13 +27,14 @@ type Keyspace struct {
 	Listener Listener // may be nil
 
 	layout    *board.Layout
-	databases [Databases]*database
+	databases [Databases + 1]*database // the last is ownDatabase
 	// These stand in for a missing key, and never change.
 	emptyBoard board.Board
 	emptyDict  *dict.Dict
 
 	time       int // Unix milliseconds, from the log
 	entries    int // how many have been applied, the one under way included
+	serial int // the last number given to a sorted set, or to a member that reached a score
 	tombstones tombstones
 
 	uncounted   uncounted
@@ -80,6 +81,8 @@ func (s *Keyspace) StartEntry(time int) {
 	s.time = max(s.time, time)
 	s.entries++
 	s.reap()
+	s.forgetTokens()
+	s.endSeasons()
 }
 
 // Len is the number of keys in a database.

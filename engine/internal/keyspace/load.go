@@ -21,8 +21,8 @@ func (l *Loader) Load(records []byte) (done bool, err error) {
 	r := &wire.Reader{Data: records}
 	for len(r.Data) > 0 && !done {
 		switch tag, kind := r.Int(), l.current.Kind(); {
-		case tag == tagMember && (kind == SortedSet || kind == Set):
-			l.members = append(l.members, board.Entry{Member: r.Bytes(), Score: r.Score()})
+		case tag == tagMember && kind == Set, (tag == tagMember || tag == tagTiedMember) && kind == SortedSet:
+			l.members = append(l.members, readMember(tag, r))
 		case tag == tagField && kind == Hash:
 			l.current.value.dict().Set(r.Bytes(), r.Bytes())
 		case tag == tagText && kind == String:
@@ -39,7 +39,7 @@ func (l *Loader) Load(records []byte) (done bool, err error) {
 func (l *Loader) loadRecord(tag int, r *wire.Reader) (done bool) {
 	switch s := l.space; tag {
 	case tagState:
-		s.time, s.entries, s.tombstones.forgotten = r.Int(), r.Int(), r.Int()
+		s.time, s.entries, s.serial, s.tombstones.forgotten = r.Int(), r.Int(), r.Int(), r.Int()
 		for _, d := range s.databases {
 			d.lastCreation, d.flushedCreation = r.Int(), r.Int()
 		}
@@ -61,9 +61,9 @@ func (l *Loader) loadRecord(tag int, r *wire.Reader) (done bool) {
 }
 
 func (l *Loader) addValue(r *wire.Reader) Key {
-	key := l.space.Find(r.IntBelow(Databases), r.Bytes())
-	value := newValue(Kind(r.IntBelow(int(kindCount))), l.space.layout)
-	value.version, value.deadline = r.Int(), r.Int()
+	h := readValueHeader(r)
+	key, value := l.space.Find(h.db, h.name), new(h.Value)
+	value.content = newContent(h.kind, l.space.layout)
 	if key.Exists() || key.overdue != nil || value.kind == None {
 		r.Fail()
 		return Key{}

@@ -15,7 +15,7 @@ func (k *Key) Board() *board.Board {
 	return k.value.board()
 }
 
-// SetScore adds or moves a member that was looked up in Board.
+// SetScore adds or moves a member that was looked up in Board. Trim must follow.
 func (k *Key) SetScore(ref *board.Ref, score float64) { k.setMember(SortedSet, ref, score) }
 
 // AddToSet adds a member that was looked up in Board and not found.
@@ -30,12 +30,15 @@ func (k *Key) AddToSet(ref *board.Ref) {
 func (k *Key) setMember(kind Kind, ref *board.Ref, score float64) {
 	b := k.changeOrCreate(kind).board()
 	k.noteMember(b, ref)
-	b.Set(ref, score)
+	tie := k.NextTie()
+	if b.SetTied(ref, score, tie); tie != 0 {
+		k.space.serial++
+	}
 }
 
-// Remove takes out a member that was found in Board. The key goes with its last.
+// Remove takes out a member that was found in Board. A key without rules goes with its last.
 func (k *Key) Remove(ref *board.Ref) {
-	if k.value.board().Len() == 1 {
+	if k.value.board().Len() == 1 && !k.HasRules() {
 		k.Delete()
 		return
 	}
@@ -49,7 +52,7 @@ func (k *Key) RemoveRange(from, to int) {
 	if from >= to {
 		return
 	}
-	if to-from == k.value.board().Len() {
+	if to-from == k.value.board().Len() && !k.HasRules() {
 		k.Delete()
 		return
 	}

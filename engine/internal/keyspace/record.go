@@ -9,8 +9,8 @@ import (
 // their value. Those of a large value come in many runs, between which the
 // records of small values may stand.
 const (
-	tagState      = iota + 1 // time, entries, forgotten version; two creations for each database
-	tagSmallValue            // database, key, kind, version, deadline
+	tagState      = iota + 1 // time, entries, serial, forgotten version; two creations for each database
+	tagSmallValue            // database, key, kind, version, deadline; for a sorted set, traits and serial
 	tagLargeValue            // the same, for the value that tagResume goes back to
 	tagResume
 	tagMember // member, score; in ascending order
@@ -18,10 +18,12 @@ const (
 	tagField     // field, value
 	tagText      // the next piece of a string
 	tagTombstone // hash, version; oldest first
+	tagTiedMember // member, score, tie
+	tagLeague // the fields of a League, right after its value
 )
 
 func appendState(records []byte, s *Keyspace) []byte {
-	records = appendInts(append(records, tagState), s.time, s.entries, s.tombstones.forgotten)
+	records = appendInts(append(records, tagState), s.time, s.entries, s.serial, s.tombstones.forgotten)
 	for _, d := range s.databases {
 		records = appendInts(records, d.lastCreation, d.flushedCreation)
 	}
@@ -33,7 +35,51 @@ func appendState(records []byte, s *Keyspace) []byte {
 
 func appendValueHeader(records []byte, tag byte, db int, name []byte, value *Value) []byte {
 	records = wire.AppendBytes(wire.AppendInt(append(records, tag), db), name)
-	return appendInts(records, int(value.kind), value.version, value.deadline)
+	if records = appendInts(records, int(value.kind), value.version, value.deadline); value.kind == SortedSet {
+		records = appendInts(records, int(value.traits), value.serial)
+	}
+	if l := value.league; l != nil {
+		records = wire.AppendBytes(wire.AppendBytes(wire.AppendFlag(append(records, tagLeague), l.Ascending), l.Cron), l.Zone)
+		records = appendInts(records, int(l.Ties), int(l.Keep), l.Cap, l.Archives-AllArchives, l.Season, l.NextReset, len(l.Archived))
+		for _, name := range l.Archived {
+			records = wire.AppendBytes(records, name)
+		}
+	}
+	return records
+}
+
+// valueHeader is a value's record, as it is read.
+type valueHeader struct {
+	db   int
+	name []byte
+	Value // without content
+}
+
+func readValueHeader(r *wire.Reader) (h valueHeader) {
+	h.db, h.name = r.IntBelow(ownDatabase+1), r.Bytes()
+	if h.kind, h.version, h.deadline = Kind(r.IntBelow(int(kindCount))), r.Int(), r.Int(); h.kind == SortedSet {
+		h.traits, h.serial = traits(r.IntBelow(1<<8)), r.Int()
+	}
+	if len(r.Data) == 0 || r.Data[0] != tagLeague {
+		return h
+	}
+	r.Int()
+	l := &League{Rules: Rules{Ascending: r.Flag(), Cron: string(r.Bytes()), Zone: string(r.Bytes())}}
+	l.Ties, l.Keep = Ties(r.IntBelow(int(LastToScore)+1)), Keep(r.IntBelow(int(KeepSum)+1))
+	l.Cap, l.Archives, l.Season, l.NextReset = r.Int(), r.Int()+AllArchives, r.Int(), r.Int()
+	for range r.IntBelow(len(r.Data) + 1) {
+		l.Archived = append(l.Archived, string(r.Bytes()))
+	}
+	h.league = l
+	return h
+}
+
+func readMember(tag int, r *wire.Reader) board.Entry {
+	entry := board.Entry{Member: r.Bytes(), Score: r.Score()}
+	if tag == tagTiedMember {
+		entry.Tie = int64(r.Word())
+	}
+	return entry
 }
 
 func appendInts(records []byte, numbers ...int) []byte {
@@ -44,6 +90,9 @@ func appendInts(records []byte, numbers ...int) []byte {
 }
 
 func appendMember(records []byte, entry board.Entry) []byte {
+	if entry.Tie != 0 {
+		return wire.AppendWord(wire.AppendScore(wire.AppendBytes(append(records, tagTiedMember), entry.Member), entry.Score), uint64(entry.Tie))
+	}
 	return wire.AppendScore(wire.AppendBytes(append(records, tagMember), entry.Member), entry.Score)
 }
 

@@ -98,7 +98,7 @@ func (n *Snapshot) walkLargeValue(budget, sizeBytes int) (spent int) {
 }
 
 func (n *Snapshot) scanKeys() (spent int) {
-	db := Databases - len(n.databases)
+	db := len(n.space.databases) - len(n.databases)
 	n.cursor = n.databases[0].values.Scan(n.cursor, func(name []byte, value *Value) {
 		n.capture(db, name, value)
 		spent++

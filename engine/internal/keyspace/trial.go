@@ -10,7 +10,7 @@ import (
 // and a change back.
 type Trial struct {
 	space         *Keyspace
-	time, entries int // as they were before
+	time, entries, serial int // as they were before
 
 	undo      []func()
 	touched   []keyName
@@ -32,15 +32,16 @@ type Savepoint struct{ changes, touched, heldBytes int }
 // StartTrial starts what would be the next entry. End must follow.
 func (s *Keyspace) StartTrial(time int) *Trial {
 	s.Recount()
-	s.trial = &Trial{space: s, time: s.time, entries: s.entries, isTouched: map[keyName]bool{}, LimitBytes: math.MaxInt}
+	s.trial = &Trial{space: s, time: s.time, entries: s.entries, serial: s.serial, isTouched: map[keyName]bool{}, LimitBytes: math.MaxInt}
 	s.time, s.entries = max(s.time, time), s.entries+1
+	s.endSeasons()
 	return s.trial
 }
 
 // End takes back everything.
 func (t *Trial) End() {
 	t.RollBack(Savepoint{})
-	t.space.time, t.space.entries, t.space.trial = t.time, t.entries, nil
+	t.space.time, t.space.entries, t.space.serial, t.space.trial = t.time, t.entries, t.serial, nil
 }
 
 // Changes is the number of changes so far.

@@ -26,12 +26,15 @@ func (k Kind) String() string { return [kindCount]string{"none", "zset", "set", 
 // Value is what a key holds.
 type Value struct {
 	kind Kind
+	traits traits
 	// epoch equals the keyspace's once the running snapshot has no more need
 	// of the value: it has been saved, or is newer than the snapshot.
 	epoch        uint32
 	version      int // the entry that last changed it
 	deadline     int // Unix milliseconds after which it is gone, or 0
 	countedBytes int // its share of its database's sizeBytes
+	serial int // tells a sorted set from every other, whatever its name
+	league *League // nil unless it has rules
 	content      content
 }
 
@@ -50,13 +53,17 @@ func NewString(data []byte) *Value {
 }
 
 func newValue(kind Kind, layout *board.Layout) *Value {
+	return &Value{kind: kind, content: newContent(kind, layout)}
+}
+
+func newContent(kind Kind, layout *board.Layout) content {
 	switch kind {
 	case String:
-		return NewString(nil)
+		return new(text)
 	case Hash:
-		return &Value{kind: Hash, content: dict.New(layout)}
+		return dict.New(layout)
 	}
-	return NewBoard(kind, board.New(layout))
+	return new(board.New(layout))
 }
 
 // Kind is the value's type. A nil value is None.
@@ -74,7 +81,7 @@ func (v *Value) dict() *dict.Dict { return v.content.(*dict.Dict) }
 func (v *Value) text() *text { return v.content.(*text) }
 
 func (v *Value) clone(layout *board.Layout) *Value {
-	clone := &Value{kind: v.kind, deadline: v.deadline}
+	clone := &Value{kind: v.kind, traits: v.traits &^ archived, deadline: v.deadline, league: v.league.withoutArchives()}
 	switch v.kind {
 	case String:
 		clone.content = NewString(v.text().bytes).content
@@ -88,8 +95,8 @@ func (v *Value) clone(layout *board.Layout) *Value {
 
 // sizeBytes is the memory of the value together with its key.
 func (v *Value) sizeBytes(nameLen int) int {
-	const keyBytes, deadlineBytes = 112, 32 // the structs, the record and the share of the index
-	sizeBytes := keyBytes + nameLen + v.content.SizeBytes()
+	const keyBytes, deadlineBytes = 128, 32 // the structs, the record and the share of the index
+	sizeBytes := keyBytes + nameLen + v.content.SizeBytes() + v.league.sizeBytes()
 	if v.deadline != 0 {
 		sizeBytes += deadlineBytes + nameLen
 	}

@@ -34,7 +34,7 @@ func (k *Key) hash() uint64 { return xxh3.Hash(k.name) + uint64(k.db) }
 // bury records the last version of a key that is about to go. Whoever watched
 // its absence before that version has missed its whole life.
 func (k *Key) bury() {
-	if k.space.trial == nil {
+	if k.space.trial == nil && k.db != ownDatabase {
 		k.space.tombstones.add(tombstone{k.hash(), k.value.version})
 	}
 }

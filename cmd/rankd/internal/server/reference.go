@@ -8,11 +8,12 @@ import (
 // Reference is docs/commands.md.
 func Reference() string {
 	var page strings.Builder
-	page.WriteString("# Commands\n\nThese answer as in Redis 8.8, apart from what [compatibility.md](compatibility.md) lists. This page is\n" +
+	page.WriteString("# Commands\n\nThese answer as in Redis 8.8, apart from what [compatibility.md](compatibility.md) lists. The `LB.*`\n" +
+		"commands are rankd's own: see [leaderboards.md](leaderboards.md). This page is\n" +
 		"generated from the command tables: `go test ./cmd/rankd -run Reference -update`.\n")
 	commands := newCommandTable().sorted
 	for _, group := range [][2]string{
-		{"sorted-set", "Sorted sets"}, {"string", "Strings and counters"}, {"hash", "Hashes"}, {"set", "Sets"},
+		{"sorted-set", "Sorted sets"}, {"leaderboard", "Leaderboards"}, {"string", "Strings and counters"}, {"hash", "Hashes"}, {"set", "Sets"},
 		{"generic", "Keys and expiry"}, {"transactions", "Transactions"}, {"scripting", "Scripts"},
 		{"pubsub", "Pub/sub"}, {"connection", "Connections"}, {"server", "Server"}, {"cluster", "Cluster"},
 	} {

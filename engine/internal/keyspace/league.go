@@ -1,0 +1,170 @@
+package keyspace
+
+import (
+	"bytes"
+
+	"rankd/engine/internal/board"
+)
+
+// Ties says who of two equal scores ranks better. The numbers are stored.
+type Ties uint8
+
+// The choices.
+const (
+	ByMember Ties = iota
+	FirstToScore
+	LastToScore
+)
+
+// Keep says what a submitted score does to the one before. The numbers are stored.
+type Keep uint8
+
+// The choices.
+const (
+	KeepBest Keep = iota
+	KeepLatest
+	KeepSum
+)
+
+// AllArchives is the value of Rules.Archives that drops none.
+const AllArchives = -1
+
+// Rules are what LB.CREATE sets.
+type Rules struct {
+	Ascending  bool
+	Ties       Ties
+	Keep       Keep
+	Cap        int // 0 for none
+	Cron, Zone string
+	Archives   int
+}
+
+// League is the rules of a board, and where its seasons stand. It is replaced, never changed.
+type League struct {
+	Rules
+	Season    int
+	NextReset int      // Unix milliseconds, or 0
+	Archived  []string // keys, oldest first
+}
+
+// traits say how a sorted set is read. An archive keeps them, without the rules.
+type traits uint8
+
+const (
+	ascending traits = 1 << iota
+	tied             // equal scores may be out of the order of their names
+	archived
+)
+
+var plainLeague = League{Rules: Rules{Archives: AllArchives}}
+
+// League is the key's league, for reading only. That of an ordinary key has the
+// default rules and season 0.
+func (k *Key) League() *League {
+	if k.value == nil || k.value.league == nil {
+		return &plainLeague
+	}
+	return k.value.league
+}
+
+// HasRules reports whether the key is a board that LB.CREATE has made or adopted.
+func (k *Key) HasRules() bool { return k.League() != &plainLeague }
+
+// IsAscending reports whether the lowest score is the best.
+func (k *Key) IsAscending() bool { return k.has(ascending) }
+
+// IsTied reports whether equal scores may be out of the order of their names.
+func (k *Key) IsTied() bool { return k.has(tied) }
+
+func (k *Key) has(trait traits) bool { return k.value != nil && k.value.traits&trait != 0 }
+
+// SetRules makes a board of a key that is missing or an ordinary sorted set.
+func (k *Key) SetRules(rules Rules) {
+	value := k.changeOrCreate(SortedSet)
+	traits := value.traits & tied
+	if rules.Ascending {
+		traits |= ascending
+	}
+	if rules.Ties != ByMember {
+		traits |= tied
+	}
+	k.setLeague(&League{Rules: rules, Season: k.freeSeason(1), NextReset: nextReset(rules, k.space.time)}, traits)
+	k.Trim()
+}
+
+func (k *Key) setLeague(league *League, traits traits) {
+	value, d := k.change(), k.database()
+	if trial := k.space.trial; trial != nil {
+		name, oldLeague, oldTraits := bytes.Clone(k.name), value.league, value.traits
+		trial.note(len(name), func() { d.setLeague(name, value, oldLeague, oldTraits) })
+	}
+	d.setLeague(k.name, value, league, traits)
+}
+
+// NextTie is the tie that a member would get for a new score.
+func (k *Key) NextTie() int64 {
+	switch rules := &k.League().Rules; {
+	case rules.Ties == ByMember:
+		return 0
+	case (rules.Ties == FirstToScore) == rules.Ascending:
+		return int64(k.space.serial + 1)
+	}
+	return -int64(k.space.serial + 1)
+}
+
+// Trim takes the worst members off a board that is past its cap.
+func (k *Key) Trim() {
+	limit, n := k.League().Cap, k.Board().Len()
+	switch {
+	case limit == 0 || n <= limit:
+	case k.IsAscending():
+		k.RemoveRange(limit, n)
+	default:
+		k.RemoveRange(0, n-limit)
+	}
+}
+
+// TakeMembers gives a key that is missing or a sorted set the members of another, in
+// place of its own and in O(1), and deletes that.
+func (k *Key) TakeMembers(source *Key) {
+	if k.changeOrCreate(SortedSet); source.IsTied() && !k.IsTied() {
+		k.setLeague(k.value.league, k.value.traits|tied)
+	}
+	k.swapBoards(source)
+	source.Delete()
+}
+
+func (k *Key) swapBoards(other *Key) {
+	a, b := k.change().board(), other.change().board()
+	swap := func() { *a, *b = *b, *a }
+	if swap(); k.space.trial != nil {
+		k.space.trial.note(0, swap)
+	} else {
+		k.space.countLater(k)
+		k.space.countLater(other)
+	}
+}
+
+func (l *League) sizeBytes() int {
+	if l == nil {
+		return 0
+	}
+	const structBytes, archiveBytes = 112, 48
+	return structBytes + len(l.Cron) + len(l.Zone) + len(l.Archived)*archiveBytes
+}
+
+// withoutArchives is for a board that leaves its archives behind.
+func (l *League) withoutArchives() *League {
+	if l == nil {
+		return nil
+	}
+	return &League{Rules: l.Rules, Season: l.Season, NextReset: l.NextReset}
+}
+
+func (l *League) nextReset() int {
+	if l == nil {
+		return 0
+	}
+	return l.NextReset
+}
+
