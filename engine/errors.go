@@ -20,7 +20,7 @@ const (
 	errSameObject  replyError = "ERR source and destination objects are the same"
 	errOverflow    replyError = "ERR increment or decrement would overflow"
 	errNotFinite   replyError = "ERR increment would produce NaN or Infinity"
-	errScoreNaN replyError = "ERR resulting score is not a number (NaN)"
+	errScoreNaN    replyError = "ERR resulting score is not a number (NaN)"
 	errTooMany     replyError = "ERR the key would hold more than 2147483647 members"
 
 	errReplyTooLarge      replyError = "ERR the reply is larger than client-output-limit allows; ask for it in pages"

@@ -1,9 +1,11 @@
 package engine
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
+	"rankd/engine/internal/board"
 	"rankd/engine/internal/number"
 )
 

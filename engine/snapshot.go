@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"rankd/engine/internal/board"
 	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/wire"
 )
@@ -78,7 +79,7 @@ func (e *Engine) Restore(r io.Reader) error {
 	e.restoring = true
 	e.mu.Unlock()
 	e.Close()
-	if err := load(space, wire.NewFrameReader(r)); err != nil {
+	if err := readSteps(r, keyspace.NewLoader(space).Load); err != nil {
 		space.Close()
 		return err
 	}
@@ -91,7 +92,23 @@ func (e *Engine) Restore(r io.Reader) error {
 	return nil
 }
 
-func load(space *keyspace.Keyspace, frames *wire.FrameReader) error {
+// SortedSetFacts is what ReadSortedSet learns beside the members.
+type SortedSetFacts struct{ Found, Ascending bool }
+
+// ReadSortedSet visits the members of one key in a snapshot, lowest first, in constant memory.
+func ReadSortedSet(snapshot io.Reader, db int, key []byte, visit func(member []byte, score float64)) (SortedSetFacts, error) {
+	e := keyspace.Extractor{DB: db, Name: key, Visit: func(entry board.Entry) { visit(entry.Member, entry.Score) }}
+	err := readSteps(snapshot, e.Load)
+	return SortedSetFacts{e.Found, e.Ascending}, err
+}
+
+// CheckSnapshot reads a snapshot to its end, and keeps nothing.
+func CheckSnapshot(snapshot io.Reader) error {
+	return readSteps(snapshot, new(keyspace.Extractor).Load)
+}
+
+func readSteps(snapshot io.Reader, load func(records []byte) (done bool, err error)) error {
+	frames := wire.NewFrameReader(snapshot)
 	header, err := frames.Next()
 	if err != nil {
 		return err
@@ -99,13 +116,12 @@ func load(space *keyspace.Keyspace, frames *wire.FrameReader) error {
 	if format := (&wire.Reader{Data: header}).Int(); format != snapshotFormat {
 		return fmt.Errorf("the snapshot has format %d; this version reads format %d", format, snapshotFormat)
 	}
-	loader := keyspace.NewLoader(space)
 	for done := false; !done; {
 		records, err := frames.Next()
 		if err != nil {
 			return err
 		}
-		if done, err = loader.Load(records); err != nil {
+		if done, err = load(records); err != nil {
 			return err
 		}
 	}

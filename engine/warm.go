@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"rankd/engine/internal/board"
+	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/number"
 )
 

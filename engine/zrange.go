@@ -2,6 +2,7 @@ package engine
 
 import (
 	"iter"
+	"slices"
 
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/keyspace"

@@ -76,6 +76,11 @@ func (s ClusterStatus) StateOf(m MemberStatus) string {
 	return "unknown"
 }
 
+// LagOf counts the entries of the leader's log that a member lacks.
+func (s ClusterStatus) LagOf(m MemberStatus) uint64 {
+	return s.LastIndex - min(s.LastIndex, m.MatchIndex)
+}
+
 // IsUp reports whether the member answers the leader.
 func (m MemberStatus) IsUp() bool { return m.answeredWithin(2*time.Second) || m.Installing != 0 }
 

@@ -167,7 +167,13 @@ func (c *committer) proposeEffects(requests []*Request) (notDone []*Request) {
 // propose returns once the entry starts to apply, or has failed.
 func (c *committer) propose(requests []*Request, batch *engine.Batch) (notDone []*Request) {
 	p := &proposal{requests: requests, batch: batch, entry: batch.Entry(), claimed: make(chan struct{}), finished: make(chan struct{})}
-	c.room.spend(len(p.entry))
+	if c.room.spend(len(p.entry)); c.Observer != nil {
+		commands := 0
+		for _, request := range batch.Requests {
+			commands += len(request.Calls)
+		}
+		c.Observer.ObserveBatch(commands)
+	}
 	c.machine.proposals.add(p)
 	c.last = p
 	future := c.raft.Apply(p.entry, 0)

@@ -51,6 +51,9 @@ func (s *logStore) StoreLogs(entries []*raft.Log) error {
 			s.node.saver.noteApplied(backlog{sizeBytes: entryOverheadBytes})
 		}
 	}
+	if observer := s.node.Observer; observer != nil {
+		defer func(start time.Time) { observer.ObserveSync(time.Since(start)) }(time.Now())
+	}
 	return s.LogStore.StoreLogs(entries)
 }
 

@@ -21,16 +21,23 @@ import (
 	"rankd/wal"
 )
 
-// Options configures Open. Every field but Cluster must be set.
+// Options configures Open. Every field but Cluster and Observer must be set.
 type Options struct {
 	Dir    string
 	Logger *slog.Logger
 	// Fatal is called, on any goroutine, when the log cannot be written or
 	// replayed. It must not return.
-	Fatal   func(error)
-	Cluster ClusterOptions
+	Fatal    func(error)
+	Cluster  ClusterOptions
+	Observer Observer
 
 	clockSkew time.Duration // for tests
+}
+
+// Observer hears of each log entry, for metrics.
+type Observer interface {
+	ObserveBatch(commands int)
+	ObserveSync(took time.Duration)
 }
 
 // Node is an engine with its log and snapshots. It is safe for concurrent use.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strings"
 
 	"github.com/urfave/cli/v3"
 
@@ -14,30 +15,33 @@ import (
 func serverFlags() (flags []cli.Flag) {
 	for _, setting := range config.All() {
 		if setting.IsToggle {
-			flags = append(flags, &cli.BoolFlag{Name: setting.Name, Usage: setting.Usage, Local: true})
-			continue
+			flags = append(flags, &cli.BoolFlag{Name: setting.Name, Usage: setting.Usage, Local: true, Sources: cli.EnvVars(variableOf(setting))})
+		} else {
+			flags = append(flags, &cli.StringFlag{
+				Name: setting.Name, Value: setting.Default, Usage: setting.Usage, Hidden: setting.Usage == "", Local: true, Sources: cli.EnvVars(variableOf(setting)),
+			})
 		}
-		flag := &cli.StringFlag{Name: setting.Name, Value: setting.Default, Usage: setting.Usage, Hidden: setting.Usage == "", Local: true}
-		if setting.Name == "requirepass" {
-			flag.Sources = cli.EnvVars("RANKD_REQUIREPASS") // Other users can read a command line.
-		}
-		flags = append(flags, flag)
 	}
 	return flags
+}
+
+func variableOf(setting config.Setting) string {
+	return "RANKD_" + strings.ToUpper(strings.ReplaceAll(setting.Name, "-", "_"))
 }
 
 func readSettings(command *cli.Command) (_ *config.Values, err error) {
 	values := config.Defaults()
 	for _, setting := range config.All() {
-		if !command.IsSet(setting.Name) {
+		value := command.String(setting.Name)
+		// Kubernetes sets RANKD_PORT=tcp://... in every pod beside a service named rankd.
+		if !command.IsSet(setting.Name) || setting.Name == "port" && strings.HasPrefix(value, "tcp://") {
 			continue
 		}
-		value := command.String(setting.Name)
 		if setting.IsToggle {
 			value = map[bool]string{true: "yes", false: "no"}[command.Bool(setting.Name)]
 		}
 		if err := setting.Set(values, value); err != nil {
-			return nil, fmt.Errorf("--%s %q: %w", setting.Name, value, err)
+			return nil, fmt.Errorf("--%s or %s is %q: %w", setting.Name, variableOf(setting), value, err)
 		}
 	}
 	if values.Dir == "" {

@@ -11,12 +11,14 @@ import (
 	"syscall"
 
 	"rankd/cmd/rankd/internal/config"
+	"rankd/cmd/rankd/internal/web"
 )
 
 // endpoint is an address to serve clients on.
 type endpoint struct {
 	address  *net.TCPAddr
 	secure   *tls.Config // nil for plain TCP
+	isWeb    bool
 	listener *net.TCPListener
 }
 
@@ -41,6 +43,15 @@ func resolveEndpoints(settings *config.Values) (endpoints []*endpoint, err error
 	}
 	if len(endpoints) == 0 {
 		return nil, errors.New("there is nothing to listen on: give --bind an address, and --port or --tls-port a port")
+	}
+	if settings.HTTPAddress != "" {
+		address, err := net.ResolveTCPAddr("tcp", settings.HTTPAddress)
+		if err != nil {
+			return nil, fmt.Errorf("--http-addr: %w", err)
+		}
+		endpoints = append(endpoints, &endpoint{address: address, isWeb: true})
+	} else if settings.Profiling == "yes" {
+		return nil, errors.New("--pprof needs --http-addr")
 	}
 	return endpoints, nil
 }
@@ -69,7 +80,7 @@ func listenOn(address *net.TCPAddr) (*net.TCPListener, error) {
 func checkProtection(settings *config.Values, endpoints []*endpoint) error {
 	for _, e := range endpoints {
 		if !e.address.IP.IsLoopback() && settings.Password == "" && settings.ProtectedMode == "yes" {
-			return fmt.Errorf("%s is beyond loopback and there is no password; give --requirepass, or --protected-mode no", e.address.IP)
+			return fmt.Errorf("%s is beyond loopback and there is no password; give --requirepass, or --protected-mode no", e.address)
 		}
 	}
 	return nil
@@ -103,7 +114,7 @@ func loadTLS(settings *config.Values) (*tls.Config, error) {
 
 // clientCapacity keeps clients from taking the descriptors that the log needs.
 func clientCapacity() int {
-	const reserved = 192
+	const reserved = 192 + web.MaxConnections
 	var limit syscall.Rlimit
 	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) // It fails only on bad arguments.
 	return max(1, int(min(limit.Cur, math.MaxInt32))-reserved)

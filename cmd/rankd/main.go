@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"rankd/cmd/rankd/internal/tool"
@@ -23,7 +24,7 @@ func main() {
 		Usage:           "a durable leaderboard server that speaks the Redis protocol",
 		Version:         version,
 		Flags:           serverFlags(),
-		Commands:        []*cli.Command{tool.Cluster(exit)},
+		Commands:        []*cli.Command{tool.Import(), tool.Export(), tool.Backup(), tool.Restore(exit), tool.Cluster(exit), tool.Demo()},
 		HideHelpCommand: true,
 		Action: func(ctx context.Context, command *cli.Command) error {
 			if command.Args().Present() {
@@ -52,6 +53,6 @@ func reportUsageInOneLine(command *cli.Command) {
 }
 
 func exit(err error) {
-	fmt.Fprintln(os.Stderr, "rankd:", err)
+	fmt.Fprintln(os.Stderr, "rankd:", strings.ReplaceAll(err.Error(), "\n", "; "))
 	os.Exit(1)
 }

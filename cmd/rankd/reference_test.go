@@ -22,7 +22,7 @@ func TestCommandReferenceIsCurrent(t *testing.T) {
 }
 
 func TestEveryFlagIsDocumented(t *testing.T) {
-	page, err := os.ReadFile("../../docs/operating.md")
+	page, err := os.ReadFile("../../docs/operations.md")
 	must(t, err)
 	more, err := os.ReadFile("../../docs/cluster.md")
 	must(t, err)

@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"rankd/cmd/rankd/internal/config"
+	"rankd/cmd/rankd/internal/metrics"
 	"rankd/cmd/rankd/internal/server"
+	"rankd/cmd/rankd/internal/web"
 	"rankd/raftfsm"
 )
 
@@ -27,7 +29,8 @@ func serve(ctx context.Context, settings *config.Values) error {
 	if err != nil {
 		return err
 	}
-	node, err := raftfsm.Open(raftfsm.Options{Dir: settings.Dir, Logger: logger, Fatal: exit, Cluster: cluster})
+	figures := metrics.New()
+	node, err := raftfsm.Open(raftfsm.Options{Dir: settings.Dir, Logger: logger, Fatal: exit, Cluster: cluster, Observer: figures})
 	if err != nil {
 		return err
 	}
@@ -37,7 +40,7 @@ func serve(ctx context.Context, settings *config.Values) error {
 	}
 	ctx, shutdown := context.WithCancel(ctx)
 	defer shutdown()
-	clients := server.New(node, settings, server.Options{Version: version, Logger: logger, Shutdown: shutdown, Check: func(next *config.Values) error {
+	clients := server.New(node, settings, server.Options{Version: version, Logger: logger, Shutdown: shutdown, ObserveRequest: figures.ObserveRequest, Check: func(next *config.Values) error {
 		if capacity := clientCapacity(); next.MaxClients > capacity {
 			return fmt.Errorf("the limit on open files allows %d clients", capacity)
 		}
@@ -52,7 +55,13 @@ func serve(ctx context.Context, settings *config.Values) error {
 	case <-time.After(quickStart):
 	}
 	for _, e := range endpoints {
-		clients.Serve(e.listener, e.secure)
+		if e.isWeb {
+			site := web.Serve(e.listener, clients, node, figures)
+			defer func() { _ = site.Close() }() // It has nothing to lose.
+			logger.Info("the console is at http://" + e.listener.Addr().String())
+		} else {
+			clients.Serve(e.listener, e.secure)
+		}
 	}
 	if err = <-recovered; err == nil {
 		logger.Info("ready to accept connections", "version", version, "bind", settings.Bind, "port", settings.Port,

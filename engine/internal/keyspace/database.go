@@ -10,8 +10,8 @@ import (
 type database struct {
 	values    *names.Map[*Value]
 	deadlines board.Board // the keys that have one, soonest first
-	resets board.Board // the boards that have a schedule, soonest first
-	nextReset int // the first of those, or 0
+	resets    board.Board // the boards that have a schedule, soonest first
+	nextReset int         // the first of those, or 0
 	sizeBytes int
 	// lastCreation is the latest entry that made a key. It outlives a flush, as
 	// flushedCreation, for those who watch a missing key.

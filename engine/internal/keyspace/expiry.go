@@ -2,7 +2,6 @@ package keyspace
 
 import (
 	"bytes"
-	"math"
 )
 
 // reapsPerEntry keeps an entry short when many keys expire together. It decides

@@ -34,7 +34,7 @@ type Keyspace struct {
 
 	time       int // Unix milliseconds, from the log
 	entries    int // how many have been applied, the one under way included
-	serial int // the last number given to a sorted set, or to a member that reached a score
+	serial     int // the last number given to a sorted set, or to a member that reached a score
 	tombstones tombstones
 
 	uncounted   uncounted

@@ -2,8 +2,6 @@ package keyspace
 
 import (
 	"bytes"
-
-	"rankd/engine/internal/board"
 )
 
 // Ties says who of two equal scores ranks better. The numbers are stored.
@@ -167,4 +165,3 @@ func (l *League) nextReset() int {
 	}
 	return l.NextReset
 }
-

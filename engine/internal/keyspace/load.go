@@ -39,10 +39,7 @@ func (l *Loader) Load(records []byte) (done bool, err error) {
 func (l *Loader) loadRecord(tag int, r *wire.Reader) (done bool) {
 	switch s := l.space; tag {
 	case tagState:
-		s.time, s.entries, s.serial, s.tombstones.forgotten = r.Int(), r.Int(), r.Int(), r.Int()
-		for _, d := range s.databases {
-			d.lastCreation, d.flushedCreation = r.Int(), r.Int()
-		}
+		readState(r, s)
 	case tagTombstone:
 		s.tombstones.add(tombstone{r.Word(), r.Int()})
 	case tagSmallValue:

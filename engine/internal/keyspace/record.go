@@ -15,11 +15,11 @@ const (
 	tagResume
 	tagMember // member, score; in ascending order
 	tagEnd
-	tagField     // field, value
-	tagText      // the next piece of a string
-	tagTombstone // hash, version; oldest first
+	tagField      // field, value
+	tagText       // the next piece of a string
+	tagTombstone  // hash, version; oldest first
 	tagTiedMember // member, score, tie
-	tagLeague // the fields of a League, right after its value
+	tagLeague     // the fields of a League, right after its value
 )
 
 func appendState(records []byte, s *Keyspace) []byte {
@@ -31,6 +31,13 @@ func appendState(records []byte, s *Keyspace) []byte {
 		records = wire.AppendInt(wire.AppendWord(append(records, tagTombstone), stone.hash), stone.version)
 	}
 	return records
+}
+
+func readState(r *wire.Reader, s *Keyspace) {
+	s.time, s.entries, s.serial, s.tombstones.forgotten = r.Int(), r.Int(), r.Int(), r.Int()
+	for _, d := range s.databases {
+		d.lastCreation, d.flushedCreation = r.Int(), r.Int()
+	}
 }
 
 func appendValueHeader(records []byte, tag byte, db int, name []byte, value *Value) []byte {
@@ -50,8 +57,8 @@ func appendValueHeader(records []byte, tag byte, db int, name []byte, value *Val
 
 // valueHeader is a value's record, as it is read.
 type valueHeader struct {
-	db   int
-	name []byte
+	db    int
+	name  []byte
 	Value // without content
 }
 

@@ -2,6 +2,7 @@ package keyspace
 
 import (
 	"crypto/sha256"
+	"math"
 
 	"rankd/engine/internal/wire"
 )

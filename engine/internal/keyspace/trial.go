@@ -9,7 +9,7 @@ import (
 // leave versions and tombstones alone. A running snapshot sees each as a change
 // and a change back.
 type Trial struct {
-	space         *Keyspace
+	space                 *Keyspace
 	time, entries, serial int // as they were before
 
 	undo      []func()

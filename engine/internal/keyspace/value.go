@@ -25,16 +25,16 @@ func (k Kind) String() string { return [kindCount]string{"none", "zset", "set", 
 
 // Value is what a key holds.
 type Value struct {
-	kind Kind
+	kind   Kind
 	traits traits
 	// epoch equals the keyspace's once the running snapshot has no more need
 	// of the value: it has been saved, or is newer than the snapshot.
 	epoch        uint32
-	version      int // the entry that last changed it
-	deadline     int // Unix milliseconds after which it is gone, or 0
-	countedBytes int // its share of its database's sizeBytes
-	serial int // tells a sorted set from every other, whatever its name
-	league *League // nil unless it has rules
+	version      int     // the entry that last changed it
+	deadline     int     // Unix milliseconds after which it is gone, or 0
+	countedBytes int     // its share of its database's sizeBytes
+	serial       int     // tells a sorted set from every other, whatever its name
+	league       *League // nil unless it has rules
 	content      content
 }
 

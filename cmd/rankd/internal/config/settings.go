@@ -3,6 +3,8 @@
 package config
 
 import (
+	"crypto/sha256"
+	"crypto/subtle"
 	"maps"
 	"math"
 	"slices"
@@ -18,6 +20,7 @@ const CommandBytes = 128 << 20
 // Values holds every setting. Once shared it does not change: Clone it first.
 type Values struct {
 	Port, TLSPort                      int
+	HTTPAddress, Profiling             string
 	Bind, Dir                          string
 	Password, ProtectedMode            string
 	TLSCertFile, TLSKeyFile, TLSCAFile string
@@ -49,6 +52,12 @@ func Defaults() *Values {
 	return v
 }
 
+// Admits compares hashes, so that its time tells nothing of the password's length either.
+func (v *Values) Admits(password []byte) bool {
+	given, wanted := sha256.Sum256(password), sha256.Sum256([]byte(v.Password))
+	return subtle.ConstantTimeCompare(given[:], wanted[:]) == 1 || v.Password == ""
+}
+
 // Clone makes a copy to change.
 func (v *Values) Clone() *Values {
 	clone := *v
@@ -75,6 +84,10 @@ func All() []Setting {
 			text(func(v *Values) *string { return &v.Bind })},
 		{"dir", "./rankd-data", "the `folder` for the log and snapshots", atStart,
 			text(func(v *Values) *string { return &v.Dir })},
+		{"http-addr", "", "the `host:port` for the console, metrics and health checks", atStart,
+			text(func(v *Values) *string { return &v.HTTPAddress })},
+		{"pprof", "no", "serve Go's profiles at /debug/pprof on --http-addr", atStart,
+			toggle(func(v *Values) *string { return &v.Profiling })},
 		{"requirepass", "", "the `password` that clients must give", mutable,
 			text(func(v *Values) *string { return &v.Password })},
 		{"protected-mode", "yes", "whether listening beyond loopback needs a password: `yes|no`", atStart,

@@ -1,10 +1,5 @@
 package server
 
-import (
-	"crypto/sha256"
-	"crypto/subtle"
-)
-
 const defaultUser = "default"
 
 func auth(c *client, args [][]byte) error {
@@ -24,11 +19,8 @@ func auth(c *client, args [][]byte) error {
 	return nil
 }
 
-// authenticate compares hashes, so that its time tells nothing of the length either.
 func (c *client) authenticate(user, password []byte) error {
-	given, wanted := sha256.Sum256(password), sha256.Sum256([]byte(c.settings.Password))
-	matches := subtle.ConstantTimeCompare(given[:], wanted[:]) == 1 || c.settings.Password == ""
-	if !matches || string(user) != defaultUser {
+	if !c.settings.Admits(password) || string(user) != defaultUser {
 		return replyError("WRONGPASS invalid username-password pair or user is disabled.")
 	}
 	c.setAuthenticated(true)

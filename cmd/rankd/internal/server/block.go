@@ -61,6 +61,7 @@ func (c *client) block(call engine.Call) {
 
 // endWait lifts the deadline, unless it is also the one that stops the server.
 func (c *client) endWait() {
+	c.meter.arrival = c.server.stats.clock()
 	if _ = c.conn.SetReadDeadline(time.Time{}); c.server.isClosed() {
 		c.interrupt()
 	}

@@ -2,6 +2,7 @@ package server
 
 import (
 	"crypto/tls"
+	"io"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -55,6 +56,7 @@ type session struct {
 	multi         *transaction // nil outside MULTI
 	subscriptions subscriptions
 	tracker       tracker
+	snapshot      io.ReadCloser // nil unless it is reading one
 }
 
 func newClient(s *Server, id int, conn *spool.Conn, secure *tls.Config) *client {
@@ -76,8 +78,12 @@ func (c *client) serve() {
 		c.outMu.Unlock()
 		err := c.fill()
 		c.outMu.Lock()
+		c.meter.arrival = c.server.stats.clock()
 		c.runInput()
 		c.show()
+		if len(c.out.Buffer) > 0 {
+			c.server.ObserveRequest(c.server.stats.clock() - c.meter.arrival)
+		}
 		c.send()
 		c.closing = c.closing || err != nil
 	}
@@ -117,6 +123,7 @@ func (c *client) runInput() {
 func (c *client) endSession() {
 	c.dropSubscriptions()
 	c.stopTracking()
+	c.closeSnapshot()
 	c.takeWatches()
 	c.session, c.request.MaxLag = session{}, 0
 }

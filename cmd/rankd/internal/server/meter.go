@@ -10,6 +10,7 @@ import (
 // meter times one client's commands, with one look at the clock for each.
 type meter struct {
 	mark, nestedMark time.Duration // when the last command ended, and the last of any depth
+	arrival          time.Duration // of the input, or the end of a wait that the client asked for
 	latest           *command
 
 	// A run of one command is added to the shared counters in one go.

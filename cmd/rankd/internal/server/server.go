@@ -55,6 +55,8 @@ type Options struct {
 	Logger  *slog.Logger
 	// Check refuses settings that CONFIG SET must not put in force.
 	Check func(*config.Values) error
+	// ObserveRequest takes the time from some input to its replies.
+	ObserveRequest func(time.Duration)
 	// Shutdown is called when a client asks the server to stop.
 	Shutdown func()
 }

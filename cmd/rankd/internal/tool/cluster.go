@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"strings"
 	"text/tabwriter"
@@ -66,7 +65,7 @@ func printStatus(ctx context.Context, _ *cli.Command, client *redis.Client) erro
 	for _, m := range status.Members {
 		behind := "?"
 		if status.IsLeader() && m.MatchIndex > 0 {
-			behind = fmt.Sprint(status.LastIndex - min(status.LastIndex, m.MatchIndex))
+			behind = fmt.Sprint(status.LagOf(m))
 		}
 		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", m.Name, status.RoleOf(m), status.StateOf(m), behind, m.ClientAddress, m.Address)
 	}
@@ -88,9 +87,7 @@ func recoverNode(command *cli.Command, fatal func(error)) (err error) {
 	if entries, err := os.ReadDir(dir); len(entries) == 0 {
 		return cmp.Or(err, fmt.Errorf("%s holds no data", dir))
 	}
-	options := raftfsm.Options{Dir: dir, Logger: slog.New(slog.DiscardHandler), Fatal: fatal}
-	options.Cluster.Self.Name = "recovered" // The next start brings its own name and addresses.
-	node, err := raftfsm.Open(options)
+	node, err := openStopped(dir, fatal)
 	if err != nil {
 		return err
 	}

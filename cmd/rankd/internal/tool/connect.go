@@ -34,7 +34,7 @@ func online(command *cli.Command, run func(context.Context, *cli.Command, *redis
 		if err != nil {
 			return err
 		}
-		client, err := dial(ctx, &redis.Options{Addr: command.String("addr"), Password: command.String("pass"), TLSConfig: secure})
+		client, err := dial(ctx, &redis.Options{Addr: command.String("addr"), Password: command.String("pass"), TLSConfig: secure, DB: command.Int("db")})
 		if err != nil {
 			return err
 		}
@@ -42,6 +42,10 @@ func online(command *cli.Command, run func(context.Context, *cli.Command, *redis
 		return run(ctx, command, client)
 	}
 	return command
+}
+
+func databaseFlag() cli.Flag {
+	return &cli.IntFlag{Name: "db", Usage: "the `number` of rankd's database"}
 }
 
 func dial(ctx context.Context, options *redis.Options) (*redis.Client, error) {
@@ -52,13 +56,12 @@ func dial(ctx context.Context, options *redis.Options) (*redis.Client, error) {
 	client := redis.NewClient(options)
 	greeting, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	// ECHO is answered even while the server loads.
-	if err := client.Echo(greeting, "").Err(); err != nil {
+	if err := client.Ping(greeting).Err(); err != nil && !redis.HasErrorPrefix(err, "LOADING") {
 		_ = client.Close()
 		if _, isNetwork := errors.AsType[net.Error](err); isNetwork {
 			return nil, fmt.Errorf("cannot reach %s: %w", options.Addr, err)
 		}
-		return nil, fmt.Errorf("%s refuses the connection; check the password and TLS: %w", options.Addr, err)
+		return nil, fmt.Errorf("%s refuses the connection; check the password, database and TLS: %w", options.Addr, err)
 	}
 	return client, nil
 }

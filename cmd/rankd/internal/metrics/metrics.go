@@ -1,0 +1,131 @@
+// Package metrics gives a server's figures to Prometheus.
+package metrics
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	dto "github.com/prometheus/client_model/go"
+
+	"rankd/cmd/rankd/internal/memory"
+	"rankd/cmd/rankd/internal/server"
+	"rankd/raftfsm"
+)
+
+// Metrics holds the histograms, which have to hear of each event. The rest is read at a scrape.
+type Metrics struct{ requests, batches, syncs prometheus.Histogram }
+
+// New makes empty histograms.
+func New() *Metrics {
+	histogram := func(name, help string, buckets []float64) prometheus.Histogram {
+		return prometheus.NewHistogram(prometheus.HistogramOpts{Namespace: "rankd", Name: name, Help: help, Buckets: buckets})
+	}
+	seconds := prometheus.ExponentialBuckets(25e-6, 2, 18)
+	return &Metrics{
+		requests: histogram("request_duration_seconds", "Time from the arrival of a command or pipeline to its replies, except for those that block.", seconds),
+		batches:  histogram("commit_batch_commands", "Commands in each log entry that this node proposed.", prometheus.ExponentialBuckets(1, 2, 16)),
+		syncs:    histogram("log_sync_duration_seconds", "Time to append to the log and sync it.", seconds),
+	}
+}
+
+// ObserveRequest takes the time that a pipeline took.
+func (m *Metrics) ObserveRequest(took time.Duration) { m.requests.Observe(took.Seconds()) }
+
+// ObserveBatch implements raftfsm.Observer.
+func (m *Metrics) ObserveBatch(commands int) { m.batches.Observe(float64(commands)) }
+
+// ObserveSync implements raftfsm.Observer.
+func (m *Metrics) ObserveSync(took time.Duration) { m.syncs.Observe(took.Seconds()) }
+
+// Bucket counts the requests that took at most some time.
+type Bucket struct {
+	Seconds float64 `json:"seconds"`
+	Count   uint64  `json:"count"`
+}
+
+// Latencies is the histogram of requests since the start.
+func (m *Metrics) Latencies() (buckets []Bucket) {
+	var sample dto.Metric
+	_ = m.requests.Write(&sample) // A histogram never fails.
+	for _, b := range sample.GetHistogram().GetBucket() {
+		buckets = append(buckets, Bucket{b.GetUpperBound(), b.GetCumulativeCount()})
+	}
+	return buckets
+}
+
+// Handler serves /metrics.
+func (m *Metrics) Handler(s *server.Server, node *raftfsm.Node) http.Handler {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(m.requests, m.batches, m.syncs, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
+			scrape(out).server(s.Figures())
+			scrape(out).storage(node.Status())
+			scrape(out).raft(node.ClusterStatus(), node.Engine().Entries())
+		}))
+	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
+}
+
+type scrape chan<- prometheus.Metric
+
+// send takes at most one label, as its name and value.
+func (s scrape) send(kind prometheus.ValueType, name, help string, value float64, label []string) {
+	half := len(label) / 2
+	s <- prometheus.MustNewConstMetric(prometheus.NewDesc("rankd_"+name, help, label[:half], nil), kind, value, label[half:]...)
+}
+
+func (s scrape) gauge(name, help string, value float64, label ...string) {
+	s.send(prometheus.GaugeValue, name, help, value, label)
+}
+
+func (s scrape) counter(name, help string, value float64, label ...string) {
+	s.send(prometheus.CounterValue, name+"_total", help, value, label)
+}
+
+func oneIf(holds bool) float64 {
+	if holds {
+		return 1
+	}
+	return 0
+}
+
+func (s scrape) server(f server.Figures) {
+	s.gauge("connected_clients", "Open connections.", float64(f.Clients))
+	s.gauge("blocked_clients", "Clients in a blocking pop.", float64(f.BlockedClients))
+	s.gauge("memory_used_bytes", "What maxmemory is compared with.", float64(f.UsedBytes))
+	s.gauge("memory_resident_bytes", "Physical memory of the process.", float64(memory.Resident()))
+	s.counter("error_replies", "Errors sent to clients.", float64(f.ErrorReplies))
+	for _, c := range f.ByCommand {
+		s.counter("commands", "Calls.", float64(c.Calls), "command", c.Name)
+		s.counter("command_failures", "Calls that got an error.", float64(c.Failed), "command", c.Name)
+		s.counter("command_seconds", "Time spent running calls.", c.Spent.Seconds(), "command", c.Name)
+	}
+}
+
+func (s scrape) storage(status raftfsm.Status) {
+	s.gauge("loading", "Whether the node has yet to serve.", oneIf(status.Loading))
+	s.counter("snapshots", "Snapshots saved.", float64(status.Saves))
+	s.gauge("snapshot_in_progress", "Whether a snapshot is being saved.", oneIf(status.Saving))
+	s.gauge("snapshot_failing", "Whether the last snapshot failed.", oneIf(status.LastSaveError != nil))
+	s.gauge("snapshot_timestamp_seconds", "When the last snapshot was saved.", float64(status.LastSave.Unix()))
+	s.gauge("snapshot_bytes", "Size of the last snapshot.", float64(status.SnapshotBytes))
+	s.gauge("log_bytes", "Log written since the last snapshot.", float64(status.LogBytes))
+	s.gauge("disk_free_bytes", "Space left for the data folder.", float64(status.FreeDiskBytes))
+}
+
+func (s scrape) raft(status raftfsm.ClusterStatus, applied int) {
+	s.gauge("raft_is_leader", "Whether this node leads.", oneIf(status.IsLeader()))
+	s.gauge("raft_has_leader", "Whether this node knows a leader.", oneIf(status.Leader.ID != ""))
+	s.gauge("raft_term", "The current term.", float64(status.Term))
+	s.gauge("raft_last_index", "The last entry in this node's log.", float64(status.LastIndex))
+	s.gauge("raft_commit_index", "The last entry that this node knows to be committed.", float64(status.CommitIndex))
+	s.gauge("raft_applied_entries", "Entries of writes that this node has applied; equal on nodes that are level.", float64(applied))
+	for _, m := range status.Members {
+		if status.IsLeader() {
+			s.gauge("raft_member_up", "Whether a member answers the leader.", oneIf(m.IsUp()), "node", m.Name)
+			s.gauge("raft_member_lag_entries", "Entries of the leader's log that a member lacks.", float64(status.LagOf(m)), "node", m.Name)
+		}
+	}
+}

@@ -1,0 +1,169 @@
+package rows
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+)
+
+// cellReader splits text into rows of cells, and leaves out the empty rows.
+type cellReader struct {
+	delimiter rune
+	quoted    *csv.Reader    // nil if quotes are ordinary characters
+	lines     *bufio.Scanner // otherwise
+	allowance io.LimitedReader
+	skipped   int // lines before the text
+	line      int // where the last row starts
+}
+
+func newCellReader(text io.Reader, delimiter rune, quotes bool, skipped int) *cellReader {
+	r := &cellReader{delimiter: delimiter, allowance: io.LimitedReader{R: text}, skipped: skipped, line: skipped}
+	if quotes {
+		r.quoted = csv.NewReader(&r.allowance)
+		r.quoted.Comma, r.quoted.FieldsPerRecord, r.quoted.ReuseRecord = delimiter, -1, true
+	} else {
+		r.lines = bufio.NewScanner(&r.allowance)
+		r.lines.Buffer(nil, 2*maxRowBytes)
+	}
+	return r
+}
+
+// next returns cells that are valid until it is called again.
+func (r *cellReader) next() (cells []string, err error) {
+	for err == nil && width(cells) == 0 {
+		r.allowance.N = maxRowBytes
+		if cells, err = r.split(); r.allowance.N == 0 {
+			return nil, atLine(r.line, fmt.Errorf("the row is longer than %d bytes; is a quote left open?", maxRowBytes))
+		}
+	}
+	return cells, err
+}
+
+func (r *cellReader) split() ([]string, error) {
+	if r.quoted == nil {
+		if r.line++; !r.lines.Scan() {
+			return nil, cmp.Or(r.lines.Err(), io.EOF)
+		}
+		return strings.Split(r.lines.Text(), string(r.delimiter)), nil
+	}
+	cells, err := r.quoted.Read()
+	if malformed, ok := errors.AsType[*csv.ParseError](err); ok {
+		r.line = r.skipped + malformed.StartLine
+		return nil, atLine(r.line, fmt.Errorf("%w; if quotes are ordinary characters here, give --no-quotes", malformed.Err))
+	} else if err == nil {
+		line, _ := r.quoted.FieldPos(0)
+		r.line = r.skipped + line
+	}
+	return cells, err
+}
+
+// width counts cells up to the last that holds anything.
+func width(cells []string) int {
+	n := len(cells)
+	for n > 0 && strings.TrimSpace(cells[n-1]) == "" {
+		n--
+	}
+	return n
+}
+
+// sampleRow is one of the first rows.
+type sampleRow struct {
+	line  int
+	cells []string // trimmed
+}
+
+func (r sampleRow) cell(column int) string {
+	if column < len(r.cells) {
+		return r.cells[column]
+	}
+	return ""
+}
+
+// count counts the cells that hold anything, and the numbers among them.
+func (r sampleRow) count() (filled, numbers int) {
+	for _, cell := range r.cells {
+		if cell != "" {
+			filled++
+		}
+		if looksNumeric(cell) {
+			numbers++
+		}
+	}
+	return filled, numbers
+}
+
+// dialect is one way to split a sample, and what came of it.
+type dialect struct {
+	delimiter rune
+	quotes    bool
+	rows      []sampleRow
+	err       error // what ended the rows early
+}
+
+func readSample(sample []byte, delimiter rune, quotes bool, skipped int) dialect {
+	const sampleRows = 500
+	d, r := dialect{delimiter: delimiter, quotes: quotes}, newCellReader(bytes.NewReader(sample), delimiter, quotes, skipped)
+	for len(d.rows) < sampleRows {
+		cells, err := r.next()
+		if err != nil {
+			if !errors.Is(err, io.EOF) {
+				d.err = err
+			}
+			break
+		}
+		row := sampleRow{line: r.line}
+		for _, cell := range cells[:width(cells)] {
+			row.cells = append(row.cells, strings.TrimSpace(cell))
+		}
+		d.rows = append(d.rows, row)
+	}
+	return d
+}
+
+// fit counts the rows that could hold a member and a score.
+func (d dialect) fit() (n int) {
+	for _, row := range d.rows {
+		if filled, numbers := row.count(); filled > 1 && numbers > 0 {
+			n++
+		}
+	}
+	return n
+}
+
+// pickDialect tries the comma last, since it can also be part of a number.
+func pickDialect(sample []byte, o Options) (best dialect, err error) {
+	delimiters := []rune{'\t', ';', '|', ','}
+	if o.Delimiter != "" {
+		delimiters = []rune(strings.NewReplacer(`\t`, "\t", "tab", "\t").Replace(o.Delimiter))
+		if len(delimiters) != 1 || strings.ContainsRune("\"\r\n\x00\uFFFD", delimiters[0]) {
+			return best, fmt.Errorf("--delimiter %q is not one character that can separate cells", o.Delimiter)
+		}
+	} else if o.Format == "tsv" {
+		delimiters = delimiters[:1]
+	}
+	var malformed error
+	for i, delimiter := range delimiters {
+		d := readSample(sample, delimiter, !o.NoQuotes, o.SkipLines)
+		if malformed = d.err; d.err != nil && delimiter == '\t' { // Databases write tabs with no quoting.
+			d = readSample(sample, delimiter, false, o.SkipLines)
+		}
+		if i == 0 || d.fit() > best.fit() {
+			best = d
+		}
+	}
+	switch {
+	case best.fit() > 0:
+		return best, nil
+	case malformed != nil:
+		return best, malformed
+	case len(best.rows) == 0:
+		return best, ErrNoRows
+	}
+	last := best.rows[len(best.rows)-1]
+	return best, atLine(last.line, fmt.Errorf("no row up to %.60q has both a member and a score; check --delimiter", strings.Join(last.cells, "\t")))
+}

@@ -1,0 +1,82 @@
+package rows
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// Thousands may be set off by the other mark, a space or an apostrophe. India groups by two.
+var (
+	pointNumber = regexp.MustCompile(`^[+-]?(\d*|[1-9]\d{0,2}([, '’\x{a0}\x{202f}]\d{2,3})*[, '’\x{a0}\x{202f}]\d{3})(\.\d*)?([eE][+-]?\d+)?$`)
+	commaNumber = regexp.MustCompile(`^[+-]?(\d*|[1-9]\d{0,2}([. '’\x{a0}\x{202f}]\d{3})+)(,\d*)?([eE][+-]?\d+)?$`)
+)
+
+// numberReader reads scores with one decimal mark, which it learns from the first that shows it.
+type numberReader struct {
+	mark       byte // 0 until it is known
+	semicolons bool
+}
+
+// readWith reads a number whose decimal mark is known.
+func readWith(mark byte, text string) (float64, bool) {
+	if n, err := strconv.ParseFloat(text, 64); err == nil && !strings.ContainsAny(text, "_xXaA") && (mark == '.' || !strings.Contains(text, ".")) {
+		return n, true
+	}
+	text = strings.Replace(text, "−", "-", 1)
+	if mark == '.' && !pointNumber.MatchString(text) || mark == ',' && !commaNumber.MatchString(text) {
+		return 0, false
+	}
+	n, err := strconv.ParseFloat(strings.Map(func(r rune) rune {
+		if r == rune(mark) {
+			return '.'
+		} else if strings.ContainsRune("0123456789eE+-", r) {
+			return r
+		}
+		return -1
+	}, text), 64)
+	return n, err == nil
+}
+
+func looksNumeric(text string) bool {
+	_, byPoint := readWith('.', text)
+	_, byComma := readWith(',', text)
+	return byPoint || byComma
+}
+
+func (r *numberReader) learn(text string) {
+	if r.mark != 0 {
+		return
+	}
+	_, byPoint := readWith('.', text)
+	if _, byComma := readWith(',', text); byPoint && !byComma {
+		r.mark = '.'
+	} else if byComma && !byPoint {
+		r.mark = ','
+	}
+}
+
+func (r *numberReader) read(text string) (float64, error) {
+	mark := r.mark
+	if mark == 0 && strings.ContainsAny(text, ".,") {
+		r.learn(text)
+		// What is left, such as 1.234, is taken for a fraction only if its mark is the usual one.
+		usual := map[bool]byte{false: '.', true: ','}[r.semicolons]
+		if r.mark == 0 && looksNumeric(text) && strings.IndexByte(text, usual) < 0 {
+			return 0, fmt.Errorf("%q could be a fraction or thousands; give --decimal point or --decimal comma", text)
+		} else if r.mark == 0 {
+			r.mark = usual
+		}
+		mark = r.mark
+	}
+	n, ok := readWith(cmp.Or(mark, '.'), text)
+	switch {
+	case ok:
+		return n, nil
+	case looksNumeric(text):
+		return 0, fmt.Errorf("the score %q does not have %q as its decimal mark; see --decimal", text, mark)
+	}
+	return 0, fmt.Errorf("the score %.60q is not a number", text)
+}

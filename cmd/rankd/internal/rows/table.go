@@ -1,0 +1,160 @@
+package rows
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// tableReader reads CSV and TSV.
+type tableReader struct {
+	cells                *cellReader
+	header               *sampleRow // nil if there is none
+	firstLine            int
+	member, score, width int
+	numbers              numberReader
+	isExport             bool // its members are exact, and escaped
+}
+
+func newTableReader(text *bufio.Reader, sample []byte, o Options) (Reader, error) {
+	d, err := pickDialect(sample, o)
+	if err != nil {
+		return nil, err
+	}
+	r := &tableReader{cells: newCellReader(text, d.delimiter, d.quotes, o.SkipLines)}
+	body, err := r.findBody(d.rows, o)
+	if err != nil {
+		return nil, err
+	} else if len(body) == 0 {
+		return nil, cmp.Or(d.err, ErrNoRows)
+	}
+	columns := r.describeColumns(body)
+	if r.member, r.score, err = pickColumns(columns, o); err != nil {
+		return nil, err
+	}
+	// A header that no name gives away might be a first row with a bad score.
+	if r.header != nil && o.Header == "" && !isKnownHeader(*r.header, o) && !isWord(r.header.cell(r.score)) {
+		return nil, atLine(r.header.line, fmt.Errorf("%.60q is no score; if the line is a header, give --header yes", r.header.cell(r.score)))
+	}
+	r.firstLine, r.width = body[0].line, len(columns)
+	r.isExport = r.header != nil && slices.Equal(r.header.cells, exportHeader)
+	r.numbers = numberReader{mark: map[string]byte{"point": '.', "comma": ','}[o.Decimal], semicolons: d.delimiter == ';'}
+	for _, row := range body {
+		r.numbers.learn(row.cell(r.score))
+	}
+	return r, nil
+}
+
+func isWord(cell string) bool {
+	return cell != "" && !strings.ContainsAny(cell, `0123456789#\?`) && !slices.Contains([]string{"null", "nan", "n/a", "na", "none", ""}, folded(cell))
+}
+
+func isKnownHeader(row sampleRow, o Options) bool {
+	names := slices.Concat(memberNames, scoreNames, rankNames, []string{folded(o.MemberColumn), folded(o.ScoreColumn)})
+	known := 0
+	for _, cell := range row.cells {
+		if cell != "" && !looksNumeric(cell) && slices.Contains(names, folded(cell)) {
+			known++
+		}
+	}
+	filled, numbers := row.count()
+	return filled > 1 && (known > 1 || known == 1 && numbers == 0)
+}
+
+// findBody passes any title, and takes the header.
+func (r *tableReader) findBody(rows []sampleRow, o Options) ([]sampleRow, error) {
+	const maxTitleRows = 10
+	isWide := func(row sampleRow) bool { filled, _ := row.count(); return filled > 1 }
+	isData := func(row sampleRow) bool { _, numbers := row.count(); return isWide(row) && numbers > 0 }
+	known := slices.IndexFunc(rows[:min(len(rows), maxTitleRows)], func(row sampleRow) bool { return isKnownHeader(row, o) })
+	wide, data := slices.IndexFunc(rows, isWide), slices.IndexFunc(rows, isData)
+	at := wide
+	switch {
+	case o.Header == "no":
+		return rows, nil
+	case known >= 0 && known <= data+1:
+		at = known
+	case o.Header == "yes":
+	case data == 0:
+		return rows, nil
+	case data == wide:
+		return nil, atLine(rows[0].line, fmt.Errorf("%.60q has no score; if it is a title, give --skip-lines %d", strings.Join(rows[0].cells, ""), rows[data].line-1))
+	case data > wide+1:
+		return nil, atLine(rows[wide+1].line, errors.New("it has no score; if the lines up to it are a title and a header, give --skip-lines"))
+	}
+	r.header = &rows[at]
+	return rows[at+1:], nil
+}
+
+// describeColumns goes by the majority, so that a bad row is named and does not sway the layout.
+func (r *tableReader) describeColumns(body []sampleRow) []column {
+	widths := make([]int, len(body))
+	for i, row := range body {
+		widths[i] = len(row.cells)
+	}
+	slices.Sort(widths)
+	columns := make([]column, max(2, widths[(len(widths)-1)/2]))
+	if r.header != nil {
+		columns = make([]column, len(r.header.cells))
+	}
+	for i := range columns {
+		numbers := 0
+		for _, row := range body {
+			if columns[i].filled = columns[i].filled || row.cell(i) != ""; looksNumeric(row.cell(i)) {
+				numbers++
+			}
+		}
+		if columns[i].numeric = 2*numbers >= len(body); r.header != nil {
+			columns[i].name = r.header.cell(i)
+		}
+	}
+	return columns
+}
+
+func (r *tableReader) Layout() string {
+	layout := fmt.Sprintf("members in column %d and scores in column %d", r.member+1, r.score+1)
+	if r.header != nil {
+		layout += fmt.Sprintf(", under the header %.40q and %.40q on line %d", r.header.cell(r.member), r.header.cell(r.score), r.header.line)
+	}
+	return layout
+}
+
+func (r *tableReader) Next() (Row, error) {
+	cells, err := r.cells.next()
+	for err == nil && r.cells.line < r.firstLine {
+		cells, err = r.cells.next()
+	}
+	if err != nil {
+		return Row{}, err
+	}
+	row, err := r.parse(cells)
+	if err != nil {
+		return row, atLine(r.cells.line, err)
+	}
+	return row, nil
+}
+
+func (r *tableReader) parse(cells []string) (row Row, err error) {
+	switch {
+	case width(cells) > r.width:
+		return row, fmt.Errorf("the row has %d cells and the table %d; a cell that holds a %q needs quotes", width(cells), r.width, r.cells.delimiter)
+	case len(cells) <= max(r.member, r.score):
+		return row, fmt.Errorf("the row %.60q lacks its member or its score", strings.Join(cells, string(r.cells.delimiter)))
+	}
+	if row.Score, err = r.numbers.read(strings.TrimSpace(cells[r.score])); err != nil {
+		return row, err
+	}
+	row.Member = cells[r.member]
+	if err := checkText(row.Member); err != nil {
+		return row, err
+	}
+	if r.isExport {
+		row.Member, err = unescape(row.Member)
+	} else if row.Member = strings.TrimSpace(row.Member); row.Member == "" {
+		err = errors.New("the member is empty")
+	}
+	return row, err
+}

@@ -1,0 +1,162 @@
+package tool
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/urfave/cli/v3"
+
+	"rankd/engine"
+	"rankd/raftfsm"
+)
+
+// A backup is this line, a snapshot as the engine writes it, and a SHA-256 of the snapshot.
+const backupHeader = "rankd backup 1\n"
+
+// Backup is `rankd backup`.
+func Backup() *cli.Command {
+	return online(&cli.Command{Name: "backup", Usage: "copy all data of a running node into a file", ArgsUsage: "FILE", Before: needArguments(1, 1)}, backup)
+}
+
+// readSnapshot has the server save a snapshot, and streams it.
+func readSnapshot(ctx context.Context, client *redis.Client, read func(io.Reader) error) error {
+	conn := client.Conn()
+	defer func() { _ = conn.Close() }() // only read
+	sizeBytes, err := conn.Do(ctx, "SNAPSHOT", "OPEN").Int64()
+	if err != nil {
+		return err
+	}
+	bar := newProgress("reading a snapshot", sizeBytes, true)
+	defer clearProgress(bar)
+	return read(io.TeeReader(&snapshotReader{ctx: ctx, conn: conn}, bar))
+}
+
+type snapshotReader struct {
+	ctx   context.Context
+	conn  *redis.Conn
+	piece strings.Reader
+	ended bool
+}
+
+func (r *snapshotReader) Read(buffer []byte) (int, error) {
+	if r.piece.Len() == 0 && !r.ended {
+		piece, err := r.conn.Do(r.ctx, "SNAPSHOT", "READ").Text()
+		if err != nil {
+			return 0, err
+		}
+		r.piece.Reset(piece)
+		r.ended = piece == ""
+	}
+	return r.piece.Read(buffer)
+}
+
+// backup replaces the file only with one that is whole and synced.
+func backup(ctx context.Context, command *cli.Command, client *redis.Client) error {
+	path := command.Args().First()
+	file, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".unfinished")
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
+	}
+	defer func() { _ = os.Remove(file.Name()) }() // It is gone if all went well.
+	out, sum := bufio.NewWriterSize(file, 1<<20), sha256.New()
+	_, _ = out.WriteString(backupHeader) // Flush reports any error.
+	err = readSnapshot(ctx, client, func(snapshot io.Reader) error {
+		return engine.CheckSnapshot(io.TeeReader(snapshot, io.MultiWriter(out, sum)))
+	})
+	_, _ = out.Write(sum.Sum(nil))
+	if err := cmp.Or(err, out.Flush(), file.Sync(), file.Close()); err != nil {
+		return fmt.Errorf("no backup was made: %w", err)
+	}
+	if err := os.Rename(file.Name(), path); err != nil {
+		return err
+	}
+	dir, err := os.Open(filepath.Dir(path))
+	if err == nil {
+		err = cmp.Or(dir.Sync(), dir.Close())
+	}
+	if err == nil {
+		fmt.Printf("Saved %s.\n", path)
+	}
+	return err
+}
+
+// Restore is `rankd restore`. fatal must not return.
+func Restore(fatal func(error)) *cli.Command {
+	return &cli.Command{
+		Name: "restore", Usage: "make a new single node from a backup", ArgsUsage: "FILE", Before: needArguments(1, 1),
+		Flags: []cli.Flag{&cli.StringFlag{Name: "dir", Usage: "the new node's data `folder`, which must be empty or missing", Required: true}},
+		Action: func(ctx context.Context, command *cli.Command) error {
+			return restore(ctx, command.Args().First(), command.String("dir"), fatal)
+		},
+	}
+}
+
+func restore(ctx context.Context, path, dir string, fatal func(error)) error {
+	isData := func(entry os.DirEntry) bool { return entry.Name() != "lost+found" }
+	if entries, err := os.ReadDir(dir); slices.ContainsFunc(entries, isData) {
+		return fmt.Errorf("%s is in use or not empty; restore into a new folder", dir)
+	} else if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }() // only read
+	snapshot, err := checkBackup(ctx, file)
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	node, err := openStopped(dir, fatal)
+	if err != nil {
+		return err
+	}
+	bar := newProgress("restoring", snapshot.Size(), true)
+	err = cmp.Or(node.Seed(io.TeeReader(interruptible(ctx, snapshot), bar)), node.Close())
+	if clearProgress(bar); err != nil {
+		return fmt.Errorf("%w; delete %s before trying again", err, dir)
+	}
+	fmt.Printf("Restored. Start the node with: rankd --dir %s\n", dir)
+	return nil
+}
+
+// checkBackup reads all of it, and returns its snapshot.
+func checkBackup(ctx context.Context, file *os.File) (*io.SectionReader, error) {
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	header, want := make([]byte, len(backupHeader)), make([]byte, sha256.Size)
+	if _, err := file.ReadAt(header, 0); err != nil || string(header) != backupHeader {
+		return nil, errors.New("it is not a backup that this version of rankd reads")
+	}
+	sizeBytes := info.Size() - int64(len(header)+len(want))
+	section := func() *io.SectionReader { return io.NewSectionReader(file, int64(len(header)), max(0, sizeBytes)) }
+	sum, bar := sha256.New(), newProgress("checking", sizeBytes, true)
+	defer clearProgress(bar)
+	if err := engine.CheckSnapshot(io.TeeReader(interruptible(ctx, section()), io.MultiWriter(sum, bar))); err != nil {
+		return nil, cmp.Or(ctx.Err(), fmt.Errorf("the backup is damaged: %w", err))
+	}
+	if _, err := file.ReadAt(want, info.Size()-sha256.Size); err != nil || !bytes.Equal(sum.Sum(nil), want) {
+		return nil, errors.New("the backup is damaged: it fails its checksum")
+	}
+	return section(), nil
+}
+
+func openStopped(dir string, fatal func(error)) (*raftfsm.Node, error) {
+	options := raftfsm.Options{Dir: dir, Logger: slog.New(slog.DiscardHandler), Fatal: fatal}
+	options.Cluster.Self.Name = "n1" // The next start brings its own name and addresses.
+	return raftfsm.Open(options)
+}

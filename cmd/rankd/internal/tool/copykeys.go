@@ -1,0 +1,138 @@
+package tool
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"slices"
+
+	"github.com/redis/go-redis/v9"
+)
+
+const reasonExists = "it exists here; give --replace to overwrite it"
+
+// copyPage moves its keys side by side, a piece of each in a round, so that neither
+// a million small keys nor one huge one holds up the source.
+func (m *migration) copyPage(ctx context.Context, page []*transfer, advance func(int)) (err error) {
+	if page, err = m.pickWanted(ctx, page); err != nil {
+		return err
+	}
+	var staged []string
+	for _, t := range page {
+		t.staging = newStagingKey()
+		staged = append(staged, t.staging)
+	}
+	defer func() {
+		if err != nil && len(staged) > 0 {
+			m.target.Del(context.WithoutCancel(ctx), staged...)
+		}
+	}()
+	for len(page) > 0 && err == nil {
+		page, err = m.copyPieces(ctx, page, advance)
+	}
+	return err
+}
+
+func (m *migration) pickWanted(ctx context.Context, page []*transfer) (wanted []*transfer, err error) {
+	questions := m.target.Pipeline()
+	for _, t := range page {
+		questions.Exists(ctx, t.key)
+	}
+	exists, err := questions.Exec(ctx)
+	for i := 0; i < len(page) && err == nil; i++ {
+		t, hash := page[i], maphash.String(m.seed, page[i].key)
+		if _, seen := m.copied[hash]; seen {
+			continue
+		}
+		switch m.copied[hash] = false; {
+		case t.kind == kind{}:
+			m.report(&m.skipped, "skipped", t.key, "rankd has no type "+t.typeName)
+		case exists[i].(*redis.IntCmd).Val() > 0 && !m.replaces:
+			m.report(&m.skipped, "skipped", t.key, reasonExists)
+		default:
+			wanted = append(wanted, t)
+		}
+	}
+	return wanted, err
+}
+
+// copyPieces returns the keys that have more.
+func (m *migration) copyPieces(ctx context.Context, page []*transfer, advance func(int)) (unfinished []*transfer, err error) {
+	const itemsPerRound = 4000
+	reads, writes := m.source.Pipeline(), m.target.Pipeline()
+	for _, t := range page {
+		if t.typeName == "string" {
+			reads.Do(ctx, t.scan, t.key)
+		} else {
+			reads.Do(ctx, t.scan, t.key, t.cursor, "COUNT", itemsPerRound/len(page)+1)
+		}
+	}
+	pieces, _ := reads.Exec(ctx) // Each has its own error.
+	moves := map[*transfer]redis.Cmder{}
+	for i, t := range page {
+		items, err := t.take(pieces[i].(*redis.Cmd))
+		if err != nil {
+			return nil, err
+		}
+		if advance(len(items)); len(items) > 0 {
+			writes.Do(ctx, slices.Concat([]any{t.add, t.staging}, items)...)
+			t.filled = true
+		}
+		if t.cursor != "0" {
+			writes.Expire(ctx, t.staging, stagingLifetime)
+			unfinished = append(unfinished, t)
+		} else if t.filled {
+			moves[t] = m.moveIntoPlace(ctx, writes, t)
+		}
+	}
+	answers, _ := writes.Exec(ctx)
+	for _, answer := range answers {
+		// A key whose deadline has just passed is not there to be renamed.
+		if err := answer.Err(); err != nil && !redis.HasErrorPrefix(err, "no such key") {
+			return nil, err
+		}
+	}
+	for t, move := range moves {
+		if free, isNew := move.(*redis.BoolCmd); isNew && move.Err() == nil && !free.Val() {
+			m.target.Del(ctx, t.staging)
+			m.report(&m.skipped, "skipped", t.key, reasonExists)
+		} else if move.Err() == nil {
+			m.copied[maphash.String(m.seed, t.key)] = true
+			m.keys++
+		}
+	}
+	return unfinished, nil
+}
+
+// take returns a piece as the arguments that add it, and moves the cursor.
+func (t *transfer) take(piece *redis.Cmd) (items []any, err error) {
+	if err := piece.Err(); errors.Is(err, redis.Nil) {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("%q: %w", t.key, err)
+	} else if t.typeName == "string" {
+		return []any{piece.Val()}, nil
+	}
+	parts, err := piece.Slice()
+	if err != nil || len(parts) != 2 {
+		return nil, fmt.Errorf("%q: the source's reply to %s is malformed", t.key, t.scan)
+	}
+	t.cursor, _ = parts[0].(string)
+	if items, _ = parts[1].([]any); t.typeName == "zset" {
+		slices.Reverse(items) // puts each score before its member
+	}
+	return items, nil
+}
+
+func (m *migration) moveIntoPlace(ctx context.Context, writes redis.Pipeliner, t *transfer) redis.Cmder {
+	if t.deadline.IsZero() {
+		writes.Persist(ctx, t.staging)
+	} else {
+		writes.Do(ctx, "PEXPIREAT", t.staging, t.deadline.UnixMilli())
+	}
+	if m.replaces {
+		return writes.Rename(ctx, t.staging, t.key)
+	}
+	return writes.RenameNX(ctx, t.staging, t.key)
+}

@@ -1,0 +1,104 @@
+package tool
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/urfave/cli/v3"
+)
+
+// Demo is `rankd demo`.
+func Demo() *cli.Command {
+	return online(&cli.Command{
+		Name: "demo", Usage: "fill a running server with a simulated ladder, and keep it moving", Before: needArguments(0, 0),
+		Flags: []cli.Flag{
+			&cli.IntFlag{Name: "players", Value: 100_000, Usage: "the `number` of players"},
+			&cli.DurationFlag{Name: "duration", Usage: "how long to play, such as 30s", DefaultText: "until Ctrl-C"},
+		},
+	}, demo)
+}
+
+const demoLadder, demoHourly = "demo:ladder", "demo:hourly"
+
+var (
+	demoTraits  = strings.Fields("Swift Quiet Brave Lucky Iron Solar Misty Rapid Sly Bold Lunar Wild Amber Frosty Keen Nimble Stormy")
+	demoAnimals = strings.Fields("Otter Falcon Lynx Badger Heron Viper Moose Gecko Raven Panda Orca Fox Mantis Bison Ibex Wren Yak Newt Crane")
+)
+
+func demoPlayer(n int) string {
+	return fmt.Sprint(demoTraits[n%len(demoTraits)], demoAnimals[n%len(demoAnimals)], n/(len(demoTraits)*len(demoAnimals)))
+}
+
+// demoSkill puts the players on a bell curve, with the best first.
+func demoSkill(n, players int) float64 {
+	return 1500 + 300*math.Sqrt2*math.Erfinv(1-2*(float64(n)+0.5)/float64(players))
+}
+
+func demo(ctx context.Context, command *cli.Command, client *redis.Client) error {
+	players := command.Int("players")
+	if players < 1 {
+		return errors.New("--players must be at least 1")
+	}
+	if err := fillDemo(ctx, client, players); err != nil {
+		return err
+	}
+	if address := client.ConfigGet(ctx, "http-addr").Val()["http-addr"]; address != "" {
+		fmt.Printf("%d players are playing on %s. Watch at http://%s, and stop with Ctrl-C.\n", players, demoLadder, address)
+	} else {
+		fmt.Printf("%d players are playing on %s. To watch, start the server with --http-addr. Stop with Ctrl-C.\n", players, demoLadder)
+	}
+	if duration := command.Duration("duration"); duration > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, duration)
+		defer cancel()
+	}
+	for ticks := time.Tick(20 * time.Millisecond); ; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ticks:
+		}
+		if err := playDemo(context.WithoutCancel(ctx), client, players); err != nil {
+			return err
+		}
+	}
+}
+
+func fillDemo(ctx context.Context, client *redis.Client, players int) error {
+	const batch = 5000
+	bar := newProgress("adding players", int64(players), false)
+	defer clearProgress(bar)
+	err := cmp.Or(client.Do(ctx, "LB.CREATE", demoLadder, "TIES", "FIRST", "KEEP", "LATEST").Err(),
+		client.Do(ctx, "LB.CREATE", demoHourly, "KEEP", "SUM", "RESET", "@hourly", "ARCHIVE", 2).Err())
+	for from := 0; from < players && err == nil; from += batch {
+		var members []redis.Z
+		for n := from; n < min(players, from+batch); n++ {
+			members = append(members, redis.Z{Member: demoPlayer(n), Score: math.Round(demoSkill(n, players))})
+		}
+		err = cmp.Or(client.ZAdd(ctx, demoLadder, members...).Err(), bar.Add(len(members)))
+	}
+	return err
+}
+
+// playDemo lets ratings wander about each player's skill. The best play a little more, so that the top moves.
+func playDemo(ctx context.Context, client *redis.Client, players int) error {
+	games := client.Pipeline()
+	for range 20 {
+		n := rand.IntN(players)
+		if rand.IntN(40) == 0 {
+			n = rand.IntN(min(players, 150))
+		}
+		games.Do(ctx, "LB.SUBMIT", demoLadder, demoPlayer(n), math.Round(demoSkill(n, players)+25*rand.NormFloat64()))
+		games.Do(ctx, "LB.SUBMIT", demoHourly, demoPlayer(n), 1+rand.IntN(20))
+		games.Do(ctx, "LB.AROUND", demoLadder, demoPlayer(n), 2)
+	}
+	_, err := games.Exec(ctx)
+	return err
+}

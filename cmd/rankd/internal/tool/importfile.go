@@ -1,0 +1,131 @@
+package tool
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/urfave/cli/v3"
+
+	"rankd/cmd/rankd/internal/rows"
+)
+
+func importFile(ctx context.Context, command *cli.Command, client *redis.Client) (err error) {
+	file, name, key := os.Stdin, "standard input", command.String("key")
+	if path := command.Args().First(); path != "" && path != "-" {
+		if file, err = os.Open(path); err != nil {
+			return err
+		}
+		name = path
+	}
+	defer func() { _ = file.Close() }() // only read
+	var sizeBytes int64
+	if info, err := file.Stat(); err == nil {
+		sizeBytes = info.Size()
+	}
+	staging := newStagingKey()
+	defer client.Del(context.WithoutCancel(ctx), staging)
+	if err := createStaging(ctx, client, staging, key); err != nil {
+		return err
+	}
+
+	bar := newProgress("importing", sizeBytes, true)
+	var n int
+	reader, err := rows.NewReader(io.TeeReader(interruptible(ctx, file), bar), rows.Options{
+		Format: command.String("format"), Encoding: command.String("encoding"), Delimiter: command.String("delimiter"),
+		Header: command.String("header"), Decimal: command.String("decimal"), SkipLines: int(command.Uint("skip-lines")),
+		MemberColumn: command.String("member-column"), ScoreColumn: command.String("score-column"), NoQuotes: command.Bool("no-quotes"),
+	})
+	if err == nil {
+		n, err = stage(ctx, client, staging, reader)
+	}
+	if clearProgress(bar); err != nil {
+		return fmt.Errorf("%s: %w (the board is unchanged)", name, err)
+	}
+
+	load := []any{"LB.LOAD", key, staging}
+	if command.Bool("replace") {
+		load = append(load, "REPLACE")
+	}
+	// Once it is sent, its answer is worth waiting for.
+	members, err := client.Do(context.WithoutCancel(ctx), load...).Int()
+	if err != nil {
+		return err
+	}
+	fmt.Printf("Imported %d members into %q from %d rows, with %s.\n", members, key, n, reader.Layout())
+	if members < n {
+		fmt.Printf("%d rows repeat a member, whose last score counts.\n", n-members)
+	}
+	return nil
+}
+
+// interruptible lets a signal end the wait for a pipe or a terminal.
+func interruptible(ctx context.Context, file io.Reader) io.Reader {
+	out, in := io.Pipe()
+	context.AfterFunc(ctx, func() { in.CloseWithError(errors.New("interrupted")) })
+	go func() {
+		_, err := io.Copy(in, file)
+		in.CloseWithError(err)
+	}()
+	return out
+}
+
+// createStaging makes the earlier of two rows rank better, if the board goes by arrival.
+func createStaging(ctx context.Context, client *redis.Client, staging, key string) error {
+	create := []any{"LB.CREATE", staging}
+	info, err := client.Do(ctx, "LB.INFO", key).Slice()
+	if err != nil && !errors.Is(err, redis.Nil) {
+		return fmt.Errorf("%q: %w", key, err)
+	}
+	if rule := func(name any) any { return info[slices.Index(info, name)+1] }; info != nil && rule("ties") != "MEMBER" {
+		create = append(create, "ORDER", rule("order"), "TIES", "FIRST")
+	}
+	_, err = client.TxPipelined(ctx, func(tx redis.Pipeliner) error {
+		tx.Do(ctx, create...)
+		tx.Expire(ctx, staging, stagingLifetime)
+		return nil
+	})
+	return err
+}
+
+// stage reads the next batch while the server takes this one, in order.
+func stage(ctx context.Context, client *redis.Client, staging string, reader rows.Reader) (n int, err error) {
+	const batchRows, batchBytes = 20_000, 1 << 20
+	sent := make(chan error, 1)
+	sent <- nil
+	for err == nil {
+		args := append(make([]any, 0, 2+2*batchRows), "ZADD", staging)
+		for sizeBytes := 0; err == nil && len(args) < cap(args) && sizeBytes < batchBytes; {
+			var row rows.Row
+			if row, err = reader.Next(); err == nil {
+				args = append(args, rows.FormatScore(row.Score), row.Member)
+				n, sizeBytes = n+1, sizeBytes+len(row.Member)
+			}
+		}
+		if failure := <-sent; failure != nil || err != nil && !errors.Is(err, io.EOF) {
+			return n, cmp.Or(failure, err)
+		}
+		go func() { sent <- sendBatch(ctx, client, staging, args) }()
+	}
+	if err = <-sent; err == nil && n == 0 {
+		err = rows.ErrNoRows
+	}
+	return n, err
+}
+
+func sendBatch(ctx context.Context, client *redis.Client, staging string, args []any) error {
+	pipeline := client.Pipeline()
+	alive := pipeline.Expire(ctx, staging, stagingLifetime)
+	if len(args) > 2 {
+		pipeline.Do(ctx, args...)
+	}
+	if _, err := pipeline.Exec(ctx); err != nil || alive.Val() {
+		return err
+	}
+	return errors.New("the rows sent so far have expired or were deleted")
+}

@@ -1,0 +1,192 @@
+package tool
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/urfave/cli/v3"
+	"golang.org/x/term"
+)
+
+// kind is how to copy one type of key.
+type kind struct{ scan, add, size string }
+
+var kinds = map[string]kind{
+	"zset": {"ZSCAN", "ZADD", "ZCARD"}, "hash": {"HSCAN", "HSET", "HLEN"},
+	"set": {"SSCAN", "SADD", "SCARD"}, "string": {"GET", "SET", "STRLEN"},
+}
+
+// migration copies one database.
+type migration struct {
+	source, target *redis.Client
+	pattern        string
+	replaces       bool
+	*tally
+
+	seed maphash.Seed
+	// copied has the hash of each key that was seen, since a scan can repeat one.
+	copied map[uint64]bool
+}
+
+type tally struct{ keys, skipped, differing int }
+
+var databaseLine = regexp.MustCompile(`(?m)^db(\d+):`)
+
+func importRedis(ctx context.Context, command *cli.Command, client *redis.Client) error {
+	from, err := redis.ParseURL(command.String("from"))
+	if err != nil { // Its text could repeat the password.
+		return errors.New("--from must be a URL such as redis://host:6379")
+	}
+	databases, err := listDatabases(ctx, from, client)
+	if err != nil {
+		return err
+	}
+	// Without a number on either side, each database goes to its namesake.
+	if regexp.MustCompile(`/\d+($|\?)`).MatchString(command.String("from")) || command.IsSet("db") {
+		databases = []int{from.DB}
+	}
+	fmt.Println("Writes to the source during the copy may be missed. Stop them for an exact copy.")
+	var total tally
+	for _, db := range databases {
+		sourceOptions, targetOptions := *from, redis.Options{Addr: client.Options().Addr, Password: client.Options().Password, TLSConfig: client.Options().TLSConfig, DB: db}
+		if sourceOptions.DB = db; command.IsSet("db") {
+			targetOptions.DB = command.Int("db")
+		}
+		m := migration{pattern: command.String("match"), replaces: command.Bool("replace"), tally: &total, seed: maphash.MakeSeed(), copied: map[uint64]bool{}}
+		if err := m.run(ctx, &sourceOptions, &targetOptions); err != nil {
+			return fmt.Errorf("database %d, with %d keys copied in all: %w", db, total.keys, err)
+		}
+	}
+	if fmt.Printf("Copied %d keys and skipped %d.\n", total.keys, total.skipped); total.differing > 0 {
+		return fmt.Errorf("%d keys differ from the source, which has changed meanwhile; copy them again with --replace", total.differing)
+	}
+	fmt.Println("The size of each copy agrees with the source.")
+	return nil
+}
+
+func listDatabases(ctx context.Context, from *redis.Options, target *redis.Client) (databases []int, err error) {
+	source, err := dial(ctx, new(*from))
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = source.Close() }() // only read
+	info, err := source.Info(ctx).Result()
+	if id := regexp.MustCompile(`run_id:\w+`).FindString(info); id != "" && strings.Contains(target.Info(ctx, "server").Val(), id) {
+		return nil, errors.New("--from and --addr are the same server")
+	}
+	for _, match := range databaseLine.FindAllStringSubmatch(info, -1) {
+		db, _ := strconv.Atoi(match[1])
+		databases = append(databases, db)
+	}
+	return databases, err
+}
+
+func (m *migration) run(ctx context.Context, source, target *redis.Options) (err error) {
+	if m.source, err = dial(ctx, source); err != nil {
+		return err
+	}
+	defer func() { _ = m.source.Close() }() // only read
+	if m.target, err = dial(ctx, target); err != nil {
+		return err
+	}
+	defer func() { _ = m.target.Close() }() // Every reply has arrived.
+	if err := m.eachPage(ctx, "copying", m.copyPage); err != nil {
+		return err
+	}
+	return m.eachPage(ctx, "verifying", m.verifyPage)
+}
+
+// A transfer is one key on its way.
+type transfer struct {
+	key, staging, typeName string
+	kind
+	deadline time.Time // zero for none
+	cursor   string
+	filled   bool
+}
+
+// report names a key on a line of its own, whatever bytes it holds.
+func (m *migration) report(count *int, verdict, key, reason string) {
+	*count++
+	if term.IsTerminal(int(os.Stdout.Fd())) {
+		fmt.Print("\r\x1b[K") // over the progress bar
+	}
+	fmt.Printf("%s %q in database %d: %s\n", verdict, key, m.source.Options().DB, reason)
+}
+
+// eachPage scans the source, and leaves out the keys that have gone by the time it asks for their type.
+func (m *migration) eachPage(ctx context.Context, label string, visit func(context.Context, []*transfer, func(int)) error) error {
+	bar := newProgress(label, -1, false)
+	defer clearProgress(bar)
+	for cursor, started := uint64(0), false; cursor != 0 || !started; started = true {
+		keys, next, err := m.source.Scan(ctx, cursor, m.pattern, 200).Result()
+		if err != nil {
+			return err
+		}
+		questions, asked := m.source.Pipeline(), time.Now()
+		for _, key := range keys {
+			questions.Type(ctx, key)
+			questions.Do(ctx, "PTTL", key)
+		}
+		answers, err := questions.Exec(ctx)
+		if err != nil {
+			return err
+		}
+		var page []*transfer
+		for i, key := range keys {
+			t := &transfer{key: key, typeName: answers[2*i].(*redis.StatusCmd).Val(), cursor: "0"}
+			if milliseconds, _ := answers[2*i+1].(*redis.Cmd).Int64(); milliseconds >= 0 {
+				t.deadline = time.UnixMilli(asked.UnixMilli() + milliseconds)
+			} else if milliseconds == -2 {
+				continue
+			}
+			if t.kind = kinds[t.typeName]; t.typeName != "none" {
+				page = append(page, t)
+			}
+		}
+		if err := visit(ctx, page, func(n int) { _ = bar.Add(n) }); err != nil {
+			return err
+		}
+		cursor = next
+	}
+	return nil
+}
+
+func (m *migration) verifyPage(ctx context.Context, page []*transfer, advance func(int)) error {
+	page = slices.DeleteFunc(page, func(t *transfer) bool {
+		copied, seen := m.copied[maphash.String(m.seed, t.key)]
+		if !seen || copied && t.size == "" {
+			m.report(&m.differing, "missed", t.key, "it was written during the copy")
+		}
+		return !copied || t.size == ""
+	})
+	var sizes [2][]redis.Cmder
+	for side, client := range []*redis.Client{m.source, m.target} {
+		questions := client.Pipeline()
+		for _, t := range page {
+			questions.Do(ctx, t.size, t.key)
+		}
+		var err error
+		if sizes[side], err = questions.Exec(ctx); err != nil && !redis.HasErrorPrefix(err, "WRONGTYPE") {
+			return err
+		}
+	}
+	for i, t := range page {
+		there, here := sizes[0][i].(*redis.Cmd).Val(), sizes[1][i].(*redis.Cmd).Val()
+		// The two sides expire a key a moment apart.
+		if isDue := !t.deadline.IsZero() && time.Until(t.deadline) < time.Second; there != here && !isDue {
+			m.report(&m.differing, "differs", t.key, fmt.Sprintf("its size is %v there and %v here", there, here))
+		}
+	}
+	advance(len(page))
+	return nil
+}

@@ -1,0 +1,226 @@
+package web
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"math"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"rankd/cmd/rankd/internal/memory"
+	"rankd/cmd/rankd/internal/metrics"
+	"rankd/engine"
+)
+
+// The routes under /api serve the embedded page alone, and change with it. Each
+// takes O(log n) for a bounded number of rows, whatever the size of the data.
+
+var errNoBoard = errors.New("there is no such board")
+
+func answerJSON[T any](answer func(url.Values) (T, error)) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch result, err := answer(r.URL.Query()); {
+		case errors.Is(err, errNoBoard):
+			http.Error(w, err.Error(), http.StatusNotFound)
+		case err != nil:
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+		default:
+			w.Header().Set("Content-Type", "application/json")
+			_ = json.NewEncoder(w).Encode(result) // The page asks again.
+		}
+	})
+}
+
+type statusView struct {
+	Version       string           `json:"version"`
+	Node          string           `json:"node"`
+	Seconds       float64          `json:"seconds"`
+	Clients       int              `json:"clients"`
+	Commands      int              `json:"commands"`
+	ResidentBytes int              `json:"residentBytes"`
+	Latencies     []metrics.Bucket `json:"latencies"`
+	Members       []memberView     `json:"members"`
+}
+
+type memberView struct {
+	Name    string  `json:"name"`
+	Address string  `json:"address"`
+	Role    string  `json:"role"`
+	State   string  `json:"state"`
+	Lag     *uint64 `json:"lag"`
+}
+
+func (s *site) status(url.Values) (statusView, error) {
+	f, cluster := s.server.Figures(), s.node.LeaderStatus()
+	view := statusView{
+		Version: s.server.Version, Node: s.server.Settings().NodeID, Seconds: f.Uptime.Seconds(), Clients: f.Clients,
+		Commands: f.Commands, ResidentBytes: cmp.Or(memory.Resident(), f.UsedBytes), Latencies: s.metrics.Latencies(), Members: []memberView{},
+	}
+	for _, m := range cluster.Members {
+		member := memberView{Name: m.Name, Address: m.ClientAddress, Role: cluster.RoleOf(m), State: cluster.StateOf(m)}
+		if cluster.IsLeader() && m.MatchIndex > 0 {
+			member.Lag = new(cluster.LagOf(m))
+		}
+		view.Members = append(view.Members, member)
+	}
+	return view, nil
+}
+
+type boardsView struct {
+	Boards  []boardEntry `json:"boards"`
+	Partial bool         `json:"partial"`
+}
+
+type boardEntry struct {
+	DB   int   `json:"db"`
+	Name name  `json:"name"`
+	Size int64 `json:"size"`
+}
+
+// boards looks at a bounded number of keys, and at the one whose whole name is the filter.
+func (s *site) boards(query url.Values) (boardsView, error) {
+	const scannedKeys, shown = 5000, 100
+	view, filter := boardsView{Boards: []boardEntry{}}, query.Get("filter")
+	pattern := "*" + strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(filter) + "*"
+	for db := range engine.Databases {
+		found, err := s.read(db, []string{"scan", "0", "match", pattern, "type", "zset", "count", strconv.Itoa(scannedKeys)}, []string{"type", filter})
+		if err != nil {
+			return view, err
+		}
+		var names []string
+		for _, key := range found[0].items()[1].items() {
+			names = append(names, key.String())
+		}
+		if found[1].String() == "zset" && !slices.Contains(names, filter) {
+			names = append(names, filter)
+		}
+		var counts [][]string
+		for _, key := range names {
+			counts = append(counts, []string{"zcard", key})
+		}
+		sizes, err := s.read(db, counts...)
+		if err != nil {
+			return view, err
+		}
+		for i, key := range names {
+			view.Boards = append(view.Boards, boardEntry{db, nameOf(key), sizes[i].Int()})
+		}
+		view.Partial = view.Partial || found[0].items()[0].String() != "0"
+	}
+	weight := func(b boardEntry) int64 {
+		if b.Name.Text == filter {
+			return math.MaxInt64
+		}
+		return b.Size
+	}
+	slices.SortFunc(view.Boards, func(a, b boardEntry) int {
+		return cmp.Or(cmp.Compare(weight(b), weight(a)), cmp.Compare(a.Name.Text, b.Name.Text))
+	})
+	view.Partial, view.Boards = view.Partial || len(view.Boards) > shown, view.Boards[:min(len(view.Boards), shown)]
+	return view, nil
+}
+
+type boardView struct {
+	Name   name              `json:"name"`
+	Info   map[string]string `json:"info"`
+	Top    []row             `json:"top"`
+	Player map[string]string `json:"player"`
+	Around []row             `json:"around"`
+}
+
+type row struct {
+	Rank   int64  `json:"rank"`
+	Member name   `json:"member"`
+	Score  string `json:"score"`
+}
+
+func rowsOf(r reply) []row {
+	rows := []row{}
+	for _, item := range r.items() {
+		cells := item.items()
+		rows = append(rows, row{cells[0].Int(), nameOf(cells[1].String()), cells[2].String()})
+	}
+	return rows
+}
+
+// readBoard fails for a key that is missing or no sorted set.
+func (s *site) readBoard(query url.Values, commands ...[]string) ([]reply, error) {
+	db, err := strconv.Atoi(query.Get("db"))
+	if err != nil || db < 0 || db >= engine.Databases {
+		return nil, errNoBoard
+	}
+	replies, err := s.read(db, append(commands, []string{"exists", query.Get("key")})...)
+	if err == nil && replies[len(commands)].Int() == 0 || err != nil && strings.HasPrefix(err.Error(), "WRONGTYPE") {
+		return nil, errNoBoard
+	}
+	return replies, err
+}
+
+func (s *site) board(query url.Values) (boardView, error) {
+	key, member := query.Get("key"), query.Get("member")
+	r, err := s.readBoard(query, []string{"lb.info", key}, []string{"lb.top", key, "100"}, []string{"lb.rank", key, member}, []string{"lb.around", key, member, "3"})
+	if err != nil {
+		return boardView{}, err
+	}
+	return boardView{nameOf(key), r[0].fields(), rowsOf(r[1]), r[2].fields(), rowsOf(r[3])}, nil
+}
+
+type shapeView struct {
+	Bins   []span `json:"bins"`
+	Shards []span `json:"shards"`
+}
+
+type span struct {
+	Low     string `json:"low"`
+	High    string `json:"high"`
+	Members int64  `json:"members"`
+}
+
+// shape spreads its bins over all but the outermost scores, which would squeeze the rest into one.
+func (s *site) shape(query url.Values) (shapeView, error) {
+	view, key := shapeView{Bins: []span{}, Shards: []span{}}, query.Get("key")
+	r, err := s.readBoard(query, []string{"lb.info", key, "shards"}, []string{"lb.cutoff", key, "0.1", "99.9"})
+	if err != nil || r[0].Count == 0 {
+		return view, err
+	}
+	for _, shard := range r[0].items() {
+		cells := shard.items()
+		view.Shards = append(view.Shards, span{cells[1].String(), cells[2].String(), cells[0].Int()})
+	}
+	a, b := r[1].items()[0].Float(), r[1].items()[1].Float()
+	edges := slices.Concat([]string{view.Shards[0].Low}, innerEdges(min(a, b), max(a, b)), []string{view.Shards[len(view.Shards)-1].High})
+	var counts [][]string
+	for i, low := range edges[:len(edges)-1] {
+		counts = append(counts, []string{"zcount", key, low, "(" + edges[i+1]})
+	}
+	counts[len(counts)-1][3] = edges[len(counts)]
+	if r, err = s.readBoard(query, counts...); err != nil {
+		return view, err
+	}
+	for i := range counts {
+		view.Bins = append(view.Bins, span{edges[i], edges[i+1], r[i].Int()})
+	}
+	return view, nil
+}
+
+// innerEdges are round numbers, so that whole scores do not fall unevenly into bins.
+func innerEdges(low, high float64) (edges []string) {
+	const mostBins = 48
+	step := math.Pow(10, math.Floor(math.Log10((high-low)/mostBins)))
+	for _, factor := range []float64{2, 2.5, 2} {
+		if (high-low)/step > mostBins {
+			step *= factor
+		}
+	}
+	if low == math.Trunc(low) && high == math.Trunc(high) {
+		step = max(step, 1)
+	}
+	for i := 1.0; i <= mostBins && (math.Floor(low/step)+i)*step <= high; i++ {
+		edges = append(edges, strconv.FormatFloat((math.Floor(low/step)+i)*step, 'g', 15, 64))
+	}
+	return edges
+}

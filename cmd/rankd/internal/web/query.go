@@ -1,0 +1,86 @@
+package web
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/tidwall/redcon"
+
+	"rankd/engine"
+	"rankd/engine/resp"
+	"rankd/raftfsm"
+)
+
+// reply is a RESP2 value.
+type reply struct{ redcon.RESP }
+
+func (r reply) items() (items []reply) {
+	r.ForEach(func(item redcon.RESP) bool {
+		items = append(items, reply{item})
+		return true
+	})
+	return items
+}
+
+// fields reads a map, and leaves out what is null or nested.
+func (r reply) fields() map[string]string {
+	fields := map[string]string{}
+	for pair := range slices.Chunk(r.items(), 2) {
+		if value := pair[1]; value.Type != redcon.Array && value.Data != nil {
+			fields[pair[0].String()] = value.String()
+		}
+	}
+	return fields
+}
+
+// read runs commands that only read, as of one moment, on this node's data.
+func (s *site) read(db int, commands ...[]string) ([]reply, error) {
+	known, calls := engine.Commands(), make([]engine.Call, len(commands))
+	for i, args := range commands {
+		calls[i].Command = known[slices.IndexFunc(known, func(c *engine.Command) bool { return c.Name == args[0] && c.Flags&engine.ReadOnly != 0 })]
+		for _, arg := range args {
+			calls[i].Args = append(calls[i].Args, []byte(arg))
+		}
+	}
+	const limitBytes = 8 << 20
+	request := &raftfsm.Request{MaxLag: time.Duration(s.server.Settings().MaxLagMilliseconds) * time.Millisecond}
+	request.DB, request.Out = db, &resp.Writer{LimitBytes: limitBytes}
+	request.Calls = []engine.Call{engine.Exec(calls, engine.Watches{})}
+	for s.node.Run(request) == 0 {
+	}
+	_, whole := redcon.ReadNextRESP(request.Out.Buffer)
+	replies := reply{whole}.items()
+	for _, r := range append(replies, reply{whole}) {
+		if r.Type == redcon.Error {
+			return nil, errors.New(r.String())
+		}
+	}
+	if len(replies) != len(commands) {
+		return nil, fmt.Errorf("%d commands got %d replies", len(commands), len(replies))
+	}
+	return replies, nil
+}
+
+// name carries any bytes through JSON.
+type name struct {
+	Text string `json:"text"`
+	ID   string `json:"id"` // ready for a query string
+}
+
+func nameOf(raw string) name {
+	const maxShownBytes = 200
+	text := raw
+	if raw == "" || !utf8.ValidString(raw) {
+		text = strconv.Quote(raw)
+	}
+	if len(text) > maxShownBytes {
+		text = strings.ToValidUTF8(text[:maxShownBytes], "") + "…"
+	}
+	return name{Text: text, ID: url.QueryEscape(raw)}
+}

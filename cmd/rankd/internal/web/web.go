@@ -1,0 +1,97 @@
+// Package web serves metrics, health checks and the console over HTTP.
+package web
+
+import (
+	"embed"
+	"io/fs"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/http/pprof"
+	"net/url"
+	"time"
+
+	"golang.org/x/net/netutil"
+
+	"rankd/cmd/rankd/internal/metrics"
+	"rankd/cmd/rankd/internal/server"
+	"rankd/raftfsm"
+)
+
+//go:embed static
+var static embed.FS
+
+type site struct {
+	server  *server.Server
+	node    *raftfsm.Node
+	metrics *metrics.Metrics
+}
+
+// Serve answers until the returned server is closed.
+func Serve(listener net.Listener, clients *server.Server, node *raftfsm.Node, m *metrics.Metrics) *http.Server {
+	s := &site{clients, node, m}
+	pages, _ := fs.Sub(static, "static") // It is embedded.
+	routes := http.NewServeMux()
+	routes.Handle("GET /", http.FileServerFS(pages))
+	routes.Handle("GET /metrics", m.Handler(clients, node))
+	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("ok\n")) })
+	routes.HandleFunc("GET /readyz", s.ready)
+	routes.Handle("GET /api/status", s.guard(answerJSON(s.status)))
+	routes.Handle("GET /api/boards", s.guard(answerJSON(s.boards)))
+	routes.Handle("GET /api/board", s.guard(answerJSON(s.board)))
+	routes.Handle("GET /api/shape", s.guard(answerJSON(s.shape)))
+	if clients.Settings().Profiling == "yes" {
+		for path, handler := range map[string]http.HandlerFunc{"": pprof.Index, "profile": pprof.Profile, "trace": pprof.Trace} {
+			routes.Handle("GET /debug/pprof/"+path, s.guard(handler))
+		}
+	}
+	web := &http.Server{
+		Handler: withPolicy(routes), ErrorLog: slog.NewLogLogger(clients.Logger.Handler(), slog.LevelDebug),
+		ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10,
+	}
+	go func() { _ = web.Serve(netutil.LimitListener(listener, MaxConnections)) }() // It ends only with Close.
+	return web
+}
+
+// MaxConnections keeps browsers and probes from taking the descriptors that the log needs.
+const MaxConnections = 128
+
+func withPolicy(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", "default-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'")
+		w.Header().Set("Cross-Origin-Resource-Policy", "same-origin")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Cache-Control", "no-store")
+		next.ServeHTTP(w, r)
+	})
+}
+
+// guard keeps the data from other sites' pages, and from anyone without the password.
+func (s *site) guard(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		settings, host := s.server.Settings(), (&url.URL{Host: r.Host}).Hostname()
+		_, password, _ := r.BasicAuth()
+		switch from := r.Header.Get("Sec-Fetch-Site"); {
+		case from == "cross-site" || from == "same-site":
+			http.Error(w, "Pages of other sites cannot read this.", http.StatusForbidden)
+		case settings.Password == "" && host != "localhost" && net.ParseIP(host) == nil:
+			// Another site could point its own name at this address.
+			http.Error(w, "Without a password the console answers only at an IP address or localhost.", http.StatusForbidden)
+		case !settings.Admits([]byte(password)):
+			http.Error(w, "The server's password is needed.", http.StatusUnauthorized)
+		default:
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+func (s *site) ready(w http.ResponseWriter, _ *http.Request) {
+	switch leader, _ := s.node.Leader(); {
+	case s.node.Status().Loading:
+		http.Error(w, "loading", http.StatusServiceUnavailable)
+	case leader.ID == "":
+		http.Error(w, "no leader", http.StatusServiceUnavailable)
+	default:
+		_, _ = w.Write([]byte("ok\n"))
+	}
+}

@@ -1,0 +1,45 @@
+package raftfsm
+
+import (
+	"errors"
+	"io"
+)
+
+// OpenSnapshot saves a snapshot that holds every write answered before, and opens it.
+func (n *Node) OpenSnapshot() (data io.ReadCloser, sizeBytes int, err error) {
+	if !n.ready.Load() {
+		return nil, 0, ErrLoading
+	}
+	if err := n.CatchUp(); err != nil {
+		return nil, 0, err
+	}
+	if err := n.Save(); err != nil {
+		return nil, 0, err
+	}
+	latest, _, _ := n.snapshots.Latest()
+	_, data, err = n.snapshots.Open(latest.ID)
+	return data, int(latest.Size), err
+}
+
+// Seed makes a node that was opened on an empty folder a cluster of its own, with the
+// data of a snapshot. Nothing is kept unless data is read to its end without an error.
+func (n *Node) Seed(data io.Reader) error {
+	const index, term = 2, 1 // as if the first entry had been followed by another
+	if n.currentIdentity().Cluster != "" {
+		return errors.New("the folder already holds a node")
+	}
+	sink, err := n.snapshots.Create(1, index, term, configurationOf([]Member{n.self}), 1, nil)
+	if err != nil {
+		return err
+	}
+	if _, err := io.Copy(sink, data); err != nil {
+		return errors.Join(err, sink.Cancel())
+	}
+	if err := n.log.SetUint64([]byte(termKey), term); err != nil {
+		return errors.Join(err, sink.Cancel())
+	}
+	if err := sink.Close(); err != nil {
+		return err
+	}
+	return n.found([]Member{n.self})
+}
