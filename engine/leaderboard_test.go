@@ -200,7 +200,6 @@ func (l *league) checkAll(c *client) {
 	}
 	c.expect("DBSIZE", strconv.Itoa(1+kept))
 	c.checkStructure()
-	c.checkSize()
 }
 
 // play sends a write by any of the ways that lead to the log.
@@ -260,5 +259,11 @@ func TestLeaderboardAgreesWithAPlainModel(t *testing.T) {
 			l.play(heir)
 		}
 		l.checkAll(heir)
+
+		// Tokens take memory that no key accounts for, until their window ends.
+		heir.time += 601_000
+		if heir.runAll("FLUSHALL"); heir.engine.SizeBytes() != 0 {
+			t.Fatalf("SizeBytes is %d with no key and no token", heir.engine.SizeBytes())
+		}
 	})
 }
