@@ -1,21 +1,41 @@
 export CGO_ENABLED := 0
+export GOFLAGS += -trimpath
 # Property tests draw the same cases every time, unless given another seed.
 export RAPID_SEED ?= 1
 
-.PHONY: run cluster build test soak bench bench-scale
+PREFIX ?= /usr/local
+PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
+
+.PHONY: run cluster build install dist test soak bench bench-scale
 
 run: build
-	bin/rankd $(ARGS)
+	bin/rankd --http-addr 127.0.0.1:8379 $(ARGS)
 
-# Three nodes, for clients on ports 6379 to 6381. Ctrl-C stops them all.
+# Three nodes, for clients on ports 6379 to 6381 and browsers on 8379 to 8381. Ctrl-C stops them all.
 cluster: build
 	@pids=; for i in 1 2 3; do \
 		bin/rankd --node-id n$$i --port $$((6378 + i)) --dir rankd-cluster/n$$i --raft-addr 127.0.0.1:700$$i \
+			--http-addr 127.0.0.1:$$((8378 + i)) \
 			--peers n1=127.0.0.1:7001,n2=127.0.0.1:7002,n3=127.0.0.1:7003 $(ARGS) & pids="$$pids $$!"; \
 	done; trap : INT; trap 'kill $$pids' TERM; wait; wait
 
 build:
 	go build -o bin/rankd ./cmd/rankd
+
+install: build
+	install -d "$(DESTDIR)$(PREFIX)/bin"
+	install bin/rankd "$(DESTDIR)$(PREFIX)/bin"
+
+dist: build
+	rm -rf dist
+	set -e; version=$$(bin/rankd --version | awk '{ print $$NF }'); for platform in $(PLATFORMS); do \
+		name=rankd-$$version-$$platform; \
+		GOOS=$${platform%-*} GOARCH=$${platform#*-} go build -ldflags=-s -o dist/$$name/rankd ./cmd/rankd; \
+		cp -R LICENSE README.md docs cmd/rankd/rankd.service dist/$$name; \
+		tar -C dist -czf dist/$$name.tar.gz $$name; \
+		rm -r dist/$$name; \
+	done
+	cd dist && shasum -a 256 *.tar.gz > SHA256SUMS
 
 test:
 	go test ./...

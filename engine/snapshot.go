@@ -15,7 +15,7 @@ import (
 // each of the others one step of a keyspace.Snapshot.
 const (
 	snapshotFormat = 1
-	// A step of this size keeps writers out for well under a millisecond.
+	// A step of this size keeps writers out for about a millisecond.
 	snapshotStepBytes = 256 << 10
 )
 

@@ -362,3 +362,28 @@ func TestCloseReturnsAllMappedMemory(t *testing.T) {
 		t.Errorf("%d bytes are still mapped", MappedBytes()-before)
 	}
 }
+
+func TestWritersCannotStarveASnapshot(t *testing.T) {
+	c := newClient(t, board.DefaultLayout())
+	raise := func(members, by int) {
+		add := command{"ZADD", "b"}
+		for i := range members {
+			add = append(add, strconv.Itoa(i+by), strconv.Itoa(i))
+		}
+		c.call(add...)
+	}
+	raise(20_000, 0)
+	steps := func(writers int) (n int) {
+		if _, err := c.saveWhile(1000, func(int) error {
+			n++
+			raise(writers, n)
+			return nil
+		}); err != nil {
+			t.Fatal(err)
+		}
+		return n
+	}
+	if quiet, busy := steps(1), steps(50); busy > quiet/4 {
+		t.Errorf("a snapshot takes %d steps beside few writes, and %d beside many", quiet, busy)
+	}
+}

@@ -9,8 +9,8 @@ import (
 
 var update = flag.Bool("update", false, "rewrite generated files")
 
-// Every version must open the folder in testdata/format1 and give the answers in
-// format1-reads.txt. Once that format is released, neither may change.
+// Every version must open the folder testdata/format1 and its backup, and give the
+// answers in format1-reads.txt. Once that format is released, none of them may change.
 func TestFormat1Opens(t *testing.T) {
 	const folder = "testdata/format1"
 	if *update {
@@ -18,6 +18,9 @@ func TestFormat1Opens(t *testing.T) {
 		p := start(t, folder)
 		playScript(t, p.connect(), folder+"-writes.txt")
 		p.terminate()
+		copied := t.TempDir()
+		must(t, os.CopyFS(copied, os.DirFS(folder)))
+		start(t, copied).tool("", "backup", folder+".backup")
 	}
 	dir := t.TempDir()
 	must(t, os.CopyFS(dir, os.DirFS(folder)))
@@ -26,6 +29,10 @@ func TestFormat1Opens(t *testing.T) {
 
 	p.connect().expect("SAVE", "+OK")
 	p.kill()
+	playScript(t, start(t, dir).connect(), folder+"-reads.txt")
+
+	dir = t.TempDir()
+	runTool(t, "", binary, "restore", "--dir", dir, folder+".backup")
 	playScript(t, start(t, dir).connect(), folder+"-reads.txt")
 }
 

@@ -38,6 +38,18 @@ func TestNearlyFullDiskRefusesGrowth(t *testing.T) {
 	c.expect("ZADD board 1 new", ":1")
 }
 
+func TestAHugeRangeIsRefusedAndPointsToPaging(t *testing.T) {
+	c := start(t, t.TempDir(), "--max-range-members", "500").connect()
+	c.fill("board", 501)
+	for _, line := range []string{"ZREVRANGE board 0 -1", "ZRANGEBYSCORE board -inf inf", "LB.TOP board 501", "LB.AROUND board 7 250"} {
+		expectContains(t, c.do(line).String(), "-ERR", "max-range-members", "pages")
+	}
+	c.expect("ZRANGESTORE copy board 0 -1", ":501")
+	if n := len(c.do("ZREVRANGE board 1 -1").items); n != 500 {
+		t.Errorf("got %d members", n)
+	}
+}
+
 func TestScriptPastALimitChangesNothing(t *testing.T) {
 	dir := t.TempDir()
 	p := start(t, dir, "--lua-memory-limit", "8mb")

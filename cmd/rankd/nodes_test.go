@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -221,10 +220,4 @@ func truncateLogs(others []*node) {
 	for _, n := range others {
 		n.insist("SAVE", "+OK")
 	}
-}
-
-// rankd runs a subcommand.
-func rankd(t testing.TB, args ...string) (output string, succeeded bool) {
-	printed, err := exec.CommandContext(t.Context(), binary, args...).CombinedOutput()
-	return string(printed), err == nil
 }

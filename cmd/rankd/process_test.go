@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"flag"
 	"fmt"
 	"net"
 	"os"
@@ -25,9 +26,15 @@ const patience = time.Minute
 // binary is the real program, built once for all tests.
 var binary string
 
+var installed = flag.String("binary", "", "test this rankd, and build none")
+
 func TestMain(m *testing.M) { os.Exit(buildAndRun(m)) }
 
 func buildAndRun(m *testing.M) int {
+	if flag.Parse(); *installed != "" {
+		binary = *installed
+		return m.Run()
+	}
 	dir, err := os.MkdirTemp("", "rankd-test")
 	if err != nil {
 		panic(err)

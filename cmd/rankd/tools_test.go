@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/exec"
 	"strings"
@@ -10,7 +11,7 @@ import (
 )
 
 // runTool returns what a program prints, once it has succeeded.
-func runTool(t *testing.T, input, program string, args ...string) string {
+func runTool(t testing.TB, input, program string, args ...string) string {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), 3*patience)
 	defer cancel()
@@ -52,6 +53,21 @@ func TestRedisCLIModes(t *testing.T) {
 	eventually(t, "--stat counts four keys", func() bool { return strings.Contains(output.output(), "\n4  ") })
 	must(t, stat.Process.Kill())
 	_ = stat.Wait()
+}
+
+// .ci/packages runs this on each installed binary too.
+func TestMainJob(t *testing.T) {
+	cli, dir := needProgram(t, "redis-cli", "8.8."), t.TempDir()
+	var players strings.Builder
+	for i := range 100_000 {
+		fmt.Fprintf(&players, "ZADD ladder %d user:%012d\r\n", i, i)
+	}
+	p := start(t, dir)
+	expectContains(t, runTool(t, players.String(), cli, "-p", p.port, "--pipe"), "errors: 0, replies: 100000")
+	p.kill()
+	c := start(t, dir).connect()
+	c.expect("ZREVRANK ladder user:000000000007", ":99992")
+	expectContains(t, c.do("ZREVRANGE ladder 0 0").String(), "user:000000099999")
 }
 
 func TestRedisBenchmark(t *testing.T) {

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"rankd/skiplist"
+
 	"pgregory.net/rapid"
 )
 
@@ -213,6 +215,31 @@ func TestShardsSplitAndMergeWithSize(t *testing.T) {
 	b.RemoveRange(0, 9_990)
 	if shards := len(b.sharded.shards.shards); shards != 1 || b.SizeBytes() > full/100 {
 		t.Fatalf("%d shards and %d of %d bytes hold ten members", shards, b.SizeBytes(), full)
+	}
+}
+
+func TestSkewedUseKeepsBlocksFullAndShardsEven(t *testing.T) {
+	const members, shardLen = 20_000, 1500 // Larger buffers are rounded up to huge pages.
+	name := func(i int) string { return fmt.Sprintf("user:%012d", i*7919%members) }
+	build := func(passes ...func(i int) int) (sizeBytes, shards int) {
+		b := New(&Layout{BlockLen: skiplist.MaxBlockLen, ShardLen: shardLen, SegmentBits: 4})
+		defer b.Release()
+		for _, score := range passes {
+			for i := range members {
+				set(&b, name(i), float64(score(i)))
+			}
+		}
+		if err := b.Check(); err != nil {
+			t.Fatal(err)
+		}
+		return b.SizeBytes(), len(b.Shards())
+	}
+	scattered, same, rising := func(i int) int { return i * i % 100_003 }, func(int) int { return 1 << 30 }, func(i int) int { return i }
+	usualBytes, _ := build(scattered)
+	for shape, passes := range map[string][]func(int) int{"one score": {same}, "rising": {rising}, "all jump to the top": {scattered, same}} {
+		if sizeBytes, shards := build(passes...); sizeBytes > usualBytes*5/4 || shards < members/shardLen || shards > 3*members/shardLen {
+			t.Errorf("%s: %d shards take %d bytes, and a usual board %d", shape, shards, sizeBytes, usualBytes)
+		}
 	}
 }
 

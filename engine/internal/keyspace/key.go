@@ -103,7 +103,7 @@ func (k *Key) detach() *Value {
 func (k *Key) change() *Value {
 	s := k.space
 	if s.snapshot != nil {
-		s.snapshot.capture(k.db, k.name, k.value)
+		s.snapshot.beforeChange(k.db, k.name, k.value)
 	}
 	if s.trial == nil {
 		k.value.version = s.entries

@@ -20,6 +20,8 @@ type Snapshot struct {
 
 	records []byte // encoded and not yet handed over
 	large   []largeValue
+	// owedBytes lengthens the next steps after many changes.
+	owedBytes int
 
 	cancelled, ended bool
 }
@@ -44,6 +46,17 @@ func (s *Keyspace) StartSnapshot() *Snapshot {
 	return s.snapshot
 }
 
+// bytesPerChange take about as long to save as one change takes to apply. Matching
+// the writers so keeps them from starving a snapshot, while the log that a restart
+// has to replay grows without bound.
+const bytesPerChange = 640
+
+// beforeChange captures a value as it is.
+func (n *Snapshot) beforeChange(db int, name []byte, value *Value) {
+	n.owedBytes += bytesPerChange
+	n.capture(db, name, value)
+}
+
 func (n *Snapshot) capture(db int, name []byte, value *Value) {
 	if value.epoch == n.space.epoch {
 		return
@@ -56,12 +69,14 @@ func (n *Snapshot) capture(db int, name []byte, value *Value) {
 	}
 }
 
-// Step returns about sizeBytes of whole records, which follow those of the last
-// step. spare is a buffer that it may reuse.
+// Step returns whole records, which follow those of the last step: about sizeBytes,
+// or up to ten times that under heavy writes. spare is a buffer that it may reuse.
 func (n *Snapshot) Step(sizeBytes int, spare []byte) (records []byte, done bool, err error) {
 	if n.ended {
 		return nil, true, ErrSnapshotEnded
 	}
+	extraBytes := min(n.owedBytes, 9*sizeBytes)
+	n.owedBytes, sizeBytes = n.owedBytes-extraBytes, sizeBytes+extraBytes
 	// Some work yields no bytes, such as passing what is newer than the snapshot.
 	const bytesPerItem = 16
 	for budget := sizeBytes/bytesPerItem + 1; budget > 0 && len(n.records) < sizeBytes && !n.ended; {

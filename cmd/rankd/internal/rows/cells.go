@@ -106,7 +106,6 @@ type dialect struct {
 }
 
 func readSample(sample []byte, delimiter rune, quotes bool, skipped int) dialect {
-	const sampleRows = 500
 	d, r := dialect{delimiter: delimiter, quotes: quotes}, newCellReader(bytes.NewReader(sample), delimiter, quotes, skipped)
 	for len(d.rows) < sampleRows {
 		cells, err := r.next()
@@ -125,8 +124,11 @@ func readSample(sample []byte, delimiter rune, quotes bool, skipped int) dialect
 	return d
 }
 
-// fit counts the rows that could hold a member and a score.
+// fit counts the rows that could hold a member and a score. A first row of usual names outweighs them all.
 func (d dialect) fit() (n int) {
+	if len(d.rows) > 0 && isKnownHeader(d.rows[0], Options{}) {
+		n = sampleRows
+	}
 	for _, row := range d.rows {
 		if filled, numbers := row.count(); filled > 1 && numbers > 0 {
 			n++

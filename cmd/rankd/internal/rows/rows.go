@@ -7,6 +7,7 @@ package rows
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -21,6 +22,7 @@ import (
 
 const (
 	sampleBytes = 256 << 10
+	sampleRows  = 500
 	maxRowBytes = 4 << 20
 )
 
@@ -55,6 +57,9 @@ var ErrNoRows = errors.New("it holds no rows")
 
 var jsonArray, jsonObject = regexp.MustCompile(`^\s*\[\s*\{`), regexp.MustCompile(`^\s*\{\s*"`)
 
+// separatorHint is a first line that is meant for Excel.
+var separatorHint = regexp.MustCompile(`^"?sep=(.)"?\r?\n`)
+
 // NewReader looks at the start of a file.
 func NewReader(file io.Reader, options Options) (Reader, error) {
 	characters := encoding.Nop
@@ -69,6 +74,11 @@ func NewReader(file io.Reader, options Options) (Reader, error) {
 		if _, err := text.ReadSlice('\n'); err != nil {
 			return nil, fmt.Errorf("--skip-lines: line %d: %w", skipped+1, err)
 		}
+	}
+	start, _ := text.Peek(len(`"sep=;"\r\n`)) // The next Peek meets any error again.
+	if hint := separatorHint.FindSubmatch(start); hint != nil {
+		options.Delimiter, options.SkipLines = cmp.Or(options.Delimiter, string(hint[1])), options.SkipLines+1
+		_, _ = text.Discard(len(hint[0]))
 	}
 	sample, err := text.Peek(sampleBytes)
 	if err != nil && !errors.Is(err, io.EOF) {
