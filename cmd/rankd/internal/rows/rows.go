@@ -39,6 +39,7 @@ type Options struct {
 	Delimiter                 string
 	Header                    string // yes or no
 	Decimal                   string // point or comma
+	TotalRow                  string // skip or keep
 	MemberColumn, ScoreColumn string // a name, or a number from 1
 	SkipLines                 int
 	NoQuotes                  bool

@@ -16,6 +16,7 @@ type tableReader struct {
 	firstLine            int
 	member, score, width int
 	numbers              numberReader
+	totals               totalSpotter
 	isExport             bool // its members are exact, and escaped
 }
 
@@ -40,6 +41,7 @@ func newTableReader(text *bufio.Reader, sample []byte, o Options) (Reader, error
 		return nil, atLine(r.header.line, fmt.Errorf("%.60q is no score; if the line is a header, give --header yes", r.header.cell(r.score)))
 	}
 	r.firstLine, r.width = body[0].line, len(columns)
+	r.totals.choice = o.TotalRow
 	r.isExport = r.header != nil && slices.Equal(r.header.cells, exportHeader)
 	r.numbers = numberReader{mark: map[string]byte{"point": '.', "comma": ','}[o.Decimal], semicolons: d.delimiter == ';'}
 	for _, row := range body {
@@ -123,18 +125,24 @@ func (r *tableReader) Layout() string {
 }
 
 func (r *tableReader) Next() (Row, error) {
-	cells, err := r.cells.next()
-	for err == nil && r.cells.line < r.firstLine {
-		cells, err = r.cells.next()
+	for {
+		cells, err := r.cells.next()
+		if err != nil {
+			return Row{}, err
+		} else if r.cells.line < r.firstLine {
+			continue
+		}
+		row, err := r.parse(cells)
+		skip := false
+		if err == nil && !r.isExport {
+			skip, err = r.totals.skips(row)
+		}
+		if err != nil {
+			return row, atLine(r.cells.line, err)
+		} else if !skip {
+			return row, nil
+		}
 	}
-	if err != nil {
-		return Row{}, err
-	}
-	row, err := r.parse(cells)
-	if err != nil {
-		return row, atLine(r.cells.line, err)
-	}
-	return row, nil
 }
 
 func (r *tableReader) parse(cells []string) (row Row, err error) {

@@ -97,8 +97,8 @@ func playDemo(ctx context.Context, client *redis.Client, players int) error {
 		}
 		games.Do(ctx, "LB.SUBMIT", demoLadder, demoPlayer(n), math.Round(demoSkill(n, players)+25*rand.NormFloat64()))
 		games.Do(ctx, "LB.SUBMIT", demoHourly, demoPlayer(n), 1+rand.IntN(20))
-		games.Do(ctx, "LB.AROUND", demoLadder, demoPlayer(n), 2)
 	}
+	games.Do(ctx, "LB.TOP", demoLadder, 10)
 	_, err := games.Exec(ctx)
 	return err
 }

@@ -47,6 +47,7 @@ func Import() *cli.Command {
 			&cli.UintFlag{Name: "skip-lines", Category: fromFile, Usage: "the `number` of lines of title to pass over"},
 			&cli.StringFlag{Name: "delimiter", Category: fromFile, Usage: "the `character` between cells, or tab"},
 			oneOf(&cli.StringFlag{Name: "decimal", Category: fromFile, Usage: "the decimal mark: `point|comma`"}, "point", "comma"),
+			oneOf(&cli.StringFlag{Name: "total-row", Category: fromFile, Usage: "what to do with a row that sums those above: `skip|keep`"}, "skip", "keep"),
 			&cli.StringFlag{Name: "encoding", Category: fromFile, Usage: "the file's `charset`, unless it is UTF-8 or has a byte-order mark"},
 			&cli.BoolFlag{Name: "no-quotes", Category: fromFile, Usage: "take quotes as ordinary characters"},
 			databaseFlag(),

@@ -40,6 +40,7 @@ func importFile(ctx context.Context, command *cli.Command, client *redis.Client)
 		Format: command.String("format"), Encoding: command.String("encoding"), Delimiter: command.String("delimiter"),
 		Header: command.String("header"), Decimal: command.String("decimal"), SkipLines: int(command.Uint("skip-lines")),
 		MemberColumn: command.String("member-column"), ScoreColumn: command.String("score-column"), NoQuotes: command.Bool("no-quotes"),
+		TotalRow: command.String("total-row"),
 	})
 	if err == nil {
 		n, err = stage(ctx, client, staging, reader)
