@@ -23,6 +23,8 @@ func lbCreate(x *execution, args [][]byte) error {
 	switch err := cmp.Or(errRules, errKey); {
 	case err != nil:
 		return err
+	case !key.HasRules() && key.IsTied() && rules.Ties == keyspace.ByMember:
+		return replyError("ERR TIES must be FIRST or LAST: the sorted set orders equal scores by arrival")
 	case !key.HasRules():
 		key.SetRules(rules)
 	case key.League().Rules != rules:
@@ -91,11 +93,14 @@ func lbLoad(x *execution, args [][]byte) error {
 		return errTooMany
 	}
 	n := source.Board().Len()
-	if replaces || key.Board().Len() == 0 {
+	if (replaces || key.Board().Len() == 0) && (key.IsTied() || !source.IsTied()) {
 		key.TakeMembers(&source)
 	} else {
+		if replaces {
+			key.RemoveRange(0, key.Board().Len())
+		}
 		// Of two equal scores, the one that ranks better in the source does so here too.
-		fromTop := key.IsAscending() == (key.League().Ties == keyspace.LastToScore)
+		fromTop := key.IsAscending() == (key.Ties() == keyspace.LastToScore)
 		for entry := range source.Board().Range(0, n, fromTop) {
 			if ref := key.Board().Find(entry.Member); !ref.Found || ref.Score != entry.Score {
 				key.SetScore(&ref, entry.Score)
@@ -134,7 +139,7 @@ func lbInfo(x *execution, args [][]byte) error {
 	}
 	x.out.Map(13)
 	x.replyText("order", strings.ToUpper(order))
-	x.replyText("ties", strings.ToUpper(tiesNames[league.Ties]))
+	x.replyText("ties", strings.ToUpper(tiesNames[key.Ties()]))
 	x.replyText("keep", strings.ToUpper(keepNames[league.Keep]))
 	x.replyNumber("cap", league.Cap, league.Cap > 0)
 	x.replyText("reset", league.Cron)

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -74,7 +75,7 @@ func TestTokensAreRefusedAtTheCapAndEndWithTheirBoard(t *testing.T) {
 	c.expect("ZSCORE c a", `"3"`)
 	c.runAll("DEL c; ZADD c 0 other; LB.SUBMIT c a 7 ID x")
 	c.expect("ZSCORE c a", `"7"`)
-	c.runAll("FLUSHALL")
+	c.runAll("DEL c")
 	held := c.engine.SizeBytes()
 	if !c.engine.HasExpired(30_000) {
 		t.Error("nothing asks for the tokens to be freed")
@@ -107,4 +108,53 @@ func TestLoadKeepsTheRulesAndTheSourcesTies(t *testing.T) {
 			expectOrder(map[string]string{"FIRST": "m z a new", "LAST": "new m z a"}[ties])
 		}
 	}
+}
+
+func TestFlushingAllFreesTokensAndKeepsTheirLimits(t *testing.T) {
+	c := newClient(t, tinyLayout())
+	c.runAll("LB.TOKENS CAP 1; LB.SUBMIT b a 1 ID x; SELECT 1; FLUSHDB")
+	c.expect("LB.TOKENS", `["window" 600 "cap" 1 "held" 1]`)
+	c.runAll("FLUSHALL")
+	c.expect("LB.TOKENS", `["window" 600 "cap" 1 "held" 0]`)
+}
+
+func TestABoardPrunesOnlyItsOwnLivingArchives(t *testing.T) {
+	c := newClient(t, tinyLayout())
+	rotate := func(key string) { c.runAll("ZADD " + key + " 1 x; LB.ROTATE " + key) }
+	c.runAll("LB.CREATE a ARCHIVE 2")
+	rotate("a")
+	c.runAll("RENAME a b; DEL a:season:1; LB.CREATE a")
+	for _, key := range []string{"a", "b", "b"} {
+		rotate(key)
+	}
+	c.runAll("DEL b:season:3")
+	rotate("b")
+	c.expect("EXISTS a:season:1 b:season:2 b:season:4", "3")
+
+	before := c.engine.SizeBytes()
+	for season := 2; season < 500; season++ {
+		rotate("a")
+		c.runAll(fmt.Sprint("DEL a:season:", season))
+	}
+	if grown := c.engine.SizeBytes() - before; grown > 500 {
+		t.Errorf("deleted archives still take %d bytes", grown)
+	}
+}
+
+func TestDowntimeOverAResetAndThenAnExpiryKeepsTheSeason(t *testing.T) {
+	c := newClient(t, tinyLayout())
+	c.runAll("LB.CREATE late RESET @hourly; ZADD late 1 a; PEXPIREAT late 3700000; LB.CREATE early RESET @hourly; ZADD early 1 a; PEXPIREAT early 3500000")
+	c.advance(4_000_000)
+	c.expect("KEYS *", `["late:season:1"]`)
+	c.expect("TTL late:season:1", "-1")
+}
+
+func TestTheOrderOfTiesAlwaysMatchesTheRule(t *testing.T) {
+	inEachForm(t, func(t *testing.T, c *client) {
+		c.runAll("LB.CREATE f TIES FIRST; ZADD f 10 a 10 z 9 late; LB.ROTATE f; ZINCRBY f:season:1 1 late")
+		c.expect("ZREVRANGE f:season:1 0 -1", `["a" "z" "late"]`)
+		c.expect("LB.CREATE f:season:1", "-ERR TIES must be FIRST or LAST: the sorted set orders equal scores by arrival")
+		c.runAll("LB.CREATE m; ZADD m 10 old; LB.LOAD m f:season:1 REPLACE")
+		c.expect("ZRANGEBYLEX m - +", `["a" "late" "z"]`)
+	})
 }

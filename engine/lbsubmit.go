@@ -83,7 +83,7 @@ func submit(key *keyspace.Key, member []byte, score float64) (result submitted, 
 		return result, nil
 	case !ref.Found && s.Len() == board.MaxLen:
 		return result, errTooMany
-	case !ref.Found && rules.Cap > 0 && s.Len() >= rules.Cap && s.beats(s.at(s.Len()-1).Score, score):
+	case !ref.Found && rules.Cap > 0 && s.Len() >= rules.Cap && s.isBeyondLast(board.Entry{Member: member, Score: score, Tie: key.NextTie()}):
 		return result, nil
 	}
 	key.SetScore(&ref, score)

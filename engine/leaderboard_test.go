@@ -260,8 +260,6 @@ func TestLeaderboardAgreesWithAPlainModel(t *testing.T) {
 		}
 		l.checkAll(heir)
 
-		// Tokens take memory that no key accounts for, until their window ends.
-		heir.time += 601_000
 		if heir.runAll("FLUSHALL"); heir.engine.SizeBytes() != 0 {
 			t.Fatalf("SizeBytes is %d with no key and no token", heir.engine.SizeBytes())
 		}

@@ -19,6 +19,10 @@ func (s standings) beats(score, other float64) bool {
 	return score != other && (score < other) == s.ascending
 }
 
+func (s standings) isBeyondLast(entry board.Entry) bool {
+	return (board.Compare(entry, s.at(s.Len()-1)) > 0) == s.ascending
+}
+
 // flip turns a place into a rank of the board, or back.
 func (s standings) flip(n int) int {
 	if s.ascending {

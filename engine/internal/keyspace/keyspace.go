@@ -80,9 +80,9 @@ func (s *Keyspace) Entries() int { return s.entries }
 func (s *Keyspace) StartEntry(time int) {
 	s.time = max(s.time, time)
 	s.entries++
+	s.endSeasons()
 	s.reap()
 	s.forgetTokens()
-	s.endSeasons()
 }
 
 // Len is the number of keys in a database.
@@ -123,6 +123,9 @@ func (s *Keyspace) RandomKey(db int, random func(below int) int) []byte {
 func (s *Keyspace) Flush(first, last int) {
 	for db := first; db <= last; db++ {
 		s.flush(db)
+	}
+	if last-first+1 == Databases {
+		s.flushTokens()
 	}
 	if s.trial == nil && s.Listener != nil {
 		s.Listener.Flushed()

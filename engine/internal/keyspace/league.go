@@ -41,18 +41,28 @@ type Rules struct {
 type League struct {
 	Rules
 	Season    int
-	NextReset int      // Unix milliseconds, or 0
-	Archived  []string // keys, oldest first
+	NextReset int       // Unix milliseconds, or 0
+	archived  []archive // oldest first
+}
+
+// archive is a board's claim to a key. The serial tells whether something else has taken the name since.
+type archive struct {
+	name   string
+	serial int
 }
 
 // traits say how a sorted set is read. An archive keeps them, without the rules.
 type traits uint8
 
-const (
-	ascending traits = 1 << iota
-	tied             // equal scores may be out of the order of their names
-	archived
-)
+// The bits above ascending hold the Ties.
+const ascending traits = 1
+
+func traitsOf(rules Rules) traits {
+	if rules.Ascending {
+		return traits(rules.Ties)<<1 | ascending
+	}
+	return traits(rules.Ties) << 1
+}
 
 var plainLeague = League{Rules: Rules{Archives: AllArchives}}
 
@@ -69,24 +79,25 @@ func (k *Key) League() *League {
 func (k *Key) HasRules() bool { return k.League() != &plainLeague }
 
 // IsAscending reports whether the lowest score is the best.
-func (k *Key) IsAscending() bool { return k.has(ascending) }
+func (k *Key) IsAscending() bool { return k.traits()&ascending != 0 }
+
+// Ties says how the key orders equal scores.
+func (k *Key) Ties() Ties { return Ties(k.traits() >> 1) }
 
 // IsTied reports whether equal scores may be out of the order of their names.
-func (k *Key) IsTied() bool { return k.has(tied) }
+func (k *Key) IsTied() bool { return k.Ties() != ByMember }
 
-func (k *Key) has(trait traits) bool { return k.value != nil && k.value.traits&trait != 0 }
+func (k *Key) traits() traits {
+	if k.value == nil {
+		return 0
+	}
+	return k.value.traits
+}
 
-// SetRules makes a board of a key that is missing or an ordinary sorted set.
+// SetRules makes a board of a key that is missing or a sorted set. One that is tied must stay so.
 func (k *Key) SetRules(rules Rules) {
-	value := k.changeOrCreate(SortedSet)
-	traits := value.traits & tied
-	if rules.Ascending {
-		traits |= ascending
-	}
-	if rules.Ties != ByMember {
-		traits |= tied
-	}
-	k.setLeague(&League{Rules: rules, Season: k.freeSeason(1), NextReset: nextReset(rules, k.space.time)}, traits)
+	k.changeOrCreate(SortedSet)
+	k.setLeague(&League{Rules: rules, Season: k.freeSeason(1), NextReset: nextReset(rules, k.space.time)}, traitsOf(rules))
 	k.Trim()
 }
 
@@ -101,10 +112,10 @@ func (k *Key) setLeague(league *League, traits traits) {
 
 // NextTie is the tie that a member would get for a new score.
 func (k *Key) NextTie() int64 {
-	switch rules := &k.League().Rules; {
-	case rules.Ties == ByMember:
+	switch ties := k.Ties(); {
+	case ties == ByMember:
 		return 0
-	case (rules.Ties == FirstToScore) == rules.Ascending:
+	case (ties == FirstToScore) == k.IsAscending():
 		return int64(k.space.serial + 1)
 	}
 	return -int64(k.space.serial + 1)
@@ -123,11 +134,9 @@ func (k *Key) Trim() {
 }
 
 // TakeMembers gives a key that is missing or a sorted set the members of another, in
-// place of its own and in O(1), and deletes that.
+// place of its own and in O(1), and deletes that. If the source is tied, the key must be.
 func (k *Key) TakeMembers(source *Key) {
-	if k.changeOrCreate(SortedSet); source.IsTied() && !k.IsTied() {
-		k.setLeague(k.value.league, k.value.traits|tied)
-	}
+	k.changeOrCreate(SortedSet)
 	k.swapBoards(source)
 	source.Delete()
 }
@@ -147,8 +156,8 @@ func (l *League) sizeBytes() int {
 	if l == nil {
 		return 0
 	}
-	const structBytes, archiveBytes = 112, 48
-	return structBytes + len(l.Cron) + len(l.Zone) + len(l.Archived)*archiveBytes
+	const structBytes, archiveBytes = 112, 56
+	return structBytes + len(l.Cron) + len(l.Zone) + len(l.archived)*archiveBytes
 }
 
 // withoutArchives is for a board that leaves its archives behind.

@@ -47,9 +47,9 @@ func appendValueHeader(records []byte, tag byte, db int, name []byte, value *Val
 	}
 	if l := value.league; l != nil {
 		records = wire.AppendBytes(wire.AppendBytes(wire.AppendFlag(append(records, tagLeague), l.Ascending), l.Cron), l.Zone)
-		records = appendInts(records, int(l.Ties), int(l.Keep), l.Cap, l.Archives-AllArchives, l.Season, l.NextReset, len(l.Archived))
-		for _, name := range l.Archived {
-			records = wire.AppendBytes(records, name)
+		records = appendInts(records, int(l.Ties), int(l.Keep), l.Cap, l.Archives-AllArchives, l.Season, l.NextReset, len(l.archived))
+		for _, a := range l.archived {
+			records = wire.AppendInt(wire.AppendBytes(records, a.name), a.serial)
 		}
 	}
 	return records
@@ -65,7 +65,7 @@ type valueHeader struct {
 func readValueHeader(r *wire.Reader) (h valueHeader) {
 	h.db, h.name = r.IntBelow(ownDatabase+1), r.Bytes()
 	if h.kind, h.version, h.deadline = Kind(r.IntBelow(int(kindCount))), r.Int(), r.Int(); h.kind == SortedSet {
-		h.traits, h.serial = traits(r.IntBelow(1<<8)), r.Int()
+		h.traits, h.serial = traits(r.IntBelow(int(LastToScore+1)<<1)), r.Int()
 	}
 	if len(r.Data) == 0 || r.Data[0] != tagLeague {
 		return h
@@ -75,7 +75,7 @@ func readValueHeader(r *wire.Reader) (h valueHeader) {
 	l.Ties, l.Keep = Ties(r.IntBelow(int(LastToScore)+1)), Keep(r.IntBelow(int(KeepSum)+1))
 	l.Cap, l.Archives, l.Season, l.NextReset = r.Int(), r.Int()+AllArchives, r.Int(), r.Int()
 	for range r.IntBelow(len(r.Data) + 1) {
-		l.Archived = append(l.Archived, string(r.Bytes()))
+		l.archived = append(l.archived, archive{string(r.Bytes()), r.Int()})
 	}
 	h.league = l
 	return h

@@ -2,6 +2,8 @@ package keyspace
 
 import (
 	"bytes"
+	"math"
+	"slices"
 	"strconv"
 
 	"rankd/engine/internal/schedule"
@@ -36,6 +38,9 @@ func (s *Keyspace) endSeasons() {
 	for db, d := range s.databases {
 		for s.ResetsBy(db, s.time) {
 			key := s.Find(db, bytes.Clone(d.resets.At(0).Member))
+			if due := key.overdue; due != nil && due.league.NextReset <= due.deadline {
+				key.value, key.overdue = due, nil // It was alive at the boundary, and expires after this.
+			}
 			if key.reap(); !key.Exists() {
 				continue
 			}
@@ -71,32 +76,48 @@ func (k *Key) freeSeason(from int) int {
 func (k *Key) EndSeason(nextReset int) (name []byte) {
 	league := *k.League()
 	season := k.freeSeason(league.Season)
-	archive := k.archiveOf(season)
+	target := k.archiveOf(season)
 	if k.Board().Len() > 0 {
 		value := newValue(SortedSet, k.space.layout)
-		value.traits = k.value.traits | archived
-		archive.Put(value)
-		k.swapBoards(&archive)
-		league.Archived = append(league.Archived, string(archive.name))
-	}
-	for ; league.Archives != AllArchives && len(league.Archived) > league.Archives; league.Archived = league.Archived[1:] {
-		// Whatever else has taken the name since is not ours to delete.
-		if old := k.space.Find(k.db, []byte(league.Archived[0])); old.has(archived) {
-			old.Delete()
-		}
+		value.traits = k.value.traits
+		target.Put(value)
+		k.swapBoards(&target)
+		league.archived = k.pruneArchives(append(league.archived, archive{string(target.name), value.serial}))
 	}
 	league.Season, league.NextReset = k.freeSeason(season+1), nextReset
 	if k.setLeague(&league, k.value.traits); league.Archives == 0 {
 		return nil
 	}
-	return archive.name
+	return target.name
+}
+
+// pruneArchives deletes those past the limit. It forgets the ones that have gone by
+// other means then, and otherwise only as the list doubles.
+func (k *Key) pruneArchives(list []archive) []archive {
+	limit := k.League().Archives
+	if limit == AllArchives {
+		limit = math.MaxInt
+	}
+	if n := len(list); n > limit || n&(n-1) == 0 {
+		list = slices.DeleteFunc(slices.Clone(list), func(a archive) bool { return !k.owns(a) })
+	}
+	for ; len(list) > limit; list = list[1:] {
+		old := k.space.Find(k.db, []byte(list[0].name))
+		old.Delete()
+	}
+	return list
+}
+
+func (k *Key) owns(a archive) bool {
+	key := k.space.Find(k.db, []byte(a.name))
+	return key.Exists() && key.value.serial == a.serial && !key.HasRules()
 }
 
 // Archives lists the archives of a board that still exist, oldest first.
 func (k *Key) Archives() (names [][]byte) {
-	for _, name := range k.League().Archived {
-		if archive := k.space.Find(k.db, []byte(name)); archive.has(archived) {
-			names = append(names, archive.name)
+	for _, a := range k.League().archived {
+		if k.owns(a) {
+			names = append(names, []byte(a.name))
 		}
 	}
 	return names

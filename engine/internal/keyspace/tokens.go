@@ -69,6 +69,14 @@ func (k *Key) Remember(member, token, reply []byte) {
 	replies.SetField(digest, reply)
 }
 
+// flushTokens leaves the limits.
+func (s *Keyspace) flushTokens() {
+	for _, name := range [][]byte{tokenDeadlines, tokenReplies} {
+		key := s.Find(ownDatabase, name)
+		key.Delete()
+	}
+}
+
 // forgetTokens frees some that no longer count.
 func (s *Keyspace) forgetTokens() {
 	const perEntry = 4096 // Entries come quickly enough to outpace new tokens.

@@ -81,7 +81,7 @@ func (v *Value) dict() *dict.Dict { return v.content.(*dict.Dict) }
 func (v *Value) text() *text { return v.content.(*text) }
 
 func (v *Value) clone(layout *board.Layout) *Value {
-	clone := &Value{kind: v.kind, traits: v.traits &^ archived, deadline: v.deadline, league: v.league.withoutArchives()}
+	clone := &Value{kind: v.kind, traits: v.traits, deadline: v.deadline, league: v.league.withoutArchives()}
 	switch v.kind {
 	case String:
 		clone.content = NewString(v.text().bytes).content

@@ -96,7 +96,7 @@ func createStaging(ctx context.Context, client *redis.Client, staging, key strin
 
 // stage reads the next batch while the server takes this one, in order.
 func stage(ctx context.Context, client *redis.Client, staging string, reader rows.Reader) (n int, err error) {
-	const batchRows, batchBytes = 20_000, 1 << 20
+	const batchRows, batchBytes = 5000, 1 << 20
 	sent := make(chan error, 1)
 	sent <- nil
 	for err == nil {
