@@ -6,11 +6,12 @@ import (
 )
 
 // OpenSnapshot saves a snapshot that holds every write answered before, and opens it.
-func (n *Node) OpenSnapshot() (data io.ReadCloser, sizeBytes int, err error) {
+// With allowStale, a node that has no leader gives what it has.
+func (n *Node) OpenSnapshot(allowStale bool) (data io.ReadCloser, sizeBytes int, err error) {
 	if !n.ready.Load() {
 		return nil, 0, ErrLoading
 	}
-	if err := n.CatchUp(); err != nil {
+	if err := n.CatchUp(); err != nil && !allowStale {
 		return nil, 0, err
 	}
 	if err := n.Save(); err != nil {

@@ -15,6 +15,11 @@ func TestBackupOfAFollowerRestoresAsASingleNode(t *testing.T) {
 	first := c.do("LB.SUBMIT gifts ada 5 ID once").String()
 	followers[0].tool("", "backup", path)
 	c.expect("DEL b", ":1")
+	expectFailure(t, "plain file", "", "backup", "--addr", leader.address(), t.TempDir())
+	leader.kill()
+	followers[1].kill()
+	expectFailure(t, "no leader", "", "backup", "--addr", followers[0].address(), path)
+	followers[0].tool("", "backup", "--stale", path+".stale")
 
 	runTool(t, "", binary, "restore", "--dir", dir, path)
 	p := start(t, dir)

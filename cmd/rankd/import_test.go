@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -117,4 +118,22 @@ func TestImportFromRedis(t *testing.T) {
 	here.expect("EXPIRE big 5010 GT", ":1") // only a key with an earlier deadline
 	here.expect("EXPIRE big 4000 LT", ":1")
 	expectFailure(t, "the same server", "", "import", "--addr", p.address(), "--from", "redis://"+p.address())
+}
+
+func TestImportKeepsNoPartOfAKeyThatVanishes(t *testing.T) {
+	source, p := start(t, t.TempDir()), start(t, t.TempDir())
+	there, here, done := source.connect(), p.connect(), make(chan string, 1)
+	const members = 300_000
+	there.fill("big", members)
+	go func() {
+		output, _ := rankd(t, "import", "--addr", p.address(), "--from", "redis://"+source.address())
+		done <- output
+	}()
+	eventually(t, "the copy starts", func() bool { return here.do("DBSIZE").text != "0" })
+	there.expect("DEL big", ":1")
+	// On a very slow machine the copy may have been whole already.
+	if output := <-done; here.do("ZCARD big").text != strconv.Itoa(members) {
+		expectContains(t, output, `skipped "big"`)
+		here.expect("DBSIZE", ":0")
+	}
 }

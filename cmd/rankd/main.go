@@ -26,6 +26,12 @@ func main() {
 		Flags:           serverFlags(),
 		Commands:        []*cli.Command{tool.Import(), tool.Export(), tool.Backup(), tool.Restore(exit), tool.Cluster(exit), tool.Demo()},
 		HideHelpCommand: true,
+		Before: func(ctx context.Context, command *cli.Command) (context.Context, error) {
+			if name := command.Args().First(); command.Command(name) != nil && os.Args[1] != name {
+				return ctx, fmt.Errorf("flags go after %s, and --addr picks the server; see rankd %[1]s --help", name)
+			}
+			return ctx, nil
+		},
 		Action: func(ctx context.Context, command *cli.Command) error {
 			if command.Args().Present() {
 				return fmt.Errorf("unexpected argument %q; see rankd --help", command.Args().First())

@@ -40,6 +40,7 @@ func TestSubcommandsTakeThePasswordAndTLS(t *testing.T) {
 	t.Setenv("RANKD_REQUIREPASS", "sesame")
 	expectContains(t, runTool(t, "", binary, "export", "--key", "b", "--addr", "127.0.0.1:"+port,
 		"--cacert", ours.certFile, "--cert", ours.certFile, "--cert-key", ours.keyFile), "1,a,1\n")
+	expectFailure(t, "--addr picks the server", "", "--port", p.port, "export", "--addr", p.address(), "--key", "b")
 	p.kill()
 	expectFailure(t, "cannot reach "+p.address(), "", "export", "--addr", p.address(), "--key", "b")
 	expectFailure(t, "see rankd export --help", "", "export", "--addr", p.address(), "--format", "xml")

@@ -294,6 +294,14 @@ func (b *Board) unpack() {
 	b.sharded.append(entries)
 }
 
+// Reserve prepares an empty board for n members.
+func (b *Board) Reserve(n int) {
+	if n > b.layout.PackedLen && b.sharded == nil {
+		b.unpack()
+		b.sharded.members.Reserve(n)
+	}
+}
+
 // Append adds new members that are in order and sort after all others. It is
 // the quick way to build a board.
 func (b *Board) Append(entries []Entry) {

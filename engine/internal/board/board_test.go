@@ -8,6 +8,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -311,5 +312,33 @@ func BenchmarkHugeBoard(b *testing.B) {
 		run("rank", Look, func(ref *Ref, _ Entry) { huge.Rank(ref) })
 		run("move", Assign, func(ref *Ref, entry Entry) { huge.Set(ref, entry.Score) })
 		huge.Release()
+	}
+}
+
+// BenchmarkRankOverHashShards shows what cutting a board by hash would cost: a rank needs a search in every part.
+func BenchmarkRankOverHashShards(b *testing.B) {
+	const members = 10_000_000
+	for _, parts := range []int{1, 4, 16} {
+		random, boards := rand.New(rand.NewPCG(1, 2)), make([]Board, parts)
+		for i := range boards {
+			boards[i] = New(DefaultLayout())
+		}
+		for i := range members {
+			set(&boards[i%parts], strconv.Itoa(i), float64(i*7919%members))
+		}
+		b.Run(fmt.Sprint("parts=", parts), func(b *testing.B) {
+			for member := []byte(nil); b.Loop(); {
+				id := random.IntN(members)
+				member = strconv.AppendInt(member[:0], int64(id), 10)
+				ref := boards[id%parts].Find(member)
+				boards[id%parts].Rank(&ref)
+				for other := 1; other < parts; other++ {
+					boards[(id+other)%parts].CountBelow(ref.Score, false)
+				}
+			}
+		})
+		for i := range boards {
+			boards[i].Release()
+		}
 	}
 }

@@ -198,7 +198,10 @@ func (s *sharded) append(entries []Entry) {
 	for batch := range slices.Chunk(entries, appendBatchLen) {
 		for i, entry := range batch {
 			hashes[i] = s.members.Hash(entry.Member)
-			s.members.PrefetchBucket(hashes[i])
+		}
+		// Misses overlap only if little comes between them.
+		for _, hash := range hashes[:len(batch)] {
+			s.members.PrefetchForAdd(hash)
 		}
 		for i, entry := range batch {
 			scores[i], handles[i] = withoutNegativeZero(entry.Score), s.members.AddTied(entry.Member, hashes[i], entry.Tie)

@@ -39,6 +39,8 @@ func (e *Extractor) Load(records []byte) (done bool, err error) {
 			e.inCurrent = e.inLarge
 		case tagField:
 			_, _ = r.Bytes(), r.Bytes()
+		case tagMemberCount:
+			r.Int()
 		case tagText:
 			r.Bytes()
 		case tagTombstone:

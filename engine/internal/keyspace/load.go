@@ -23,6 +23,8 @@ func (l *Loader) Load(records []byte) (done bool, err error) {
 		switch tag, kind := r.Int(), l.current.Kind(); {
 		case tag == tagMember && kind == Set, (tag == tagMember || tag == tagTiedMember) && kind == SortedSet:
 			l.members = append(l.members, readMember(tag, r))
+		case tag == tagMemberCount && (kind == Set || kind == SortedSet):
+			l.current.value.board().Reserve(r.IntBelow(board.MaxLen + 1))
 		case tag == tagField && kind == Hash:
 			l.current.value.dict().Set(r.Bytes(), r.Bytes())
 		case tag == tagText && kind == String:

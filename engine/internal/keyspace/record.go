@@ -15,11 +15,12 @@ const (
 	tagResume
 	tagMember // member, score; in ascending order
 	tagEnd
-	tagField      // field, value
-	tagText       // the next piece of a string
-	tagTombstone  // hash, version; oldest first
-	tagTiedMember // member, score, tie
-	tagLeague     // the fields of a League, right after its value
+	tagField       // field, value
+	tagText        // the next piece of a string
+	tagTombstone   // hash, version; oldest first
+	tagTiedMember  // member, score, tie
+	tagLeague      // the fields of a League, right after its value
+	tagMemberCount // of a large board, before its members
 )
 
 func appendState(records []byte, s *Keyspace) []byte {

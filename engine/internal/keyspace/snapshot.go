@@ -63,7 +63,11 @@ func (n *Snapshot) capture(db int, name []byte, value *Value) {
 	}
 	value.epoch = n.space.epoch
 	if walk := value.freeze(); walk != nil {
-		n.large = append(n.large, largeValue{appendValueHeader(nil, tagLargeValue, db, name, value), walk})
+		header := appendValueHeader(nil, tagLargeValue, db, name, value)
+		if value.kind == SortedSet || value.kind == Set {
+			header = appendInts(header, tagMemberCount, value.board().Len())
+		}
+		n.large = append(n.large, largeValue{header, walk})
 	} else {
 		n.records = value.appendItems(appendValueHeader(n.records, tagSmallValue, db, name, value))
 	}

@@ -1,6 +1,10 @@
 package names
 
-import "slices"
+import (
+	"slices"
+
+	"rankd/skiplist/slab"
+)
 
 // segment is a run of buckets for all hashes that start with the same bits.
 type segment struct {
@@ -22,6 +26,22 @@ func (r segmentRef) depth() uint8 { return uint8(r % (1 << refDepthBits)) }
 func (t *Table) segmentOf(hash uint64) segmentRef { return t.directory[hash>>(64-t.depth)] }
 
 func (t *Table) segmentCapacity() int { return bucketLen << t.bucketBits * 7 / 8 }
+
+// Reserve grows an empty table for n names at once. Growing as they come would read each again, twice.
+func (t *Table) Reserve(n int) {
+	for len(t.segments)*t.segmentCapacity() < n {
+		for _, s := range slices.Clone(t.segments) {
+			t.grow(s.prefix)
+		}
+	}
+}
+
+// PrefetchForAdd starts loading what Add reads.
+func (t *Table) PrefetchForAdd(hash uint64) {
+	at := t.home(hash)
+	slab.Prefetch(t.buckets.At(at))
+	slab.Prefetch(&t.segments[at>>t.bucketBits])
+}
 
 // grow makes room in the segment of a hash.
 func (t *Table) grow(hash uint64) {

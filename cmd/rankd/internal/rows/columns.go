@@ -14,7 +14,7 @@ import (
 var (
 	memberNames = []string{"member", "player", "name", "user", "username", "playername", "nickname", "nick", "id", "userid", "playerid", "uid"}
 	scoreNames  = []string{"score", "points", "rating", "elo", "highscore", "total", "value"}
-	rankNames   = []string{"rank", "position", "place", "pos"}
+	rankNames   = []string{"rank", "position", "place", "pos", "#", "no", "no.", "nr", "nr.", "№"}
 )
 
 func folded(name string) string {
@@ -30,6 +30,7 @@ func folded(name string) string {
 type column struct {
 	name            string // empty without a header
 	filled, numeric bool
+	countsRows      bool // it runs 1, 2, 3
 }
 
 // pickColumns goes by the flags, then by the names, then by which holds numbers.
@@ -49,7 +50,9 @@ func pickColumns(columns []column, o Options) (member, score int, err error) {
 		return found[0]
 	}
 	if score < 0 {
-		if score = only(func(c column) bool { return c.numeric }); score < 0 {
+		if score = only(func(c column) bool {
+			return c.numeric && !c.countsRows && !slices.Contains(memberNames, folded(c.name))
+		}); score < 0 {
 			return 0, 0, fmt.Errorf("cannot tell which of %s holds the scores; give --score-column", describe(columns))
 		}
 	}

@@ -14,6 +14,8 @@ var (
 	commaNumber = regexp.MustCompile(`^[+-]?(\d*|[1-9]\d{0,2}([. '’\x{a0}\x{202f}]\d{3})+)(,\d*)?([eE][+-]?\d+)?$`)
 )
 
+var decimalMarks = map[string]byte{"point": '.', "comma": ','}
+
 // numberReader reads scores with one decimal mark, which it learns from the first that shows it.
 type numberReader struct {
 	mark       byte // 0 until it is known

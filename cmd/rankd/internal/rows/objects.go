@@ -23,10 +23,11 @@ type objectReader struct {
 	options       Options
 	member, score string // the fields, once they are picked
 	picked        bool
+	numbers       numberReader // for scores that are strings
 }
 
 func newObjectReader(text io.Reader, o Options) *objectReader {
-	r := &objectReader{lines: bufio.NewScanner(text), line: o.SkipLines, options: o}
+	r := &objectReader{lines: bufio.NewScanner(text), line: o.SkipLines, options: o, numbers: numberReader{mark: decimalMarks[o.Decimal]}}
 	r.lines.Buffer(nil, maxRowBytes)
 	return r
 }
@@ -45,7 +46,9 @@ func (r *objectReader) Next() (Row, error) {
 			return row, err
 		}
 	}
-	if err := r.lines.Err(); err != nil {
+	if err := r.lines.Err(); errors.Is(err, bufio.ErrTooLong) {
+		return Row{}, atLine(r.line+1, fmt.Errorf("the row is longer than %d bytes", maxRowBytes))
+	} else if err != nil {
 		return Row{}, atLine(r.line+1, err)
 	}
 	return Row{}, io.EOF
@@ -77,11 +80,20 @@ func (r *objectReader) parse(line []byte) (row Row, err error) {
 			return row, err
 		}
 	}
-	row.Score, err = (&numberReader{mark: '.'}).read(score)
+	numbers := &numberReader{mark: '.'}
+	if fields[r.score][0] == '"' {
+		numbers = &r.numbers
+	}
+	row.Score, err = numbers.read(score)
 	return row, err
 }
 
 func (r *objectReader) pickFields(fields map[string]json.RawMessage) error {
+	for _, choice := range []string{r.options.MemberColumn, r.options.ScoreColumn} {
+		if looksNumeric(choice) && fields[choice] == nil {
+			return fmt.Errorf("there is no field %q; JSON fields are picked by name", choice)
+		}
+	}
 	var columns []column
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		columns = append(columns, column{name: name, filled: true, numeric: looksNumeric(string(fields[name]))})

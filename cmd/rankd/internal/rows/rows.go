@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	sampleBytes = 256 << 10
+	sampleBytes = maxRowBytes
 	sampleRows  = 500
 	maxRowBytes = 4 << 20
 )

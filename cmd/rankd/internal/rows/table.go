@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode"
 )
 
 // tableReader reads CSV and TSV.
@@ -43,7 +45,7 @@ func newTableReader(text *bufio.Reader, sample []byte, o Options) (Reader, error
 	r.firstLine, r.width = body[0].line, len(columns)
 	r.totals.choice = o.TotalRow
 	r.isExport = r.header != nil && slices.Equal(r.header.cells, exportHeader)
-	r.numbers = numberReader{mark: map[string]byte{"point": '.', "comma": ','}[o.Decimal], semicolons: d.delimiter == ';'}
+	r.numbers = numberReader{mark: decimalMarks[o.Decimal], semicolons: d.delimiter == ';'}
 	for _, row := range body {
 		r.numbers.learn(row.cell(r.score))
 	}
@@ -51,19 +53,25 @@ func newTableReader(text *bufio.Reader, sample []byte, o Options) (Reader, error
 }
 
 func isWord(cell string) bool {
-	return cell != "" && !strings.ContainsAny(cell, `0123456789#\?`) && !slices.Contains([]string{"null", "nan", "n/a", "na", "none", ""}, folded(cell))
+	placeholders := []string{"null", "nan", "n/a", "na", "none", "dnf", "dns", "dq", "tbd"}
+	return strings.ContainsFunc(cell, unicode.IsLetter) && !strings.ContainsFunc(cell, unicode.IsDigit) &&
+		!strings.ContainsAny(cell, `#\?`) && !slices.Contains(placeholders, folded(cell))
 }
 
-func isKnownHeader(row sampleRow, o Options) bool {
+func countKnownNames(row sampleRow, o Options) (known int) {
 	names := slices.Concat(memberNames, scoreNames, rankNames, []string{folded(o.MemberColumn), folded(o.ScoreColumn)})
-	known := 0
 	for _, cell := range row.cells {
 		if cell != "" && !looksNumeric(cell) && slices.Contains(names, folded(cell)) {
 			known++
 		}
 	}
-	filled, numbers := row.count()
-	return filled > 1 && (known > 1 || known == 1 && numbers == 0)
+	return known
+}
+
+func isKnownHeader(row sampleRow, o Options) bool {
+	filled, _ := row.count()
+	known := countKnownNames(row, o)
+	return filled > 1 && (known > 1 || known == 1 && !slices.ContainsFunc(row.cells, func(cell string) bool { return cell != "" && !isWord(cell) }))
 }
 
 // findBody passes any title, and takes the header.
@@ -77,7 +85,12 @@ func (r *tableReader) findBody(rows []sampleRow, o Options) ([]sampleRow, error)
 	switch {
 	case o.Header == "no":
 		return rows, nil
-	case known >= 0 && known <= data+1:
+	case known >= 0 && (data < 0 || known <= data):
+		at = known
+	case known == data+1 && countKnownNames(rows[known], o) > 1:
+		if len(rows[data].cells) == len(rows[known].cells) && rows[data].line+1 == rows[known].line {
+			return nil, atLine(rows[data].line, fmt.Errorf("it has a score and stands above the header; if it is a title, give --skip-lines %d", rows[data].line))
+		}
 		at = known
 	case o.Header == "yes":
 	case data == 0:
@@ -104,7 +117,9 @@ func (r *tableReader) describeColumns(body []sampleRow) []column {
 	}
 	for i := range columns {
 		numbers := 0
-		for _, row := range body {
+		columns[i].countsRows = len(columns) > 2 && len(body) > 1
+		for n, row := range body {
+			columns[i].countsRows = columns[i].countsRows && strings.TrimSuffix(row.cell(i), ".") == strconv.Itoa(n+1)
 			if columns[i].filled = columns[i].filled || row.cell(i) != ""; looksNumeric(row.cell(i)) {
 				numbers++
 			}
@@ -163,6 +178,8 @@ func (r *tableReader) parse(cells []string) (row Row, err error) {
 		row.Member, err = unescape(row.Member)
 	} else if row.Member = strings.TrimSpace(row.Member); row.Member == "" {
 		err = errors.New("the member is empty")
+	} else if r.cells.delimiter == '\t' && strings.Contains(row.Member, "\n") && strings.Contains(row.Member, "\t") {
+		err = errors.New("a quote makes one member of several rows; give --no-quotes")
 	}
 	return row, err
 }

@@ -3,12 +3,17 @@ package server
 import (
 	"errors"
 	"io"
+	"strings"
 )
 
 // snapshotOpen serves `rankd backup`. The file stays readable when a newer one replaces it.
-func snapshotOpen(c *client, _ [][]byte) error {
+func snapshotOpen(c *client, args [][]byte) error {
+	allowStale := len(args) == 3 && strings.EqualFold(string(args[2]), "stale")
+	if len(args) > 2 && !allowStale {
+		return errSyntax
+	}
 	c.closeSnapshot()
-	data, sizeBytes, err := c.server.node.OpenSnapshot()
+	data, sizeBytes, err := c.server.node.OpenSnapshot(allowStale)
 	if err != nil {
 		return saveError(err)
 	}

@@ -81,7 +81,7 @@ func adminCommands() []*command {
 		declare("save", 1, admin, save, "", "Saves a snapshot and waits for it. Other clients go on.").having(notInMulti),
 		declare("bgsave", -1, admin, bgsave, "[SCHEDULE]", "Starts a snapshot."),
 		container("snapshot", "Serves `rankd backup` and `rankd export`.",
-			declare("open", 2, admin, snapshotOpen, "", "Saves a snapshot for this connection to read, and gives its size.").having(notInMulti),
+			declare("open", -2, admin, snapshotOpen, "[STALE]", "Saves a snapshot for this connection to read, and gives its size.").having(notInMulti),
 			declare("read", 2, admin, snapshotRead, "", "Gives its next piece, and an empty one at the end.").having(notInMulti),
 		),
 		declare("lastsave", 1, fast, lastsave, "", "Gives the Unix time of the last snapshot."),

@@ -27,14 +27,22 @@ const backupHeader = "rankd backup 1\n"
 
 // Backup is `rankd backup`.
 func Backup() *cli.Command {
-	return online(&cli.Command{Name: "backup", Usage: "copy all data of a running node into a file", ArgsUsage: "FILE", Before: needArguments(1, 1)}, backup)
+	return online(&cli.Command{
+		Name: "backup", Usage: "copy all data of a running node into a file", ArgsUsage: "FILE", Before: needArguments(1, 1),
+		Flags: []cli.Flag{&cli.BoolFlag{Name: "stale", Usage: "take what the node has, even if it is cut off from the leader"}},
+	}, backup)
 }
 
 // readSnapshot has the server save a snapshot, and streams it.
-func readSnapshot(ctx context.Context, client *redis.Client, read func(io.Reader) error) error {
+func readSnapshot(ctx context.Context, client *redis.Client, allowStale bool, read func(io.Reader) error) error {
+	defer closeOnSignal(ctx, client)()
 	conn := client.Conn()
 	defer func() { _ = conn.Close() }() // only read
-	sizeBytes, err := conn.Do(ctx, "SNAPSHOT", "OPEN").Int64()
+	open := []any{"SNAPSHOT", "OPEN"}
+	if allowStale {
+		open = append(open, "STALE")
+	}
+	sizeBytes, err := conn.Do(ctx, open...).Int64()
 	if err != nil {
 		return err
 	}
@@ -65,6 +73,9 @@ func (r *snapshotReader) Read(buffer []byte) (int, error) {
 // backup replaces the file only with one that is whole and synced.
 func backup(ctx context.Context, command *cli.Command, client *redis.Client) error {
 	path := command.Args().First()
+	if err := needPlainFile(path); err != nil {
+		return err
+	}
 	file, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".unfinished")
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
@@ -72,7 +83,7 @@ func backup(ctx context.Context, command *cli.Command, client *redis.Client) err
 	defer func() { _ = os.Remove(file.Name()) }() // It is gone if all went well.
 	out, sum := bufio.NewWriterSize(file, 1<<20), sha256.New()
 	_, _ = out.WriteString(backupHeader) // Flush reports any error.
-	err = readSnapshot(ctx, client, func(snapshot io.Reader) error {
+	err = readSnapshot(ctx, client, command.Bool("stale"), func(snapshot io.Reader) error {
 		return engine.CheckSnapshot(io.TeeReader(snapshot, io.MultiWriter(out, sum)))
 	})
 	_, _ = out.Write(sum.Sum(nil))
@@ -92,6 +103,14 @@ func backup(ctx context.Context, command *cli.Command, client *redis.Client) err
 	return err
 }
 
+// needPlainFile lets one that is missing pass.
+func needPlainFile(path string) error {
+	if info, err := os.Stat(path); path == "-" || err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%s: a backup must be a plain file, not a folder, pipe or device", path)
+	}
+	return nil
+}
+
 // Restore is `rankd restore`. fatal must not return.
 func Restore(fatal func(error)) *cli.Command {
 	return &cli.Command{
@@ -108,6 +127,9 @@ func restore(ctx context.Context, path, dir string, fatal func(error)) error {
 	if entries, err := os.ReadDir(dir); slices.ContainsFunc(entries, isData) {
 		return fmt.Errorf("%s is in use or not empty; restore into a new folder", dir)
 	} else if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	if err := needPlainFile(path); err != nil {
 		return err
 	}
 	file, err := os.Open(path)

@@ -39,9 +39,19 @@ func online(command *cli.Command, run func(context.Context, *cli.Command, *redis
 			return err
 		}
 		defer func() { _ = client.Close() }() // Every reply has arrived.
-		return run(ctx, command, client)
+		if err = run(ctx, command, client); err != nil && ctx.Err() != nil {
+			return errInterrupted
+		}
+		return err
 	}
 	return command
+}
+
+var errInterrupted = errors.New("interrupted")
+
+// closeOnSignal ends the wait for a reply, which go-redis does only for a deadline.
+func closeOnSignal(ctx context.Context, client *redis.Client) (stop func() bool) {
+	return context.AfterFunc(ctx, func() { _ = client.Close() })
 }
 
 func databaseFlag() cli.Flag {

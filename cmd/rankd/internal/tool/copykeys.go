@@ -1,6 +1,7 @@
 package tool
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,10 +29,39 @@ func (m *migration) copyPage(ctx context.Context, page []*transfer, advance func
 			m.target.Del(context.WithoutCancel(ctx), staged...)
 		}
 	}()
+	if err := m.measureStrings(ctx, page); err != nil {
+		return err
+	}
 	for len(page) > 0 && err == nil {
-		page, err = m.copyPieces(ctx, page, advance)
+		n := countLightKeys(page)
+		var unfinished []*transfer
+		unfinished, err = m.copyPieces(ctx, page[:n], advance)
+		page = append(unfinished, page[n:]...)
 	}
 	return err
+}
+
+func (m *migration) measureStrings(ctx context.Context, page []*transfer) error {
+	questions, lengths := m.source.Pipeline(), map[*transfer]*redis.IntCmd{}
+	for _, t := range page {
+		if t.typeName == "string" {
+			lengths[t] = questions.StrLen(ctx, t.key)
+		}
+	}
+	_, err := questions.Exec(ctx)
+	for t, length := range lengths {
+		t.stringBytes = length.Val()
+	}
+	return err
+}
+
+// countLightKeys bounds the memory of a round, since a string comes in one piece.
+func countLightKeys(page []*transfer) (n int) {
+	const roundBytes = 4 << 20
+	for sizeBytes := int64(0); n < len(page) && sizeBytes < roundBytes; n++ {
+		sizeBytes += page[n].stringBytes
+	}
+	return n
 }
 
 func (m *migration) pickWanted(ctx context.Context, page []*transfer) (wanted []*transfer, err error) {
@@ -67,13 +97,18 @@ func (m *migration) copyPieces(ctx context.Context, page []*transfer, advance fu
 		} else {
 			reads.Do(ctx, t.scan, t.key, t.cursor, "COUNT", itemsPerRound/len(page)+1)
 		}
+		reads.Type(ctx, t.key) // The scan of a key that has gone ends as that of a whole one does.
 	}
 	pieces, _ := reads.Exec(ctx) // Each has its own error.
 	moves := map[*transfer]redis.Cmder{}
 	for i, t := range page {
-		items, err := t.take(pieces[i].(*redis.Cmd))
-		if err != nil {
+		items, err := t.take(pieces[2*i].(*redis.Cmd))
+		if err = cmp.Or(err, pieces[2*i+1].Err()); err != nil {
 			return nil, err
+		} else if pieces[2*i+1].(*redis.StatusCmd).Val() != t.typeName {
+			writes.Del(ctx, t.staging)
+			m.report(&m.skipped, "skipped", t.key, "it was deleted or expired during the copy")
+			continue
 		}
 		if advance(len(items)); len(items) > 0 {
 			writes.Do(ctx, slices.Concat([]any{t.add, t.staging}, items)...)
@@ -99,7 +134,9 @@ func (m *migration) copyPieces(ctx context.Context, page []*transfer, advance fu
 			m.report(&m.skipped, "skipped", t.key, reasonExists)
 		} else if move.Err() == nil {
 			m.copied[maphash.String(m.seed, t.key)] = true
-			m.keys++
+			if m.keys++; t.deadline.IsZero() {
+				m.unverified[maphash.String(m.seed, t.key)] = true
+			}
 		}
 	}
 	return unfinished, nil

@@ -68,7 +68,7 @@ func exportFromSnapshot(ctx context.Context, client *redis.Client, key string, o
 	}
 	held := &spool{file: file, offsets: []int64{0}}
 	var board engine.SortedSetFacts
-	err = readSnapshot(ctx, client, func(snapshot io.Reader) (err error) {
+	err = readSnapshot(ctx, client, false, func(snapshot io.Reader) (err error) {
 		board, err = engine.ReadSortedSet(snapshot, client.Options().DB, []byte(key), held.add)
 		return err
 	})

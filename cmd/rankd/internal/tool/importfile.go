@@ -55,8 +55,10 @@ func importFile(ctx context.Context, command *cli.Command, client *redis.Client)
 	}
 	// Once it is sent, its answer is worth waiting for.
 	members, err := client.Do(context.WithoutCancel(ctx), load...).Int()
-	if err != nil {
+	if _, isReply := errors.AsType[redis.Error](err); isReply {
 		return err
+	} else if err != nil {
+		return fmt.Errorf("the last step got no reply, so the board has either all the rows or none: %w", err)
 	}
 	fmt.Printf("Imported %d members into %q from %d rows, with %s.\n", members, key, n, reader.Layout())
 	if members < n {
@@ -68,7 +70,7 @@ func importFile(ctx context.Context, command *cli.Command, client *redis.Client)
 // interruptible lets a signal end the wait for a pipe or a terminal.
 func interruptible(ctx context.Context, file io.Reader) io.Reader {
 	out, in := io.Pipe()
-	context.AfterFunc(ctx, func() { in.CloseWithError(errors.New("interrupted")) })
+	context.AfterFunc(ctx, func() { in.CloseWithError(errInterrupted) })
 	go func() {
 		_, err := io.Copy(in, file)
 		in.CloseWithError(err)

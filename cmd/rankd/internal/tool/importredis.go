@@ -35,6 +35,8 @@ type migration struct {
 	seed maphash.Seed
 	// copied has the hash of each key that was seen, since a scan can repeat one.
 	copied map[uint64]bool
+	// unverified has those that were copied, do not expire, and have yet to be seen again.
+	unverified map[uint64]bool
 }
 
 type tally struct{ keys, skipped, differing int }
@@ -51,8 +53,10 @@ func importRedis(ctx context.Context, command *cli.Command, client *redis.Client
 		return err
 	}
 	// Without a number on either side, each database goes to its namesake.
-	if regexp.MustCompile(`/\d+($|\?)`).MatchString(command.String("from")) || command.IsSet("db") {
+	if regexp.MustCompile(`/\d+($|\?)`).MatchString(command.String("from")) {
 		databases = []int{from.DB}
+	} else if command.IsSet("db") && len(databases) > 1 {
+		return fmt.Errorf("the source has the databases %v; for --db, end the URL in the number of one, such as /0", databases)
 	}
 	fmt.Println("Writes to the source during the copy may be missed. Stop them for an exact copy.")
 	var total tally
@@ -61,7 +65,7 @@ func importRedis(ctx context.Context, command *cli.Command, client *redis.Client
 		if sourceOptions.DB = db; command.IsSet("db") {
 			targetOptions.DB = command.Int("db")
 		}
-		m := migration{pattern: command.String("match"), replaces: command.Bool("replace"), tally: &total, seed: maphash.MakeSeed(), copied: map[uint64]bool{}}
+		m := migration{pattern: command.String("match"), replaces: command.Bool("replace"), tally: &total, seed: maphash.MakeSeed(), copied: map[uint64]bool{}, unverified: map[uint64]bool{}}
 		if err := m.run(ctx, &sourceOptions, &targetOptions); err != nil {
 			return fmt.Errorf("database %d, with %d keys copied in all: %w", db, total.keys, err)
 		}
@@ -95,6 +99,7 @@ func (m *migration) run(ctx context.Context, source, target *redis.Options) (err
 		return err
 	}
 	defer func() { _ = m.source.Close() }() // only read
+	defer closeOnSignal(ctx, m.source)()
 	if m.target, err = dial(ctx, target); err != nil {
 		return err
 	}
@@ -102,7 +107,11 @@ func (m *migration) run(ctx context.Context, source, target *redis.Options) (err
 	if err := m.eachPage(ctx, "copying", m.copyPage); err != nil {
 		return err
 	}
-	return m.eachPage(ctx, "verifying", m.verifyPage)
+	if err = m.eachPage(ctx, "verifying", m.verifyPage); err == nil && len(m.unverified) > 0 {
+		fmt.Printf("%d keys of database %d were deleted from the source after they were copied.\n", len(m.unverified), source.DB)
+		m.differing += len(m.unverified)
+	}
+	return err
 }
 
 // A transfer is one key on its way.
@@ -112,6 +121,8 @@ type transfer struct {
 	deadline time.Time // zero for none
 	cursor   string
 	filled   bool
+
+	stringBytes int64
 }
 
 // report names a key on a line of its own, whatever bytes it holds.
@@ -163,6 +174,7 @@ func (m *migration) eachPage(ctx context.Context, label string, visit func(conte
 
 func (m *migration) verifyPage(ctx context.Context, page []*transfer, advance func(int)) error {
 	page = slices.DeleteFunc(page, func(t *transfer) bool {
+		delete(m.unverified, maphash.String(m.seed, t.key))
 		copied, seen := m.copied[maphash.String(m.seed, t.key)]
 		if !seen || copied && t.size == "" {
 			m.report(&m.differing, "missed", t.key, "it was written during the copy")

@@ -222,5 +222,5 @@ func innerEdges(low, high float64) (edges []string) {
 	for i := 1.0; i <= mostBins && (math.Floor(low/step)+i)*step <= high; i++ {
 		edges = append(edges, strconv.FormatFloat((math.Floor(low/step)+i)*step, 'g', 15, 64))
 	}
-	return edges
+	return slices.Compact(edges)
 }

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/pprof"
 	"net/url"
+	"strings"
 	"time"
 
 	"golang.org/x/net/netutil"
@@ -78,6 +79,9 @@ func (s *site) guard(next http.Handler) http.Handler {
 			// Another site could point its own name at this address.
 			http.Error(w, "Without a password the console answers only at an IP address or localhost.", http.StatusForbidden)
 		case !settings.Admits([]byte(password)):
+			if !strings.HasPrefix(r.URL.Path, "/api/") { // The console has a form of its own.
+				w.Header().Set("WWW-Authenticate", `Basic realm="rankd", charset="UTF-8"`)
+			}
 			http.Error(w, "The server's password is needed.", http.StatusUnauthorized)
 		default:
 			next.ServeHTTP(w, r)
