@@ -83,3 +83,14 @@ func isMemoryBacked(dir string) bool {
 	var fileSystem unix.Statfs_t
 	return unix.Statfs(dir, &fileSystem) == nil && fileSystem.Type == unix.TMPFS_MAGIC
 }
+
+// stolenTime is the CPU time that a hypervisor has given to other machines, for each core.
+func stolenTime() time.Duration {
+	const stealField = 8
+	stat, _ := os.ReadFile("/proc/stat")
+	var ticks int64
+	if fields := strings.Fields(string(stat)); len(fields) > stealField {
+		_, _ = fmt.Sscan(fields[stealField], &ticks)
+	}
+	return time.Duration(ticks) * clockTick / time.Duration(runtime.NumCPU())
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime"
 	"syscall"
+	"time"
 )
 
 const hasProcessFigures = false
@@ -20,3 +21,5 @@ func describeHardware() string {
 }
 
 func isMemoryBacked(string) bool { return false }
+
+func stolenTime() time.Duration { return 0 }

@@ -49,7 +49,11 @@ func runSuites(ctx context.Context, opts options, out io.Writer) (err error) {
 	_, err = fmt.Fprintf(out, "## Setup\n\n%s\n", b.setupList())
 	for i := 0; i < len(opts.suites) && err == nil; i++ {
 		var text string
+		started, stolen := time.Now(), stolenTime()
 		if text, err = opts.suites[i].run(b, ctx); err == nil {
+			if stolen = stolenTime() - stolen; stolen > 0 {
+				text += fmt.Sprintf("\n\nOther machines took %.1f%% of the cores meanwhile.", 100*stolen.Seconds()/time.Since(started).Seconds())
+			}
 			_, err = fmt.Fprintf(out, "\n## %s\n\n%s\n", opts.suites[i].title, text)
 		}
 	}
