@@ -3,12 +3,11 @@ package server
 import (
 	"errors"
 	"io"
-	"strings"
 )
 
 // snapshotOpen serves `rankd backup`. The file stays readable when a newer one replaces it.
 func snapshotOpen(c *client, args [][]byte) error {
-	allowStale := len(args) == 3 && strings.EqualFold(string(args[2]), "stale")
+	allowStale := len(args) == 3 && is(args[2], "stale")
 	if len(args) > 2 && !allowStale {
 		return errSyntax
 	}

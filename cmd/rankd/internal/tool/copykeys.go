@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash/maphash"
 	"slices"
 
 	"github.com/redis/go-redis/v9"
@@ -71,11 +70,11 @@ func (m *migration) pickWanted(ctx context.Context, page []*transfer) (wanted []
 	}
 	exists, err := questions.Exec(ctx)
 	for i := 0; i < len(page) && err == nil; i++ {
-		t, hash := page[i], maphash.String(m.seed, page[i].key)
-		if _, seen := m.copied[hash]; seen {
+		t := page[i]
+		if _, seen := m.copied[t.keyHash]; seen {
 			continue
 		}
-		switch m.copied[hash] = false; {
+		switch m.copied[t.keyHash] = false; {
 		case t.kind == kind{}:
 			m.report(&m.skipped, "skipped", t.key, "rankd has no type "+t.typeName)
 		case exists[i].(*redis.IntCmd).Val() > 0 && !m.replaces:
@@ -133,9 +132,9 @@ func (m *migration) copyPieces(ctx context.Context, page []*transfer, advance fu
 			m.target.Del(ctx, t.staging)
 			m.report(&m.skipped, "skipped", t.key, reasonExists)
 		} else if move.Err() == nil {
-			m.copied[maphash.String(m.seed, t.key)] = true
+			m.copied[t.keyHash] = true
 			if m.keys++; t.deadline.IsZero() {
-				m.unverified[maphash.String(m.seed, t.key)] = true
+				m.unverified[t.keyHash] = true
 			}
 		}
 	}

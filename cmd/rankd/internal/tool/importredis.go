@@ -118,6 +118,7 @@ func (m *migration) run(ctx context.Context, source, target *redis.Options) (err
 type transfer struct {
 	key, staging, typeName string
 	kind
+	keyHash  uint64
 	deadline time.Time // zero for none
 	cursor   string
 	filled   bool
@@ -154,7 +155,7 @@ func (m *migration) eachPage(ctx context.Context, label string, visit func(conte
 		}
 		var page []*transfer
 		for i, key := range keys {
-			t := &transfer{key: key, typeName: answers[2*i].(*redis.StatusCmd).Val(), cursor: "0"}
+			t := &transfer{key: key, keyHash: maphash.String(m.seed, key), typeName: answers[2*i].(*redis.StatusCmd).Val(), cursor: "0"}
 			if milliseconds, _ := answers[2*i+1].(*redis.Cmd).Int64(); milliseconds >= 0 {
 				t.deadline = time.UnixMilli(asked.UnixMilli() + milliseconds)
 			} else if milliseconds == -2 {
@@ -174,8 +175,8 @@ func (m *migration) eachPage(ctx context.Context, label string, visit func(conte
 
 func (m *migration) verifyPage(ctx context.Context, page []*transfer, advance func(int)) error {
 	page = slices.DeleteFunc(page, func(t *transfer) bool {
-		delete(m.unverified, maphash.String(m.seed, t.key))
-		copied, seen := m.copied[maphash.String(m.seed, t.key)]
+		delete(m.unverified, t.keyHash)
+		copied, seen := m.copied[t.keyHash]
 		if !seen || copied && t.size == "" {
 			m.report(&m.differing, "missed", t.key, "it was written during the copy")
 		}
