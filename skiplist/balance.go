@@ -1,5 +1,7 @@
 package skiplist
 
+import "rankd/skiplist/internal/scan"
+
 // makeRoom frees a slot in the full block of gap p and returns where that gap is
 // afterwards. It prefers shifting to a sibling over splitting, which keeps
 // blocks about four fifths full instead of two thirds.
@@ -170,7 +172,7 @@ func (a *Arena) recount(id BlockID) {
 func (a *Arena) totals(id BlockID) (entries, runs int) {
 	if id.isLane() {
 		lane := a.lane(id)
-		return sum(lane.spans[:lane.count]), sum(lane.runs[:lane.count])
+		return scan.Sum(&lane.spans, int(lane.count)), scan.Sum(&lane.runs, int(lane.count))
 	}
 	b := a.leaf(id)
 	return int(b.count), b.runsBefore(int(b.count))

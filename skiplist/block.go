@@ -3,11 +3,13 @@ package skiplist
 import (
 	"math"
 	"math/bits"
+
+	"rankd/skiplist/internal/scan"
 )
 
 // MaxBlockLen is the most entries in a block: 24 bytes of header and 62 entries
 // of 12 bytes fill exactly twelve cache lines.
-const MaxBlockLen = 62
+const MaxBlockLen = scan.Len
 
 // BlockID names a block of an Arena. The IDs of bottom blocks are below 1<<31.
 type BlockID uint32
@@ -47,12 +49,11 @@ type lane struct {
 
 // tied returns the slots whose score equals score, or the gap where it belongs.
 func (b *block) tied(score float64) (low, high int) {
-	scores := b.scores[:b.count]
-	low = countBelow(scores, score)
-	for high = low; high < len(scores) && scores[high] == score; {
-		high++
+	n := int(b.count)
+	if low = scan.CountBelow(&b.scores, n, score); low == n || b.scores[low] != score {
+		return low, low
 	}
-	return low, high
+	return low, scan.CountUpTo(&b.scores, n, score)
 }
 
 // search counts the entries that sort before key.
@@ -66,20 +67,6 @@ func (b *block) search(key Key) int {
 		}
 	}
 	return low
-}
-
-// countBelow bisects without branching: with random scores every branch would
-// be mispredicted half the time.
-func countBelow(sorted []float64, score float64) int {
-	base := 0
-	for n := len(sorted); n > 0; n /= 2 {
-		below := 0
-		if sorted[base+n/2] < score {
-			below = 1
-		}
-		base += (n + 1) / 2 & -below
-	}
-	return base
 }
 
 // resize opens a gap of n entries at slot, or cuts -n entries there.
@@ -118,11 +105,3 @@ func (b *block) markRun(slot int, before float64) int {
 func (b *block) runsBefore(n int) int { return bits.OnesCount64(b.runStarts & lowBits(n)) }
 
 func lowBits(n int) uint64 { return 1<<n - 1 }
-
-func sum(counts []uint32) int {
-	total := 0
-	for _, n := range counts {
-		total += int(n)
-	}
-	return total
-}

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"slices"
 
+	"rankd/skiplist/internal/scan"
 	"rankd/skiplist/slab"
 )
 
@@ -153,7 +154,7 @@ func (a *Arena) runsDown(start Position, n int, yield func([]float64, []uint32) 
 // Locate finds a handle in the block that Owner.Placed last named for it.
 func (a *Arena) Locate(id BlockID, handle uint32) Position {
 	b := a.leaf(id)
-	return Position{id, slices.Index(b.handles[:b.count], handle)}
+	return Position{id, scan.Index(&b.handles, int(b.count), handle)}
 }
 
 // Entry returns the entry at p.
@@ -167,7 +168,7 @@ func (a *Arena) Rank(p Position) (*List, int) {
 	b, rank := a.leaf(p.block), p.slot
 	for !b.isRoot {
 		parent := a.lane(b.parent)
-		rank += sum(parent.spans[:b.slot])
+		rank += scan.Sum(&parent.spans, int(b.slot))
 		b = &parent.block
 	}
 	return a.lists[b.parent], rank
@@ -180,7 +181,7 @@ func (a *Arena) DenseRank(p Position) int {
 	runs := b.runsBefore(p.slot + 1)
 	for !b.isRoot {
 		parent := a.lane(b.parent)
-		runs += sum(parent.runs[:b.slot])
+		runs += scan.Sum(&parent.runs, int(b.slot))
 		b = &parent.block
 	}
 	return runs - 1
@@ -194,6 +195,6 @@ func (a *Arena) PrefetchAbove(id BlockID) {
 	if b := a.leaf(id); !b.isRoot {
 		parent := a.lane(b.parent)
 		slab.Prefetch(&parent.runStarts)
-		slab.PrefetchSlice(parent.spans[:b.slot+1])
+		slab.Prefetch(&parent.spans)
 	}
 }

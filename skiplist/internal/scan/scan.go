@@ -1,0 +1,48 @@
+// Package scan searches and sums the arrays of a block: with AVX2 where the
+// processor has it, and in plain Go elsewhere.
+//
+// Each function takes a whole array and the number of items that count. The
+// vector code reads the others too, and ignores them.
+package scan
+
+import "slices"
+
+// Len is the length of the arrays. The assembly is unrolled for it.
+const Len = 62
+
+// countBelow bisects without branching: with random scores every branch would
+// be mispredicted half the time.
+func countBelow(sorted *[Len]float64, n int, score float64) int {
+	base := 0
+	for ; n > 0; n /= 2 {
+		below := 0
+		if sorted[base+n/2] < score {
+			below = 1
+		}
+		base += (n + 1) / 2 & -below
+	}
+	return base
+}
+
+func countUpTo(sorted *[Len]float64, n int, score float64) int {
+	count := countBelow(sorted, n, score)
+	for count < n && sorted[count] == score {
+		count++
+	}
+	return count
+}
+
+func index(handles *[Len]uint32, n int, handle uint32) int {
+	if i := slices.Index(handles[:n], handle); i >= 0 {
+		return i
+	}
+	return n
+}
+
+func sum(counts *[Len]uint32, n int) int {
+	var total uint32
+	for _, count := range counts[:n] {
+		total += count
+	}
+	return int(total)
+}
