@@ -84,6 +84,7 @@ func (e *Engine) Read(request *Request, now int) (answered int) {
 			return len(request.Calls)
 		}
 		x.space, x.now = e.space, max(now, e.space.Time())
+		x.warmCalls(request.DB, request.Calls)
 	}
 	answered = x.run(request, len(request.Out.Buffer)+enoughBytes)
 	x.space = nil

@@ -20,6 +20,9 @@ const entryFormat = 1
 type Batch struct {
 	Requests []*Request
 	Time     int // the leader's clock, in Unix milliseconds
+	// Answered, unless nil, hears that Apply has done with the first n requests
+	// and goes on with the others.
+	Answered func(n int)
 
 	// guard, unless 0, is the number that the entry must have. Effects hold only
 	// for the state that their scripts saw.
@@ -101,10 +104,23 @@ func (e *Engine) Apply(batch *Batch) (applied bool) {
 	if !e.startEntry(batch.Time, batch.guard) {
 		return false
 	}
-	for _, request := range batch.Requests {
-		e.writer.run(request, math.MaxInt)
+	for done := 0; done < len(batch.Requests); {
+		done += e.writer.runSome(batch.Requests[done:])
+		if batch.Answered != nil && done < len(batch.Requests) {
+			e.publishFigures() // The clients may ask for them next.
+			batch.Answered(done)
+		}
 	}
 	return true
+}
+
+// runSome runs the first few requests, and returns how many.
+func (x *execution) runSome(requests []*Request) (n int) {
+	n = x.warmRequests(requests)
+	for _, request := range requests[:n] {
+		x.run(request, math.MaxInt)
+	}
+	return n
 }
 
 func (e *Engine) startEntry(time, guard int) (applies bool) {
@@ -125,12 +141,9 @@ func (e *Engine) Replay(entry []byte) error {
 	defer e.publishFigures()
 	applies := e.startEntry(d.Int(), d.Int())
 
-	request := Request{Out: new(resp.Writer)} // With no room, it drops every long reply.
 	for applies && len(d.Data) > 0 {
-		request.DB, d.args = d.IntBelow(Databases), d.args[:0]
-		if request.Calls = d.calls(request.Calls[:0], false); d.Err == nil {
-			e.writer.run(&request, math.MaxInt)
-			request.Out.Rewind(0)
+		for requests := d.requests(); len(requests) > 0; {
+			requests = requests[e.writer.runSome(requests):]
 		}
 	}
 	return d.Err
@@ -138,7 +151,28 @@ func (e *Engine) Replay(entry []byte) error {
 
 type decoder struct {
 	wire.Reader
-	args [][]byte // backs the calls of one request
+	// These back the last requests.
+	args  [][]byte
+	spare []*Request
+}
+
+// requests reads enough to warm together. They are valid until it reads more.
+func (d *decoder) requests() []*Request {
+	n := 0
+	d.args = d.args[:0]
+	for calls := 0; calls < warmLen && len(d.Data) > 0; n++ {
+		if n == len(d.spare) {
+			d.spare = append(d.spare, &Request{Out: new(resp.Writer)}) // With no room, it drops every long reply.
+		}
+		request := d.spare[n]
+		request.Out.Rewind(0)
+		request.DB = d.IntBelow(Databases)
+		if request.Calls = d.calls(request.Calls[:0], false); d.Err != nil {
+			return nil
+		}
+		calls += max(len(request.Calls), 1)
+	}
+	return d.spare[:n]
 }
 
 func (d *decoder) arguments(n int) [][]byte {

@@ -38,14 +38,15 @@ func (x *execution) startEntry(space *keyspace.Keyspace) {
 }
 
 // run answers calls until the output reaches stopBytes, and returns how many.
+// It leaves warming the first of them to its caller.
 func (x *execution) run(request *Request, stopBytes int) (answered int) {
 	x.request, x.db, x.out, x.ranScript = request, request.DB, request.Out, false
 	if x.isHeard() {
 		request.Caller.Starting()
 	}
 	for ; answered < len(request.Calls) && len(x.out.Buffer) < stopBytes && !x.rehearsal.isLongEnough(); answered++ {
-		if answered%warmLen == 0 {
-			x.warmCalls(request.Calls[answered:])
+		if answered > 0 && answered%warmLen == 0 {
+			x.warmCalls(x.db, request.Calls[answered:])
 		}
 		start, db := len(x.out.Buffer), x.db
 		if _ = x.call(&request.Calls[answered]); x.behind {

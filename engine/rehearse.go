@@ -53,6 +53,7 @@ func (e *Engine) Rehearse(asked *Rehearsal) (effects *Batch) {
 	x.startEntry(e.space)
 	x.rehearsal = r
 	for _, request := range asked.Requests {
+		x.warmCalls(request.DB, request.Calls)
 		request.Calls = request.Calls[:x.run(request, math.MaxInt)]
 	}
 	effects = &Batch{Time: e.space.Time(), guard: e.space.Entries(), Requests: r.requests()}

@@ -49,7 +49,7 @@ func exec(x *execution, _ [][]byte) error {
 	x.out.Array(len(t.Calls))
 	for i := range t.Calls {
 		if i%warmLen == 0 && i > 0 {
-			x.warmCalls(t.Calls[i:])
+			x.warmCalls(x.db, t.Calls[i:])
 		}
 		if t.Calls[i].Command == gapCommand {
 			t.Gaps = append(t.Gaps, len(x.out.Buffer))

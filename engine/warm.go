@@ -14,21 +14,36 @@ const warmLen = 32
 
 // warmCalls loads what the next calls will touch. Its guesses may be wrong,
 // since an earlier call can change what a later one finds.
-func (x *execution) warmCalls(calls []Call) {
+func (x *execution) warmCalls(db int, calls []Call) {
 	if len(calls) > 1 {
-		x.addHints(calls)
+		x.addHints(db, calls)
 		x.warmer.Warm()
 	}
 }
 
-func (x *execution) addHints(calls []Call) {
+// warmRequests is warmCalls for the first calls of as many requests as fit in one
+// go, which it counts. Clients that send one write at a time so overlap their misses too.
+func (x *execution) warmRequests(requests []*Request) (n int) {
+	for calls := 0; n < len(requests); n++ {
+		if calls += len(requests[n].Calls); n > 0 && calls > warmLen {
+			break
+		}
+		x.addHints(requests[n].DB, requests[n].Calls)
+	}
+	x.warmer.Warm()
+	return n
+}
+
+func (x *execution) addHints(db int, calls []Call) {
 	var key keyspace.Key
 	var b *board.Board
 	for _, call := range calls[:min(len(calls), warmLen)] {
 		hint := board.Hint{Intent: call.Command.intent}
 		switch args := call.Args; hint.Intent {
-		case board.Look:
-			hint.Member = args[2]
+		case board.Count, board.Look:
+			if hint.Member = args[2]; len(args) > 3 {
+				hint.Intent = board.Look
+			}
 		case board.Assign, board.Increment:
 			member, score := len(args)-1, len(args)-2
 			if call.Command.Name == submitName {
@@ -38,12 +53,12 @@ func (x *execution) addHints(calls []Call) {
 			hint.Score, _ = number.ParseScore(args[score])
 		default:
 			if call.Transaction != nil {
-				x.addHints(call.Transaction.Calls)
+				x.addHints(db, call.Transaction.Calls)
 			}
 			continue
 		}
 		if b == nil || !bytes.Equal(key.Name(), call.Args[1]) {
-			key = x.space.Find(x.db, call.Args[1])
+			key = x.space.Find(db, call.Args[1])
 			b = key.Board()
 		}
 		if hint.Tie = key.NextTie(); key.League().Keep == keyspace.KeepSum && call.Command.Name == submitName {

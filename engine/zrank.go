@@ -16,25 +16,21 @@ func (x *execution) rank(name string, args [][]byte, reverse bool) error {
 	if err != nil {
 		return err
 	}
-	ref := b.Find(args[2])
-	if !ref.Found {
-		if withScore {
-			x.out.NullArray()
-		} else {
-			x.out.Null()
-		}
-		return nil
-	}
-	rank := b.Rank(&ref)
+	rank, found := b.RankOf(args[2])
 	if reverse {
 		rank = b.Len() - 1 - rank
 	}
-	if withScore {
+	switch {
+	case found && withScore:
 		x.out.Array(2)
 		x.out.Int(rank)
-		x.out.Score(ref.Score)
-	} else {
+		x.out.Score(b.Find(args[2]).Score)
+	case found:
 		x.out.Int(rank)
+	case withScore:
+		x.out.NullArray()
+	default:
+		x.out.Null()
 	}
 	return nil
 }

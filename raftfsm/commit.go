@@ -11,6 +11,7 @@ import (
 // proposal is a log entry together with the clients that wait for it.
 type proposal struct {
 	requests []*Request
+	released int
 	batch    *engine.Batch
 	entry    []byte
 	claimed  chan struct{} // closed when it starts to apply, or has failed
@@ -23,8 +24,14 @@ func fail(requests []*Request, message string) {
 	}
 }
 
+// releaseFirst lets clients send their replies while the rest of the entry applies.
+func (p *proposal) releaseFirst(n int) {
+	release(p.requests[p.released:n])
+	p.released = n
+}
+
 func (p *proposal) finish() {
-	release(p.requests)
+	p.releaseFirst(len(p.requests))
 	close(p.finished)
 }
 
@@ -167,6 +174,9 @@ func (c *committer) proposeEffects(requests []*Request) (notDone []*Request) {
 // propose returns once the entry starts to apply, or has failed.
 func (c *committer) propose(requests []*Request, batch *engine.Batch) (notDone []*Request) {
 	p := &proposal{requests: requests, batch: batch, entry: batch.Entry(), claimed: make(chan struct{}), finished: make(chan struct{})}
+	if !requests[0].scripted { // Effects do not match their requests one to one.
+		batch.Answered = p.releaseFirst
+	}
 	if c.room.spend(len(p.entry)); c.Observer != nil {
 		commands := 0
 		for _, request := range batch.Requests {

@@ -190,6 +190,12 @@ func (a *Arena) DenseRank(p Position) int {
 // Prefetch starts loading a bottom block into the cache.
 func (a *Arena) Prefetch(id BlockID) { slab.Prefetch(a.leaf(id)) }
 
+// PrefetchHandles is Prefetch for just what Locate and Rank read.
+func (a *Arena) PrefetchHandles(id BlockID) {
+	b := a.leaf(id)
+	slab.PrefetchBetween(&b.runStarts, &b.scores)
+}
+
 // PrefetchAbove starts loading the counts that a loaded bottom block has in its lane.
 func (a *Arena) PrefetchAbove(id BlockID) {
 	if b := a.leaf(id); !b.isRoot {

@@ -11,3 +11,8 @@ func Prefetch[T any](item *T) {
 func PrefetchSlice[T any](items []T) {
 	prefetch(unsafe.Pointer(unsafe.SliceData(items)), uintptr(len(items))*unsafe.Sizeof(items[0]))
 }
+
+// PrefetchBetween starts loading the fields of a struct from first up to, and without, end.
+func PrefetchBetween[T, U any](first *T, end *U) {
+	prefetch(unsafe.Pointer(first), uintptr(unsafe.Pointer(end))-uintptr(unsafe.Pointer(first)))
+}

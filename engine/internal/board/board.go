@@ -111,6 +111,20 @@ func (b *Board) Rank(ref *Ref) int {
 	return ref.rank
 }
 
+// RankOf is Find and Rank without the score, which would be one more cache miss.
+func (b *Board) RankOf(member []byte) (rank int, found bool) {
+	s := b.sharded
+	if s == nil {
+		ref := b.packed.find(member)
+		return ref.rank, ref.Found
+	}
+	handle, found := s.members.Find(member, s.members.Hash(member))
+	if !found {
+		return 0, false
+	}
+	return s.rank(s.locate(handle)), true
+}
+
 // DistinctBelow counts the different scores below that of a rank.
 func (b *Board) DistinctBelow(rank int) (n int) {
 	if b.sharded != nil {

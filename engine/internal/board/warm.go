@@ -12,7 +12,8 @@ type Intent uint8
 
 // The intents, by how much of the board they touch.
 const (
-	Look      Intent = iota + 1 // read its score or rank, or remove it
+	Count     Intent = iota + 1 // read its rank alone
+	Look                        // read its score and rank, or remove it
 	Assign                      // move it to Hint.Score
 	Increment                   // move it by Hint.Score
 )
@@ -58,7 +59,9 @@ func (w *Warmer) Warm() {
 		}
 	}
 	for i := range w.hints {
-		if h := &w.hints[i]; h.found {
+		if h := &w.hints[i]; h.found && h.Intent == Count {
+			h.board.arena.PrefetchHandles(h.board.blockOf(h.handle))
+		} else if h.found {
 			h.board.arena.Prefetch(h.board.blockOf(h.handle))
 		}
 	}
@@ -68,7 +71,7 @@ func (w *Warmer) Warm() {
 		if h.found {
 			h.board.arena.PrefetchAbove(h.board.blockOf(h.handle))
 		}
-		if h.Intent != Look {
+		if h.Intent > Look {
 			h.startSeeking()
 			seeking = append(seeking, h)
 		}

@@ -79,18 +79,34 @@ func (f *form) appendName(text []byte, number uint64) []byte {
 
 // splitNumber takes the digits off the end of a name. digits is 0 if it fits no pattern.
 func splitNumber(name []byte) (prefix []byte, digits int, number uint64) {
-	for len(name) <= MaxNumberedBytes && digits < min(len(name), maxDigits) {
-		digit := name[len(name)-1-digits] - '0'
-		if digit > 9 {
-			break
-		}
-		number += uint64(digit) * powersOfTen[digits]
-		digits++
-	}
-	if len(name)-digits > maxPrefixBytes {
+	if len(name) > MaxNumberedBytes {
 		return name, 0, 0
 	}
-	return name[:len(name)-digits], digits, number
+	end, start := len(name), max(len(name)-maxDigits, 0)
+	for ; end-8 >= start; end -= 8 {
+		value, ok := eightDigits(binary.LittleEndian.Uint64(name[end-8:]))
+		if !ok {
+			break
+		}
+		number += value * powersOfTen[len(name)-end]
+	}
+	for ; end > start && name[end-1]-'0' <= 9; end-- {
+		number += uint64(name[end-1]-'0') * powersOfTen[len(name)-end]
+	}
+	if end > maxPrefixBytes {
+		return name, 0, 0
+	}
+	return name[:end], len(name) - end, number
+}
+
+// eightDigits reads them from one word, whose lowest byte is the first.
+func eightDigits(text uint64) (value uint64, ok bool) {
+	const ones = 0x0101010101010101
+	digits := text ^ '0'*ones
+	ok = (digits|(digits+6*ones))&(0xf0*ones) == 0
+	pairs := (digits*10 + digits>>8) & 0x00ff00ff00ff00ff
+	fours := (pairs*100 + pairs>>16) & 0x0000ffff0000ffff
+	return (fours*10000 + fours>>32) & 0xffffffff, ok
 }
 
 var powersOfTen = func() (powers [maxDigits + 1]uint64) {
