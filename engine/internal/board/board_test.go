@@ -56,7 +56,7 @@ func (m *boardMachine) member() []byte {
 
 func (m *boardMachine) score() float64 {
 	if m.scores > 1 && m.random.IntN(30) == 0 {
-		return math.Inf(m.random.IntN(2) - 1)
+		return []float64{math.Inf(-1), 0.5, math.Inf(1)}[m.random.IntN(3)]
 	}
 	return float64(m.random.IntN(m.scores))
 }

@@ -8,17 +8,42 @@ import (
 )
 
 // packed is a small board in one allocation: a count byte, then for each entry
-// in order its score, a length byte, its member, and its tie unless that is 0. nil is empty.
+// in order a head byte, its score, its member, and its tie unless that is 0. nil is empty.
 type packed []byte
 
 const (
 	packedHeaderBytes    = 1
-	scoreBytes           = 8
 	maxPackedMemberBytes = 64
-	// The length byte counts the tie too, and has this bit set if there is one.
-	tiedBit  = 0x80
-	tieBytes = 8
 )
+
+// A head is the member's length plus one of these. Most scores are whole and fit 32 bits.
+const (
+	wholeHead = iota * (maxPackedMemberBytes + 1)
+	floatHead
+	tiedHead // with a float
+)
+
+const wholeBytes, floatBytes, tieBytes = 4, 8, 8
+
+func headOf(entry Entry) byte {
+	head := floatHead
+	if entry.Tie != 0 {
+		head = tiedHead
+	} else if float64(int32(entry.Score)) == entry.Score {
+		head = wholeHead
+	}
+	return byte(head + len(entry.Member))
+}
+
+func entryBytes(head byte) int {
+	switch {
+	case head < floatHead:
+		return 1 + wholeBytes + int(head-wholeHead)
+	case head < tiedHead:
+		return 1 + floatBytes + int(head-floatHead)
+	}
+	return 1 + floatBytes + int(head-tiedHead) + tieBytes
+}
 
 func (p packed) len() int {
 	if len(p) == 0 {
@@ -36,18 +61,36 @@ func (p packed) memberBytes() (total int) {
 }
 
 func (p packed) entryAt(offset int) (entry Entry, next int) {
-	next = p.skip(offset, 1)
-	score := math.Float64frombits(binary.LittleEndian.Uint64(p[offset:]))
-	entry = Entry{Member: p[offset+scoreBytes+1 : next], Score: score}
-	if p[offset+scoreBytes]&tiedBit != 0 {
-		entry.Member, entry.Tie = entry.Member[:len(entry.Member)-tieBytes], int64(binary.LittleEndian.Uint64(p[next-tieBytes:]))
+	head := p[offset]
+	next = offset + entryBytes(head)
+	body := p[offset+1 : next]
+	if head < floatHead {
+		return Entry{Member: body[wholeBytes:], Score: float64(int32(binary.LittleEndian.Uint32(body)))}, next
+	}
+	entry = Entry{Member: body[floatBytes:], Score: math.Float64frombits(binary.LittleEndian.Uint64(body))}
+	if head >= tiedHead {
+		entry.Member, entry.Tie = entry.Member[:head-tiedHead], int64(binary.LittleEndian.Uint64(p[next-tieBytes:]))
 	}
 	return entry, next
 }
 
+func putEntry(place []byte, head byte, entry Entry) {
+	place[0] = head
+	body := place[1:]
+	if head < floatHead {
+		binary.LittleEndian.PutUint32(body, uint32(int32(entry.Score)))
+		copy(body[wholeBytes:], entry.Member)
+		return
+	}
+	binary.LittleEndian.PutUint64(body, math.Float64bits(withoutNegativeZero(entry.Score)))
+	if copy(body[floatBytes:], entry.Member); head >= tiedHead {
+		binary.LittleEndian.PutUint64(body[len(body)-tieBytes:], uint64(entry.Tie))
+	}
+}
+
 func (p packed) skip(offset, entries int) int {
 	for range entries {
-		offset += scoreBytes + 1 + int(p[offset+scoreBytes]&^tiedBit)
+		offset += entryBytes(p[offset])
 	}
 	return offset
 }
@@ -103,10 +146,8 @@ func (p *packed) insert(entry Entry) {
 }
 
 func (p *packed) insertAt(offset int, entry Entry) {
-	size, length := scoreBytes+1+len(entry.Member), byte(len(entry.Member))
-	if entry.Tie != 0 {
-		size, length = size+tieBytes, length+tieBytes|tiedBit
-	}
+	head := headOf(entry)
+	size := entryBytes(head)
 	oldLen := max(len(*p), packedHeaderBytes)
 	if oldLen+size > cap(*p) {
 		// No doubling: there may be a million boards. Grow rounds up to the
@@ -115,11 +156,7 @@ func (p *packed) insertAt(offset int, entry Entry) {
 	}
 	data := (*p)[:oldLen+size]
 	copy(data[offset+size:], data[offset:oldLen])
-	binary.LittleEndian.PutUint64(data[offset:], math.Float64bits(withoutNegativeZero(entry.Score)))
-	data[offset+scoreBytes] = length
-	if copy(data[offset+scoreBytes+1:], entry.Member); entry.Tie != 0 {
-		binary.LittleEndian.PutUint64(data[offset+size-tieBytes:], uint64(entry.Tie))
-	}
+	putEntry(data[offset:offset+size], head, entry)
 	data[0]++
 	*p = data
 }

@@ -1,0 +1,34 @@
+package board
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestPackedBoardKeepsEveryScoreExactly(t *testing.T) {
+	scores := []float64{math.Inf(-1), -1 << 53, math.MinInt32 - 1, math.MinInt32, -1, -0.5, 0, math.SmallestNonzeroFloat64,
+		1, math.MaxInt32, math.MaxInt32 + 0.5, math.MaxInt32 + 1, 1 << 32, math.MaxFloat64, math.Inf(1)}
+	for _, tie := range []int64{0, -1} {
+		for _, memberBytes := range []int{1, maxPackedMemberBytes} {
+			b, want := New(DefaultLayout()), []Entry(nil)
+			for i, score := range scores {
+				want = append(want, Entry{[]byte(strings.Repeat(string(rune('z'-i)), memberBytes)), score, tie})
+				ref := b.Find(want[i].Member)
+				b.SetTied(&ref, score, tie)
+			}
+			if got := slices.Collect(b.All()); !b.IsPacked() || !equal(got, want) {
+				t.Errorf("got %v, want %v", got, want)
+			}
+		}
+	}
+}
+
+func TestWholeScoresTakeFourBytesInAPackedBoard(t *testing.T) {
+	b := New(DefaultLayout())
+	set(&b, "abc", -2e9)
+	if got, want := len(b.packed), packedHeaderBytes+1+4+len("abc"); got != want {
+		t.Errorf("%d bytes, want %d", got, want)
+	}
+}
