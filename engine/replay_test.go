@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,7 +15,7 @@ func TestReplayLeavesTheSameDataAsApply(t *testing.T) {
 		for range 8 {
 			m.passTime(oneOf(m, 0, 3, 10, m.random.IntN(1<<38)))
 			batch := &Batch{Time: m.time}
-			for range 1 + m.random.IntN(4) {
+			for range oneOf(m, 1, 2, 4, warmLen+3) {
 				// What a client can be sent must make no difference to the data.
 				leader.db, leader.resp3, leader.limitBytes = m.db, m.oneIn(2), oneOf(m, 0, 100, 1<<20)
 				commands, _ := m.commands()
@@ -32,6 +34,32 @@ func TestReplayLeavesTheSameDataAsApply(t *testing.T) {
 		leader.expectDump(m.dump())
 		follower.expectDump(m.dump())
 	})
+}
+
+func TestEarlyClientsAreAnsweredWhileLaterOnesApply(t *testing.T) {
+	const clients = 2*warmLen + 1
+	c, batch := newClient(t, tinyLayout()), new(Batch)
+	for range clients {
+		batch.Requests = append(batch.Requests, c.request(parseLine("ZINCRBY k 1 m")))
+	}
+	var heard []int
+	batch.Answered = func(n int) {
+		heard = append(heard, n)
+		for i, request := range batch.Requests {
+			if answered := len(request.Out.Buffer) > 0; answered != (i < n) {
+				t.Errorf("with %d answered, request %d has the reply %q", n, i, request.Out.Buffer)
+			}
+		}
+		// Their clients reuse them at once.
+		for _, request := range batch.Requests[:n] {
+			request.Calls = nil
+		}
+	}
+	c.apply(batch)
+	if want := []int{warmLen, 2 * warmLen}; !slices.Equal(heard, want) {
+		t.Errorf("heard of %v, want %v", heard, want)
+	}
+	c.expect("ZSCORE k m", fmt.Sprintf(`"%d"`, clients))
 }
 
 func (c *client) entry(lines ...string) []byte {

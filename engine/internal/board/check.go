@@ -21,6 +21,9 @@ func (b *Board) Check() error {
 		if ref := b.Find(entry.Member); !ref.Found || Compare(ref.Entry, entry) != 0 || b.Rank(&ref) != rank {
 			return fmt.Errorf("member %q is not found at rank %d", entry.Member, rank)
 		}
+		if alone, found := b.RankOf(entry.Member); !found || alone != rank {
+			return fmt.Errorf("member %q has rank %d, and %d without its score", entry.Member, rank, alone)
+		}
 		if rank > 0 && previous.Score != entry.Score {
 			distinct++
 		}
