@@ -27,6 +27,7 @@ type execution struct {
 
 	hits, misses int
 	lua          luaHost
+	finder       keyspace.Finder
 	warmer       board.Warmer
 	scores       [warmLen]float64 // saves most ZADDs an allocation
 }
@@ -64,6 +65,7 @@ func (x *execution) run(request *Request, stopBytes int) (answered int) {
 		x.engine.misses.Add(int64(x.misses))
 	}
 	request.DB = x.db
+	x.finder.Forget()
 	x.request, x.out, x.hits, x.misses = nil, nil, 0, 0
 	return answered
 }
@@ -116,7 +118,7 @@ func (x *execution) find(name []byte) keyspace.Key {
 }
 
 func (x *execution) findIn(db int, name []byte) keyspace.Key {
-	key := x.space.Find(db, name)
+	key := x.finder.Find(x.space, db, name)
 	if deadline := key.Deadline(); deadline != 0 && deadline < x.now || x.space.ResetsBy(db, x.now) {
 		x.behind = true
 	}

@@ -69,6 +69,13 @@ func (b *block) search(key Key) int {
 	return low
 }
 
+func (b *block) isBefore(slot int, key Key) bool {
+	return b.scores[slot] < key.Score || b.scores[slot] == key.Score && key.After(b.handles[slot])
+}
+
+// isInside reports whether the gap before a slot has an entry on each side.
+func (b *block) isInside(slot int) bool { return slot > 0 && slot < int(b.count) }
+
 // resize opens a gap of n entries at slot, or cuts -n entries there.
 func (b *block) resize(slot, n int) {
 	shiftTail(b.handles[:], int(b.count), slot, n)

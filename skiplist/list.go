@@ -87,17 +87,6 @@ func (l *List) Seek(key Key) Position {
 	return Position{id, l.arena.leaf(id).search(key)}
 }
 
-// SeekIn is Seek in any list of the arena, given a guess at the block. It
-// succeeds if the key lies between two of that block's entries.
-func (a *Arena) SeekIn(guess BlockID, key Key) (p Position, ok bool) {
-	if int(guess) >= a.bottom.Len() {
-		return p, false
-	}
-	b := a.leaf(guess)
-	slot := b.search(key)
-	return Position{guess, slot}, slot > 0 && slot < int(b.count)
-}
-
 // Select finds the entry that has rank entries before it.
 func (l *List) Select(rank int) Position {
 	id := l.root

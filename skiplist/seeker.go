@@ -50,3 +50,17 @@ func (a *Arena) Step(s *Seeker, key Key, load func(handle uint32)) (done bool) {
 		}
 	}
 }
+
+// Confirm is Seek in any list of the arena, given a seeker that may have ended
+// before some changes, or have sought another key. It succeeds if the key lies
+// between two entries of the seeker's block.
+func (a *Arena) Confirm(s Seeker, key Key) (p Position, ok bool) {
+	if int(s.block) >= a.bottom.Len() {
+		return p, false
+	}
+	b, slot := a.leaf(s.block), int(s.low)
+	if !b.isInside(slot) || !b.isBefore(slot-1, key) || b.isBefore(slot, key) {
+		slot = b.search(key)
+	}
+	return Position{s.block, slot}, b.isInside(slot)
+}

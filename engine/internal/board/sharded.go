@@ -18,9 +18,8 @@ type sharded struct {
 	members *names.Table
 	arena   *skiplist.Arena
 	shards  directory
-	frozen  *Frozen // the view being walked, if any
-	// guesses holds, by handle, the blocks that a Warmer expects members to move to.
-	guesses [128]skiplist.BlockID
+	frozen  *Frozen  // the view being walked, if any
+	guesses *guesses // nil until a Warmer has made one
 	pages   pages
 	// users counts the board and its view. Either may let go first, and a
 	// deleted board does so in the background.
@@ -110,8 +109,14 @@ func (s *sharded) keyOf(score float64, handle uint32) skiplist.Key {
 	return skiplist.Key{Score: score, After: func(other uint32) bool { return s.members.Compare(handle, other) > 0 }}
 }
 
-func (s *sharded) guess(handle uint32) *skiplist.BlockID {
-	return &s.guesses[handle%uint32(len(s.guesses))]
+func (s *sharded) seek(score float64, handle uint32) skiplist.Position {
+	key := s.keyOf(score, handle)
+	if s.guesses != nil {
+		if place, ok := s.arena.Confirm(*s.guesses.of(handle), key); ok {
+			return place
+		}
+	}
+	return s.shards.byKey(key).Seek(key)
 }
 
 func (s *sharded) set(ref *Ref, entry Entry) {
@@ -125,12 +130,7 @@ func (s *sharded) set(ref *Ref, entry Entry) {
 	if !hasRecord {
 		handle = s.members.AddTied(entry.Member, ref.hash, entry.Tie)
 	}
-	key := s.keyOf(entry.Score, handle)
-	place, guessed := s.arena.SeekIn(*s.guess(handle), key)
-	if !guessed {
-		place = s.shards.byKey(key).Seek(key)
-	}
-	s.shards.resized(s.arena.InsertAt(place, entry.Score, handle))
+	s.shards.resized(s.arena.InsertAt(s.seek(entry.Score, handle), entry.Score, handle))
 	s.pages.touch(entry.Score, entry.Score)
 	if s.frozen != nil {
 		s.frozen.noteAdded(handle, entry)

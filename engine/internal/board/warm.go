@@ -30,6 +30,11 @@ type Hint struct {
 	seeker skiplist.Seeker
 }
 
+// guesses holds where members are expected to move to. Few of a batch share a place in it.
+type guesses [512]skiplist.Seeker
+
+func (g *guesses) of(handle uint32) *skiplist.Seeker { return &g[handle%uint32(len(g))] }
+
 // Warmer loads into the cache what a batch of operations will touch.
 //
 // One operation is a chain of dependent misses: index, record, block, and for a
@@ -44,6 +49,10 @@ type Warmer struct {
 // Add notes an operation. The board must not change before Warm.
 func (w *Warmer) Add(b *Board, hint Hint) {
 	if s := b.sharded; s != nil {
+		// In so few blocks, a search for the new place costs more than the misses that it saves.
+		if hint.Intent > Look && s.len() < b.layout.ShardLen/256 {
+			hint.Intent = Look
+		}
 		hint.board, hint.hash = s, s.members.Hash(hint.Member)
 		s.members.PrefetchBucket(hint.hash)
 		w.hints = append(w.hints, hint)
@@ -85,6 +94,9 @@ func (w *Warmer) Warm() {
 
 func (h *Hint) startSeeking() {
 	s := h.board
+	if s.guesses == nil {
+		s.guesses = new(guesses)
+	}
 	if h.Intent == Increment && h.found {
 		score, _ := s.arena.Entry(s.locate(h.handle))
 		h.Score += score
@@ -97,7 +109,7 @@ func (h *Hint) step() (done bool) {
 	key := skiplist.Key{Score: h.Score, After: h.isAfter}
 	if done = s.arena.Step(&h.seeker, key, func(handle uint32) { s.members.Prefetch(handle) }); done {
 		if s.arena.PrefetchAbove(h.seeker.Block()); h.found {
-			*s.guess(h.handle) = h.seeker.Block()
+			*s.guesses.of(h.handle) = h.seeker
 		}
 	}
 	return done

@@ -13,6 +13,7 @@ type database struct {
 	resets    board.Board // the boards that have a schedule, soonest first
 	nextReset int         // the first of those, or 0
 	sizeBytes int
+	bindings  int // counts the times that a name has got or lost a value
 	// lastCreation is the latest entry that made a key. It outlives a flush, as
 	// flushedCreation, for those who watch a missing key.
 	lastCreation, flushedCreation int
@@ -41,6 +42,7 @@ func (d *database) release() {
 
 func (d *database) attach(name []byte, value *Value) {
 	d.values.Put(name, value)
+	d.bindings++
 	d.sizeBytes += value.countedBytes
 	index(&d.deadlines, name, 0, value.deadline)
 	d.indexReset(name, 0, value.league.nextReset())
@@ -48,6 +50,7 @@ func (d *database) attach(name []byte, value *Value) {
 
 func (d *database) detach(name []byte, value *Value) {
 	d.values.Delete(name)
+	d.bindings++
 	d.sizeBytes -= value.countedBytes
 	index(&d.deadlines, name, value.deadline, 0)
 	d.indexReset(name, value.league.nextReset(), 0)

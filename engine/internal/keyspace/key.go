@@ -15,11 +15,14 @@ type Key struct {
 
 // Find looks a key up.
 func (s *Keyspace) Find(db int, name []byte) Key {
-	key := Key{space: s, db: db, name: name, value: s.databases[db].values.Get(name)}
-	if key.value != nil && s.isOverdue(key.value) {
-		key.value, key.overdue = nil, key.value
+	return s.keyOf(db, name, s.databases[db].values.Get(name))
+}
+
+func (s *Keyspace) keyOf(db int, name []byte, stored *Value) Key {
+	if stored != nil && s.isOverdue(stored) {
+		return Key{space: s, db: db, name: name, overdue: stored}
 	}
-	return key
+	return Key{space: s, db: db, name: name, value: stored}
 }
 
 // Name is the name that was looked up.
