@@ -105,8 +105,13 @@ func (x *execution) answer(call *Call) error {
 	return err
 }
 
-func (x *execution) find(name []byte) keyspace.Key {
-	key := x.findIn(x.db, name)
+func (x *execution) find(name []byte) keyspace.Key { return *x.peek(name) }
+
+func (x *execution) findIn(db int, name []byte) keyspace.Key { return *x.peekIn(db, name) }
+
+// peek is find without the copy. The next lookup overwrites its result.
+func (x *execution) peek(name []byte) *keyspace.Key {
+	key := x.peekIn(x.db, name)
 	switch {
 	case x.current.Command.Flags&ReadOnly == 0:
 	case key.Exists():
@@ -117,7 +122,7 @@ func (x *execution) find(name []byte) keyspace.Key {
 	return key
 }
 
-func (x *execution) findIn(db int, name []byte) keyspace.Key {
+func (x *execution) peekIn(db int, name []byte) *keyspace.Key {
 	key := x.finder.Find(x.space, db, name)
 	if deadline := key.Deadline(); deadline != 0 && deadline < x.now || x.space.ResetsBy(db, x.now) {
 		x.behind = true
@@ -130,11 +135,15 @@ func (x *execution) needAllKeys() { x.behind = x.behind || x.space.ExpiresBefore
 
 // findKind looks up a key that must be missing or of one kind.
 func (x *execution) findKind(name []byte, kind keyspace.Kind) (keyspace.Key, error) {
-	key := x.find(name)
+	key := x.peek(name)
+	return *key, checkKind(key, kind)
+}
+
+func checkKind(key *keyspace.Key, kind keyspace.Kind) error {
 	if key.Exists() && key.Kind() != kind {
-		return key, errWrongType
+		return errWrongType
 	}
-	return key, nil
+	return nil
 }
 
 func (x *execution) findSortedSet(name []byte) (keyspace.Key, error) {
@@ -152,8 +161,8 @@ func (x *execution) findRanged(name []byte, by rangeKind) (keyspace.Key, error) 
 
 // readBoard returns a sorted set for reading. That of a missing key is empty.
 func (x *execution) readBoard(name []byte) (*board.Board, error) {
-	key, err := x.findSortedSet(name)
-	return key.Board(), err
+	key := x.peek(name)
+	return key.Board(), checkKind(key, keyspace.SortedSet)
 }
 
 // replyFound sends a string, or null if there is none.

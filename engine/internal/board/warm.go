@@ -54,13 +54,16 @@ func (w *Warmer) Add(b *Board, hint Hint) {
 			hint.Intent = Look
 		}
 		hint.board, hint.hash = s, s.members.Hash(hint.Member)
-		s.members.PrefetchBucket(hint.hash)
 		w.hints = append(w.hints, hint)
 	}
 }
 
 // Warm follows the operations that were noted, and forgets them.
 func (w *Warmer) Warm() {
+	// Misses overlap only if little comes between them.
+	for i := range w.hints {
+		w.hints[i].board.members.PrefetchBucket(w.hints[i].hash)
+	}
 	for i := range w.hints {
 		h := &w.hints[i]
 		if h.handle, h.found = h.board.members.Guess(h.hash); h.found {

@@ -6,19 +6,21 @@ type Finder struct {
 	bindings int
 	name     []byte
 	stored   *Value
+	key      Key
 }
 
-// Find is Keyspace.Find.
-func (f *Finder) Find(s *Keyspace, db int, name []byte) Key {
+// Find is Keyspace.Find without copying the key, which the next call overwrites.
+func (f *Finder) Find(s *Keyspace, db int, name []byte) *Key {
 	const maxKeptBytes = 256
-	if len(name) > maxKeptBytes {
-		return s.Find(db, name)
-	}
-	if d := s.databases[db]; d != f.database || d.bindings != f.bindings || string(name) != string(f.name) {
+	switch d := s.databases[db]; {
+	case len(name) > maxKeptBytes:
+		f.database, f.stored = nil, d.values.Get(name)
+	case d != f.database || d.bindings != f.bindings || string(name) != string(f.name):
 		f.database, f.bindings, f.name, f.stored = d, d.bindings, append(f.name[:0], name...), d.values.Get(name)
 	}
-	return s.keyOf(db, name, f.stored)
+	f.key.set(s, db, name, f.stored)
+	return &f.key
 }
 
 // Forget lets go of the last value, which may be large and since deleted.
-func (f *Finder) Forget() { f.database, f.stored = nil, nil }
+func (f *Finder) Forget() { *f = Finder{name: f.name} }

@@ -14,15 +14,16 @@ type Key struct {
 }
 
 // Find looks a key up.
-func (s *Keyspace) Find(db int, name []byte) Key {
-	return s.keyOf(db, name, s.databases[db].values.Get(name))
+func (s *Keyspace) Find(db int, name []byte) (key Key) {
+	key.set(s, db, name, s.databases[db].values.Get(name))
+	return key
 }
 
-func (s *Keyspace) keyOf(db int, name []byte, stored *Value) Key {
+func (k *Key) set(s *Keyspace, db int, name []byte, stored *Value) {
+	k.space, k.db, k.name, k.value, k.overdue, k.touched = s, db, name, stored, nil, false
 	if stored != nil && s.isOverdue(stored) {
-		return Key{space: s, db: db, name: name, overdue: stored}
+		k.value, k.overdue = nil, stored
 	}
-	return Key{space: s, db: db, name: name, value: stored}
 }
 
 // Name is the name that was looked up.
