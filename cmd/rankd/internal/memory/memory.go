@@ -23,16 +23,16 @@ func Resident() int {
 	return residentPages * os.Getpagesize()
 }
 
-// PaceCollector keeps garbage to a quarter of a large heap, where Go would let it
+// PaceCollector keeps garbage to a fifth of a large heap, where Go would let it
 // double. A GOGC in the environment takes precedence.
 func PaceCollector() {
-	const leastSlackBytes, leastPercent = 48 << 20, 25
+	const leastSlackBytes, leastPercent = 48 << 20, 20
 	if os.Getenv("GOGC") != "" {
 		return
 	}
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/gogc:percent"}}
 	metrics.Read(samples)
-	percent := min(max(leastSlackBytes*100/max(samples[0].Value.Uint64(), 1)/leastPercent, 1), 4) * leastPercent
+	percent := min(max(leastSlackBytes*100/max(samples[0].Value.Uint64(), 1)/leastPercent, 1), 100/leastPercent) * leastPercent
 	if percent != samples[1].Value.Uint64() { // Setting it stops the world.
 		debug.SetGCPercent(int(percent))
 	}
