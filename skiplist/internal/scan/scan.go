@@ -12,7 +12,7 @@ const Len = 62
 
 // countBelow bisects without branching: with random scores every branch would
 // be mispredicted half the time.
-func countBelow(sorted *[Len]float64, n int, score float64) int {
+func countBelow(sorted *[Len]float64, n int, score float64) int { //nolint:unused // The assembly jumps here.
 	base := 0
 	for ; n > 0; n /= 2 {
 		below := 0
@@ -24,7 +24,7 @@ func countBelow(sorted *[Len]float64, n int, score float64) int {
 	return base
 }
 
-func countUpTo(sorted *[Len]float64, n int, score float64) int {
+func countUpTo(sorted *[Len]float64, n int, score float64) int { //nolint:unused // The assembly jumps here.
 	count := countBelow(sorted, n, score)
 	for count < n && sorted[count] == score {
 		count++
@@ -32,14 +32,14 @@ func countUpTo(sorted *[Len]float64, n int, score float64) int {
 	return count
 }
 
-func index(handles *[Len]uint32, n int, handle uint32) int {
+func index(handles *[Len]uint32, n int, handle uint32) int { //nolint:unused // The assembly jumps here.
 	if i := slices.Index(handles[:n], handle); i >= 0 {
 		return i
 	}
 	return n
 }
 
-func sum(counts *[Len]uint32, n int) int {
+func sum(counts *[Len]uint32, n int) int { //nolint:unused // The assembly jumps here.
 	var total uint32
 	for _, count := range counts[:n] {
 		total += count

@@ -6,7 +6,7 @@ import "golang.org/x/sys/cpu"
 var hasAVX2 = cpu.X86.HasAVX2
 
 // window, read from item Len-n on, masks all but the first n items of an array.
-var window = func() (mask [2 * Len]int32) {
+var window = func() (mask [2 * Len]int32) { //nolint:unused // The assembly reads it.
 	for i := range Len {
 		mask[i] = -1
 	}
