@@ -25,7 +25,7 @@ func TestPipelineKeepsItsOrderAndSharesOneEntry(t *testing.T) {
 }
 
 func TestWritesWaitForTheSyncAndShareTheNext(t *testing.T) {
-	const clients = 20
+	const clients = 200 // Enough that some are answered before their entry is through.
 	var holding atomic.Bool
 	reached, release := make(chan struct{}), make(chan struct{})
 	n := start(t, errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {

@@ -69,7 +69,7 @@ func (m *boardMachine) set(t *rapid.T) {
 	for range rapid.IntRange(1, 120).Draw(t, "n") {
 		entry := Entry{m.member(), m.score(), int64(m.random.IntN(m.ties) - m.ties/2)}
 		var warmer Warmer
-		warmer.Add(&m.board, Hint{Intent: Intent(1 + m.random.IntN(3)), Entry: entry})
+		warmer.Add(&m.board, Hint{Intent: Intent(1 + m.random.IntN(int(Increment))), Entry: entry})
 		warmer.Warm()
 		ref := m.board.Find(entry.Member)
 		m.board.SetTied(&ref, entry.Score, entry.Tie)
