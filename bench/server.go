@@ -8,6 +8,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -95,12 +96,20 @@ func (s *server) launch(ctx context.Context) error {
 
 func (s *server) address() string { return net.JoinHostPort(loopback, s.port) }
 
-func freePort() (string, error) {
-	listener, err := net.Listen("tcp", net.JoinHostPort(loopback, "0"))
-	if err != nil {
-		return "", err
+var portsTried atomic.Int64
+
+// freePort counts through ports below the range that the system hands out. Asking it for
+// port 0 can give the same one twice, or one that a connection takes while its server restarts.
+func freePort() (port string, err error) {
+	const first, ports = 10_000, 20_000
+	for range ports {
+		port = strconv.Itoa(first + (os.Getpid()*997+int(portsTried.Add(1)))%ports)
+		var listener net.Listener
+		if listener, err = net.Listen("tcp", net.JoinHostPort(loopback, port)); err == nil {
+			return port, listener.Close()
+		}
 	}
-	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port), listener.Close()
+	return "", fmt.Errorf("no port is free: %w", err)
 }
 
 func newClient(port string) *redis.Client {

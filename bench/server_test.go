@@ -13,3 +13,14 @@ func TestBackgroundWorkIsReadFromInfo(t *testing.T) {
 		}
 	}
 }
+
+func TestNoPortIsGivenTwice(t *testing.T) {
+	given := map[string]bool{}
+	for range 1000 {
+		port, err := freePort()
+		if err != nil || given[port] {
+			t.Fatalf("got port %s and error %v after %d others", port, err, len(given))
+		}
+		given[port] = true
+	}
+}
