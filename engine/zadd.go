@@ -41,7 +41,7 @@ func (x *execution) addScores(args [][]byte, options addOptions) error {
 		return x.incrementScore(&key, pairs[1], scores[0], options)
 	}
 
-	count := 0
+	count, isNew := 0, key.Board().Len() == 0
 	for i, score := range scores {
 		if i%warmLen == 0 && len(scores) > 1 {
 			x.warmPairs(&key, pairs[2*i:], scores[i:min(len(scores), i+warmLen)])
@@ -52,6 +52,9 @@ func (x *execution) addScores(args [][]byte, options addOptions) error {
 				count++
 			}
 			key.SetScore(&ref, score)
+			if i == 0 && isNew {
+				makeRoom(&key, pairs[2:], scores[1:])
+			}
 		}
 	}
 	key.Trim()
@@ -141,4 +144,11 @@ func (x *execution) warmPairs(key *keyspace.Key, pairs [][]byte, scores []float6
 		x.warmer.Add(key.Board(), board.Hint{Intent: board.Assign, Entry: board.Entry{Member: pairs[2*i+1], Score: score, Tie: key.NextTie()}})
 	}
 	x.warmer.Warm()
+}
+
+// makeRoom sizes a new board for the rest of its pairs. The first one has made it exist.
+func makeRoom(key *keyspace.Key, pairs [][]byte, scores []float64) {
+	key.Board().MakeRoom(len(scores), func(i int) board.Entry {
+		return board.Entry{Member: pairs[2*i+1], Score: scores[i], Tie: key.NextTie()}
+	})
 }

@@ -316,9 +316,26 @@ func (b *Board) Reserve(n int) {
 	}
 }
 
+// MakeRoom lets a board that will stay packed take n new entries without growing for each.
+func (b *Board) MakeRoom(n int, entryAt func(i int) Entry) {
+	if n == 0 || b.sharded != nil || b.packed.len()+n > b.layout.PackedLen {
+		return
+	}
+	extraBytes := 0
+	for i := range n {
+		entry := entryAt(i)
+		if !b.fitsPacked(entry) {
+			return
+		}
+		extraBytes += entryBytes(headOf(entry))
+	}
+	b.packed.makeRoom(extraBytes)
+}
+
 // Append adds new members that are in order and sort after all others. It is
 // the quick way to build a board.
 func (b *Board) Append(entries []Entry) {
+	b.MakeRoom(len(entries), func(i int) Entry { return entries[i] })
 	for ; len(entries) > 0 && b.sharded == nil; entries = entries[1:] {
 		if !b.fitsPacked(entries[0]) {
 			b.unpack()

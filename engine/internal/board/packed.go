@@ -145,15 +145,19 @@ func (p *packed) insert(entry Entry) {
 	p.insertAt(offset, entry)
 }
 
+// makeRoom does not double, as there may be a million boards. Grow rounds up
+// to the allocator's size class, which leaves a little room for free.
+func (p *packed) makeRoom(extraBytes int) {
+	if size := max(len(*p), packedHeaderBytes) + extraBytes; size > cap(*p) {
+		*p = append(slices.Grow(packed(nil), size), *p...)
+	}
+}
+
 func (p *packed) insertAt(offset int, entry Entry) {
 	head := headOf(entry)
 	size := entryBytes(head)
 	oldLen := max(len(*p), packedHeaderBytes)
-	if oldLen+size > cap(*p) {
-		// No doubling: there may be a million boards. Grow rounds up to the
-		// allocator's size class, which leaves a little room for free.
-		*p = append(slices.Grow(packed(nil), oldLen+size), *p...)
-	}
+	p.makeRoom(size)
 	data := (*p)[:oldLen+size]
 	copy(data[offset+size:], data[offset:oldLen])
 	putEntry(data[offset:offset+size], head, entry)

@@ -32,3 +32,28 @@ func TestWholeScoresTakeFourBytesInAPackedBoard(t *testing.T) {
 		t.Errorf("%d bytes, want %d", got, want)
 	}
 }
+
+func TestAppendSizesAPackedBoardOnce(t *testing.T) {
+	var entries []Entry
+	for i := range 20 {
+		entries = append(entries, Entry{Member: []byte(strings.Repeat("m", 30+i)), Score: float64(i) / 2})
+	}
+	b := New(DefaultLayout())
+	allocations := testing.AllocsPerRun(10, func() {
+		b.packed = nil
+		b.Append(entries)
+	})
+	// The race detector's build takes one more to grow a slice.
+	if got := slices.Collect(b.All()); allocations > 2 || !equal(got, entries) {
+		t.Errorf("%v allocations for %v, want one for %v", allocations, got, entries)
+	}
+}
+
+func TestNoRoomIsMadeForEntriesThatWillNotStayPacked(t *testing.T) {
+	b := New(DefaultLayout())
+	b.MakeRoom(b.layout.PackedLen+1, func(int) Entry { return Entry{Member: []byte("m")} })
+	b.MakeRoom(1, func(int) Entry { return Entry{Member: make([]byte, maxPackedMemberBytes+1)} })
+	if cap(b.packed) != 0 {
+		t.Errorf("room for %d bytes, want none", cap(b.packed))
+	}
+}
