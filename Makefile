@@ -47,4 +47,4 @@ bench: build
 	go run ./bench --rankd bin/rankd $(ARGS)
 
 bench-scale: build
-	go run ./bench --rankd bin/rankd --suites scale $(ARGS)
+	go run ./bench --rankd bin/rankd --suites scale,integers,churn $(ARGS)

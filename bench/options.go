@@ -47,7 +47,7 @@ func parseOptions(args []string, usage io.Writer) (options, error) {
 	flags.IntVar(&opts.members, "members", targetMembers, "members on the board")
 	flags.IntVar(&opts.rounds, "rounds", 3, "runs of each case against each server")
 	flags.StringVar(&opts.chartPath, "chart", "", "draw the speed suite's ratios into this SVG `file`")
-	suiteNames := flags.String("suites", "speed,shapes,cluster", "the `suites` to run, of speed, shapes, cluster and scale")
+	suiteNames := flags.String("suites", "speed,shapes,cluster", "the `suites` to run, of speed, shapes, cluster, scale, integers and churn")
 	seconds := flags.Float64("seconds", 3, "rough length of one run")
 	only := flags.String("only", "", "run only the speed cases whose names match this `regexp`: "+workloadNames())
 	if err := flags.Parse(args); err != nil {

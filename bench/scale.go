@@ -21,19 +21,24 @@ type scaleRun struct {
 	size int
 }
 
-func (b *bench) runScale(ctx context.Context) (string, error) {
-	s, err := startServer(ctx, b.servers[0], b.workDir)
-	if err != nil {
-		return "", err
-	}
-	defer s.discard()
-	r := scaleRun{bench: b, server: s, table: newTable("Case", "Result", "Target"), size: 10 * b.members}
-	for _, step := range []func(context.Context) error{r.grow, r.saveUnderLoad, r.restart, r.drop, r.integerNames, r.churn} {
-		if err := step(ctx); err != nil {
-			return "", s.explain(err)
+type scaleStep func(scaleRun, context.Context) error
+
+// scaleSuite runs its steps in order on one new server.
+func scaleSuite(steps ...scaleStep) func(*bench, context.Context) (string, error) {
+	return func(b *bench, ctx context.Context) (string, error) {
+		s, err := startServer(ctx, b.servers[0], b.workDir)
+		if err != nil {
+			return "", err
 		}
+		defer s.discard()
+		r := scaleRun{bench: b, server: s, table: newTable("Case", "Result", "Target"), size: 10 * b.members}
+		for _, step := range steps {
+			if err := step(r, ctx); err != nil {
+				return "", s.explain(err)
+			}
+		}
+		return r.String(), nil
 	}
-	return r.String(), nil
 }
 
 func (r scaleRun) note(name, result, target string) {

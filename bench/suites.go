@@ -28,7 +28,9 @@ var suites = []suite{
 	{"speed", "Speed and memory", (*bench).runSpeed},
 	{"shapes", "Hard shapes", (*bench).runShapes},
 	{"cluster", "Three nodes", (*bench).runCluster},
-	{"scale", "Scale", (*bench).runScale},
+	{"scale", "Scale", scaleSuite(scaleRun.grow, scaleRun.saveUnderLoad, scaleRun.restart, scaleRun.drop)},
+	{"integers", "Integer names at scale", scaleSuite(scaleRun.integerNames)},
+	{"churn", "Churn", scaleSuite(scaleRun.churn)},
 }
 
 // runSuites prints each section as it is done, and leaves no process or data behind.
