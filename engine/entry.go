@@ -124,6 +124,9 @@ func (x *execution) runSome(requests []*Request) (n int) {
 }
 
 func (e *Engine) startEntry(time, guard int) (applies bool) {
+	if e.EntryStarted != nil {
+		e.EntryStarted()
+	}
 	e.space.StartEntry(time)
 	e.writer.startEntry(e.space)
 	return guard == 0 || guard == e.space.Entries()

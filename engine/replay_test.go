@@ -62,6 +62,23 @@ func TestEarlyClientsAreAnsweredWhileLaterOnesApply(t *testing.T) {
 	c.expect("ZSCORE k m", fmt.Sprintf(`"%d"`, clients))
 }
 
+func TestAnEntryStartsAfterItsWaitAndBeforeItsWork(t *testing.T) {
+	c := newClient(t, tinyLayout())
+	var entriesBefore []int
+	c.engine.EntryStarted = func() {
+		entriesBefore = append(entriesBefore, c.engine.space.Entries())
+		if c.engine.mu.TryRLock() {
+			c.engine.mu.RUnlock()
+			t.Error("the entry may still have to wait for a reader")
+		}
+	}
+	batch := new(Batch)
+	c.engine.Apply(batch)
+	if err := c.engine.Replay(batch.Entry()); err != nil || !slices.Equal(entriesBefore, []int{0, 1}) {
+		t.Errorf("entries started after %v others, with the error %v", entriesBefore, err)
+	}
+}
+
 func (c *client) entry(lines ...string) []byte {
 	var commands []command
 	for _, line := range lines {

@@ -21,6 +21,9 @@ type stateMachine struct {
 	room      *room
 	fatal     func(error)
 	proposals proposals
+	// entryStart leaves out the wait for the engine, which a replay does not have.
+	// Counting it would let each long snapshot make the next one due.
+	entryStart time.Time
 
 	appliedIndex atomic.Uint64
 	advanced     chan struct{} // wakes the one goroutine that waits for entries
@@ -51,7 +54,6 @@ func (m *stateMachine) Apply(entry *raft.Log) any {
 	if entry.Type != raft.LogCommand || m.stopping.Load() {
 		return nil
 	}
-	start := time.Now()
 	if p := m.proposals.claim(entry.Data); p != nil {
 		if !m.engine.Apply(p.batch) {
 			fail(p.requests, errNotDone)
@@ -61,7 +63,7 @@ func (m *stateMachine) Apply(entry *raft.Log) any {
 		m.fatal(fmt.Errorf("cannot replay log entry %d: %w", entry.Index, err))
 	}
 	m.appliedIndex.Store(entry.Index)
-	m.saver.noteApplied(backlog{sizeBytes: len(entry.Data) + entryOverheadBytes, applyTime: time.Since(start)})
+	m.saver.noteApplied(backlog{sizeBytes: len(entry.Data) + entryOverheadBytes, applyTime: time.Since(m.entryStart)})
 	return nil
 }
 

@@ -101,6 +101,7 @@ func open(options Options, fs vfs.FS, policy savePolicy) (n *Node, err error) {
 	}
 	n.saver = newSaver(n.snapshots, policy, options.Logger)
 	n.machine = &stateMachine{engine: n.engine, saver: n.saver, room: n.room, fatal: options.Fatal, advanced: make(chan struct{}, 1)}
+	n.engine.EntryStarted = func() { n.machine.entryStart = time.Now() }
 	n.self = n.Cluster.Self
 	if n.self.ID = n.identity.Node; n.Cluster.Listener != nil {
 		n.serveOtherNodes()
