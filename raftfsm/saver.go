@@ -31,7 +31,7 @@ type savePolicy struct {
 	retryDelay   time.Duration
 }
 
-var defaultSavePolicy = savePolicy{minLogBytes: 32 << 20, maxApplyTime: 15 * time.Second, retryDelay: 5 * time.Second}
+var defaultSavePolicy = savePolicy{minLogBytes: 32 << 20, maxApplyTime: 10 * time.Second, retryDelay: 5 * time.Second}
 
 // isDue keeps the cost of snapshots in proportion to the writes. With the log at
 // two thirds of a snapshot, it and two snapshots take under three times one.

@@ -65,9 +65,9 @@ func New(layout *Layout) Board { return Board{layout: layout} }
 // Build makes a board of distinct members that come in order.
 func Build(layout *Layout, entries iter.Seq[Entry]) Board {
 	b := New(layout)
-	batch := make([]Entry, 0, appendBatchLen)
+	var batch []Entry
 	for entry := range entries {
-		if batch = append(batch, entry); len(batch) == appendBatchLen {
+		if batch = append(batch, entry); len(batch) == parallelAppendLen {
 			b.Append(batch)
 			batch = batch[:0]
 		}

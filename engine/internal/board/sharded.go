@@ -186,33 +186,6 @@ func (s *sharded) forget(handles []uint32) {
 	}
 }
 
-// appendBatchLen is how many new members have their index misses overlapped.
-const appendBatchLen = 64
-
-func (s *sharded) append(entries []Entry) {
-	var (
-		hashes  [appendBatchLen]uint64
-		scores  [appendBatchLen]float64
-		handles [appendBatchLen]uint32
-	)
-	for batch := range slices.Chunk(entries, appendBatchLen) {
-		for i, entry := range batch {
-			hashes[i] = s.members.Hash(entry.Member)
-		}
-		// Misses overlap only if little comes between them.
-		for _, hash := range hashes[:len(batch)] {
-			s.members.PrefetchForAdd(hash)
-		}
-		for i, entry := range batch {
-			scores[i], handles[i] = withoutNegativeZero(entry.Score), s.members.AddTied(entry.Member, hashes[i], entry.Tie)
-		}
-		shard := s.shards.last()
-		shard.Append(scores[:len(batch)], handles[:len(batch)])
-		s.shards.resized(shard)
-		s.pages.touch(scores[0], scores[len(batch)-1])
-	}
-}
-
 func (s *sharded) walk(from, to int, reverse bool, yield func(handle uint32, entry Entry) bool) {
 	var space []byte // for names that are stored as numbers; never reused, as callers keep them
 	for left := to - from; from < to; {

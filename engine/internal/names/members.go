@@ -35,9 +35,10 @@ func (t *Table) HashOf(handle uint32) uint64 {
 	return t.Hash(t.Name(handle))
 }
 
-// store picks a record's form. A pattern gets one only when it comes again soon,
-// so that names such as "ada1815" do not use the forms up.
-func (t *Table) store(name []byte, tie int64) (handle uint32) {
+// Store is the first half of AddTied, and Index the second. Hash may run meanwhile.
+// A pattern gets a form only when it comes again soon, so that names such as
+// "ada1815" do not use the forms up.
+func (t *Table) Store(name []byte, tie int64) (handle uint32) {
 	if t.sightings == nil {
 		return t.add(name, tie)
 	}

@@ -36,11 +36,21 @@ func (t *Table) Reserve(n int) {
 	}
 }
 
-// PrefetchForAdd starts loading what Add reads.
-func (t *Table) PrefetchForAdd(hash uint64) {
-	at := t.home(hash)
-	slab.Prefetch(t.buckets.At(at))
-	slab.Prefetch(&t.segments[at>>t.bucketBits])
+// Index makes stored names findable. Their words may be changed meanwhile.
+func (t *Table) Index(handles []uint32, hashes []uint64) {
+	const batchLen = 64
+	for batch := range slices.Chunk(hashes, batchLen) {
+		// Misses overlap only if little comes between them.
+		for _, hash := range batch {
+			at := t.home(hash)
+			slab.Prefetch(t.buckets.At(at))
+			slab.Prefetch(&t.segments[at>>t.bucketBits])
+		}
+		for i, hash := range batch {
+			t.index(handles[i], hash)
+		}
+		handles = handles[len(batch):]
+	}
 }
 
 // grow makes room in the segment of a hash.

@@ -110,13 +110,17 @@ func (t *Table) Add(name []byte, hash uint64) (handle uint32) { return t.AddTied
 
 // AddTied is Add with a number that Compare goes by first. One that is not 0 takes 8 bytes.
 func (t *Table) AddTied(name []byte, hash uint64, tie int64) (handle uint32) {
+	handle = t.Store(name, tie)
+	t.index(handle, hash)
+	return handle
+}
+
+func (t *Table) index(handle uint32, hash uint64) {
 	for t.segments[t.segmentOf(hash).number()].length >= t.segmentCapacity() {
 		t.grow(hash)
 	}
-	handle = t.store(name, tie)
 	t.place(handle, hash)
 	t.length++
-	return handle
 }
 
 func (t *Table) place(handle uint32, hash uint64) {

@@ -1,0 +1,53 @@
+package board
+
+import (
+	"slices"
+	"sync"
+
+	"rankd/skiplist"
+)
+
+// parallelAppendLen is enough members to be worth waking a second core for.
+const parallelAppendLen = 4096
+
+// append builds the index beside the records and the order, as it takes about as long as they do.
+func (s *sharded) append(entries []Entry) {
+	hashes, handles := make([]uint64, len(entries)), make([]uint32, len(entries))
+	parallel := len(entries) >= parallelAppendLen
+	runBoth(parallel, func() {
+		for i, entry := range entries {
+			hashes[i] = s.members.Hash(entry.Member)
+		}
+	}, func() {
+		for i, entry := range entries {
+			handles[i] = s.members.Store(entry.Member, entry.Tie)
+		}
+	})
+	runBoth(parallel, func() { s.appendToOrder(entries, handles) }, func() { s.members.Index(handles, hashes) })
+}
+
+func (s *sharded) appendToOrder(entries []Entry, handles []uint32) {
+	var scores [skiplist.MaxBlockLen]float64
+	for batch := range slices.Chunk(entries, len(scores)) {
+		for i, entry := range batch {
+			scores[i] = withoutNegativeZero(entry.Score)
+		}
+		shard := s.shards.last()
+		shard.Append(scores[:len(batch)], handles[:len(batch)])
+		s.shards.resized(shard)
+		s.pages.touch(scores[0], scores[len(batch)-1])
+		handles = handles[len(batch):]
+	}
+}
+
+// runBoth keeps the longer job on this core, so that the other's late start costs nothing.
+func runBoth(parallel bool, shorter, longer func()) {
+	var running sync.WaitGroup
+	if parallel {
+		running.Go(shorter)
+	} else {
+		shorter()
+	}
+	longer()
+	running.Wait()
+}
