@@ -21,7 +21,8 @@ const Databases = keyspace.Databases
 // Engine is safe for concurrent use. Close must be called to return its memory.
 type Engine struct {
 	// EntryStarted, unless nil, hears that an entry's wait for readers and for
-	// a snapshot is over. It must be set before the first entry.
+	// a snapshot is over. It must be set before the first entry, and runs with
+	// the engine locked.
 	EntryStarted func()
 
 	mu        sync.RWMutex

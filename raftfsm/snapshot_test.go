@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
@@ -31,6 +32,16 @@ func TestSnapshotsStartByThemselvesAndTruncateTheLog(t *testing.T) {
 		t.Errorf("the score is %d after a restart, want %d", score, writes)
 	}
 	must(t, n.Close())
+}
+
+func TestEstimatedReplayIsPartOfTheTimeThatPassed(t *testing.T) {
+	started := time.Now()
+	n := start(t, vfs.NewMem(), neverSave)
+	run(n, "zincrby board 1 x")
+	must(t, n.Close())
+	if estimate, passed := n.saver.log.applyTime, time.Since(started); estimate <= 0 || estimate > passed {
+		t.Errorf("replay is put at %v after %v", estimate, passed)
+	}
 }
 
 func TestSaveWorksWithNothingNew(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 // parallelAppendLen is enough members to be worth waking a second core for.
 const parallelAppendLen = 4096
 
-// append builds the index beside the records and the order, as it takes about as long as they do.
+// append hashes names while it stores them, and then indexes them while it orders them.
 func (s *sharded) append(entries []Entry) {
 	hashes, handles := make([]uint64, len(entries)), make([]uint32, len(entries))
 	parallel := len(entries) >= parallelAppendLen

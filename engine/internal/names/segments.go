@@ -36,7 +36,8 @@ func (t *Table) Reserve(n int) {
 	}
 }
 
-// Index makes stored names findable. Their words may be changed meanwhile.
+// Index makes stored names findable. Their words may be changed meanwhile, but
+// Store must not run: it moves the records that a growing index reads.
 func (t *Table) Index(handles []uint32, hashes []uint64) {
 	const batchLen = 64
 	for batch := range slices.Chunk(hashes, batchLen) {
