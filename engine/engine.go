@@ -36,6 +36,7 @@ type Engine struct {
 
 	// These can be read without waiting for a command.
 	sizeBytes, nextDeadline, entries, hits, misses atomic.Int64
+	memoryLimit                                    atomic.Int64
 }
 
 // New makes an empty engine.

@@ -1,6 +1,10 @@
 package engine
 
-import "fmt"
+import (
+	"fmt"
+
+	"rankd/engine/resp"
+)
 
 // replyError is sent to the client as it is. Clients match on these texts, so
 // they are Redis's wherever Redis has the same error.
@@ -25,7 +29,23 @@ const (
 
 	errReplyTooLarge      replyError = "ERR the reply is larger than client-output-limit allows; ask for it in pages"
 	errWriteReplyTooLarge replyError = "ERR the command was applied, but its reply is larger than client-output-limit allows"
+	errNoMemoryForReply   replyError = "OOM the reply needs more memory than 'maxmemory' leaves for clients; ask for it in pages"
+	// This one must not start with OOM, which tells a client that nothing was done.
+	errNoMemoryForWriteReply replyError = "ERR the command was applied, but its reply needs more memory than 'maxmemory' leaves for clients"
 )
+
+// overflowError takes the place of a reply that the writer had no room for.
+func overflowError(out *resp.Writer, wasApplied bool) error {
+	switch {
+	case out.OverQuota() && wasApplied:
+		return errNoMemoryForWriteReply
+	case out.OverQuota():
+		return errNoMemoryForReply
+	case wasApplied:
+		return errWriteReplyTooLarge
+	}
+	return errReplyTooLarge
+}
 
 // Loading is the reply while the data is being loaded. Clients retry on it.
 const Loading = "LOADING rankd is loading the dataset in memory"

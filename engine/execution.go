@@ -93,10 +93,7 @@ func (x *execution) answer(call *Call) error {
 	x.current = outer
 	x.depth--
 	if x.out.Overflowed() && err == nil {
-		err = errReplyTooLarge
-		if call.flags()&(Write|rehearsed) != 0 {
-			err = errWriteReplyTooLarge
-		}
+		err = overflowError(x.out, call.flags()&(Write|rehearsed) != 0)
 	}
 	if err != nil {
 		x.out.Rewind(start)

@@ -45,6 +45,7 @@ type MemberStatus struct {
 	Voter                  bool
 	MatchIndex, Installing uint64
 	Silence                time.Duration // negative if it has not answered
+	LastError              string        // why replication to it fails, if it does
 }
 
 // IsLeader reports whether the status is the leader's.
@@ -132,7 +133,8 @@ func (n *Node) ClusterStatus() ClusterStatus {
 			m.MatchIndex, m.Silence = s.LastIndex, 0
 		} else if s.IsLeader() && n.transport != nil {
 			p := n.transport.Progress(server.ID, s.Term)
-			if m.MatchIndex, m.Installing = p.MatchIndex, p.Installing; !p.Contact.IsZero() {
+			m.MatchIndex, m.Installing, m.LastError = p.MatchIndex, p.Installing, p.LastError
+			if !p.Contact.IsZero() {
 				m.Silence = time.Since(p.Contact)
 			}
 		}

@@ -17,8 +17,23 @@ type Writer struct {
 	// LimitMembers, unless 0, caps a range of a sorted set. It is for the commands to check.
 	LimitMembers int
 
-	overflowed bool
+	// Quota, unless nil, must allow the buffer to become large.
+	Quota Quota
+
+	overflowed, overQuota bool
 }
+
+// Quota is memory that a writer shares with others.
+type Quota interface {
+	// Allows reports whether the writer's buffer may hold totalBytes.
+	Allows(totalBytes int) bool
+}
+
+// unmeteredBytes spares small replies the call to their Quota.
+const unmeteredBytes = 16 << 10
+
+// OverQuota reports whether it was the Quota, and not LimitBytes, that made the writer overflow.
+func (w *Writer) OverQuota() bool { return w.overQuota }
 
 // Overflowed reports whether something was dropped since the last Rewind.
 func (w *Writer) Overflowed() bool { return w.overflowed }
@@ -27,12 +42,14 @@ func (w *Writer) Overflowed() bool { return w.overflowed }
 func (w *Writer) Fits(sizeBytes int) bool {
 	if sizeBytes > w.LimitBytes-len(w.Buffer) {
 		w.overflowed = true
+	} else if total := len(w.Buffer) + sizeBytes; total > unmeteredBytes && w.Quota != nil && !w.overflowed && !w.Quota.Allows(total) {
+		w.overflowed, w.overQuota = true, true
 	}
 	return !w.overflowed
 }
 
 // Rewind takes back everything after the first n bytes.
-func (w *Writer) Rewind(n int) { w.Buffer, w.overflowed = w.Buffer[:n], false }
+func (w *Writer) Rewind(n int) { w.Buffer, w.overflowed, w.overQuota = w.Buffer[:n], false, false }
 
 // Raw appends a reply that is already encoded.
 func (w *Writer) Raw(reply []byte) { w.Buffer = append(w.Buffer, reply...) }

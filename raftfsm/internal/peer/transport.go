@@ -24,6 +24,8 @@ type Progress struct {
 	// Installing is the index of the snapshot that is on its way, or 0.
 	Installing uint64
 	Contact    time.Time
+	// LastError says why replication to the follower fails. It is empty while replication works.
+	LastError string
 	// Looping says that the snapshot on its way was sent before. A follower whose
 	// divergent log ends just at its index can only be helped by a newer one.
 	Looping   bool
