@@ -24,6 +24,7 @@ const (
 	copying   // may grow the data by far more than its own size
 	rehearsed // is run in a trial, and only its effects are logged
 	publishes // is logged in a transaction or a script, so that it happens only if they do
+	schedules // computes season boundaries
 )
 
 // Keys says which arguments of a command are keys.
@@ -79,9 +80,13 @@ type handler func(x *execution, args [][]byte) error
 // Command is a command that the engine runs.
 type Command struct {
 	Spec
-	Index   int // its place in Commands, or -1 for the calls that Reply and its kin make
-	handler handler
-	intent  board.Intent // for the member that a call of it names, if any
+	Index    int // its place in Commands, or -1 for the calls that Reply and its kin make
+	handler  handler
+	intent   board.Intent // for the member that a call of it names, if any
+	features []feature
+	// estimate, unless nil, is for the calls that have at least estimateFromArgs arguments.
+	estimate         estimator
+	estimateFromArgs int
 }
 
 // Commands lists every command of the engine.

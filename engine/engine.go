@@ -28,7 +28,8 @@ type Engine struct {
 	mu        sync.RWMutex
 	host      Host
 	space     *keyspace.Keyspace
-	restoring bool      // space is empty, and not the data
+	restoring bool // space is empty, and not the data
+	assembly  assembly
 	writer    execution // scratch space for whoever holds mu for writing
 	// readers lends scratch space, so that a read allocates nothing.
 	readers sync.Pool
@@ -36,7 +37,8 @@ type Engine struct {
 
 	// These can be read without waiting for a command.
 	sizeBytes, nextDeadline, entries, hits, misses atomic.Int64
-	memoryLimit                                    atomic.Int64
+	level, time, nextReset                         atomic.Int64
+	memory                                         memoryAccount
 }
 
 // New makes an empty engine.
@@ -44,8 +46,9 @@ func New() *Engine { return newEngine(board.DefaultLayout()) }
 
 func newEngine(layout *board.Layout) *Engine {
 	e := &Engine{host: noHost{}}
-	e.writer.engine = e
-	e.readers.New = func() any { return &execution{engine: e} }
+	e.writer.engine, e.writer.scratch.engine = e, e
+	e.level.Store(FirstLevel)
+	e.readers.New = func() any { return &execution{engine: e, scratch: reservation{engine: e}} }
 	e.adopt(keyspace.New(layout))
 	return e
 }
@@ -60,6 +63,9 @@ func (e *Engine) publishFigures() {
 	e.entries.Store(int64(e.space.Entries()))
 	e.sizeBytes.Store(int64(e.space.SizeBytes()))
 	e.nextDeadline.Store(int64(min(e.space.NextDeadline(), math.MaxInt64/2)))
+	e.publishKeptBytes()
+	e.time.Store(int64(e.space.Time()))
+	e.nextReset.Store(int64(e.space.NextReset()))
 }
 
 // Close ends a running snapshot and drops all data.
@@ -67,6 +73,7 @@ func (e *Engine) Close() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.space.Close()
+	e.assembly = assembly{}
 	e.adopt(keyspace.New(e.space.Layout()))
 }
 
@@ -81,6 +88,7 @@ func (e *Engine) Read(request *Request, now int) (answered int) {
 	const enoughBytes = 64 << 10
 	x := e.readers.Get().(*execution)
 	defer e.readers.Put(x)
+	x.level = e.Level()
 	// PING and its kin are answered even while a script runs.
 	if request.Reads() {
 		e.mu.RLock()
@@ -99,6 +107,9 @@ func (e *Engine) Read(request *Request, now int) (answered int) {
 
 // Entries counts the log entries that the data reflects. It is the same on every node.
 func (e *Engine) Entries() int { return int(e.entries.Load()) }
+
+// Time is the log's time, in Unix milliseconds: the latest that any entry has carried.
+func (e *Engine) Time() int { return int(e.time.Load()) }
 
 // SizeBytes is the memory that the data holds.
 func (e *Engine) SizeBytes() int { return int(e.sizeBytes.Load()) }

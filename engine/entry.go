@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/schedule"
 	"rankd/engine/internal/wire"
 	"rankd/engine/resp"
 )
@@ -14,7 +15,14 @@ import (
 // arguments and the arguments, of which the first is the command's name in lower
 // case. The call "exec" is followed by a count of watches, each a database, a
 // key, an entry's number and a flag, and then by the transaction's calls.
-const entryFormat = 1
+//
+// The format is the entry's feature level. From format 2 on it is followed by one of
+// these tags, and the guard is followed by a schedule.Calendar.
+const (
+	wholeTag = iota
+	partTag
+	entryTagCount
+)
 
 // Batch is requests that share one log entry. With none, it only moves time on.
 type Batch struct {
@@ -24,14 +32,24 @@ type Batch struct {
 	// and goes on with the others.
 	Answered func(n int)
 
+	// Level is the entry's feature level, to which it raises the data. 0 is FirstLevel.
+	// Prepare raises it to the level of the data.
+	Level int
+	// CorrectsSeasons has Prepare check the end of every board's season against the zone data.
+	CorrectsSeasons bool
+
+	calendar *schedule.Calendar
+	lastPart partHeader // zero unless Parts has split the entry
 	// guard, unless 0, is the number that the entry must have. Effects hold only
 	// for the state that their scripts saw.
 	guard int
 }
 
+func (b *Batch) level() int { return max(b.Level, FirstLevel) }
+
 // EntryBytes is about the size of Entry.
 func (b *Batch) EntryBytes() int {
-	sizeBytes := 24
+	sizeBytes := 32
 	for _, request := range b.Requests {
 		sizeBytes += request.EntryBytes()
 	}
@@ -40,7 +58,14 @@ func (b *Batch) EntryBytes() int {
 
 // Entry encodes the batch's writes, for Replay. The log checksums it.
 func (b *Batch) Entry() []byte {
-	entry := wire.AppendInt(wire.AppendInt(append(make([]byte, 0, b.EntryBytes()), entryFormat), b.Time), b.guard)
+	entry := append(make([]byte, 0, b.EntryBytes()), byte(b.level()))
+	if b.Level >= partsLevel {
+		entry = append(entry, wholeTag)
+	}
+	entry = wire.AppendInt(wire.AppendInt(entry, b.Time), b.guard)
+	if b.Level >= boundariesLevel {
+		entry = b.calendar.AppendTo(entry)
+	}
 	for _, request := range b.Requests {
 		entry = appendCalls(wire.AppendInt(entry, request.DB), request.Calls)
 	}
@@ -57,7 +82,7 @@ func appendCalls(entry []byte, calls []Call) []byte {
 		}
 		entry = wire.AppendBytes(wire.AppendInt(entry, len(call.Args)), call.Command.Name)
 		for _, arg := range call.Args[1:] {
-			entry = wire.AppendBytes(entry, arg)
+			entry = wire.AppendValue(entry, arg)
 		}
 		if t := call.Transaction; t != nil {
 			entry = appendCalls(appendWatches(entry, t.watches), t.Calls)
@@ -96,12 +121,17 @@ func callsBytes(calls []Call) int {
 
 // Apply runs a batch whose entry is durable, and answers its requests. The data
 // ends up as Replay of that entry would leave it. It fails, and runs nothing,
-// only for effects that another entry has overtaken.
+// only if another entry has overtaken its effects or come between its parts.
 func (e *Engine) Apply(batch *Batch) (applied bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	defer e.releaseAdmitted()
 	defer e.publishFigures()
-	if !e.startEntry(batch.Time, batch.guard) {
+	if batch.lastPart != (partHeader{}) && !e.assembly.isFollowedBy(batch.lastPart) {
+		e.assembly = assembly{}
+		return false
+	}
+	if !e.startEntry(batch) {
 		return false
 	}
 	for done := 0; done < len(batch.Requests); {
@@ -123,33 +153,58 @@ func (x *execution) runSome(requests []*Request) (n int) {
 	return n
 }
 
-func (e *Engine) startEntry(time, guard int) (applies bool) {
+func (e *Engine) startEntry(batch *Batch) (applies bool) {
 	if e.EntryStarted != nil {
 		e.EntryStarted()
 	}
-	e.space.StartEntry(time)
-	e.writer.startEntry(e.space)
-	return guard == 0 || guard == e.space.Entries()
+	e.assembly = assembly{}
+	e.raiseLevel(batch.level())
+	e.space.StartEntry(batch.Time, batch.calendar)
+	e.writer.startEntry(e.space, batch)
+	return batch.guard == 0 || batch.guard == e.space.Entries()
 }
 
-// Replay applies an entry that nobody is waiting for. After an error the data
-// is incomplete and must not be served.
+// Replay applies an entry that nobody is waiting for, or takes in a part of one.
+// After an error the data is incomplete and must not be served.
 func (e *Engine) Replay(entry []byte) error {
-	d := decoder{Reader: wire.Reader{Data: entry}}
-	if format := d.Int(); format != entryFormat {
-		return fmt.Errorf("the entry has format %d; this version reads format %d", format, entryFormat)
-	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	defer e.publishFigures()
-	applies := e.startEntry(d.Int(), d.Int())
+	return e.replay(entry)
+}
 
+func (e *Engine) replay(entry []byte) error {
+	d := decoder{Reader: wire.Reader{Data: entry}}
+	header := Batch{Level: d.Int()}
+	if err := checkFormat("entry", header.Level); err != nil {
+		return err
+	}
+	if header.Level >= partsLevel && d.IntBelow(entryTagCount) == partTag {
+		return e.replayPart(header.Level, &d.Reader)
+	}
+	header.Time, header.guard = d.Int(), d.Int()
+	if header.Level >= boundariesLevel {
+		header.calendar = schedule.Read(&d.Reader)
+	}
+	defer e.releaseAdmitted()
+	applies := e.startEntry(&header)
 	for applies && len(d.Data) > 0 {
 		for requests := d.requests(); len(requests) > 0; {
 			requests = requests[e.writer.runSome(requests):]
 		}
 	}
 	return d.Err
+}
+
+func (e *Engine) replayPart(level int, r *wire.Reader) error {
+	e.raiseLevel(level)
+	if entry := e.assembly.add(level, r); entry != nil {
+		return e.replay(entry)
+	}
+	if e.EntryStarted != nil {
+		e.EntryStarted()
+	}
+	return r.Err
 }
 
 type decoder struct {
@@ -179,6 +234,10 @@ func (d *decoder) requests() []*Request {
 }
 
 func (d *decoder) arguments(n int) [][]byte {
+	if cap(d.args)-len(d.args) < n { // Earlier calls keep the old array, so nothing has to be copied.
+		const maxSpareArgs = 64 << 10
+		d.args = make([][]byte, 0, max(n, min(2*cap(d.args), maxSpareArgs)))
+	}
 	for range n {
 		d.args = append(d.args, d.Bytes())
 	}

@@ -25,6 +25,7 @@ const (
 	errOverflow    replyError = "ERR increment or decrement would overflow"
 	errNotFinite   replyError = "ERR increment would produce NaN or Infinity"
 	errScoreNaN    replyError = "ERR resulting score is not a number (NaN)"
+	errSlowPattern replyError = "ERR the pattern takes too long to match; use a shorter one"
 	errTooMany     replyError = "ERR the key would hold more than 2147483647 members"
 
 	errReplyTooLarge      replyError = "ERR the reply is larger than client-output-limit allows; ask for it in pages"

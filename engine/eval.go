@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"math"
 
@@ -26,7 +27,7 @@ func eval(preset scriptCall) handler {
 		case n < 0:
 			return replyError("ERR Number of keys can't be negative")
 		}
-		program, err := x.engine.scripts.resolve(args[1], preset.bySHA)
+		program, err := x.findProgram(args[1], preset.bySHA)
 		if err != nil {
 			return err
 		}
@@ -39,6 +40,17 @@ func eval(preset scriptCall) handler {
 	}
 }
 
+func (x *execution) findProgram(shaOrSource []byte, bySHA bool) (*script.Program, error) {
+	if forwarded := x.request.forwarded; forwarded != nil && bySHA {
+		if program := forwarded.programs[string(shaOrSource)]; program != nil {
+			return program, nil
+		}
+	}
+	return x.engine.scripts.resolve(shaOrSource, bySHA)
+}
+
+const errScriptMemory replyError = "OOM Script exceeded the memory that 'maxmemory' leaves and changed nothing"
+
 // luaHost runs the commands of the script that is under way.
 type luaHost struct {
 	x        *execution
@@ -47,6 +59,8 @@ type luaHost struct {
 	call     Call
 	readOnly bool
 	mayGrow  bool
+	// refusedMemory says that a call did not fit under the memory limit, which aborts the script.
+	refusedMemory bool
 }
 
 func (x *execution) runScript(invocation script.Invocation, readOnly bool) error {
@@ -54,7 +68,7 @@ func (x *execution) runScript(invocation script.Invocation, readOnly bool) error
 	defer done()
 	h, db := &x.lua, x.db
 	x.ranScript = true
-	h.x, h.readOnly, h.mayGrow = x, readOnly, invocation.Program.AllowOOM
+	h.x, h.readOnly, h.mayGrow, h.refusedMemory = x, readOnly, invocation.Program.AllowOOM, false
 	invocation.Host, invocation.Out, invocation.BudgetBytes = h, x.out, budgetBytes
 	defer func() {
 		if x.db, h.call = db, (Call{}); cap(h.reply.Buffer) > 1<<20 {
@@ -62,19 +76,58 @@ func (x *execution) runScript(invocation script.Invocation, readOnly bool) error
 		}
 	}()
 	if readOnly {
-		_, err := h.runner.Run(ctx, invocation)
-		return err
+		return x.runReadingScript(ctx, invocation)
 	}
 	r := x.rehearsal
 	savepoint, effects, dice := r.trial.Save(), len(r.effects), x.dice
+	// The data grows by about as much again as the trial holds.
+	roomBytes := x.engine.freeWorkBytes()/2 - r.trial.HeldBytes
 	// The runner would take 0 for its default.
-	invocation.BudgetBytes = max(1, min(budgetBytes, maxTrialBytes-r.trial.HeldBytes))
+	invocation.BudgetBytes = max(1, min(budgetBytes, maxTrialBytes-r.trial.HeldBytes, max(roomBytes, smallScriptBytes-r.trial.HeldBytes)))
 	aborted, err := h.runner.Run(ctx, invocation)
 	if aborted {
 		r.trial.RollBack(savepoint)
 		r.effects, x.dice = r.effects[:effects], dice
 	}
+	if errors.Is(err, script.ErrMemory) && (h.refusedMemory || roomBytes < budgetBytes) {
+		return errScriptMemory
+	}
 	return err
+}
+
+// smallScriptBytes is the budget that a script gets however little memory is free. It
+// is above enoughTrialBytes, so that the scripts which share a trial all get some of it.
+const smallScriptBytes = 2 * enoughTrialBytes
+
+// runReadingScript shares the free memory among the scripts that run side by side. Each
+// starts with a budget that is enough for most, and starts again if it needs a larger one.
+func (x *execution) runReadingScript(ctx context.Context, invocation script.Invocation) error {
+	const firstBudgetBytes = 1 << 20
+	runner, limitBytes := &x.lua.runner, invocation.BudgetBytes
+	if !x.engine.hasMemoryLimit() {
+		_, err := runner.Run(ctx, invocation)
+		return err
+	}
+	start, db := len(x.out.Buffer), x.db
+	for _, isFirst := range []bool{true, false} {
+		invocation.BudgetBytes = min(limitBytes, firstBudgetBytes)
+		if !isFirst {
+			invocation.BudgetBytes = max(invocation.BudgetBytes, min(limitBytes, x.engine.freeWorkBytes()/2))
+		}
+		if x.reserveScratch(invocation.BudgetBytes) != nil {
+			break
+		}
+		_, err := runner.Run(ctx, invocation)
+		if x.lua.refusedMemory {
+			break
+		}
+		if !errors.Is(err, script.ErrMemory) || invocation.BudgetBytes == limitBytes {
+			return err
+		}
+		x.out.Rewind(start)
+		x.db = db
+	}
+	return errScriptMemory
 }
 
 // Call implements script.Host.
@@ -97,7 +150,8 @@ func (h *luaHost) Call(args [][]byte, resp3 bool, roomBytes int) (reply []byte, 
 		err = x.call(&h.call)
 		heldBytes, trial.LimitBytes = trial.HeldBytes-before, math.MaxInt
 	}
-	if x.out = out; errors.Is(err, errReplyTooLarge) || errors.Is(err, errWriteReplyTooLarge) || heldBytes > roomBytes {
+	x.out, h.refusedMemory = out, errors.Is(err, errNoMemory)
+	if h.refusedMemory || errors.Is(err, errReplyTooLarge) || errors.Is(err, errWriteReplyTooLarge) || heldBytes > roomBytes {
 		heldBytes = math.MaxInt / 2 // The call may be half done, so no recount may save the script.
 	}
 	return h.reply.Buffer, heldBytes

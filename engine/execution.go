@@ -13,6 +13,9 @@ type execution struct {
 	engine *Engine
 	space  *keyspace.Keyspace
 	now    int // the log's time, or for a read the clock if that is later
+	// leaderTime is the time in the entry itself, which may be behind the log's.
+	leaderTime int
+	level      int // the feature level of the entry, or for a read that of the data
 	// dice are seeded by the entry, so that replay throws the same.
 	dice      rand.PCG
 	rehearsal *rehearsal // set during a trial
@@ -25,6 +28,7 @@ type execution struct {
 	ranScript bool
 	behind    bool // a read has met a key that the log has yet to expire, or a season that it has yet to end
 
+	scratch      reservation // for the calls under way
 	hits, misses int
 	lua          luaHost
 	finder       keyspace.Finder
@@ -33,8 +37,8 @@ type execution struct {
 }
 
 // startEntry comes after the keyspace has started an entry or a trial.
-func (x *execution) startEntry(space *keyspace.Keyspace) {
-	x.space, x.now = space, space.Time()
+func (x *execution) startEntry(space *keyspace.Keyspace, batch *Batch) {
+	x.space, x.now, x.leaderTime, x.level = space, space.Time(), batch.Time, batch.level()
 	x.dice.Seed(uint64(space.Time()), uint64(space.Entries()))
 }
 
@@ -86,12 +90,21 @@ func (x *execution) call(call *Call) (err error) {
 }
 
 func (x *execution) answer(call *Call) error {
-	start, outer := len(x.out.Buffer), x.current
+	start, outer, reserved := len(x.out.Buffer), x.current, x.scratch.sizeBytes
 	x.current = call
 	x.depth++
-	err := call.Command.handler(x, call.Args)
+	var err error
+	if call.Command.features != nil {
+		err = call.checkLevel(x.level)
+	}
+	if err == nil {
+		err = call.Command.handler(x, call.Args)
+	}
 	x.current = outer
 	x.depth--
+	if x.scratch.sizeBytes > reserved {
+		x.scratch.shrink(x.scratch.sizeBytes - reserved)
+	}
 	if x.out.Overflowed() && err == nil {
 		err = overflowError(x.out, call.flags()&(Write|rehearsed) != 0)
 	}

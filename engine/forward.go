@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"rankd/engine/internal/chunked"
+	"rankd/engine/internal/script"
 	"rankd/engine/internal/wire"
 	"rankd/engine/resp"
 )
@@ -14,19 +16,39 @@ import (
 // unlistedCommands are those of the calls that Reply and its kin make.
 var unlistedCommands = [...]*Command{replyCommand, nothingCommand, refusalCommand, gapCommand, execCommand}
 
-// AppendForwarded encodes a request for ReadForwarded.
+// AppendForwarded encodes a request for ReadForwarded. Each call of a script carries
+// the source, as a leader of level 1 needs it; a Forwarder avoids that.
 func (e *Engine) AppendForwarded(data []byte, request *Request) []byte {
-	out := request.Out
-	data = wire.AppendFlag(wire.AppendInt(data, request.DB), out.RESP3)
-	data = wire.AppendInt(data, out.LimitMembers)
-	return e.appendForwardedCalls(wire.AppendInt(data, max(0, out.LimitBytes-len(out.Buffer))), request.Calls)
+	return appendForwarded(data, request, e.withSource)
 }
 
-func (e *Engine) appendForwardedCalls(data []byte, calls []Call) []byte {
+// CallsWithin counts the first calls, at least one, whose scripts have about
+// sizeBytes of source. It bounds what AppendForwarded encodes.
+func (e *Engine) CallsWithin(calls []Call, sizeBytes int) (n int) {
+	for ; n < len(calls) && (n == 0 || sizeBytes > 0); n++ {
+		if calls[n].Command.Group == "scripting" {
+			if program, err := e.resolveScript(calls[n]); err == nil {
+				sizeBytes -= len(program.Source)
+			}
+		}
+	}
+	return n
+}
+
+func appendForwarded(data []byte, request *Request, rewriteScript func(Call) Call) []byte {
+	const trailerBytes = 256
+	out := request.Out
+	data = chunked.Grow(data, request.EntryBytes()+trailerBytes)
+	data = wire.AppendFlag(wire.AppendInt(data, request.DB), out.RESP3)
+	data = wire.AppendInt(data, out.LimitMembers)
+	return appendForwardedCalls(wire.AppendInt(data, max(0, out.LimitBytes-len(out.Buffer))), request.Calls, rewriteScript)
+}
+
+func appendForwardedCalls(data []byte, calls []Call, rewriteScript func(Call) Call) []byte {
 	data = wire.AppendInt(data, len(calls))
 	for _, call := range calls {
 		if call.Command.Group == "scripting" {
-			call = e.withSource(call)
+			call = rewriteScript(call)
 		}
 		if call.Command.Index >= 0 {
 			data = wire.AppendBytes(data, call.Command.Name)
@@ -35,10 +57,10 @@ func (e *Engine) appendForwardedCalls(data []byte, calls []Call) []byte {
 		}
 		data = wire.AppendInt(data, len(call.Args))
 		for _, arg := range call.Args {
-			data = wire.AppendBytes(data, arg)
+			data = wire.AppendValue(data, arg)
 		}
 		if t := call.Transaction; t != nil {
-			data = e.appendForwardedCalls(appendWatches(data, t.watches), t.Calls)
+			data = appendForwardedCalls(appendWatches(data, t.watches), t.Calls, rewriteScript)
 		}
 	}
 	return data
@@ -46,14 +68,17 @@ func (e *Engine) appendForwardedCalls(data []byte, calls []Call) []byte {
 
 // withSource lets a script's call meet this node's cache, as it would if it ran here.
 func (e *Engine) withSource(call Call) Call {
-	name := call.Command.Name
-	program, err := e.scripts.resolve(call.Args[1], strings.HasPrefix(name, "evalsha"))
+	program, err := e.resolveScript(call)
 	if err != nil {
 		return Refusal(err.Error())
 	}
 	args := slices.Clone(call.Args)
 	args[1] = program.Source
-	return Call{Command: commandByName[strings.Replace(name, "sha", "", 1)], Args: args}
+	return Call{Command: commandByName[strings.Replace(call.Command.Name, "sha", "", 1)], Args: args}
+}
+
+func (e *Engine) resolveScript(call Call) (*script.Program, error) {
+	return e.scripts.resolve(call.Args[1], strings.HasPrefix(call.Command.Name, "evalsha"))
 }
 
 // ReadForwarded decodes requests. They keep references to data.
@@ -96,7 +121,7 @@ func (r *Request) AppendAnswer(data []byte, done bool) []byte {
 	if data = wire.AppendFlag(data, done); !done {
 		return data
 	}
-	data = wire.AppendInt(wire.AppendInt(wire.AppendBytes(data, r.Out.Buffer), r.DB), len(r.Calls))
+	data = wire.AppendInt(wire.AppendInt(wire.AppendValue(data, r.Out.Buffer), r.DB), len(r.Calls))
 	for i, call := range r.Calls {
 		if t := call.Transaction; t != nil {
 			for _, gap := range t.Gaps {

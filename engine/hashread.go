@@ -40,6 +40,9 @@ func hlen(x *execution, key keyspace.Key, _ [][]byte) error {
 // hlist is HKEYS, HVALS or HGETALL.
 func hlist(withFields, withValues bool) handler {
 	return withKind(keyspace.Hash, func(x *execution, key keyspace.Key, _ [][]byte) error {
+		if !x.expectFields(key.Dict(), key.Dict().Len(), withFields, withValues) {
+			return nil
+		}
 		if withFields && withValues {
 			x.out.Map(key.Dict().Len())
 		} else {
@@ -76,6 +79,9 @@ func hrandfield(x *execution, args [][]byte) error {
 		return nil
 	}
 	n, indexes := pick.indexes(d.Len(), rand.IntN)
+	if err := x.reserveScratch(pick.scratchBytes(d.Len())); err != nil || !x.expectFields(d, n, true, pick.withValues) {
+		return err
+	}
 	paired := x.startPairs(n, pick.withValues)
 	for index := range indexes {
 		if x.out.Overflowed() {

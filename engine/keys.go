@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 
 	"rankd/engine/glob"
+	"rankd/engine/resp"
 )
 
 func del(x *execution, args [][]byte) error {
@@ -62,13 +63,20 @@ func renamenx(x *execution, args [][]byte) error {
 
 func listKeys(x *execution, args [][]byte) error {
 	x.needAllKeys()
-	var matches [][]byte
+	pattern, start, matches := glob.Matcher{Pattern: args[1]}, len(x.out.Buffer), 0
 	for name := range x.space.All(x.db) {
-		if glob.Match(args[1], name) {
-			matches = append(matches, name)
+		if pattern.Match(name) {
+			x.out.Bulk(name)
+			matches++
+		}
+		if pattern.GaveUp() {
+			return errSlowPattern
+		}
+		if x.out.Overflowed() {
+			return nil
 		}
 	}
-	x.replyStrings(matches)
+	x.insertHeader(start, func(out *resp.Writer) { out.Array(matches) })
 	return nil
 }
 

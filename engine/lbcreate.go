@@ -3,6 +3,7 @@ package engine
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"strings"
 
 	"rankd/engine/internal/board"
@@ -18,7 +19,7 @@ var (
 )
 
 func lbCreate(x *execution, args [][]byte) error {
-	rules, errRules := parseRules(args[2:])
+	rules, errRules := parseRules(args[2:], x.space.Calendar(), x.now)
 	key, errKey := x.findSortedSet(args[1])
 	switch err := cmp.Or(errRules, errKey); {
 	case err != nil:
@@ -34,7 +35,8 @@ func lbCreate(x *execution, args [][]byte) error {
 	return nil
 }
 
-func parseRules(args [][]byte) (keyspace.Rules, error) {
+// parseRules asks the calendar for the first boundary after now, which checks the schedule.
+func parseRules(args [][]byte, calendar *schedule.Calendar, now int) (keyspace.Rules, error) {
 	o := parseOptions(args, "order", "ties", "keep", "cap", "reset", "tz", "archive")
 	rules := keyspace.Rules{
 		Ascending: o.choice("order", orderNames) == 1,
@@ -52,9 +54,9 @@ func parseRules(args [][]byte) (keyspace.Rules, error) {
 	if rules.Cron, rules.Zone = strings.Join(strings.Fields(string(line)), " "), "UTC"; hasZone {
 		rules.Zone = string(zoneName)
 	}
-	if zone, err := schedule.Zone(rules.Zone); err != nil {
+	if _, err := calendar.Next(schedule.Line{Cron: rules.Cron, Zone: rules.Zone}, now); errors.Is(err, schedule.ErrUnknownZone) {
 		o.refuse("tz", "must be a name such as Europe/Berlin")
-	} else if _, err := schedule.Parse(rules.Cron, zone); err != nil {
+	} else if err != nil {
 		o.refuse("reset", "must be a cron line such as \"0 0 * * MON\": "+err.Error())
 	}
 	return rules, o.err

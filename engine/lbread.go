@@ -66,6 +66,9 @@ func (x *execution) replyRows(s standings, from, to int, style style) error {
 	if err := x.checkRange(to - from); err != nil {
 		return err
 	}
+	if low := min(s.flip(from), s.flip(to-1)); !x.expectMembers(s.Board, low, low+to-from, to-from, true) {
+		return nil
+	}
 	x.out.Array(to - from)
 	place, rank, lastScore := from, 0, 0.0
 	for entry := range s.places(from, to) {
@@ -106,7 +109,11 @@ func lbAmong(x *execution, args [][]byte) error {
 		place int
 		board.Entry
 	}
-	var rows []row
+	const rowBytes = 48
+	if err := x.reserveScratch(len(members) * rowBytes); err != nil {
+		return err
+	}
+	rows := make([]row, 0, len(members))
 	for i, member := range members {
 		x.warmMembers(s.Board, members, i)
 		if ref := s.Find(member); ref.Found {

@@ -1,6 +1,11 @@
 package engine
 
-import "math"
+import (
+	"math"
+	"sync/atomic"
+
+	"rankd/engine/resp"
+)
 
 // The memory that the data leaves below the limit is shared out in fixed parts, so
 // that a write which the leader admits also fits on a follower with busy clients.
@@ -10,17 +15,100 @@ const (
 	allShares   = clientShare + workShare
 )
 
+const errNoMemory replyError = "OOM command not allowed: it needs more memory than 'maxmemory' leaves."
+
+// memoryAccount can be read and changed without waiting for a command.
+type memoryAccount struct {
+	limitBytes atomic.Int64 // 0 for none
+	// keptBytes is what a running snapshot and an unfinished entry keep beside the data.
+	keptBytes atomic.Int64
+	// The work share is taken by the reads under way, and by a large entry on its way through the log.
+	reservedBytes, admittedBytes atomic.Int64
+}
+
 // SetMemoryLimit bounds the data, the work of commands and the clients' buffers
 // together. A limit of 0 is none.
-func (e *Engine) SetMemoryLimit(limitBytes int) { e.memoryLimit.Store(int64(limitBytes)) }
+func (e *Engine) SetMemoryLimit(limitBytes int) {
+	e.memory.limitBytes.Store(int64(limitBytes))
+	e.scripts.fitInto(limitBytes)
+}
 
 // ClientMemoryBytes is what the buffers of all clients may hold now, or math.MaxInt without a limit.
 func (e *Engine) ClientMemoryBytes() int { return e.shareOfFreeMemory(clientShare) }
 
+func (e *Engine) publishKeptBytes() {
+	e.memory.keptBytes.Store(int64(e.space.KeptBytes() + e.assembly.totalBytes))
+}
+
+func (e *Engine) hasMemoryLimit() bool { return e.memory.limitBytes.Load() != 0 }
+
 func (e *Engine) shareOfFreeMemory(share int) int {
-	limit := int(e.memoryLimit.Load())
-	if limit == 0 {
+	if !e.hasMemoryLimit() {
 		return math.MaxInt
 	}
-	return max(0, limit-e.SizeBytes()) / allShares * share
+	usedBytes := e.SizeBytes() + int(e.memory.keptBytes.Load()+e.scripts.sizeBytes.Load())
+	return max(0, int(e.memory.limitBytes.Load())-usedBytes) / allShares * share
+}
+
+// freeWorkBytes is what one more command may need.
+func (e *Engine) freeWorkBytes() int {
+	return e.shareOfFreeMemory(workShare) - int(e.memory.reservedBytes.Load()+e.memory.admittedBytes.Load())
+}
+
+// releaseAdmitted follows an entry, whose growth is then part of the data.
+func (e *Engine) releaseAdmitted() { e.memory.admittedBytes.Store(0) }
+
+// reservation is a part of the work share, held by one goroutine at a time.
+type reservation struct {
+	engine    *Engine
+	sizeBytes int
+}
+
+// grow reports whether there was room. There is always a little, so that reads go on
+// after maxmemory has been set far below the size of the data.
+func (r *reservation) grow(sizeBytes int) bool {
+	totalBytes := r.engine.memory.reservedBytes.Add(int64(sizeBytes))
+	r.sizeBytes += sizeBytes
+	if totalBytes > lightBytes && r.engine.freeWorkBytes() < 0 {
+		r.shrink(sizeBytes)
+		return false
+	}
+	return true
+}
+
+func (r *reservation) shrink(sizeBytes int) {
+	r.engine.memory.reservedBytes.Add(-int64(sizeBytes))
+	r.sizeBytes -= sizeBytes
+}
+
+// reserveScratch comes before a read builds something large other than its reply.
+// The memory is given back when the call ends. A logged write must not use it: its
+// outcome may not depend on a local limit, so admit checks it beforehand.
+func (x *execution) reserveScratch(sizeBytes int) error {
+	const unreservedBytes = 64 << 10
+	if sizeBytes > unreservedBytes && x.engine.hasMemoryLimit() && !x.scratch.grow(sizeBytes) {
+		return errNoMemory
+	}
+	return nil
+}
+
+// replyQuota charges the reply to a forwarded request to the work share, since no
+// client of this node stands behind it.
+type replyQuota struct {
+	*reservation
+	allowedBytes int
+}
+
+var _ resp.Quota = (*replyQuota)(nil)
+
+func (q *replyQuota) Allows(totalBytes int) bool {
+	const copies = 2 // The reply is copied into the answer.
+	if totalBytes > q.allowedBytes {
+		withSlack := totalBytes + totalBytes/8
+		if !q.grow(copies * (withSlack - q.allowedBytes)) {
+			return false
+		}
+		q.allowedBytes = withSlack
+	}
+	return true
 }

@@ -1,9 +1,11 @@
 package engine
 
 import (
+	"cmp"
 	"math"
 
 	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/schedule"
 	"rankd/engine/resp"
 )
 
@@ -48,15 +50,22 @@ type effect struct {
 func (e *Engine) Rehearse(asked *Rehearsal) (effects *Batch) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	r := &rehearsal{Rehearsal: asked, trial: e.space.StartTrial(asked.Time)}
+	e.releaseAdmitted() // The trial checks each call itself.
+	calendar := asked.calendar
+	if asked.Level >= boundariesLevel { // Only now does it show which boards the scripts create.
+		calendar = cmp.Or(calendar, new(schedule.Calendar))
+		calendar.Computing = true
+		defer func() { calendar.Computing = false }()
+	}
+	r := &rehearsal{Rehearsal: asked, trial: e.space.StartTrial(asked.Time, calendar)}
 	x := &e.writer
-	x.startEntry(e.space)
+	x.startEntry(e.space, &asked.Batch)
 	x.rehearsal = r
 	for _, request := range asked.Requests {
 		x.warmCalls(request.DB, request.Calls)
 		request.Calls = request.Calls[:x.run(request, math.MaxInt)]
 	}
-	effects = &Batch{Time: e.space.Time(), guard: e.space.Entries(), Requests: r.requests()}
+	effects = &Batch{Time: e.space.Time(), Level: asked.Level, calendar: calendar, guard: e.space.Entries(), Requests: r.requests()}
 	x.rehearsal = nil
 	r.trial.End()
 	// A script may have seen a key as expired, and then it has to stay so.
@@ -73,6 +82,10 @@ func (r *rehearsal) isLongEnough() bool {
 func (x *execution) rehearse(call *Call) error {
 	r, db := x.rehearsal, x.db
 	changes := r.trial.Changes()
+	if err := x.checkTrialMemory(call); err != nil {
+		x.out.Error(err.Error())
+		return err
+	}
 	err := x.answer(call)
 	r.started = true
 	// The flags of EXEC and EVAL themselves have neither bit.

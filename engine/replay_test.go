@@ -114,7 +114,7 @@ func TestTruncatedEntryIsRefused(t *testing.T) {
 func TestMalformedEntryIsRefused(t *testing.T) {
 	const huge = "\xff\xff\xff\xff\xff\xff\xff\xff\x7f"
 	for _, test := range []struct{ name, entry, want string }{
-		{"newer format", "\x02\x00", "format 2"},
+		{"newer format", "\x03\x00", "format 3"},
 		{"time beyond 63 bits", "\x01\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01", "malformed"},
 		{"database 16", "\x01\x00\x00\x10\x02\x03del\x01k\x00", "malformed"},
 		{"huge argument count", "\x01\x00\x00\x00" + huge + "\x03del\x00", "malformed"},

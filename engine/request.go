@@ -32,7 +32,8 @@ type Request struct {
 	// Declined is the error of the last Decline, until the caller clears it.
 	Declined string
 
-	isEffects bool // the caller has already heard of these calls, in a trial
+	isEffects bool        // the caller has already heard of these calls, in a trial
+	forwarded *forwarding // nil unless it came from Receive
 }
 
 // Caller hears of a request's calls as they run, with the engine locked.
@@ -120,11 +121,14 @@ func (r *Request) Refuse(flags Flags, message string) {
 	}
 	for i := range r.Calls {
 		if call := &r.Calls[i]; call.flags()&flags != 0 {
-			text := message
-			if call.Transaction != nil {
-				text = "EXECABORT Transaction discarded because of: " + message
-			}
-			*call = Refusal(text)
+			call.refuse(message)
 		}
 	}
+}
+
+func (c *Call) refuse(message string) {
+	if c.Transaction != nil {
+		message = "EXECABORT Transaction discarded because of: " + message
+	}
+	*c = Refusal(message)
 }

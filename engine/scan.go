@@ -8,18 +8,18 @@ import (
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/number"
+	"rankd/engine/resp"
 )
 
 // scanQuery is one call of the SCAN family.
 type scanQuery struct {
 	cursor   uint64
-	pattern  []byte // nil matches everything
+	pattern  glob.Matcher // without a Pattern, everything matches
 	count    int
 	typeName []byte
 	noValues bool
 
-	visited int
-	items   [][]byte
+	visited, items int
 }
 
 func scan(x *execution, args [][]byte) error {
@@ -31,14 +31,13 @@ func scan(x *execution, args [][]byte) error {
 		return err
 	}
 	x.needAllKeys()
-	x.replyScan(&q, func(cursor uint64) uint64 {
+	return x.replyScan(&q, func(cursor uint64) uint64 {
 		return x.space.Scan(x.db, cursor, func(name []byte, value *keyspace.Value) {
 			if q.visit(name) && (q.typeName == nil || is(q.typeName, value.Kind().String())) {
-				q.items = append(q.items, name)
+				x.replyItem(&q, name)
 			}
 		})
 	})
-	return nil
 }
 
 func scanMembers(kind keyspace.Kind) handler {
@@ -47,16 +46,20 @@ func scanMembers(kind keyspace.Kind) handler {
 		if err != nil {
 			return err
 		}
-		x.replyScan(q, func(cursor uint64) uint64 {
+		if b := key.Board(); !x.expectMembers(b, 0, b.Len(), q.certainItems(b.Len()), kind == keyspace.SortedSet) {
+			return nil
+		}
+		return x.replyScan(q, func(cursor uint64) uint64 {
 			return key.Board().Scan(cursor, func(entry board.Entry) {
 				if q.visit(entry.Member) {
-					if q.items = append(q.items, entry.Member); kind == keyspace.SortedSet {
-						q.items = append(q.items, number.AppendScore(nil, entry.Score))
+					x.replyItem(q, entry.Member)
+					if kind == keyspace.SortedSet {
+						var digits [number.MaxScoreBytes]byte
+						x.replyItem(q, number.AppendScore(digits[:0], entry.Score))
 					}
 				}
 			})
 		})
-		return nil
 	}
 }
 
@@ -65,16 +68,19 @@ func hscan(x *execution, args [][]byte) error {
 	if err != nil {
 		return err
 	}
-	x.replyScan(q, func(cursor uint64) uint64 {
+	if !x.expectFields(key.Dict(), q.certainItems(key.Dict().Len()), true, !q.noValues) {
+		return nil
+	}
+	return x.replyScan(q, func(cursor uint64) uint64 {
 		return key.Dict().Scan(cursor, func(field, value []byte) {
 			if q.visit(field) {
-				if q.items = append(q.items, field); !q.noValues {
-					q.items = append(q.items, value)
+				x.replyItem(q, field)
+				if !q.noValues {
+					x.replyItem(q, value)
 				}
 			}
 		})
 	})
-	return nil
 }
 
 // startScan checks in Redis's order, in which a missing key comes before the options.
@@ -108,7 +114,7 @@ func (q *scanQuery) parseOptions(kind keyspace.Kind, args [][]byte) (err error) 
 		case len(args) < 2:
 			return errSyntax
 		case is(option, "match"):
-			q.pattern = args[1]
+			q.pattern.Pattern = args[1]
 		case is(option, "type") && kind == keyspace.None:
 			q.typeName = args[1]
 		case is(option, "count"):
@@ -129,16 +135,37 @@ func (q *scanQuery) parseOptions(kind keyspace.Kind, args [][]byte) (err error) 
 // visit counts a name towards COUNT and reports whether it matches.
 func (q *scanQuery) visit(name []byte) bool {
 	q.visited++
-	return q.pattern == nil || glob.Match(q.pattern, name)
+	return q.pattern.Pattern == nil || q.pattern.Match(name)
 }
 
-func (x *execution) replyScan(q *scanQuery, step func(cursor uint64) (next uint64)) {
-	for q.cursor = step(q.cursor); q.cursor != 0 && q.visited < q.count && x.fitsItems(len(q.items)); {
+// certainItems is how many of length names the call is known to list.
+func (q *scanQuery) certainItems(length int) int {
+	if q.cursor != 0 || q.pattern.Pattern != nil {
+		return 0
+	}
+	return min(q.count, length)
+}
+
+func (x *execution) replyItem(q *scanQuery, item []byte) {
+	x.out.Bulk(item)
+	q.items++
+}
+
+// replyScan has step write straight into the reply, so that a huge COUNT needs no other memory.
+func (x *execution) replyScan(q *scanQuery, step func(cursor uint64) (next uint64)) error {
+	start := len(x.out.Buffer)
+	for q.cursor = step(q.cursor); q.cursor != 0 && q.visited < q.count && !x.out.Overflowed() && !q.pattern.GaveUp(); {
 		q.cursor = step(q.cursor)
 	}
-	x.out.Array(2)
-	x.out.Text(strconv.FormatUint(q.cursor, 10))
-	x.replyStrings(q.items)
+	if q.pattern.GaveUp() {
+		return errSlowPattern
+	}
+	x.insertHeader(start, func(out *resp.Writer) {
+		out.Array(2)
+		out.Text(strconv.FormatUint(q.cursor, 10))
+		out.Array(q.items)
+	})
+	return nil
 }
 
 func (x *execution) replyStrings(items [][]byte) {

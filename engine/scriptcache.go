@@ -2,8 +2,10 @@ package engine
 
 import (
 	"bytes"
+	"cmp"
 	"container/list"
 	"sync"
+	"sync/atomic"
 
 	"rankd/engine/internal/script"
 )
@@ -25,12 +27,25 @@ type scriptCache struct {
 	bySHA                  map[string]*cachedScript
 	recent                 list.List // of the scripts that came with EVAL, oldest first
 	evalBytes, loadedBytes int
+	limitBytes             int          // lowers maxScriptBytes, unless 0
+	sizeBytes              atomic.Int64 // their sum, which can be read without the lock
+
+	// compiling lets one script compile at a time, since that needs far more memory than its source.
+	compiling sync.Mutex
 }
 
 type cachedScript struct {
 	program   *script.Program
 	sizeBytes int
 	place     *list.Element // nil for a loaded script
+}
+
+// fitInto keeps the cache to a small part of the engine's memory limit.
+func (c *scriptCache) fitInto(memoryLimitBytes int) {
+	const share = 16
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.limitBytes = min(memoryLimitBytes/share, maxScriptBytes)
 }
 
 func (c *scriptCache) resolve(shaOrSource []byte, bySHA bool) (*script.Program, error) {
@@ -61,7 +76,10 @@ func (c *scriptCache) compile(source []byte, keep bool) (program *script.Program
 		return program, nil
 	}
 	if program == nil {
-		if program, err = script.Compile(source); err != nil {
+		c.compiling.Lock()
+		program, err = script.Compile(source)
+		c.compiling.Unlock()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -71,12 +89,13 @@ func (c *scriptCache) compile(source []byte, keep bool) (program *script.Program
 func (c *scriptCache) add(added *cachedScript, keep bool) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	old := c.bySHA[added.program.SHA]
+	defer func() { c.sizeBytes.Store(int64(c.evalBytes + c.loadedBytes)) }()
+	old, limitBytes := c.bySHA[added.program.SHA], cmp.Or(c.limitBytes, maxScriptBytes)
 	switch {
 	case old != nil && old.place == nil:
 		return nil
-	case keep && c.loadedBytes+added.sizeBytes > maxScriptBytes:
-		return errorf("ERR the loaded scripts would take more than %d bytes; use SCRIPT FLUSH", maxScriptBytes)
+	case keep && c.loadedBytes+added.sizeBytes > limitBytes:
+		return errorf("ERR the loaded scripts would take more than %d bytes; use SCRIPT FLUSH", limitBytes)
 	case old != nil:
 		c.evict(old)
 	case c.bySHA == nil:
@@ -87,7 +106,7 @@ func (c *scriptCache) add(added *cachedScript, keep bool) error {
 		return nil
 	}
 	added.place = c.recent.PushBack(added)
-	for c.evalBytes += added.sizeBytes; c.recent.Len() > maxEvalScripts || c.evalBytes > maxScriptBytes; {
+	for c.evalBytes += added.sizeBytes; c.recent.Len() > maxEvalScripts || c.evalBytes > limitBytes; {
 		c.evict(c.recent.Front().Value.(*cachedScript))
 	}
 	return nil
@@ -127,4 +146,5 @@ func (e *Engine) FlushScripts() {
 	defer c.mu.Unlock()
 	c.recent.Init()
 	c.bySHA, c.evalBytes, c.loadedBytes = nil, 0, 0
+	c.sizeBytes.Store(0)
 }

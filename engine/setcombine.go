@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"slices"
-
 	"rankd/engine/internal/algebra"
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/keyspace"
@@ -26,8 +24,12 @@ func scombine(op operation) handler {
 		if err != nil {
 			return err
 		}
-		entries := c.unsorted()
-		x.replySet(len(entries), slices.Values(entries))
+		if err := x.reserveResult(&c); err != nil {
+			return err
+		}
+		result := c.compute()
+		defer result.Release()
+		x.replySet(result.Len(), result.All())
 		return nil
 	}
 }
@@ -38,14 +40,13 @@ func scombinestore(op operation) handler {
 		if err != nil {
 			return err
 		}
-		entries := c.unsorted()
-		if len(entries) > board.MaxLen {
+		result := c.compute()
+		defer result.Release()
+		if result.Len() > board.MaxLen {
 			return errTooMany
 		}
-		for position := range entries {
-			entries[position].Score = float64(position)
-		}
-		x.storeEntries(keyspace.Set, args[1], slices.Values(entries))
+		result.Number()
+		x.storeEntries(keyspace.Set, args[1], result.All())
 		return nil
 	}
 }

@@ -50,7 +50,9 @@ func smismember(x *execution, key keyspace.Key, members [][]byte) error {
 }
 
 func smembers(x *execution, key keyspace.Key, _ [][]byte) error {
-	x.replySet(key.Board().Len(), key.Board().All())
+	if b := key.Board(); x.expectMembers(b, 0, b.Len(), b.Len(), false) {
+		x.replySet(b.Len(), b.All())
+	}
 	return nil
 }
 
@@ -89,8 +91,7 @@ func srandmember(x *execution, args [][]byte) error {
 	if err := cmp.Or(errPick, errKey); err != nil {
 		return err
 	}
-	x.replyPickedMembers(key.Board(), pick)
-	return nil
+	return x.replyPickedMembers(key.Board(), pick)
 }
 
 func spop(x *execution, args [][]byte) (err error) {

@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 
 	"rankd/engine/internal/board"
@@ -11,19 +10,20 @@ import (
 	"rankd/engine/internal/wire"
 )
 
-// A snapshot is a run of checksummed frames. The first holds its format, and
-// each of the others one step of a keyspace.Snapshot.
-const (
-	snapshotFormat = 1
-	// A step of this size keeps writers out for about a millisecond.
-	snapshotStepBytes = 256 << 10
-)
+// A snapshot is a run of checksummed frames. The first holds its format, which is the
+// feature level, and from format 2 on a count of the frames that hold the parts of an
+// unfinished entry. Each frame after those holds one step of a keyspace.Snapshot.
+//
+// A step of this size keeps writers out for about a millisecond.
+const snapshotStepBytes = 256 << 10
 
 // Snapshot is the data as it was at one moment. Writes go on while it is saved.
 type Snapshot struct {
 	engine    *Engine
 	walk      *keyspace.Snapshot
 	stepBytes int
+	level     int
+	assembly  assembly
 }
 
 // Snapshot fixes the moment, and reads no key. It must be called between entries, and
@@ -31,21 +31,35 @@ type Snapshot struct {
 func (e *Engine) Snapshot() *Snapshot {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return &Snapshot{engine: e, walk: e.space.StartSnapshot(), stepBytes: snapshotStepBytes}
+	return &Snapshot{engine: e, walk: e.space.StartSnapshot(), stepBytes: snapshotStepBytes, level: e.Level(), assembly: e.assembly}
 }
 
 // Save writes the snapshot, once. It holds no lock while it calls w.
 func (s *Snapshot) Save(w io.Writer) error {
-	if err := wire.WriteFrame(w, wire.AppendInt(nil, snapshotFormat)); err != nil {
+	header := wire.AppendInt(nil, s.level)
+	if s.level >= partsLevel {
+		header = wire.AppendInt(header, s.assembly.countParts())
+	}
+	if err := wire.WriteFrame(w, header); err != nil {
 		return err
 	}
+	for part := range s.assembly.parts() {
+		if err := wire.WriteFrame(w, part); err != nil {
+			return err
+		}
+	}
+	s.assembly = assembly{}
+	return s.eachStep(func(records []byte) error { return wire.WriteFrame(w, records) })
+}
+
+func (s *Snapshot) eachStep(take func(records []byte) error) error {
 	var records []byte
 	for done := false; !done; {
 		var err error
 		if records, done, err = s.step(records); err != nil {
 			return err
 		}
-		if err := wire.WriteFrame(w, records); err != nil {
+		if err := take(records); err != nil {
 			return err
 		}
 	}
@@ -55,6 +69,7 @@ func (s *Snapshot) Save(w io.Writer) error {
 func (s *Snapshot) step(spare []byte) (records []byte, done bool, err error) {
 	s.engine.mu.Lock()
 	defer s.engine.mu.Unlock()
+	defer s.engine.publishKeptBytes()
 	return s.walk.Step(s.stepBytes, spare)
 }
 
@@ -79,13 +94,17 @@ func (e *Engine) Restore(r io.Reader) error {
 	e.restoring = true
 	e.mu.Unlock()
 	e.Close()
-	if err := readSteps(r, keyspace.NewLoader(space).Load); err != nil {
+	var unfinished assembly
+	level, err := readSnapshot(r, &unfinished, keyspace.NewLoader(space).Load)
+	if err != nil {
 		space.Close()
 		return err
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.space.Close()
+	e.assembly = unfinished
+	e.level.Store(int64(level))
 	e.adopt(space)
 	e.restoring = false
 	e.host.Flushed() // Whatever a client has cached may have changed unheard.
@@ -98,24 +117,51 @@ type SortedSetFacts struct{ Found, Ascending bool }
 // ReadSortedSet visits the members of one key in a snapshot, lowest first, in constant memory.
 func ReadSortedSet(snapshot io.Reader, db int, key []byte, visit func(member []byte, score float64)) (SortedSetFacts, error) {
 	e := keyspace.Extractor{DB: db, Name: key, Visit: func(entry board.Entry) { visit(entry.Member, entry.Score) }}
-	err := readSteps(snapshot, e.Load)
+	_, err := readSnapshot(snapshot, nil, e.Load)
 	return SortedSetFacts{e.Found, e.Ascending}, err
 }
 
 // CheckSnapshot reads a snapshot to its end, and keeps nothing.
 func CheckSnapshot(snapshot io.Reader) error {
-	return readSteps(snapshot, new(keyspace.Extractor).Load)
+	_, err := readSnapshot(snapshot, nil, new(keyspace.Extractor).Load)
+	return err
 }
 
-func readSteps(snapshot io.Reader, load func(records []byte) (done bool, err error)) error {
+// readSnapshot skips the parts of an unfinished entry if unfinished is nil.
+func readSnapshot(snapshot io.Reader, unfinished *assembly, load func(records []byte) (done bool, err error)) (level int, err error) {
 	frames := wire.NewFrameReader(snapshot)
-	header, err := frames.Next()
+	first, err := frames.Next()
 	if err != nil {
-		return err
+		return 0, err
 	}
-	if format := (&wire.Reader{Data: header}).Int(); format != snapshotFormat {
-		return fmt.Errorf("the snapshot has format %d; this version reads format %d", format, snapshotFormat)
+	header := wire.Reader{Data: first}
+	level = header.Int()
+	if err := checkFormat("snapshot", level); err != nil {
+		return 0, err
 	}
+	if level >= partsLevel {
+		if err := readParts(frames, header.Int(), unfinished); err != nil {
+			return 0, err
+		}
+	}
+	return level, cmp.Or(header.Err, readSteps(frames, load))
+}
+
+func readParts(frames *wire.FrameReader, count int, unfinished *assembly) error {
+	for range count {
+		part, err := frames.Next()
+		if err != nil {
+			return err
+		}
+		r := wire.Reader{Data: part}
+		if level := r.Int(); r.Int() != partTag || unfinished != nil && unfinished.add(level, &r) != nil || r.Err != nil {
+			return wire.ErrMalformed
+		}
+	}
+	return nil
+}
+
+func readSteps(frames *wire.FrameReader, load func(records []byte) (done bool, err error)) error {
 	for done := false; !done; {
 		records, err := frames.Next()
 		if err != nil {

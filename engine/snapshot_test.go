@@ -301,10 +301,10 @@ func TestDamagedSnapshotIsRefused(t *testing.T) {
 
 func TestSnapshotOfANewerFormatIsRefused(t *testing.T) {
 	var data bytes.Buffer
-	if err := wire.WriteFrame(&data, wire.AppendInt(nil, snapshotFormat+1)); err != nil {
+	if err := wire.WriteFrame(&data, wire.AppendInt(nil, NewestLevel+1)); err != nil {
 		t.Fatal(err)
 	}
-	if err := newClient(t, tinyLayout()).engine.Restore(&data); err == nil || !strings.Contains(err.Error(), "format 2") {
+	if err := newClient(t, tinyLayout()).engine.Restore(&data); err == nil || !strings.Contains(err.Error(), "format 3") {
 		t.Errorf("got %v, want an error that names the format", err)
 	}
 }

@@ -10,7 +10,7 @@ func keyCommands() []Command {
 		declare("type", 2, ReadOnly|Fast, oneKey, keyType, "key", "Names the type of a key."),
 		declare("rename", 3, Write, twoKeys, rename, "key newkey", "Renames a key, replacing any of the new name."),
 		declare("renamenx", 3, Write|Fast, twoKeys, renamenx, "key newkey", "Renames a key unless the new name is taken."),
-		declare("copy", -3, Write|Grows|copying, twoKeys, copyKey, "source destination [DB index] [REPLACE]", "Copies a key, with its deadline."),
+		declare("copy", -3, Write|Grows|copying, twoKeys, copyKey, "source destination [DB index] [REPLACE]", "Copies a key, with its deadline.").estimatedBy(estimateCopy, 0),
 		declare("move", 3, Write|Fast, oneKey, moveKey, "key index", "Moves a key to another database."),
 		declare("object|encoding", 3, ReadOnly, secondKey, objectEncoding, "key", "Gives Redis's name for the form that a value is in."),
 		declare("memory|usage", -3, ReadOnly, secondKey, memoryUsage, "key [SAMPLES count]", "Gives the bytes that a key takes."),
@@ -24,6 +24,8 @@ func databaseCommands() []Command {
 	return []Command{
 		declare("dbsize", 1, ReadOnly|Fast, noKeys, dbsize, "", "Counts the keys of the database."),
 		declare("time", 1, Fast, noKeys, tellTime, "", "Gives the server's time, in seconds and microseconds."),
+		declare(rewindName, 2, Write|Admin|NoScript|schedules, noKeys, clockRewind, "",
+			"Moves the log's time back to the leader's clock, and gives the milliseconds that it was ahead.").since(2),
 		declare("flushdb", -1, Write, noKeys, flushdb, "[ASYNC|SYNC]", "Empties the database."),
 		declare("flushall", -1, Write, noKeys, flushall, "[ASYNC|SYNC]", "Empties every database."),
 	}

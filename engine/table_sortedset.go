@@ -43,7 +43,7 @@ func sortedSetCommands() []Command {
 		declare("zrevrangebylex", -4, ReadOnly, oneKey, zrange(rangeQuery{by: byLex, reverse: true}),
 			"key max min"+limit, "Lists the members between two names, last first."),
 		declare("zrangestore", -5, Write|Grows|copying, twoKeys, zrangestore,
-			"destination source start stop [BYSCORE|BYLEX] [REV]"+limit, "Stores a range of members under another key."),
+			"destination source start stop [BYSCORE|BYLEX] [REV]"+limit, "Stores a range of members under another key.").estimatedBy(estimateRangeStore, 0),
 		declare("zrandmember", -2, ReadOnly, oneKey, zrandmember, "key [count [WITHSCORES]]", "Picks members at random."),
 		declare("zscan", -3, ReadOnly, oneKey, scanMembers(keyspace.SortedSet), "key cursor [MATCH pattern] [COUNT count]", "Lists members a few at a time."),
 
@@ -51,19 +51,24 @@ func sortedSetCommands() []Command {
 		declare("zremrangebyrank", 4, Write, oneKey, zremrange(byRank), "key start stop", "Removes the members between two ranks."),
 		declare("zremrangebyscore", 4, Write, oneKey, zremrange(byScore), "key min max", "Removes the members between two scores."),
 		declare("zremrangebylex", 4, Write, oneKey, zremrange(byLex), "key min max", "Removes the members between two names."),
-		declare("zpopmin", -2, Write|Fast, oneKey, zpop(lowest), "key [count]", "Takes out the lowest members."),
-		declare("zpopmax", -2, Write|Fast, oneKey, zpop(highest), "key [count]", "Takes out the highest members."),
-		declare("zmpop", -4, Write, counted, zmpop, inputs+" MIN|MAX [COUNT count]", "Pops from the first key that has members."),
+		declare("zpopmin", -2, Write|Fast, oneKey, zpop(lowest), "key [count]", "Takes out the lowest members.").estimatedBy(estimatePop, 3),
+		declare("zpopmax", -2, Write|Fast, oneKey, zpop(highest), "key [count]", "Takes out the highest members.").estimatedBy(estimatePop, 3),
+		declare("zmpop", -4, Write, counted, zmpop, inputs+" MIN|MAX [COUNT count]", "Pops from the first key that has members.").
+			estimatedBy(estimateMultiPop(1), 6),
 		declare("bzpopmin", -3, Write|Fast|Blocks, beforeTimeout, bzpop(lowest), "key [key ...] timeout", "Waits for a member and takes out the lowest."),
 		declare("bzpopmax", -3, Write|Fast|Blocks, beforeTimeout, bzpop(highest), "key [key ...] timeout", "Waits for a member and takes out the highest."),
-		declare("bzmpop", -5, Write|Blocks, Keys{CountAt: 2}, bzmpop, "timeout "+inputs+" MIN|MAX [COUNT count]", "Waits for members and does what ZMPOP does."),
+		declare("bzmpop", -5, Write|Blocks, Keys{CountAt: 2}, bzmpop, "timeout "+inputs+" MIN|MAX [COUNT count]", "Waits for members and does what ZMPOP does.").
+			estimatedBy(estimateMultiPop(2), 7),
 
 		declare("zunion", -3, ReadOnly, counted, zcombine(union), combine+" [WITHSCORES]", "Lists the members of any of the keys."),
 		declare("zinter", -3, ReadOnly, counted, zcombine(intersection), combine+" [WITHSCORES]", "Lists the members of all of the keys."),
 		declare("zdiff", -3, ReadOnly, counted, zcombine(difference), inputs+" [WITHSCORES]", "Lists the members of only the first key."),
-		declare("zunionstore", -4, Write|Grows|copying, stored, zcombinestore(union), "destination "+combine, "Stores what ZUNION lists."),
-		declare("zinterstore", -4, Write|Grows|copying, stored, zcombinestore(intersection), "destination "+combine, "Stores what ZINTER lists."),
-		declare("zdiffstore", -4, Write|Grows|copying, stored, zcombinestore(difference), "destination "+inputs, "Stores what ZDIFF lists."),
+		declare("zunionstore", -4, Write|Grows|copying, stored, zcombinestore(union), "destination "+combine, "Stores what ZUNION lists.").
+			estimatedBy(estimateCombination(union, true), 0),
+		declare("zinterstore", -4, Write|Grows|copying, stored, zcombinestore(intersection), "destination "+combine, "Stores what ZINTER lists.").
+			estimatedBy(estimateCombination(intersection, true), 0),
+		declare("zdiffstore", -4, Write|Grows|copying, stored, zcombinestore(difference), "destination "+inputs, "Stores what ZDIFF lists.").
+			estimatedBy(estimateCombination(difference, true), 0),
 		declare("zintercard", -3, ReadOnly, counted, zintercard, inputs+" [LIMIT limit]", "Counts what ZINTER lists."),
 	}
 }

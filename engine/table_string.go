@@ -18,8 +18,8 @@ func stringCommands() []Command {
 		declare("msetnx", -3, Write|Grows, everyOther, msetnx, pairs, "Sets several strings if all the keys are missing."),
 		declare("msetex", -4, Write|Grows, Keys{CountAt: 1, Paired: true}, msetex,
 			"numkeys "+pairs+" [NX|XX] ["+times+" | KEEPTTL]", "Sets several strings with one deadline."),
-		declare("append", 3, grow, oneKey, withString(appendString), "key value", "Adds to the end of a string."),
-		declare("setrange", 4, Write|Grows|copying, oneKey, setrange, "key offset value", "Overwrites part of a string."),
+		declare("append", 3, grow, oneKey, withString(appendString), "key value", "Adds to the end of a string.").estimatedBy(estimateAppend, 0),
+		declare("setrange", 4, Write|Grows|copying, oneKey, setrange, "key offset value", "Overwrites part of a string.").estimatedBy(estimateSetRange, 0),
 		declare("delex", -2, Write|Fast, oneKey, delex, "key ["+matches+"]", "Deletes a string if it matches."),
 
 		declare("get", 2, ReadOnly|Fast, oneKey, withString(get), "key", "Gives a string."),

@@ -35,8 +35,13 @@ func zcombine(op operation) handler {
 		if err := x.parseCombination(&c, args[0], args[1:]); err != nil {
 			return err
 		}
-		entries := c.entries()
-		x.replyEntries(len(entries), slices.Values(entries), c.withScores)
+		if err := x.reserveResult(&c); err != nil {
+			return err
+		}
+		result := c.compute()
+		defer result.Release()
+		result.Sort()
+		x.replyEntries(result.Len(), result.All(), c.withScores)
 		return nil
 	}
 }
@@ -47,11 +52,13 @@ func zcombinestore(op operation) handler {
 		if err := x.parseCombination(&c, args[0], args[2:]); err != nil {
 			return err
 		}
-		entries := c.entries()
-		if len(entries) > board.MaxLen {
+		result := c.compute()
+		defer result.Release()
+		if result.Len() > board.MaxLen {
 			return errTooMany
 		}
-		x.storeEntries(keyspace.SortedSet, args[1], slices.Values(entries))
+		result.Sort()
+		x.storeEntries(keyspace.SortedSet, args[1], result.All())
 		return nil
 	}
 }
@@ -74,20 +81,26 @@ func (c *combination) count() (n int) {
 	return n
 }
 
-// entries returns the result in order. Its members belong to the inputs.
-func (c *combination) entries() []board.Entry {
-	entries := c.unsorted()
-	slices.SortFunc(entries, board.Compare)
-	return entries
+// reserveResult comes before a read computes a combination.
+func (x *execution) reserveResult(c *combination) error {
+	if !x.engine.hasMemoryLimit() {
+		return nil
+	}
+	inputs := make([]extent, len(c.inputs))
+	for i, input := range c.inputs {
+		inputs[i] = extentOf(input.Board)
+	}
+	_, scratchBytes := combinedExtent(c.operation, inputs)
+	return x.reserveScratch(scratchBytes)
 }
 
-// unsorted gives equal inputs the same order.
-func (c *combination) unsorted() []board.Entry {
+// compute does not sort the result, but gives equal inputs the same order.
+func (c *combination) compute() *algebra.Result {
 	switch c.operation {
 	case union:
 		return algebra.Union(c.inputs, c.aggregate)
 	case intersection:
-		return slices.Collect(algebra.Intersection(c.inputs, c.aggregate))
+		return algebra.Collect(algebra.Intersection(c.inputs, c.aggregate))
 	}
 	return algebra.Difference(c.inputs)
 }

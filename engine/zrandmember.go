@@ -17,14 +17,16 @@ func zrandmember(x *execution, args [][]byte) error {
 	if err != nil {
 		return err
 	}
-	x.replyPickedMembers(b, pick)
-	return nil
+	return x.replyPickedMembers(b, pick)
 }
 
-func (x *execution) replyPickedMembers(b *board.Board, pick pick) {
+func (x *execution) replyPickedMembers(b *board.Board, pick pick) error {
 	switch {
 	case pick.counted:
 		n, ranks := pick.indexes(b.Len(), rand.IntN)
+		if err := x.reserveScratch(pick.scratchBytes(b.Len())); err != nil || !x.expectMembers(b, 0, b.Len(), n, pick.withValues) {
+			return err
+		}
 		x.replyEntries(n, func(yield func(board.Entry) bool) {
 			for rank := range ranks {
 				if !yield(b.At(rank)) {
@@ -37,6 +39,7 @@ func (x *execution) replyPickedMembers(b *board.Board, pick pick) {
 	default:
 		x.out.Bulk(b.At(rand.IntN(b.Len())).Member)
 	}
+	return nil
 }
 
 // pick is a request for random items. A negative count allows repeats.
@@ -63,6 +66,15 @@ func parsePick(args [][]byte, valuesKeyword string) (p pick, err error) {
 		return p, replyError("ERR value is out of range")
 	}
 	return p, nil
+}
+
+// scratchBytes is what indexes needs to pick without repeats.
+func (p pick) scratchBytes(length int) int {
+	const mapEntryBytes = 48 // with the slack of a growing map
+	if p.count < 0 || p.count >= length {
+		return 0
+	}
+	return p.count * mapEntryBytes
 }
 
 // indexes picks n numbers below length.

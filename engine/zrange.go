@@ -2,8 +2,8 @@ package engine
 
 import (
 	"iter"
-	"slices"
 
+	"rankd/engine/internal/algebra"
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/keyspace"
 )
@@ -29,7 +29,9 @@ func zrange(preset rangeQuery) handler {
 		if err := x.checkRange(to - from); err != nil {
 			return err
 		}
-		x.replyPage(key.Board(), from, to, &query)
+		if x.expectMembers(key.Board(), from, to, to-from, query.withScores) {
+			x.replyPage(key.Board(), from, to, &query)
+		}
 		return nil
 	}
 }
@@ -68,12 +70,10 @@ func zrangestore(x *execution, args [][]byte) error {
 	}
 	entries := key.Board().Range(from, to, false)
 	if key.IsTied() { // The result is an ordinary sorted set.
-		untied := slices.Collect(entries)
-		for i := range untied {
-			untied[i].Tie = 0
-		}
-		slices.SortFunc(untied, board.Compare)
-		entries = slices.Values(untied)
+		untied := algebra.Collect(entries)
+		defer untied.Release()
+		untied.Sort()
+		entries = untied.All()
 	}
 	x.storeEntries(keyspace.SortedSet, args[1], entries)
 	return nil
@@ -81,28 +81,38 @@ func zrangestore(x *execution, args [][]byte) error {
 
 // resolveRange reads a key, two bounds and options, and returns the ranks they select.
 func (x *execution) resolveRange(q *rangeQuery, args [][]byte) (key keyspace.Key, from, to int, err error) {
-	if err := q.parseOptions(args[3:]); err != nil {
-		return key, 0, 0, err
-	}
-	minArg, maxArg := args[1], args[2]
-	if q.reverse && q.by != byRank {
-		minArg, maxArg = maxArg, minArg
-	}
-	bounds, err := parseRange(q.by, minArg, maxArg)
+	bounds, err := q.parse(args)
 	if err != nil {
 		return key, 0, 0, err
 	}
 	if key, err = x.findRanged(args[0], q.by); err != nil {
 		return key, 0, 0, err
 	}
-	b := key.Board()
+	from, to = q.ranks(&bounds, key.Board())
+	return key, from, to, nil
+}
+
+// parse takes the arguments from the key on.
+func (q *rangeQuery) parse(args [][]byte) (bounds, error) {
+	if err := q.parseOptions(args[3:]); err != nil {
+		return bounds{}, err
+	}
+	minArg, maxArg := args[1], args[2]
+	if q.reverse && q.by != byRank {
+		minArg, maxArg = maxArg, minArg
+	}
+	return parseRange(q.by, minArg, maxArg)
+}
+
+func (q *rangeQuery) ranks(bounds *bounds, b *board.Board) (from, to int) {
 	from, to = bounds.ranks(b)
 	if q.by != byRank {
-		from, to = q.page(from, to)
-	} else if q.reverse {
-		from, to = b.Len()-to, b.Len()-from
+		return q.page(from, to)
 	}
-	return key, from, to, nil
+	if q.reverse {
+		return b.Len() - to, b.Len() - from
+	}
+	return from, to
 }
 
 // page applies LIMIT by arithmetic, so that a deep page costs no more than the first.

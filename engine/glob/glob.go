@@ -4,28 +4,70 @@
 // differently, and works on runes.
 package glob
 
-// Match reports whether text fits pattern, in O(len(pattern) * len(text)) at worst.
+// A matcher may take freeSteps, which is about a tenth of a second, and stepsPerByte
+// more for each byte of text. Ordinary patterns take one or two steps a byte.
+const freeSteps, stepsPerByte = 32 << 20, 32
+
+// Match reports whether text fits pattern. It is false if a Matcher would give up.
 func Match(pattern, text []byte) bool {
+	m := Matcher{Pattern: pattern}
+	return m.Match(text)
+}
+
+// Matcher tries one pattern on many texts, in time proportional to their total length.
+// It gives up on a pattern that needs more.
+type Matcher struct {
+	Pattern []byte
+
+	excessSteps int // the steps taken, less those that the texts have paid for
+}
+
+// GaveUp reports whether the pattern has taken too long. From then on nothing matches.
+func (m *Matcher) GaveUp() bool { return m.excessSteps > freeSteps }
+
+// Match reports whether text fits the pattern.
+func (m *Matcher) Match(text []byte) bool {
+	const stepsPerText = 256
+	if m.GaveUp() {
+		return false
+	}
+	m.excessSteps -= stepsPerText + stepsPerByte*len(text)
+	matches, decided := m.backtrack(text, stepsPerText+4*len(text))
+	if !decided {
+		matches = m.matchRuns(text)
+	}
+	return matches && !m.GaveUp()
+}
+
+// backtrack is quickest for ordinary patterns, and quadratic for some. It stops after maxSteps.
+func (m *Matcher) backtrack(text []byte, maxSteps int) (matches, decided bool) {
 	// Only the latest star is ever retried: what an earlier one could take, it can too.
-	afterStar, starText := -1, 0
-	p, t := 0, 0
-	for t < len(text) {
+	pattern, afterStar, starText := m.Pattern, -1, 0
+	p, t, steps := 0, 0, 0
+	for t < len(text) && steps < maxSteps {
 		if p < len(pattern) && pattern[p] == '*' {
-			p++
+			p, steps = p+1, steps+1
 			afterStar, starText = p, t
-		} else if next, ok := matchByte(pattern, p, text[t]); ok {
+			continue
+		}
+		next, ok := matchByte(pattern, p, text[t])
+		steps += max(next-p, 1)
+		switch {
+		case ok:
 			p, t = next, t+1
-		} else if afterStar >= 0 {
+		case afterStar >= 0:
 			starText++
 			p, t = afterStar, starText
-		} else {
-			return false
+		default:
+			m.excessSteps += steps
+			return false, true
 		}
 	}
-	for p < len(pattern) && pattern[p] == '*' {
-		p++
+	for ; t == len(text) && p < len(pattern) && pattern[p] == '*'; p++ {
+		steps++
 	}
-	return p == len(pattern)
+	m.excessSteps += steps
+	return p == len(pattern), t == len(text)
 }
 
 // matchByte tries c against the element at pattern[p], and returns where the next one starts.

@@ -1,5 +1,5 @@
 // Package algebra computes unions, intersections and differences of boards, in
-// time linear in their total size. The members of a result belong to the inputs.
+// time linear in their total size.
 //
 // Inputs are combined smallest first, as Redis does: the order of a sum decides
 // its last bits.
@@ -64,26 +64,25 @@ func smallestFirst(inputs []Input) {
 	slices.SortStableFunc(inputs, func(a, b Input) int { return cmp.Compare(a.Board.Len(), b.Board.Len()) })
 }
 
-// Union returns the members of any input, in no set order. It reorders inputs.
-func Union(inputs []Input, aggregate Aggregate) []board.Entry {
+// Union returns the members of any input, in the order of their first appearance. It reorders inputs.
+func Union(inputs []Input, aggregate Aggregate) *Result {
 	smallestFirst(inputs)
-	entries := make([]board.Entry, 0, inputs[len(inputs)-1].Board.Len())
-	positions := names.NewTable(segmentBits)
-	defer positions.Release()
+	r := newResult()
+	r.rows = make([]row, 0, inputs[len(inputs)-1].Board.Len())
 	for _, input := range inputs {
 		for entry := range input.Board.All() {
-			entry.Score, entry.Tie = zeroIfNaN(aggregate.weigh(input, entry.Score)), 0
-			hash := positions.Hash(entry.Member)
-			if handle, found := positions.Find(entry.Member, hash); found {
-				total := &entries[positions.Word(handle)].Score
-				*total = aggregate.combine(*total, entry.Score)
+			score, hash := zeroIfNaN(aggregate.weigh(input, entry.Score)), r.members.Hash(entry.Member)
+			if handle, found := r.members.Find(entry.Member, hash); found {
+				total := &r.rows[r.members.Word(handle)].score
+				*total = aggregate.combine(*total, score)
 			} else {
-				positions.SetWord(positions.Add(entry.Member, hash), uint32(len(entries)))
-				entries = append(entries, entry)
+				handle = r.members.Add(entry.Member, hash)
+				r.members.SetWord(handle, uint32(len(r.rows)))
+				r.addRow(handle, score)
 			}
 		}
 	}
-	return entries
+	return r
 }
 
 // Intersection yields the members of every input, in no set order. It reorders inputs.
@@ -108,27 +107,33 @@ func Intersection(inputs []Input, aggregate Aggregate) iter.Seq[board.Entry] {
 }
 
 // Difference returns the members of the first input that are in no other.
-func Difference(inputs []Input) (entries []board.Entry) {
+func Difference(inputs []Input) *Result {
 	// Probing an input costs the size of the first, and listing it costs its own.
 	first := inputs[0].Board
 	var probed []*board.Board
-	listed := names.NewMap[bool](segmentBits)
+	listed := names.NewMemberTable(segmentBits)
 	defer listed.Release()
+	isListed := func(member []byte) bool {
+		_, found := listed.Find(member, listed.Hash(member))
+		return found
+	}
 	for _, input := range inputs[1:] {
 		if input.Board.Bulk() >= first.Bulk() {
 			probed = append(probed, input.Board)
 			continue
 		}
 		for entry := range input.Board.All() {
-			listed.Put(entry.Member, true)
+			if !isListed(entry.Member) {
+				listed.Add(entry.Member, listed.Hash(entry.Member))
+			}
 		}
 	}
+	r := newResult()
 	for entry := range first.All() {
 		holds := func(b *board.Board) bool { return b.Find(entry.Member).Found }
-		if !listed.Get(entry.Member) && !slices.ContainsFunc(probed, holds) {
-			entry.Score, entry.Tie = Sum.weigh(inputs[0], entry.Score), 0
-			entries = append(entries, entry)
+		if !isListed(entry.Member) && !slices.ContainsFunc(probed, holds) {
+			r.addRow(r.members.Store(entry.Member, 0), Sum.weigh(inputs[0], entry.Score))
 		}
 	}
-	return entries
+	return r
 }

@@ -279,10 +279,7 @@ const shortMemberBytes = 64
 // Bulk measures the work of looking up every member, in short members. Unlike
 // SizeBytes it is the same for equal boards, so a result may depend on it.
 func (b *Board) Bulk() int {
-	if s := b.sharded; s != nil {
-		return s.len() + s.members.NameBytes()/shortMemberBytes
-	}
-	return b.Len() + b.packed.memberBytes()/shortMemberBytes
+	return b.Len() + b.MembersBytes()/shortMemberBytes
 }
 
 // Release empties the board. A Frozen view of it stays valid.

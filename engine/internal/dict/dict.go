@@ -135,6 +135,9 @@ func (d *Dict) Clone() *Dict {
 // IsPacked reports whether the dict is still in its small form.
 func (d *Dict) IsPacked() bool { return d.table == nil }
 
+// IsFrozen reports whether a Frozen view is reading the dict.
+func (d *Dict) IsFrozen() bool { return d.table != nil && d.table.frozen != nil }
+
 // SizeBytes is the memory that the dict holds.
 func (d *Dict) SizeBytes() int {
 	if d.table != nil {

@@ -14,7 +14,8 @@ func (s *Keyspace) isOverdue(value *Value) bool {
 	return value.deadline != 0 && value.deadline < s.time
 }
 
-func (s *Keyspace) reap() {
+// reap frees some overdue keys, and reports whether there may be more.
+func (s *Keyspace) reap() (more bool) {
 	budget := reapsPerEntry
 	for db, d := range s.databases {
 		for ; budget > 0 && d.deadlines.Len() > 0 && d.deadlines.At(0).Score < float64(s.time); budget-- {
@@ -22,6 +23,7 @@ func (s *Keyspace) reap() {
 			key.reap()
 		}
 	}
+	return budget == 0
 }
 
 func (k *Key) reap() {

@@ -20,6 +20,10 @@ func (k *Key) SetField(field, value []byte) (added bool) {
 	if trial := k.space.trial; trial != nil {
 		trial.noteField(d, field, d.Outgrows(field, value))
 	}
+	if d.IsFrozen() {
+		old, _ := d.Get(field)
+		k.space.noteReplaced(d, len(old))
+	}
 	return d.Set(field, value)
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/dict"
+	"rankd/engine/internal/schedule"
 )
 
 // Databases is the number of databases.
@@ -36,6 +37,7 @@ type Keyspace struct {
 	entries    int // how many have been applied, the one under way included
 	serial     int // the last number given to a sorted set, or to a member that reached a score
 	tombstones tombstones
+	calendar   *schedule.Calendar // that of the latest entry
 
 	uncounted   uncounted
 	expiredKeys int
@@ -76,9 +78,9 @@ func (s *Keyspace) Time() int { return s.time }
 // Entries is the number of the latest entry.
 func (s *Keyspace) Entries() int { return s.entries }
 
-// StartEntry comes before the changes of a log entry. Time never goes back.
-func (s *Keyspace) StartEntry(time int) {
-	s.time = max(s.time, time)
+// StartEntry comes before the changes of a log entry. It never moves the time back.
+func (s *Keyspace) StartEntry(time int, calendar *schedule.Calendar) {
+	s.time, s.calendar = max(s.time, time), calendar
 	s.entries++
 	s.endSeasons()
 	s.reap()
@@ -148,6 +150,9 @@ func (s *Keyspace) flush(db int) {
 		})
 		return
 	}
+	if s.snapshot != nil && old.users.Load() > 1 {
+		s.snapshot.keptBytes += old.sizeBytes
+	}
 	s.freeing.Go(old.release)
 }
 
@@ -155,6 +160,7 @@ func (s *Keyspace) flush(db int) {
 func (s *Keyspace) discard(unused content) {
 	// Below this, freeing takes less time than starting a goroutine.
 	const largeBytes = 512 << 10
+	s.noteReplaced(unused, unused.SizeBytes())
 	if unused.SizeBytes() >= largeBytes {
 		s.freeing.Go(unused.Release)
 	} else {

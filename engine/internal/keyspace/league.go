@@ -97,7 +97,7 @@ func (k *Key) traits() traits {
 // SetRules makes a board of a key that is missing or a sorted set. One that is tied must stay so.
 func (k *Key) SetRules(rules Rules) {
 	k.changeOrCreate(SortedSet)
-	k.setLeague(&League{Rules: rules, Season: k.freeSeason(1), NextReset: nextReset(rules, k.space.time)}, traitsOf(rules))
+	k.setLeague(&League{Rules: rules, Season: k.freeSeason(1), NextReset: k.space.nextReset(rules)}, traitsOf(rules))
 	k.Trim()
 }
 

@@ -9,20 +9,67 @@ import (
 	"rankd/engine/internal/schedule"
 )
 
+func (r *Rules) line() schedule.Line { return schedule.Line{Cron: r.Cron, Zone: r.Zone} }
+
 // nextReset takes rules that LB.CREATE has checked.
-func nextReset(rules Rules, after int) int {
+func (s *Keyspace) nextReset(rules Rules) int {
 	if rules.Cron == "" {
 		return 0
 	}
-	zone, err := schedule.Zone(rules.Zone)
-	if err != nil {
-		return 0
+	next, _ := s.calendar.Next(rules.line(), s.time)
+	return next
+}
+
+// Calendar holds the boundaries that came with the entry under way.
+func (s *Keyspace) Calendar() *schedule.Calendar { return s.calendar }
+
+// NextReset is the first time at which a season ends, or math.MaxInt.
+func (s *Keyspace) NextReset() int {
+	next := math.MaxInt
+	for _, d := range s.databases {
+		if d.nextReset != 0 {
+			next = min(next, d.nextReset)
+		}
 	}
-	times, err := schedule.Parse(rules.Cron, zone)
-	if err != nil {
-		return 0
+	return next
+}
+
+// PlanSeasons computes the boundaries that an entry of this time needs to end the
+// seasons that are due. It checks their stored boundaries against the zone data, and
+// with checkAll those of the other boards too.
+func (s *Keyspace) PlanSeasons(calendar *schedule.Calendar, time int, checkAll bool) {
+	for _, d := range s.databases {
+		for board := range d.resets.All() {
+			if int(board.Score) > time && !checkAll {
+				break
+			}
+			league := d.values.Get(board.Member).league
+			if calendar.Correct(league.line(), league.NextReset) <= time {
+				_, _ = calendar.Next(league.line(), time) // LB.CREATE has checked the line.
+			}
+		}
 	}
-	return times.Next(after)
+}
+
+// rescheduleAll gives each board that has a schedule the end that boundaryOf returns.
+func (s *Keyspace) rescheduleAll(boundaryOf func(*League) int) {
+	for db, d := range s.databases {
+		var names [][]byte // The index of resets must not change while it is walked.
+		for board := range d.resets.All() {
+			names = append(names, bytes.Clone(board.Member))
+		}
+		for _, name := range names {
+			key := s.Find(db, name)
+			if !key.Exists() {
+				continue
+			}
+			league := *key.League()
+			league.NextReset = boundaryOf(key.League())
+			if league.NextReset != key.League().NextReset {
+				key.setLeague(&league, key.value.traits)
+			}
+		}
+	}
 }
 
 // ResetsBy reports whether moving the log's time forward would end a season in a database.
@@ -34,7 +81,10 @@ func (s *Keyspace) ResetsBy(db, time int) bool {
 // endSeasons comes before the commands of an entry, so that each lands in the
 // season of its time. A board that has missed several resets has one.
 func (s *Keyspace) endSeasons() {
-	var next map[[2]string]int // Boards tend to share a schedule.
+	if s.calendar.HasMoves() {
+		s.rescheduleAll(func(league *League) int { return s.calendar.Correct(league.line(), league.NextReset) })
+	}
+	var next map[schedule.Line]int // Boards tend to share a schedule.
 	for db, d := range s.databases {
 		for s.ResetsBy(db, s.time) {
 			key := s.Find(db, bytes.Clone(d.resets.At(0).Member))
@@ -45,20 +95,23 @@ func (s *Keyspace) endSeasons() {
 				continue
 			}
 			rules := key.League().Rules
-			line := [2]string{rules.Cron, rules.Zone}
+			line := rules.line()
 			if next == nil {
-				next = map[[2]string]int{}
+				next = map[schedule.Line]int{}
 			}
 			if _, known := next[line]; !known {
-				next[line] = nextReset(rules, s.time)
+				next[line] = s.nextReset(rules)
 			}
 			key.EndSeason(next[line])
 		}
 	}
 }
 
+// ArchiveInfix stands between a board's name and the season's number in the name of an archive.
+const ArchiveInfix = ":season:"
+
 func (k *Key) archiveOf(season int) Key {
-	name := append(bytes.Clone(k.name), ":season:"...)
+	name := append(bytes.Clone(k.name), ArchiveInfix...)
 	return k.space.Find(k.db, strconv.AppendInt(name, int64(season), 10))
 }
 

@@ -12,6 +12,7 @@ type uncounted struct {
 func (s *Keyspace) Recount() {
 	if u := s.uncounted; u.value != nil {
 		sizeBytes := u.value.sizeBytes(u.nameLen)
+		s.noteReplaced(u.value.content, u.value.countedBytes-sizeBytes)
 		u.database.sizeBytes += sizeBytes - u.value.countedBytes
 		u.value.countedBytes, s.uncounted = sizeBytes, uncounted{}
 	}

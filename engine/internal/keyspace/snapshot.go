@@ -22,6 +22,8 @@ type Snapshot struct {
 	large   []largeValue
 	// owedBytes lengthens the next steps after many changes.
 	owedBytes int
+	// keptBytes counts what the data has given up since, of the startBytes that it held.
+	keptBytes, startBytes int
 
 	cancelled, ended bool
 }
@@ -42,7 +44,7 @@ func (s *Keyspace) StartSnapshot() *Snapshot {
 	for _, d := range databases {
 		d.users.Add(1)
 	}
-	s.snapshot = &Snapshot{space: s, databases: databases[:], records: appendState(nil, s)}
+	s.snapshot = &Snapshot{space: s, databases: databases[:], records: appendState(nil, s), startBytes: s.SizeBytes()}
 	return s.snapshot
 }
 

@@ -1,6 +1,6 @@
 package keyspace
 
-import "bytes"
+import "rankd/engine/internal/chunked"
 
 // Text is the key's string, for reading only. That of any other key is empty.
 func (k *Key) Text() []byte {
@@ -23,10 +23,11 @@ func (k *Key) SetText(data []byte) {
 		old := *t
 		trial.note(len(data), func() { *t = old })
 	} else if !t.frozen && len(data) == len(t.bytes) {
-		copy(t.bytes, data)
+		chunked.Copy(t.bytes, data)
 		return
 	}
-	*t = text{bytes: bytes.Clone(data)}
+	k.space.noteReplaced(t, t.SizeBytes())
+	*t = text{bytes: chunked.Clone(data)}
 }
 
 // WriteText puts data at an offset of a key that is missing or a string.
@@ -34,7 +35,7 @@ func (k *Key) WriteText(offset int, data []byte) {
 	t := k.changeOrCreate(String).text()
 	if trial := k.space.trial; trial != nil {
 		old, from := *t, min(offset, len(t.bytes))
-		covered := bytes.Clone(old.bytes[from:min(offset+len(data), len(old.bytes))])
+		covered := chunked.Clone(old.bytes[from:min(offset+len(data), len(old.bytes))])
 		trial.note(offset+len(data)-from, func() {
 			*t = old // A buffer that grew goes too.
 			copy(t.bytes[from:], covered)
@@ -42,6 +43,9 @@ func (k *Key) WriteText(offset int, data []byte) {
 		if trial.IsOverdrawn() {
 			return
 		}
+	}
+	if offset < len(t.bytes) || offset+len(data) > cap(t.bytes) {
+		k.space.noteReplaced(t, t.SizeBytes())
 	}
 	t.write(offset, data)
 }

@@ -77,11 +77,11 @@ func (s *Keyspace) flushTokens() {
 	}
 }
 
-// forgetTokens frees some that no longer count.
-func (s *Keyspace) forgetTokens() {
+// forgetTokens frees some that no longer count, and reports whether there may be more.
+func (s *Keyspace) forgetTokens() (more bool) {
 	const perEntry = 4096 // Entries come quickly enough to outpace new tokens.
 	if s.databases[ownDatabase].values.Len() == 0 {
-		return
+		return false
 	}
 	deadlines, replies := s.Find(ownDatabase, tokenDeadlines), s.Find(ownDatabase, tokenReplies)
 	n := min(deadlines.Board().CountBelow(float64(s.time), false), perEntry)
@@ -89,6 +89,7 @@ func (s *Keyspace) forgetTokens() {
 		replies.DeleteField(entry.Member)
 	}
 	deadlines.RemoveRange(0, n)
+	return n == perEntry
 }
 
 // nextTokenDeadline comes a second late, so that an idle server frees tokens in bulk.

@@ -3,6 +3,8 @@ package keyspace
 import (
 	"math"
 	"slices"
+
+	"rankd/engine/internal/schedule"
 )
 
 // Trial lets changes be made and then taken back. They reach no listener and
@@ -30,10 +32,10 @@ type keyName struct {
 type Savepoint struct{ changes, touched, heldBytes int }
 
 // StartTrial starts what would be the next entry. End must follow.
-func (s *Keyspace) StartTrial(time int) *Trial {
+func (s *Keyspace) StartTrial(time int, calendar *schedule.Calendar) *Trial {
 	s.Recount()
 	s.trial = &Trial{space: s, time: s.time, entries: s.entries, serial: s.serial, isTouched: map[keyName]bool{}, LimitBytes: math.MaxInt}
-	s.time, s.entries = max(s.time, time), s.entries+1
+	s.time, s.entries, s.calendar = max(s.time, time), s.entries+1, calendar
 	s.endSeasons()
 	return s.trial
 }

@@ -1,9 +1,8 @@
 package keyspace
 
 import (
-	"bytes"
-
 	"rankd/engine/internal/board"
+	"rankd/engine/internal/chunked"
 	"rankd/engine/internal/dict"
 )
 
@@ -41,6 +40,7 @@ type Value struct {
 // content is a *board.Board, a *dict.Dict or a *text.
 type content interface {
 	SizeBytes() int
+	IsFrozen() bool
 	Release()
 }
 
@@ -49,7 +49,7 @@ func NewBoard(kind Kind, b board.Board) *Value { return &Value{kind: kind, conte
 
 // NewString makes a string of a copy of data.
 func NewString(data []byte) *Value {
-	return &Value{kind: String, content: &text{bytes: bytes.Clone(data)}}
+	return &Value{kind: String, content: &text{bytes: chunked.Clone(data)}}
 }
 
 func newValue(kind Kind, layout *board.Layout) *Value {
@@ -111,13 +111,15 @@ type text struct {
 
 func (t *text) SizeBytes() int { return cap(t.bytes) }
 
+func (t *text) IsFrozen() bool { return t.frozen }
+
 func (t *text) Release() {}
 
 // write puts data at an offset, after zeros if the string is shorter.
 func (t *text) write(offset int, data []byte) {
 	if t.frozen && offset < len(t.bytes) {
-		*t = text{bytes: bytes.Clone(t.bytes)}
+		*t = text{bytes: chunked.Clone(t.bytes)}
 	}
-	t.bytes = append(t.bytes, make([]byte, max(0, offset+len(data)-len(t.bytes)))...)
-	copy(t.bytes[offset:], data)
+	t.bytes = chunked.Extend(t.bytes, max(0, offset+len(data)-len(t.bytes)))
+	chunked.Copy(t.bytes[offset:], data)
 }

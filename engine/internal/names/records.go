@@ -1,10 +1,10 @@
 package names
 
 import (
-	"bytes"
 	"encoding/binary"
 	"slices"
 
+	"rankd/engine/internal/chunked"
 	"rankd/skiplist/slab"
 )
 
@@ -56,6 +56,12 @@ func (r *records) Name(handle uint32) []byte {
 
 // NameBytes is the total length of the names.
 func (r *records) NameBytes() int { return r.nameBytes }
+
+// LongNameBytes is the length from which a name is kept outside its record.
+const LongNameBytes = longName
+
+// LongNamesBytes is the total length of those names.
+func (r *records) LongNamesBytes() int { return r.longNameBytes }
 
 // Word returns the 32 bits that the owner keeps beside a name.
 func (r *records) Word(handle uint32) uint32 { return binary.LittleEndian.Uint32(r.record(handle)) }
@@ -115,7 +121,7 @@ func (r *records) add(name []byte, tie int64) uint32 {
 	handle, record := r.addRecord(r.class(plainForm(len(name), tie)), len(name), tie)
 	if p := &r.pages[handle>>slotBits]; len(name) >= longName {
 		record[p.nameAt] = longName
-		p.longNames = append(p.longNames, bytes.Clone(name))
+		p.longNames = append(p.longNames, chunked.Clone(name))
 		r.longNameBytes += len(name)
 	} else {
 		record[p.nameAt] = byte(len(name))

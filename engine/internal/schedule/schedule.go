@@ -2,40 +2,12 @@
 package schedule
 
 import (
-	"archive/zip"
-	_ "embed"
 	"errors"
-	"io/fs"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/robfig/cron/v3"
 )
-
-// zoneData is release 2025c of the IANA time zone database, which is in the public
-// domain, as Go ships it in lib/time. time.LoadLocation would prefer each machine's
-// own copy, and nodes would then disagree. Replay depends on it.
-//
-//go:embed zoneinfo.zip
-var zoneData string
-
-var zoneFiles = sync.OnceValue(func() fs.FS {
-	files, err := zip.NewReader(strings.NewReader(zoneData), int64(len(zoneData)))
-	if err != nil {
-		panic(err)
-	}
-	return files
-})
-
-// Zone looks up a name such as "Europe/Berlin".
-func Zone(name string) (*time.Location, error) {
-	data, err := fs.ReadFile(zoneFiles(), name)
-	if err != nil {
-		return nil, errors.New("unknown time zone")
-	}
-	return time.LoadLocationFromTZData(name, data)
-}
 
 // Schedule is a cron line in a zone.
 type Schedule struct {
@@ -76,6 +48,20 @@ func (s Schedule) Next(after int) int {
 		}
 	}
 	return 0
+}
+
+// nearest finds the time that a boundary has become, after the zone's offset was changed.
+// It returns the boundary itself if the schedule names that time, or none within reach.
+func (s Schedule) nearest(boundary int) int {
+	const reach = int(3 * time.Hour / time.Millisecond)
+	nearest, distance := boundary, reach
+	if later := s.Next(boundary - 1); later != 0 && later-boundary <= reach {
+		nearest, distance = later, later-boundary
+	}
+	for earlier := s.Next(boundary - distance); earlier != 0 && earlier < boundary; earlier = s.Next(earlier) {
+		nearest = earlier
+	}
+	return nearest
 }
 
 func (s Schedule) offsetAt(t time.Time) time.Duration {

@@ -17,7 +17,7 @@ func TestEachWallClockTimeComesOnce(t *testing.T) {
 		{"15 2 * * *", "Australia/Lord_Howe", "2026-10-03T00:00 2026-10-03T15:30 2026-10-04T15:15"},
 		{"0 0 29 2 *", "Asia/Kolkata", "2026-01-01T00:00 2028-02-28T18:30"},
 	} {
-		zone, err := Zone(c.zone)
+		zone, err := currentZones(c.zone)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -43,7 +43,7 @@ func TestBadLinesAndZonesAreRefused(t *testing.T) {
 		}
 	}
 	for _, name := range []string{"", "Local", "Europe", "../UTC", "Mars/Olympus"} {
-		if _, err := Zone(name); err == nil {
+		if _, err := currentZones(name); err == nil {
 			t.Errorf("%q was accepted", name)
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
+
+	"rankd/engine/internal/chunked"
 )
 
 // ErrMalformed means that stored bytes do not have the shape that was written.
@@ -16,6 +18,11 @@ func AppendInt(data []byte, n int) []byte { return binary.AppendUvarint(data, ui
 // AppendBytes appends a length and the bytes.
 func AppendBytes[T []byte | string](data []byte, field T) []byte {
 	return append(AppendInt(data, len(field)), field...)
+}
+
+// AppendValue is AppendBytes for a field that may be very large.
+func AppendValue(data, field []byte) []byte {
+	return chunked.Append(AppendInt(data, len(field)), field)
 }
 
 // AppendFlag appends 1 or 0.

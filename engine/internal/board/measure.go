@@ -1,0 +1,47 @@
+package board
+
+import (
+	"math/rand/v2"
+
+	"rankd/engine/internal/names"
+)
+
+// LongMemberBytes is the length from which a member counts towards LongMembersBytes.
+const LongMemberBytes = names.LongNameBytes
+
+// Samples is how many members SampleMemberBytes looks at.
+const Samples = 1024
+
+// MembersBytes is the total length of the members.
+func (b *Board) MembersBytes() int {
+	if b.sharded != nil {
+		return b.sharded.members.NameBytes()
+	}
+	return b.packed.memberBytes()
+}
+
+// LongMembersBytes is the total length of the long members, which a sample can miss.
+func (b *Board) LongMembersBytes() int {
+	if b.sharded != nil {
+		return b.sharded.members.LongNamesBytes()
+	}
+	return 0
+}
+
+// SampleMemberBytes estimates the total length of the members of ranks [from, to).
+// It is exact for up to Samples members.
+func (b *Board) SampleMemberBytes(from, to int) (total int) {
+	if to-from <= Samples {
+		for entry := range b.Range(from, to, false) {
+			total += len(entry.Member)
+		}
+		return total
+	}
+	for range Samples {
+		total += len(b.At(from + rand.IntN(to-from)).Member)
+	}
+	return int(float64(total) / Samples * float64(to-from))
+}
+
+// IsFrozen reports whether a Frozen view is reading the board.
+func (b *Board) IsFrozen() bool { return b.sharded != nil && b.sharded.frozen != nil }
