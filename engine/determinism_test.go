@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"sort"
 	"strconv"
@@ -59,6 +60,9 @@ func (m *model) unforeseeable() []command {
 func (c *client) improvise(m *model) {
 	commands := m.unforeseeable()
 	c.time = m.time - oneOf(m, 0, 0, 0, 10) // A new leader's clock may be behind.
+	if m.oneIn(20) {
+		c.upgrade()
+	}
 	switch m.random.IntN(8) {
 	case 0:
 		c.pipeline(m.arbitraryCommand())
@@ -106,6 +110,9 @@ func TestReplayFromAnySnapshotAndLayoutReachesTheSameState(t *testing.T) {
 		follower.expectState(atStart)
 		follower.replay(leader.log[saved:]...)
 		follower.expectState(want)
+		if got, want := follower.digest(100), leader.digest(700); !maps.Equal(got, want) {
+			t.Fatalf("the digest is %v, want %v", got, want)
+		}
 		follower.checkSize()
 	})
 }

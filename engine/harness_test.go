@@ -131,12 +131,12 @@ func (c *client) send(request *Request) []reply {
 	if slices.ContainsFunc(calls, func(call Call) bool { return call.flags()&rehearsed != 0 }) {
 		c.rehearse(request)
 	} else if c.engine.NextSpan(request).From < len(calls) {
-		c.apply(&Batch{Requests: []*Request{request}, Time: c.time})
+		c.apply(c.prepare(&Batch{Requests: []*Request{request}, Time: c.time}))
 	} else {
 		for len(request.Calls) > 0 {
 			answered := c.engine.Read(request, c.time)
 			if request.Calls = request.Calls[answered:]; answered == 0 {
-				c.apply(&Batch{Time: c.time})
+				c.apply(c.prepare(&Batch{Time: c.time}))
 			}
 		}
 	}
@@ -161,6 +161,16 @@ func (c *client) send(request *Request) []reply {
 	return replies
 }
 
+func (c *client) prepare(batch *Batch) *Batch {
+	c.engine.Prepare(batch, func() {})
+	return batch
+}
+
+// upgrade raises the data to the newest level, as a leader does.
+func (c *client) upgrade() {
+	c.apply(c.prepare(&Batch{Time: c.time, Level: NewestLevel, CorrectsSeasons: true}))
+}
+
 func (c *client) apply(batch *Batch) {
 	c.log = append(c.log, batch.Entry())
 	if !c.engine.Apply(batch) {
@@ -171,7 +181,7 @@ func (c *client) apply(batch *Batch) {
 // advance sets the clock, and logs an entry of that time.
 func (c *client) advance(time int) {
 	c.time = time
-	c.apply(&Batch{Time: time})
+	c.apply(c.prepare(&Batch{Time: time}))
 }
 
 func (c *client) replay(entries ...[]byte) {
@@ -195,7 +205,7 @@ func (c *client) rehearse(request *Request) {
 // tryOut rehearses requests, and applies nothing.
 func (c *client) tryOut(requests ...*Request) (effects *Batch) {
 	return c.engine.Rehearse(&Rehearsal{
-		Batch: Batch{Requests: requests, Time: c.time}, GrowthRefusal: c.growthRefusal, TimeIsUp: func() bool { return false },
+		Batch: *c.prepare(&Batch{Requests: requests, Time: c.time}), GrowthRefusal: c.growthRefusal, TimeIsUp: func() bool { return false },
 	})
 }
 
