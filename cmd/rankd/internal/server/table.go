@@ -77,6 +77,7 @@ func adminCommands() []*command {
 			declare("histogram", -2, admin, latencyHistogram, "[command ...]", "Lists no histograms, as Redis does with its tracking off."),
 		),
 		container("memory", "Looks at memory."),
+		container("clock", "Works with the log's time."),
 		declare("cluster", -2, 0, cluster, "subcommand [arg ...]", "Says that the Redis Cluster protocol is off."),
 		declare("save", 1, admin, save, "", "Saves a snapshot and waits for it. Other clients go on.").having(notInMulti),
 		declare("bgsave", -1, admin, bgsave, "[SCHEDULE]", "Starts a snapshot."),
