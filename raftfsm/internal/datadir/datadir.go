@@ -26,6 +26,9 @@ type Dir struct {
 	fs     vfs.FS
 	path   string
 	unlock func() error
+
+	formatMu sync.Mutex
+	format   int // the FORMAT file durably holds at least this
 }
 
 // Open creates the folder if need be, locks it and checks its format. Files
@@ -35,7 +38,7 @@ func Open(fs vfs.FS, path string) (*Dir, error) {
 		return nil, errors.New("the data folder's path is empty")
 	}
 	// Joining drops a trailing slash, which would make the folder its own parent.
-	d := &Dir{fs: fs, path: fs.PathJoin(path)}
+	d := &Dir{fs: fs, path: fs.PathJoin(path), format: firstFormat}
 	if err := d.open(); err != nil {
 		return nil, fmt.Errorf("data folder %s: %w", path, err)
 	}

@@ -14,12 +14,33 @@ import (
 )
 
 const (
-	currentFormat  = 1
+	// A new folder has the first format, so that every version opens it until it is raised.
+	firstFormat  = 1
+	newestFormat = 2
+
 	formatName     = "FORMAT"
 	newFormatName  = "FORMAT.new"
 	formatLine     = "rankd data format %d\n"
 	maxFormatBytes = 64
 )
+
+// RaiseFormat durably marks the folder, so that versions which do not read format
+// refuse it. It never lowers the format, and is safe for concurrent use.
+func (d *Dir) RaiseFormat(format int) error {
+	d.formatMu.Lock()
+	defer d.formatMu.Unlock()
+	if format <= d.format {
+		return nil
+	}
+	if format > newestFormat {
+		return fmt.Errorf("data folder %s: this version cannot write format %d", d.path, format)
+	}
+	if err := d.writeFormat(format); err != nil {
+		return fmt.Errorf("data folder %s: raise its format to %d: %w", d.path, format, err)
+	}
+	d.format = format
+	return nil
+}
 
 // ensureFormat checks the FORMAT file, or writes it if the folder is unused.
 func (d *Dir) ensureFormat() error {
@@ -27,7 +48,7 @@ func (d *Dir) ensureFormat() error {
 		return err
 	}
 	// Writing it on every start proves that the folder is still writable.
-	if err := d.writeFormat(); err != nil {
+	if err := d.writeFormat(d.format); err != nil {
 		return notWritable(err)
 	}
 	return nil
@@ -48,12 +69,13 @@ func (d *Dir) checkFormat() error {
 
 	var format int
 	_, err = fmt.Sscanf(string(content), formatLine, &format)
-	if err != nil || format < 1 || string(content) != fmt.Sprintf(formatLine, format) {
+	if err != nil || format < firstFormat || string(content) != fmt.Sprintf(formatLine, format) {
 		return fmt.Errorf("the %s file is damaged: it reads %q", formatName, content)
 	}
-	if format > currentFormat {
-		return fmt.Errorf("written by a newer rankd in format %d; this version reads format %d", format, currentFormat)
+	if format > newestFormat {
+		return fmt.Errorf("written by a newer rankd in format %d; this version reads formats up to %d", format, newestFormat)
 	}
+	d.format = format
 	return nil
 }
 
@@ -70,12 +92,12 @@ func (d *Dir) checkUnused() error {
 	return nil
 }
 
-func (d *Dir) writeFormat() error {
+func (d *Dir) writeFormat(format int) error {
 	file, err := d.fs.Create(d.join(newFormatName), vfs.WriteCategoryUnspecified)
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(file, formatLine, currentFormat)
+	_, err = fmt.Fprintf(file, formatLine, format)
 	if err := cmp.Or(err, file.Sync(), file.Close()); err != nil {
 		return err
 	}

@@ -77,7 +77,7 @@ func TestFolderIsLockedUntilClosed(t *testing.T) {
 
 func TestUnreadableFormatIsRefusedAndKept(t *testing.T) {
 	for content, reason := range map[string]string{
-		"rankd data format 2\n":       "newer rankd in format 2",
+		"rankd data format 3\n":       "newer rankd in format 3",
 		"":                            "damaged",
 		"rankd data format 1":         "damaged",
 		"rankd data format 0\n":       "damaged",
