@@ -29,7 +29,7 @@ func (e oneLineError) Unwrap() error { return e.cause }
 // reports a failed sync as a success if its logger comes back.
 func (s *Store) fail(err error) {
 	s.failed.Store(true)
-	s.onFatal(oneLineError{fmt.Errorf("log in %s: %w", s.folder.path, err)})
+	s.opts.Fatal(oneLineError{fmt.Errorf("log in %s: %w", s.folder.path, err)})
 	panic("wal: Options.Fatal returned")
 }
 

@@ -2,6 +2,7 @@ package wal
 
 import (
 	"errors"
+	"os"
 	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -27,16 +28,13 @@ func (f folder) entriesPath() string     { return f.join(entriesName) }
 // prepare makes sure that both the state file and Pebble's folder exist.
 // Creation makes Pebble's folder under another name, then the state file, then
 // renames the folder, so no crash leaves what looks like the loss of either.
-func (f folder) prepare(pebbleOpts *pebble.Options, snapshotIndex uint64) error {
-	if err := f.fs.MkdirAll(f.path, 0o750); err != nil {
-		return err
-	}
-	// A killed process may have left changes that are visible but not durable.
-	if err := errors.Join(syncDir(f.fs, f.fs.PathDir(f.path)), syncDir(f.fs, f.path)); err != nil {
-		return err
-	}
+func (f folder) prepare(pebbleOpts *pebble.Options, opts Options) error {
 	names, err := f.fs.List(f.path)
-	if err != nil {
+	if err == nil {
+		// A killed process may have left changes that are visible but not durable.
+		err = f.syncWithParent()
+	}
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return err
 	}
 	hasState, hasEntries := slices.Contains(names, stateName), slices.Contains(names, entriesName)
@@ -49,8 +47,10 @@ func (f folder) prepare(pebbleOpts *pebble.Options, snapshotIndex uint64) error 
 		return f.rename(newEntriesName, entriesName)
 	case hasState:
 		return damaged("the " + entriesName + " folder is missing")
-	case snapshotIndex > 0:
+	case opts.SnapshotIndex > 0:
 		return damaged("there is a snapshot, but the log that follows it is missing")
+	case opts.MustExist:
+		return damaged("it is missing, though the data folder has been used; restore a backup, or delete the whole data folder to start empty")
 	default:
 		return f.create(pebbleOpts)
 	}
@@ -59,6 +59,12 @@ func (f folder) prepare(pebbleOpts *pebble.Options, snapshotIndex uint64) error 
 // create leaves Pebble closed. That matters: a new database's first log file is
 // in an old format, in which damage is harder to tell from a torn tail.
 func (f folder) create(pebbleOpts *pebble.Options) error {
+	if err := f.fs.MkdirAll(f.path, 0o750); err != nil {
+		return err
+	}
+	if err := f.syncWithParent(); err != nil {
+		return err
+	}
 	if err := f.fs.RemoveAll(f.join(newEntriesName)); err != nil {
 		return err
 	}
@@ -80,6 +86,10 @@ func (f folder) rename(oldName, newName string) error {
 		return err
 	}
 	return syncDir(f.fs, f.path)
+}
+
+func (f folder) syncWithParent() error {
+	return errors.Join(syncDir(f.fs, f.fs.PathDir(f.path)), syncDir(f.fs, f.path))
 }
 
 func syncDir(fs vfs.FS, path string) error {

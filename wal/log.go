@@ -23,6 +23,10 @@ type bounds struct {
 
 func (b bounds) empty() bool { return b.first == 0 }
 
+func (b bounds) overlaps(from, to uint64) bool {
+	return !b.empty() && max(from, b.first) <= min(to, b.last.Index)
+}
+
 // extend adds an entry at the end. An empty log may start anywhere, because it
 // continues from a snapshot.
 func (b *bounds) extend(next position) error {
@@ -90,6 +94,9 @@ func (s *Store) StoreLog(entry *raft.Log) error {
 // StoreLogs appends entries atomically, with one sync. They must continue the
 // log without a gap.
 func (s *Store) StoreLogs(entries []*raft.Log) error {
+	if err := s.MakeWritable(); err != nil {
+		return err
+	}
 	if err := s.enter(); err != nil {
 		return err
 	}
@@ -121,6 +128,11 @@ func (s *Store) StoreLogs(entries []*raft.Log) error {
 // DeleteRange durably removes the entries from one index to another, both
 // included. They must be a prefix of the log, a suffix, or all of it.
 func (s *Store) DeleteRange(from, to uint64) error {
+	if s.loadBounds().overlaps(from, to) {
+		if err := s.MakeWritable(); err != nil {
+			return err
+		}
+	}
 	if err := s.enter(); err != nil {
 		return err
 	}
@@ -151,7 +163,7 @@ func (s *Store) shrink(from, to uint64) (prefixEnd uint64, err error) {
 	b := s.loadBounds()
 	from, to = max(from, b.first), min(to, b.last.Index)
 	switch {
-	case b.empty() || from > to:
+	case !b.overlaps(from, to):
 		return 0, nil
 	case from == b.first && to == b.last.Index:
 		s.cutSuffix(from, to, bounds{})

@@ -40,7 +40,7 @@ func (s *Store) advanceMark() error {
 	defer s.stateMu.Unlock()
 	// Read under stateMu: bounds from before a cut must not undo lowerMark.
 	b := s.loadBounds()
-	if b.empty() || b.last == s.state.Mark {
+	if s.readOnly.Load() || b.empty() || b.last == s.state.Mark {
 		return nil
 	}
 	return s.saveState(state{Mark: b.last, Values: s.state.Values})

@@ -9,6 +9,9 @@ import (
 
 // Set durably stores value under key, which must be text.
 func (s *Store) Set(key, value []byte) error {
+	if err := s.MakeWritable(); err != nil {
+		return err
+	}
 	if err := s.enter(); err != nil {
 		return err
 	}

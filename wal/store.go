@@ -27,6 +27,13 @@ type Options struct {
 	// SnapshotIndex is the index of the newest snapshot, or 0 if there is none.
 	SnapshotIndex uint64
 
+	// MustExist makes a missing store damage, where Open would create one.
+	MustExist bool
+
+	// BeforeWrite, if set, keeps Open from changing a sound store's files. It is
+	// called before the first change, which its error prevents. It must not use the store.
+	BeforeWrite func() error
+
 	// Fatal is called, on any goroutine, when storage fails beyond recovery.
 	// It may be called during Open, and more than once. It must exit or block:
 	// Pebble's locks do not survive a panic or runtime.Goexit. If nil, the
@@ -53,13 +60,14 @@ func (o Options) withDefaults() Options {
 // Store is Raft's log store and stable store. It is safe for concurrent use.
 // Its locks are taken in the order in which they are declared.
 type Store struct {
-	folder  folder
-	db      *pebble.DB
-	onFatal func(error)
-	failed  atomic.Bool
+	folder folder
+	opts   Options
+	failed atomic.Bool
 
-	closeMu sync.RWMutex // read-held by every call that touches the disk
-	closed  bool
+	closeMu  sync.RWMutex // read-held by every call that touches the disk
+	closed   bool
+	db       *pebble.DB
+	readOnly atomic.Bool // db is read-only, and there is no batch yet
 
 	deleteMu sync.Mutex
 
@@ -86,37 +94,40 @@ var (
 // that wraps ErrDamaged.
 func Open(dir string, opts Options) (*Store, error) {
 	opts = opts.withDefaults()
-	s := &Store{folder: folder{fs: opts.FS, path: opts.FS.PathJoin(dir)}, onFatal: opts.Fatal}
-	if err := s.open(opts); err != nil {
+	s := &Store{folder: folder{fs: opts.FS, path: opts.FS.PathJoin(dir)}, opts: opts}
+	if err := s.open(); err != nil {
 		return nil, oneLineError{fmt.Errorf("open %s: %w", dir, err)}
 	}
 	s.stopMarking = s.startMarking()
 	return s, nil
 }
 
-func (s *Store) open(opts Options) (err error) {
+func (s *Store) open() (err error) {
 	defer s.failOnPanic()
-	pebbleOpts := pebbleOptions(opts, s.fail)
-	if err := s.folder.prepare(pebbleOpts, opts.SnapshotIndex); err != nil {
+	opts := s.opts
+	s.readOnly.Store(true)
+	if err := s.folder.prepare(pebbleOptions(opts, s.fail), opts); err != nil {
 		return err
 	}
 	if s.state, err = s.folder.readState(); err != nil {
 		return err
 	}
-	if s.bounds, err = verifyLog(s.folder.entriesPath(), s.state.Mark, opts); err != nil {
+	if s.db, s.bounds, err = openVerified(s.folder.entriesPath(), s.state.Mark, opts); err != nil {
 		return err
 	}
-	if s.db, err = pebble.Open(s.folder.entriesPath(), pebbleOpts); err != nil {
-		return err
+	if opts.BeforeWrite == nil {
+		err = s.MakeWritable()
 	}
-	s.batch = s.db.NewBatch(pebble.WithMaxRetainedSizeBytes(retainedBatchBytes))
 
 	// A crash just after a snapshot was installed leaves a log that ends before
 	// it. Raft would append after the snapshot, which makes a gap.
-	if s.bounds.last.Index < opts.SnapshotIndex {
-		return s.DeleteRange(0, opts.SnapshotIndex)
+	if err == nil && s.bounds.last.Index < opts.SnapshotIndex {
+		err = s.DeleteRange(0, opts.SnapshotIndex)
 	}
-	return nil
+	if err != nil && !s.failed.Load() {
+		_ = s.db.Close() // the refusal is the error to report
+	}
+	return err
 }
 
 // Close brings the mark up to the last entry and releases the store.
@@ -132,7 +143,11 @@ func (s *Store) Close() error {
 		return nil
 	}
 	s.closed = true
-	if err := errors.Join(s.advanceMark(), s.batch.Close(), s.db.Close()); err != nil {
+	var err error
+	if !s.readOnly.Load() {
+		err = errors.Join(s.advanceMark(), s.batch.Close())
+	}
+	if err := errors.Join(err, s.db.Close()); err != nil {
 		return oneLineError{fmt.Errorf("close %s: %w", s.folder.path, err)}
 	}
 	return nil

@@ -13,10 +13,10 @@ import (
 
 const progressInterval = 2 * time.Second
 
-// verifyLog reads every entry and returns the log's bounds. It opens Pebble
+// openVerified reads every entry and returns the log's bounds. It opens Pebble
 // read-only, because a normal open would flush what it could recover and
 // delete the damaged file, along with any chance of repair.
-func verifyLog(path string, mark position, opts Options) (found bounds, err error) {
+func openVerified(path string, mark position, opts Options) (db *pebble.DB, found bounds, err error) {
 	defer func() {
 		// Pebble panics on some malformed files.
 		if cause := recover(); cause != nil {
@@ -25,15 +25,20 @@ func verifyLog(path string, mark position, opts Options) (found bounds, err erro
 	}()
 	pebbleOpts := pebbleOptions(opts, func(err error) { panic(err) })
 	pebbleOpts.ReadOnly = true
-	db, err := pebble.Open(path, pebbleOpts)
-	if err != nil {
-		return bounds{}, asDamage(err)
+	if db, err = pebble.Open(path, pebbleOpts); err != nil {
+		return nil, bounds{}, asDamage(err)
 	}
-	found, err = scanEntries(db, mark, opts.Logger)
-	if err := errors.Join(err, db.Close()); err != nil {
+	if found, err = verifyLog(db, mark, opts); err != nil {
+		return nil, bounds{}, errors.Join(err, db.Close())
+	}
+	return db, found, nil
+}
+
+func verifyLog(db *pebble.DB, mark position, opts Options) (bounds, error) {
+	found, err := scanEntries(db, mark, opts.Logger)
+	if err != nil {
 		return bounds{}, err
 	}
-
 	if found.first > opts.SnapshotIndex+1 {
 		return bounds{}, damaged(fmt.Sprintf("entries %d to %d are in neither the log nor a snapshot", opts.SnapshotIndex+1, found.first-1))
 	}
