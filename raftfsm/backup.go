@@ -6,7 +6,8 @@ import (
 )
 
 // OpenSnapshot saves a snapshot that holds every write answered before, and opens it.
-// With allowStale, a node that has no leader gives what it has.
+// With allowStale, a node that has no leader gives what it has. If the file is
+// damaged, reading fails before its end.
 func (n *Node) OpenSnapshot(allowStale bool) (data io.ReadCloser, sizeBytes int, err error) {
 	if !n.ready.Load() {
 		return nil, 0, ErrLoading
@@ -17,9 +18,11 @@ func (n *Node) OpenSnapshot(allowStale bool) (data io.ReadCloser, sizeBytes int,
 	if err := n.Save(); err != nil {
 		return nil, 0, err
 	}
-	latest, _, _ := n.snapshots.Latest()
-	_, data, err = n.snapshots.Open(latest.ID)
-	return data, int(latest.Size), err
+	latest, data, err := n.snapshots.OpenLatest()
+	if err != nil {
+		return nil, 0, err
+	}
+	return data, int(latest.Size), nil
 }
 
 // Seed makes a node that was opened on an empty folder a cluster of its own, with the

@@ -58,11 +58,14 @@ func TestPowerLossDuringTheFirstStartLeavesAUsableFolder(t *testing.T) {
 	disk := vfs.NewCrashableMem()
 	var mu sync.Mutex
 	var crashed []vfs.FS
+	rng := rand.New(rand.NewPCG(1, 0))
 	n := start(t, errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
 		if op.Kind == errorfs.OpFileSync || op.Kind == errorfs.OpFileSyncData {
 			mu.Lock()
 			defer mu.Unlock()
-			crashed = append(crashed, disk.CrashClone(vfs.CrashCloneCfg{}))
+			for _, unsyncedPercent := range []int{0, 50, 100} {
+				crashed = append(crashed, disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: unsyncedPercent, RNG: rng}))
+			}
 		}
 		return nil
 	})), neverSave)

@@ -47,6 +47,8 @@ type Node struct {
 	dir       *datadir.Dir
 	log       *wal.Store
 	snapshots *snapstore.Store
+	// snapshotLoaded says that the engine holds what the stored snapshot does, if there is one.
+	snapshotLoaded atomic.Bool
 
 	machine *stateMachine
 	queue   *writeQueue
@@ -110,11 +112,17 @@ func open(options Options, fs vfs.FS, policy savePolicy) (n *Node, err error) {
 }
 
 func (n *Node) openStores(fs vfs.FS) (err error) {
-	if n.snapshots, err = snapstore.Open(fs, n.dir.SnapshotPath()); err != nil {
+	n.snapshots, err = snapstore.Open(fs, n.dir.SnapshotPath(), snapstore.Options{
+		NewChecker: engine.NewSnapshotChecker, OnDamage: n.replaceDamagedSnapshot, OnRefusal: n.noteRefusedSnapshot,
+	})
+	if err != nil {
 		return err
 	}
 	latest, _, _ := n.snapshots.Latest()
-	n.log, err = wal.Open(n.dir.LogPath(), wal.Options{FS: fs, Logger: n.Logger, SnapshotIndex: latest.Index, Fatal: n.Fatal})
+	n.log, err = wal.Open(n.dir.LogPath(), wal.Options{
+		FS: fs, Logger: n.Logger, SnapshotIndex: latest.Index, Fatal: n.Fatal,
+		MustExist: !n.dir.IsNew(), BeforeWrite: n.prepareFirstWrite,
+	})
 	if err != nil {
 		return err
 	}
@@ -123,6 +131,20 @@ func (n *Node) openStores(fs vfs.FS) (err error) {
 		return errors.Join(err, n.log.Close())
 	}
 	return nil
+}
+
+// prepareFirstWrite keeps a folder with a damaged snapshot as it is. An ordinary
+// start writes nothing until it has loaded the snapshot, and so reads it only once.
+func (n *Node) prepareFirstWrite() error {
+	if !n.snapshotLoaded.Load() {
+		if err := n.snapshots.Check(func(int) bool { return true }); err != nil {
+			return n.cannotLoadSnapshot(err)
+		}
+	}
+	if err := n.dir.FinishCreation(); err != nil {
+		return err
+	}
+	return n.snapshots.Prepare()
 }
 
 // Close finishes the writes that were accepted and releases the folder. It must
@@ -157,11 +179,20 @@ type Status struct {
 	Loading       bool
 	FreeDiskBytes int
 	SaveStatus
+
+	SnapshotChecks   int       // reads of the stored snapshot that reached its end or met damage
+	DamagedSnapshots int       // found damaged or missing since the start
+	SnapshotDamaged  bool      // the stored one is, and has yet to be replaced
+	LastGoodCheck    time.Time // zero if there has been none since the start
 }
 
 // Status describes the node now. It never waits for a command.
 func (n *Node) Status() Status {
-	return Status{Loading: !n.ready.Load(), FreeDiskBytes: int(n.room.freeBytes.Load()), SaveStatus: n.saver.status()}
+	checks := n.snapshots.CheckStatus()
+	return Status{
+		Loading: !n.ready.Load(), FreeDiskBytes: int(n.room.freeBytes.Load()), SaveStatus: n.saver.status(),
+		SnapshotChecks: checks.Checks, DamagedSnapshots: checks.Damaged, SnapshotDamaged: n.snapshots.IsDamaged(), LastGoodCheck: checks.LastGood,
+	}
 }
 
 // Engine is the node's engine, for its figures and its scripts. Commands go through Run.

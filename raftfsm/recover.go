@@ -21,7 +21,11 @@ func (n *Node) Recover(ctx context.Context, host engine.Host) error {
 	if err := n.loadSnapshot(ctx); err != nil {
 		return err
 	}
+	n.snapshotLoaded.Store(true)
 	if err := n.findCluster(ctx); err != nil {
+		return err
+	}
+	if err := n.log.MakeWritable(); err != nil {
 		return err
 	}
 	if err := n.startRaft(); err != nil {
@@ -47,16 +51,20 @@ func (n *Node) Recover(ctx context.Context, host engine.Host) error {
 	n.engine.SetHost(host)
 	n.committing.Go(n.commitWrites)
 	n.workers.Go(n.keepHouse)
+	n.workers.Go(n.checkSnapshots)
 	n.saver.enable(n.takeSnapshot)
 	n.ready.Store(true)
 	return nil
 }
 
 func (n *Node) takeSnapshot() error {
-	if err := n.raft.Snapshot().Error(); !errors.Is(err, raft.ErrNothingNewToSnapshot) {
-		return err
+	err := n.raft.Snapshot().Error()
+	// Raft says this only until the first entry since the start is applied, which
+	// the start's own barrier soon is. A damaged snapshot makes the saver try again.
+	if errors.Is(err, raft.ErrNothingNewToSnapshot) && !n.snapshots.IsDamaged() {
+		return nil
 	}
-	return nil
+	return err
 }
 
 // loadSnapshot does what Raft would, but keeps the cause of a failure.
@@ -75,9 +83,14 @@ func (n *Node) loadSnapshot(ctx context.Context) error {
 		n.Logger.Info("loading the snapshot", "percent", source.readBytes.Load()*100/max(meta.Size, 1))
 	})
 	if err != nil {
-		return fmt.Errorf("cannot load the snapshot %s in %s: %w", meta.ID, n.dir.SnapshotPath(), err)
+		return n.cannotLoadSnapshot(err)
 	}
 	return nil
+}
+
+func (n *Node) cannotLoadSnapshot(cause error) error {
+	meta, _, _ := n.snapshots.Latest()
+	return fmt.Errorf("cannot load the snapshot %s in %s: %w", meta.ID, n.dir.SnapshotPath(), cause)
 }
 
 type progressReader struct {

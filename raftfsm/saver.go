@@ -29,9 +29,11 @@ type savePolicy struct {
 	minLogBytes  int
 	maxApplyTime time.Duration
 	retryDelay   time.Duration
+	// checkInterval is the least rest between checks of the stored snapshot, or 0 for no checks.
+	checkInterval time.Duration
 }
 
-var defaultSavePolicy = savePolicy{minLogBytes: 32 << 20, maxApplyTime: 10 * time.Second, retryDelay: 5 * time.Second}
+var defaultSavePolicy = savePolicy{minLogBytes: 32 << 20, maxApplyTime: 10 * time.Second, retryDelay: 5 * time.Second, checkInterval: 10 * time.Minute}
 
 // isDue keeps the cost of snapshots in proportion to the writes. With the log at
 // two thirds of a snapshot, it and two snapshots take under three times one.
@@ -115,8 +117,15 @@ func (s *saver) noteInstalled() {
 	s.readLatest()
 }
 
+func (s *saver) noteDamage() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.startIfDue()
+}
+
 func (s *saver) startIfDue() {
-	if s.policy.isDue(s.log, s.state.SnapshotBytes) && !s.state.Saving && !s.resting {
+	due := s.policy.isDue(s.log, s.state.SnapshotBytes) || s.store.IsDamaged()
+	if due && !s.state.Saving && !s.resting {
 		_ = s.start() // It fails only if the node is not ready.
 	}
 }

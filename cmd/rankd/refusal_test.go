@@ -47,10 +47,10 @@ func TestFlippedBitStopsTheStart(t *testing.T) {
 			}
 			return os.WriteFile(path, content, 0o600)
 		}))
-		launch(t, binary, dir).expectRefusal("damaged")
+		expectRefusalWithoutChanges(t, dir, "damaged")
 		launch(t, binary, dir).expectRefusal("damaged") // The first try must not have swept the damage away.
 	}
 
 	must(t, os.RemoveAll(filepath.Join(original, "snapshots")))
-	launch(t, binary, original).expectRefusal("neither the log nor a snapshot")
+	expectRefusalWithoutChanges(t, original, "neither the log nor a snapshot")
 }

@@ -26,6 +26,7 @@ type Dir struct {
 	fs     vfs.FS
 	path   string
 	unlock func() error
+	isNew  bool
 
 	formatMu sync.Mutex
 	format   int // the FORMAT file durably holds at least this
@@ -88,7 +89,13 @@ func (d *Dir) lock() (io.Closer, error) {
 	return nil, fmt.Errorf("cannot be locked: %w", err)
 }
 
-func notWritable(cause error) error { return fmt.Errorf("not writable: %w", cause) }
+// notWritable returns nil for nil.
+func notWritable(cause error) error {
+	if cause == nil {
+		return nil
+	}
+	return fmt.Errorf("not writable: %w", cause)
+}
 
 // makeDir creates path and its missing parents, and syncs each into its parent.
 func makeDir(fs vfs.FS, path string) error {

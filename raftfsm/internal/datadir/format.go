@@ -44,21 +44,36 @@ func (d *Dir) RaiseFormat(format int) error {
 
 // ensureFormat checks the FORMAT file, or writes it if the folder is unused.
 func (d *Dir) ensureFormat() error {
-	if err := d.checkFormat(); err != nil {
+	err := d.checkFormat()
+	if errors.Is(err, os.ErrNotExist) {
+		if err := d.checkUnused(); err != nil {
+			return err
+		}
+		return notWritable(d.startCreation())
+	}
+	if err != nil {
 		return err
 	}
-	// Writing it on every start proves that the folder is still writable.
-	if err := d.writeFormat(d.format); err != nil {
-		return notWritable(err)
+	if err := d.detectUnfinishedCreation(); err != nil {
+		return err
 	}
-	return nil
+	return notWritable(d.probe())
+}
+
+// probe proves that the folder is still writable, and changes no file in it. Its
+// sync also covers what a killed process left visible but not durable.
+func (d *Dir) probe() error {
+	if err := d.writeNewFormat(d.format); err != nil {
+		return err
+	}
+	if err := d.fs.Remove(d.join(newFormatName)); err != nil {
+		return err
+	}
+	return fsync.Dir(d.fs, d.path)
 }
 
 func (d *Dir) checkFormat() error {
 	file, err := d.fs.Open(d.join(formatName))
-	if errors.Is(err, os.ErrNotExist) {
-		return d.checkUnused()
-	}
 	if err != nil {
 		return err
 	}
@@ -92,13 +107,17 @@ func (d *Dir) checkUnused() error {
 	return nil
 }
 
-func (d *Dir) writeFormat(format int) error {
+func (d *Dir) writeNewFormat(format int) error {
 	file, err := d.fs.Create(d.join(newFormatName), vfs.WriteCategoryUnspecified)
 	if err != nil {
 		return err
 	}
 	_, err = fmt.Fprintf(file, formatLine, format)
-	if err := cmp.Or(err, file.Sync(), file.Close()); err != nil {
+	return cmp.Or(err, file.Sync(), file.Close())
+}
+
+func (d *Dir) writeFormat(format int) error {
+	if err := d.writeNewFormat(format); err != nil {
 		return err
 	}
 	if err := d.fs.Rename(d.join(newFormatName), d.join(formatName)); err != nil {

@@ -30,7 +30,7 @@ func refusal(t *testing.T, index uint64, content []byte) error {
 	fs := vfs.NewMem()
 	must(t, newSnapshot(1, 10).save(openStore(t, fs)))
 	writeFile(t, fs, snapshotID(index), content)
-	_, err := Open(fs, testDir)
+	_, err := Open(fs, testDir, testOptions())
 	if err == nil || !strings.Contains(err.Error(), snapshotID(index)) {
 		t.Fatalf("got %v, want an error that names the file", err)
 	}

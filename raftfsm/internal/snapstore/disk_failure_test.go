@@ -26,7 +26,7 @@ func TestPowerLossLeavesTheOldOrTheNewSnapshot(t *testing.T) {
 		return nil
 	}
 	// A trailing slash must not keep the folder from being synced into its parent.
-	store, err := Open(errorfs.Wrap(disk, errorfs.InjectorFunc(crash)), testDir+"/")
+	store, err := Open(errorfs.Wrap(disk, errorfs.InjectorFunc(crash)), testDir+"/", testOptions())
 	must(t, err)
 	for _, saving = range []snapshot{newSnapshot(1, 10), newSnapshot(2, 2*bufferBytes), newSnapshot(2, 10_000)} {
 		must(t, saving.save(store))
@@ -48,7 +48,7 @@ func TestFailureOfAnyStepIsReportedAndKeepsASnapshot(t *testing.T) {
 			}
 			failed = &op
 			return syscall.EIO
-		})), testDir)
+		})), testDir, testOptions())
 		if err == nil {
 			err = next.save(store)
 		}

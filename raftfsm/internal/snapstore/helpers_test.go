@@ -25,10 +25,23 @@ func must(t *testing.T, err error) {
 	}
 }
 
+type acceptAll struct{ io.Writer }
+
+func (acceptAll) Close() error { return nil }
+
+func testOptions() Options {
+	return Options{
+		NewChecker: func() io.WriteCloser { return acceptAll{io.Discard} },
+		OnDamage:   func(string, error) {},
+		OnRefusal:  func(error) {},
+	}
+}
+
 func openStore(t *testing.T, fs vfs.FS) *Store {
 	t.Helper()
-	store, err := Open(fs, testDir)
+	store, err := Open(fs, testDir, testOptions())
 	must(t, err)
+	must(t, store.Prepare())
 	return store
 }
 

@@ -14,14 +14,14 @@ import (
 func TestSnapshotReadsBackAfterReopening(t *testing.T) {
 	for _, payloadBytes := range []int{0, 1, bufferBytes, syncEveryBytes + 1} {
 		dir := t.TempDir()
-		store, err := Open(vfs.Default, dir)
+		store, err := Open(vfs.Default, dir, testOptions())
 		must(t, err)
 		requireNewest(t, store, snapshot{})
 		saved := newSnapshot(7, payloadBytes)
 		must(t, saved.save(store))
 		_, savedAt, _ := store.Latest()
 
-		reopened, err := Open(vfs.Default, dir)
+		reopened, err := Open(vfs.Default, dir, testOptions())
 		must(t, err)
 		want := raft.SnapshotMeta{
 			Version: raftVersion, ID: "00000000000000000007.snapshot", Index: 7, Term: 3,
@@ -62,7 +62,7 @@ func TestSlowOlderSnapshotDoesNotReplaceANewerOne(t *testing.T) {
 }
 
 func TestReaderOutlivesItsSnapshot(t *testing.T) {
-	store, err := Open(vfs.Default, t.TempDir())
+	store, err := Open(vfs.Default, t.TempDir(), testOptions())
 	must(t, err)
 	old := newSnapshot(1, 2*bufferBytes)
 	must(t, old.save(store))

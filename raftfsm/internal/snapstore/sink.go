@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"sync"
 	"time"
 
@@ -30,11 +31,14 @@ type sink struct {
 	header        header
 	file          vfs.File // nil once closed or cancelled
 	buffer        *bufio.Writer
+	checker       io.WriteCloser
 	unsyncedBytes int
 	err           error // the first failure; a sync that failed once proves nothing later
 }
 
-// Create starts a snapshot. It replaces the current one when its sink is closed.
+// Create starts a snapshot. It replaces the current one when its sink is
+// closed, unless its payload is damaged. Raft itself would load a snapshot from the
+// leader only after that, when the good one is gone.
 func (s *Store) Create(version raft.SnapshotVersion, index, term uint64, configuration raft.Configuration,
 	configurationIndex uint64, _ raft.Transport) (raft.SnapshotSink, error) {
 	if version != raftVersion {
@@ -52,12 +56,15 @@ func (s *Store) Create(version raft.SnapshotVersion, index, term uint64, configu
 	if err != nil {
 		return nil, err
 	}
+	if err := s.Prepare(); err != nil {
+		return nil, err
+	}
 	path := s.path(fmt.Sprintf("%d-%d%s", index, s.sinksCreated.Add(1), unfinishedSuffix))
 	file, err := s.fs.Create(path, vfs.WriteCategoryUnspecified)
 	if err != nil {
 		return nil, err
 	}
-	k := &sink{store: s, path: path, header: pending, file: file, buffer: bufio.NewWriterSize(file, bufferBytes)}
+	k := &sink{store: s, path: path, header: pending, file: file, buffer: bufio.NewWriterSize(file, bufferBytes), checker: s.opts.NewChecker()}
 	_, k.err = k.buffer.Write(placeholder)
 	return k, nil
 }
@@ -69,6 +76,10 @@ func (k *sink) Write(data []byte) (written int, err error) {
 	defer k.mu.Unlock()
 	if k.file == nil {
 		return 0, cmp.Or(k.err, errFinished)
+	}
+	if k.err == nil {
+		_, err := k.checker.Write(data)
+		k.err = k.refuseOn(err)
 	}
 	for written < len(data) && k.err == nil {
 		// A longer piece would bypass the buffer, and a vfs.File may alter what it is given.
@@ -83,6 +94,15 @@ func (k *sink) Write(data []byte) (written int, err error) {
 	}
 	k.header.meta.Size += int64(written)
 	return written, k.err
+}
+
+// refuseOn takes the checker's verdict, which may be nil.
+func (k *sink) refuseOn(verdict error) error {
+	err := asDamage(verdict)
+	if err != nil {
+		k.store.opts.OnRefusal(err)
+	}
+	return err
 }
 
 // Close makes the snapshot durable. Later calls return the same result.
@@ -108,6 +128,9 @@ func (k *sink) Close() error {
 
 // seal fills in the header, now that the payload's size is known, and syncs.
 func (k *sink) seal() error {
+	if err := k.refuseOn(k.checker.Close()); err != nil {
+		return err
+	}
 	if err := k.buffer.Flush(); err != nil {
 		return err
 	}

@@ -2,14 +2,15 @@
 //
 // Unlike raft.FileSnapshotStore it refuses a damaged snapshot instead of
 // skipping it, syncs while it writes, and reads a file only once. The payload
-// is opaque and must carry its own checksums.
+// is opaque and must carry its own checksums, which are verified whenever it is
+// written or read.
 package snapstore
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,8 +24,10 @@ import (
 	"rankd/raftfsm/internal/fsync"
 )
 
-// ErrDamaged means that a snapshot's header or length is wrong.
+// ErrDamaged means that a snapshot's header, length or payload is wrong.
 var ErrDamaged = errors.New("the snapshot is damaged")
+
+var errNoSnapshot = errors.New("there is no snapshot")
 
 const (
 	finishedSuffix   = ".snapshot"
@@ -32,15 +35,32 @@ const (
 	bufferBytes      = 256 << 10
 )
 
+// Options configures Open. Every field must be set.
+type Options struct {
+	// NewChecker returns a writer that verifies one payload. Any error from it
+	// means damage, except for errors.ErrUnsupported.
+	NewChecker func() io.WriteCloser
+	// OnDamage is called once for a stored snapshot that a read finds damaged or missing.
+	OnDamage func(path string, cause error)
+	// OnRefusal is called when a sink's payload fails its check.
+	OnRefusal func(cause error)
+}
+
 // Store is a raft.SnapshotStore. It is safe for concurrent use.
 type Store struct {
-	fs  vfs.FS
-	dir string
+	fs   vfs.FS
+	dir  string
+	opts Options
 
 	sinksCreated atomic.Uint64 // keeps the names of unfinished files apart
 
 	publishMu sync.Mutex             // held to replace latest
 	latest    atomic.Pointer[header] // durable; nil if there is no snapshot
+	obsolete  []string               // guarded by publishMu
+
+	checksMu sync.Mutex
+	checks   CheckStatus
+	damaged  atomic.Pointer[header] // the last snapshot that was found damaged
 }
 
 var _ raft.SnapshotStore = (*Store)(nil)
@@ -55,27 +75,24 @@ func isSnapshotID(name string) bool {
 	return err == nil && name == snapshotID(index)
 }
 
-// Open opens the store in dir, or creates it. It checks the newest snapshot,
-// and only then removes older and unfinished ones.
-func Open(fs vfs.FS, dir string) (*Store, error) {
+// Open checks the header of the newest snapshot in dir, which may be missing. It
+// changes no file.
+func Open(fs vfs.FS, dir string, opts Options) (*Store, error) {
 	dir = fs.PathJoin(dir) // A trailing slash would make the folder its own parent.
-	s := &Store{fs: fs, dir: dir}
-	if err := fs.MkdirAll(dir, 0o750); err != nil {
+	s := &Store{fs: fs, dir: dir, opts: opts}
+	names, err := fs.List(dir)
+	if errors.Is(err, os.ErrNotExist) {
+		return s, nil
+	}
+	if err != nil {
 		return nil, err
 	}
 	// A killed process may have left changes that are visible but not durable.
-	for _, path := range []string{fs.PathDir(dir), dir} {
-		if err := fsync.Dir(fs, path); err != nil {
-			return nil, err
-		}
-	}
-	names, err := fs.List(dir)
-	if err != nil {
+	if err := fsync.Dir(fs, dir); err != nil {
 		return nil, err
 	}
 	slices.Sort(names)
 
-	var obsolete []string
 	for _, name := range slices.Backward(names) {
 		switch {
 		case isSnapshotID(name) && s.latest.Load() == nil:
@@ -86,15 +103,30 @@ func Open(fs vfs.FS, dir string) (*Store, error) {
 			_ = file.Close() // only read
 			s.latest.Store(&newest)
 		case isSnapshotID(name), strings.HasSuffix(name, unfinishedSuffix):
-			obsolete = append(obsolete, name)
-		}
-	}
-	for _, name := range obsolete {
-		if err := fs.Remove(s.path(name)); err != nil {
-			return nil, err
+			s.obsolete = append(s.obsolete, name)
 		}
 	}
 	return s, nil
+}
+
+// Prepare creates the folder if it is missing, and removes the older and the
+// unfinished snapshots that Open found.
+func (s *Store) Prepare() error {
+	s.publishMu.Lock()
+	defer s.publishMu.Unlock()
+	if err := s.fs.MkdirAll(s.dir, 0o750); err != nil {
+		return err
+	}
+	if err := fsync.Dir(s.fs, s.fs.PathDir(s.dir)); err != nil {
+		return err
+	}
+	for _, name := range s.obsolete {
+		if err := s.fs.Remove(s.path(name)); err != nil && !errors.Is(err, os.ErrNotExist) {
+			return err
+		}
+	}
+	s.obsolete = nil
+	return nil
 }
 
 // Latest describes the newest snapshot, if there is one. It does no I/O.
@@ -116,27 +148,6 @@ func (s *Store) List() ([]*raft.SnapshotMeta, error) {
 	}
 	return []*raft.SnapshotMeta{&meta}, nil
 }
-
-// Open returns a snapshot's payload. The reader stays valid after a newer
-// snapshot replaces this one, because the file is unlinked, never truncated.
-func (s *Store) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
-	if !isSnapshotID(id) {
-		return nil, nil, fmt.Errorf("%q is not a snapshot ID", id)
-	}
-	found, file, err := s.openFile(id)
-	if err != nil {
-		return nil, nil, err
-	}
-	return &found.meta, payloadReader{bufio.NewReaderSize(file, bufferBytes), sync.OnceValue(file.Close)}, nil
-}
-
-// payloadReader may be closed twice: a state machine and Raft may both do it.
-type payloadReader struct {
-	io.Reader
-	close func() error
-}
-
-func (r payloadReader) Close() error { return r.close() }
 
 func (s *Store) openFile(id string) (header, vfs.File, error) {
 	file, err := s.fs.Open(s.path(id), vfs.SequentialReadsOption)

@@ -111,6 +111,10 @@ func (s scrape) storage(status raftfsm.Status) {
 	s.gauge("snapshot_failing", "Whether the last snapshot failed.", oneIf(status.LastSaveError != nil))
 	s.gauge("snapshot_timestamp_seconds", "When the last snapshot was saved.", float64(status.LastSave.Unix()))
 	s.gauge("snapshot_bytes", "Size of the last snapshot.", float64(status.SnapshotBytes))
+	s.counter("snapshot_checks", "Reads of the stored snapshot that reached its end or met damage.", float64(status.SnapshotChecks))
+	s.counter("snapshots_damaged", "Stored snapshots that were found damaged or missing.", float64(status.DamagedSnapshots))
+	s.gauge("snapshot_damaged", "Whether the stored snapshot is damaged or missing, and has yet to be replaced.", oneIf(status.SnapshotDamaged))
+	s.gauge("snapshot_check_timestamp_seconds", "When a stored snapshot was last read whole and found intact; 0 if none was.", float64(max(0, status.LastGoodCheck.Unix())))
 	s.gauge("log_bytes", "Log written since the last snapshot.", float64(status.LogBytes))
 	s.gauge("disk_free_bytes", "Space left for the data folder.", float64(status.FreeDiskBytes))
 }

@@ -1,0 +1,55 @@
+package datadir
+
+import (
+	"errors"
+	"os"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"rankd/raftfsm/internal/fsync"
+)
+
+// creatingName is an empty file that exists from before the FORMAT file is first
+// written until the log has been created. It marks the unfinished folder rather
+// than the finished one, because the first release left no mark on either.
+const creatingName = "CREATING"
+
+// IsNew reports whether the log has yet to be created. If not, a missing log is lost data.
+func (d *Dir) IsNew() bool { return d.isNew }
+
+// FinishCreation durably records that the log exists. It must be called before
+// anything is stored in the log.
+func (d *Dir) FinishCreation() error {
+	if !d.isNew {
+		return nil
+	}
+	if err := d.fs.Remove(d.join(creatingName)); err != nil {
+		return err
+	}
+	d.isNew = false
+	return fsync.Dir(d.fs, d.path)
+}
+
+func (d *Dir) startCreation() error {
+	file, err := d.fs.Create(d.join(creatingName), vfs.WriteCategoryUnspecified)
+	if err != nil {
+		return err
+	}
+	if err := file.Close(); err != nil {
+		return err
+	}
+	if err := fsync.Dir(d.fs, d.path); err != nil {
+		return err
+	}
+	d.isNew = true
+	return d.writeFormat(firstFormat)
+}
+
+func (d *Dir) detectUnfinishedCreation() error {
+	_, err := d.fs.Stat(d.join(creatingName))
+	d.isNew = err == nil
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	return err
+}

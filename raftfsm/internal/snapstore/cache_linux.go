@@ -1,0 +1,14 @@
+package snapstore
+
+import (
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"golang.org/x/sys/unix"
+)
+
+// dropCachedPages makes the next reads come from the disk, whose damage the page
+// cache would hide until the machine restarts.
+func dropCachedPages(file vfs.File) {
+	if fd := file.Fd(); fd != vfs.InvalidFd {
+		_ = unix.Fadvise(int(fd), 0, 0, unix.FADV_DONTNEED) // Advice: failing only keeps the pages.
+	}
+}
