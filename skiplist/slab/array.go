@@ -5,8 +5,8 @@ const (
 	chunkLen  = 1 << chunkBits
 )
 
-// Array is a dense array of T that grows and shrinks at its end, never copying
-// more than a megabyte. The zero value is empty.
+// Array is a dense array of T that grows and shrinks at its end. On Linux it never
+// copies more than a megabyte. The zero value is empty.
 type Array[T any] struct {
 	chunks []Buffer[T]
 	length int

@@ -27,17 +27,24 @@ func (b *Buffer[T]) Resize(n, limit int) {
 	sizeBytes := n * itemBytes
 	switch {
 	case b.mapping != nil && sizeBytes >= maxHeapBytes/4:
+		if b.mapping.use(sizeBytes, limit*itemBytes) {
+			b.Items = itemsOf[T](b.mapping)
+		}
 		b.Items = b.Items[:n]
-		b.mapping.use(sizeBytes)
 	case sizeBytes > maxHeapBytes:
-		m := newMapping(limit * itemBytes)
-		m.use(sizeBytes)
-		b.moveTo(unsafe.Slice((*T)(unsafe.Pointer(&m.aligned[0])), limit)[:n], m)
+		m := new(mapping)
+		m.use(sizeBytes, limit*itemBytes)
+		b.moveTo(itemsOf[T](m)[:n], m)
 	case b.mapping != nil || n > cap(b.Items) || n < cap(b.Items)/2:
 		b.moveTo(make([]T, n, n+n/4), nil)
 	default:
 		b.Items = b.Items[:n]
 	}
+}
+
+func itemsOf[T any](m *mapping) []T {
+	first := (*T)(unsafe.Pointer(&m.region[0]))
+	return unsafe.Slice(first, len(m.region)/int(unsafe.Sizeof(*first)))
 }
 
 func (b *Buffer[T]) moveTo(items []T, m *mapping) {
@@ -49,7 +56,7 @@ func (b *Buffer[T]) moveTo(items []T, m *mapping) {
 // Release empties the buffer and returns its memory.
 func (b *Buffer[T]) Release() {
 	if b.mapping != nil {
-		b.mapping.unmap()
+		b.mapping.release()
 	}
 	*b = Buffer[T]{}
 }

@@ -14,36 +14,46 @@ var mappedBytes atomic.Int64
 // Go heap.
 func MappedBytes() int64 { return mappedBytes.Load() }
 
-// mapping is reserved address space. Only the pages in use take memory.
+// mapping is reserved address space. Only the pages in use take memory, but
+// ulimit and strict overcommit count all of it, so it follows the size in use.
 type mapping struct {
-	whole     []byte
-	aligned   []byte // the part of whole that starts on a huge page
+	region    []byte // starts and ends on a huge page; nil before the first use
 	usedBytes int    // a multiple of hugePageBytes
 }
 
-func newMapping(limitBytes int) *mapping {
-	whole, err := unix.Mmap(-1, 0, roundUpToHugePage(limitBytes)+hugePageBytes,
-		unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
-	if err != nil {
-		// Out of memory. As with the Go heap, there is no way to go on.
-		panic(fmt.Errorf("slab: cannot map %d bytes: %w", limitBytes, err))
-	}
-	preferHugePages(whole)
-	start := int(uintptr(unsafe.Pointer(&whole[0])) % hugePageBytes)
-	return &mapping{whole: whole, aligned: whole[roundUpToHugePage(start)-start:]}
-}
-
-// use records that the first sizeBytes are needed and returns the pages past
-// them. One spare page stays, so that a size wavering at a boundary is cheap.
-func (m *mapping) use(sizeBytes int) {
+// use records that the first sizeBytes are needed, which may move the region, and
+// returns the pages past them. One spare page stays, so that a size wavering at a
+// boundary is cheap.
+func (m *mapping) use(sizeBytes, limitBytes int) (regionChanged bool) {
 	needed := roundUpToHugePage(sizeBytes)
 	switch keep := needed + hugePageBytes; {
+	case needed > len(m.region):
+		m.grow(reservationFor(needed, roundUpToHugePage(limitBytes)))
+		m.setUsed(needed)
+		return true
 	case needed > m.usedBytes:
 		m.setUsed(needed)
 	case keep < m.usedBytes:
-		_ = unix.Madvise(m.aligned[keep:m.usedBytes], returnPages) // Advice: failing only keeps the pages.
+		_ = unix.Madvise(m.region[keep:m.usedBytes], returnPages) // Advice: failing only keeps the pages.
 		m.setUsed(keep)
+		m.trim(reservationFor(keep, len(m.region)))
+		return true
 	}
+	return false
+}
+
+func (m *mapping) grow(sizeBytes int) {
+	if m.region == nil {
+		m.region = mapAligned(sizeBytes, unix.PROT_READ|unix.PROT_WRITE)
+		preferHugePages(m.region)
+	} else {
+		m.region = remap(m.region, sizeBytes)
+	}
+}
+
+func (m *mapping) trim(sizeBytes int) {
+	unmap(m.region[sizeBytes:])
+	m.region = m.region[:sizeBytes:sizeBytes]
 }
 
 func (m *mapping) setUsed(sizeBytes int) {
@@ -51,11 +61,39 @@ func (m *mapping) setUsed(sizeBytes int) {
 	m.usedBytes = sizeBytes
 }
 
-func (m *mapping) unmap() {
+func (m *mapping) release() {
 	m.setUsed(0)
-	if err := unix.Munmap(m.whole); err != nil {
+	unmap(m.region)
+}
+
+// mapAligned maps a huge page more than it needs, and gives back both ends.
+func mapAligned(sizeBytes, protection int) []byte {
+	wholeBytes := sizeBytes + hugePageBytes
+	start, err := unix.MmapPtr(-1, 0, nil, uintptr(wholeBytes), protection, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
+	if err != nil {
+		outOfMemory(sizeBytes, err)
+	}
+	whole := unsafe.Slice((*byte)(start), wholeBytes)
+	misalignment := int(uintptr(start) % hugePageBytes)
+	from := roundUpToHugePage(misalignment) - misalignment
+	to := from + sizeBytes
+	unmap(whole[:from])
+	unmap(whole[to:])
+	return whole[from:to:to]
+}
+
+func unmap(region []byte) {
+	if len(region) == 0 {
+		return
+	}
+	if err := unix.MunmapPtr(unsafe.Pointer(&region[0]), uintptr(len(region))); err != nil {
 		panic(fmt.Errorf("slab: cannot unmap: %w", err))
 	}
+}
+
+// outOfMemory panics. As with the Go heap, there is no way to go on.
+func outOfMemory(sizeBytes int, cause error) {
+	panic(fmt.Errorf("slab: cannot map %d bytes: %w", sizeBytes, cause))
 }
 
 func roundUpToHugePage(sizeBytes int) int {
