@@ -10,8 +10,12 @@ import (
 )
 
 func framesOfFormat(format int) []byte {
+	header := wire.AppendInt(nil, format)
+	if format >= partsLevel {
+		header = wire.AppendInt(header, 1)
+	}
 	var stream bytes.Buffer
-	for _, payload := range [][]byte{wire.AppendInt(nil, format), nil, bytes.Repeat([]byte("records"), 20)} {
+	for _, payload := range [][]byte{header, nil, bytes.Repeat([]byte("records"), 20)} {
 		_ = wire.WriteFrame(&stream, payload)
 	}
 	return stream.Bytes()
@@ -29,8 +33,10 @@ func checkInPieces(stream []byte, pieceBytes int) error {
 
 func TestSnapshotCheckerTellsDamageFromANewerFormat(t *testing.T) {
 	for _, pieceBytes := range []int{1, 5, 12, 13, 1000} {
-		if err := checkInPieces(framesOfFormat(1), pieceBytes); err != nil {
-			t.Errorf("an intact snapshot in pieces of %d gave %v", pieceBytes, err)
+		for _, format := range []int{1, partsLevel} {
+			if err := checkInPieces(framesOfFormat(format), pieceBytes); err != nil {
+				t.Errorf("an intact snapshot of format %d in pieces of %d gave %v", format, pieceBytes, err)
+			}
 		}
 		if err := checkInPieces(framesOfFormat(99), pieceBytes); !errors.Is(err, errors.ErrUnsupported) {
 			t.Errorf("a newer snapshot in pieces of %d gave %v", pieceBytes, err)
