@@ -23,17 +23,22 @@ func (n *Node) startRaft() (err error) {
 	config.CommitTimeout = 5 * time.Millisecond
 	// The saver decides on snapshots, and the log store on what outlives them.
 	config.SnapshotThreshold, config.TrailingLogs = math.MaxUint64, 0
-	// Replay queues 128 groups of this many entries, which this keeps small.
-	config.MaxAppendEntries = 16
+	// This sizes the batches of the state machine. The transport sizes appends by bytes.
+	config.MaxAppendEntries = batchEntries
 	var transport raft.Transport
 	if _, transport = raft.NewInmemTransport(n.self.RaftAddress()); n.link != nil {
-		n.transport = n.link.NewTransport(config.Logger, n.leads)
+		n.transport = n.link.NewTransport(peer.TransportOptions{
+			Logger: config.Logger, Log: n.log, BatchEntries: batchEntries, IsStub: isStub, Leads: n.leads,
+		})
 		transport = n.transport
 	}
-	if n.raft, err = raft.NewRaft(config, n.machine, n.raftLog, n.log, n.snapshots, transport); err != nil {
+	if n.raft, err = raft.NewRaft(config, stubLoader{n.machine, n.log}, n.raftLog, n.log, n.snapshots, transport); err != nil {
 		return err
 	}
 	n.raftStarted.Store(true)
+	if n.transport != nil {
+		n.transport.Start(n.raft)
+	}
 	status := n.ClusterStatus()
 	if n.link == nil && (len(status.Members) > 1 || !status.isSoleVoter()) {
 		return fmt.Errorf("%s belongs to a cluster: start it with its --node-id and --raft-addr, or see rankd cluster recover", n.Dir)

@@ -6,14 +6,17 @@ import (
 	"crypto/tls"
 	"encoding/json"
 	"errors"
-	"io"
+	"log"
 	"log/slog"
 	"net"
 	"net/http"
 	"net/http/httptrace"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"rankd/raftfsm/internal/ratelog"
 )
 
 const (
@@ -27,8 +30,9 @@ const (
 	StatusPath = "/status"
 
 	dialTimeout  = 2 * time.Second
-	stallTimeout = 10 * time.Second
 	maxCallBytes = 1 << 30
+	// Anyone may ask for the status, and the question is empty.
+	maxStatusCallBytes = 1 << 10
 )
 
 // Refusal is the failure of a call that certainly had no effect.
@@ -51,14 +55,16 @@ type Link struct {
 	server  http.Server
 	client  http.Transport
 	streams *streams
+	logger  *ratelog.Logger
+	connect func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
 // NewLink makes a link that refuses all but StatusPath until SetCluster.
 func NewLink(self Member, secure *tls.Config, logger *slog.Logger) *Link {
-	l := &Link{self: self, secure: secure}
+	l := &Link{self: self, secure: secure, logger: ratelog.New(logger), connect: new(net.Dialer).DialContext}
 	l.SetCluster("")
 	l.server.Handler, l.server.ReadHeaderTimeout = http.HandlerFunc(l.admit), stallTimeout
-	l.server.ErrorLog = slog.NewLogLogger(logger.Handler(), slog.LevelDebug)
+	l.server.ErrorLog = log.New(serverLog{l.logger}, "", 0)
 	l.client.DialContext, l.client.DisableCompression, l.client.MaxIdleConnsPerHost = l.dial, true, 4
 	l.streams = newStreams(l)
 	return l
@@ -69,6 +75,7 @@ func (l *Link) SetCluster(id string) { l.cluster.Store(&id) }
 
 // Serve answers other nodes until Close.
 func (l *Link) Serve(listener net.Listener) {
+	listener = stallListener{listener}
 	if l.secure != nil {
 		listener = tls.NewListener(listener, l.secure)
 	}
@@ -100,7 +107,7 @@ func (l *Link) admit(w http.ResponseWriter, r *http.Request) {
 // Handle answers calls to a path. An error reaches the caller as a Refusal.
 func (l *Link) Handle(path string, answer func(body []byte) ([]byte, error)) {
 	l.routes.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
-		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxCallBytes))
+		body, err := readQuestion(w, r)
 		if err == nil {
 			body, err = answer(body)
 		}
@@ -108,12 +115,15 @@ func (l *Link) Handle(path string, answer func(body []byte) ([]byte, error)) {
 			http.Error(w, err.Error(), http.StatusConflict)
 			return
 		}
+		w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 		_, _ = w.Write(body) // The caller notices the loss.
 	})
 }
 
 // Call sends a body once. After an error that is not a Refusal it may have had its effect.
 func (l *Link) Call(ctx context.Context, to Member, path string, body []byte) ([]byte, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
 	var connected atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 	request, err := l.newRequest(ctx, to, path, body)
@@ -126,7 +136,9 @@ func (l *Link) Call(ctx context.Context, to Member, path string, body []byte) ([
 	} else if err != nil {
 		return nil, err
 	}
-	return readAnswer(response)
+	giveUp := time.AfterFunc(stallTimeout, func() { cancel(errStalled) })
+	defer giveUp.Stop()
+	return readAnswer(response, func() { giveUp.Reset(stallTimeout) })
 }
 
 func (l *Link) newRequest(ctx context.Context, to Member, path string, body []byte) (*http.Request, error) {
@@ -138,21 +150,46 @@ func (l *Link) newRequest(ctx context.Context, to Member, path string, body []by
 	return request, err
 }
 
-func readAnswer(response *http.Response) ([]byte, error) {
-	defer func() { _ = response.Body.Close() }() // only read
-	body, err := io.ReadAll(response.Body)
-	if err == nil && response.StatusCode >= http.StatusBadRequest {
-		return nil, Refusal(strings.TrimSpace(string(body)))
+func (l *Link) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	conn, err := l.connect(ctx, network, address)
+	if err != nil {
+		return nil, err
 	}
-	return body, err
+	conn = &stallConn{Conn: conn}
+	if l.secure == nil {
+		return conn, nil
+	}
+	config := l.secure.Clone()
+	if config.ServerName == "" {
+		config.ServerName, _, _ = net.SplitHostPort(address) // The dial has checked it.
+	}
+	secured := tls.Client(conn, config)
+	if err := secured.HandshakeContext(ctx); err != nil {
+		_ = conn.Close() // The handshake's failure is the error to report.
+		return nil, err
+	}
+	return secured, nil
 }
 
-func (l *Link) dial(ctx context.Context, network, address string) (net.Conn, error) {
-	dialer := &net.Dialer{Timeout: dialTimeout}
-	if l.secure != nil {
-		return (&tls.Dialer{NetDialer: dialer, Config: l.secure}).DialContext(ctx, network, address)
+// serverLog takes the lines of the HTTP server, most of which are about failed TLS handshakes.
+type serverLog struct{ logger *ratelog.Logger }
+
+func (s serverLog) Write(data []byte) (int, error) {
+	line := strings.TrimSpace(string(data))
+	rest, isHandshake := strings.CutPrefix(line, "http: TLS handshake error from ")
+	address, cause, _ := strings.Cut(rest, ": ")
+	caller, _, _ := net.SplitHostPort(address)
+	switch {
+	case !isHandshake:
+		s.logger.Log(slog.LevelError, "the port for other nodes failed", "", "error", line)
+	case cause == "EOF": // A health check only connects.
+		s.logger.Debug(line)
+	default:
+		s.logger.WarnIfFrequent("a node fails the TLS handshake", caller, "error", cause)
 	}
-	return dialer.DialContext(ctx, network, address)
+	return len(data), nil
 }
 
 // Method is a call whose question and answer travel as JSON. Its value is its path.

@@ -3,7 +3,6 @@ package peer
 import (
 	"bufio"
 	"context"
-	"errors"
 	"io"
 	"net"
 	"net/http"
@@ -29,14 +28,16 @@ func newStreams(l *Link) *streams {
 	return s
 }
 
-func (s *streams) upgrade(w http.ResponseWriter, _ *http.Request) {
+func (s *streams) upgrade(w http.ResponseWriter, r *http.Request) {
 	conn, _, err := http.NewResponseController(w).Hijack()
 	if err != nil {
 		return
 	}
+	conn = s.adopt(conn)
 	select {
-	case s.accepted <- s.adopt(conn, true):
-		_, _ = io.WriteString(conn, "HTTP/1.1 101 Switching Protocols\r\n\r\n") // Raft's first read fails too.
+	case s.accepted <- &acceptedStream{Conn: conn, pulses: r.Header.Get(pulsesHeader) != ""}:
+		// If this fails, so does Raft's first read.
+		_, _ = io.WriteString(conn, "HTTP/1.1 101 Switching Protocols\r\n"+pulsesHeader+": yes\r\n\r\n")
 	case <-time.After(dialTimeout): // Raft has yet to start, or has stopped.
 		_ = conn.Close()
 	}
@@ -61,24 +62,29 @@ func (s *streams) Dial(address raft.ServerAddress, _ time.Duration) (net.Conn, e
 	if err != nil {
 		return nil, err
 	}
-	conn = s.adopt(conn, false)
-	if err := greet(conn, request); err != nil {
-		return nil, errors.Join(err, conn.Close())
+	conn = s.adopt(conn)
+	pulses, err := greet(conn, request)
+	if err != nil {
+		_ = conn.Close() // The greeting's failure is the error to report.
+		return nil, err
 	}
-	return conn, conn.SetDeadline(time.Time{})
+	return &dialedStream{Conn: conn, pulses: pulses}, nil
 }
 
-func greet(conn net.Conn, request *http.Request) error {
-	_ = conn.SetDeadline(time.Now().Add(dialTimeout))
+// greet reports whether the other side will send pulses.
+func greet(conn net.Conn, request *http.Request) (pulses bool, err error) {
+	_ = conn.SetReadDeadline(time.Now().Add(dialTimeout))
+	request.Header.Set(pulsesHeader, "yes")
 	if err := request.Write(conn); err != nil {
-		return err
+		return false, err
 	}
 	// The other side sends no more until it is asked, so the buffer swallows nothing.
 	response, err := http.ReadResponse(bufio.NewReader(conn), request)
-	if err == nil {
-		_, err = readAnswer(response)
+	if err != nil {
+		return false, err
 	}
-	return err
+	_, err = readAnswer(response, func() {})
+	return response.Header.Get(pulsesHeader) != "", err
 }
 
 // Close also ends every stream, since Raft's shutdown waits for its calls.
@@ -94,23 +100,14 @@ type memberAddress string
 func (a memberAddress) Network() string { return "rankd" }
 func (a memberAddress) String() string  { return string(a) }
 
+// stream is a connection that ends with its streams.
 type stream struct {
 	net.Conn
-	forget   func() bool
-	accepted bool
+	forget func() bool
 }
 
-func (s *streams) adopt(conn net.Conn, accepted bool) net.Conn {
-	return &stream{conn, context.AfterFunc(s.lifetime, func() { _ = conn.Close() }), accepted}
-}
-
-// Read gives up on a silent sender. Raft would wait for the rest of a snapshot
-// for ever, and do nothing else meanwhile.
-func (s *stream) Read(buffer []byte) (int, error) {
-	if s.accepted {
-		_ = s.SetReadDeadline(time.Now().Add(stallTimeout))
-	}
-	return s.Conn.Read(buffer)
+func (s *streams) adopt(conn net.Conn) net.Conn {
+	return &stream{conn, context.AfterFunc(s.lifetime, func() { _ = conn.Close() })}
 }
 
 func (s *stream) Close() error {

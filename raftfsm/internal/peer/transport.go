@@ -7,36 +7,40 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
+
+	"rankd/raftfsm/internal/ratelog"
 )
 
-const (
-	pooledStreams = 2
-	// A snapshot gets stallTimeout for each of these.
-	snapshotBytesPerTimeout = 10 << 20
-	// An append is cut to this size, or to its first entry, so that heartbeats get their turn.
-	maxAppendBytes = 8 << 20
-)
+const pooledStreams = 2
 
-// Progress is what a leader knows of a follower.
-type Progress struct {
-	Term       uint64
-	MatchIndex uint64
-	// Installing is the index of the snapshot that is on its way, or 0.
-	Installing uint64
-	Contact    time.Time
-	// LastError says why replication to the follower fails. It is empty while replication works.
-	LastError string
-	// Looping says that the snapshot on its way was sent before. A follower whose
-	// divergent log ends just at its index can only be helped by a newer one.
-	Looping   bool
-	installed uint64
+// Raft is what the transport asks of the raft.Raft that uses it.
+type Raft interface {
+	CurrentTerm() uint64
+	LastIndex() uint64
+	AppliedIndex() uint64
+	Stats() map[string]string
+}
+
+// TransportOptions configures NewTransport. Every field must be set.
+type TransportOptions struct {
+	Logger hclog.Logger
+	// Log gives whole entries, and IsStub picks those that Raft has without their data.
+	Log    raft.LogStore
+	IsStub func(*raft.Log) bool
+	// BatchEntries is Raft's MaxAppendEntries.
+	BatchEntries int
+	// Leads reports whether this node still replicates to an address in a term.
+	Leads func(term uint64, to raft.ServerAddress) bool
 }
 
 // Transport is Raft's transport. It notes each follower's progress, which Raft keeps to itself.
 type Transport struct {
 	*raft.NetworkTransport
-	// leads reports whether this node still replicates to an address in a term.
-	leads func(term uint64, to raft.ServerAddress) bool
+	options TransportOptions
+	logger  *ratelog.Logger
+	inbox   *inbox
+	started chan struct{} // guards raft
+	raft    Raft
 
 	mu       sync.Mutex
 	progress map[raft.ServerID]Progress
@@ -45,56 +49,49 @@ type Transport struct {
 var _ raft.WithPreVote = (*Transport)(nil)
 
 // NewTransport starts to accept Raft's streams. Raft's shutdown closes it.
-func (l *Link) NewTransport(logger hclog.Logger, leads func(term uint64, to raft.ServerAddress) bool) *Transport {
+func (l *Link) NewTransport(options TransportOptions) *Transport {
 	// With one entry in flight a pipeline gains nothing, and it would bypass AppendEntries.
+	// Raft gets no timeout, which would cover a whole call: the streams set their own.
 	network := raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
-		Stream: l.streams, Logger: logger, MaxPool: pooledStreams, MaxRPCsInFlight: 1, Timeout: stallTimeout, MsgpackUseNewTimeFormat: true,
+		Stream: l.streams, Logger: options.Logger, MaxPool: pooledStreams, MaxRPCsInFlight: 1, MsgpackUseNewTimeFormat: true,
 	})
-	network.TimeoutScale = snapshotBytesPerTimeout
-	return &Transport{NetworkTransport: network, leads: leads, progress: map[raft.ServerID]Progress{}}
+	return &Transport{
+		NetworkTransport: network, options: options, logger: l.logger, started: make(chan struct{}),
+		inbox:    newInbox(options.BatchEntries, l.streams.lifetime.Done()),
+		progress: map[raft.ServerID]Progress{},
+	}
 }
+
+// Start lets calls through to the Raft that was made with this transport, and its appends out.
+func (t *Transport) Start(r Raft) {
+	t.raft, t.inbox.raft = r, r
+	close(t.started)
+	t.NetworkTransport.SetHeartbeatHandler(t.inbox.passHeartbeat)
+	go t.inbox.run(t.NetworkTransport.Consumer())
+}
+
+// Consumer implements raft.Transport.
+func (t *Transport) Consumer() <-chan raft.RPC { return t.inbox.calls }
 
 // SetHeartbeatHandler leaves heartbeats to Raft's main loop, which their fast path can race.
 func (t *Transport) SetHeartbeatHandler(func(raft.RPC)) {}
 
-// Progress is zero for a follower that has not answered in this term.
-func (t *Transport) Progress(id raft.ServerID, term uint64) Progress {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if p := t.progress[id]; p.Term == term {
-		return p
-	}
-	return Progress{}
-}
-
-func (t *Transport) note(id raft.ServerID, term uint64, change func(*Progress)) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	p := t.progress[id]
-	if p.Term < term {
-		p = Progress{Term: term}
-	}
-	if p.Term == term {
-		change(&p)
-		t.progress[id] = p
-	}
-}
-
 // AppendEntries implements raft.Transport.
 func (t *Transport) AppendEntries(id raft.ServerID, to raft.ServerAddress, ask *raft.AppendEntriesRequest, answer *raft.AppendEntriesResponse) error {
-	sizeBytes := 0
-	for i, entry := range ask.Entries {
-		if sizeBytes += len(entry.Data); i > 0 && sizeBytes > maxAppendBytes {
-			ask.Entries = ask.Entries[:i] // Raft goes by what is left here.
-			break
-		}
+	<-t.started
+	if err := t.fill(ask); err != nil {
+		return err
 	}
-	reach := ask.PrevLogEntry + uint64(len(ask.Entries))
+	started, reach := time.Now(), reachOf(ask)
 	err := t.NetworkTransport.AppendEntries(id, to, ask, answer)
-	if isHeartbeat := reach == 0; err != nil && !isHeartbeat {
-		t.awaitContact(id, to, ask.Term)
-	} else if err == nil {
+	switch isHeartbeat := reach == 0; {
+	case err == nil:
 		t.noteAnswer(id, ask.Term, reach, answer.Success)
+	case isHeartbeat:
+		t.noteFailure(id, to, ask.Term, failure{heartbeatCall, started, err})
+	default:
+		t.noteFailure(id, to, ask.Term, failure{appendCall, started, err})
+		t.awaitContact(id, to, ask.Term)
 	}
 	return err
 }
@@ -102,29 +99,24 @@ func (t *Transport) AppendEntries(id raft.ServerID, to raft.ServerAddress, ask *
 // InstallSnapshot implements raft.Transport.
 func (t *Transport) InstallSnapshot(id raft.ServerID, to raft.ServerAddress, ask *raft.InstallSnapshotRequest, answer *raft.InstallSnapshotResponse, data io.Reader) error {
 	t.note(id, ask.Term, func(p *Progress) { p.Installing, p.Looping = ask.LastLogIndex, p.installed == ask.LastLogIndex })
+	started := time.Now()
 	err := t.NetworkTransport.InstallSnapshot(id, to, ask, answer, data)
 	if err == nil {
 		t.noteAnswer(id, ask.Term, ask.LastLogIndex, answer.Success)
 		t.note(id, ask.Term, func(p *Progress) { p.installed = ask.LastLogIndex })
 	}
-	if t.note(id, ask.Term, func(p *Progress) { p.Installing, p.Looping = 0, false }); err != nil {
+	t.note(id, ask.Term, func(p *Progress) { p.Installing, p.Looping = 0, false })
+	if err != nil {
+		t.noteFailure(id, to, ask.Term, failure{snapshotCall, started, err})
 		t.awaitContact(id, to, ask.Term)
 	}
 	return err
 }
 
-func (t *Transport) noteAnswer(id raft.ServerID, term, reach uint64, success bool) {
-	t.note(id, term, func(p *Progress) {
-		if p.Contact = time.Now(); success {
-			p.MatchIndex = max(p.MatchIndex, reach)
-		}
-	})
-}
-
 // awaitContact holds a failure back until a heartbeat gets through. Raft would
 // back off for up to 10 s, and leave a restarted follower behind for that long.
 func (t *Transport) awaitContact(id raft.ServerID, to raft.ServerAddress, term uint64) {
-	for failedAt := time.Now(); t.Progress(id, term).Contact.Before(failedAt) && !t.IsShutdown() && t.leads(term, to); {
+	for failedAt := time.Now(); t.Progress(id, term).Contact.Before(failedAt) && !t.IsShutdown() && t.options.Leads(term, to); {
 		time.Sleep(10 * time.Millisecond)
 	}
 }
