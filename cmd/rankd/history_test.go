@@ -256,6 +256,64 @@ var faults = []fault{
 		truncateLogs(c.except(follower))
 		follower.start()
 	}},
+	{"delay a follower and kill the leader", func(c *cluster, h *history, leader, follower, _ *node) {
+		c.slowDown(follower, 100*time.Millisecond, 0)
+		h.awaitProgress()
+		leader.kill()
+		leaderOf(c.except(leader))
+		leader.start()
+	}},
+	{"delay the leader", func(c *cluster, h *history, leader, _, _ *node) {
+		c.slowDown(leader, 40*time.Millisecond, 0)
+		h.awaitProgress()
+	}},
+	{"throttle the leader under large values", func(c *cluster, h *history, leader, follower, _ *node) {
+		c.slowDown(leader, 0, fiftyMegabits)
+		h.swapLarge(follower)
+		h.awaitProgress()
+	}},
+	{"kill the leader while a large value is on its way", func(c *cluster, h *history, leader, follower, _ *node) {
+		c.slowDown(follower, 0, fiftyMegabits)
+		var writer sync.WaitGroup
+		writer.Go(func() { h.swapLarge(leader) })
+		h.awaitProgress()
+		leader.kill()
+		writer.Wait()
+		outlast(c, h, leader)
+		leader.start()
+	}},
+}
+
+const fiftyMegabits = 50_000_000 / 8 // bytes a second
+
+// slowDown makes all the links of one node slow.
+func (c *cluster) slowDown(n *node, roundTrip time.Duration, bytesPerSecond int) {
+	for _, other := range c.except(n) {
+		c.slow(n.name, other.name, roundTrip, bytesPerSecond)
+	}
+}
+
+// swapLarge is a marked swap in one transaction with a value of 3 MB, which the
+// nodes' digests cover.
+func (h *history) swapLarge(n *node) {
+	socket, err := net.Dial("tcp", n.address())
+	if err != nil {
+		return
+	}
+	defer func() { _ = socket.Close() }()
+	calledAt := h.clock()
+	a := access{"k0", fmt.Sprint("k0/large-", calledAt), true}
+	_ = socket.SetDeadline(time.Now().Add(patience))
+	_, err = io.WriteString(socket, "MULTI\r\n"+encode("SET", a.key, a.token, "GET")+encode("ZINCRBY", "done", "1", a.token)+
+		encode("SET", "large", strings.Repeat(a.token, 3<<20/len(a.token)))+"EXEC\r\n")
+	var r reply
+	for i, reader := 0, bufio.NewReader(socket); i < 5 && err == nil; i++ {
+		r, err = readReply(reader)
+	}
+	if len(r.items) > 0 {
+		r = r.items[0]
+	}
+	h.record(a, calledAt, r, err)
 }
 
 func TestHistoriesAreLinearizableUnderFaults(t *testing.T) {
