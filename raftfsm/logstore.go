@@ -3,6 +3,7 @@ package raftfsm
 import (
 	"errors"
 	"time"
+	"weak"
 
 	"github.com/hashicorp/raft"
 )
@@ -66,6 +67,9 @@ func (s *logStore) StoreLogs(entries []*raft.Log) error {
 	}
 	for _, entry := range entries {
 		if large := stubOf(entry); large != nil {
+			if large.dataBytes > minSharedBytes {
+				large.stored = weak.Make(entry)
+			}
 			s.stubs.put(large, generation)
 		}
 	}

@@ -28,7 +28,7 @@ func (n *Node) startRaft() (err error) {
 	var transport raft.Transport
 	if _, transport = raft.NewInmemTransport(n.self.RaftAddress()); n.link != nil {
 		n.transport = n.link.NewTransport(peer.TransportOptions{
-			Logger: config.Logger, Log: n.log, BatchEntries: batchEntries, IsStub: isStub, Leads: n.leads,
+			Logger: config.Logger, Log: sharedLog{n.raftLog}, BatchEntries: batchEntries, IsStub: isStub, Leads: n.leads,
 		})
 		transport = n.transport
 	}

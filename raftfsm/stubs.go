@@ -3,6 +3,7 @@ package raftfsm
 import (
 	"fmt"
 	"sync"
+	"weak"
 
 	"github.com/hashicorp/raft"
 )
@@ -17,11 +18,16 @@ const (
 
 	// This is twice what Raft can queue, and takes about 2 MiB when full.
 	cachedStubs = 2 * 128 * batchEntries
+
+	// Above this size an entry is worth a weak pointer.
+	minSharedBytes = 256 << 10
 )
 
 type stub struct {
 	entry     raft.Log
 	dataBytes int
+	// stored is the whole entry, for as long as Raft holds it: on a leader, until it is applied.
+	stored weak.Pointer[raft.Log]
 }
 
 // stubOf returns nil for an entry that Raft gets whole.
@@ -70,6 +76,20 @@ func (c *stubCache) deleteRange(from, to uint64) {
 			c.slots[i] = nil
 		}
 	}
+}
+
+// sharedLog gives the transport whole entries, and a large one without a copy while Raft holds
+// it. Go cannot preempt a copy, so a huge one for each follower would hold up the heartbeats.
+type sharedLog struct{ *logStore }
+
+func (l sharedLog) GetLog(index uint64, entry *raft.Log) error {
+	if found, _ := l.stubs.get(index); found != nil {
+		if stored := found.stored.Value(); stored != nil {
+			*entry = *stored
+			return nil
+		}
+	}
+	return l.LogStore.GetLog(index, entry)
 }
 
 // stubLoader is the state machine behind a step that loads stubs, one at a time.

@@ -64,3 +64,30 @@ func TestStubsFollowTheLogWhenItsSuffixIsReplaced(t *testing.T) {
 		}
 	}
 }
+
+func TestTransportSharesALargeEntryOnlyWhileRaftHoldsIt(t *testing.T) {
+	log := &logStore{LogStore: copyingLog{raft.NewInmemStore()}, node: &Node{}}
+	stored := &raft.Log{Index: 1, Term: 1, Data: make([]byte, minSharedBytes+1)}
+	must(t, log.StoreLogs([]*raft.Log{stored}))
+	var got raft.Log
+	must(t, sharedLog{log}.GetLog(1, &got))
+	if &got.Data[0] != &stored.Data[0] {
+		t.Error("the entry was copied")
+	}
+	runtime.KeepAlive(stored)
+	runtime.GC()
+	var later raft.Log
+	must(t, sharedLog{log}.GetLog(1, &later))
+	if !bytes.Equal(later.Data, got.Data) || &later.Data[0] == &got.Data[0] {
+		t.Error("the entry did not come from the log once Raft had dropped it")
+	}
+}
+
+// copyingLog keeps nothing that it is given, as a log on disk does not.
+type copyingLog struct{ raft.LogStore }
+
+func (l copyingLog) StoreLogs(entries []*raft.Log) error {
+	entry := *entries[0]
+	entry.Data = bytes.Clone(entry.Data)
+	return l.StoreLog(&entry)
+}
