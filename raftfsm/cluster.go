@@ -1,6 +1,7 @@
 package raftfsm
 
 import (
+	"cmp"
 	"crypto/tls"
 	"net"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"rankd/engine"
 	"rankd/raftfsm/internal/peer"
 )
 
@@ -37,6 +39,11 @@ type ClusterStatus struct {
 	Term, LastIndex, CommitIndex uint64
 	LeaderSilence                time.Duration
 	Members                      []MemberStatus
+
+	// The first release leaves these zero.
+	Level   int     // the feature level of the data
+	Release Release // that of Self
+	Clock   int     // the system's clock of Self, in Unix milliseconds
 }
 
 // MemberStatus has the member's progress only as the leader gives it.
@@ -46,6 +53,7 @@ type MemberStatus struct {
 	MatchIndex, Installing uint64
 	Silence                time.Duration // negative if it has not answered
 	LastError              string        // why replication to it fails, if it does
+	Release                Release
 }
 
 // IsLeader reports whether the status is the leader's.
@@ -119,6 +127,7 @@ func (s ClusterStatus) isSoleVoter() bool {
 // ClusterStatus is this node's own view. It never waits.
 func (n *Node) ClusterStatus() ClusterStatus {
 	s := ClusterStatus{Cluster: n.currentIdentity().Cluster, Self: n.self}
+	s.Level, s.Release, s.Clock = n.engine.Level(), n.release(), n.clock.systemMilliseconds()
 	if !n.raftStarted.Load() {
 		return s
 	}
@@ -140,6 +149,19 @@ func (n *Node) ClusterStatus() ClusterStatus {
 		}
 		s.Members = append(s.Members, m)
 	}
+	return n.withReleases(s)
+}
+
+// withReleases fills in what a status lacks. A leader of the first release gives none.
+func (n *Node) withReleases(s ClusterStatus) ClusterStatus {
+	s.Level = max(s.Level, engine.FirstLevel)
+	for i := range s.Members {
+		m := &s.Members[i]
+		if m.ID == n.self.ID {
+			m.Release = n.release()
+		}
+		m.Release = cmp.Or(m.Release, n.reports.releaseOf(m.ID))
+	}
 	return s
 }
 
@@ -148,7 +170,7 @@ func (n *Node) LeaderStatus() ClusterStatus {
 	own := n.ClusterStatus()
 	if own.Leader.ID != "" && !own.IsLeader() {
 		if answers := n.survey(n.lifetime, []string{own.Leader.Address}).answers; len(answers) == 1 && answers[0].Cluster == own.Cluster {
-			return answers[0]
+			return n.withReleases(answers[0])
 		}
 	}
 	return own
@@ -162,7 +184,8 @@ const (
 	joinMethod     peer.Method[application, none]   = "/join"
 	removeMethod   peer.Method[string, none]        = "/remove"
 	transferMethod peer.Method[string, none]        = "/transfer"
-	forwardPath                                     = "/forward"
+	verifyMethod   peer.Method[none, Verification]  = "/verify"
+	digestMethod   peer.Method[digestOrder, digest] = "/digest"
 )
 
 func (n *Node) serveOtherNodes() {
@@ -173,7 +196,10 @@ func (n *Node) serveOtherNodes() {
 	joinMethod.Handle(n.link, n.admitMember)
 	removeMethod.Handle(n.link, n.removeMember)
 	transferMethod.Handle(n.link, n.transferLeadership)
-	n.link.Handle(forwardPath, n.commitForwarded)
+	verifyMethod.Handle(n.link, n.verifyMembers)
+	digestMethod.Handle(n.link, n.takeDigest)
+	n.link.Handle(forwardPath, n.receiveForwarded)
+	n.link.Handle(firstForwardPath, n.receiveWithSources)
 	n.link.Serve(n.Cluster.Listener)
 }
 

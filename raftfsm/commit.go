@@ -1,9 +1,12 @@
 package raftfsm
 
 import (
+	"iter"
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/hashicorp/raft"
 
 	"rankd/engine"
 )
@@ -137,15 +140,19 @@ func (c *committer) awaitLast() {
 	}
 }
 
-// admit makes a batch, in which the calls that there is no room for are refused.
-func (n *Node) admit(requests []*Request) *engine.Batch {
-	batch := &engine.Batch{Time: n.now(), Requests: make([]*engine.Request, len(requests))}
+// admit makes a batch, in which the calls that there is no room or feature level for are refused.
+func (c *committer) admit(requests []*Request) *engine.Batch {
+	batch := &engine.Batch{Time: c.now(), Requests: make([]*engine.Request, len(requests))}
 	for i, request := range requests {
-		if flags, refusal := n.room.refusal(request.entryBytes); flags != 0 {
+		if flags, refusal := c.room.refusal(request.entryBytes); flags != 0 {
 			request.Refuse(flags, refusal)
+		}
+		if chore := request.chore; chore != nil {
+			batch.Level, batch.CorrectsSeasons = max(batch.Level, chore.level), batch.CorrectsSeasons || chore.correctsSeasons
 		}
 		batch.Requests[i] = &request.Request
 	}
+	c.engine.Prepare(batch, c.awaitLast)
 	return batch
 }
 
@@ -173,7 +180,11 @@ func (c *committer) proposeEffects(requests []*Request) (notDone []*Request) {
 
 // propose returns once the entry starts to apply, or has failed.
 func (c *committer) propose(requests []*Request, batch *engine.Batch) (notDone []*Request) {
-	p := &proposal{requests: requests, batch: batch, entry: batch.Entry(), claimed: make(chan struct{}), finished: make(chan struct{})}
+	leading, last := batch.Parts()
+	if leading != nil && c.proposeParts(leading) != nil { // Without the last part they have no effect.
+		return rewound(requests)
+	}
+	p := &proposal{requests: requests, batch: batch, entry: last, claimed: make(chan struct{}), finished: make(chan struct{})}
 	if !requests[0].scripted { // Effects do not match their requests one to one.
 		batch.Answered = p.releaseFirst
 	}
@@ -186,7 +197,7 @@ func (c *committer) propose(requests []*Request, batch *engine.Batch) (notDone [
 	}
 	c.machine.proposals.add(p)
 	c.last = p
-	future := c.raft.Apply(p.entry, 0)
+	future := c.raft.ApplyLog(raft.Log{Data: p.entry, Extensions: digestMarker(requests)}, 0)
 	// Watching for a failure takes a goroutine, whose wake-ups would delay every entry.
 	c.patience.Reset(5 * time.Millisecond)
 	select {
@@ -204,13 +215,45 @@ func (c *committer) propose(requests []*Request, batch *engine.Batch) (notDone [
 	case c.machine.proposals.claim(p.entry) == nil:
 	case isNotDone(err):
 		c.last = nil
-		for _, request := range requests {
-			request.rewind()
-		}
-		return requests
+		return rewound(requests)
 	default:
 		fail(requests, errUnknown)
 		p.finish()
+	}
+	return nil
+}
+
+// proposeParts returns once the parts have been applied. Only a few are on their way at
+// a time, so that the barriers of reads come between them.
+func (c *committer) proposeParts(parts iter.Seq[[]byte]) error {
+	const maxInFlight = 8
+	var inFlight []raft.Future
+	for part := range parts {
+		if len(inFlight) == maxInFlight {
+			if err := c.settle(inFlight[0]); err != nil {
+				return err
+			}
+			inFlight = inFlight[1:]
+		}
+		c.room.spend(len(part))
+		inFlight = append(inFlight, c.raft.Apply(part, 0))
+	}
+	return c.settle(inFlight[len(inFlight)-1])
+}
+
+func rewound(requests []*Request) []*Request {
+	for _, request := range requests {
+		request.rewind()
+	}
+	return requests
+}
+
+// digestMarker travels beside an entry, where a version that knows no digests ignores it.
+func digestMarker(requests []*Request) []byte {
+	for _, request := range requests {
+		if request.chore != nil && request.chore.digestID != "" {
+			return []byte(request.chore.digestID)
+		}
 	}
 	return nil
 }

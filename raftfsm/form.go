@@ -136,7 +136,7 @@ func (n *Node) announce() {
 		if err == nil {
 			err = n.changeIdentity(func(id *identity) { id.Admitted = true })
 		}
-		if err != nil && err.Error() != lastRefusal && n.lifetime.Err() == nil {
+		if err != nil && !errors.Is(err, errNotLeader) && err.Error() != lastRefusal && n.lifetime.Err() == nil {
 			lastRefusal = err.Error()
 			n.Logger.Warn("the leader does not take this node in", "leader", leader.Name, "because", err)
 		}

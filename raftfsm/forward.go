@@ -1,21 +1,66 @@
 package raftfsm
 
 import (
+	"context"
+	"errors"
+
 	"rankd/engine"
+	"rankd/raftfsm/internal/peer"
+)
+
+const (
+	// forwardPath takes what an engine.Forwarder encodes. A leader of level 1 may know only
+	// firstForwardPath, where each call of a script carries its source.
+	forwardPath      = "/forward2"
+	firstForwardPath = "/forward"
+
+	errSourcesNeeded peer.Refusal = "the leader needs the sources of the scripts"
 )
 
 // forward has the leader commit requests, and returns those that it certainly did not.
 func (n *Node) forward(r *route, requests []*Request) (notDone []*Request) {
-	var question []byte
-	for _, request := range requests {
-		question = n.engine.AppendForwarded(question, &request.Request)
-	}
 	ctx, done := n.whileReachable(r)
 	defer done()
-	answers, err := n.link.Call(ctx, r.leader, forwardPath, question)
-	if isNotDone(err) {
-		return requests
+	send := n.sendForwarded
+	if n.engine.Level() == engine.FirstLevel {
+		send = n.sendWithSources
 	}
+	for len(requests) > 0 && len(notDone) == 0 {
+		sent, answers, err := send(ctx, r.leader, requests)
+		if isNotDone(err) {
+			break
+		}
+		notDone, requests = takeAnswers(requests[:sent], answers, err), requests[sent:]
+	}
+	return append(notDone, requests...)
+}
+
+func (n *Node) sendForwarded(ctx context.Context, leader Member, requests []*Request) (sent int, answers []byte, err error) {
+	forwarder := n.engine.NewForwarder()
+	for _, request := range requests {
+		forwarder.Add(&request.Request)
+	}
+	answers, err = n.link.Call(ctx, leader, forwardPath, forwarder.Message(false))
+	if errors.Is(err, errSourcesNeeded) {
+		answers, err = n.link.Call(ctx, leader, forwardPath, forwarder.Message(true))
+	}
+	return len(requests), answers, err
+}
+
+// sendWithSources sends only about an entry's worth, however often a long script is called.
+func (n *Node) sendWithSources(ctx context.Context, leader Member, requests []*Request) (sent int, answers []byte, err error) {
+	var question []byte
+	for ; sent < len(requests) && len(question) <= maxEntryBytes; sent++ {
+		request := requests[sent]
+		request.Calls = request.Calls[:n.engine.CallsWithin(request.Calls, maxEntryBytes)]
+		question = n.engine.AppendForwarded(question, &request.Request)
+	}
+	answers, err = n.link.Call(ctx, leader, firstForwardPath, question)
+	return sent, answers, err
+}
+
+// takeAnswers gets the outcome of a call that may have reached the leader.
+func takeAnswers(requests []*Request, answers []byte, err error) (notDone []*Request) {
 	for _, request := range requests {
 		done := true
 		if err == nil {
@@ -33,14 +78,30 @@ func (n *Node) forward(r *route, requests []*Request) (notDone []*Request) {
 	return notDone
 }
 
-// commitForwarded answers what forward sends. It fails only if nothing was done.
-func (n *Node) commitForwarded(question []byte) (answers []byte, err error) {
-	if !n.isLeader() || !n.ready.Load() {
-		return nil, errNotLeader
+// receiveForwarded answers what sendForwarded sends. It fails only if nothing was done.
+func (n *Node) receiveForwarded(message []byte) (answers []byte, err error) {
+	forwarded, release, err := n.engine.Receive(message)
+	if errors.Is(err, engine.ErrSourcesNeeded) {
+		return nil, errSourcesNeeded
+	} else if err != nil {
+		return nil, err
 	}
+	defer release()
+	return n.commitForwarded(forwarded)
+}
+
+// receiveWithSources is receiveForwarded for what sendWithSources sends.
+func (n *Node) receiveWithSources(question []byte) (answers []byte, err error) {
 	forwarded, err := engine.ReadForwarded(question)
 	if err != nil {
 		return nil, err
+	}
+	return n.commitForwarded(forwarded)
+}
+
+func (n *Node) commitForwarded(forwarded []engine.Request) (answers []byte, err error) {
+	if !n.isLeader() || !n.ready.Load() {
+		return nil, errNotLeader
 	}
 	requests := make([]*Request, len(forwarded))
 	for i := range forwarded {

@@ -20,6 +20,8 @@ type identity struct {
 	Alone bool `json:"alone,omitempty"`
 	// Admitted says that the node has been a member, so that it is not let back in once removed.
 	Admitted bool `json:"admitted,omitempty"`
+	// LastRan is about when the node last ran, in Unix milliseconds. The first release does not keep it.
+	LastRan int `json:"last_ran,omitempty"`
 }
 
 const identityKey, termKey = "Identity", "CurrentTerm"

@@ -21,6 +21,10 @@ type stateMachine struct {
 	room      *room
 	fatal     func(error)
 	proposals proposals
+	digester  *digester
+	// raiseFormat marks the data folder, so that an older version refuses it at once.
+	raiseFormat func(format int) error
+	format      int // what raiseFormat was last given
 	// entryStart leaves out the wait for the engine, which a replay does not have.
 	// Counting it would let each long snapshot make the next one due.
 	entryStart time.Time
@@ -62,9 +66,22 @@ func (m *stateMachine) Apply(entry *raft.Log) any {
 	} else if err := m.engine.Replay(entry.Data); err != nil {
 		m.fatal(fmt.Errorf("cannot replay log entry %d: %w", entry.Index, err))
 	}
+	m.noteLevel()
+	if len(entry.Extensions) > 0 {
+		m.digester.capture(string(entry.Extensions))
+	}
 	m.appliedIndex.Store(entry.Index)
 	m.saver.noteApplied(backlog{sizeBytes: len(entry.Data) + entryOverheadBytes, applyTime: time.Since(m.entryStart)})
 	return nil
+}
+
+func (m *stateMachine) noteLevel() {
+	if level := m.engine.Level(); level > m.format {
+		if err := m.raiseFormat(level); err != nil {
+			m.fatal(err)
+		}
+		m.format = level
+	}
 }
 
 func (m *stateMachine) Snapshot() (raft.FSMSnapshot, error) {
@@ -78,6 +95,7 @@ func (m *stateMachine) Restore(source io.ReadCloser) error {
 	if err := m.engine.Restore(source); err != nil {
 		m.fatal(fmt.Errorf("cannot load the leader's snapshot: %w", err))
 	}
+	m.noteLevel()
 	m.saver.noteInstalled()
 	m.noteAdvance()
 	return nil

@@ -105,7 +105,7 @@ func (n *Node) tendMembers() {
 					n.Logger.Warn("a node does not answer", "node", m.Name, "address", m.Address)
 				}
 				switch wasUp[m.ID] = m.IsUp(); {
-				case !m.Voter && !m.Replica && m.answeredWithin(n.Cluster.ElectionTimeout) && m.MatchIndex >= recentIndex && recentIndex > 0:
+				case !m.Voter && !m.Replica && m.answeredWithin(n.Cluster.ElectionTimeout) && m.MatchIndex >= recentIndex && recentIndex > 0 && n.knowsLevel(m):
 					n.Logger.Info("a node has caught up, and gets a vote", "node", m.Name)
 					n.soleVoter.Store(false)
 					return n.settle(n.raft.AddVoter(m.RaftID(), m.RaftAddress(), 0, leaderPatience))

@@ -21,7 +21,7 @@ import (
 	"rankd/wal"
 )
 
-// Options configures Open. Every field but Cluster and Observer must be set.
+// Options configures Open. Dir, Logger and Fatal must be set.
 type Options struct {
 	Dir    string
 	Logger *slog.Logger
@@ -31,7 +31,14 @@ type Options struct {
 	Cluster  ClusterOptions
 	Observer Observer
 
-	clockSkew time.Duration // for tests
+	Version string // of the program, as other nodes are told
+	// HoldLevel keeps the feature level from rising while this node is a member, so
+	// that an older version can still take its place.
+	HoldLevel bool
+	// TrustClock lets a sole voter start however long ago its clock says that it last ran.
+	TrustClock bool
+
+	readClock func() (system, monotonic time.Duration) // for tests
 }
 
 // Observer hears of each log entry, for metrics.
@@ -54,6 +61,7 @@ type Node struct {
 	queue   *writeQueue
 	saver   *saver
 	room    *room
+	clock   *clock
 
 	self       Member
 	identityMu sync.Mutex
@@ -75,6 +83,10 @@ type Node struct {
 	confirmations, catchUps rounds
 	currentAt               atomic.Pointer[time.Time] // when the last catch-up that worked began
 
+	reports          reports
+	seasonsCorrected atomic.Bool // this process has checked the seasons against its zone data
+	verifying        sync.Mutex  // held by the leader during a Verify
+
 	ready      atomic.Bool
 	lifetime   context.Context
 	end        context.CancelFunc
@@ -87,7 +99,7 @@ type Node struct {
 func Open(options Options) (*Node, error) { return open(options, vfs.Default, defaultSavePolicy) }
 
 func open(options Options, fs vfs.FS, policy savePolicy) (n *Node, err error) {
-	n = &Node{Options: options, engine: engine.New(), queue: newWriteQueue()}
+	n = &Node{Options: options, engine: engine.New(), queue: newWriteQueue(), clock: newClock(options.readClock)}
 	n.lifetime, n.end = context.WithCancel(context.Background())
 	n.Cluster.ElectionTimeout = cmp.Or(n.Cluster.ElectionTimeout, DefaultElectionTimeout)
 	n.confirmations.work, n.catchUps.work = n.commitBarrier, n.catchUp
@@ -102,7 +114,10 @@ func open(options Options, fs vfs.FS, policy savePolicy) (n *Node, err error) {
 		return nil, err
 	}
 	n.saver = newSaver(n.snapshots, policy, options.Logger)
-	n.machine = &stateMachine{engine: n.engine, saver: n.saver, room: n.room, fatal: options.Fatal, advanced: make(chan struct{}, 1)}
+	n.machine = &stateMachine{
+		engine: n.engine, saver: n.saver, room: n.room, fatal: options.Fatal, advanced: make(chan struct{}, 1),
+		digester: newDigester(n.engine), raiseFormat: n.dir.RaiseFormat,
+	}
 	n.engine.EntryStarted = func() { n.machine.entryStart = time.Now() }
 	n.self = n.Cluster.Self
 	if n.self.ID = n.identity.Node; n.Cluster.Listener != nil {

@@ -21,7 +21,8 @@ type Request struct {
 
 	// readTime, unless 0, is that of a barrier which came after all of the calls and no write.
 	readTime    int
-	forwarded   bool // it came from a follower
+	forwarded   bool   // it came from a follower
+	chore       *chore // nil unless it is the leader's own
 	entryBytes  int
 	copiedBytes int // counts towards the cap too, so that a large copy goes alone
 	scripted    bool

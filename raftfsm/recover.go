@@ -28,6 +28,7 @@ func (n *Node) Recover(ctx context.Context, host engine.Host) error {
 	if err := n.log.MakeWritable(); err != nil {
 		return err
 	}
+	n.machine.noteLevel() // A restored backup has brought its level with it.
 	if err := n.startRaft(); err != nil {
 		return err
 	}
@@ -45,11 +46,18 @@ func (n *Node) Recover(ctx context.Context, host engine.Host) error {
 	if err := n.awaitReplay(ctx); err != nil {
 		return err
 	}
-	if err := n.changeIdentity(func(id *identity) { id.Admitted = true }); err != nil {
+	if err := n.checkDowntime(); err != nil {
+		return err
+	}
+	if err := n.changeIdentity(func(id *identity) { id.Admitted, id.LastRan = true, n.now() }); err != nil {
 		return err
 	}
 	n.engine.SetHost(host)
 	n.committing.Go(n.commitWrites)
+	if n.isLeader() { // The first client of a new cluster finds it at the newest level.
+		n.reviewMembers()
+	}
+	n.workers.Go(n.watchMembers)
 	n.workers.Go(n.keepHouse)
 	n.workers.Go(n.checkSnapshots)
 	n.saver.enable(n.takeSnapshot)
@@ -58,7 +66,7 @@ func (n *Node) Recover(ctx context.Context, host engine.Host) error {
 }
 
 func (n *Node) takeSnapshot() error {
-	err := n.raft.Snapshot().Error()
+	err := n.machine.digester.withSnapshotSlot(n.lifetime, func() error { return n.raft.Snapshot().Error() })
 	// Raft says this only until the first entry since the start is applied, which
 	// the start's own barrier soon is. A damaged snapshot makes the saver try again.
 	if errors.Is(err, raft.ErrNothingNewToSnapshot) && !n.snapshots.IsDamaged() {

@@ -84,6 +84,9 @@ func (n *Node) updateRoute() {
 			return
 		}
 		n.checkSoleVoter()
+		if !n.clock.confirmed.Load() { // The clock may have been wrong since the start.
+			n.pollMembers(n.ClusterStatus())
+		}
 	}
 	n.setRoute(leader, term)
 }

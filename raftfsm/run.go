@@ -5,11 +5,7 @@ import (
 	"time"
 
 	"rankd/engine"
-	"rankd/engine/resp"
 )
-
-// now is in Unix milliseconds.
-func (n *Node) now() int { return int(time.Now().Add(n.clockSkew).UnixMilli()) }
 
 // Run answers a request's calls from the first on, and returns how many, which
 // can be none. It does one run of reads or one log entry at a time.
@@ -75,15 +71,6 @@ func (n *Node) read(request *Request) (answered int) {
 func refuseAll(request *Request, message string) (answered int) {
 	request.Decline(message)
 	return len(request.Calls)
-}
-
-// logTime puts the leader's present time in the log.
-func (n *Node) logTime() error {
-	request := &Request{Request: engine.Request{Out: new(resp.Writer), Calls: []engine.Call{engine.Nothing()}}}
-	if n.queue.submit(request); len(request.Out.Buffer) > 0 {
-		return errNoLeader
-	}
-	return nil
 }
 
 // keepHouse frees expired keys that nobody reads, and watches the disk.
