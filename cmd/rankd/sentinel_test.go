@@ -1,6 +1,7 @@
 package main
 
 import (
+	"net"
 	"strings"
 	"testing"
 
@@ -49,4 +50,34 @@ func TestNodeClientsFollowAFailover(t *testing.T) {
 	c := startCluster(t, 3)
 	leaderOf(c.nodes)
 	expectContains(t, nodeScript(t, "sentinel.mjs", c.nodes[0].port, c.nodes[1].port, c.nodes[2].port), "passed")
+}
+
+func TestSentinelNamesAMasterWhileThereIsNoLeader(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 3, steady...)
+	leader, followers := c.roles()
+	survivor := followers[0]
+	expectMaster := func(master *node) {
+		t.Helper()
+		expectContains(t, survivor.ask("SENTINEL GET-MASTER-ADDR-BY-NAME mymaster"), "[127.0.0.1 "+master.port+"]")
+		for _, line := range []string{"SENTINEL MASTERS", "SENTINEL MASTER mymaster"} {
+			expectContains(t, survivor.ask(line), "ip 127.0.0.1 port "+master.port, "flags s_down,master,disconnected")
+		}
+	}
+	survivor.insist("SENTINEL GET-MASTER-ADDR-BY-NAME mymaster", "[127.0.0.1 "+leader.port+"]")
+	followers[1].kill()
+	leader.kill()
+	eventually(t, "the leader is missed", func() bool { return strings.Contains(survivor.ask("SENTINEL MASTERS"), "s_down") })
+	expectMaster(leader)
+	survivor.insist("SENTINEL GET-MASTER-ADDR-BY-NAME other", "nil")
+
+	survivor.kill()
+	survivor.spawn()
+	eventually(t, "the node listens", survivor.listens)
+	expectMaster(survivor)
+}
+
+func (p *process) listens() bool {
+	socket, err := net.Dial("tcp", p.address())
+	return err == nil && socket.Close() == nil
 }

@@ -21,6 +21,9 @@ func (s *Server) watchLeader() {
 	var announced raftfsm.Member
 	for {
 		leader, changed := s.node.Leader()
+		if leader.ID != "" {
+			s.lastLeader.Store(&leader)
+		}
 		announced = cmp.Or(announced, leader)
 		for since, waiting := time.Now(), true; waiting; {
 			select {
@@ -57,11 +60,20 @@ func (s *Server) letGo(outOfTouch time.Duration) {
 
 func (c *client) isOurMaster(name []byte) bool { return string(name) == c.settings.SentinelName }
 
+// master is the leader, or else the last one known, or else this node, which will forward
+// writes once there is a leader. Some clients give up for good when they get no address.
+func (s *Server) master(status raftfsm.ClusterStatus) raftfsm.Member {
+	if status.Leader.ID != "" {
+		return status.Leader
+	}
+	return *cmp.Or(s.lastLeader.Load(), &status.Self)
+}
+
 func sentinelLeaderAddress(c *client, args [][]byte) error {
-	if leader := c.server.node.ClusterStatus().Leader; leader.ID == "" || !c.isOurMaster(args[2]) {
+	if !c.isOurMaster(args[2]) {
 		c.out.NullArray()
 	} else {
-		host, port := hostAndPort(leader)
+		host, port := hostAndPort(c.server.master(c.server.node.ClusterStatus()))
 		replyTexts(&c.out, []string{host, port})
 	}
 	return nil
@@ -87,7 +99,7 @@ func (c *client) describeMaster() {
 		voters += count(m.Voter)
 	}
 	others := strconv.Itoa(max(0, len(status.Members)-1))
-	describeInstance(&c.out, c.settings.SentinelName, status.Leader, "master", status.Leader.ID != "",
+	describeInstance(&c.out, c.settings.SentinelName, c.server.master(status), "master", status.Leader.ID != "",
 		"role-reported", "master", "config-epoch", strconv.FormatUint(status.Term, 10),
 		"num-slaves", others, "num-other-sentinels", others, "quorum", strconv.Itoa(voters/2+1))
 }

@@ -41,6 +41,8 @@ type Server struct {
 	slowlog  slowlog.Log
 	scripts  runningScripts
 
+	lastLeader atomic.Pointer[raftfsm.Member] // nil until one is known
+
 	mu           sync.Mutex
 	clients      map[int]*client
 	lastClientID int
