@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 
+	"rankd/cmd/rankd/internal/logging"
 	"rankd/cmd/rankd/internal/tool"
 
 	"github.com/urfave/cli/v3"
@@ -40,12 +40,20 @@ func main() {
 			if err != nil {
 				return err
 			}
-			return serve(ctx, settings)
+			log := logging.New(os.Stderr, settings.LogLevel, settings.LogFormat)
+			if err := serve(ctx, settings, log); err != nil {
+				exitThrough(log, err)
+			}
+			log.Flush()
+			return nil
 		},
 	}
 	reportUsageInOneLine(command)
 	if err := command.Run(ctx, os.Args); err != nil {
-		exit(err)
+		if len(os.Args) > 1 && command.Command(os.Args[1]) != nil {
+			exit(err) // Subcommands have no --log-format.
+		}
+		exitThrough(logging.New(os.Stderr, "error", command.String("log-format")), err)
 	}
 }
 
@@ -58,7 +66,9 @@ func reportUsageInOneLine(command *cli.Command) {
 	}
 }
 
-func exit(err error) {
-	fmt.Fprintln(os.Stderr, "rankd:", strings.ReplaceAll(err.Error(), "\n", "; "))
+func exit(err error) { exitThrough(logging.New(os.Stderr, "error", "text"), err) }
+
+func exitThrough(log *logging.Log, err error) {
+	log.Failure(err)
 	os.Exit(1)
 }

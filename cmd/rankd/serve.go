@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"rankd/cmd/rankd/internal/config"
+	"rankd/cmd/rankd/internal/logging"
+	"rankd/cmd/rankd/internal/memory"
 	"rankd/cmd/rankd/internal/metrics"
 	"rankd/cmd/rankd/internal/server"
 	"rankd/cmd/rankd/internal/web"
@@ -19,8 +22,11 @@ import (
 const quickStart = 500 * time.Millisecond
 
 // serve runs a node until ctx ends or a client sends SHUTDOWN.
-func serve(ctx context.Context, settings *config.Values) error {
-	started, logger := time.Now(), slog.New(slog.NewTextHandler(os.Stderr, nil))
+func serve(ctx context.Context, settings *config.Values, log *logging.Log) error {
+	started, logger := time.Now(), log.Logger
+	signal.Ignore(syscall.SIGPIPE) // Go would end the process when the log's reader goes away.
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
 	endpoints, err := listen(settings)
 	if err != nil {
 		return err
@@ -29,9 +35,19 @@ func serve(ctx context.Context, settings *config.Values) error {
 	if err != nil {
 		return err
 	}
-	figures := metrics.New()
-	node, err := raftfsm.Open(raftfsm.Options{Dir: settings.Dir, Logger: logger, Fatal: exit, Cluster: cluster, Observer: figures})
-	if err != nil {
+	var secure certificates
+	cluster.TLS = reloadable(&secure.forNodes, cluster.TLS)
+	for _, e := range endpoints {
+		e.secure = reloadable(&secure.forClients, e.secure)
+	}
+	go secure.reloadOn(ctx, hangups, settings, logger)
+
+	figures, fatal := metrics.New(), func(err error) { exitThrough(log, err) }
+	node, err := openNode(ctx, raftfsm.Options{Dir: settings.Dir, Logger: logger, Fatal: fatal, Cluster: cluster, Observer: figures})
+	if errors.Is(err, context.Canceled) {
+		logger.Info("stopping")
+		return nil
+	} else if err != nil {
 		return err
 	}
 	if capacity := clientCapacity(); settings.MaxClients > capacity {
@@ -64,6 +80,7 @@ func serve(ctx context.Context, settings *config.Values) error {
 		}
 	}
 	if err = <-recovered; err == nil {
+		warnOfCgroupLimit(logger, settings.MaxMemoryBytes, memory.CgroupLimit)
 		logger.Info("ready to accept connections", "version", version, "bind", settings.Bind, "port", settings.Port,
 			"dir", settings.Dir, "took", time.Since(started).Round(time.Millisecond))
 		<-ctx.Done()
@@ -75,6 +92,24 @@ func serve(ctx context.Context, settings *config.Values) error {
 	node.HandOver()
 	clients.Close()
 	return errors.Join(err, node.Close())
+}
+
+// openNode gives up when ctx ends, as checking a long log takes time. The process must
+// then exit, which is no worse for the folder than a crash.
+func openNode(ctx context.Context, options raftfsm.Options) (*raftfsm.Node, error) {
+	var node *raftfsm.Node
+	opened := make(chan error, 1)
+	go func() {
+		var err error
+		node, err = raftfsm.Open(options)
+		opened <- err
+	}()
+	select {
+	case err := <-opened:
+		return node, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
 
 func listen(settings *config.Values) ([]*endpoint, error) {

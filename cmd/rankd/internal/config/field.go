@@ -72,6 +72,26 @@ func size(leastBytes int, at func(*Values) *int) field {
 	}}
 }
 
+// sizeOrPercentage also takes a share of a limit, such as 50%, and turns that into bytes.
+func sizeOrPercentage(limit func() (limitBytes int, err error), at func(*Values) *int) field {
+	inBytes := size(0, at)
+	return field{Get: inBytes.Get, Set: func(v *Values, value string) error {
+		digits, isPercentage := strings.CutSuffix(value, "%")
+		if !isPercentage {
+			return inBytes.Set(v, value)
+		}
+		percent, err := strconv.ParseFloat(digits, 64)
+		if inRange := percent > 0 && percent <= 100; err != nil || !inRange {
+			return errors.New("a percentage must be above 0 and at most 100")
+		}
+		limitBytes, err := limit()
+		if err != nil {
+			return fmt.Errorf("a percentage needs a limit, but %w; give a size", err)
+		}
+		return inBytes.Set(v, strconv.Itoa(max(1, int(float64(limitBytes)*percent/100))))
+	}}
+}
+
 func constant(only string) field {
 	return field{
 		Get: func(*Values) string { return only },

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"rankd/cmd/rankd/internal/memory"
 	"rankd/engine"
 )
 
@@ -21,6 +22,7 @@ const CommandBytes = 128 << 20
 type Values struct {
 	Port, TLSPort                      int
 	HTTPAddress, Profiling             string
+	LogLevel, LogFormat                string
 	Bind, Dir                          string
 	Password, ProtectedMode            string
 	TLSCertFile, TLSKeyFile, TLSCAFile string
@@ -88,6 +90,10 @@ func All() []Setting {
 			text(func(v *Values) *string { return &v.HTTPAddress })},
 		{"pprof", "no", "serve Go's profiles at /debug/pprof on --http-addr", atStart,
 			toggle(func(v *Values) *string { return &v.Profiling })},
+		{"log-level", "info", "the least `level` that is logged: debug, info, warn or error", atStart,
+			choice(func(v *Values) *string { return &v.LogLevel }, "debug", "info", "warn", "error")},
+		{"log-format", "text", "the form of the log's lines: `text|json`", atStart,
+			choice(func(v *Values) *string { return &v.LogFormat }, "text", "json")},
 		{"requirepass", "", "the `password` that clients must give", mutable,
 			text(func(v *Values) *string { return &v.Password })},
 		{"protected-mode", "yes", "whether listening beyond loopback needs a password: `yes|no`", atStart,
@@ -108,8 +114,8 @@ func All() []Setting {
 			size(1<<20, func(v *Values) *int { return &v.OutputLimitBytes })},
 		{"max-range-members", "1000000", "the `number` of members past which a range is refused, or 0 for no limit", mutable,
 			integer(0, math.MaxInt, func(v *Values) *int { return &v.RangeMembers })},
-		{"maxmemory", "0", "the `size` of used_memory past which growing writes are refused, or 0 for none", mutable,
-			size(0, func(v *Values) *int { return &v.MaxMemoryBytes })},
+		{"maxmemory", "0", "the `size` of used_memory past which growing writes are refused, or a percentage of the cgroup's limit, or 0 for none", mutable,
+			sizeOrPercentage(memory.CgroupLimit, func(v *Values) *int { return &v.MaxMemoryBytes })},
 		{"min-free-disk", "128mb", "the `size` of free disk below which growing writes are refused", mutable,
 			size(0, func(v *Values) *int { return &v.MinFreeDiskBytes })},
 		{"lua-time-limit", "5000", "the `milliseconds` after which a script is stopped and undone", mutable,

@@ -1,0 +1,84 @@
+package main
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"rankd/cmd/rankd/internal/config"
+)
+
+// certificates are the TLS settings in force. A reload affects new connections only.
+type certificates struct {
+	forClients, forNodes atomic.Pointer[tls.Config]
+}
+
+// reloadable puts first in force, and returns a configuration that follows current. It is nil if first is.
+func reloadable(current *atomic.Pointer[tls.Config], first *tls.Config) *tls.Config {
+	if first == nil {
+		return nil
+	}
+	current.Store(first)
+	following := first.Clone()
+	// crypto/tls has no hook for a dialler's authorities that keeps the check of an IP
+	// address, so the link between nodes calls this one before it dials too.
+	following.GetConfigForClient = func(*tls.ClientHelloInfo) (*tls.Config, error) { return current.Load(), nil }
+	following.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+		return &current.Load().Certificates[0], nil
+	}
+	return following
+}
+
+// reloadOn reads the files again at each signal, until ctx ends.
+func (c *certificates) reloadOn(ctx context.Context, signals <-chan os.Signal, settings *config.Values, logger *slog.Logger) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-signals:
+		}
+		if c.forClients.Load() == nil && c.forNodes.Load() == nil {
+			logger.Info("there are no certificates to reload")
+		} else if err := c.reload(settings); err != nil {
+			logger.Error("cannot reload the certificates; the old ones stay in use", "error", err)
+		} else {
+			logger.Info("reloaded the certificates")
+		}
+	}
+}
+
+// reload replaces all of the certificates or none.
+func (c *certificates) reload(settings *config.Values) error {
+	forClients, err := loadTLS(settings)
+	if err != nil {
+		return err
+	}
+	forNodes, err := loadNodeTLS(settings)
+	if err != nil {
+		return err
+	}
+	if err := checkDates(forClients, settings.TLSCertFile); err != nil {
+		return err
+	}
+	if err := checkDates(forNodes, settings.RaftCertFile); err != nil {
+		return err
+	}
+	c.forClients.Store(forClients)
+	c.forNodes.Store(forNodes)
+	return nil
+}
+
+func checkDates(secure *tls.Config, path string) error {
+	if secure == nil {
+		return nil
+	}
+	leaf, now := secure.Certificates[0].Leaf, time.Now()
+	if leaf != nil && (now.Before(leaf.NotBefore) || now.After(leaf.NotAfter)) {
+		return fmt.Errorf("%s is valid only from %s to %s", path, leaf.NotBefore.Format(time.RFC3339), leaf.NotAfter.Format(time.RFC3339))
+	}
+	return nil
+}

@@ -1,0 +1,51 @@
+package memory
+
+import (
+	"math"
+	"os"
+	"runtime/debug"
+	"runtime/metrics"
+)
+
+// Ceiling is the resident memory that a process with this maxmemory stays below, or 0 without one.
+func Ceiling(maxMemoryBytes int) int {
+	if maxMemoryBytes == 0 {
+		return 0
+	}
+	return maxMemoryBytes + maxMemoryBytes/2 + 256<<20
+}
+
+// LimitCollector makes Go collect garbage before it takes the process past a ceiling,
+// which is 0 for none. mappedBytes is the memory outside the Go heap. A GOMEMLIMIT in
+// the environment takes precedence.
+func LimitCollector(ceilingBytes, mappedBytes int) {
+	const stepBytes = 4 << 20
+	if os.Getenv("GOMEMLIMIT") != "" {
+		return
+	}
+	samples := []metrics.Sample{
+		{Name: "/gc/gomemlimit:bytes"}, {Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/unused:bytes"},
+		{Name: "/memory/classes/heap/stacks:bytes"}, {Name: "/memory/classes/metadata/other:bytes"},
+	}
+	metrics.Read(samples)
+	current, neededBytes := int(samples[0].Value.Uint64()), 0
+	for _, sample := range samples[1:] {
+		neededBytes += int(sample.Value.Uint64())
+	}
+	// Setting the limit stops the world, so small changes are left out.
+	if limit := collectorLimit(ceilingBytes, mappedBytes, neededBytes); max(limit-current, current-limit) >= stepBytes {
+		debug.SetMemoryLimit(int64(limit))
+	}
+}
+
+// collectorLimit takes neededBytes to be what no collection can free.
+func collectorLimit(ceilingBytes, mappedBytes, neededBytes int) int {
+	const programBytes, leastSlackBytes = 24 << 20, 24 << 20
+	if ceilingBytes == 0 {
+		return math.MaxInt
+	}
+	// Go starts to collect only after the allocation that passes its limit, which may be a large one.
+	marginBytes := programBytes + ceilingBytes/6
+	// Under a limit that leaves no slack, the collector would run without pause and free nothing.
+	return max(ceilingBytes-mappedBytes-marginBytes, neededBytes+max(leastSlackBytes, neededBytes/16))
+}

@@ -1,0 +1,117 @@
+package main
+
+import (
+	"crypto/tls"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// hangUp sends SIGHUP and waits for one more line with some words.
+func (p *process) hangUp(words string) {
+	p.t.Helper()
+	before := strings.Count(p.output(), words)
+	must(p.t, p.cmd.Process.Signal(syscall.SIGHUP))
+	eventually(p.t, "the server logs "+words, func() bool { return strings.Count(p.output(), words) > before || !p.running() })
+	if !p.running() {
+		p.t.Fatalf("SIGHUP ended the server:\n%s", p.output())
+	}
+}
+
+func copyOver(t testing.TB, path, from string) {
+	data, err := os.ReadFile(from)
+	must(t, err)
+	must(t, os.WriteFile(path, data, 0o600))
+}
+
+func (c credentials) replaceWith(t testing.TB, other credentials) {
+	copyOver(t, c.certFile, other.certFile)
+	copyOver(t, c.keyFile, other.keyFile)
+}
+
+func TestHangupWithoutCertificatesChangesNothing(t *testing.T) {
+	t.Parallel()
+	p := start(t, t.TempDir())
+	p.hangUp("no certificates")
+	p.connect().expect("PING", "+PONG")
+}
+
+func TestHangupReloadsTheCertificatesForClients(t *testing.T) {
+	t.Parallel()
+	old, renewed, port := newCredentials(t), newCredentials(t), freePort(t)
+	p := start(t, t.TempDir(), "--tls-port", port, "--tls-cert-file", old.certFile, "--tls-key-file", old.keyFile, "--tls-ca-cert-file", old.certFile)
+	serves := func(trusted, shown credentials) bool {
+		socket, err := tls.Dial("tcp", "127.0.0.1:"+port, &tls.Config{RootCAs: trusted.client.RootCAs, Certificates: shown.client.Certificates})
+		if err != nil {
+			return false
+		}
+		c := newConnection(t, socket)
+		_, _ = c.Write([]byte("PING\r\n"))
+		_, err = readReply(c.reader)
+		return err == nil
+	}
+	copyOver(t, old.certFile, renewed.certFile) // The key no longer matches.
+	p.hangUp("the old ones stay")
+	if !serves(old, old) {
+		t.Error("a bad certificate replaced the good one")
+	}
+	old.replaceWith(t, renewed)
+	p.hangUp("reloaded the certificates")
+	if !serves(renewed, renewed) || serves(renewed, old) || serves(old, renewed) {
+		t.Error("the old certificate or the old authority is still in use")
+	}
+}
+
+// startLoggingTo runs rankd with its standard error on a pipe.
+func startLoggingTo(t *testing.T, pipe *os.File) *process {
+	p := &process{t: t, port: freePort(t), exited: make(chan struct{})}
+	p.cmd = exec.CommandContext(t.Context(), binary, "--port", p.port, "--dir", t.TempDir())
+	p.cmd.Stderr = pipe
+	must(t, p.cmd.Start())
+	must(t, pipe.Close())
+	go func() {
+		_ = p.cmd.Wait()
+		close(p.exited)
+	}()
+	t.Cleanup(func() { <-p.exited })
+	eventually(t, "the server listens", func() bool { return p.listens() || !p.running() })
+	return p
+}
+
+func TestServerOutlivesTheReaderOfItsLog(t *testing.T) {
+	t.Parallel()
+	for _, state := range []string{"closed", "full"} {
+		t.Run(state, func(t *testing.T) {
+			reader, writer, err := os.Pipe()
+			must(t, err)
+			defer func() { _ = reader.Close() }()
+			if state == "closed" {
+				must(t, reader.Close())
+			} else {
+				must(t, writer.SetWriteDeadline(time.Now().Add(200*time.Millisecond)))
+				if _, err := writer.Write(make([]byte, 4<<20)); !errors.Is(err, os.ErrDeadlineExceeded) {
+					t.Fatalf("filling the pipe gave %v", err)
+				}
+			}
+			p := startLoggingTo(t, writer)
+			c := p.connect()
+			eventually(t, "a write is done", func() bool { return c.do("SET k v").String() == "+OK" })
+			c.expect("SAVE", "+OK")
+			p.terminate()
+		})
+	}
+}
+
+func TestTerminationDoesNotWaitForTheFolderToOpen(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	must(t, syscall.Mkfifo(filepath.Join(dir, "FORMAT"), 0o600)) // Reading it never ends.
+	p := spawn(t, binary, freePort(t), dir)
+	eventually(t, "the server listens", func() bool { return p.listens() || !p.running() })
+	p.terminate()
+}
