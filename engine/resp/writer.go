@@ -25,12 +25,18 @@ type Writer struct {
 
 // Quota is memory that a writer shares with others.
 type Quota interface {
-	// Allows reports whether the writer's buffer may hold totalBytes.
+	// Allows reports whether the writer's buffer may grow to a capacity of totalBytes.
+	// After a refusal it may be asked for less.
 	Allows(totalBytes int) bool
 }
 
-// unmeteredBytes spares small replies the call to their Quota.
-const unmeteredBytes = 16 << 10
+const (
+	// unmeteredBytes spares small replies the call to their Quota.
+	unmeteredBytes = 16 << 10
+	// framingBytes are left free after a string, so that the lengths and numbers
+	// around it do not grow the buffer behind the Quota's back.
+	framingBytes = 256
+)
 
 // OverQuota reports whether it was the Quota, and not LimitBytes, that made the writer overflow.
 func (w *Writer) OverQuota() bool { return w.overQuota }
@@ -39,13 +45,28 @@ func (w *Writer) OverQuota() bool { return w.overQuota }
 func (w *Writer) Overflowed() bool { return w.overflowed }
 
 // Fits reports whether sizeBytes more would fit. If not, the writer has overflowed.
+// With a Quota it also sets the memory aside, so a large reply that is announced is never copied.
 func (w *Writer) Fits(sizeBytes int) bool {
 	if sizeBytes > w.LimitBytes-len(w.Buffer) {
 		w.overflowed = true
-	} else if total := len(w.Buffer) + sizeBytes; total > unmeteredBytes && w.Quota != nil && !w.overflowed && !w.Quota.Allows(total) {
-		w.overflowed, w.overQuota = true, true
+	} else if total := len(w.Buffer) + sizeBytes; total > unmeteredBytes && w.Quota != nil && total+framingBytes > cap(w.Buffer) {
+		w.grow(total + framingBytes)
 	}
 	return !w.overflowed
+}
+
+// grow takes smaller steps when the Quota is tight, but none so small that copying takes quadratic time.
+func (w *Writer) grow(leastBytes int) {
+	if w.overflowed {
+		return
+	}
+	for _, fraction := range [...]int{2, 8, 32} {
+		if size := max(leastBytes, cap(w.Buffer)+cap(w.Buffer)/fraction); w.Quota.Allows(size) {
+			w.Buffer = append(make([]byte, 0, size), w.Buffer...)
+			return
+		}
+	}
+	w.overflowed, w.overQuota = true, true
 }
 
 // Rewind takes back everything after the first n bytes.

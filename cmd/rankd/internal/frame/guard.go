@@ -29,17 +29,18 @@ func (l Limits) errBytes() error {
 
 // guard checks one command as it arrives, and looks at each byte only once.
 type guard struct {
-	checked  int // the length of the valid part, which ends on a whole line or argument
-	searched int // how far the search for the end of a line has come
-	count    int // arguments announced, or 0 before the first line
-	seen     int
-	argEnd   int // where the argument under way ends, or 0 before its length
+	checked   int // the length of the valid part, which ends on a whole line or argument
+	searched  int // how far the search for the end of a line has come
+	count     int // arguments announced, or 0 before the first line
+	seen      int
+	argEnd    int // where the argument under way ends, or 0 before its length
+	forgotten int // bytes of the command that came before data
 }
 
 // scan returns the size of the command at the front of data, or 0 if it is
 // incomplete or invalid. data must start with what the last call saw of it.
 func (g *guard) scan(data []byte, limits Limits) (size, count int, err error) {
-	if data[0] != '*' {
+	if g.count == 0 && data[0] != '*' {
 		if size, err = g.lineEnd(data, "inline request"); size > limits.CommandBytes {
 			return 0, 0, limits.errBytes()
 		}
@@ -50,6 +51,24 @@ func (g *guard) scan(data []byte, limits Limits) (size, count int, err error) {
 		*g = guard{}
 	}
 	return size, count, err
+}
+
+// leastBytes is the least memory that the command under way will need, by what it has announced.
+func (g *guard) leastBytes() int {
+	const emptyArgBytes = len("$0\r\n\r\n")
+	return max(g.checked, g.argEnd) + (g.count-g.seen)*emptyArgBytes + g.count*argBytes
+}
+
+// forget returns how many of the bytes that scan has seen it does not need again.
+// The next scan must be given the data after them.
+func (g *guard) forget(seenBytes int) int {
+	n := g.checked
+	if g.argEnd > 0 {
+		n = min(seenBytes, g.argEnd-len("\r\n"))
+		g.argEnd -= n
+	}
+	g.checked, g.searched, g.forgotten = g.checked-n, g.searched-n, g.forgotten+n
+	return n
 }
 
 func (g *guard) scanArray(data []byte, limits Limits) (size int, err error) {
@@ -93,7 +112,7 @@ func (g *guard) scanArgLength(data []byte, limits Limits) error {
 		return protocolError("expected '$', got '%s'", data[g.checked:][:1])
 	case length < 0 || length > maxRedisArgBytes:
 		return protocolError("invalid bulk length")
-	case end+length+2 > limits.CommandBytes:
+	case g.forgotten+end+length+2 > limits.CommandBytes:
 		return limits.errBytes()
 	}
 	g.argEnd = end + length + 2

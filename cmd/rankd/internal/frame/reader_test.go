@@ -2,6 +2,7 @@ package frame
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -9,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/tidwall/redcon"
+
+	"rankd/cmd/rankd/internal/budget"
 )
 
 var testLimits = Limits{CommandBytes: 1 << 20, Args: 100}
@@ -91,6 +94,34 @@ func TestMemoryFollowsWhatHasArrived(t *testing.T) {
 	feed([]byte("*4000000\r\n$100000000\r\nabc"))
 	if cap(r.buffer) > minBufferBytes || cap(r.args) > 100 {
 		t.Errorf("the reader holds %d bytes and %d arguments", cap(r.buffer), cap(r.args))
+	}
+}
+
+func TestACommandPastTheBudgetIsSkipped(t *testing.T) {
+	const budgetBytes = 1 << 20
+	long := fmt.Sprintf("$%d\r\n%s\r\n", 2*budgetBytes, strings.Repeat("*1\r\n", budgetBytes/2))
+	for name, command := range map[string]string{
+		"a long argument":     "*3\r\n$3\r\nSET\r\n" + long + "$2\r\nNX\r\n",
+		"many arguments":      "*50000\r\n" + strings.Repeat("$1\r\nx\r\n", 50000),
+		"beside what is held": "*1\r\n$800000\r\n" + strings.Repeat("x", 800000) + "\r\n",
+		"beside its slices":   "*25000\r\n" + strings.Repeat("$1\r\nx\r\n", 25000),
+	} {
+		for _, pieceBytes := range []int{1, 7, 5000, 1 << 20} {
+			pool := budget.NewPool(func() int { return budgetBytes })
+			r := Reader{Limits: Limits{CommandBytes: 4 << 20, Args: 1 << 20}, Charge: pool.Open(nil, budgetBytes/4).NewCharge()}
+			var got []string
+			for source := strings.NewReader("PING\r\n" + command + "*1\r\n$4\r\nQUIT\r\n"); source.Len() > 0; {
+				if _, err := r.Fill(io.LimitReader(source, int64(pieceBytes))); err != nil || pool.UsedBytes() > budgetBytes {
+					t.Fatalf("%s: %v, with %d bytes in use", name, err, pool.UsedBytes())
+				}
+				for args, err := r.Next(); args != nil || errors.Is(err, ErrNoMemory); args, err = r.Next() {
+					got = append(got, fmt.Sprintf("%.10s", bytes.Join(args, nil)))
+				}
+			}
+			if want := []string{"PING", "", "QUIT"}; !slices.Equal(got, want) {
+				t.Errorf("%s in pieces of %d: got %q, want %q", name, pieceBytes, got, want)
+			}
+		}
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"rankd/cmd/rankd/internal/blocking"
+	"rankd/cmd/rankd/internal/frame"
 	"rankd/engine"
 	"rankd/engine/resp"
 )
@@ -13,6 +14,10 @@ import (
 // block runs a blocking pop. It goes on reading the socket, which is the only
 // way to learn that the client has left; whoever ends the wait interrupts that.
 func (c *client) block(call engine.Call) {
+	if !c.sessionMayGrow(2*resp.ArgsBytes(call.Args) + len(call.Args)*waitBytes) {
+		c.reject(c.server.commands.byIndex[call.Command.Index], errNoMemoryForCommand)
+		return
+	}
 	call.Args = resp.CloneArgs(call.Args)
 	keys, timeout, err := call.Wait()
 	if err != nil || c.request.Declined != "" || c.server.node.Status().Loading {
@@ -30,11 +35,20 @@ func (c *client) block(call engine.Call) {
 		DB: c.request.DB, Calls: []engine.Call{call}, Caller: c,
 		Out: &resp.Writer{RESP3: c.out.RESP3, LimitBytes: c.out.LimitBytes},
 	}
+	quota := replyQuota{Charge: c.held.account.NewCharge()}
+	defer quota.Set(0)
+	if c.hasBudget() {
+		w.Request.Out.Quota = &quota
+	}
 	if timeout > 0 {
 		_ = c.conn.SetReadDeadline(time.Now().Add(timeout))
 	}
 	c.show()
 	c.send()
+	if c.hasBudget() {
+		c.dropKept()
+		c.input.Shrink()
+	}
 	c.shown.setBlocked(true)
 	c.outMu.Unlock()
 	c.server.blocking.Add(w)
@@ -46,7 +60,7 @@ func (c *client) block(call engine.Call) {
 
 	switch {
 	case served:
-		c.out.Raw(w.Request.Out.Buffer)
+		c.takeOver(w.Request.Out.Buffer, &quota.Charge)
 		c.request.Declined = w.Request.Declined
 	case err != nil:
 		c.refuse(err.Error())
@@ -62,15 +76,15 @@ func (c *client) block(call engine.Call) {
 // endWait lifts the deadline, unless it is also the one that stops the server.
 func (c *client) endWait() {
 	c.meter.arrival = c.server.stats.clock()
-	if _ = c.conn.SetReadDeadline(time.Time{}); c.server.isClosed() {
-		c.interrupt()
-	}
+	c.setDeadline(time.Time{})
 }
 
 func (c *client) awaitInterrupt() error {
 	for !c.server.isClosed() {
 		if err := c.fill(); errors.Is(err, os.ErrDeadlineExceeded) {
 			break
+		} else if errors.Is(err, frame.ErrNoMemory) {
+			return replyError("OOM the commands behind a blocking pop need more memory than 'maxmemory' leaves for clients")
 		} else if err != nil {
 			return replyError("ERR the connection ended during a blocking pop")
 		}

@@ -2,6 +2,7 @@ package server
 
 import (
 	"crypto/tls"
+	"errors"
 	"io"
 	"net"
 	"sync"
@@ -36,6 +37,10 @@ type client struct {
 	settings *config.Values  // as they were when the input arrived
 	last     *command        // pipelines repeat one command, which then needs no lookup
 	meter    meter
+	held     holdings
+	activity activity
+	// mayRunAgain says that the running call is repeated if its reply has to wait for memory.
+	mayRunAgain bool
 	session
 
 	// outMu guards out and closing. The client's goroutine lets go of it only
@@ -67,6 +72,7 @@ func newClient(s *Server, id int, conn *spool.Conn, secure *tls.Config) *client 
 	c.request.Out, c.request.Caller = &c.out, c
 	c.shown.connectedAt = s.stats.clock()
 	c.meter.mark = c.shown.connectedAt
+	c.activity.noteProgress(c.shown.connectedAt)
 	c.setAuthenticated(c.settings.Password == "")
 	c.show()
 	return c
@@ -75,9 +81,11 @@ func newClient(s *Server, id int, conn *spool.Conn, secure *tls.Config) *client 
 func (c *client) serve() {
 	c.outMu.Lock()
 	for !c.closing {
-		c.outMu.Unlock()
-		err := c.fill()
-		c.outMu.Lock()
+		err := c.awaitInput()
+		if c.activity.evicted.Load() {
+			c.closing = true
+			break
+		}
 		c.meter.arrival = c.server.stats.clock()
 		c.runInput()
 		c.show()
@@ -85,10 +93,12 @@ func (c *client) serve() {
 			c.server.ObserveRequest(c.server.stats.clock() - c.meter.arrival)
 		}
 		c.send()
+		c.settle()
 		c.closing = c.closing || err != nil
 	}
 	c.gone.Store(true)
 	c.endSession()
+	c.dropBuffers()
 	c.outMu.Unlock()
 	if secure, ok := c.stream.(*tls.Conn); ok {
 		_ = secure.CloseWrite()
@@ -97,7 +107,7 @@ func (c *client) serve() {
 }
 
 func (c *client) fill() error {
-	n, err := c.input.Fill(c.stream)
+	n, err := c.input.Fill((*socketReader)(c))
 	c.server.stats.inputBytes.Add(int64(n))
 	return err
 }
@@ -108,10 +118,11 @@ func (c *client) runInput() {
 	c.out.LimitBytes, c.out.LimitMembers = c.settings.OutputLimitBytes, c.settings.RangeMembers
 	c.setAuthenticated(c.authenticated) // The password may have been lifted.
 	c.takePushes()                      // A reply must not arrive before an invalidation that came earlier.
-	args, err := c.input.Next()
-	for ; args != nil && !c.closing; args, err = c.input.Next() {
-		c.dispatch(args)
+	c.out.Quota = nil
+	if c.hasBudget() {
+		c.out.Quota = &c.held.reply
 	}
+	err := c.dispatchAll()
 	if c.runCalls(); err != nil {
 		c.refuse(err.Error())
 	}
@@ -120,12 +131,51 @@ func (c *client) runInput() {
 	}
 }
 
+// dispatchAll returns an error that ends the connection.
+func (c *client) dispatchAll() error {
+	for isFirst := true; !c.closing; isFirst = false {
+		args, err := c.input.Next()
+		switch {
+		case args != nil:
+			if isFirst {
+				c.activity.noteProgress(c.meter.arrival)
+				c.awaitReader()
+			}
+			c.held.gatheredBytes += len(args) * argBytes
+			c.dispatch(args)
+			c.boundGathered()
+		case errors.Is(err, frame.ErrNoMemory):
+			c.reject(nil, errNoMemoryForCommand)
+		default:
+			return err
+		}
+	}
+	return nil
+}
+
+// dropBuffers frees all but the spool, which may take long to drain.
+func (c *client) dropBuffers() {
+	c.input.Charge.Set(0)
+	c.input, c.out.Buffer = frame.Reader{}, nil
+	c.dropKept()
+	c.mailbox.discard()
+	c.held.session.Set(0)
+}
+
 func (c *client) endSession() {
 	c.dropSubscriptions()
 	c.stopTracking()
 	c.closeSnapshot()
 	c.takeWatches()
 	c.session, c.request.MaxLag = session{}, 0
+}
+
+// setDeadline bounds the wait for input, but keeps the interruption that stops the server.
+func (c *client) setDeadline(deadline time.Time) {
+	_ = c.conn.SetReadDeadline(deadline)
+	if c.server.isClosed() {
+		c.interrupt()
+	}
 }
 
 // interrupt ends the wait for input.

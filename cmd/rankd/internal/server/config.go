@@ -18,6 +18,7 @@ func (s *Server) putInForce(values *config.Values) {
 	}
 	s.settings.Store(values)
 	s.node.SetLimits(maxDataBytes, values.MinFreeDiskBytes)
+	s.setMemoryLimit(values.MaxMemoryBytes)
 	s.tracking.SetLimit(values.TrackedKeys)
 }
 

@@ -86,21 +86,26 @@ func (c *client) reject(command *command, err error) {
 	} else if c.multi != nil {
 		c.multi.spoil()
 	}
+	c.held.gatheredBytes += argBytes + len(message)
 	c.gather(engine.Refusal(message))
 }
 
-func (c *client) gather(call engine.Call) { c.request.Calls = append(c.request.Calls, call) }
+func (c *client) gather(call engine.Call) {
+	c.request.Calls = append(c.request.Calls, call)
+	c.held.gatheredBytes += callBytes
+}
 
 func (c *client) runCalls() {
 	calls := c.request.Calls
 	for len(c.request.Calls) > 0 && !c.closing {
-		answered := c.server.node.Run(&c.request)
+		answered := c.runSome()
 		if c.request.Calls = c.request.Calls[answered:]; len(c.request.Calls) > 0 {
 			c.sendIfEnough()
 		}
 		c.closing = c.closing || c.gone.Load()
 	}
 	c.meter.flush(c.server.stats)
+	c.held.gatheredBytes = 0
 	clear(calls) // They would keep a large input buffer alive.
 	if c.request.Calls = calls[:0]; cap(calls) > keptCalls {
 		c.request.Calls = nil
@@ -117,8 +122,7 @@ func (c *client) runAlone(call engine.Call) {
 	case c.multi != nil:
 		c.gather(engine.Refusal("ERR WATCH inside MULTI is not allowed"))
 	default:
-		c.gather(call)
-		c.runCalls()
+		c.watch(call)
 	}
 }
 
@@ -134,7 +138,9 @@ func (c *client) runOwn(command *command, args [][]byte) {
 		c.Starting() // Waiting is not slowness.
 		args = [][]byte{[]byte(command.title())}
 	}
-	if c.out.Overflowed() {
+	if c.out.OverQuota() {
+		err = errNoMemoryForReply
+	} else if c.out.Overflowed() {
 		err = errReplyTooLarge
 	}
 	if err != nil {

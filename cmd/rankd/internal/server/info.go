@@ -134,6 +134,8 @@ func (r *report) writeMemory() {
 	r.number("number_of_cached_scripts", r.node.Engine().CountScripts())
 	r.size("maxmemory", r.values.MaxMemoryBytes)
 	r.text("maxmemory_policy", "noeviction")
+	r.number("mem_clients_normal", r.pool.UsedBytes()+r.tracking.SizeBytes())
+	r.number("mem_clients_limit", count(r.values.MaxMemoryBytes > 0)*r.budgetBytes())
 	r.text("mem_fragmentation_ratio", fmt.Sprintf("%.2f", float64(resident)/float64(used)))
 }
 
@@ -164,6 +166,7 @@ func (r *report) writeStats() {
 	r.counter("rejected_connections", &r.stats.rejectedConnections)
 	r.number("expired_keys", r.data().ExpiredKeys)
 	r.number("evicted_keys", 0)
+	r.counter("evicted_clients", &r.stats.evictedClients)
 	r.number("keyspace_hits", r.data().Hits)
 	r.number("keyspace_misses", r.data().Misses)
 	r.number("pubsub_channels", r.broker.Count(pubsub.Channel))

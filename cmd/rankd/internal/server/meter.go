@@ -45,6 +45,9 @@ func (c *client) Starting() {
 
 // Ran implements engine.Caller.
 func (c *client) Ran(call *engine.Call, err error, nested bool) {
+	if err != nil && c.willRunAgain() {
+		return
+	}
 	if index := call.Command.Index; index >= 0 {
 		if c.tracker.on {
 			c.track(call)

@@ -38,10 +38,13 @@ func multi(c *client, _ [][]byte) error {
 }
 
 func (c *client) queue(command *command, args [][]byte) {
-	const callBytes = 64
 	t := c.multi
 	if t.sizeBytes += callBytes + resp.ArgsBytes(args); t.sizeBytes > maxQueuedBytes {
 		c.reject(command, errorf("ERR a transaction may hold at most %d bytes", maxQueuedBytes))
+		return
+	}
+	if !t.spoiled && !c.sessionMayGrow(0) {
+		c.reject(command, errNoMemoryForQueue)
 		return
 	}
 	switch {
@@ -64,6 +67,7 @@ func exec(c *client, _ [][]byte) error {
 		return replyError("ERR EXEC without MULTI")
 	}
 	c.multi = nil
+	c.held.gatheredBytes += t.sizeBytes + c.held.watchedBytes
 	call := engine.Exec(t.calls, c.takeWatches())
 	if t.spoiled {
 		return replyError("EXECABORT Transaction discarded because of previous errors.")
@@ -82,20 +86,25 @@ func exec(c *client, _ [][]byte) error {
 	return nil
 }
 
-// fillGaps splices replies into that of a transaction, which ends the output.
+// fillGaps splices replies into that of a transaction, which ends the output. They are
+// written after it and then moved into place, so that a large one is not copied whole.
 func (c *client) fillGaps(gaps []int, own []ownCall) {
 	if len(gaps) == 0 {
 		return
 	}
-	rest := slices.Clone(c.out.Buffer[gaps[0]:])
-	ends := append(gaps[1:], len(c.out.Buffer))
-	c.out.Rewind(gaps[0])
+	end, offsets := len(c.out.Buffer), make([]int, 1, len(own)+1)
 	c.splicing = true
-	for i, call := range own {
+	for _, call := range own {
 		c.runOwn(call.command, call.args)
-		c.out.Raw(rest[gaps[i]-gaps[0] : ends[i]-gaps[0]])
+		offsets = append(offsets, len(c.out.Buffer)-end)
 	}
 	c.splicing = false
+	buffer, replies := c.out.Buffer, slices.Clone(c.out.Buffer[end:])
+	for i, gap := range slices.Backward(gaps) {
+		copy(buffer[gap+offsets[i+1]:], buffer[gap:end])
+		copy(buffer[gap+offsets[i]:], replies[offsets[i]:offsets[i+1]])
+		end = gap
+	}
 }
 
 func discard(c *client, _ [][]byte) error {
@@ -108,6 +117,21 @@ func discard(c *client, _ [][]byte) error {
 	return nil
 }
 
+func (c *client) watch(call engine.Call) {
+	keys := call.Args[1:]
+	extraBytes := resp.ArgsBytes(keys) + len(keys)*watchBytes
+	if !c.sessionMayGrow(extraBytes) {
+		c.reject(c.server.commands.byIndex[call.Command.Index], errNoMemoryForCommand)
+		return
+	}
+	before := c.request.Watches.Len()
+	c.gather(call)
+	c.runCalls()
+	if c.request.Watches.Len() > before {
+		c.held.watchedBytes += extraBytes
+	}
+}
+
 func unwatch(c *client, _ [][]byte) error {
 	c.takeWatches()
 	c.out.OK()
@@ -115,6 +139,6 @@ func unwatch(c *client, _ [][]byte) error {
 }
 
 func (c *client) takeWatches() (watches engine.Watches) {
-	watches, c.request.Watches = c.request.Watches, engine.Watches{}
+	watches, c.request.Watches, c.held.watchedBytes = c.request.Watches, engine.Watches{}, 0
 	return watches
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"rankd/cmd/rankd/internal/budget"
 	"rankd/engine/resp"
 )
 
@@ -20,6 +21,7 @@ const (
 func (c *client) sendIfEnough() {
 	if len(c.out.Buffer) >= sendBytes {
 		c.send()
+		c.awaitReader()
 	}
 }
 
@@ -27,10 +29,12 @@ func (c *client) send() {
 	if c.takePushes(); len(c.out.Buffer) == 0 {
 		return
 	}
-	n, err := c.stream.Write(c.out.Buffer)
+	n, err := c.write()
 	c.server.stats.outputBytes.Add(int64(n))
-	if c.out.Rewind(0); cap(c.out.Buffer) > keptOutputBytes {
-		c.out.Buffer = nil
+	c.out.Rewind(0)
+	c.held.reply.Set(cap(c.out.Buffer))
+	if c.conn.Waiting() > 0 {
+		c.server.pool.Trim()
 	}
 	limit := c.server.settings.Load().OutputLimitBytes
 	if c.isStranger() {
@@ -43,6 +47,37 @@ func (c *client) send() {
 		c.refuse(fmt.Sprintf("ERR more than %d bytes of replies are unread, which is past client-output-limit; later commands were not run", limit))
 		c.send()
 	}
+}
+
+// write passes on the output buffer, and lets go of it if it is large.
+func (c *client) write() (n int, err error) {
+	buffer := c.out.Buffer
+	if cap(buffer) <= keptOutputBytes {
+		return c.stream.Write(buffer)
+	}
+	c.out.Buffer = nil
+	if c.stream == c.conn {
+		return c.conn.Give(buffer, &c.held.reply.Charge)
+	}
+	// TLS copies into the spool, so the charge moves there piece by piece.
+	for n < len(buffer) && err == nil {
+		end := min(len(buffer), n+keptOutputBytes)
+		c.held.reply.Set(len(buffer) - end)
+		_, err = c.stream.Write(buffer[n:end])
+		n = end
+	}
+	return n, err
+}
+
+// takeOver appends replies from a buffer that is not used again, and spares the copy if it can.
+func (c *client) takeOver(buffer []byte, charge *budget.Charge) {
+	if len(c.out.Buffer) == 0 && cap(buffer) > cap(c.out.Buffer) {
+		c.out.Buffer = buffer
+	} else {
+		c.out.Raw(buffer)
+	}
+	c.held.reply.Absorb(charge)
+	c.held.reply.Set(cap(c.out.Buffer))
 }
 
 // refuse sends a last reply and ends the connection.
@@ -59,6 +94,7 @@ type mailbox struct {
 
 	mu         sync.Mutex
 	pending    resp.Writer
+	charge     budget.Charge
 	lastAt     int // where the last message starts
 	subscribed bool
 	flushing   bool
@@ -68,18 +104,28 @@ type mailbox struct {
 // One that falls limitBytes behind is disconnected. With once, a message that
 // repeats the last is dropped.
 func (c *client) push(limitBytes int, once bool, write func(box *mailbox)) {
+	if c.post(limitBytes, once, write) {
+		c.server.pool.Trim()
+	}
+}
+
+// post is push under the mailbox's lock, which an eviction needs too.
+func (c *client) post(limitBytes int, once bool, write func(box *mailbox)) (grew bool) {
 	box := &c.mailbox
 	box.mu.Lock()
 	defer box.mu.Unlock()
 	if c.gone.Load() {
-		return
+		return false
 	}
 	start := len(box.pending.Buffer)
 	box.pending.LimitBytes = math.MaxInt
 	write(box)
+	charged := box.charge.Bytes()
+	box.charge.Set(cap(box.pending.Buffer))
+	grew = box.charge.Bytes() > charged
 	if queued := box.pending.Buffer; len(queued) == start || once && bytes.Equal(queued[box.lastAt:start], queued[start:]) {
 		box.pending.Rewind(start)
-		return
+		return grew
 	}
 	box.lastAt = start
 	box.full.Store(true)
@@ -91,6 +137,20 @@ func (c *client) push(limitBytes int, once bool, write func(box *mailbox)) {
 		box.flushing = true
 		go c.flushPushes()
 	}
+	return grew
+}
+
+func (box *mailbox) heldBytes() int {
+	box.mu.Lock()
+	defer box.mu.Unlock()
+	return box.charge.Bytes()
+}
+
+func (box *mailbox) discard() {
+	box.mu.Lock()
+	defer box.mu.Unlock()
+	box.pending.Buffer, box.lastAt = nil, 0
+	box.charge.Set(0)
 }
 
 func (c *client) flushPushes() {
@@ -103,6 +163,9 @@ func (c *client) flushPushes() {
 		if c.send(); c.closing {
 			c.interrupt()
 		}
+		if c.hasBudget() && cap(c.out.Buffer) > idleBytes { // No input may come to start the idle timer.
+			c.dropOutput()
+		}
 	}
 }
 
@@ -110,10 +173,14 @@ func (c *client) takePushes() {
 	if box := &c.mailbox; box.full.Load() && !c.closing && !c.splicing {
 		box.mu.Lock()
 		defer box.mu.Unlock()
-		c.out.Raw(box.pending.Buffer)
+		messages := box.pending.Buffer
 		box.full.Store(false)
-		if box.pending.Buffer, box.lastAt = box.pending.Buffer[:0], 0; cap(box.pending.Buffer) > keptOutputBytes {
+		box.pending.Buffer, box.lastAt = messages[:0], 0
+		if cap(messages) > keptOutputBytes || c.hasBudget() && cap(messages) > idleBytes {
 			box.pending.Buffer = nil
+			c.takeOver(messages, &box.charge)
+		} else {
+			c.out.Raw(messages)
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"rankd/cmd/rankd/internal/blocking"
+	"rankd/cmd/rankd/internal/budget"
 	"rankd/cmd/rankd/internal/config"
 	"rankd/cmd/rankd/internal/pubsub"
 	"rankd/cmd/rankd/internal/slowlog"
@@ -40,6 +41,11 @@ type Server struct {
 	blocking *blocking.Dispatcher
 	slowlog  slowlog.Log
 	scripts  runningScripts
+
+	pool               *budget.Pool
+	replyTurn          chan struct{} // holds a token while a read runs again for lack of memory
+	memoryLimitChanged chan struct{}
+	evictionLog        evictionLog
 
 	lastLeader atomic.Pointer[raftfsm.Member] // nil until one is known
 
@@ -69,10 +75,13 @@ func New(node *raftfsm.Node, settings *config.Values, options Options) *Server {
 		Options: options, node: node, commands: newCommandTable(), stats: newStats(),
 		tracking: tracking.NewTable(), blocking: blocking.NewDispatcher(node),
 		clients: map[int]*client{}, closed: make(chan struct{}),
+		replyTurn: make(chan struct{}, 1), memoryLimitChanged: make(chan struct{}, 1),
 	}
+	s.pool = budget.NewPool(s.poolBytes)
 	s.putInForce(settings)
 	s.running.Go(s.sampleStats)
 	s.running.Go(s.watchLeader)
+	s.running.Go(s.watchMemory)
 	return s
 }
 
@@ -109,21 +118,32 @@ func (s *Server) admit(socket *net.TCPConn, secure *tls.Config) error {
 		return conn.Close()
 	}
 	if len(s.clients) >= s.settings.Load().MaxClients {
-		s.stats.rejectedConnections.Add(1)
-		_, _ = conn.Write([]byte("-ERR max number of clients reached\r\n"))
-		return conn.Close()
+		return s.turnAway(conn, "ERR max number of clients reached")
 	}
+	c := newClient(s, s.lastClientID+1, conn, secure)
+	account := s.pool.Open(c, connectionBytes+count(secure != nil)*tlsBytes)
+	if account == nil {
+		return s.turnAway(conn, "ERR max number of clients reached: 'maxmemory' leaves no memory for more")
+	}
+	c.openHoldings(account)
+	s.pool.Trim()
 	s.lastClientID++
 	s.stats.connections.Add(1)
-	c := newClient(s, s.lastClientID, conn, secure)
 	s.clients[c.id] = c
 	s.running.Go(func() {
 		c.serve()
+		account.Close()
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		delete(s.clients, c.id)
 	})
 	return nil
+}
+
+func (s *Server) turnAway(conn *spool.Conn, message string) error {
+	s.stats.rejectedConnections.Add(1)
+	_, _ = conn.Write([]byte("-" + message + "\r\n"))
+	return conn.Close()
 }
 
 // Close stops accepting, answers the commands that were already read, and

@@ -12,6 +12,9 @@ func snapshotOpen(c *client, args [][]byte) error {
 		return errSyntax
 	}
 	c.closeSnapshot()
+	if !c.sessionMayGrow(snapshotBytes) {
+		return errNoMemoryForCommand
+	}
 	data, sizeBytes, err := c.server.node.OpenSnapshot(allowStale)
 	if err != nil {
 		return saveError(err)
@@ -25,6 +28,9 @@ func snapshotRead(c *client, _ [][]byte) error {
 	const pieceBytes = 512 << 10 // below the least client-output-limit
 	if c.snapshot == nil {
 		return replyError("ERR SNAPSHOT READ without SNAPSHOT OPEN")
+	}
+	if !c.out.Fits(pieceBytes) { // A piece that was read and not sent would leave a hole.
+		return errReplyTooLarge
 	}
 	piece := make([]byte, pieceBytes)
 	n, err := io.ReadFull(c.snapshot, piece)

@@ -17,11 +17,11 @@ type stats struct {
 	runID        string
 	startupBytes int
 
-	commands, inputBytes, outputBytes atomic.Int64
-	connections, rejectedConnections  atomic.Int64
-	outputLimitDisconnections         atomic.Int64
-	errorReplies                      atomic.Int64
-	commandsPerSecond, peakBytes      atomic.Int64
+	commands, inputBytes, outputBytes         atomic.Int64
+	connections, rejectedConnections          atomic.Int64
+	outputLimitDisconnections, evictedClients atomic.Int64
+	errorReplies                              atomic.Int64
+	commandsPerSecond, peakBytes              atomic.Int64
 
 	mu     sync.Mutex
 	errors map[string]int // by code
@@ -81,7 +81,7 @@ func configResetStat(c *client, _ [][]byte) error {
 	s := c.server.stats
 	counters := []*atomic.Int64{
 		&s.commands, &s.inputBytes, &s.outputBytes, &s.connections, &s.rejectedConnections,
-		&s.outputLimitDisconnections, &s.errorReplies, &s.peakBytes,
+		&s.outputLimitDisconnections, &s.evictedClients, &s.errorReplies, &s.peakBytes,
 	}
 	for _, command := range c.server.commands.byName {
 		counters = append(counters, &command.stats.calls, &command.stats.nanoseconds, &command.stats.rejected, &command.stats.failed)

@@ -20,6 +20,13 @@ const (
 type subscriptions struct {
 	names     [pubsub.Kinds]map[string]bool
 	sizeBytes int
+	most      int // the maps keep the size that they had with this many names
+}
+
+// memoryBytes counts the broker's part too.
+func (s *subscriptions) memoryBytes() int {
+	const slotBytes = 48
+	return 2*s.sizeBytes + s.most*slotBytes
 }
 
 func (s *subscriptions) len() int { return len(s.names[pubsub.Channel]) + len(s.names[pubsub.Pattern]) }
@@ -32,8 +39,12 @@ var kindPrefixes = [pubsub.Kinds]string{pubsub.Pattern: "p"}
 func subscribe(kind pubsub.Kind) handler {
 	return func(c *client, args [][]byte) error {
 		s := &c.subscriptions
-		if s.sizeBytes+resp.ArgsBytes(args)+len(args)*subscriptionBytes > maxSubscriptionBytes {
+		extraBytes := resp.ArgsBytes(args) + len(args)*subscriptionBytes
+		if s.sizeBytes+extraBytes > maxSubscriptionBytes {
 			return errorf("ERR the subscriptions would take more than %d bytes", maxSubscriptionBytes)
+		}
+		if !c.sessionMayGrow(2 * extraBytes) {
+			return errNoMemoryForCommand
 		}
 		if s.names[kind] == nil {
 			s.names[kind] = map[string]bool{}
@@ -43,6 +54,7 @@ func subscribe(kind pubsub.Kind) handler {
 			if !s.names[kind][name] {
 				s.names[kind][name] = true
 				s.sizeBytes += len(name) + subscriptionBytes
+				s.most = max(s.most, s.len())
 			}
 			c.tellMailbox()
 			c.server.broker.Subscribe(kind, name, c)
@@ -88,6 +100,9 @@ func (c *client) dropSubscription(kind pubsub.Kind, name string) {
 		delete(s.names[kind], name)
 		s.sizeBytes -= len(name) + subscriptionBytes
 		c.server.broker.Unsubscribe(kind, name, c)
+		if s.len() == 0 {
+			*s = subscriptions{}
+		}
 	}
 }
 
@@ -122,7 +137,11 @@ func pingWhileListening(c *client, args [][]byte) error {
 	}
 	c.out.Array(2)
 	c.out.Text("pong")
-	c.out.Bulk(slices.Concat(args[1:]...))
+	if len(args) == 2 {
+		c.out.Bulk(args[1])
+	} else {
+		c.out.Text("")
+	}
 	return nil
 }
 

@@ -17,11 +17,15 @@ const maxPrefixes, maxPrefixBytes = 1024, 4 << 10
 type tracker struct {
 	on, broadcast, optIn, optOut, noLoop bool
 	prefixes                             [][]byte
+	prefixBytes                          int
 	redirect                             *client
 	cachingChosen                        bool // CLIENT CACHING reverses the default for one command
 }
 
 func clientTracking(c *client, args [][]byte) error {
+	if !c.sessionMayGrow(resp.ArgsBytes(args)) {
+		return errNoMemoryForCommand
+	}
 	asked, err := c.parseTracking(args[3:])
 	switch {
 	case err != nil:
@@ -98,6 +102,7 @@ func (t *tracker) follow(old *tracker) error {
 		t.prefixes = [][]byte{{}}
 	}
 	t.prefixes = slices.Concat(old.prefixes, t.prefixes)
+	t.prefixBytes = resp.ArgsBytes(t.prefixes)
 	return nil
 }
 

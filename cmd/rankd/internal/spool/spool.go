@@ -5,12 +5,16 @@
 package spool
 
 import (
+	"cmp"
 	"errors"
 	"net"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"rankd/cmd/rankd/internal/budget"
 )
 
 const (
@@ -27,13 +31,22 @@ type Conn struct {
 	raw          syscall.RawConn
 	writeUnsent  func(fd uintptr) bool // made once, which saves each write an allocation
 	waitingBytes atomic.Int64
+	heldBytes    atomic.Int64
 	finishing    atomic.Bool
 	draining     sync.WaitGroup
 
-	mu     sync.Mutex
-	unsent []byte
-	chunks [][]byte
-	err    error
+	mu      sync.Mutex
+	unsent  []byte
+	chunks  []chunk
+	charge  budget.Charge
+	movedAt time.Time // when the queue began, or last became shorter
+	err     error
+}
+
+// chunk is the unsent part of a buffer of heldBytes.
+type chunk struct {
+	data      []byte
+	heldBytes int
 }
 
 // New wraps socket.
@@ -53,55 +66,118 @@ func New(socket *net.TCPConn) (*Conn, error) {
 // Waiting is the number of bytes in the queue.
 func (c *Conn) Waiting() int { return int(c.waitingBytes.Load()) }
 
+// HeldBytes is the memory of the queue, which is freed a whole buffer at a time.
+func (c *Conn) HeldBytes() int { return int(c.heldBytes.Load()) }
+
+// Quiet is how long the peer has taken nothing from the queue, or 0 if that is empty.
+func (c *Conn) Quiet() time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.Waiting() == 0 {
+		return 0
+	}
+	return time.Since(c.movedAt)
+}
+
+// ChargeTo charges the queue to an account. It must come before the first write.
+func (c *Conn) ChargeTo(account *budget.Account) { c.charge = account.NewCharge() }
+
 // Write takes all of data, unless an earlier write has failed.
-func (c *Conn) Write(data []byte) (int, error) {
+func (c *Conn) Write(data []byte) (int, error) { return c.Give(data, nil) }
+
+// Give is Write for a buffer that the caller is done with, which spares a copy. It takes
+// over the buffer's charge. If that is nil, the buffer stays the caller's.
+func (c *Conn) Give(buffer []byte, charge *budget.Charge) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	idle := c.Waiting() == 0
-	if c.unsent = data; idle && c.err == nil {
+	c.unsent = buffer
+	if idle && c.err == nil {
 		c.err = c.raw.Write(c.writeUnsent)
 	}
 	rest := c.unsent
-	if c.unsent = nil; c.err != nil {
-		return 0, c.err
+	c.unsent = nil
+	if charge != nil {
+		c.charge.Absorb(charge)
 	}
-	if len(rest) > 0 {
-		if c.enqueue(rest); idle {
+	if c.err == nil && len(rest) > 0 {
+		c.waitingBytes.Add(int64(len(rest)))
+		if charge != nil && len(rest) > cap(buffer)/4 { // A short rest should not keep a large buffer alive.
+			c.enqueue(chunk{data: slices.Clip(rest), heldBytes: cap(buffer)})
+		} else {
+			c.enqueueCopy(rest)
+		}
+		if idle {
+			c.movedAt = time.Now()
 			c.draining.Go(c.drain)
 		}
 	}
-	return len(data), nil
+	c.charge.Set(c.HeldBytes())
+	if c.err != nil {
+		return 0, c.err
+	}
+	return len(buffer), nil
 }
 
-func (c *Conn) enqueue(data []byte) {
-	c.waitingBytes.Add(int64(len(data)))
+func (c *Conn) enqueue(next chunk) {
+	c.chunks = append(c.chunks, next)
+	c.heldBytes.Add(int64(next.heldBytes))
+}
+
+func (c *Conn) enqueueCopy(data []byte) {
 	for len(data) > 0 {
-		if n := len(c.chunks); n == 0 || len(c.chunks[n-1]) == chunkBytes {
-			c.chunks = append(c.chunks, make([]byte, 0, chunkBytes))
+		if n := len(c.chunks); n == 0 || len(c.chunks[n-1].data) == cap(c.chunks[n-1].data) {
+			c.enqueue(chunk{data: make([]byte, 0, chunkBytes), heldBytes: chunkBytes})
 		}
-		last := &c.chunks[len(c.chunks)-1]
-		n := min(len(data), chunkBytes-len(*last))
+		last := &c.chunks[len(c.chunks)-1].data
+		n := min(len(data), cap(*last)-len(*last))
 		*last, data = append(*last, data[:n]...), data[n:]
 	}
 }
 
+// drain holds the lock from when the queue is empty until it ends, so that only one runs at a time.
 func (c *Conn) drain() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for len(c.chunks) > 0 && c.err == nil {
-		chunk := c.chunks[0]
-		c.chunks[0], c.chunks = nil, c.chunks[1:]
+		first := &c.chunks[0]
+		piece := first.data[:min(len(first.data), chunkBytes)]
+		first.data = slices.Clip(first.data[len(piece):])
 		c.mu.Unlock()
 		if c.finishing.Load() {
 			c.allowOneStall()
 		}
-		_, err := c.TCPConn.Write(chunk)
+		_, err := c.TCPConn.Write(piece)
 		c.mu.Lock()
-		c.err = err
-		c.waitingBytes.Add(-int64(len(chunk)))
+		if c.err = cmp.Or(c.err, err); c.err == nil {
+			c.noteSent(len(piece))
+		}
 	}
+	c.empty()
+}
+
+func (c *Conn) noteSent(sentBytes int) {
+	c.movedAt = time.Now()
+	c.waitingBytes.Add(-int64(sentBytes))
+	if first := c.chunks[0]; len(first.data) == 0 {
+		c.chunks[0], c.chunks = chunk{}, c.chunks[1:]
+		c.charge.Set(int(c.heldBytes.Add(-int64(first.heldBytes))))
+	}
+}
+
+func (c *Conn) empty() {
 	c.chunks = nil
 	c.waitingBytes.Store(0)
+	c.heldBytes.Store(0)
+	c.charge.Set(0)
+}
+
+// Discard drops the queue and fails all later writes. It does not wait for the socket.
+func (c *Conn) Discard() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.err = net.ErrClosed
+	c.empty()
 }
 
 // Finish sends what is queued and closes the connection. Nothing may be written

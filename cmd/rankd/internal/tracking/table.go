@@ -4,6 +4,8 @@ package tracking
 
 import (
 	"bytes"
+	"maps"
+	"math"
 	"sync"
 	"sync/atomic"
 
@@ -21,13 +23,15 @@ type Options struct {
 
 type tracker struct {
 	Options
-	client engine.Caller
-	keys   map[string]bool
+	client   engine.Caller
+	keys     map[string]bool
+	mostKeys int // since keys was made
 }
 
 // Table is safe for concurrent use.
 type Table struct {
-	active atomic.Bool // lets writes skip the lock while nobody tracks
+	active    atomic.Bool // lets writes skip the lock while nobody tracks
+	sizeBytes atomic.Int64
 
 	mu           sync.Mutex
 	trackers     map[engine.Caller]*tracker
@@ -36,11 +40,12 @@ type Table struct {
 	items        int // pairs of a key and a reader
 	weight       int
 	maxWeight    int
+	maxBytes     int
 }
 
 // NewTable makes an empty table.
 func NewTable() *Table {
-	return &Table{trackers: map[engine.Caller]*tracker{}, broadcasters: map[*tracker]bool{}, readers: map[string]map[*tracker]bool{}}
+	return &Table{trackers: map[engine.Caller]*tracker{}, broadcasters: map[*tracker]bool{}, readers: map[string]map[*tracker]bool{}, maxBytes: math.MaxInt}
 }
 
 // weightOf counts a long key as several, so that the limit bounds memory.
@@ -53,6 +58,22 @@ func (t *Table) SetLimit(items int) {
 	t.maxWeight = items
 	t.trim()
 }
+
+// itemBytes is the memory of a pair of a key and a reader, which is mostly that of maps.
+func itemBytes(key string) int64 { return int64(352 + len(key)) }
+
+// SizeBytes is the memory of the table. It never waits.
+func (t *Table) SizeBytes() int { return int(t.sizeBytes.Load()) }
+
+// SetMemoryLimit bounds SizeBytes.
+func (t *Table) SetMemoryLimit(limitBytes int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.maxBytes = limitBytes
+	t.trim()
+}
+
+func (t *Table) isWithinLimits() bool { return t.weight <= t.maxWeight && t.SizeBytes() <= t.maxBytes }
 
 // Start begins tracking for a client, or changes its options.
 func (t *Table) Start(client engine.Caller, options Options) {
@@ -100,6 +121,8 @@ func (t *Table) Remember(client engine.Caller, names [][]byte) {
 		k.keys[key], t.readers[key][k] = true, true
 		t.items++
 		t.weight += weightOf(key)
+		t.sizeBytes.Add(itemBytes(key))
+		k.mostKeys = max(k.mostKeys, len(k.keys))
 		t.trim()
 	}
 }
@@ -111,15 +134,19 @@ func (t *Table) forget(key string, k *tracker) {
 	}
 	t.items--
 	t.weight -= weightOf(key)
+	t.sizeBytes.Add(-itemBytes(key))
+	if k.mostKeys > 64 && len(k.keys) < k.mostKeys/4 { // A map never shrinks by itself.
+		k.keys, k.mostKeys = maps.Collect(maps.All(k.keys)), len(k.keys)
+	}
 }
 
 // trim makes room by invalidating keys at random, so that none is ever left stale.
 func (t *Table) trim() {
-	if t.weight <= t.maxWeight {
+	if t.isWithinLimits() {
 		return
 	}
 	for key := range t.readers {
-		if t.invalidate([]byte(key), nil); t.weight <= t.maxWeight {
+		if t.invalidate([]byte(key), nil); t.isWithinLimits() {
 			return
 		}
 	}
@@ -167,8 +194,9 @@ func (t *Table) Flushed() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.readers, t.items, t.weight = map[string]map[*tracker]bool{}, 0, 0
+	t.sizeBytes.Store(0)
 	for _, k := range t.trackers {
-		k.keys = map[string]bool{}
+		k.keys, k.mostKeys = map[string]bool{}, 0
 		k.Invalidate(nil)
 	}
 }

@@ -21,9 +21,12 @@ import (
 
 var errNoBoard = errors.New("there is no such board")
 
-func answerJSON[T any](answer func(url.Values) (T, error)) http.Handler {
+func answerJSON[T any](shared *site, answer func(*site, url.Values) (T, error)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch result, err := answer(r.URL.Query()); {
+		s, account := *shared, shared.server.OpenAccount()
+		defer account.Close()
+		s.quota = &quota{charge: account.NewCharge()}
+		switch result, err := answer(&s, r.URL.Query()); {
 		case errors.Is(err, errNoBoard):
 			http.Error(w, err.Error(), http.StatusNotFound)
 		case err != nil:

@@ -50,10 +50,11 @@ func (s *site) read(db int, commands ...[]string) ([]reply, error) {
 	}
 	const limitBytes = 8 << 20
 	request := &raftfsm.Request{MaxLag: time.Duration(s.server.Settings().MaxLagMilliseconds) * time.Millisecond}
-	request.DB, request.Out = db, &resp.Writer{LimitBytes: limitBytes}
+	request.DB, request.Out = db, &resp.Writer{LimitBytes: limitBytes, Quota: s.quota}
 	request.Calls = []engine.Call{engine.Exec(calls, engine.Watches{})}
 	for s.node.Run(request) == 0 {
 	}
+	s.quota.readBytes += len(request.Out.Buffer)
 	_, whole := redcon.ReadNextRESP(request.Out.Buffer)
 	replies := reply{whole}.items()
 	for _, r := range append(replies, reply{whole}) {

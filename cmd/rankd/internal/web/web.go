@@ -26,21 +26,22 @@ type site struct {
 	server  *server.Server
 	node    *raftfsm.Node
 	metrics *metrics.Metrics
+	quota   *quota // set in the copy that answers one request
 }
 
 // Serve answers until the returned server is closed.
 func Serve(listener net.Listener, clients *server.Server, node *raftfsm.Node, m *metrics.Metrics) *http.Server {
-	s := &site{clients, node, m}
+	s := &site{server: clients, node: node, metrics: m}
 	pages, _ := fs.Sub(static, "static") // It is embedded.
 	routes := http.NewServeMux()
 	routes.Handle("GET /", http.FileServerFS(pages))
 	routes.Handle("GET /metrics", m.Handler(clients, node))
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("ok\n")) })
 	routes.HandleFunc("GET /readyz", s.ready)
-	routes.Handle("GET /api/status", s.guard(answerJSON(s.status)))
-	routes.Handle("GET /api/boards", s.guard(answerJSON(s.boards)))
-	routes.Handle("GET /api/board", s.guard(answerJSON(s.board)))
-	routes.Handle("GET /api/shape", s.guard(answerJSON(s.shape)))
+	routes.Handle("GET /api/status", s.guard(answerJSON(s, (*site).status)))
+	routes.Handle("GET /api/boards", s.guard(answerJSON(s, (*site).boards)))
+	routes.Handle("GET /api/board", s.guard(answerJSON(s, (*site).board)))
+	routes.Handle("GET /api/shape", s.guard(answerJSON(s, (*site).shape)))
 	if clients.Settings().Profiling == "yes" {
 		for path, handler := range map[string]http.HandlerFunc{"": pprof.Index, "profile": pprof.Profile, "trace": pprof.Trace} {
 			routes.Handle("GET /debug/pprof/"+path, s.guard(handler))

@@ -1,0 +1,93 @@
+package server
+
+import (
+	"errors"
+	"math"
+	"time"
+
+	"rankd/cmd/rankd/internal/budget"
+	"rankd/cmd/rankd/internal/memory"
+	"rankd/engine"
+)
+
+const (
+	// reservedBytes of the ceiling are for the runtime, Pebble, Raft's queues and garbage.
+	reservedBytes = 96 << 20
+	// leastBudgetBytes lets an operator connect and delete when the data is far past maxmemory.
+	leastBudgetBytes = 16 << 20
+	// The tracking table may take one in this many bytes of the budget.
+	trackingShare = 4
+
+	// These are a connection's goroutine and structures, and the records that TLS buffers.
+	connectionBytes, tlsBytes = 12 << 10, 64 << 10
+
+	// memoryInterval is how often the limits follow the size of the data.
+	memoryInterval = 50 * time.Millisecond
+)
+
+const (
+	errNoMemoryForCommand replyError = "OOM the command needs more memory than 'maxmemory' leaves for clients"
+	errNoMemoryForQueue   replyError = "OOM the transaction needs more memory than 'maxmemory' leaves for clients"
+	errNoMemoryForReply   replyError = "OOM the reply needs more memory than 'maxmemory' leaves for clients"
+)
+
+// setMemoryLimit shares out the ceiling of a maxmemory, which is 0 for none.
+func (s *Server) setMemoryLimit(maxMemoryBytes int) {
+	s.node.Engine().SetMemoryLimit(max(0, memory.Ceiling(maxMemoryBytes)-reservedBytes))
+	select {
+	case s.memoryLimitChanged <- struct{}{}:
+	default:
+	}
+}
+
+// budgetBytes is the memory for all clients, the tracking table included.
+func (s *Server) budgetBytes() int { return max(leastBudgetBytes, s.node.Engine().ClientMemoryBytes()) }
+
+// poolBytes is what the tracking table leaves of the budget.
+func (s *Server) poolBytes() int {
+	total := s.budgetBytes()
+	if total == math.MaxInt {
+		return total
+	}
+	return total - min(s.tracking.SizeBytes(), total/trackingShare)
+}
+
+// watchMemory keeps the clients and the collector within what the data leaves.
+func (s *Server) watchMemory() {
+	for {
+		ceilingBytes := memory.Ceiling(s.settings.Load().MaxMemoryBytes)
+		memory.LimitCollector(ceilingBytes, engine.MappedBytes())
+		s.tracking.SetMemoryLimit(s.budgetBytes() / trackingShare)
+		s.pool.Trim()
+		var tick <-chan time.Time
+		if ceilingBytes > 0 {
+			tick = time.After(memoryInterval)
+		}
+		select {
+		case <-s.closed:
+			return
+		case <-s.memoryLimitChanged:
+		case <-tick:
+		}
+	}
+}
+
+// OpenAccount is for memory that is held for a client of another protocol. It must be closed.
+func (s *Server) OpenAccount() *budget.Account { return s.pool.Open(nil, 0) }
+
+// replyQuota charges a reply as it is built.
+type replyQuota struct {
+	budget.Charge
+	// deferredBytes, unless 0, is a size that was refused only because others hold the budget.
+	deferredBytes int
+}
+
+// Allows implements resp.Quota.
+func (q *replyQuota) Allows(totalBytes int) bool {
+	err := q.Require(totalBytes)
+	q.deferredBytes = 0
+	if errors.Is(err, budget.ErrBusy) {
+		q.deferredBytes = totalBytes
+	}
+	return err == nil
+}
