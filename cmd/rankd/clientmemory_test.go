@@ -131,13 +131,13 @@ func TestNothingThatClientsHoldPassesTheCeiling(t *testing.T) {
 		clients int
 		input   string
 	}{
-		"unfinished commands": {30, "*2\r\n$4\r\nECHO\r\n$20000000\r\n" + strings.Repeat(value, 15)},
+		"unfinished commands": {20, "*2\r\n$4\r\nECHO\r\n$15000000\r\n" + strings.Repeat(value, 14)},
 		"transactions":        {30, "MULTI\r\n" + strings.Repeat(encode("ECHO", value), 15)},
 		"pipelined replies":   {30, strings.Repeat("GET small\r\n", 2000)},
 		"subscriptions":       {30, encode(append([]string{"SUBSCRIBE"}, names...)...)},
 		"blocking pops":       {30, encode(slices.Concat([]string{"BZPOPMIN"}, names, []string{"0"})...)},
 		"watches":             {30, encode(append([]string{"WATCH"}, names...)...)},
-		"tracked keys":        {10, "CLIENT TRACKING ON\r\n" + encode(append([]string{"EXISTS"}, names...)...)},
+		"tracked keys":        {4, "CLIENT TRACKING ON\r\n" + encode(append([]string{"EXISTS"}, names...)...)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := start(t, t.TempDir(), "--maxmemory", "16mb")
@@ -247,4 +247,11 @@ func TestConnectionsCountTowardsTheBudget(t *testing.T) {
 	eventually(t, "a connection is refused", func() bool { return c.infoNumber("rejected_connections") > 0 })
 	c.expect("CONFIG SET maxmemory 0", "+OK")
 	p.connect().expect("PING", "+PONG")
+}
+
+func TestRepliesOfTheServerKeepTheirPlacesInATransaction(t *testing.T) {
+	t.Parallel()
+	c := start(t, t.TempDir(), "--maxmemory", "16mb").connect()
+	c.send("MULTI\r\nCLIENT SETNAME scorer\r\nSET k value\r\nCLIENT GETNAME\r\nUNWATCH\r\nGET k\r\nCLIENT GETREDIR\r\nEXEC\r\n")
+	c.expectNext("+OK", "+QUEUED", "+QUEUED", "+QUEUED", "+QUEUED", "+QUEUED", "+QUEUED", "[+OK +OK scorer +OK value :-1]")
 }

@@ -22,19 +22,28 @@ type activity struct {
 	progressAt atomic.Int64 // by the server's clock
 	evicted    atomic.Bool
 
-	arrivedBytes int // since progressAt
+	arrivedBytes int           // since progressAt
+	readAt       time.Duration // when the last read ended, under a budget
 }
 
 // socketReader is a client's input, which notes its activity.
 type socketReader client
 
 func (r *socketReader) Read(buffer []byte) (int, error) {
-	a := &r.activity
+	a, stats := &r.activity, r.server.stats
+	if (*client)(r).hasBudget() { // The time that the server took since the last read is no stall of the client's.
+		now := stats.clock()
+		a.progressAt.Store(min(int64(now), a.progressAt.Load()+int64(now-a.readAt)))
+	}
 	a.reading.Store(true)
 	n, err := r.stream.Read(buffer)
 	a.reading.Store(false)
-	if a.arrivedBytes += n; a.arrivedBytes >= progressBytes {
-		a.noteProgress(r.server.stats.clock())
+	if (*client)(r).hasBudget() {
+		a.readAt = stats.clock()
+	}
+	a.arrivedBytes += n
+	if a.arrivedBytes >= progressBytes {
+		a.noteProgress(stats.clock())
 	}
 	return n, err
 }
