@@ -3,13 +3,18 @@ package main
 import (
 	"crypto/tls"
 	"errors"
+	"io"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
+
+	"rankd/cmd/rankd/internal/config"
 )
 
 // hangUp sends SIGHUP and waits for one more line with some words.
@@ -114,4 +119,51 @@ func TestTerminationDoesNotWaitForTheFolderToOpen(t *testing.T) {
 	p := spawn(t, binary, freePort(t), dir)
 	eventually(t, "the server listens", func() bool { return p.listens() || !p.running() })
 	p.terminate()
+}
+
+func TestHangupReloadsTheCertificatesBetweenNodes(t *testing.T) {
+	t.Parallel()
+	old, renewed, c := newCredentials(t), newCredentials(t), newCluster(t)
+	plan := func(own credentials, flags ...string) *node {
+		n := c.plan(append(flags, "--raft-cert-file", own.certFile, "--raft-key-file", own.keyFile, "--raft-ca-cert-file", own.certFile)...)
+		n.front = n.raftAddress // The proxy cannot read TLS.
+		n.flags[slices.Index(n.flags, "--raft-advertise")+1] = n.front
+		return n
+	}
+	first := plan(old)
+	first.flags = append(first.flags, "--peers", "n1="+first.front)
+	first.start()
+	old.replaceWith(t, renewed)
+	first.hangUp("reloaded the certificates")
+
+	// The joiner dials the leader, and the leader dials back to replicate.
+	second := plan(renewed, "--join", first.front)
+	second.start()
+	second.insist("SET score 1", "+OK")
+	c.awaitRoles(2, 0)
+}
+
+func TestReloadableCertificatesStillVerifyTheHost(t *testing.T) {
+	ours, settings := newCredentials(t), config.Defaults()
+	settings.RaftCertFile, settings.RaftKeyFile, settings.RaftCAFile = ours.certFile, ours.keyFile, ours.certFile
+	loaded, err := loadNodeTLS(settings)
+	must(t, err)
+	secure := reloadable(&new(certificates).forNodes, loaded)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	defer func() { _ = listener.Close() }()
+	for host, want := range map[string]bool{"127.0.0.1": true, "localhost": true, "127.0.0.2": false, "other.invalid": false} {
+		near, err := net.Dial("tcp", listener.Addr().String())
+		must(t, err)
+		far, err := listener.Accept()
+		must(t, err)
+		go func() { _, _ = io.Copy(io.Discard, tls.Server(far, secure)) }()
+		must(t, near.SetDeadline(time.Now().Add(patience)))
+		dialling := secure.Clone()
+		dialling.ServerName = host
+		if err := tls.Client(near, dialling).Handshake(); (err == nil) != want {
+			t.Errorf("%s gave %v", host, err)
+		}
+		must(t, errors.Join(near.Close(), far.Close()))
+	}
 }
