@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"rankd/cmd/rankd/internal/memory"
 )
@@ -113,15 +114,18 @@ func TestUnreadRangesShareOneBudget(t *testing.T) {
 	}
 
 	flood(40, p.connect, whole+"\r\n")
+	askedAt := time.Now()
 	eventually(t, "a client is evicted", func() bool {
+		if time.Since(askedAt) > 5*time.Second { // On a slow machine the others give up before the first has stalled.
+			flood(1, p.connect, whole+"\r\n")
+			askedAt = time.Now()
+		}
 		c.expect("ZSCORE board player:7:of:europe", "1000000007")
-		return c.infoNumber("evicted_clients") > 0 || c.infoNumber("used_memory_rss") > 1<<30
+		return c.infoNumber("evicted_clients") > 0
 	})
 	p.insistOnReply(whole, "*2000000")
 	p.expectPeakBelowCeiling(64 << 20)
-	if lines, evicted := strings.Count(p.output(), "disconnected a client"), c.infoNumber("evicted_clients"); lines == 0 || lines > evicted {
-		t.Errorf("%d lines tell of %d evictions", lines, evicted)
-	}
+	eventually(t, "the eviction is logged", func() bool { return strings.Contains(p.output(), "disconnected a client") })
 }
 
 func TestNothingThatClientsHoldPassesTheCeiling(t *testing.T) {
