@@ -124,11 +124,11 @@ func TestReceivedSnapshotIsVerifiedBeforeItReplacesTheStoredOne(t *testing.T) {
 		payload[offset] ^= 1
 	}
 
-	// The first frame is a length, a checksum of the length and the format, and the format.
-	length, checksum, format := payload[:8], payload[8:12], payload[12:13]
-	format[0] += 20
+	// The first frame is a length, a checksum of the length and the header, and the header, which starts with the format.
+	length, checksum, header := payload[:8], payload[8:12], payload[12:][:payload[0]]
+	header[0] += 20
 	table := crc32.MakeTable(crc32.Castagnoli)
-	binary.LittleEndian.PutUint32(checksum, crc32.Update(crc32.Checksum(length, table), table, format))
+	binary.LittleEndian.PutUint32(checksum, crc32.Update(crc32.Checksum(length, table), table, header))
 	if err := receive(n, payload); err == nil || fatal == nil || !strings.Contains(fatal.Error(), "needs a newer rankd") {
 		t.Errorf("a newer format gave %v, and stopped the node with %v", err, fatal)
 	}

@@ -20,6 +20,7 @@ func TestBackupOfAFollowerRestoresAsASingleNode(t *testing.T) {
 	followers[1].kill()
 	expectFailure(t, "no leader", "", "backup", "--addr", followers[0].address(), path)
 	followers[0].tool("", "backup", "--stale", path+".stale")
+	leader.start()
 
 	runTool(t, "", binary, "restore", "--dir", dir, path)
 	p := start(t, dir)

@@ -10,6 +10,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"net"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -316,20 +317,58 @@ func (h *history) swapLarge(n *node) {
 	h.record(a, calledAt, r, err)
 }
 
-func TestHistoriesAreLinearizableUnderFaults(t *testing.T) {
-	t.Parallel()
-	c, h := startCluster(t, 3), &history{t: t, began: time.Now()}
-	replica, random := c.join("--replica"), rand.New(rand.NewPCG(*faultSeed, 0))
-	ctx, stop := context.WithCancel(t.Context())
+// recordHistory runs two clients on each node, until stop has returned.
+func recordHistory(t *testing.T, c *cluster) (h *history, stop func()) {
+	h = &history{t: t, began: time.Now()}
+	ctx, cancel := context.WithCancel(t.Context())
 	var clients sync.WaitGroup
-	defer clients.Wait()
-	defer stop()
 	for id := range 2 * len(c.nodes) {
 		address := c.nodes[id/2].address()
 		clients.Go(func() { h.runClient(ctx, id+1, address) })
 	}
+	return h, func() {
+		cancel()
+		clients.Wait()
+	}
+}
+
+func (h *history) expectLinearizable(c *cluster, reader *node) {
+	expectEqualData(c.nodes)
+	h.t.Logf("%d answered, %d not done, %d unknown", len(h.known), len(h.refused), len(h.unknown))
+	eventually(h.t, "the board is read", func() bool { return strings.HasPrefix(reader.ask("ZCARD done"), ":") })
+	h.checkMarks(reader.connect())
+	if result := h.check(); result != porcupine.Ok {
+		h.t.Errorf("the history is %s", result)
+	}
+}
+
+func TestHistoriesAreLinearizableUnderFaults(t *testing.T) {
+	t.Parallel()
+	goThroughFaults(t, startCluster(t, 3), faults, *faultCount)
+}
+
+// The first node runs the release, which keeps the cluster at level 1.
+func TestHistoriesAreLinearizableUnderFaultsWithMixedVersions(t *testing.T) {
+	t.Parallel()
+	c := planCluster(t, 3)
+	c.nodes[0].program = level1Binary(t)
+	startAll(c.nodes)
+	someFaults := faults
+	if *faultCount == 0 {
+		someFaults = slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return !strings.HasPrefix(f.name, "kill") })
+	}
+	goThroughFaults(t, c, someFaults, *faultCount/4)
+	c.nodes[0].restartAs(binary)
+	c.nodes[0].awaitLevel("2")
+}
+
+// goThroughFaults takes each fault once, and then random ones up to a count.
+func goThroughFaults(t *testing.T, c *cluster, faults []fault, count int) {
+	replica, random := c.join("--replica"), rand.New(rand.NewPCG(*faultSeed, 0))
+	h, stop := recordHistory(t, c)
+	defer stop()
 	order := random.Perm(len(faults))
-	for len(order) < *faultCount {
+	for len(order) < count {
 		order = append(order, random.IntN(len(faults)))
 	}
 	for _, i := range order {
@@ -342,15 +381,7 @@ func TestHistoriesAreLinearizableUnderFaults(t *testing.T) {
 	}
 	h.awaitProgress()
 	stop()
-	clients.Wait()
-
-	expectEqualData(c.nodes)
-	t.Logf("%d answered, %d not done, %d unknown", len(h.known), len(h.refused), len(h.unknown))
-	eventually(t, "the board is read", func() bool { return strings.HasPrefix(replica.ask("ZCARD done"), ":") })
-	h.checkMarks(replica.connect())
-	if result := h.check(); result != porcupine.Ok {
-		t.Errorf("the history is %s", result)
-	}
+	h.expectLinearizable(c, replica)
 }
 
 // READONLY switches the read barrier off.

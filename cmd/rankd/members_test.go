@@ -115,6 +115,7 @@ func TestNodeOfAnotherClusterIsKeptOut(t *testing.T) {
 
 	strangers := startCluster(t, 2)
 	strangers.nodes[0].insist("SET owner them", "+OK")
+	strangers.finish()
 	strangers.nodes[0].kill()
 	strangers.nodes[1].kill()
 	victim.dir = strangers.nodes[0].dir

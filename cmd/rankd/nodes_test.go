@@ -1,10 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -18,10 +21,14 @@ type node struct {
 	name, dir, clientPort string
 	raftAddress, front    string
 	flags                 []string
+	program               string // empty for the one under test
+	cluster               *cluster
 }
 
 func (n *node) spawn() {
-	n.process = spawn(n.t, binary, n.clientPort, n.dir, n.flags...)
+	n.process = spawn(n.t, cmp.Or(n.program, binary), n.clientPort, n.dir, n.flags...)
+	// Cleanups run last to first, so this one comes while every node is still there.
+	n.t.Cleanup(n.cluster.finish)
 }
 
 func (n *node) start() {
@@ -79,7 +86,8 @@ func (n *node) digest() string {
 
 type cluster struct {
 	*network
-	nodes []*node
+	nodes    []*node
+	finished bool
 }
 
 // steady keeps a slow machine from causing an election in a test that expects none.
@@ -99,6 +107,12 @@ func newCluster(t testing.TB) *cluster {
 
 func startCluster(t testing.TB, size int, flags ...string) *cluster {
 	t.Helper()
+	c := planCluster(t, size, flags...)
+	startAll(c.nodes)
+	return c
+}
+
+func planCluster(t testing.TB, size int, flags ...string) *cluster {
 	c := newCluster(t)
 	var peers []string
 	for range size {
@@ -108,7 +122,6 @@ func startCluster(t testing.TB, size int, flags ...string) *cluster {
 	for _, n := range c.nodes {
 		n.flags = append(n.flags, "--peers", strings.Join(peers, ","))
 	}
-	startAll(c.nodes)
 	return c
 }
 
@@ -123,7 +136,7 @@ func startAll(nodes []*node) {
 
 // plan adds a node, which has yet to be started.
 func (c *cluster) plan(flags ...string) *node {
-	n := &node{process: &process{t: c.t}, name: fmt.Sprint("n", len(c.nodes)+1), dir: c.t.TempDir()}
+	n := &node{process: &process{t: c.t}, name: fmt.Sprint("n", len(c.nodes)+1), dir: c.t.TempDir(), cluster: c}
 	n.clientPort, n.raftAddress = freePort(c.t), "127.0.0.1:"+freePort(c.t)
 	n.front = c.front(n.name, n.raftAddress)
 	n.flags = append([]string{"--node-id", n.name, "--raft-addr", n.raftAddress, "--raft-advertise", n.front}, flags...)
@@ -182,6 +195,40 @@ func (c *cluster) awaitRoles(voters, replicas int) {
 			up[status.RoleOf(m)] += count(m.IsUp() && m.MatchIndex > 0)
 		}
 		return up["leader"]+up["voter"] == voters && up["replica"] == replicas && len(status.Members) == voters+replicas
+	})
+}
+
+// finish ends every test of a cluster.
+func (c *cluster) finish() {
+	if !c.finished && !c.t.Failed() && !c.t.Skipped() {
+		c.finished = true
+		c.heal()
+		c.verify()
+	}
+}
+
+// verify runs `rankd cluster verify`, which must compare all the members that serve.
+func (c *cluster) verify() {
+	c.t.Helper()
+	serving := slices.DeleteFunc(slices.Clone(c.nodes), func(n *node) bool {
+		return !n.running() || !strings.Contains(n.output(), "ready to accept connections")
+	})
+	if len(serving) == 0 {
+		c.t.Fatal("no node is left to verify")
+	}
+	var output string
+	defer func() {
+		if c.t.Failed() {
+			c.t.Log(output)
+		}
+	}()
+	eventually(c.t, "the cluster is verified", func() bool {
+		printed, _ := exec.Command(binary, "cluster", "verify", "--addr", serving[0].address()).CombinedOutput()
+		output = string(printed)
+		if strings.Contains(output, "the nodes differ") {
+			c.t.Fatal("the nodes differ")
+		}
+		return !slices.ContainsFunc(serving, func(n *node) bool { return !regexp.MustCompile(`(?m)^` + n.name + ` +\d+ `).MatchString(output) })
 	})
 }
 

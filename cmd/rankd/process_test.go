@@ -26,21 +26,24 @@ const patience = time.Minute
 // binary is the real program, built once for all tests.
 var binary string
 
+// buildDir holds the programs that the tests build.
+var buildDir string
+
 var installed = flag.String("binary", "", "test this rankd, and build none")
 
 func TestMain(m *testing.M) { os.Exit(buildAndRun(m)) }
 
 func buildAndRun(m *testing.M) int {
+	var err error
+	if buildDir, err = os.MkdirTemp("", "rankd-test"); err != nil {
+		panic(err)
+	}
+	defer func() { _ = os.RemoveAll(buildDir) }()
 	if flag.Parse(); *installed != "" {
 		binary = *installed
 		return m.Run()
 	}
-	dir, err := os.MkdirTemp("", "rankd-test")
-	if err != nil {
-		panic(err)
-	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	binary = filepath.Join(dir, "rankd")
+	binary = filepath.Join(buildDir, "rankd")
 	build, _ := debug.ReadBuildInfo()
 	race := slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 	if output, err := exec.Command("go", "build", fmt.Sprint("-race=", race), "-o", binary, ".").CombinedOutput(); err != nil {

@@ -43,7 +43,10 @@ func serve(ctx context.Context, settings *config.Values, log *logging.Log) error
 	go secure.reloadOn(ctx, hangups, settings, logger)
 
 	figures, fatal := metrics.New(), func(err error) { exitThrough(log, err) }
-	node, err := openNode(ctx, raftfsm.Options{Dir: settings.Dir, Logger: logger, Fatal: fatal, Cluster: cluster, Observer: figures})
+	node, err := openNode(ctx, raftfsm.Options{
+		Dir: settings.Dir, Logger: logger, Fatal: fatal, Cluster: cluster, Observer: figures,
+		Version: version, HoldLevel: settings.HoldLevel == "yes", TrustClock: settings.TrustClock == "yes",
+	})
 	if errors.Is(err, context.Canceled) {
 		logger.Info("stopping")
 		return nil

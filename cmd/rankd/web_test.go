@@ -55,6 +55,7 @@ func TestANodeWithoutAQuorumIsHealthyButNotReady(t *testing.T) {
 	eventually(t, "the leader is missed", func() bool { return watched.status().Leader.ID == "" })
 	fetch(t, "http://"+address+"/readyz", http.StatusServiceUnavailable)
 	fetch(t, "http://"+address+"/healthz", http.StatusOK)
+	c.except(watched)[0].start()
 }
 
 func TestOnlyTheOwnerReadsTheConsole(t *testing.T) {

@@ -1,8 +1,7 @@
 package resp
 
 import (
-	"bytes"
-
+	"rankd/engine/internal/chunked"
 	"rankd/engine/internal/number"
 )
 
@@ -30,13 +29,19 @@ func Lower(c byte) byte {
 // ParseInt reads an integer as Redis does: only in its shortest spelling.
 func ParseInt(arg []byte) (n int, ok bool) { return number.ParseInt(arg) }
 
+// Append is the built-in append for data that may be as large as a command or a reply.
+// It copies in pieces, since one long copy can stop the whole process.
+func Append(buffer, data []byte) []byte { return chunked.Append(buffer, data) }
+
 // CloneArgs copies a command in two allocations.
 func CloneArgs(args [][]byte) [][]byte {
-	joined, clone := bytes.Join(args, nil), make([][]byte, len(args))
-	if joined == nil {
-		joined = []byte{}
+	sizeBytes := 0
+	for _, arg := range args {
+		sizeBytes += len(arg)
 	}
+	joined, clone := make([]byte, 0, sizeBytes), make([][]byte, len(args))
 	for i, arg := range args {
+		joined = Append(joined, arg)
 		clone[i], joined = joined[:len(arg):len(arg)], joined[len(arg):]
 	}
 	return clone

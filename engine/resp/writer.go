@@ -2,8 +2,11 @@
 package resp
 
 import (
+	"strconv"
+
 	"github.com/tidwall/redcon"
 
+	"rankd/engine/internal/chunked"
 	"rankd/engine/internal/number"
 )
 
@@ -62,7 +65,7 @@ func (w *Writer) grow(leastBytes int) {
 	}
 	for _, fraction := range [...]int{2, 8, 32} {
 		if size := max(leastBytes, cap(w.Buffer)+cap(w.Buffer)/fraction); w.Quota.Allows(size) {
-			w.Buffer = append(make([]byte, 0, size), w.Buffer...)
+			w.Buffer = Append(make([]byte, 0, size), w.Buffer)
 			return
 		}
 	}
@@ -73,7 +76,7 @@ func (w *Writer) grow(leastBytes int) {
 func (w *Writer) Rewind(n int) { w.Buffer, w.overflowed, w.overQuota = w.Buffer[:n], false, false }
 
 // Raw appends a reply that is already encoded.
-func (w *Writer) Raw(reply []byte) { w.Buffer = append(w.Buffer, reply...) }
+func (w *Writer) Raw(reply []byte) { w.Buffer = Append(w.Buffer, reply) }
 
 // OK appends the status OK.
 func (w *Writer) OK() { w.Buffer = redcon.AppendOK(w.Buffer) }
@@ -98,8 +101,14 @@ func (w *Writer) Flag(set bool) {
 
 // Bulk appends a string.
 func (w *Writer) Bulk(data []byte) {
-	if w.Fits(len(data)) {
+	const largeBytes = 1 << 20
+	switch {
+	case !w.Fits(len(data)):
+	case len(w.Buffer)+len(data) < largeBytes:
 		w.Buffer = redcon.AppendBulk(w.Buffer, data)
+	default:
+		w.Buffer = strconv.AppendInt(append(chunked.Grow(w.Buffer, len(data)+framingBytes), '$'), int64(len(data)), 10)
+		w.Buffer = append(Append(append(w.Buffer, "\r\n"...), data), "\r\n"...)
 	}
 }
 

@@ -1,8 +1,8 @@
 // Package chunked copies large slices a piece at a time.
 //
-// Go cannot preempt a goroutine inside one copy. When the garbage collector stops the
-// world during a copy of 100 MB, every other goroutine waits for that copy to end, and
-// so do Raft's heartbeats. Between two pieces the goroutine can be stopped at once.
+// Go cannot preempt a goroutine inside one copy. The garbage collector has to stop every
+// goroutine, and the allocation before a large copy is just what starts it. Then the whole
+// process waits for the copy to end, Raft's heartbeats included.
 package chunked
 
 // pieceLen items take about a millisecond, even if each page has to be faulted in.

@@ -2,6 +2,7 @@ package peer
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"encoding/json"
@@ -161,7 +162,11 @@ func (l *Link) dial(ctx context.Context, network, address string) (net.Conn, err
 	if l.secure == nil {
 		return conn, nil
 	}
-	config := l.secure.Clone()
+	config := l.secure
+	if current := config.GetConfigForClient; current != nil { // crypto/tls has no such hook for the end that dials.
+		config, _ = current(&tls.ClientHelloInfo{})
+	}
+	config = cmp.Or(config, l.secure).Clone()
 	if config.ServerName == "" {
 		config.ServerName, _, _ = net.SplitHostPort(address) // The dial has checked it.
 	}

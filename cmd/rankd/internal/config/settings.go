@@ -22,6 +22,7 @@ const CommandBytes = 128 << 20
 type Values struct {
 	Port, TLSPort                      int
 	HTTPAddress, Profiling             string
+	HoldLevel, TrustClock              string
 	LogLevel, LogFormat                string
 	Bind, Dir                          string
 	Password, ProtectedMode            string
@@ -94,6 +95,10 @@ func All() []Setting {
 			choice(func(v *Values) *string { return &v.LogLevel }, "debug", "info", "warn", "error")},
 		{"log-format", "text", "the form of the log's lines: `text|json`", atStart,
 			choice(func(v *Values) *string { return &v.LogFormat }, "text", "json")},
+		{"hold-level", "no", "keep the feature level, so that the previous version can still open the data", atStart,
+			toggle(func(v *Values) *string { return &v.HoldLevel })},
+		{"trust-clock", "no", "start even if the clock says that a single node last ran over 30 days ago", atStart,
+			toggle(func(v *Values) *string { return &v.TrustClock })},
 		{"requirepass", "", "the `password` that clients must give", mutable,
 			text(func(v *Values) *string { return &v.Password })},
 		{"protected-mode", "yes", "whether listening beyond loopback needs a password: `yes|no`", atStart,

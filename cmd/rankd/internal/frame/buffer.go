@@ -1,6 +1,10 @@
 package frame
 
-import "time"
+import (
+	"time"
+
+	"rankd/engine/resp"
+)
 
 const (
 	minBufferBytes = 4 << 10
@@ -64,7 +68,7 @@ func (r *Reader) grownSize() int {
 
 func (r *Reader) resize(size int) {
 	if rest := r.buffer[r.start:]; size != cap(r.buffer) {
-		r.buffer, r.args = append(make([]byte, 0, size), rest...), nil
+		r.buffer, r.args = resp.Append(make([]byte, 0, size), rest), nil
 	} else if r.start > 0 {
 		r.buffer = r.buffer[:copy(r.buffer, rest)]
 	}

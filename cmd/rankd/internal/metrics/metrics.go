@@ -63,6 +63,7 @@ func (m *Metrics) Handler(s *server.Server, node *raftfsm.Node) http.Handler {
 		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
 			scrape(out).server(s.Figures())
 			scrape(out).storage(node.Status())
+			scrape(out).clocks(node.ClockStatus())
 			scrape(out).raft(node.ClusterStatus(), node.Engine().Entries())
 		}))
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
@@ -119,7 +120,13 @@ func (s scrape) storage(status raftfsm.Status) {
 	s.gauge("disk_free_bytes", "Space left for the data folder.", float64(status.FreeDiskBytes))
 }
 
+func (s scrape) clocks(status raftfsm.ClockStatus) {
+	s.gauge("system_clock_ahead_seconds", "How far the system's clock is ahead of the time used in its place; 0 while it is followed.", status.SystemAhead.Seconds())
+	s.gauge("log_time_ahead_seconds", "How far the log's time is ahead of the clock, which stops expiry; normally 0.", status.LogAhead.Seconds())
+}
+
 func (s scrape) raft(status raftfsm.ClusterStatus, applied int) {
+	s.gauge("feature_level", "The feature level of the data.", float64(status.Level))
 	s.gauge("raft_is_leader", "Whether this node leads.", oneIf(status.IsLeader()))
 	s.gauge("raft_has_leader", "Whether this node knows a leader.", oneIf(status.Leader.ID != ""))
 	s.gauge("raft_term", "The current term.", float64(status.Term))

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net"
@@ -104,6 +105,14 @@ func (r *report) writeReplication() {
 	r.number("raft_term", int(status.Term))
 	r.number("raft_commit_index", int(status.CommitIndex))
 	r.number("raft_applied_entries", r.node.Engine().Entries())
+	r.number("feature_level", status.Level)
+	for i, m := range status.Members {
+		r.text(fmt.Sprint("raft_node", i), fmt.Sprintf("id=%s,version=%s,max_level=%d,hold_level=%d",
+			m.Name, cmp.Or(m.Release.Version, "unknown"), m.Release.MaxLevel, count(m.Release.HoldsLevel)))
+	}
+	clocks := r.node.ClockStatus()
+	r.number("system_clock_ahead_ms", int(clocks.SystemAhead.Milliseconds()))
+	r.number("log_time_ahead_ms", int(clocks.LogAhead.Milliseconds()))
 }
 
 // wait asks the leader, whose commit index covers every write that was answered.
@@ -139,6 +148,16 @@ func wait(c *client, args [][]byte) error {
 
 func raftStatus(c *client, _ [][]byte) error {
 	text, err := json.Marshal(c.server.node.LeaderStatus())
+	c.out.Verbatim(string(text))
+	return err
+}
+
+func raftVerify(c *client, _ [][]byte) error {
+	verification, err := c.server.node.Verify()
+	if err != nil {
+		return errorf("ERR %v", err)
+	}
+	text, err := json.Marshal(verification)
 	c.out.Verbatim(string(text))
 	return err
 }

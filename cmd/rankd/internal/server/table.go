@@ -99,6 +99,7 @@ func clusterCommands() []*command {
 		declare("wait", 3, 0, wait, "numreplicas timeout", "Waits until some other nodes have the connection's writes, and counts those that do.").having(waits),
 		container("raft", "Works with the cluster's members.",
 			declare("status", 2, admin, raftStatus, "", "Describes the cluster in JSON."),
+			declare("verify", 2, admin, raftVerify, "", "Compares the data of all nodes, and gives the result in JSON.").having(notInMulti),
 			declare("remove", 3, admin, raftRemove, "node-id", "Takes a node out for good.").having(notInMulti),
 			declare("transfer", -2, admin, raftTransfer, "[node-id]", "Makes another node the leader.").having(notInMulti),
 		),

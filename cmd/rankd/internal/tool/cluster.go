@@ -13,6 +13,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/urfave/cli/v3"
 
+	"rankd/engine"
 	"rankd/raftfsm"
 )
 
@@ -21,10 +22,11 @@ func Cluster(fatal func(error)) *cli.Command {
 	return &cli.Command{
 		Name: "cluster", Usage: "look at a cluster, or change its members", HideHelpCommand: true,
 		Action: func(context.Context, *cli.Command) error {
-			return errors.New("usage: rankd cluster status|remove|transfer|recover")
+			return errors.New("usage: rankd cluster status|verify|remove|transfer|recover")
 		},
 		Commands: []*cli.Command{
-			online(&cli.Command{Name: "status", Usage: "list the nodes, their roles and their lag", Before: needArguments(0, 0)}, printStatus),
+			online(&cli.Command{Name: "status", Usage: "list the nodes, their roles, versions and lag", Before: needArguments(0, 0)}, printStatus),
+			online(&cli.Command{Name: "verify", Usage: "compare the data of all nodes, while they serve", Before: needArguments(0, 0)}, verify),
 			online(&cli.Command{Name: "remove", Usage: "take a node out for good", ArgsUsage: "NODE-ID", Before: needArguments(1, 1)}, order),
 			online(&cli.Command{Name: "transfer", Usage: "make another node the leader", ArgsUsage: "[NODE-ID]", Before: needArguments(0, 1)}, order),
 			{
@@ -51,28 +53,59 @@ func order(ctx context.Context, command *cli.Command, client *redis.Client) erro
 	return nil
 }
 
+func askForJSON[T raftfsm.ClusterStatus | raftfsm.Verification](ctx context.Context, client *redis.Client, subcommand string, answer *T) error {
+	text, err := client.Do(ctx, "RAFT", subcommand).Text()
+	if err != nil {
+		return errors.New(strings.TrimPrefix(err.Error(), "ERR "))
+	}
+	return json.Unmarshal([]byte(text), answer)
+}
+
 func printStatus(ctx context.Context, _ *cli.Command, client *redis.Client) error {
 	var status raftfsm.ClusterStatus
-	text, err := client.Do(ctx, "RAFT", "STATUS").Text()
-	if err == nil {
-		err = json.Unmarshal([]byte(text), &status)
-	}
-	if err != nil {
+	if err := askForJSON(ctx, client, "STATUS", &status); err != nil {
 		return err
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprintln(table, "NODE\tROLE\tSTATE\tENTRIES BEHIND\tCLIENTS\tRAFT")
+	_, _ = fmt.Fprintln(table, "NODE\tROLE\tSTATE\tENTRIES BEHIND\tCLIENTS\tRAFT\tVERSION")
 	for _, m := range status.Members {
 		behind := "?"
 		if status.IsLeader() && m.MatchIndex > 0 {
 			behind = fmt.Sprint(status.LagOf(m))
 		}
-		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", m.Name, status.RoleOf(m), status.StateOf(m), behind, m.ClientAddress, m.Address)
+		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", m.Name, status.RoleOf(m), status.StateOf(m), behind, m.ClientAddress, m.Address,
+			cmp.Or(m.Release.Version, "?"))
 	}
-	if err := table.Flush(); err != nil || status.IsLeader() {
+	if err := table.Flush(); err != nil {
 		return err
 	}
-	return fmt.Errorf("%s reaches no leader", status.Self.Name)
+	level := max(status.Level, engine.FirstLevel) // The first release gives none.
+	fmt.Printf("\nThe feature level is %d.\n", level)
+	for _, m := range status.Members {
+		if note := levelNote(m.Release, level); note != "" {
+			fmt.Printf("%s %s.\n", m.Name, note)
+		}
+		if m.LastError != "" {
+			fmt.Printf("Last error for %s: %s\n", m.Name, strings.Join(strings.Fields(m.LastError), " "))
+		}
+	}
+	if !status.IsLeader() {
+		return fmt.Errorf("%s reaches no leader", status.Self.Name)
+	}
+	return nil
+}
+
+// levelNote says how a node stands in the way of the level, if it does.
+func levelNote(release raftfsm.Release, level int) string {
+	switch {
+	case release.MaxLevel != 0 && release.MaxLevel < level:
+		return fmt.Sprintf("knows only level %d, and cannot follow the cluster until it is upgraded", release.MaxLevel)
+	case release.MaxLevel == level && level < engine.NewestLevel:
+		return "knows no higher level"
+	case release.HoldsLevel:
+		return "keeps the level from rising, with --hold-level"
+	}
+	return ""
 }
 
 const recoveryRisks = `Recovery makes this node a new cluster of one.
