@@ -282,7 +282,8 @@ func unionExtent(inputs []extent) (total extent) {
 		}
 		longBytes := b.LongMembersBytes()
 		total = total.plus(extent{members: int(fresh * float64(input.members)), sizeBytes: int(fresh*float64(input.sizeBytes-longBytes)) + longBytes})
-		if counted[b] = true; len(probed) < maxProbed {
+		counted[b] = true
+		if len(probed) < maxProbed {
 			probed = append(probed, b)
 		}
 	}
@@ -301,7 +302,8 @@ func estimateMultiPop(numkeysAt int) estimator {
 	return func(m *estimate, args [][]byte) {
 		query, _ := parseMultiPop(args[numkeysAt:])
 		for _, name := range query.keys {
-			if m.pop(name, query.count); m.extentOf(name).board != nil {
+			m.pop(name, query.count)
+			if m.extentOf(name).board != nil {
 				return
 			}
 		}

@@ -42,10 +42,13 @@ type cachedScript struct {
 
 // fitInto keeps the cache to a small part of the engine's memory limit.
 func (c *scriptCache) fitInto(memoryLimitBytes int) {
-	const share = 16
+	const share, leastBytes = 16, 4 << 20
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.limitBytes = min(memoryLimitBytes/share, maxScriptBytes)
+	c.limitBytes = 0
+	if memoryLimitBytes > 0 {
+		c.limitBytes = min(max(memoryLimitBytes/share, leastBytes), maxScriptBytes)
+	}
 }
 
 func (c *scriptCache) resolve(shaOrSource []byte, bySHA bool) (*script.Program, error) {

@@ -3,7 +3,10 @@ package engine
 import (
 	"runtime"
 	"strconv"
+	"strings"
 	"testing"
+
+	"rankd/engine/internal/board"
 
 	"pgregory.net/rapid"
 )
@@ -61,6 +64,39 @@ func TestRefusingToCountAHugeStringDoesNotCopyIt(t *testing.T) {
 	for _, line := range []string{"INCR k", "INCRBYFLOAT k 1", "INCREX k", "INCREX k BYFLOAT 1"} {
 		if n := allocatedBytes(func() { c.run(line) }); n > 1<<20 {
 			t.Errorf("%s allocated %d bytes", line, n)
+		}
+	}
+}
+
+// maxmemory bounds the process only if the counted size is close to the true one.
+func TestSizeIsCloseToWhatTheHeapHolds(t *testing.T) {
+	var manyMembers, manyLengths command
+	for i := range 130 {
+		manyMembers = append(manyMembers, "1", "m"+strconv.Itoa(i)+"x")
+		manyLengths = append(manyLengths, "1", strings.Repeat("x", 1+i%60*4))
+	}
+	long := strings.Repeat("x", 257)
+	heapBytes := func() int {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int(stats.HeapAlloc)
+	}
+	for _, args := range []command{
+		{"SET", "", "1"}, {"SET", "", "1", "EX", "1000"}, {"ZADD", "", "1", "a"}, {"ZADD", "", "1", long[:65]}, {"ZADD", "", "1", long},
+		{"HSET", "", "a", "b"}, {"HSET", "", "a", long}, {"LB.CREATE", "", "RESET", "@daily"},
+		append(command{"ZADD", ""}, manyMembers...), append(command{"ZADD", ""}, manyLengths...),
+	} {
+		c := newClient(t, board.DefaultLayout())
+		c.call(args...) // The first may load zone data.
+		before := heapBytes()
+		for i := range 2000 {
+			args[1] = "k" + strconv.Itoa(i)
+			c.call(args...)
+			c.log = nil
+		}
+		if held, counted := heapBytes()-before, c.engine.SizeBytes(); held > counted*13/10 {
+			t.Errorf("%.30s: the heap holds %d bytes, and %d are counted", strings.Join(args, " "), held, counted)
 		}
 	}
 }

@@ -188,7 +188,8 @@ func (c *committer) propose(requests []*Request, batch *engine.Batch) (notDone [
 	if !requests[0].scripted { // Effects do not match their requests one to one.
 		batch.Answered = p.releaseFirst
 	}
-	if c.room.spend(len(p.entry)); c.Observer != nil {
+	c.room.spend(len(p.entry))
+	if c.Observer != nil && (len(requests) > 1 || requests[0].chore == nil) {
 		commands := 0
 		for _, request := range batch.Requests {
 			commands += len(request.Calls)

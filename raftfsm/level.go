@@ -15,7 +15,8 @@ func (n *Node) raiseLevel(surveyed ClusterStatus, fresh map[string]report) {
 		if m.ID == n.self.ID {
 			release = n.release()
 		}
-		if accepted = min(accepted, release.MaxLevel); release.HoldsLevel {
+		accepted = min(accepted, release.MaxLevel)
+		if release.HoldsLevel {
 			accepted = level
 			break
 		}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -46,6 +47,35 @@ func TestNoCommandTakesAClusterPastTheCeiling(t *testing.T) {
 	for _, n := range c.nodes {
 		n.expectPeakBelowCeiling(maxMemoryBytes)
 	}
+}
+
+// Values of one size cannot use the holes that those of another size have left.
+func TestHolesInTheHeapCountTowardsTheCeiling(t *testing.T) {
+	p := start(t, t.TempDir(), "--maxmemory", "64mb")
+	c := p.connect()
+	for _, sizeBytes := range []int{400, 480, 570, 680, 800, 1000, 1150, 1400, 1750, 2000} {
+		value := strings.Repeat("x", sizeBytes)
+		var deleted []string
+		for n, fits := 0, true; fits; {
+			args := []string{"MSET"}
+			for ; len(args) < 1000; n++ {
+				key := fmt.Sprint(sizeBytes, ":", n)
+				args = append(args, key, value)
+				if n%(8000/sizeBytes) != 0 {
+					deleted = append(deleted, key)
+				}
+			}
+			c.send(encode(args...))
+			fits = c.receive().kind == '+'
+		}
+		for keys := range slices.Chunk(deleted, 5000) {
+			c.send(encode(append([]string{"DEL"}, keys...)...))
+			c.expectNext(":")
+		}
+	}
+	p.expectPeakBelowCeiling(64 << 20)
+	c.expect("FLUSHALL", "+OK")
+	p.insistOnReply("SET k v", "+OK")
 }
 
 func TestAFollowerSendsAScriptsSourceOnlyOnce(t *testing.T) {

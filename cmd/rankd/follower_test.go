@@ -152,6 +152,7 @@ func TestWhatIsNotDoneIsSafeToSendAgain(t *testing.T) {
 	eventually(t, "the follower has no leader", func() bool { return client.info("master_link_status") == "down" })
 	client.send("MULTI\r\nINCR n\r\nEXEC\r\n")
 	client.expectNext("+OK", "+QUEUED", "nil")
+	leader.start()
 }
 
 func TestFollowerGivesUpOnALeaderThatItOnlyHears(t *testing.T) {

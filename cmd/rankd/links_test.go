@@ -151,16 +151,17 @@ func TestBothEndsSayWhyAJoinerCannotInstall(t *testing.T) {
 	snapshots := filepath.Join(joiner.dir, "snapshots")
 	joiner.awaitLog("waiting to form or join")
 	must(t, os.Remove(snapshots))
+	must(t, os.WriteFile(snapshots, nil, 0o600))
 	c.heal()
 
-	const cause = "no such file or directory"
+	const cause = "not a directory"
 	joiner.awaitLog(cause)
 	leader.awaitLog(cause)
 	for range 50 { // Neither a heartbeat nor the next attempt may clear it.
 		expectContains(t, leader.viewOf(joiner).LastError, "cannot send a snapshot", cause)
 		time.Sleep(10 * time.Millisecond)
 	}
-	must(t, os.Mkdir(snapshots, 0o750))
+	must(t, os.Remove(snapshots))
 	joiner.expectReady()
 	eventually(t, "the error is cleared", func() bool { return leader.viewOf(joiner).LastError == "" })
 	for _, n := range c.nodes {

@@ -75,6 +75,7 @@ func TestSentinelNamesAMasterWhileThereIsNoLeader(t *testing.T) {
 	survivor.spawn()
 	eventually(t, "the node listens", survivor.listens)
 	expectMaster(survivor)
+	leader.start()
 }
 
 func (p *process) listens() bool {

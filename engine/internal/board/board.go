@@ -269,7 +269,8 @@ func (b *Board) Shards() (shards []Shard) {
 // SizeBytes is the memory that the board holds.
 func (b *Board) SizeBytes() int {
 	if s := b.sharded; s != nil {
-		return s.arena.SizeBytes() + s.members.SizeBytes()
+		const structBytes = 864 // those of the board, its arena, its first shard and its index
+		return structBytes + s.arena.SizeBytes() + s.members.SizeBytes()
 	}
 	return cap(b.packed)
 }

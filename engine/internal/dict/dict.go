@@ -141,7 +141,8 @@ func (d *Dict) IsFrozen() bool { return d.table != nil && d.table.frozen != nil 
 // SizeBytes is the memory that the dict holds.
 func (d *Dict) SizeBytes() int {
 	if d.table != nil {
-		return d.table.fields.SizeBytes() + d.table.values.SizeBytes()
+		const structBytes = 368
+		return structBytes + d.table.fields.SizeBytes() + d.table.values.SizeBytes()
 	}
 	return cap(d.packed)
 }

@@ -46,7 +46,8 @@ func (d *Digester) Load(records []byte) (done bool, err error) {
 			_, _ = d.current.ordered.Write(r.Bytes())
 		case tagSmallValue, tagLargeValue:
 			h := readValueHeader(r)
-			if d.current = &d.small; tag == tagLargeValue {
+			d.current = &d.small
+			if tag == tagLargeValue {
 				d.current = &d.large
 			}
 			d.finish(d.current)

@@ -100,6 +100,9 @@ func (v *Value) sizeBytes(nameLen int) int {
 	if v.deadline != 0 {
 		sizeBytes += deadlineBytes + nameLen
 	}
+	if v.league.nextReset() != 0 { // Resets are indexed as deadlines are.
+		sizeBytes += deadlineBytes + nameLen
+	}
 	return sizeBytes
 }
 

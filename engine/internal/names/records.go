@@ -159,9 +159,11 @@ func (r *records) remove(handle uint32) (moved uint32) {
 }
 
 func (r *records) sizeBytes() int {
-	total := r.longNameBytes
+	const pageBytes, classBytes, sliceBytes = 112, 96, 24
+	// The allocator rounds each long name up, by a sixteenth on average.
+	total := r.longNameBytes + r.longNameBytes/16 + cap(r.pages)*pageBytes + cap(r.classes)*classBytes
 	for i := range r.pages {
-		total += r.pages[i].data.SizeBytes()
+		total += r.pages[i].data.SizeBytes() + cap(r.pages[i].longNames)*sliceBytes
 	}
 	return total
 }

@@ -15,6 +15,13 @@ func Ceiling(maxMemoryBytes int) int {
 	return maxMemoryBytes + maxMemoryBytes/2 + 256<<20
 }
 
+// Fragmented is the memory between live objects, which only objects of the same size can use.
+func Fragmented() int {
+	samples := []metrics.Sample{{Name: "/memory/classes/heap/unused:bytes"}}
+	metrics.Read(samples)
+	return int(samples[0].Value.Uint64())
+}
+
 // LimitCollector makes Go collect garbage before it takes the process past a ceiling,
 // which is 0 for none. mappedBytes is the memory outside the Go heap. A GOMEMLIMIT in
 // the environment takes precedence.

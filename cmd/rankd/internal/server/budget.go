@@ -3,6 +3,7 @@ package server
 import (
 	"errors"
 	"math"
+	"runtime"
 	"time"
 
 	"rankd/cmd/rankd/internal/budget"
@@ -13,6 +14,8 @@ import (
 const (
 	// reservedBytes of the ceiling are for the runtime, Pebble, Raft's queues and garbage.
 	reservedBytes = 96 << 20
+	// usualHoleBytes of them are for the holes that any heap has.
+	usualHoleBytes = reservedBytes / 4
 	// leastBudgetBytes lets an operator connect and delete when the data is far past maxmemory.
 	leastBudgetBytes = 16 << 20
 	// The tracking table may take one in this many bytes of the budget.
@@ -33,10 +36,37 @@ const (
 
 // setMemoryLimit shares out the ceiling of a maxmemory, which is 0 for none.
 func (s *Server) setMemoryLimit(maxMemoryBytes int) {
-	s.node.Engine().SetMemoryLimit(max(0, memory.Ceiling(maxMemoryBytes)-reservedBytes))
+	s.node.Engine().SetMemoryLimit(engineLimit(memory.Ceiling(maxMemoryBytes)))
 	select {
 	case s.memoryLimitChanged <- struct{}{}:
 	default:
+	}
+}
+
+// engineLimit leaves out the holes that deleted keys have left in the heap. The data's
+// size does not count them, and a client can make them as large as the data.
+func engineLimit(ceilingBytes int) int {
+	if ceilingBytes == 0 {
+		return 0
+	}
+	holeBytes := max(0, memory.Fragmented()-usualHoleBytes)
+	// The collector's slack and its records grow with the holes too.
+	return max(1, ceilingBytes-reservedBytes-holeBytes-holeBytes/3)
+}
+
+// holeRecount runs the collector after deletes, while holes keep writes out. Only a
+// collection shows which holes have joined up, and a server that refuses writes seldom needs one.
+type holeRecount struct {
+	at        time.Time
+	dataBytes int
+}
+
+func (h *holeRecount) refresh(e *engine.Engine) {
+	const interval = 2 * time.Second
+	if e.ClientMemoryBytes() < leastBudgetBytes && e.SizeBytes() != h.dataBytes && time.Since(h.at) > interval && memory.Fragmented() > usualHoleBytes {
+		h.dataBytes = e.SizeBytes()
+		runtime.GC()
+		h.at = time.Now()
 	}
 }
 
@@ -54,8 +84,11 @@ func (s *Server) poolBytes() int {
 
 // watchMemory keeps the clients and the collector within what the data leaves.
 func (s *Server) watchMemory() {
+	var holes holeRecount
 	for {
 		ceilingBytes := memory.Ceiling(s.settings.Load().MaxMemoryBytes)
+		holes.refresh(s.node.Engine())
+		s.node.Engine().SetMemoryLimit(engineLimit(ceilingBytes))
 		memory.LimitCollector(ceilingBytes, engine.MappedBytes())
 		s.tracking.SetMemoryLimit(s.budgetBytes() / trackingShare)
 		s.pool.Trim()

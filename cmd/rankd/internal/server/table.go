@@ -46,7 +46,7 @@ func connectionCommands() []*command {
 			declare("caching", 3, 0, clientCaching, "YES|NO", "Says whether to track the keys of the next command."),
 			declare("getredir", 2, 0, clientGetRedir, "", "Gives the connection that invalidations go to."),
 			declare("trackinginfo", 2, 0, clientTrackingInfo, "", "Describes the connection's tracking."),
-			declare("no-evict", 3, admin, clientSwitch, "ON|OFF", "Has no effect: clients are never evicted."),
+			declare("no-evict", 3, admin, clientSwitch, "ON|OFF", "Has no effect: any client can be evicted under maxmemory."),
 			declare("no-touch", 3, 0, clientSwitch, "ON|OFF", "Has no effect: access times are not kept."),
 		),
 	}

@@ -42,7 +42,7 @@ func verify(ctx context.Context, _ *cli.Command, client *redis.Client) error {
 	}
 	switch differ := len(slices.Compact(digests)) > 1; {
 	case differ && len(v.Keys) > 0:
-		return fmt.Errorf("the nodes differ after entry %d, for one in %s", v.Entries, describeKey(v.Keys[0]))
+		return fmt.Errorf("the nodes differ after entry %d, first in %s", v.Entries, describeKey(v.Keys[0]))
 	case differ:
 		return fmt.Errorf("the nodes differ after entry %d, in no key that still differs; run it again", v.Entries)
 	case failures != nil:
