@@ -69,8 +69,8 @@ func TestASnapshotHasTheFormatOfItsLevel(t *testing.T) {
 	}
 }
 
-func (c *client) split(key string, value string) (batch *Batch, parts [][]byte) {
-	batch = c.prepare(&Batch{Requests: []*Request{c.request(command{"SET", key, value})}})
+func (c *client) split(value string) (batch *Batch, parts [][]byte) {
+	batch = c.prepare(&Batch{Requests: []*Request{c.request(command{"SET", "k", value})}})
 	leading, last := batch.Parts()
 	if leading != nil {
 		parts = slices.Collect(leading)
@@ -80,11 +80,11 @@ func (c *client) split(key string, value string) (batch *Batch, parts [][]byte) 
 
 func TestALargeEntryComesInPartsAndSurvivesASnapshotBetweenThem(t *testing.T) {
 	c, value := newClient(t, tinyLayout()), strings.Repeat("0123456789", 350_000)
-	if _, parts := c.split("k", value); len(parts) != 1 {
+	if _, parts := c.split(value); len(parts) != 1 {
 		t.Fatalf("level 1 gave %d parts", len(parts))
 	}
 	c.upgrade()
-	batch, parts := c.split("k", value)
+	batch, parts := c.split(value)
 	if len(parts) != 4 {
 		t.Fatalf("got %d parts", len(parts))
 	}
@@ -106,8 +106,8 @@ func TestALargeEntryComesInPartsAndSurvivesASnapshotBetweenThem(t *testing.T) {
 func TestPartsOfALostEntryHaveNoEffect(t *testing.T) {
 	c := newClient(t, tinyLayout())
 	c.upgrade()
-	batch, ours := c.split("k", strings.Repeat("a", 2_500_000))
-	_, theirs := c.split("k", strings.Repeat("b", 2_500_000))
+	batch, ours := c.split(strings.Repeat("a", 2_500_000))
+	_, theirs := c.split(strings.Repeat("b", 2_500_000))
 	for _, log := range [][][]byte{{ours[0], c.entry("DEL other"), ours[1]}, {ours[1]}, {ours[0]}, {theirs[0], ours[1]}, theirs[:2]} {
 		c.replay(log...)
 		if c.engine.Apply(batch) {

@@ -86,7 +86,7 @@ func TestAFollowerSendsAScriptsSourceOnlyOnce(t *testing.T) {
 	client := followers[0].connect()
 	client.send(encode("SCRIPT", "LOAD", "return redis.call('incr', 'n') --"+strings.Repeat("x", sourceBytes)))
 	sha := client.receive().text
-	followers[0].awaitLevel("2")
+	followers[0].awaitNewestLevel()
 	// The calls take 100 KB, and their sources would take 200 MB.
 	c.stallAfter(leader.name, 20*sourceBytes)
 	client.send(strings.Repeat("EVALSHA "+sha+" 0\r\n", calls))

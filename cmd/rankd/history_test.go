@@ -359,7 +359,7 @@ func TestHistoriesAreLinearizableUnderFaultsWithMixedVersions(t *testing.T) {
 	}
 	goThroughFaults(t, c, someFaults, *faultCount/4)
 	c.nodes[0].restartAs(binary)
-	c.nodes[0].awaitLevel("2")
+	c.nodes[0].awaitNewestLevel()
 }
 
 // goThroughFaults takes each fault once, and then random ones up to a count.

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"rankd/engine"
 )
 
 // level1Commit is the release that stores format 1 and knows only feature level 1.
@@ -42,9 +44,10 @@ func (n *node) restartAs(program string, flags ...string) {
 	n.start()
 }
 
-func (n *node) awaitLevel(level string) {
+func (n *node) awaitNewestLevel() {
 	n.t.Helper()
-	eventually(n.t, n.name+" is at level "+level, func() bool { return strings.Contains(n.ask("INFO replication"), "feature_level:"+level+"\r") })
+	want := fmt.Sprintf("feature_level:%d\r", engine.NewestLevel)
+	eventually(n.t, n.name+" is at the newest level", func() bool { return strings.Contains(n.ask("INFO replication"), want) })
 }
 
 func startLevel1Cluster(t *testing.T) *cluster {
@@ -153,7 +156,7 @@ func TestHistoriesAreLinearizableThroughARollbackAndAnUpgrade(t *testing.T) {
 	})
 	c.nodes[2].restartAs(binary)
 	for _, n := range c.nodes {
-		n.awaitLevel("2")
+		n.awaitNewestLevel()
 	}
 	h.swapLarge(first)
 	h.awaitProgress()
@@ -178,7 +181,7 @@ func TestAMemberThatIsDownKeepsTheLevel(t *testing.T) {
 	absent.start()
 	absent.insist("GET k", "1")
 	others[0].insistOn("remove", absent.name)
-	others[0].awaitLevel("2")
+	others[0].awaitNewestLevel()
 	absent.kill()
 	c.nodes = others
 }
