@@ -31,9 +31,10 @@ func (e *Engine) admit(batch *Batch, view *dataView) {
 	var planned *Request
 	batch.refuseWhere(func(request *Request, call *Call) error {
 		if request != planned {
-			planned, plan.db = request, request.DB
+			planned = request
+			plan.selectDatabase(request.DB)
 		}
-		return plan.admit(call, entryCopies(batch, request))
+		return plan.admit(call, entryCopies(batch, request), request.forwarded != nil)
 	})
 	e.memory.admittedBytes.Store(int64(plan.need.total()))
 }
@@ -51,18 +52,23 @@ func entryCopies(batch *Batch, request *Request) int {
 }
 
 // admit adds a call to the estimate, unless the total would not fit.
-func (m *estimate) admit(call *Call, entryCopies int) error {
+func (m *estimate) admit(call *Call, entryCopies int, isForwarded bool) error {
 	before, db := m.need, m.db
-	m.need.keptBytes += callsBytes([]Call{*call})*entryCopies + call.argumentsNeed()
+	m.need.keep(callsBytes([]Call{*call})*entryCopies + call.argumentsNeed())
 	m.follow(call)
+	needBytes, replyBytes := m.need.total(), m.need.replyBytes+m.need.replyBytes/4
+	if isForwarded {
+		needBytes += replyBytes * forwardedReplyCopies
+	}
 	roomBytes := m.engine.freeWorkBytes()
-	if call.flags()&Grows == 0 {
+	if call.flags()&enlarges == 0 {
 		roomBytes = max(roomBytes, before.total()+lightBytes)
 	}
-	if call.flags()&Write == 0 || m.need.total() <= roomBytes && m.need.replyBytes <= max(lightBytes, m.engine.ClientMemoryBytes()) {
+	if call.flags()&Write == 0 || needBytes <= roomBytes && replyBytes <= max(lightBytes, m.engine.ClientMemoryBytes()) {
 		return nil
 	}
-	m.need, m.db = before, db
+	m.need = before
+	m.selectDatabase(db)
 	return errNoMemory
 }
 
@@ -122,6 +128,9 @@ func (x *execution) checkTrialMemory(call *Call) error {
 		for _, arg := range call.Args {
 			trial.HeldBytes += len(arg)
 		}
+	}
+	if call.Command.Flags&enlarges != 0 && trial.HeldBytes >= x.engine.freeWorkBytes() {
+		return errNoMemory
 	}
 	if !call.dependsOnData() {
 		return nil

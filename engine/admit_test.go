@@ -32,13 +32,13 @@ func (c *client) leaveRoomFor(workBytes int) {
 
 func TestAWriteThatWouldPassTheLimitNeverReachesTheLog(t *testing.T) {
 	c := newCrowdedClient(t, 10<<20)
-	copies := func(source string) string {
-		var lines strings.Builder
-		for i := range 25 {
-			lines.WriteString("; COPY " + source + " copy" + strconv.Itoa(i))
+	numbered := func(n int, lines string) (all string) {
+		for i := range n {
+			all += "; " + strings.ReplaceAll(lines, "#", strconv.Itoa(i))
 		}
-		return lines.String()
+		return all
 	}
+	copies := func(source string) string { return numbered(25, "COPY "+source+" copy#") }
 	for _, lines := range []string{
 		"SETRANGE k 104857600 x",
 		"SETRANGE k 6000000 x; SETRANGE l 6000000 x",
@@ -50,6 +50,9 @@ func TestAWriteThatWouldPassTheLimitNeverReachesTheLog(t *testing.T) {
 		"MOVE a 1; SELECT 1" + copies("a"),
 		"LB.CREATE a; LB.ROTATE a" + copies("a:season:1"),
 		"ZUNIONSTORE d 2 a b",
+		numbered(25, "SETRANGE k 3000000 x; RENAME k r#"),
+		numbered(16, "SELECT #; SETRANGE k 3000000 x"),
+		"ZADD x 1 a" + numbered(56, "LB.LOAD x x") + "; SETRANGE k 30000000 x",
 		strings.Repeat("ZRANGESTORE d a 0 -1; ZDIFFSTORE e 1 d; ", 2),
 		strings.Repeat("ZADD k 1 "+strings.Repeat("x", 65)+"; RENAME k l; ", 4000),
 	} {
@@ -75,8 +78,10 @@ func TestWritesThatFitAreAdmitted(t *testing.T) {
 		"SETRANGE d 1000000 x" + strings.Repeat("; SETRANGE d 999 y; APPEND d z", 100),
 		"ZADD a 1 new" + strings.Repeat("; ZRANGESTORE d a 0 9", 100),
 		strings.Repeat("ZRANGESTORE d a 0 5000; ", 10),
+		"ZADD a 2 newer" + strings.Repeat("; ZRANGESTORE d a 500 510 BYSCORE", 100),
 		"ZPOPMAX a 1000",
 		"LB.LOAD d b",
+		"DEL a small" + strings.Repeat("; APPEND small y; DEL small", 10),
 	} {
 		c.run("DEL d")
 		c.leaveRoomFor(10 << 20)
@@ -86,9 +91,26 @@ func TestWritesThatFitAreAdmitted(t *testing.T) {
 	}
 }
 
+// The estimate could not tell in which database the calls after it run.
+func TestASpanEndsAfterAWatchedTransactionThatSelects(t *testing.T) {
+	c := newClient(t, tinyLayout())
+	c.call("WATCH", "w")
+	for _, lines := range []string{"SELECT 1; SET q 1", "SELECT 1"} {
+		request := c.request(parseLines("SET a 1; COPY a b")...)
+		request.Calls = slices.Insert(request.Calls, 1, Exec(c.request(parseLines(lines)...).Calls, c.watches))
+		if span := c.engine.NextSpan(request); span.To > 2 {
+			t.Errorf("%s: got %+v", lines, span)
+		}
+	}
+}
+
 func TestDeletesAndSmallReadsGoOnWithNoMemoryLeft(t *testing.T) {
 	c := newCrowdedClient(t, 0)
-	expectPrefix(t, c.run("ZADD a 1 new"), "-OOM")
+	for _, line := range []string{
+		"ZADD a 1 new", "RENAME a a-much-longer-name", "EXPIRE a 100", `EVAL "redis.call('zrem', 'a', 'x') redis.call('set', 'k', 1)" 0`,
+	} {
+		expectPrefix(t, c.run(line), "-OOM")
+	}
 	c.expect("ZREMRANGEBYRANK a 0 9", "10")
 	c.expect(`EVAL_RO "return 1" 0`, "1")
 	c.expect(`EVAL "return redis.call('del', 'b')" 0`, "1")
@@ -106,6 +128,26 @@ func TestAPopWhoseReplyWouldNotFitKeepsItsMembers(t *testing.T) {
 		expectPrefix(t, c.run(line), "-OOM")
 	}
 	c.expect("ZCARD k", "100")
+}
+
+func TestAForwardedPopIsEitherRefusedOrAnswered(t *testing.T) {
+	args, outcomes := command{"ZADD", "k"}, map[string]bool{}
+	for i := range 100 {
+		args = append(args, "1", strconv.Itoa(i)+strings.Repeat("x", 100_000))
+	}
+	for workBytes := 20 << 20; workBytes < 50<<20; workBytes += 4 << 20 {
+		c := newClient(t, board.DefaultLayout())
+		c.call(args...)
+		c.leaveRoomFor(workBytes)
+		forwarder := c.engine.NewForwarder()
+		forwarder.Add(c.request(parseLine("ZPOPMAX k 100")))
+		requests, release, _ := c.engine.Receive(forwarder.Message(false))
+		outcomes[c.send(&requests[0])[0].String()[:4]] = true
+		release()
+	}
+	if len(outcomes) != 2 || !outcomes["-OOM"] || !outcomes[`["9x`] {
+		t.Errorf("the replies start with %v", outcomes)
+	}
 }
 
 func TestAReadIsRefusedBeforeItBuildsALargeResult(t *testing.T) {

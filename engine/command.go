@@ -20,11 +20,16 @@ const (
 	Blocks                     // waits for data, except in a transaction or a script
 	NoScript                   // cannot be called from a script
 
-	logged    // changes no data, but replay needs it
-	copying   // may grow the data by far more than its own size
-	rehearsed // is run in a trial, and only its effects are logged
-	publishes // is logged in a transaction or a script, so that it happens only if they do
-	schedules // computes season boundaries
+	logged       // changes no data, but replay needs it
+	copying      // may grow the data by far more than its own size
+	rehearsed    // is run in a trial, and only its effects are logged
+	publishes    // is logged in a transaction or a script, so that it happens only if they do
+	schedules    // computes season boundaries
+	relocates    // hands data from one key or database to another
+	addsDeadline // may index a key's name a second time
+
+	// enlarges has the commands that can add memory. Only those with Grows stop at maxmemory, as in Redis.
+	enlarges = Grows | relocates | addsDeadline
 )
 
 // Keys says which arguments of a command are keys.

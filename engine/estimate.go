@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"cmp"
 	"math/rand/v2"
 
 	"rankd/engine/internal/algebra"
@@ -19,26 +20,36 @@ type estimate struct {
 	// written has the keys that earlier calls will have changed. It goes by name alone,
 	// so that it follows a key into another database.
 	written map[string]extent
-	// resized has the strings whose new array has been counted.
+	// resized has the strings of the present database whose new array has been counted.
 	resized map[string]bool
 }
 
 type need struct {
 	keptBytes    int // stays until the entry has been applied, or for good
 	scratchBytes int // the most that any one call needs while it runs
-	replyBytes   int
+	replyBytes   int // is charged to a client, and so is not part of the total
 }
 
-func (n need) total() int { return n.keptBytes + n.scratchBytes + n.replyBytes }
+// sum saturates. A transaction can double a value again and again, and no total may overflow.
+func sum(a, b int) int {
+	const maxBytes = 1 << 56
+	return min(a+b, maxBytes)
+}
+
+func (n *need) keep(sizeBytes int) { n.keptBytes = sum(n.keptBytes, sizeBytes) }
+
+func (n *need) total() int { return n.keptBytes + n.scratchBytes }
 
 // extent is the size of a value.
 type extent struct {
 	members, sizeBytes int
 	board              *board.Board // nil unless the value is a board that exists as it is now
+	// addedTo, unless nil, is a board that the value will differ from only by some members.
+	addedTo *board.Board
 }
 
 func (a extent) plus(b extent) extent {
-	return extent{members: a.members + b.members, sizeBytes: a.sizeBytes + b.sizeBytes}
+	return extent{members: min(a.members+b.members, board.MaxLen), sizeBytes: sum(a.sizeBytes, b.sizeBytes)}
 }
 
 func (a extent) atLeast(b extent) extent {
@@ -51,7 +62,9 @@ func (a extent) resultBytes() int {
 	return a.sizeBytes + a.members*(algebra.RowBytes-orderBytes)
 }
 
-func extentOf(b *board.Board) extent { return extent{b.Len(), b.SizeBytes(), b} }
+func extentOf(b *board.Board) extent {
+	return extent{members: b.Len(), sizeBytes: b.SizeBytes(), board: b}
+}
 
 // An estimator adds what a command needs beyond its arguments. The arguments may be invalid.
 type estimator func(m *estimate, args [][]byte)
@@ -76,29 +89,46 @@ func (m *estimate) follow(call *Call) {
 		command.estimate(m, call.Args)
 	case command.Name == "select":
 		if db, err := parseDatabase(call.Args[1]); err == nil {
-			m.db = db
+			m.selectDatabase(db)
 		}
 	case command.Flags&Write != 0:
 		m.followWrite(call)
 	}
 }
 
-// followWrite assumes that a call gives each of its keys the largest of their values,
-// as a rename does, and all of its arguments.
+func (m *estimate) selectDatabase(db int) {
+	m.db = db
+	clear(m.resized)
+}
+
+// followWrite assumes that a call gives each of its keys all of its arguments. One that
+// moves data gives each the largest of their values too.
 func (m *estimate) followWrite(call *Call) {
 	names, _ := call.Command.KeysOf(call.Args)
-	var largest extent
+	added := extent{members: len(call.Args), sizeBytes: resp.ArgsBytes(call.Args) + call.unpackingNeed()}
+	var moved extent
 	for _, name := range names {
-		largest = largest.atLeast(m.extentOf(name))
+		delete(m.resized, string(name))
+		if call.Command.Flags&relocates != 0 {
+			moved = moved.atLeast(m.extentOf(name))
+		}
 	}
-	if call.Command.Flags&Grows != 0 {
-		largest = largest.plus(extent{members: len(call.Args), sizeBytes: resp.ArgsBytes(call.Args) + call.unpackingNeed()})
-	} else if len(names) > 2 { // It only deletes.
+	if call.Command.Flags&(Grows|relocates) == 0 {
 		return
 	}
 	for _, name := range names {
-		m.written[string(name)] = largest
+		old := m.extentOf(name)
+		value := old.atLeast(moved).plus(added)
+		if call.Command.Flags&relocates == 0 {
+			value.addedTo = cmp.Or(old.board, old.addedTo)
+		}
+		m.write(name, value)
 	}
+}
+
+func (m *estimate) write(name []byte, value extent) {
+	m.written[string(name)] = value
+	delete(m.resized, string(name))
 }
 
 func (m *estimate) extentOf(name []byte) extent {
@@ -109,6 +139,9 @@ func (m *estimate) extentOf(name []byte) extent {
 	}
 	if written, changes := m.written[string(name)]; changes {
 		found = found.atLeast(written)
+		if written.addedTo == key.Board() {
+			found.addedTo = written.addedTo
+		}
 	}
 	// The entry may end a season, which moves a board's members to its archive.
 	if at := bytes.LastIndex(name, []byte(keyspace.ArchiveInfix)); at >= 0 && !key.Exists() {
@@ -119,10 +152,8 @@ func (m *estimate) extentOf(name []byte) extent {
 }
 
 func (m *estimate) store(name []byte, value extent, scratchBytes int) {
-	const maxBytes = 1 << 48 // A transaction can double a value again and again, and the sums must not overflow.
-	value = extent{members: min(value.members, board.MaxLen), sizeBytes: min(value.sizeBytes, maxBytes)}
-	m.written[string(name)] = value.atLeast(m.extentOf(name))
-	m.need.keptBytes = min(m.need.keptBytes+value.sizeBytes, maxBytes)
+	m.write(name, value.atLeast(m.extentOf(name)))
+	m.need.keep(value.sizeBytes)
 	m.need.scratchBytes = max(m.need.scratchBytes, scratchBytes)
 }
 
@@ -133,9 +164,9 @@ func estimateLoad(m *estimate, args [][]byte) {
 	targetKey, sourceKey := m.engine.space.Find(m.db, args[1]), m.engine.space.Find(m.db, args[2])
 	handsOver := (target.members == 0 || len(args) == 4) && (targetKey.IsTied() || source.board != nil && !sourceKey.IsTied())
 	if !handsOver { // The target holds a copy before the source goes, with a tie for each member and blocks that are less full.
-		m.need.keptBytes += source.sizeBytes + source.sizeBytes/2
+		m.need.keep(source.sizeBytes + source.sizeBytes/2)
 	}
-	m.written[string(args[1])] = target.plus(source)
+	m.write(args[1], target.plus(source))
 }
 
 func estimateAppend(m *estimate, args [][]byte) {
@@ -157,10 +188,10 @@ func (m *estimate) resize(name []byte, sizeBytes int) {
 		addedBytes -= oldBytes
 		m.need.scratchBytes = max(m.need.scratchBytes, oldBytes)
 	}
-	if oldBytes > 0 { // A string that grows gets spare room.
+	if oldBytes > 0 && newBytes > oldBytes { // A string that grows gets spare room.
 		addedBytes += addedBytes / 4
 	}
-	m.need.keptBytes += addedBytes
+	m.need.keep(addedBytes)
 	m.written[string(name)], m.resized[string(name)] = extent{sizeBytes: newBytes}, true
 }
 
@@ -173,6 +204,10 @@ func estimateRangeStore(m *estimate, args [][]byte) {
 	case result.board != nil:
 		from, to := query.ranks(&bounds, result.board)
 		result = extentOfRange(result.board, from, to)
+	case result.addedTo != nil:
+		b := result.addedTo
+		from, to := query.ranks(&bounds, b)
+		result = extentOfRange(b, from, to).plus(extent{members: result.members - b.Len(), sizeBytes: result.sizeBytes - b.SizeBytes()})
 	case query.by == byRank && bounds.min.rank >= 0 && bounds.max.rank >= 0:
 		result = m.partOf(args[2], max(0, bounds.max.rank-bounds.min.rank))
 	case query.limit >= 0:
@@ -240,7 +275,7 @@ func combinedExtent(op operation, inputs []extent) (result extent, scratchBytes 
 	case difference:
 		for _, input := range inputs[1:] { // The smaller ones are listed in a table.
 			if input.board == nil || result.board == nil || input.board.Bulk() < result.board.Bulk() {
-				scratchBytes += input.sizeBytes
+				scratchBytes = sum(scratchBytes, input.sizeBytes)
 			}
 		}
 	}
@@ -315,6 +350,6 @@ func (m *estimate) pop(name []byte, count int) {
 	source, key := m.extentOf(name), m.engine.space.Find(m.db, name)
 	if count = min(count, source.members); count > 0 {
 		memberBytes := key.Board().MembersBytes() + max(0, source.sizeBytes-key.SizeBytes())
-		m.need.replyBytes += count * (framingBytes + memberBytes/source.members)
+		m.need.replyBytes = sum(m.need.replyBytes, count*(framingBytes+memberBytes/source.members))
 	}
 }

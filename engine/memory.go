@@ -99,13 +99,16 @@ type replyQuota struct {
 	allowedBytes int
 }
 
+// forwardedReplyCopies are the reply, the answer that it is copied into, and the answer
+// before, which may still be on its way to a follower.
+const forwardedReplyCopies = 3
+
 var _ resp.Quota = (*replyQuota)(nil)
 
 func (q *replyQuota) Allows(totalBytes int) bool {
-	const copies = 2 // The reply is copied into the answer.
 	if totalBytes > q.allowedBytes {
 		withSlack := totalBytes + totalBytes/8
-		if !q.grow(copies * (withSlack - q.allowedBytes)) {
+		if !q.grow(forwardedReplyCopies * (withSlack - q.allowedBytes)) {
 			return false
 		}
 		q.allowedBytes = withSlack

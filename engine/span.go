@@ -1,5 +1,7 @@
 package engine
 
+import "slices"
+
 // Span is the run of calls [From, To) that goes into the log next.
 type Span struct {
 	From, To int
@@ -24,6 +26,9 @@ func (e *Engine) NextSpan(request *Request) Span {
 		writes |= publishes
 	}
 	for i, call := range calls {
+		if i > span.From && calls[i-1].maySelect() { // The check of memory has to know each call's database.
+			break
+		}
 		flags := call.flags()
 		if flags&writes == 0 {
 			if flags&Fast == 0 && i > span.From {
@@ -47,6 +52,12 @@ func (e *Engine) NextSpan(request *Request) Span {
 		}
 	}
 	return span
+}
+
+// maySelect reports whether it depends on watches which database the call leaves selected.
+func (c *Call) maySelect() bool {
+	t := c.Transaction
+	return t != nil && t.watches.Len() > 0 && slices.ContainsFunc(t.Calls, func(inner Call) bool { return inner.Command.Name == "select" })
 }
 
 func (e *Engine) keyBytes(db int, call Call) (sizeBytes int) {

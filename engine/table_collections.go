@@ -43,7 +43,7 @@ func setCommands() []Command {
 	return []Command{
 		declare("sadd", -3, Write|Grows|Fast, oneKey, withKind(plain, sadd), members, "Adds members.").warming(board.Look),
 		declare("srem", -3, Write|Fast, oneKey, srem, members, "Removes members.").warming(board.Look),
-		declare("smove", 4, Write|Fast, twoKeys, smove, "source destination member", "Moves a member to another set."),
+		declare("smove", 4, Write|Fast|relocates, twoKeys, smove, "source destination member", "Moves a member to another set."),
 		declare("spop", -2, Write|Fast, oneKey, spop, "key [count]", "Takes out members at random.").estimatedBy(estimatePop, 3),
 		declare("scard", 2, ReadOnly|Fast, oneKey, withKind(plain, scard), "key", "Counts the members."),
 		declare("sismember", 3, ReadOnly|Fast, oneKey, withKind(plain, sismember), "key member", "Tells whether a member exists.").warming(board.Look),

@@ -8,10 +8,10 @@ func keyCommands() []Command {
 		declare("exists", -2, ReadOnly|Fast, allKeys, exists, "key [key ...]", "Counts the keys that exist."),
 		declare("touch", -2, ReadOnly|Fast, allKeys, exists, "key [key ...]", "Does the same as EXISTS."),
 		declare("type", 2, ReadOnly|Fast, oneKey, keyType, "key", "Names the type of a key."),
-		declare("rename", 3, Write, twoKeys, rename, "key newkey", "Renames a key, replacing any of the new name."),
-		declare("renamenx", 3, Write|Fast, twoKeys, renamenx, "key newkey", "Renames a key unless the new name is taken."),
+		declare("rename", 3, Write|relocates, twoKeys, rename, "key newkey", "Renames a key, replacing any of the new name."),
+		declare("renamenx", 3, Write|Fast|relocates, twoKeys, renamenx, "key newkey", "Renames a key unless the new name is taken."),
 		declare("copy", -3, Write|Grows|copying, twoKeys, copyKey, "source destination [DB index] [REPLACE]", "Copies a key, with its deadline.").estimatedBy(estimateCopy, 0),
-		declare("move", 3, Write|Fast, oneKey, moveKey, "key index", "Moves a key to another database."),
+		declare("move", 3, Write|Fast|relocates, oneKey, moveKey, "key index", "Moves a key to another database."),
 		declare("object|encoding", 3, ReadOnly, secondKey, objectEncoding, "key", "Gives Redis's name for the form that a value is in."),
 		declare("memory|usage", -3, ReadOnly, secondKey, memoryUsage, "key [SAMPLES count]", "Gives the bytes that a key takes."),
 		declare("randomkey", 1, ReadOnly, noKeys, randomKey, "", "Picks a key at random."),
@@ -42,10 +42,10 @@ func connectionCommands() []Command {
 func expiryCommands() []Command {
 	const when = " [NX|XX|GT|LT]"
 	return []Command{
-		declare("expire", -3, Write|Fast, oneKey, expire(inSeconds), "key seconds"+when, "Makes a key expire after some seconds."),
-		declare("pexpire", -3, Write|Fast, oneKey, expire(inMilliseconds), "key milliseconds"+when, "Makes a key expire after some milliseconds."),
-		declare("expireat", -3, Write|Fast, oneKey, expire(atSecond), "key unix-seconds"+when, "Makes a key expire at a time."),
-		declare("pexpireat", -3, Write|Fast, oneKey, expire(atMillisecond), "key unix-milliseconds"+when, "Makes a key expire at a time in milliseconds."),
+		declare("expire", -3, Write|Fast|addsDeadline, oneKey, expire(inSeconds), "key seconds"+when, "Makes a key expire after some seconds."),
+		declare("pexpire", -3, Write|Fast|addsDeadline, oneKey, expire(inMilliseconds), "key milliseconds"+when, "Makes a key expire after some milliseconds."),
+		declare("expireat", -3, Write|Fast|addsDeadline, oneKey, expire(atSecond), "key unix-seconds"+when, "Makes a key expire at a time."),
+		declare("pexpireat", -3, Write|Fast|addsDeadline, oneKey, expire(atMillisecond), "key unix-milliseconds"+when, "Makes a key expire at a time in milliseconds."),
 		declare("persist", 2, Write|Fast, oneKey, persist, "key", "Removes a key's deadline."),
 		declare("ttl", 2, ReadOnly|Fast, oneKey, ttl(inSeconds), "key", "Gives the seconds that a key has left."),
 		declare("pttl", 2, ReadOnly|Fast, oneKey, ttl(inMilliseconds), "key", "Gives the milliseconds that a key has left."),

@@ -11,7 +11,7 @@ func leaderboardCommands() []Command {
 			"key [ORDER DESC|ASC] [TIES MEMBER|FIRST|LAST] [KEEP BEST|LATEST|SUM] [CAP n] [RESET cron [TZ zone]] [ARCHIVE n]", "Sets a board's rules."),
 		declare(submitName, -4, Write|Grows|Fast, oneKey, lbSubmit,
 			"key member score [ID token]", "Applies the KEEP rule, and gives the score and the ranks before and after.").warming(board.Assign),
-		declare("lb.rotate", 2, Write|Fast, oneKey, lbRotate, "key", "Ends the season, and gives the archive's key."),
+		declare("lb.rotate", 2, Write|Fast|relocates, oneKey, lbRotate, "key", "Ends the season, and gives the archive's key."),
 		declare("lb.load", -3, Write|Grows|copying, twoKeys, lbLoad,
 			"destination source [REPLACE]", "Moves all members of a sorted set into a board, which keeps its rules.").estimatedBy(estimateLoad, 0),
 		declare("lb.tokens", -1, Write, noKeys, lbTokens, "[WINDOW seconds] [CAP n]", "Sets and gives the limits on the tokens of LB.SUBMIT."),

@@ -25,7 +25,7 @@ func stringCommands() []Command {
 		declare("get", 2, ReadOnly|Fast, oneKey, withString(get), "key", "Gives a string."),
 		declare("mget", -2, ReadOnly|Fast, allKeys, mget, "key [key ...]", "Gives several strings."),
 		declare("getdel", 2, Write|Fast, oneKey, withString(getdel), "key", "Gives a string and deletes it."),
-		declare("getex", -2, Write|Fast, oneKey, getex, "key ["+times+" | PERSIST]", "Gives a string and changes its deadline."),
+		declare("getex", -2, Write|Fast|addsDeadline, oneKey, getex, "key ["+times+" | PERSIST]", "Gives a string and changes its deadline."),
 		declare("getrange", 4, ReadOnly, oneKey, getrange, "key start stop", "Gives part of a string."),
 		declare("substr", 4, ReadOnly, oneKey, getrange, "key start stop", "Does the same as GETRANGE."),
 		declare("strlen", 2, ReadOnly|Fast, oneKey, withString(strlen), "key", "Gives the length of a string."),

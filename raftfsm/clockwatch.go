@@ -39,6 +39,16 @@ func (n *Node) reviewClock(status ClusterStatus, reports map[string]report) {
 	n.clock.review(others, status.countVoters(func(MemberStatus) bool { return true }), self.Voter)
 }
 
+// confirmClock comes before a node leads, since its clock may have been wrong from the start.
+func (n *Node) confirmClock() {
+	status := n.ClusterStatus()
+	silent := status.countVoters(func(m MemberStatus) bool { return m.Release == firstRelease })
+	reporting := status.countVoters(func(m MemberStatus) bool { return m.Release != firstRelease })
+	if !n.clock.confirmed.Load() && reporting > silent {
+		n.pollMembers(status)
+	}
+}
+
 // logClockChanges reports each fault when it begins and when it ends.
 func (n *Node) logClockChanges(before ClockStatus) (now ClockStatus) {
 	now = n.ClockStatus()

@@ -109,6 +109,12 @@ func (n *Node) commitForwarded(forwarded []engine.Request) (answers []byte, err 
 		requests[i].cutTo(n.engine.NextSpan(&forwarded[i]))
 	}
 	n.queue.submit(requests...)
+	const framingBytes = 32
+	sizeBytes := 0
+	for _, request := range requests {
+		sizeBytes += len(request.Out.Buffer) + framingBytes
+	}
+	answers = make([]byte, 0, sizeBytes)
 	for _, request := range requests {
 		answers = request.AppendAnswer(answers, request.Declined == "")
 	}

@@ -127,8 +127,11 @@ func (n *Node) tendMembers() {
 }
 
 // checkSoleVoter spares reads their barrier where nobody else can be elected.
+// It does not wait for a change of members, which may itself wait for the route: tendMembers checks again.
 func (n *Node) checkSoleVoter() {
-	n.membershipMu.Lock()
+	if !n.membershipMu.TryLock() {
+		return
+	}
 	defer n.membershipMu.Unlock()
 	n.soleVoter.Store(n.ClusterStatus().isSoleVoter() && n.settle(n.raft.Barrier(0)) == nil)
 }

@@ -84,9 +84,7 @@ func (n *Node) updateRoute() {
 			return
 		}
 		n.checkSoleVoter()
-		if !n.clock.confirmed.Load() { // The clock may have been wrong since the start.
-			n.pollMembers(n.ClusterStatus())
-		}
+		n.confirmClock()
 	}
 	n.setRoute(leader, term)
 }

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"rankd/raftfsm/internal/peer"
 )
 
 // Verification compares the data of all members after one entry of the log.
@@ -40,21 +42,19 @@ type DifferentKey struct {
 
 // Verify has the leader compare the data of all members, while they serve.
 func (n *Node) Verify() (v Verification, err error) {
-	err = n.withLeader(func(r *route) error {
-		if release := n.askMembers(MemberStatus{Member: r.leader})[r.leader.ID].Release; release == firstRelease {
-			return errCannotVerify(r.leader.Name)
+	for _, m := range n.ClusterStatus().Members {
+		// The report that was kept may be from before an upgrade.
+		if m.Release.MaxLevel <= firstRelease.MaxLevel && n.askMembers(m)[m.ID].Release == firstRelease {
+			return v, fmt.Errorf("%s runs version %s, which cannot take a digest; upgrade it first", m.Name, firstRelease.Version)
 		}
-		v, err = askLeader(n, r, verifyMethod, n.verifyMembers, none{})
-		if err != nil && !errors.Is(err, errNotLeader) {
-			return errors.New(err.Error())
+	}
+	err = n.withLeader(func(r *route) (err error) {
+		if v, err = askLeader(n, r, verifyMethod, n.verifyMembers, none{}); err != nil {
+			return peer.Refusal(fmt.Sprintf("the leader %s did not finish: %v", r.leader.Name, err)) // It is safe to repeat.
 		}
-		return err
+		return nil
 	})
 	return v, err
-}
-
-func errCannotVerify(name string) error {
-	return fmt.Errorf("%s runs version %s, which cannot take a digest; upgrade it first", name, firstRelease.Version)
 }
 
 func (n *Node) verifyMembers(none) (v Verification, err error) {
@@ -68,11 +68,6 @@ func (n *Node) verifyMembers(none) (v Verification, err error) {
 		return v, errors.New("another verification is running")
 	}
 	defer n.verifying.Unlock()
-	for id, report := range n.askMembers(status.Members...) {
-		if m, _ := status.member(id); report.Release == firstRelease {
-			return v, errCannotVerify(m.Name)
-		}
-	}
 	members, err := n.digestAll(r.calls, status, nil)
 	if err != nil {
 		return v, err

@@ -49,6 +49,20 @@ func TestNoCommandTakesAClusterPastTheCeiling(t *testing.T) {
 	}
 }
 
+func TestARestartDoesNotCountTheLogAsUsedMemory(t *testing.T) {
+	dir := t.TempDir()
+	p := start(t, dir)
+	c := p.connect()
+	for range 25 {
+		c.setLarge("k", 1<<20)
+	}
+	before := c.infoNumber("used_memory")
+	p.kill()
+	if after := start(t, dir).connect().infoNumber("used_memory"); after > before+2<<20 {
+		t.Errorf("used_memory went from %d to %d", before, after)
+	}
+}
+
 // Values of one size cannot use the holes that those of another size have left.
 func TestHolesInTheHeapCountTowardsTheCeiling(t *testing.T) {
 	p := start(t, t.TempDir(), "--maxmemory", "64mb")

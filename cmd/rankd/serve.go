@@ -23,7 +23,7 @@ const quickStart = 500 * time.Millisecond
 
 // serve runs a node until ctx ends or a client sends SHUTDOWN.
 func serve(ctx context.Context, settings *config.Values, log *logging.Log) error {
-	started, logger := time.Now(), log.Logger
+	started, startupBytes, logger := time.Now(), memory.Heap(), log.Logger
 	signal.Ignore(syscall.SIGPIPE) // Go would end the process when the log's reader goes away.
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
@@ -59,12 +59,15 @@ func serve(ctx context.Context, settings *config.Values, log *logging.Log) error
 	}
 	ctx, shutdown := context.WithCancel(ctx)
 	defer shutdown()
-	clients := server.New(node, settings, server.Options{Version: version, Logger: logger, Shutdown: shutdown, ObserveRequest: figures.ObserveRequest, Check: func(next *config.Values) error {
-		if capacity := clientCapacity(); next.MaxClients > capacity {
-			return fmt.Errorf("the limit on open files allows %d clients", capacity)
-		}
-		return checkProtection(next, endpoints)
-	}})
+	clients := server.New(node, settings, server.Options{
+		Version: version, StartupBytes: startupBytes, Logger: logger, Shutdown: shutdown, ObserveRequest: figures.ObserveRequest,
+		Check: func(next *config.Values) error {
+			if capacity := clientCapacity(); next.MaxClients > capacity {
+				return fmt.Errorf("the limit on open files allows %d clients", capacity)
+			}
+			return checkProtection(next, endpoints)
+		},
+	})
 
 	recovered := make(chan error, 1)
 	go func() { recovered <- node.Recover(ctx, clients) }()

@@ -2,6 +2,7 @@ package server
 
 import (
 	"errors"
+	"log/slog"
 	"math"
 	"runtime"
 	"time"
@@ -59,14 +60,19 @@ func engineLimit(ceilingBytes int) int {
 type holeRecount struct {
 	at        time.Time
 	dataBytes int
+	warnedAt  time.Time
 }
 
-func (h *holeRecount) refresh(e *engine.Engine) {
+func (h *holeRecount) refresh(e *engine.Engine, logger *slog.Logger) {
 	const interval = 2 * time.Second
 	if e.ClientMemoryBytes() < leastBudgetBytes && e.SizeBytes() != h.dataBytes && time.Since(h.at) > interval && memory.Fragmented() > usualHoleBytes {
 		h.dataBytes = e.SizeBytes()
 		runtime.GC()
 		h.at = time.Now()
+		if holeBytes := memory.Fragmented(); holeBytes > reservedBytes && time.Since(h.warnedAt) > time.Minute {
+			h.warnedAt = time.Now()
+			logger.Warn("holes that deleted keys have left in the heap leave little room for writes; a restart removes them", "holes", memory.Format(holeBytes))
+		}
 	}
 }
 
@@ -87,7 +93,7 @@ func (s *Server) watchMemory() {
 	var holes holeRecount
 	for {
 		ceilingBytes := memory.Ceiling(s.settings.Load().MaxMemoryBytes)
-		holes.refresh(s.node.Engine())
+		holes.refresh(s.node.Engine(), s.Logger)
 		s.node.Engine().SetMemoryLimit(engineLimit(ceilingBytes))
 		memory.LimitCollector(ceilingBytes, engine.MappedBytes())
 		s.tracking.SetMemoryLimit(s.budgetBytes() / trackingShare)

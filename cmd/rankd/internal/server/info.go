@@ -136,6 +136,7 @@ func (r *report) writeMemory() {
 	r.text("maxmemory_policy", "noeviction")
 	r.number("mem_clients_normal", r.pool.UsedBytes()+r.tracking.SizeBytes())
 	r.number("mem_clients_limit", count(r.values.MaxMemoryBytes > 0)*r.budgetBytes())
+	r.number("mem_fragmentation_bytes", memory.Fragmented())
 	r.text("mem_fragmentation_ratio", fmt.Sprintf("%.2f", float64(resident)/float64(used)))
 }
 

@@ -60,7 +60,9 @@ type Server struct {
 // Options is what a server needs beside its settings.
 type Options struct {
 	Version string
-	Logger  *slog.Logger
+	// StartupBytes is the part of used_memory that is not data. It must not include what opening the log has left behind.
+	StartupBytes int
+	Logger       *slog.Logger
 	// Check refuses settings that CONFIG SET must not put in force.
 	Check func(*config.Values) error
 	// ObserveRequest takes the time from some input to its replies.
@@ -72,7 +74,7 @@ type Options struct {
 // New makes a server, which has yet to be given a listener. Close must be called.
 func New(node *raftfsm.Node, settings *config.Values, options Options) *Server {
 	s := &Server{
-		Options: options, node: node, commands: newCommandTable(), stats: newStats(),
+		Options: options, node: node, commands: newCommandTable(), stats: newStats(options.StartupBytes),
 		tracking: tracking.NewTable(), blocking: blocking.NewDispatcher(node),
 		clients: map[int]*client{}, closed: make(chan struct{}),
 		replyTurn: make(chan struct{}, 1), memoryLimitChanged: make(chan struct{}, 1),

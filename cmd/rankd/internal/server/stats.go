@@ -31,10 +31,10 @@ type commandStats struct {
 	calls, nanoseconds, rejected, failed atomic.Int64
 }
 
-func newStats() *stats {
+func newStats(startupBytes int) *stats {
 	var id [20]byte
 	_, _ = rand.Read(id[:]) // It never fails.
-	return &stats{started: time.Now(), runID: hex.EncodeToString(id[:]), startupBytes: memory.Heap(), errors: map[string]int{}}
+	return &stats{started: time.Now(), runID: hex.EncodeToString(id[:]), startupBytes: startupBytes, errors: map[string]int{}}
 }
 
 // clock is the time since the start, which is cheaper to read than the date.

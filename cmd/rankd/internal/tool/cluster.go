@@ -102,7 +102,7 @@ func levelNote(release raftfsm.Release, level int) string {
 		return fmt.Sprintf("knows only level %d, and cannot follow the cluster until it is upgraded", release.MaxLevel)
 	case release.MaxLevel == level && level < engine.NewestLevel:
 		return "knows no higher level"
-	case release.HoldsLevel:
+	case release.HoldsLevel && level < release.MaxLevel:
 		return "keeps the level from rising, with --hold-level"
 	}
 	return ""
