@@ -23,7 +23,7 @@ type Snapshot struct {
 	walk      *keyspace.Snapshot
 	stepBytes int
 	level     int
-	assembly  assembly
+	assembly  *assembly
 }
 
 // Snapshot fixes the moment, and reads no key. It must be called between entries, and
@@ -31,7 +31,7 @@ type Snapshot struct {
 func (e *Engine) Snapshot() *Snapshot {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return &Snapshot{engine: e, walk: e.space.StartSnapshot(), stepBytes: snapshotStepBytes, level: e.Level(), assembly: e.assembly}
+	return &Snapshot{engine: e, walk: e.space.StartSnapshot(), stepBytes: snapshotStepBytes, level: e.Level(), assembly: new(e.assembly)}
 }
 
 // Save writes the snapshot, once. It holds no lock while it calls w.
@@ -48,7 +48,7 @@ func (s *Snapshot) Save(w io.Writer) error {
 			return err
 		}
 	}
-	s.assembly = assembly{}
+	s.assembly = nil
 	return s.eachStep(func(records []byte) error { return wire.WriteFrame(w, records) })
 }
 
