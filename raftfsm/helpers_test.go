@@ -46,8 +46,11 @@ func start(t *testing.T, fs vfs.FS, policy savePolicy) *Node {
 }
 
 // run sends command lines as one pipeline, and returns the replies with spaces for line breaks.
-func run(n *Node, lines ...string) string {
+func run(n *Node, lines ...string) string { return runAs(n, nil, lines...) }
+
+func runAs(n *Node, caller engine.Caller, lines ...string) string {
 	var request Request
+	request.Caller = caller
 	request.Out = &resp.Writer{LimitBytes: math.MaxInt}
 	commands := engine.Commands()
 	for _, line := range lines {

@@ -10,6 +10,8 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
+
+	"rankd/engine"
 )
 
 func TestSnapshotsStartByThemselvesAndTruncateTheLog(t *testing.T) {
@@ -34,14 +36,45 @@ func TestSnapshotsStartByThemselvesAndTruncateTheLog(t *testing.T) {
 	must(t, n.Close())
 }
 
-func TestEstimatedReplayIsPartOfTheTimeThatPassed(t *testing.T) {
-	started := time.Now()
+// holdingCaller keeps the engine locked during its request, for as long as hold takes.
+type holdingCaller struct{ hold func() }
+
+func (c holdingCaller) Starting()                   { c.hold() }
+func (holdingCaller) Ran(*engine.Call, error, bool) {}
+func (holdingCaller) RanElsewhere([]engine.Call)    {}
+
+func TestEstimatedReplayCountsApplyingAndNotWaitingForTheEngine(t *testing.T) {
+	const pause = 50 * time.Millisecond
 	n := start(t, vfs.NewMem(), neverSave)
-	run(n, "zincrby board 1 x")
-	must(t, n.Close())
-	if estimate, passed := n.saver.log.applyTime, time.Since(started); estimate <= 0 || estimate > passed {
-		t.Errorf("replay is put at %v after %v", estimate, passed)
+	estimate := func() time.Duration {
+		must(t, n.settle(n.raft.Barrier(0))) // A write is answered before its time is noted.
+		n.saver.mu.Lock()
+		defer n.saver.mu.Unlock()
+		return n.saver.log.applyTime
 	}
+	before := estimate()
+	runAs(n, holdingCaller{func() { time.Sleep(pause) }}, "zincrby board 1 x")
+	if took := estimate() - before; took < pause {
+		t.Errorf("an entry that took %v to apply added %v", pause, took)
+	}
+
+	before = estimate()
+	reading, freed := make(chan struct{}), make(chan time.Time, 1)
+	last := n.raft.LastIndex()
+	go runAs(n, holdingCaller{func() {
+		close(reading)
+		for n.raft.CommitIndex() == last {
+			time.Sleep(time.Millisecond)
+		}
+		time.Sleep(pause)
+		freed <- time.Now()
+	}}, "zcard board")
+	<-reading
+	run(n, "zincrby board 1 x")
+	if took, sinceFreed := estimate()-before, time.Since(<-freed); took > sinceFreed {
+		t.Errorf("an entry added %v, although the engine has been free for only %v", took, sinceFreed)
+	}
+	must(t, n.Close())
 }
 
 func TestSaveWorksWithNothingNew(t *testing.T) {
