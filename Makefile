@@ -41,7 +41,7 @@ test:
 	go test ./...
 
 soak:
-	go test ./cmd/rankd -run 'Histories' -timeout 2h -faults 400 -fault-seed $(RAPID_SEED) -v
+	go test ./cmd/rankd/e2e -run 'Histories' -timeout 2h -faults 400 -fault-seed $(RAPID_SEED) -v
 
 bench: build
 	go run ./bench --rankd bin/rankd $(ARGS)

@@ -10,7 +10,7 @@ func Reference() string {
 	var page strings.Builder
 	page.WriteString("# Commands\n\nThese answer as in Redis 8.8, apart from what [compatibility.md](compatibility.md) lists. The `LB.*`\n" +
 		"commands are rankd's own: see [leaderboards.md](leaderboards.md). This page is\n" +
-		"generated from the command tables: `go test ./cmd/rankd -run Reference -update`.\n")
+		"generated from the command tables: `go test ./cmd/rankd/e2e -run Reference -update`.\n")
 	commands := newCommandTable().sorted
 	for _, group := range [][2]string{
 		{"sorted-set", "Sorted sets"}, {"leaderboard", "Leaderboards"}, {"string", "Strings and counters"}, {"hash", "Hashes"}, {"set", "Sets"},

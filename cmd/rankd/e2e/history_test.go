@@ -1,0 +1,409 @@
+package e2e
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"flag"
+	"fmt"
+	"io"
+	"math"
+	"math/rand/v2"
+	"net"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/anishathalye/porcupine"
+)
+
+var (
+	faultCount = flag.Int("faults", 0, "how many faults the histories go through (default one of each kind)")
+	faultSeed  = flag.Uint64("fault-seed", 1, "the seed of the faults and the clients")
+)
+
+// access is a read of a key, or a swap of its value for a token that is used once.
+type access struct {
+	key, token string // no token for a read
+	marked     bool   // the token is also added to the board "done", atomically
+}
+
+type outcome struct {
+	old   string
+	known bool
+}
+
+var registers = porcupine.Model{
+	Partition: func(history []porcupine.Operation) (parts [][]porcupine.Operation) {
+		byKey := map[string][]porcupine.Operation{}
+		for _, op := range history {
+			byKey[op.Input.(access).key] = append(byKey[op.Input.(access).key], op)
+		}
+		for _, part := range byKey {
+			parts = append(parts, part)
+		}
+		return parts
+	},
+	Init: func() any { return "nil" },
+	Step: func(state, input, output any) (bool, any) {
+		a, o := input.(access), output.(outcome)
+		return !o.known || o.old == state, cmp.Or(a.token, state.(string))
+	},
+}
+
+// history is what some clients have asked and been told.
+type history struct {
+	t        *testing.T
+	began    time.Time
+	answered atomic.Int64
+
+	mu             sync.Mutex
+	known, unknown []porcupine.Operation
+	refused        []access
+}
+
+func (h *history) clock() int64 { return int64(time.Since(h.began)) }
+
+func (h *history) record(a access, calledAt int64, r reply, err error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	text := r.String()
+	op := porcupine.Operation{Input: a, Call: calledAt, Return: h.clock(), Output: outcome{text, true}}
+	switch {
+	case err != nil || strings.HasPrefix(text, "-UNKNOWN"):
+		op.Return, op.Output = math.MaxInt64, outcome{}
+		h.unknown = append(h.unknown, op)
+	case strings.HasPrefix(text, "-TRYAGAIN"), strings.HasPrefix(text, "-LOADING"):
+		h.refused = append(h.refused, a)
+	case text != "nil" && !strings.HasPrefix(text, a.key+"/"):
+		h.t.Errorf("%+v got %q, which is not its reply", a, text)
+	default:
+		h.known = append(h.known, op)
+		h.answered.Add(1)
+	}
+}
+
+// check leaves out the lost writes that nobody saw, which spares the checker their orderings.
+func (h *history) check() porcupine.CheckResult {
+	operations, seen := h.known, map[string]bool{}
+	for _, op := range h.known {
+		seen[op.Output.(outcome).old] = true
+	}
+	for _, op := range h.unknown {
+		if seen[op.Input.(access).token] {
+			operations = append(operations, op)
+		}
+	}
+	for _, a := range h.refused {
+		if seen[a.token] {
+			h.t.Errorf("%s was said to be not done, and was read later", a.token)
+		}
+	}
+	return porcupine.CheckOperationsTimeout(registers, operations, 5*patience)
+}
+
+func (h *history) checkMarks(c *connection) {
+	done := map[string]bool{}
+	for _, member := range c.do("ZRANGE done 0 -1").items {
+		done[member.text] = true
+	}
+	for _, op := range h.known {
+		if a := op.Input.(access); a.marked && !done[a.token] {
+			h.t.Errorf("%s was acknowledged, and is missing", a.token)
+		}
+	}
+	for _, a := range h.refused {
+		if done[a.token] {
+			h.t.Errorf("%s was said to be not done, and is there", a.token)
+		}
+	}
+	if twice := c.do("ZRANGEBYSCORE done 2 inf"); len(twice.items) > 0 {
+		h.t.Errorf("these were done twice: %s", twice)
+	}
+}
+
+// step is an access as commands. The last reply holds its outcome.
+type step struct {
+	access
+	raw     string
+	replies int
+}
+
+func drawStep(random *rand.Rand, token string) step {
+	key := fmt.Sprint("k", random.IntN(6))
+	token = key + "/" + token
+	switch random.IntN(8) {
+	case 0, 1:
+		return step{access{key, token, false}, encode("SET", key, token, "GET"), 1}
+	case 2:
+		return step{access{key, token, true}, "MULTI\r\n" + encode("SET", key, token, "GET") + encode("ZINCRBY", "done", "1", token) + "EXEC\r\n", 4}
+	case 3:
+		const script = "redis.call('zincrby','done',1,ARGV[1]) return redis.call('set',KEYS[1],ARGV[1],'get')"
+		return step{access{key, token, true}, encode("EVAL", script, "1", key, token), 1}
+	case 4:
+		return step{access{key: key}, encode("EVAL", "return redis.call('get',KEYS[1])", "1", key), 1}
+	}
+	return step{access{key: key}, encode("GET", key), 1}
+}
+
+// runClient sends pipelines to one node, over as many connections as it takes.
+func (h *history) runClient(ctx context.Context, id int, address string) {
+	random, sent := rand.New(rand.NewPCG(*faultSeed, uint64(id))), 0
+	for ; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
+		socket, err := net.Dial("tcp", address)
+		if err != nil {
+			continue
+		}
+		for reader := bufio.NewReader(socket); err == nil && ctx.Err() == nil; time.Sleep(5 * time.Millisecond) {
+			var steps []step
+			var raw string
+			for range 1 + random.IntN(4) {
+				sent++
+				steps = append(steps, drawStep(random, fmt.Sprint(id, "-", sent)))
+				raw += steps[len(steps)-1].raw
+			}
+			calledAt := h.clock()
+			_ = socket.SetDeadline(time.Now().Add(patience))
+			_, err = io.WriteString(socket, raw)
+			for _, s := range steps {
+				var r reply
+				for i := 0; i < s.replies && err == nil; i++ {
+					r, err = readReply(reader)
+				}
+				if len(r.items) > 0 {
+					r = r.items[0]
+				}
+				h.record(s.access, calledAt, r, err)
+			}
+		}
+		_ = socket.Close()
+	}
+}
+
+func (h *history) awaitProgress() {
+	h.t.Helper()
+	from := h.answered.Load()
+	eventually(h.t, "clients are answered", func() bool { return h.answered.Load() > from+150 })
+}
+
+// A fault returns once it is over.
+type fault struct {
+	name string
+	run  func(c *cluster, h *history, leader, follower, replica *node)
+}
+
+// outlast waits until the others have replaced a leader and served for a while.
+func outlast(c *cluster, h *history, lost ...*node) {
+	leaderOf(c.except(lost...))
+	h.awaitProgress()
+}
+
+var faults = []fault{
+	{"kill the leader", func(c *cluster, h *history, leader, _, _ *node) {
+		leader.kill()
+		outlast(c, h, leader)
+		leader.start()
+	}},
+	{"kill a follower", func(_ *cluster, h *history, _, follower, _ *node) {
+		follower.kill()
+		h.awaitProgress()
+		follower.start()
+	}},
+	{"kill all", func(c *cluster, _ *history, _, _, _ *node) {
+		for _, n := range c.nodes {
+			n.kill()
+		}
+		startAll(c.nodes)
+	}},
+	{"pause the leader", func(c *cluster, h *history, leader, _, _ *node) {
+		must(c.t, leader.cmd.Process.Signal(syscall.SIGSTOP))
+		outlast(c, h, leader)
+		must(c.t, leader.cmd.Process.Signal(syscall.SIGCONT))
+	}},
+	{"cut off the leader", func(c *cluster, h *history, leader, _, _ *node) {
+		c.isolate(leader)
+		outlast(c, h, leader)
+	}},
+	{"cut off the leader with a non-voter", func(c *cluster, h *history, leader, _, replica *node) {
+		c.isolate(leader, replica)
+		outlast(c, h, leader, replica)
+	}},
+	{"drop what is sent to the leader", func(c *cluster, h *history, leader, _, _ *node) {
+		for _, n := range c.except(leader) {
+			c.cut(n.name, leader.name)
+		}
+		outlast(c, h, leader)
+	}},
+	{"drop what the leader sends to one follower", func(c *cluster, h *history, leader, follower, _ *node) {
+		c.cut(leader.name, follower.name)
+		follower.insist(`EVAL_RO "return 1" 0`, "-TRYAGAIN the command was not done: there is no leader")
+		h.awaitProgress()
+	}},
+	{"stop the leader", func(_ *cluster, h *history, leader, _, _ *node) {
+		leader.terminate()
+		h.awaitProgress()
+		leader.start()
+	}},
+	{"transfer", func(_ *cluster, _ *history, _, follower, replica *node) {
+		replica.ask("RAFT TRANSFER " + follower.name)
+	}},
+	{"wipe a follower after a snapshot", func(c *cluster, _ *history, _, follower, _ *node) {
+		follower.kill()
+		follower.wipe()
+		truncateLogs(c.except(follower))
+		follower.start()
+	}},
+	{"delay a follower and kill the leader", func(c *cluster, h *history, leader, follower, _ *node) {
+		c.slowDown(follower, 100*time.Millisecond, 0)
+		h.awaitProgress()
+		leader.kill()
+		leaderOf(c.except(leader))
+		leader.start()
+	}},
+	{"delay the leader", func(c *cluster, h *history, leader, _, _ *node) {
+		c.slowDown(leader, 40*time.Millisecond, 0)
+		h.awaitProgress()
+	}},
+	{"throttle the leader under large values", func(c *cluster, h *history, leader, follower, _ *node) {
+		c.slowDown(leader, 0, fiftyMegabits)
+		h.swapLarge(follower)
+		h.awaitProgress()
+	}},
+	{"kill the leader while a large value is on its way", func(c *cluster, h *history, leader, follower, _ *node) {
+		c.slowDown(follower, 0, fiftyMegabits)
+		var writer sync.WaitGroup
+		writer.Go(func() { h.swapLarge(leader) })
+		h.awaitProgress()
+		leader.kill()
+		writer.Wait()
+		outlast(c, h, leader)
+		leader.start()
+	}},
+}
+
+const fiftyMegabits = 50_000_000 / 8 // bytes a second
+
+// slowDown makes all the links of one node slow.
+func (c *cluster) slowDown(n *node, roundTrip time.Duration, bytesPerSecond int) {
+	for _, other := range c.except(n) {
+		c.slow(n.name, other.name, roundTrip, bytesPerSecond)
+	}
+}
+
+// swapLarge is a marked swap in one transaction with a value of 3 MB, which the
+// nodes' digests cover.
+func (h *history) swapLarge(n *node) {
+	socket, err := net.Dial("tcp", n.address())
+	if err != nil {
+		return
+	}
+	defer func() { _ = socket.Close() }()
+	calledAt := h.clock()
+	a := access{"k0", fmt.Sprint("k0/large-", calledAt), true}
+	_ = socket.SetDeadline(time.Now().Add(patience))
+	_, err = io.WriteString(socket, "MULTI\r\n"+encode("SET", a.key, a.token, "GET")+encode("ZINCRBY", "done", "1", a.token)+
+		encode("SET", "large", strings.Repeat(a.token, 3<<20/len(a.token)))+"EXEC\r\n")
+	var r reply
+	for i, reader := 0, bufio.NewReader(socket); i < 5 && err == nil; i++ {
+		r, err = readReply(reader)
+	}
+	if len(r.items) > 0 {
+		r = r.items[0]
+	}
+	h.record(a, calledAt, r, err)
+}
+
+// recordHistory runs two clients on each node, until stop has returned.
+func recordHistory(t *testing.T, c *cluster) (h *history, stop func()) {
+	h = &history{t: t, began: time.Now()}
+	ctx, cancel := context.WithCancel(t.Context())
+	var clients sync.WaitGroup
+	for id := range 2 * len(c.nodes) {
+		address := c.nodes[id/2].address()
+		clients.Go(func() { h.runClient(ctx, id+1, address) })
+	}
+	return h, func() {
+		cancel()
+		clients.Wait()
+	}
+}
+
+func (h *history) expectLinearizable(c *cluster, reader *node) {
+	expectEqualData(c.nodes)
+	h.t.Logf("%d answered, %d not done, %d unknown", len(h.known), len(h.refused), len(h.unknown))
+	eventually(h.t, "the board is read", func() bool { return strings.HasPrefix(reader.ask("ZCARD done"), ":") })
+	h.checkMarks(reader.connect())
+	if result := h.check(); result != porcupine.Ok {
+		h.t.Errorf("the history is %s", result)
+	}
+}
+
+func TestHistoriesAreLinearizableUnderFaults(t *testing.T) {
+	t.Parallel()
+	goThroughFaults(t, startCluster(t, 3), faults, *faultCount)
+}
+
+// The first node runs the release, which keeps the cluster at level 1.
+func TestHistoriesAreLinearizableUnderFaultsWithMixedVersions(t *testing.T) {
+	t.Parallel()
+	c := planCluster(t, 3)
+	c.nodes[0].program = level1Binary(t)
+	startAll(c.nodes)
+	someFaults := faults
+	if *faultCount == 0 {
+		someFaults = slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return !strings.HasPrefix(f.name, "kill") })
+	}
+	goThroughFaults(t, c, someFaults, *faultCount/4)
+	c.nodes[0].restartAs(binary)
+	c.nodes[0].awaitNewestLevel()
+}
+
+// goThroughFaults takes each fault once, and then random ones up to a count.
+func goThroughFaults(t *testing.T, c *cluster, faults []fault, count int) {
+	replica, random := c.join("--replica"), rand.New(rand.NewPCG(*faultSeed, 0))
+	h, stop := recordHistory(t, c)
+	defer stop()
+	order := random.Perm(len(faults))
+	for len(order) < count {
+		order = append(order, random.IntN(len(faults)))
+	}
+	for _, i := range order {
+		c.awaitRoles(3, 1)
+		h.awaitProgress()
+		leader := leaderOf(c.nodes)
+		t.Logf("at %v: %s", time.Since(h.began).Round(time.Millisecond), faults[i].name)
+		faults[i].run(c, h, leader, c.except(leader, replica)[random.IntN(2)], replica)
+		c.heal()
+	}
+	h.awaitProgress()
+	stop()
+	h.expectLinearizable(c, replica)
+}
+
+// READONLY switches the read barrier off.
+func TestCheckerReportsAStaleReadWithoutTheBarrier(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 3, "--replica-max-lag", "600000")
+	old, others := c.roles()
+	old.insist("SET k k/first", "+OK")
+	stale, guarded := old.connect(), old.connect()
+	stale.expect("READONLY", "+OK")
+	stale.expect("GET k", "k/first")
+	c.isolate(old)
+	leaderOf(others).insist("SET k k/second", "+OK")
+
+	for reader, want := range map[*connection]porcupine.CheckResult{stale: porcupine.Illegal, guarded: porcupine.Ok} {
+		h := &history{t: t, began: time.Now()}
+		h.record(access{key: "k", token: "k/first"}, h.clock(), reply{kind: '_'}, nil)
+		h.record(access{key: "k", token: "k/second"}, h.clock(), reply{kind: '$', text: "k/first"}, nil)
+		time.Sleep(time.Millisecond) // The read must not seem to overlap the write.
+		h.record(access{key: "k"}, h.clock(), reader.do("GET k"), nil)
+		if got := h.check(); got != want {
+			t.Errorf("the history is %s, want %s", got, want)
+		}
+	}
+}

@@ -1,0 +1,102 @@
+package e2e
+
+import (
+	"encoding/json"
+	"io"
+	"net/http"
+	"os"
+	"strconv"
+	"testing"
+)
+
+func startWeb(t *testing.T, flags ...string) (p *process, url string) {
+	address := "127.0.0.1:" + freePort(t)
+	return start(t, t.TempDir(), append(flags, "--http-addr", address)...), "http://" + address
+}
+
+// fetch checks the status, and returns the body.
+func fetch(t *testing.T, url string, status int, adjust ...func(*http.Request)) string {
+	t.Helper()
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil)
+	must(t, err)
+	for _, change := range adjust {
+		change(request)
+	}
+	response, err := http.DefaultClient.Do(request)
+	must(t, err)
+	body, err := io.ReadAll(response.Body)
+	must(t, err)
+	if must(t, response.Body.Close()); response.StatusCode != status {
+		t.Fatalf("%s gave %d, want %d: %s", url, response.StatusCode, status, body)
+	}
+	return string(body)
+}
+
+func TestMetricsCountWhatHappened(t *testing.T) {
+	p, url := startWeb(t)
+	c := p.connect()
+	c.fill("b", 10)
+	c.do("ZADD b nan x")
+	c.expect("SAVE", "+OK")
+	expectContains(t, fetch(t, url+"/metrics", http.StatusOK), `rankd_commands_total{command="zadd"} 2`, `rankd_command_failures_total{command="zadd"} 1`,
+		"rankd_snapshots_total 1", "rankd_raft_is_leader 1", "rankd_connected_clients 1", `rankd_raft_member_lag_entries{node="n1"} 0`,
+		"rankd_commit_batch_commands_sum 2", "rankd_log_sync_duration_seconds_bucket", "rankd_request_duration_seconds_bucket", "rankd_memory_used_bytes")
+	fetch(t, url+"/readyz", http.StatusOK)
+	fetch(t, url+"/debug/pprof/", http.StatusNotFound)
+}
+
+func TestANodeWithoutAQuorumIsHealthyButNotReady(t *testing.T) {
+	address := "127.0.0.1:" + freePort(t)
+	c := startCluster(t, 1)
+	watched := c.join("--http-addr", address)
+	c.awaitRoles(2, 0)
+	fetch(t, "http://"+address+"/readyz", http.StatusOK)
+	c.except(watched)[0].kill()
+	eventually(t, "the leader is missed", func() bool { return watched.status().Leader.ID == "" })
+	fetch(t, "http://"+address+"/readyz", http.StatusServiceUnavailable)
+	fetch(t, "http://"+address+"/healthz", http.StatusOK)
+	c.except(watched)[0].start()
+}
+
+func TestOnlyTheOwnerReadsTheConsole(t *testing.T) {
+	p, url := startWeb(t, "--pprof")
+	c := p.connect()
+	c.expect("ZADD b 1 ada", ":1")
+	paths := []string{"/api/board?db=0&key=b", "/api/boards", "/api/shape?db=0&key=b", "/api/status", "/debug/pprof/heap"}
+	for _, path := range paths {
+		fetch(t, url+path, http.StatusOK)
+		fetch(t, url+path, http.StatusForbidden, func(r *http.Request) { r.Host = "rebound.example" })
+		fetch(t, url+path, http.StatusForbidden, func(r *http.Request) { r.Header.Set("Sec-Fetch-Site", "cross-site") })
+	}
+	c.expect("CONFIG SET requirepass sesame", "+OK")
+	for _, path := range paths {
+		fetch(t, url+path, http.StatusUnauthorized)
+		fetch(t, url+path, http.StatusUnauthorized, func(r *http.Request) { r.SetBasicAuth("", "guess") })
+		fetch(t, url+path, http.StatusOK, func(r *http.Request) { r.SetBasicAuth("", "sesame") })
+	}
+}
+
+func TestConsoleDrawsAnyScores(t *testing.T) {
+	p, url := startWeb(t)
+	c := p.connect()
+	for _, members := range []string{"1 a", "1 a 1 b", "-inf a inf b", "inf a", "-1e308 a 1e308 b", "1e-320 a 2e-320 b", "1e17 a 100000000000000064 b", "0.1 a 0.3 b 1 c"} {
+		c.do("DEL b")
+		want := c.do("ZADD b " + members).text
+		var shape struct{ Bins []struct{ Members int } }
+		must(t, json.Unmarshal([]byte(fetch(t, url+"/api/shape?db=0&key=b", http.StatusOK)), &shape))
+		total := 0
+		for _, bin := range shape.Bins {
+			total += bin.Members
+		}
+		if strconv.Itoa(total) != want {
+			t.Errorf("the bins of %s hold %d", members, total)
+		}
+	}
+}
+
+// SCREENSHOTS names a folder to keep pictures in.
+func TestConsoleInABrowser(t *testing.T) {
+	chromium := needProgram(t, "chromium", "Chromium")
+	p, url := startWeb(t, "--requirepass", "sésame")
+	expectContains(t, nodeScript(t, "console.mjs", p.port, url, chromium, os.Getenv("SCREENSHOTS")), "passed")
+}
