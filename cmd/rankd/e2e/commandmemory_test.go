@@ -96,12 +96,13 @@ func TestAFollowerSendsAScriptsSourceOnlyOnce(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 3, steady...)
 	leader, followers := c.roles()
-	const calls, sourceBytes = 2000, 100_000
+	const calls, sourceBytes = 100, 100_000
 	client := followers[0].connect()
 	client.send(encode("SCRIPT", "LOAD", "return redis.call('incr', 'n') --"+strings.Repeat("x", sourceBytes)))
 	sha := client.receive().text
 	followers[0].awaitNewestLevel()
-	// The calls take 100 KB, and their sources would take 200 MB.
+	// The sources would take 10 MB. The calls take 5 KB, and under 300 KB even if a slow
+	// leader runs one at a time, so that the follower sends the rest again after each.
 	c.stallAfter(leader.name, 20*sourceBytes)
 	client.send(strings.Repeat("EVALSHA "+sha+" 0\r\n", calls))
 	for i := range calls {
