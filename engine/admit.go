@@ -1,49 +1,57 @@
 package engine
 
-import "slices"
+import (
+	"rankd/engine/internal/command"
+	"rankd/engine/internal/keyspace"
+)
 
-// Applying an entry cannot fail for lack of memory, because every node has to reach the
-// same result. So the leader estimates what each write needs, and refuses it before the log.
+// Applying an entry cannot fail for lack of memory, because every node has to reach the same
+// result. So the leader estimates what each write needs, and refuses the write before it is logged.
 
-// lightBytes is the need of a batch that is not worth a wait for the entry before it.
-// A write that cannot grow the data may always need this much, so that deletes go on.
-const lightBytes = 8 << 20
+// smallNeedBytes is the most that a batch may need without a look at the data, for which the
+// leader has to wait for the entry before it. A write that cannot grow the data may always
+// need this much, so that deletes still work when memory is full.
+const smallNeedBytes = 8 << 20
 
 // admit refuses the calls of a batch that do not fit in the work share.
 func (e *Engine) admit(batch *Batch, view *dataView) {
-	if !e.hasMemoryLimit() {
+	if !e.hasMemoryLimit() || e.isSmall(batch) {
 		return
 	}
+	space := view.open()
+	e.releaseAdmitted() // An entry that failed has not released its memory.
+	estimate := command.NewEstimate(space, 0)
+	var current *Request
+	batch.refuseWhere(func(request *Request, call *Call) error {
+		if request != current {
+			current = request
+			estimate.Select(request.DB)
+		}
+		return e.admitCall(estimate, call, entryCopies(batch, request), request.forwarded != nil)
+	})
+	e.memory.admittedBytes.Store(int64(estimate.Need.TotalBytes()))
+}
+
+// isSmall reports whether the batch's arguments alone show that it fits.
+func (e *Engine) isSmall(batch *Batch) bool {
 	needBytes, dependsOnData := 0, false
 	for _, request := range batch.Requests {
 		needBytes += request.EntryBytes() * entryCopies(batch, request)
 		for i := range request.Calls {
-			call := &request.Calls[i]
-			needBytes, dependsOnData = needBytes+call.argumentsNeed(), dependsOnData || call.dependsOnData()
+			request.Calls[i].each(func(call *Call) {
+				needBytes += call.Command.definition.ArgumentsNeed(call.Args)
+				dependsOnData = dependsOnData || call.Command.definition.DependsOnData(call.Args)
+			})
 		}
 	}
-	if !dependsOnData && needBytes <= min(lightBytes, e.freeWorkBytes()) {
-		return
-	}
-	view.open()
-	e.releaseAdmitted() // An entry that failed has left its amount behind.
-	plan := newEstimate(e)
-	var planned *Request
-	batch.refuseWhere(func(request *Request, call *Call) error {
-		if request != planned {
-			planned = request
-			plan.selectDatabase(request.DB)
-		}
-		return plan.admit(call, entryCopies(batch, request), request.forwarded != nil)
-	})
-	e.memory.admittedBytes.Store(int64(plan.need.total()))
+	return !dependsOnData && needBytes <= min(smallNeedBytes, e.freeWorkBytes())
 }
 
 // entryCopies is how many copies of a request's entry a node may hold at once.
 func entryCopies(batch *Batch, request *Request) int {
 	copies := 2 // the entry as it was encoded, and as its parts are put together
 	if batch.Level < partsLevel {
-		copies = 6 // Pebble and each follower's link hold all of it too.
+		copies = 6 // Without parts, Pebble and each follower's link hold the whole entry too.
 	}
 	if request.forwarded != nil {
 		copies++
@@ -51,95 +59,54 @@ func entryCopies(batch *Batch, request *Request) int {
 	return copies
 }
 
-// admit adds a call to the estimate, unless the total would not fit.
-func (m *estimate) admit(call *Call, entryCopies int, isForwarded bool) error {
-	before, db := m.need, m.db
-	m.need.keep(callsBytes([]Call{*call})*entryCopies + call.argumentsNeed())
-	m.follow(call)
-	needBytes, replyBytes := m.need.total(), m.need.replyBytes+m.need.replyBytes/4
+// admitCall adds a call to the estimate. If the total would not fit, it returns an error instead.
+func (e *Engine) admitCall(estimate *command.Estimate, call *Call, entryCopies int, isForwarded bool) error {
+	before, db := estimate.Need, estimate.DB()
+	estimate.Need.Keep(callsBytes([]Call{*call}) * entryCopies)
+	call.each(func(inner *Call) {
+		estimate.Need.Keep(inner.Command.definition.ArgumentsNeed(inner.Args))
+		estimate.Follow(inner.Command.definition, inner.Args)
+	})
+	needBytes := estimate.Need.TotalBytes()
+	replyBytes := estimate.Need.ReplyBytes + estimate.Need.ReplyBytes/4
 	if isForwarded {
 		needBytes += replyBytes * forwardedReplyCopies
 	}
-	roomBytes := m.engine.freeWorkBytes()
-	if call.flags()&enlarges == 0 {
-		roomBytes = max(roomBytes, before.total()+lightBytes)
+	freeBytes := e.freeWorkBytes()
+	if call.flags()&command.AddsMemory == 0 {
+		freeBytes = max(freeBytes, before.TotalBytes()+smallNeedBytes)
 	}
-	if call.flags()&Write == 0 || needBytes <= roomBytes && replyBytes <= max(lightBytes, m.engine.ClientMemoryBytes()) {
+	if call.flags()&Write == 0 || needBytes <= freeBytes && replyBytes <= max(smallNeedBytes, e.ClientMemoryBytes()) {
 		return nil
 	}
-	m.need = before
-	m.selectDatabase(db)
+	estimate.Need = before
+	estimate.Select(db)
 	return errNoMemory
 }
 
-// argumentsNeed bounds the memory that a call needs in proportion to its arguments:
-// to be decoded on replay, and to store them.
-func (c *Call) argumentsNeed() (needBytes int) {
-	const (
-		decodedArgBytes, decodedCallBytes = 24, 96
-		storedArgBytes, newKeyBytes       = 24, 160
-	)
-	if c.Transaction != nil {
-		for i := range c.Transaction.Calls {
-			needBytes += c.Transaction.Calls[i].argumentsNeed()
-		}
-		return needBytes
-	}
-	needBytes = decodedCallBytes + len(c.Args)*decodedArgBytes
-	if c.Command.Flags&Grows == 0 {
-		return needBytes
-	}
-	keys := 1
-	if c.Command.Keys.Step == 2 || c.Command.Keys.Paired {
-		keys = len(c.Args) / 2
-	}
-	for _, arg := range c.Args[1:] {
-		needBytes += storedArgBytes + len(arg) + len(arg)/8
-	}
-	return needBytes + keys*newKeyBytes + c.unpackingNeed()
-}
-
-// unpackingNeed is for an argument that is too long for a packed value, and so gives even a tiny one its large form.
-func (c *Call) unpackingNeed() int {
-	const maxPackedBytes, unpackedBytes = 64, 3 << 10
-	if c.Command.Group != "string" && slices.ContainsFunc(c.Args[min(2, len(c.Args)):], func(arg []byte) bool { return len(arg) > maxPackedBytes }) {
-		return unpackedBytes
-	}
-	return 0
-}
-
-// dependsOnData reports whether the call can need far more than argumentsNeed.
-func (c *Call) dependsOnData() bool {
-	if c.Transaction != nil {
-		return slices.ContainsFunc(c.Transaction.Calls, func(inner Call) bool { return inner.dependsOnData() })
-	}
-	return c.Command.estimate != nil && len(c.Args) >= c.Command.estimateFromArgs
-}
-
-// checkTrialMemory is admit for one call of a script, which meets the data as it is by then.
-func (x *execution) checkTrialMemory(call *Call) error {
-	if !x.engine.hasMemoryLimit() || call.Command.Flags&Write == 0 {
+// admitInDryRun checks the memory for one call of a dry run. It sees the data as the earlier calls have left it.
+func (e *Engine) admitInDryRun(undoLog *keyspace.Trial, db int, call *Call) error {
+	definition := call.Command.definition
+	if !e.hasMemoryLimit() || definition.Flags&Write == 0 {
 		return nil
 	}
-	trial := x.rehearsal.trial
-	if call.Command.Flags&Grows != 0 {
-		// A trial counts the arguments once, and they are copied into the entry too.
-		trial.HeldBytes += call.unpackingNeed()
+	if definition.Flags&Grows != 0 {
+		// The list of effects counts the arguments once. They are also copied into the entry.
+		undoLog.HeldBytes += definition.UnpackingNeed(call.Args)
 		for _, arg := range call.Args {
-			trial.HeldBytes += len(arg)
+			undoLog.HeldBytes += len(arg)
 		}
 	}
-	if call.Command.Flags&enlarges != 0 && trial.HeldBytes >= x.engine.freeWorkBytes() {
+	if definition.Flags&command.AddsMemory != 0 && undoLog.HeldBytes >= e.freeWorkBytes() {
 		return errNoMemory
 	}
-	if !call.dependsOnData() {
+	if !definition.DependsOnData(call.Args) {
 		return nil
 	}
-	plan := newEstimate(x.engine)
-	plan.db = x.db
-	plan.follow(call)
-	// The trial keeps what it has written and what that replaced.
-	if needBytes := plan.need.total(); needBytes > lightBytes && needBytes+2*trial.HeldBytes > x.engine.freeWorkBytes() {
+	estimate := command.NewEstimate(e.space, db)
+	estimate.Follow(definition, call.Args)
+	// The dry run holds both what it has written and what that replaced.
+	if needBytes := estimate.Need.TotalBytes(); needBytes > smallNeedBytes && needBytes+2*undoLog.HeldBytes > e.freeWorkBytes() {
 		return errNoMemory
 	}
 	return nil

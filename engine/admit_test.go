@@ -16,7 +16,7 @@ func newCrowdedClient(t *testing.T, workBytes int) *client {
 	c := newClient(t, board.DefaultLayout())
 	c.upgrade()
 	for _, key := range []string{"a", "b"} {
-		args := command{"ZADD", key}
+		args := argv{"ZADD", key}
 		for i := range 50_000 {
 			args = append(args, strconv.Itoa(i), strconv.Itoa(i)+strings.Repeat(key, 30))
 		}
@@ -118,7 +118,7 @@ func TestDeletesAndSmallReadsGoOnWithNoMemoryLeft(t *testing.T) {
 
 func TestAPopWhoseReplyWouldNotFitKeepsItsMembers(t *testing.T) {
 	c := newClient(t, board.DefaultLayout())
-	args := command{"ZADD", "k"}
+	args := argv{"ZADD", "k"}
 	for i := range 100 {
 		args = append(args, "1", strconv.Itoa(i)+strings.Repeat("x", 100_000))
 	}
@@ -131,7 +131,7 @@ func TestAPopWhoseReplyWouldNotFitKeepsItsMembers(t *testing.T) {
 }
 
 func TestAForwardedPopIsEitherRefusedOrAnswered(t *testing.T) {
-	args, outcomes := command{"ZADD", "k"}, map[string]bool{}
+	args, outcomes := argv{"ZADD", "k"}, map[string]bool{}
 	for i := range 100 {
 		args = append(args, "1", strconv.Itoa(i)+strings.Repeat("x", 100_000))
 	}
@@ -194,7 +194,7 @@ func TestAForwardedScriptTravelsOnceAndOnlyIfTheLeaderLacksIt(t *testing.T) {
 	source := "return redis.call('incr', 'n') --" + strings.Repeat("x", 100_000)
 	sha, _ := follower.engine.LoadScript([]byte(source))
 	forwarder := follower.engine.NewForwarder()
-	forwarder.Add(follower.request(append(slices.Repeat([]command{{"EVALSHA", sha, "0"}}, 99), command{"EVAL", source, "0"})...))
+	forwarder.Add(follower.request(append(slices.Repeat([]argv{{"EVALSHA", sha, "0"}}, 99), argv{"EVAL", source, "0"})...))
 	if _, _, err := leader.engine.Receive(forwarder.Message(false)); !errors.Is(err, ErrSourcesNeeded) {
 		t.Fatalf("got %v", err)
 	}
@@ -207,7 +207,7 @@ func TestAForwardedScriptTravelsOnceAndOnlyIfTheLeaderLacksIt(t *testing.T) {
 		if !withSources {
 			leader.engine.FlushScripts()
 		}
-		leader.rehearse(&requests[0])
+		leader.runScripts(&requests[0])
 		release()
 	}
 	leader.expect("GET n", `"200"`)

@@ -110,7 +110,7 @@ func TestRewindRestartsExpiryAndBringsNothingBack(t *testing.T) {
 func TestRewindDropsKeysThatAreOverdueButNotYetFreed(t *testing.T) {
 	c := newClient(t, tinyLayout())
 	c.upgrade()
-	args := command{"MSETEX", "1000"}
+	args := argv{"MSETEX", "1000"}
 	for i := range 1000 {
 		args = append(args, strconv.Itoa(i), "v")
 	}

@@ -47,10 +47,10 @@ func (c *client) expectState(want string) {
 
 // unforeseeable adds random pops to a pipeline, after which the model is of no
 // use but to make up commands.
-func (m *model) unforeseeable() []command {
+func (m *model) unforeseeable() []argv {
 	commands, _ := m.pipeline()
 	for range m.random.IntN(3) {
-		pop := command{"SPOP", m.keyFor("set"), strconv.Itoa(m.random.IntN(4))}
+		pop := argv{"SPOP", m.keyFor("set"), strconv.Itoa(m.random.IntN(4))}
 		commands = slices.Insert(commands, m.random.IntN(len(commands)+1), pop[:oneOf(m, 2, 3)])
 	}
 	return commands
@@ -74,7 +74,7 @@ func (c *client) improvise(m *model) {
 	case 4:
 		c.exec(append(m.unforeseeable(), asScript(commands))...)
 	case 5:
-		c.tryOut(c.request(commands...))
+		c.dryRun(c.request(commands...))
 	default:
 		c.pipeline(commands...)
 	}

@@ -12,6 +12,7 @@ import (
 
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/scriptcache"
 	"rankd/skiplist/slab"
 )
 
@@ -20,22 +21,21 @@ const Databases = keyspace.Databases
 
 // Engine is safe for concurrent use. Close must be called to return its memory.
 type Engine struct {
-	// EntryStarted, unless nil, hears that an entry's wait for readers and for
-	// a snapshot is over. It must be set before the first entry, and runs with
-	// the engine locked.
+	// EntryStarted, unless nil, is called when an entry has the engine's lock, after
+	// any wait for readers or for a snapshot. It must be set before the first entry.
 	EntryStarted func()
 
 	mu        sync.RWMutex
 	host      Host
 	space     *keyspace.Keyspace
-	restoring bool // space is empty, and not the data
+	restoring bool // space is empty while a snapshot loads, so reads must be refused
 	assembly  assembly
-	writer    execution // scratch space for whoever holds mu for writing
-	// readers lends scratch space, so that a read allocates nothing.
+	writer    *executor // belongs to whoever holds mu for writing
+	// readers holds spare executors, so that a read allocates nothing.
 	readers sync.Pool
-	scripts scriptCache
+	scripts scriptcache.Cache
 
-	// These can be read without waiting for a command.
+	// These fields can be read without waiting for a command.
 	sizeBytes, nextDeadline, entries, hits, misses atomic.Int64
 	level, time, nextReset                         atomic.Int64
 	memory                                         memoryAccount
@@ -46,19 +46,21 @@ func New() *Engine { return newEngine(board.DefaultLayout()) }
 
 func newEngine(layout *board.Layout) *Engine {
 	e := &Engine{host: noHost{}}
-	e.writer.engine, e.writer.scratch.engine = e, e
+	e.writer = newExecutor(e)
 	e.level.Store(FirstLevel)
-	e.readers.New = func() any { return &execution{engine: e, scratch: reservation{engine: e}} }
+	e.readers.New = func() any { return newExecutor(e) }
 	e.adopt(keyspace.New(layout))
 	return e
 }
 
 func (e *Engine) adopt(space *keyspace.Keyspace) {
-	e.space, space.Listener = space, &e.writer
-	e.publishFigures()
+	e.space = space
+	space.Listener = hostListener{e}
+	e.publishStats()
 }
 
-func (e *Engine) publishFigures() {
+// publishStats updates the fields that can be read without the lock.
+func (e *Engine) publishStats() {
 	e.space.Recount()
 	e.entries.Store(int64(e.space.Entries()))
 	e.sizeBytes.Store(int64(e.space.SizeBytes()))
@@ -79,17 +81,18 @@ func (e *Engine) Close() {
 
 // Read answers calls that do not write, from the first on, and returns how many.
 // It stops early once there is enough output to send, so that a pipeline of
-// long replies neither piles up nor holds off writers.
+// long replies neither piles up nor blocks writers.
 //
-// Keys expire by the log's time only, so that none can come back. Read stops at
-// a call that meets a key whose deadline lies between that time and now, in Unix
-// milliseconds. If that is the first, it returns 0: an entry has to come first.
+// Keys expire by the log's time only, so that an expired key can never come back. Read
+// stops at a call that meets a key whose deadline lies between the log's time and now,
+// in Unix milliseconds. If that is the first call, Read returns 0, and the caller must
+// log an entry before it tries again.
 func (e *Engine) Read(request *Request, now int) (answered int) {
 	const enoughBytes = 64 << 10
-	x := e.readers.Get().(*execution)
+	x := e.readers.Get().(*executor)
 	defer e.readers.Put(x)
 	x.level = e.Level()
-	// PING and its kin are answered even while a script runs.
+	// Calls that read no data, such as PING, take no lock. They are answered even while a script runs.
 	if request.Reads() {
 		e.mu.RLock()
 		defer e.mu.RUnlock()
@@ -97,11 +100,11 @@ func (e *Engine) Read(request *Request, now int) (answered int) {
 			request.Decline(Loading)
 			return len(request.Calls)
 		}
-		x.space, x.now = e.space, max(now, e.space.Time())
-		x.warmCalls(request.DB, request.Calls)
+		x.ctx.Space, x.ctx.Now = e.space, max(now, e.space.Time())
+		x.prefetch(request.DB, request.Calls)
 	}
 	answered = x.run(request, len(request.Out.Buffer)+enoughBytes)
-	x.space = nil
+	x.ctx.Space = nil
 	return answered
 }
 

@@ -19,8 +19,8 @@ func TestReadWaitsForTheLogToExpireAKey(t *testing.T) {
 	meeting := parseLines(`GET due; MGET other due; EXISTS due; TTL due; ZCARD due; TYPE due; SUNION due; MEMORY|USAGE x due;
 		DBSIZE; KEYS *; SCAN 0; RANDOMKEY; WATCH due; EVAL_RO "return redis.call('GET','due')" 0`)
 	for _, args := range meeting {
-		read(c.request(command{"GET", "other"}, args), 100, 2)
-		read(c.request(command{"GET", "other"}, args), 101, 1)
+		read(c.request(argv{"GET", "other"}, args), 100, 2)
+		read(c.request(argv{"GET", "other"}, args), 101, 1)
 		read(c.request(args, args), 101, 0)
 	}
 	transaction := c.request(parseLines("SELECT 1; SELECT 0; GET due; SELECT 2")...)
@@ -30,13 +30,13 @@ func TestReadWaitsForTheLogToExpireAKey(t *testing.T) {
 	}
 	c.advance(101)
 	for _, args := range meeting {
-		read(c.request(command{"GET", "other"}, args), 101, 2)
+		read(c.request(argv{"GET", "other"}, args), 101, 2)
 	}
 }
 
 // fillExpiring sets the keys k0 to k(n-1), which are gone after time 100.
 func (c *client) fillExpiring(n int) {
-	args := command{"MSETEX", strconv.Itoa(n)}
+	args := argv{"MSETEX", strconv.Itoa(n)}
 	for i := range n {
 		args = append(args, "k"+strconv.Itoa(i), "v")
 	}
@@ -76,7 +76,7 @@ func TestKeyThatWaitsToBeReapedIsMissingToWrites(t *testing.T) {
 		"PERSIST k999", "PEXPIRE k999 50", "DEL k999", "MOVE k999 1", "COPY k999 other", "RENAMENX live k999",
 		"COPY live k999", "SUNIONSTORE k999 absent",
 	} {
-		for _, args := range []command{parseLine(lines), asScript(parseLines(lines))} {
+		for _, args := range []argv{parseLine(lines), asScript(parseLines(lines))} {
 			c, bare := newClient(t, tinyLayout()), newClient(t, tinyLayout())
 			c.fillExpiring(1000)
 			c.runAll("SET live 1")
@@ -113,8 +113,8 @@ func TestExpiredKeyNeverReturns(t *testing.T) {
 			case 2:
 				c.advance(m.random.IntN(110))
 			}
-			read := command{"EXISTS", m.anyKey()}
-			got := c.pipeline(oneOf(m, read, asScript([]command{read})))[0].String()
+			read := argv{"EXISTS", m.anyKey()}
+			got := c.pipeline(oneOf(m, read, asScript([]argv{read})))[0].String()
 			if exists := got == "1" || got == "[1]"; exists && gone[read[1]] {
 				t.Fatalf("%q is back at %d", read[1], c.time)
 			} else if !exists {

@@ -2,18 +2,16 @@ package engine
 
 import (
 	"slices"
-	"strings"
 
 	"rankd/engine/internal/chunked"
-	"rankd/engine/internal/script"
 	"rankd/engine/internal/wire"
 	"rankd/engine/resp"
 )
 
-// A follower sends its clients' requests to the leader whole, with all that they
-// need: the leader keeps nothing for them between two.
+// A follower sends each request to the leader with everything that the request needs, such as
+// its watches. The leader keeps no state for a follower's clients.
 
-// unlistedCommands are those of the calls that Reply and its kin make.
+// unlistedCommands have no name, so a forwarded call refers to one by its index here. The order must not change.
 var unlistedCommands = [...]*Command{replyCommand, nothingCommand, refusalCommand, gapCommand, execCommand}
 
 // AppendForwarded encodes a request for ReadForwarded. Each call of a script carries
@@ -26,7 +24,7 @@ func (e *Engine) AppendForwarded(data []byte, request *Request) []byte {
 // sizeBytes of source. It bounds what AppendForwarded encodes.
 func (e *Engine) CallsWithin(calls []Call, sizeBytes int) (n int) {
 	for ; n < len(calls) && (n == 0 || sizeBytes > 0); n++ {
-		if calls[n].Command.Group == "scripting" {
+		if calls[n].Command.definition.Script != nil {
 			if program, err := e.resolveScript(calls[n]); err == nil {
 				sizeBytes -= len(program.Source)
 			}
@@ -47,7 +45,7 @@ func appendForwarded(data []byte, request *Request, rewriteScript func(Call) Cal
 func appendForwardedCalls(data []byte, calls []Call, rewriteScript func(Call) Call) []byte {
 	data = wire.AppendInt(data, len(calls))
 	for _, call := range calls {
-		if call.Command.Group == "scripting" {
+		if call.Command.definition.Script != nil {
 			call = rewriteScript(call)
 		}
 		if call.Command.Index >= 0 {
@@ -64,21 +62,6 @@ func appendForwardedCalls(data []byte, calls []Call, rewriteScript func(Call) Ca
 		}
 	}
 	return data
-}
-
-// withSource lets a script's call meet this node's cache, as it would if it ran here.
-func (e *Engine) withSource(call Call) Call {
-	program, err := e.resolveScript(call)
-	if err != nil {
-		return Refusal(err.Error())
-	}
-	args := slices.Clone(call.Args)
-	args[1] = program.Source
-	return Call{Command: commandByName[strings.Replace(call.Command.Name, "sha", "", 1)], Args: args}
-}
-
-func (e *Engine) resolveScript(call Call) (*script.Program, error) {
-	return e.scripts.resolve(call.Args[1], strings.HasPrefix(call.Command.Name, "evalsha"))
 }
 
 // ReadForwarded decodes requests. They keep references to data.
@@ -118,7 +101,8 @@ func (d *decoder) forwardedCalls(nested bool) []Call {
 
 // AppendAnswer encodes the outcome of a request from ReadForwarded.
 func (r *Request) AppendAnswer(data []byte, done bool) []byte {
-	if data = wire.AppendFlag(data, done); !done {
+	data = wire.AppendFlag(data, done)
+	if !done {
 		return data
 	}
 	data = wire.AppendInt(wire.AppendInt(wire.AppendValue(data, r.Out.Buffer), r.DB), len(r.Calls))
@@ -132,7 +116,7 @@ func (r *Request) AppendAnswer(data []byte, done bool) []byte {
 	return append(data, 0)
 }
 
-// TakeAnswer reads one outcome into the request that was forwarded, and cuts that
+// TakeAnswer reads one outcome into the request that was forwarded, and cuts the request
 // to the calls that were answered.
 func (r *Request) TakeAnswer(data []byte) (rest []byte, done bool, err error) {
 	d := wire.Reader{Data: data}
@@ -150,8 +134,14 @@ func (r *Request) TakeAnswer(data []byte) (rest []byte, done bool, err error) {
 		return nil, false, d.Err
 	}
 	r.Out.Raw(replies)
-	if r.DB, r.Calls = db, calls; r.Caller != nil {
+	r.DB, r.Calls = db, calls
+	r.NothingReady = len(calls) == 1 && calls[0].Command.Flags&Blocks != 0 && isNullArray(replies)
+	if r.Caller != nil {
 		r.Caller.RanElsewhere(calls)
 	}
 	return d.Data, true, nil
 }
+
+// isNullArray recognises the reply of a blocking command that found nothing ready. An answer
+// has no field for that, because leaders of level 1 send none.
+func isNullArray(reply []byte) bool { return string(reply) == "*-1\r\n" || string(reply) == "_\r\n" }

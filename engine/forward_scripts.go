@@ -3,10 +3,11 @@ package engine
 import (
 	"errors"
 	"slices"
-	"strings"
 
 	"rankd/engine/internal/chunked"
+	"rankd/engine/internal/command"
 	"rankd/engine/internal/script"
+	"rankd/engine/internal/scriptcache"
 	"rankd/engine/internal/wire"
 )
 
@@ -34,22 +35,53 @@ func (f *Forwarder) Add(request *Request) {
 	f.requests = appendForwarded(f.requests, request, f.byHash)
 }
 
-// byHash lets a script's call meet this node's cache, as it would if it ran here.
+// byHash rewrites a script's call to carry the hash. It uses this node's cache, as the call would if it ran here.
 func (f *Forwarder) byHash(call Call) Call {
 	program, err := f.engine.resolveScript(call)
 	if err != nil {
 		return Refusal(err.Error())
 	}
 	f.programs[program.SHA] = program
-	name, args := call.Command.Name, slices.Clone(call.Args)
+	args := slices.Clone(call.Args)
 	args[1] = []byte(program.SHA)
-	if !strings.HasPrefix(name, "evalsha") {
-		name = strings.Replace(name, "eval", "evalsha", 1)
-	}
-	return Call{Command: commandByName[name], Args: args}
+	return Call{Command: scriptVariant(call.Command, true), Args: args}
 }
 
-// Message is valid until the next call.
+// withSource rewrites a script's call to carry the source. It uses this node's cache, as the call would if it ran here.
+func (e *Engine) withSource(call Call) Call {
+	program, err := e.resolveScript(call)
+	if err != nil {
+		return Refusal(err.Error())
+	}
+	args := slices.Clone(call.Args)
+	args[1] = program.Source
+	return Call{Command: scriptVariant(call.Command, false), Args: args}
+}
+
+func (e *Engine) resolveScript(call Call) (*script.Program, error) {
+	return e.scripts.Resolve(call.Args[1], call.Command.definition.Script.BySHA)
+}
+
+// scriptVariant returns the command of the EVAL family that is like c, and takes a hash or a source.
+func scriptVariant(c *Command, bySHA bool) *Command {
+	form := *c.definition.Script
+	form.BySHA = bySHA
+	return scriptCommands[form]
+}
+
+var scriptCommands = indexScriptCommands()
+
+func indexScriptCommands() map[command.ScriptForm]*Command {
+	byForm := map[command.ScriptForm]*Command{}
+	for _, c := range commandList {
+		if form := c.definition.Script; form != nil {
+			byForm[*form] = c
+		}
+	}
+	return byForm
+}
+
+// Message returns the encoded requests. The result is valid until the next call of any method.
 func (f *Forwarder) Message(withSources bool) []byte {
 	var scripts []byte
 	for sha, program := range f.programs {
@@ -63,7 +95,7 @@ func (f *Forwarder) Message(withSources bool) []byte {
 
 // forwarding is what the requests of one message share on the leader.
 type forwarding struct {
-	// programs keeps the scripts at hand, whatever becomes of the cache meanwhile.
+	// programs holds the scripts of the message, since the cache may drop them before they run.
 	programs map[string]*script.Program
 	replies  reservation
 }
@@ -92,19 +124,22 @@ func (e *Engine) Receive(message []byte) (requests []Request, release func(), er
 	return requests, func() { shared.replies.shrink(shared.replies.sizeBytes) }, err
 }
 
-func (e *Engine) readPrograms(data []byte) (programs map[string]*script.Program, err error) {
-	programs = map[string]*script.Program{}
+func (e *Engine) readPrograms(data []byte) (map[string]*script.Program, error) {
+	programs := map[string]*script.Program{}
 	r := wire.Reader{Data: data}
 	for len(r.Data) > 0 {
-		sha := string(r.Bytes())
-		if r.Flag() {
-			programs[sha], err = e.scripts.compile(r.Bytes(), false)
-		} else if programs[sha] = e.scripts.find(sha); programs[sha] == nil {
-			err = ErrSourcesNeeded
+		sha, hasSource := r.Bytes(), r.Flag()
+		shaOrSource := sha
+		if hasSource {
+			shaOrSource = r.Bytes()
 		}
-		if err != nil {
+		program, err := e.scripts.Resolve(shaOrSource, !hasSource)
+		if errors.Is(err, scriptcache.ErrNoScript) {
+			return nil, ErrSourcesNeeded
+		} else if err != nil {
 			return nil, err
 		}
+		programs[string(sha)] = program
 	}
 	return programs, r.Err
 }

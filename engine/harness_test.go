@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"rankd/engine/internal/board"
+	"rankd/engine/internal/command"
 	"rankd/engine/resp"
 )
 
@@ -66,11 +67,11 @@ func newClient(t failer, layout *board.Layout) *client {
 
 func connect(t failer, e *Engine) *client { return &client{t: t, engine: e, limitBytes: 64 << 20} }
 
-// command is a name and its arguments.
-type command []string
+// argv is the name of a command and its arguments.
+type argv []string
 
 // parseLine splits at white space. An argument in double quotes is a Go string.
-func parseLine(line string) (args command) {
+func parseLine(line string) (args argv) {
 	for line = strings.TrimSpace(line); line != ""; line = strings.TrimSpace(line) {
 		var arg string
 		if quoted, err := strconv.QuotedPrefix(line); err == nil {
@@ -86,7 +87,7 @@ func parseLine(line string) (args command) {
 }
 
 // parseLines splits commands at semicolons.
-func parseLines(lines string) (commands []command) {
+func parseLines(lines string) (commands []argv) {
 	for line := range strings.SplitSeq(lines, ";") {
 		if args := parseLine(line); args != nil {
 			commands = append(commands, args)
@@ -95,7 +96,7 @@ func parseLines(lines string) (commands []command) {
 	return commands
 }
 
-func (c *client) request(commands ...command) *Request {
+func (c *client) request(commands ...argv) *Request {
 	c.t.Helper()
 	request := &Request{DB: c.db, Watches: c.watches, Out: &resp.Writer{RESP3: c.resp3, LimitBytes: c.limitBytes}}
 	for _, args := range commands {
@@ -112,13 +113,13 @@ func (c *client) request(commands ...command) *Request {
 }
 
 // pipeline sends commands as one request, by the path that a server would choose.
-func (c *client) pipeline(commands ...command) []reply {
+func (c *client) pipeline(commands ...argv) []reply {
 	c.t.Helper()
 	return c.send(c.request(commands...))
 }
 
 // exec sends commands as a transaction.
-func (c *client) exec(commands ...command) reply {
+func (c *client) exec(commands ...argv) reply {
 	c.t.Helper()
 	request := c.request(commands...)
 	request.Calls, request.Watches = []Call{Exec(request.Calls, request.Watches)}, Watches{}
@@ -128,8 +129,8 @@ func (c *client) exec(commands ...command) reply {
 func (c *client) send(request *Request) []reply {
 	c.t.Helper()
 	calls := request.Calls
-	if slices.ContainsFunc(calls, func(call Call) bool { return call.flags()&rehearsed != 0 }) {
-		c.rehearse(request)
+	if slices.ContainsFunc(calls, func(call Call) bool { return call.flags()&command.LogsEffects != 0 }) {
+		c.runScripts(request)
 	} else if c.engine.NextSpan(request).From < len(calls) {
 		c.apply(c.prepare(&Batch{Requests: []*Request{request}, Time: c.time}))
 	} else {
@@ -193,18 +194,18 @@ func (c *client) replay(entries ...[]byte) {
 	}
 }
 
-func (c *client) rehearse(request *Request) {
+func (c *client) runScripts(request *Request) {
 	for calls := request.Calls; len(calls) > 0; calls = calls[len(request.Calls):] {
 		request.Calls = calls
-		if effects := c.tryOut(request); effects != nil {
+		if effects := c.dryRun(request); effects != nil {
 			c.apply(effects)
 		}
 	}
 }
 
-// tryOut rehearses requests, and applies nothing.
-func (c *client) tryOut(requests ...*Request) (effects *Batch) {
-	return c.engine.Rehearse(&Rehearsal{
+// dryRun runs requests in a dry run, and applies nothing.
+func (c *client) dryRun(requests ...*Request) (effects *Batch) {
+	return c.engine.DryRunScripts(&DryRun{
 		Batch: *c.prepare(&Batch{Requests: requests, Time: c.time}), GrowthRefusal: c.growthRefusal, TimeIsUp: func() bool { return false },
 	})
 }
@@ -238,7 +239,7 @@ func (c *client) expect(line, want string) {
 
 // fill adds the members m0 to m(n-1), each with its number as its score.
 func (c *client) fill(key string, n int) {
-	args := command{"ZADD", key}
+	args := argv{"ZADD", key}
 	for i := range n {
 		args = append(args, strconv.Itoa(i), "m"+strconv.Itoa(i))
 	}
@@ -246,11 +247,11 @@ func (c *client) fill(key string, n int) {
 }
 
 // contentReaders gives, for each answer of TYPE, a command that reads a whole value.
-var contentReaders = map[string]func(key string) command{
-	"zset":   func(key string) command { return command{"ZRANGE", key, "0", "-1", "WITHSCORES"} },
-	"string": func(key string) command { return command{"GET", key} },
-	"hash":   func(key string) command { return command{"HGETALL", key} },
-	"set":    func(key string) command { return command{"SMEMBERS", key} },
+var contentReaders = map[string]func(key string) argv{
+	"zset":   func(key string) argv { return argv{"ZRANGE", key, "0", "-1", "WITHSCORES"} },
+	"string": func(key string) argv { return argv{"GET", key} },
+	"hash":   func(key string) argv { return argv{"HGETALL", key} },
+	"set":    func(key string) argv { return argv{"SMEMBERS", key} },
 }
 
 // dump lists all the data at the log's time, a key a line, after checking its structure.
@@ -279,7 +280,7 @@ var unorderedStrides = map[string]int{
 }
 
 // inOrder sorts a reply whose order has no meaning.
-func inOrder(args command, r reply) reply {
+func inOrder(args argv, r reply) reply {
 	if stride := unorderedStrides[args[0]]; stride > 0 && len(r.items) > 0 {
 		r.items = slices.Concat(slices.SortedFunc(slices.Chunk(r.items, stride), func(a, b []reply) int {
 			return strings.Compare(a[0].text, b[0].text)

@@ -80,7 +80,7 @@ func TestMessageIsDeliveredOnceAndOnlyOnApply(t *testing.T) {
 	c, follower := newClient(t, tinyLayout()), newClient(t, tinyLayout())
 	h, followerHost := c.attachHost(), follower.attachHost()
 	request := c.request(asScript(parseLines("PUBLISH news 1; SET k 1; PUBLISH news 2")), parseLine("PUBLISH news 3"))
-	effects := c.tryOut(request)
+	effects := c.dryRun(request)
 	if got := fmt.Sprint(decodeReplies(request.Out.Buffer)); got != "[[3 +OK 3] 3]" {
 		t.Errorf("got %s", got)
 	}

@@ -207,7 +207,7 @@ func (l *league) play(c *client) {
 	l.passTime([]int{0, 0, 1, 5000, 100_000}[l.IntN(5)] + 7_200_000*map[bool]int{true: 1}[l.IntN(150) == 0])
 	c.time = l.time
 	if l.IntN(4) == 0 {
-		c.tryOut(c.request(parseLines("LB.SUBMIT b p1 9 ID t0; LB.ROTATE b; ZADD b 1 p2; DEL b")...))
+		c.dryRun(c.request(parseLines("LB.SUBMIT b p1 9 ID t0; LB.ROTATE b; ZADD b 1 p2; DEL b")...))
 	}
 	line, want := l.write()
 	var got reply
@@ -215,7 +215,7 @@ func (l *league) play(c *client) {
 	case 0:
 		got = c.exec(parseLine(line)).items[0]
 	case 1:
-		got = c.call(append(command{"EVAL", "return redis.call(unpack(ARGV))", "0"}, parseLine(line)...)...)
+		got = c.call(append(argv{"EVAL", "return redis.call(unpack(ARGV))", "0"}, parseLine(line)...)...)
 	default:
 		got = c.pipeline(parseLine(line), parseLine("LB.RANK b p1"))[0]
 	}

@@ -20,7 +20,7 @@ func TestANewCommandStaysOutOfTheLogUntilTheLevelRises(t *testing.T) {
 	expectPrefix(t, c.run("CLOCK|REWIND -"), "-ERR "+refusal)
 	expectPrefix(t, c.exec(parseLines("SET k 1; CLOCK|REWIND -")...), "-EXECABORT Transaction discarded because of: ERR "+refusal)
 	for _, entry := range c.log {
-		if entry[0] != FirstLevel || bytes.Contains(entry, []byte(rewindName)) {
+		if entry[0] != FirstLevel || bytes.Contains(entry, []byte("clock|rewind")) {
 			t.Errorf("the log holds %q", entry)
 		}
 	}
@@ -33,7 +33,9 @@ func TestANewOptionStaysOutOfTheLogUntilTheLevelRises(t *testing.T) {
 	c := newClient(t, tinyLayout())
 	send := func(line string) reply {
 		request := c.request(parseLine(line))
-		request.Calls[0].Command = new(request.Calls[0].Command.withOptionSince(2, "get", 3))
+		set := *request.Calls[0].Command
+		set.definition = new(set.definition.WithOptionSince(2, "get", 3))
+		request.Calls[0].Command = &set
 		return c.send(request)[0]
 	}
 	expectPrefix(t, send("SET get get"), "+OK")
@@ -70,7 +72,7 @@ func TestASnapshotHasTheFormatOfItsLevel(t *testing.T) {
 }
 
 func (c *client) split(value string) (batch *Batch, parts [][]byte) {
-	batch = c.prepare(&Batch{Requests: []*Request{c.request(command{"SET", "k", value})}})
+	batch = c.prepare(&Batch{Requests: []*Request{c.request(argv{"SET", "k", value})}})
 	leading, last := batch.Parts()
 	if leading != nil {
 		parts = slices.Collect(leading)

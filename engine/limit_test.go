@@ -21,7 +21,7 @@ func TestLongReplyIsReplacedByAnError(t *testing.T) {
 				"ZRANDMEMBER k -1000", "ZRANDMEMBER k -9223372036854775807", "ZSCAN k 0 COUNT 1000",
 				"KEYS *", "SCAN 0", "ECHO " + long,
 			} {
-				got := c.pipeline(command{"ZCARD", "k"}, parseLine(line), command{"ZRANGE", "k", "0", "0"})
+				got := c.pipeline(argv{"ZCARD", "k"}, parseLine(line), argv{"ZRANGE", "k", "0", "0"})
 				if want := "[100 -" + string(errReplyTooLarge) + ` ["m0"]]`; fmt.Sprint(got) != want {
 					t.Errorf("%.40s, RESP3 %t: got %.200s", line, c.resp3, fmt.Sprint(got))
 				}
@@ -43,7 +43,7 @@ func TestWriteWithALongReplyIsAppliedAndSaysSo(t *testing.T) {
 
 func TestReadStopsOnceThereIsEnoughToSend(t *testing.T) {
 	c := newClient(t, tinyLayout())
-	request := c.request(slices.Repeat([]command{{"ECHO", strings.Repeat("x", 40<<10)}}, 5)...)
+	request := c.request(slices.Repeat([]argv{{"ECHO", strings.Repeat("x", 40<<10)}}, 5)...)
 	if answered := c.engine.Read(request, 0); answered != 2 || len(decodeReplies(request.Out.Buffer)) != 2 {
 		t.Errorf("%d calls were answered, want 2", answered)
 	}
@@ -70,7 +70,7 @@ func TestSpanEndsBeforeASlowReadAndAfterMuchCopying(t *testing.T) {
 		"ZUNIONSTORE a 1 b; ZUNIONSTORE a 1 long; DEL a":    {0, 2},
 		strings.Repeat("ZUNIONSTORE a 1 b; ", 20) + "DEL a": {0, 16},
 	} {
-		var commands []command
+		var commands []argv
 		for line := range strings.SplitSeq(pipeline, ";") {
 			commands = append(commands, parseLine(line))
 		}

@@ -7,15 +7,14 @@ import (
 	"rankd/engine/resp"
 )
 
-// The memory that the data leaves below the limit is shared out in fixed parts, so
-// that a write which the leader admits also fits on a follower with busy clients.
+// The memory that the data leaves below the limit is split into two fixed shares: one for
+// the clients' buffers, and one for the work of commands. So a write that the leader admits
+// also fits on a follower with busy clients.
 const (
 	clientShare = 1
 	workShare   = 2
 	allShares   = clientShare + workShare
 )
-
-const errNoMemory replyError = "OOM command not allowed: it needs more memory than 'maxmemory' leaves."
 
 // memoryAccount can be read and changed without waiting for a command.
 type memoryAccount struct {
@@ -30,7 +29,7 @@ type memoryAccount struct {
 // together. A limit of 0 is none.
 func (e *Engine) SetMemoryLimit(limitBytes int) {
 	e.memory.limitBytes.Store(int64(limitBytes))
-	e.scripts.fitInto(limitBytes)
+	e.scripts.FitInto(limitBytes)
 }
 
 // ClientMemoryBytes is what the buffers of all clients may hold now, or math.MaxInt without a limit.
@@ -46,7 +45,7 @@ func (e *Engine) shareOfFreeMemory(share int) int {
 	if !e.hasMemoryLimit() {
 		return math.MaxInt
 	}
-	usedBytes := e.SizeBytes() + int(e.memory.keptBytes.Load()+e.scripts.sizeBytes.Load())
+	usedBytes := e.SizeBytes() + int(e.memory.keptBytes.Load()) + e.scripts.SizeBytes()
 	return max(0, int(e.memory.limitBytes.Load())-usedBytes) / allShares * share
 }
 
@@ -55,7 +54,7 @@ func (e *Engine) freeWorkBytes() int {
 	return e.shareOfFreeMemory(workShare) - int(e.memory.reservedBytes.Load()+e.memory.admittedBytes.Load())
 }
 
-// releaseAdmitted follows an entry, whose growth is then part of the data.
+// releaseAdmitted is called after an entry, because the memory that the entry added then counts as data.
 func (e *Engine) releaseAdmitted() { e.memory.admittedBytes.Store(0) }
 
 // reservation is a part of the work share, held by one goroutine at a time.
@@ -64,16 +63,25 @@ type reservation struct {
 	sizeBytes int
 }
 
-// grow reports whether there was room. There is always a little, so that reads go on
+// grow reports whether there was room. A small amount is always granted, so that reads still work
 // after maxmemory has been set far below the size of the data.
 func (r *reservation) grow(sizeBytes int) bool {
 	totalBytes := r.engine.memory.reservedBytes.Add(int64(sizeBytes))
 	r.sizeBytes += sizeBytes
-	if totalBytes > lightBytes && r.engine.freeWorkBytes() < 0 {
+	if totalBytes > smallNeedBytes && r.engine.freeWorkBytes() < 0 {
 		r.shrink(sizeBytes)
 		return false
 	}
 	return true
+}
+
+// growForRead reserves the scratch memory of a read. Small amounts are not counted.
+func (r *reservation) growForRead(sizeBytes int) error {
+	const uncountedBytes = 64 << 10
+	if sizeBytes > uncountedBytes && r.engine.hasMemoryLimit() && !r.grow(sizeBytes) {
+		return errNoMemory
+	}
+	return nil
 }
 
 func (r *reservation) shrink(sizeBytes int) {
@@ -81,26 +89,15 @@ func (r *reservation) shrink(sizeBytes int) {
 	r.sizeBytes -= sizeBytes
 }
 
-// reserveScratch comes before a read builds something large other than its reply.
-// The memory is given back when the call ends. A logged write must not use it: its
-// outcome may not depend on a local limit, so admit checks it beforehand.
-func (x *execution) reserveScratch(sizeBytes int) error {
-	const unreservedBytes = 64 << 10
-	if sizeBytes > unreservedBytes && x.engine.hasMemoryLimit() && !x.scratch.grow(sizeBytes) {
-		return errNoMemory
-	}
-	return nil
-}
-
-// replyQuota charges the reply to a forwarded request to the work share, since no
-// client of this node stands behind it.
+// replyQuota charges the reply of a forwarded request to the work share, because its
+// client is connected to another node.
 type replyQuota struct {
 	*reservation
 	allowedBytes int
 }
 
-// forwardedReplyCopies are the reply, the answer that it is copied into, and the answer
-// before, which may still be on its way to a follower.
+// forwardedReplyCopies counts the reply, the answer that it is copied into, and the previous
+// answer, which may still be on its way to a follower.
 const forwardedReplyCopies = 3
 
 var _ resp.Quota = (*replyQuota)(nil)

@@ -4,12 +4,14 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+
+	"rankd/engine/internal/command"
 )
 
-func (m *model) setFields() (command, reply) {
+func (m *model) setFields() (argv, reply) {
 	key := m.keyFor("hash")
 	v, _ := m.find(key, "hash")
-	args, before := command{"HSET", key}, len(v.fields)
+	args, before := argv{"HSET", key}, len(v.fields)
 	for range oneOf(m, 1, 1, 3, 20) {
 		field, text := m.member(), m.text()
 		args, v.fields[field] = append(args, field, text), text
@@ -23,7 +25,7 @@ func (m *model) setFields() (command, reply) {
 	return args, integer(len(v.fields) - before)
 }
 
-func (m *model) deleteFields() (command, reply) {
+func (m *model) deleteFields() (argv, reply) {
 	key, fields := m.keyFor("hash"), m.someMembers()
 	v, _ := m.find(key, "hash")
 	before, taken := len(v.fields), array()
@@ -33,20 +35,20 @@ func (m *model) deleteFields() (command, reply) {
 		delete(v.fields, field)
 	}
 	if m.store(key, v); m.oneIn(2) {
-		return append(command{"HGETDEL", key, "FIELDS", strconv.Itoa(len(fields))}, fields...), taken
+		return append(argv{"HGETDEL", key, "FIELDS", strconv.Itoa(len(fields))}, fields...), taken
 	}
-	return append(command{"HDEL", key}, fields...), integer(before - len(v.fields))
+	return append(argv{"HDEL", key}, fields...), integer(before - len(v.fields))
 }
 
 func (m *model) someMembers() (members []string) {
-	for range oneOf(m, 1, 1, 3, warmLen+8) {
+	for range oneOf(m, 1, 1, 3, command.PrefetchLen+8) {
 		members = append(members, m.member())
 	}
 	return members
 }
 
-func (m *model) addToField() (command, reply) {
-	args := command{"HINCRBY", m.keyFor("hash"), m.member(), "95"}
+func (m *model) addToField() (argv, reply) {
+	args := argv{"HINCRBY", m.keyFor("hash"), m.member(), "95"}
 	v, _ := m.find(args[1], "hash")
 	text, found := v.fields[args[2]]
 	sum, ok := counted(text, found, 95)
@@ -58,8 +60,8 @@ func (m *model) addToField() (command, reply) {
 	return args, integer(sum)
 }
 
-func (m *model) readFields() (command, reply) {
-	args := command{oneOf(m, "HGET", "HMGET", "HEXISTS", "HSTRLEN", "HLEN", "HGETALL", "HKEYS", "HVALS"), m.keyFor("hash"), m.member()}
+func (m *model) readFields() (argv, reply) {
+	args := argv{oneOf(m, "HGET", "HMGET", "HEXISTS", "HSTRLEN", "HLEN", "HGETALL", "HKEYS", "HVALS"), m.keyFor("hash"), m.member()}
 	v, _ := m.find(args[1], "hash")
 	switch text, found := v.fields[args[2]]; args[0] {
 	case "HGET":
@@ -109,23 +111,23 @@ func (m *model) changeSet(key string, added, removed []string) int {
 	return len(v.members) - before
 }
 
-func (m *model) addToSet() (command, reply) {
+func (m *model) addToSet() (argv, reply) {
 	key, members := m.keyFor("set"), m.someMembers()
-	return append(command{"SADD", key}, members...), integer(m.changeSet(key, members, nil))
+	return append(argv{"SADD", key}, members...), integer(m.changeSet(key, members, nil))
 }
 
-func (m *model) takeFromSet() (command, reply) {
+func (m *model) takeFromSet() (argv, reply) {
 	key, members := m.keyFor("set"), m.someMembers()
 	if m.oneIn(8) { // Only a pop of everything can be foreseen.
 		all := listing(m.members(key), false)
 		m.changeSet(key, nil, all.texts())
-		return command{"SPOP", key, "1000"}, all
+		return argv{"SPOP", key, "1000"}, all
 	}
-	return append(command{"SREM", key}, members...), integer(-m.changeSet(key, nil, members))
+	return append(argv{"SREM", key}, members...), integer(-m.changeSet(key, nil, members))
 }
 
-func (m *model) moveMember() (command, reply) {
-	args := command{"SMOVE", m.keyFor("set"), m.keyFor("set"), m.member()}
+func (m *model) moveMember() (argv, reply) {
+	args := argv{"SMOVE", m.keyFor("set"), m.keyFor("set"), m.member()}
 	if m.kindOf(args[1]) == "none" {
 		return args, integer(0)
 	}
@@ -137,8 +139,8 @@ func (m *model) moveMember() (command, reply) {
 	return args, flag(found)
 }
 
-func (m *model) readSet() (command, reply) {
-	args := command{oneOf(m, "SISMEMBER", "SMISMEMBER", "SCARD", "SMEMBERS"), m.keyFor("set"), m.member()}
+func (m *model) readSet() (argv, reply) {
+	args := argv{oneOf(m, "SISMEMBER", "SMISMEMBER", "SCARD", "SMEMBERS"), m.keyFor("set"), m.member()}
 	switch set := m.members(args[1]); args[0] {
 	case "SISMEMBER":
 		return args, flag(indexOf(set, args[2]) >= 0)
@@ -151,16 +153,16 @@ func (m *model) readSet() (command, reply) {
 	}
 }
 
-func (m *model) combineSets() (command, reply) {
-	name, keys := oneOf(m, "UNION", "INTER", "DIFF"), command{m.keyFor("set"), m.keyFor("set")}
+func (m *model) combineSets() (argv, reply) {
+	name, keys := oneOf(m, "UNION", "INTER", "DIFF"), argv{m.keyFor("set"), m.keyFor("set")}
 	result := combined("Z"+name, "MAX", []operand{{m.members(keys[0]), 1}, {m.members(keys[1]), 1}})
 	switch {
 	case name == "INTER" && m.oneIn(3):
-		return append(command{"SINTERCARD", "2"}, keys...), integer(len(result))
+		return append(argv{"SINTERCARD", "2"}, keys...), integer(len(result))
 	case m.oneIn(2):
-		return append(command{"S" + name}, keys...), listing(result, false)
+		return append(argv{"S" + name}, keys...), listing(result, false)
 	}
 	target := m.keyFor("set")
 	m.store(target, stored{kind: "set", members: result})
-	return append(command{"S" + name + "STORE", target}, keys...), integer(len(result))
+	return append(argv{"S" + name + "STORE", target}, keys...), integer(len(result))
 }

@@ -26,7 +26,7 @@ func (m *model) deadlineIn(delay int) int {
 	return m.time + delay
 }
 
-func (m *model) expire() (command, reply) {
+func (m *model) expire() (argv, reply) {
 	key, delay, condition := m.anyKey(), m.delay(), oneOf(m, "", "", "NX", "XX", "GT", "LT")
 	v := m.databases[m.db][key]
 	if m.oneIn(5) {
@@ -34,9 +34,9 @@ func (m *model) expire() (command, reply) {
 		if had {
 			v.deadline = 0
 		}
-		return command{"PERSIST", key}, flag(had)
+		return argv{"PERSIST", key}, flag(had)
 	}
-	args := oneOf(m, command{"PEXPIRE", key, strconv.Itoa(delay)}, command{"PEXPIREAT", key, strconv.Itoa(m.time + delay)})
+	args := oneOf(m, argv{"PEXPIRE", key, strconv.Itoa(delay)}, argv{"PEXPIREAT", key, strconv.Itoa(m.time + delay)})
 	if args = append(args, strings.Fields(condition)...); v == nil {
 		return args, integer(0)
 	}
@@ -51,8 +51,8 @@ func (m *model) expire() (command, reply) {
 	return args, flag(sets)
 }
 
-func (m *model) readDeadline() (command, reply) {
-	args := command{oneOf(m, "TTL", "PTTL", "PEXPIRETIME"), m.anyKey()}
+func (m *model) readDeadline() (argv, reply) {
+	args := argv{oneOf(m, "TTL", "PTTL", "PEXPIRETIME"), m.anyKey()}
 	switch v := m.databases[m.db][args[1]]; {
 	case v == nil:
 		return args, integer(-2)

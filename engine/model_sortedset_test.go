@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"rankd/engine/internal/command"
 )
 
 func (m *model) conditions() []string {
@@ -21,14 +23,14 @@ func permits(conditions []string, set []scored, i int, score float64) bool {
 	return !refused
 }
 
-func (m *model) add() (command, reply) {
+func (m *model) add() (argv, reply) {
 	key, conditions := m.key(), m.conditions()
-	args, set := append(command{"ZADD", key}, conditions...), m.get(key)
+	args, set := append(argv{"ZADD", key}, conditions...), m.get(key)
 	countsChanges, count := m.oneIn(2), 0
 	if countsChanges {
 		args = append(args, "CH")
 	}
-	for range oneOf(m, 1, 1, 3, 10, warmLen+8) {
+	for range oneOf(m, 1, 1, 3, 10, command.PrefetchLen+8) {
 		e := scored{m.member(), m.score(key)}
 		args = append(args, scoreText(e.score), e.member)
 		switch i := indexOf(set, e.member); {
@@ -49,13 +51,13 @@ func (m *model) add() (command, reply) {
 	return args, integer(count)
 }
 
-func (m *model) increment() (command, reply) {
+func (m *model) increment() (argv, reply) {
 	key := m.key()
 	e, set := scored{m.member(), m.score(key)}, m.get(key)
-	args, conditions := command{"ZINCRBY", key}, []string(nil)
+	args, conditions := argv{"ZINCRBY", key}, []string(nil)
 	if m.oneIn(2) {
 		conditions = m.conditions()
-		args = append(command{"ZADD", key, "INCR"}, conditions...)
+		args = append(argv{"ZADD", key, "INCR"}, conditions...)
 	}
 	args = append(args, scoreText(e.score), e.member)
 	i := indexOf(set, e.member)
@@ -76,11 +78,11 @@ func without(set []scored, gone ...scored) []scored {
 	return slices.DeleteFunc(slices.Clone(set), func(e scored) bool { return indexOf(gone, e.member) >= 0 })
 }
 
-func (m *model) remove() (command, reply) {
+func (m *model) remove() (argv, reply) {
 	key := m.key()
-	args, set := command{"ZREM", key}, m.get(key)
+	args, set := argv{"ZREM", key}, m.get(key)
 	var gone []scored
-	for range oneOf(m, 1, 1, 5, warmLen+8) {
+	for range oneOf(m, 1, 1, 5, command.PrefetchLen+8) {
 		member := m.member()
 		args, gone = append(args, member), append(gone, scored{member: member})
 	}
@@ -88,7 +90,7 @@ func (m *model) remove() (command, reply) {
 	return args, integer(len(set) - len(m.get(key)))
 }
 
-func (m *model) lookUp() (command, reply) {
+func (m *model) lookUp() (argv, reply) {
 	key, member := m.key(), m.member()
 	set := m.get(key)
 	scoreOf := func(member string) reply {
@@ -97,7 +99,7 @@ func (m *model) lookUp() (command, reply) {
 		}
 		return nullBulk
 	}
-	args := command{oneOf(m, "ZSCORE", "ZMSCORE", "ZCARD", "ZRANK", "ZREVRANK"), key, member}
+	args := argv{oneOf(m, "ZSCORE", "ZMSCORE", "ZCARD", "ZRANK", "ZREVRANK"), key, member}
 	switch args[0] {
 	case "ZSCORE":
 		return args, scoreOf(member)
@@ -190,25 +192,25 @@ func (m *model) lexBound(set []scored) modelBound {
 	}
 }
 
-func (m *model) count() (command, reply) {
+func (m *model) count() (argv, reply) {
 	for key := m.key(); ; {
 		s := m.span(m.get(key))
 		if name, ok := map[string]string{"SCORE": "ZCOUNT", "LEX": "ZLEXCOUNT"}[s.by]; ok {
-			return command{name, key, s.min, s.max}, integer(len(s.selected))
+			return argv{name, key, s.min, s.max}, integer(len(s.selected))
 		}
 	}
 }
 
-func (m *model) removeRange() (command, reply) {
+func (m *model) removeRange() (argv, reply) {
 	key := m.key()
 	s := m.span(m.get(key))
 	m.put(key, without(m.get(key), s.selected...))
-	return command{"ZREMRANGEBY" + s.by, key, s.min, s.max}, integer(len(s.selected))
+	return argv{"ZREMRANGEBY" + s.by, key, s.min, s.max}, integer(len(s.selected))
 }
 
 // query makes up the arguments that ZRANGE shares with its older forms, and
 // the options that stand in for their names.
-func (m *model) query() (args command, by, rev string, selected []scored) {
+func (m *model) query() (args argv, by, rev string, selected []scored) {
 	key := m.key()
 	set := m.get(key)
 	if m.oneIn(2) {
@@ -216,7 +218,7 @@ func (m *model) query() (args command, by, rev string, selected []scored) {
 		slices.Reverse(set)
 	}
 	s := m.span(set)
-	if args = (command{key, s.min, s.max}); s.by == "RANK" {
+	if args = (argv{key, s.min, s.max}); s.by == "RANK" {
 		return args, "", rev, s.selected
 	}
 	if rev != "" {
@@ -235,23 +237,23 @@ func (m *model) query() (args command, by, rev string, selected []scored) {
 	return args, "BY" + s.by, rev, s.selected
 }
 
-func (m *model) listRange() (command, reply) {
+func (m *model) listRange() (argv, reply) {
 	args, by, rev, selected := m.query()
 	withScores := by != "BYLEX" && m.oneIn(2)
 	if withScores {
 		args = append(args, "WITHSCORES")
 	}
 	if m.oneIn(2) {
-		return append(command{"Z" + rev + "RANGE" + by}, args...), listing(selected, withScores)
+		return append(argv{"Z" + rev + "RANGE" + by}, args...), listing(selected, withScores)
 	}
-	return slices.Concat(command{"ZRANGE"}, args, strings.Fields(by+" "+rev)), listing(selected, withScores)
+	return slices.Concat(argv{"ZRANGE"}, args, strings.Fields(by+" "+rev)), listing(selected, withScores)
 }
 
-func (m *model) storeRange() (command, reply) {
+func (m *model) storeRange() (argv, reply) {
 	args, by, rev, selected := m.query()
 	target := m.key()
 	m.replace(target, selected, 0)
-	return slices.Concat(command{"ZRANGESTORE", target}, args, strings.Fields(by+" "+rev)), integer(len(selected))
+	return slices.Concat(argv{"ZRANGESTORE", target}, args, strings.Fields(by+" "+rev)), integer(len(selected))
 }
 
 func (m *model) take(key, side string, count int) []scored {
@@ -264,18 +266,18 @@ func (m *model) take(key, side string, count int) []scored {
 	return set[:count]
 }
 
-func (m *model) pop() (command, reply) {
+func (m *model) pop() (argv, reply) {
 	key, side, count := m.key(), oneOf(m, "MIN", "MAX"), oneOf(m, 0, 1, 1, 2, 20)
-	args := command{"ZPOP" + side, key}
+	args := argv{"ZPOP" + side, key}
 	if count != 1 || m.oneIn(2) {
 		args = append(args, strconv.Itoa(count))
 	}
 	return args, listing(m.take(key, side, count), true)
 }
 
-func (m *model) multiPop() (command, reply) {
+func (m *model) multiPop() (argv, reply) {
 	keys, side, count := m.keys(), oneOf(m, "MIN", "MAX"), oneOf(m, 1, 2, 20)
-	args := slices.Concat(command{"ZMPOP", strconv.Itoa(len(keys))}, keys, command{side})
+	args := slices.Concat(argv{"ZMPOP", strconv.Itoa(len(keys))}, keys, argv{side})
 	if count != 1 {
 		args = append(args, "COUNT", strconv.Itoa(count))
 	}
@@ -296,12 +298,12 @@ type operand struct {
 	weight float64
 }
 
-func (m *model) combine() (command, reply) {
+func (m *model) combine() (argv, reply) {
 	name, keys := oneOf(m, "ZUNION", "ZUNION", "ZINTER", "ZDIFF"), m.keys()
 	if m.oneIn(4) {
 		keys[m.random.IntN(len(keys))] = m.keyFor("set")
 	}
-	args := append(command{strconv.Itoa(len(keys))}, keys...)
+	args := append(argv{strconv.Itoa(len(keys))}, keys...)
 	var operands []operand
 	for _, key := range keys {
 		if m.kindOf(key) == "set" {
@@ -315,7 +317,7 @@ func (m *model) combine() (command, reply) {
 		if limit > 0 {
 			n = min(n, limit)
 		}
-		return slices.Concat(command{"ZINTERCARD"}, args, command{"LIMIT", strconv.Itoa(limit)}), integer(n)
+		return slices.Concat(argv{"ZINTERCARD"}, args, argv{"LIMIT", strconv.Itoa(limit)}), integer(n)
 	}
 	aggregate := "SUM"
 	if name != "ZDIFF" && m.oneIn(2) {
@@ -328,11 +330,11 @@ func (m *model) combine() (command, reply) {
 	}
 	result := combined(name, aggregate, operands)
 	if m.oneIn(2) {
-		return slices.Concat(command{name}, args, command{"WITHSCORES"}), listing(result, true)
+		return slices.Concat(argv{name}, args, argv{"WITHSCORES"}), listing(result, true)
 	}
 	target := m.key()
 	m.replace(target, result, 0)
-	return append(command{name + "STORE", target}, args...), integer(len(result))
+	return append(argv{name + "STORE", target}, args...), integer(len(result))
 }
 
 func combined(name, aggregate string, operands []operand) (result []scored) {

@@ -13,9 +13,9 @@ func (m *model) text() string {
 	return oneOf(m, "", "0", "7", "-12", "007", "word", "\x00\r\n")
 }
 
-func (m *model) setString() (command, reply) {
+func (m *model) setString() (argv, reply) {
 	key, v := m.keyFor("string"), stored{kind: "string", text: m.text()}
-	args, old, want := command{"SET", key, v.text}, m.databases[m.db][key], okReply
+	args, old, want := argv{"SET", key, v.text}, m.databases[m.db][key], okReply
 	condition := oneOf(m, "", "", "", "NX", "XX")
 	args = append(args, strings.Fields(condition)...)
 	refused := condition == "NX" && old != nil || condition == "XX" && old == nil
@@ -41,8 +41,8 @@ func (m *model) setString() (command, reply) {
 	return args, want
 }
 
-func (m *model) setStrings() (command, reply) {
-	args := command{oneOf(m, "MSET", "MSETNX"), m.keyFor("string"), m.text(), m.keyFor("string"), m.text()}
+func (m *model) setStrings() (argv, reply) {
+	args := argv{oneOf(m, "MSET", "MSETNX"), m.keyFor("string"), m.text(), m.keyFor("string"), m.text()}
 	want := okReply
 	if args[0] == "MSETNX" {
 		if m.kindOf(args[1]) != "none" || m.kindOf(args[3]) != "none" {
@@ -55,13 +55,13 @@ func (m *model) setStrings() (command, reply) {
 	return args, want
 }
 
-func (m *model) editString() (command, reply) {
+func (m *model) editString() (argv, reply) {
 	key, piece := m.keyFor("string"), m.text()
 	v, _ := m.find(key, "string")
-	args, offset := command{"APPEND", key, piece}, len(v.text)
+	args, offset := argv{"APPEND", key, piece}, len(v.text)
 	if m.oneIn(2) {
 		offset = m.random.IntN(len(v.text) + 5)
-		if args = (command{"SETRANGE", key, strconv.Itoa(offset), piece}); piece == "" {
+		if args = (argv{"SETRANGE", key, strconv.Itoa(offset), piece}); piece == "" {
 			return args, integer(len(v.text))
 		}
 	}
@@ -71,10 +71,10 @@ func (m *model) editString() (command, reply) {
 	return args, integer(len(v.text))
 }
 
-func (m *model) readString() (command, reply) {
+func (m *model) readString() (argv, reply) {
 	key := m.keyFor("string")
 	v, found := m.find(key, "string")
-	args, want := command{oneOf(m, "GET", "MGET", "STRLEN", "GETRANGE", "GETDEL", "GETEX"), key}, bulkIf(v.text, found)
+	args, want := argv{oneOf(m, "GET", "MGET", "STRLEN", "GETRANGE", "GETDEL", "GETEX"), key}, bulkIf(v.text, found)
 	switch args[0] {
 	case "MGET":
 		m.misused = false
@@ -104,13 +104,13 @@ func counted(text string, found bool, amount int) (sum int, ok bool) {
 	return n + amount, !found || strconv.Itoa(n) == text
 }
 
-func (m *model) addToCounter() (command, reply) {
+func (m *model) addToCounter() (argv, reply) {
 	key, amount := m.keyFor("string"), oneOf(m, 1, -1, 95, -100)
-	args := oneOf(m, command{"INCRBY", key, strconv.Itoa(amount)}, command{"DECRBY", key, strconv.Itoa(-amount)})
+	args := oneOf(m, argv{"INCRBY", key, strconv.Itoa(amount)}, argv{"DECRBY", key, strconv.Itoa(-amount)})
 	v, found := m.find(key, "string")
 	sum, ok := counted(v.text, found, amount)
 	if !ok {
-		return args, refusal(string(errNotInteger))
+		return args, refusal("ERR value is not an integer or out of range")
 	}
 	v.text = strconv.Itoa(sum)
 	m.store(key, v)

@@ -12,6 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"rankd/engine/internal/command"
 	"rankd/engine/internal/number"
 )
 
@@ -71,7 +72,7 @@ func newModel(seed uint64, scores int) *model {
 }
 
 // A move makes up one command, applies it to the model and returns its RESP2 reply.
-type move func(m *model) (command, reply)
+type move func(m *model) (argv, reply)
 
 // moves are weighted so that boards grow to several shards between their ends.
 var moves = slices.Concat(
@@ -91,17 +92,17 @@ var moves = slices.Concat(
 )
 
 // pipeline lets a little time pass first.
-func (m *model) pipeline() (commands []command, replies []reply) {
+func (m *model) pipeline() (commands []argv, replies []reply) {
 	m.passTime(oneOf(m, 0, 0, 1, 1, 2, 5))
 	return m.commands()
 }
 
-// commands are mostly few, and now and then more than one round of warming.
-func (m *model) commands() (commands []command, replies []reply) {
-	for range oneOf(m, 1, 1, 1, 2, 5, 10, warmLen+8) {
+// commands are mostly few, and now and then more than one round of prefetching.
+func (m *model) commands() (commands []argv, replies []reply) {
+	for range oneOf(m, 1, 1, 1, 2, 5, 10, command.PrefetchLen+8) {
 		args, want := oneOf(m, moves...)(m)
-		if m.misused && want.text != string(errNotFloat) { // Scores are checked first.
-			want = refusal(string(errWrongType))
+		if m.misused && want.text != "ERR value is not a valid float" { // Scores are checked first.
+			want = refusal("WRONGTYPE Operation against a key holding the wrong kind of value")
 		}
 		m.misused = false
 		commands, replies = append(commands, args), append(replies, want)
@@ -248,33 +249,33 @@ func (v *stored) content() reply {
 	return listing(sorted(v.members), v.kind == "zset")
 }
 
-func (m *model) selectDatabase() (command, reply) {
+func (m *model) selectDatabase() (argv, reply) {
 	m.db = oneOf(m, 0, 0, 0, 1, Databases-1)
-	return command{"SELECT", strconv.Itoa(m.db)}, okReply
+	return argv{"SELECT", strconv.Itoa(m.db)}, okReply
 }
 
-func (m *model) changeKeys() (command, reply) {
+func (m *model) changeKeys() (argv, reply) {
 	switch {
 	case m.oneIn(30):
 		for _, sets := range m.databases {
 			clear(sets)
 		}
-		return command{"FLUSHALL"}, okReply
+		return argv{"FLUSHALL"}, okReply
 	case m.oneIn(15):
 		clear(m.databases[m.db])
-		return command{"FLUSHDB"}, okReply
+		return argv{"FLUSHDB"}, okReply
 	case m.oneIn(4):
 		keys, before := append(m.keys(), m.anyKey()), len(m.databases[m.db])
 		for _, key := range keys {
 			delete(m.databases[m.db], key)
 		}
-		return append(command{oneOf(m, "DEL", "UNLINK")}, keys...), integer(before - len(m.databases[m.db]))
+		return append(argv{oneOf(m, "DEL", "UNLINK")}, keys...), integer(before - len(m.databases[m.db]))
 	}
 	return m.rename()
 }
 
-func (m *model) rename() (command, reply) {
-	args, want := command{oneOf(m, "RENAME", "RENAMENX"), m.anyKey(), m.anyKey()}, okReply
+func (m *model) rename() (argv, reply) {
+	args, want := argv{oneOf(m, "RENAME", "RENAMENX"), m.anyKey(), m.anyKey()}, okReply
 	values := m.databases[m.db]
 	v := values[args[1]]
 	if v == nil {
@@ -291,19 +292,19 @@ func (m *model) rename() (command, reply) {
 	return args, want
 }
 
-func (m *model) copyOrMove() (command, reply) {
+func (m *model) copyOrMove() (argv, reply) {
 	from, db := m.anyKey(), oneOf(m, 0, 0, 1)
-	to, replaces, args := from, false, command{"MOVE", from, strconv.Itoa(db)}
+	to, replaces, args := from, false, argv{"MOVE", from, strconv.Itoa(db)}
 	if m.oneIn(2) {
 		to, replaces = m.anyKey(), m.oneIn(2)
-		if args = (command{"COPY", from, to, "DB", strconv.Itoa(db)}); replaces {
+		if args = (argv{"COPY", from, to, "DB", strconv.Itoa(db)}); replaces {
 			args = append(args, "REPLACE")
 		}
 	}
 	v := m.databases[m.db][from]
 	switch {
 	case db == m.db && from == to:
-		return args, refusal(string(errSameObject))
+		return args, refusal("ERR source and destination objects are the same")
 	case v == nil || m.databases[db][to] != nil && !replaces:
 		return args, integer(0)
 	case args[0] == "MOVE":
@@ -313,19 +314,19 @@ func (m *model) copyOrMove() (command, reply) {
 	return args, integer(1)
 }
 
-func (m *model) readKeys() (command, reply) {
+func (m *model) readKeys() (argv, reply) {
 	keys := []string{m.anyKey(), m.anyKey(), m.anyKey()}
 	switch name := oneOf(m, "DBSIZE", "TYPE", "KEYS", "EXISTS"); name {
 	case "DBSIZE":
-		return command{name}, integer(len(m.databases[m.db]))
+		return argv{name}, integer(len(m.databases[m.db]))
 	case "TYPE":
-		return command{name, keys[0]}, reply{marker: '+', text: m.kindOf(keys[0])}
+		return argv{name, keys[0]}, reply{marker: '+', text: m.kindOf(keys[0])}
 	case "KEYS":
 		var items []reply
 		for key := range m.databases[m.db] {
 			items = append(items, bulk(key))
 		}
-		return command{name, "*"}, array(items...)
+		return argv{name, "*"}, array(items...)
 	}
 	found := 0
 	for _, key := range keys {
@@ -333,7 +334,7 @@ func (m *model) readKeys() (command, reply) {
 			found++
 		}
 	}
-	return append(command{"EXISTS"}, keys...), integer(found)
+	return append(argv{"EXISTS"}, keys...), integer(found)
 }
 
 var (

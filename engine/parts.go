@@ -30,7 +30,7 @@ func (h partHeader) encode(level int, data []byte) []byte {
 
 // Parts encodes the batch as Entry does, in pieces of about 1 MiB if its level allows
 // that. The caller logs them in order, and passes all but the last to Replay. For the
-// last it may call Apply instead. Any other entry in between voids them.
+// last it may call Apply instead. If another entry comes between the parts, they have no effect.
 func (b *Batch) Parts() (leading iter.Seq[[]byte], last []byte) {
 	entry := b.Entry()
 	if len(entry) <= partBytes || b.Level < partsLevel {

@@ -1,16 +1,19 @@
 package engine
 
 import (
+	"slices"
 	"sync"
 
+	"rankd/engine/internal/command"
+	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/schedule"
 )
 
-// Prepare makes the leader's decisions about a batch, before Entry or Rehearse. It
+// Prepare makes the leader's decisions about a batch, before Entry or DryRunScripts. It
 // replaces with an error each call that is above the feature level or would pass the
 // memory limit, and computes the season boundaries that the entry needs.
 //
-// Most batches need no look at the data. Before it takes one, Prepare calls
+// Most batches need no look at the data. Before Prepare does look, it calls
 // awaitApplied, which must return once every earlier entry has been applied.
 func (e *Engine) Prepare(batch *Batch, awaitApplied func()) {
 	view := dataView{engine: e, awaitApplied: awaitApplied}
@@ -21,7 +24,7 @@ func (e *Engine) Prepare(batch *Batch, awaitApplied func()) {
 	}
 	e.admit(batch, &view)
 	if batch.Level >= boundariesLevel {
-		planSeasons(batch, &view)
+		e.planSeasons(batch, &view)
 	}
 }
 
@@ -32,13 +35,13 @@ type dataView struct {
 	held         sync.Locker
 }
 
-func (v *dataView) open() *Engine {
+func (v *dataView) open() *keyspace.Keyspace {
 	if v.held == nil {
 		v.awaitApplied()
 		v.held = v.engine.mu.RLocker()
 		v.held.Lock()
 	}
-	return v.engine
+	return v.engine.space
 }
 
 func (v *dataView) close() {
@@ -60,41 +63,28 @@ func (b *Batch) refuseWhere(check func(*Request, *Call) error) {
 // boundariesLevel is the first level whose entries hold a calendar.
 const boundariesLevel = 2
 
-func planSeasons(batch *Batch, view *dataView) {
-	if !batch.CorrectsSeasons && int(view.engine.nextReset.Load()) > batch.Time && !batch.hasAny(schedules) {
+// planSeasons gives the batch a calendar with every season boundary that applying it will ask for.
+func (e *Engine) planSeasons(batch *Batch, view *dataView) {
+	if !batch.CorrectsSeasons && int(e.nextReset.Load()) > batch.Time && !batch.hasAny(command.PlansSeasons) {
 		return
 	}
-	space := view.open().space
-	calendar, time := &schedule.Calendar{Computing: true}, max(batch.Time, space.Time())
-	space.PlanSeasons(calendar, time, batch.CorrectsSeasons)
-	var plan func(calls []Call)
-	plan = func(calls []Call) {
-		for _, call := range calls {
-			switch {
-			case call.Transaction != nil:
-				plan(call.Transaction.Calls)
-			case call.Command.Name == rewindName:
-				space.PlanRewind(calendar, batch.Time)
-				time = batch.Time
-			case call.Command.Flags&schedules != 0:
-				_, _ = parseRules(call.Args[2:], calendar, time) // The call reports any error when it runs.
-			}
-		}
-	}
+	space := view.open()
+	calendar := &schedule.Calendar{Computing: true}
+	plan := command.SeasonPlan{Space: space, Calendar: calendar, Now: max(batch.Time, space.Time()), LeaderTime: batch.Time}
+	space.PlanSeasons(calendar, plan.Now, batch.CorrectsSeasons)
 	for _, request := range batch.Requests {
-		plan(request.Calls)
+		for i := range request.Calls {
+			request.Calls[i].each(func(call *Call) {
+				if planCall := call.Command.definition.PlanSeasons; planCall != nil {
+					planCall(&plan, call.Args)
+				}
+			})
+		}
 	}
 	calendar.Computing = false
 	batch.calendar = calendar
 }
 
 func (b *Batch) hasAny(flags Flags) bool {
-	for _, request := range b.Requests {
-		for i := range request.Calls {
-			if request.Calls[i].flags()&flags != 0 {
-				return true
-			}
-		}
-	}
-	return false
+	return slices.ContainsFunc(b.Requests, func(request *Request) bool { return anyHasFlags(request.Calls, flags) })
 }

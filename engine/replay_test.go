@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"rankd/engine/internal/command"
 )
 
 func TestReplayLeavesTheSameDataAsApply(t *testing.T) {
@@ -15,7 +17,7 @@ func TestReplayLeavesTheSameDataAsApply(t *testing.T) {
 		for range 8 {
 			m.passTime(oneOf(m, 0, 3, 10, m.random.IntN(1<<38)))
 			batch := &Batch{Time: m.time}
-			for range oneOf(m, 1, 2, 4, warmLen+3) {
+			for range oneOf(m, 1, 2, 4, command.PrefetchLen+3) {
 				// What a client can be sent must make no difference to the data.
 				leader.db, leader.resp3, leader.limitBytes = m.db, m.oneIn(2), oneOf(m, 0, 100, 1<<20)
 				commands, _ := m.commands()
@@ -37,7 +39,7 @@ func TestReplayLeavesTheSameDataAsApply(t *testing.T) {
 }
 
 func TestEarlyClientsAreAnsweredWhileLaterOnesApply(t *testing.T) {
-	const clients = 2*warmLen + 1
+	const clients = 2*command.PrefetchLen + 1
 	c, batch := newClient(t, tinyLayout()), new(Batch)
 	for range clients {
 		batch.Requests = append(batch.Requests, c.request(parseLine("ZINCRBY k 1 m")))
@@ -56,7 +58,7 @@ func TestEarlyClientsAreAnsweredWhileLaterOnesApply(t *testing.T) {
 		}
 	}
 	c.apply(batch)
-	if want := []int{warmLen, 2 * warmLen}; !slices.Equal(heard, want) {
+	if want := []int{command.PrefetchLen, 2 * command.PrefetchLen}; !slices.Equal(heard, want) {
 		t.Errorf("heard of %v, want %v", heard, want)
 	}
 	c.expect("ZSCORE k m", fmt.Sprintf(`"%d"`, clients))
@@ -80,7 +82,7 @@ func TestAnEntryStartsAfterItsWaitAndBeforeItsWork(t *testing.T) {
 }
 
 func (c *client) entry(lines ...string) []byte {
-	var commands []command
+	var commands []argv
 	for _, line := range lines {
 		commands = append(commands, parseLine(line))
 	}
@@ -155,10 +157,10 @@ func TestArbitraryArgumentsGetOneReplyAndRefusalsChangeNothing(t *testing.T) {
 		before := c.dump()
 		for range 60 {
 			args := m.arbitraryCommand()
-			// A second call turns warming on, which reads arguments before they are checked.
-			got := c.pipeline(args, command{"PING"})[0]
+			// A second call turns prefetching on, which reads arguments before they are checked.
+			got := c.pipeline(args, argv{"PING"})[0]
 			switch {
-			case commandByName[args[0]].Flags&(Write|rehearsed) == 0:
+			case commandByName[args[0]].Flags&(Write|command.LogsEffects) == 0:
 			case got.marker == '-':
 				c.expectDump(before)
 			default:
@@ -174,9 +176,9 @@ var oddArguments = parseLine(`a a a 1 1 1 2 2 0 0 -1 -1 m1 m2 "" - + ( [ (1 [m1 
 	NX XX GT LT CH INCR REV BYSCORE BYLEX LIMIT WITHSCORE WITHSCORES WEIGHTS AGGREGATE SUM MIN MAX COUNT MATCH TYPE
 	GET EX PX PXAT KEEPTTL PERSIST IFEQ IFDNE DB REPLACE FIELDS WITHVALUES NOVALUES BYINT BYFLOAT LBOUND UBOUND SATURATE ENX`)
 
-func (m *model) arbitraryCommand() command {
+func (m *model) arbitraryCommand() argv {
 	spec := oneOf(m, commandList...)
-	args, n := command{spec.Name}, spec.Arity
+	args, n := argv{spec.Name}, spec.Arity
 	if n < 0 {
 		n = -n + oneOf(m, 0, 0, 1, 1, 2, 3, 4)
 	}

@@ -11,31 +11,31 @@ import (
 
 // scannable is a collection of names with a command of the SCAN family.
 type scannable struct {
-	scan        command // up to the cursor
-	stride      int     // items of the reply for each name
-	add, remove func(name string) command
+	scan        argv // up to the cursor
+	stride      int  // items of the reply for each name
+	add, remove func(name string) argv
 }
 
 var scannables = map[string]scannable{
 	"SCAN": {
-		command{"SCAN"}, 1,
-		func(name string) command { return command{"ZADD", name, "1", "m"} },
-		func(name string) command { return command{"DEL", name} },
+		argv{"SCAN"}, 1,
+		func(name string) argv { return argv{"ZADD", name, "1", "m"} },
+		func(name string) argv { return argv{"DEL", name} },
 	},
 	"ZSCAN": {
-		command{"ZSCAN", "k"}, 2,
-		func(name string) command { return command{"ZINCRBY", "k", "1", name} },
-		func(name string) command { return command{"ZREM", "k", name} },
+		argv{"ZSCAN", "k"}, 2,
+		func(name string) argv { return argv{"ZINCRBY", "k", "1", name} },
+		func(name string) argv { return argv{"ZREM", "k", name} },
 	},
 	"HSCAN": {
-		command{"HSCAN", "k"}, 2,
-		func(name string) command { return command{"HINCRBY", "k", name, "7"} },
-		func(name string) command { return command{"HDEL", "k", name} },
+		argv{"HSCAN", "k"}, 2,
+		func(name string) argv { return argv{"HINCRBY", "k", name, "7"} },
+		func(name string) argv { return argv{"HDEL", "k", name} },
 	},
 	"SSCAN": {
-		command{"SSCAN", "k"}, 1,
-		func(name string) command { return command{"SADD", "k", name} },
-		func(name string) command { return command{"SREM", "k", name} },
+		argv{"SSCAN", "k"}, 1,
+		func(name string) argv { return argv{"SADD", "k", name} },
+		func(name string) argv { return argv{"SREM", "k", name} },
 	},
 }
 
@@ -43,7 +43,7 @@ var scannables = map[string]scannable{
 func (c *client) scanAll(s scannable, between func(), options ...string) map[string]int {
 	seen, cursor := map[string]int{}, "0"
 	for range 10_000 {
-		page := c.call(slices.Concat(s.scan, command{cursor}, options)...)
+		page := c.call(slices.Concat(s.scan, argv{cursor}, options)...)
 		for items := range slices.Chunk(page.items[1].texts(), s.stride) {
 			seen[items[0]]++
 		}
@@ -69,7 +69,7 @@ func TestScanFindsWhatStaysWhileTheRestGrowsAndShrinks(t *testing.T) {
 				if resizesLeft--; resizesLeft < 0 {
 					return
 				}
-				commands := []command{s.add("stay" + strconv.Itoa(random.IntN(staying)))} // A new score is no absence.
+				commands := []argv{s.add("stay" + strconv.Itoa(random.IntN(staying)))} // A new score is no absence.
 				target := random.IntN(2) * random.IntN(300)
 				for ; passing < target; passing++ {
 					commands = append(commands, s.add("pass"+strconv.Itoa(passing)))

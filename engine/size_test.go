@@ -11,7 +11,7 @@ import (
 	"pgregory.net/rapid"
 )
 
-// checkSize holds while no key waits to be reaped, and no rehearsal has reshaped a value.
+// checkSize holds while no key waits to be reaped, and no dry run has reshaped a value.
 func (c *client) checkSize() {
 	c.t.Helper()
 	total, reader := 0, connect(c.t, c.engine)
@@ -40,7 +40,7 @@ func TestSizeReturnsToZero(t *testing.T) {
 		// A flush would hide a miscount, since it starts afresh.
 		for c.db = range Databases {
 			for _, key := range c.run("KEYS *").texts() {
-				c.pipeline(oneOf(m, command{"DEL", key}, command{"PEXPIRE", key, "1"}))
+				c.pipeline(oneOf(m, argv{"DEL", key}, argv{"PEXPIRE", key, "1"}))
 			}
 		}
 		if c.advance(m.time + 2); c.engine.SizeBytes() != 0 {
@@ -70,7 +70,7 @@ func TestRefusingToCountAHugeStringDoesNotCopyIt(t *testing.T) {
 
 // maxmemory bounds the process only if the counted size is close to the true one.
 func TestSizeIsCloseToWhatTheHeapHolds(t *testing.T) {
-	var manyMembers, manyLengths command
+	var manyMembers, manyLengths argv
 	for i := range 130 {
 		manyMembers = append(manyMembers, "1", "m"+strconv.Itoa(i)+"x")
 		manyLengths = append(manyLengths, "1", strings.Repeat("x", 1+i%60*4))
@@ -82,10 +82,10 @@ func TestSizeIsCloseToWhatTheHeapHolds(t *testing.T) {
 		runtime.ReadMemStats(&stats)
 		return int(stats.HeapAlloc)
 	}
-	for _, args := range []command{
+	for _, args := range []argv{
 		{"SET", "", "1"}, {"SET", "", "1", "EX", "1000"}, {"ZADD", "", "1", "a"}, {"ZADD", "", "1", long[:65]}, {"ZADD", "", "1", long},
 		{"HSET", "", "a", "b"}, {"HSET", "", "a", long}, {"LB.CREATE", "", "RESET", "@daily"},
-		append(command{"ZADD", ""}, manyMembers...), append(command{"ZADD", ""}, manyLengths...),
+		append(argv{"ZADD", ""}, manyMembers...), append(argv{"ZADD", ""}, manyLengths...),
 	} {
 		c := newClient(t, board.DefaultLayout())
 		c.call(args...) // The first may load zone data.

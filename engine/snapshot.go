@@ -26,8 +26,8 @@ type Snapshot struct {
 	assembly  *assembly
 }
 
-// Snapshot fixes the moment, and reads no key. It must be called between entries, and
-// not again before Close.
+// Snapshot fixes the moment that will be saved, and reads no key yet. It must be called
+// between entries. The previous snapshot must have been closed.
 func (e *Engine) Snapshot() *Snapshot {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -107,11 +107,11 @@ func (e *Engine) Restore(r io.Reader) error {
 	e.level.Store(int64(level))
 	e.adopt(space)
 	e.restoring = false
-	e.host.Flushed() // Whatever a client has cached may have changed unheard.
+	e.host.Flushed() // Any key that a client has cached may have changed.
 	return nil
 }
 
-// SortedSetFacts is what ReadSortedSet learns beside the members.
+// SortedSetFacts says whether ReadSortedSet found the key, and whether its lowest score ranks first.
 type SortedSetFacts struct{ Found, Ascending bool }
 
 // ReadSortedSet visits the members of one key in a snapshot, lowest first, in constant memory.
@@ -121,7 +121,8 @@ func ReadSortedSet(snapshot io.Reader, db int, key []byte, visit func(member []b
 	return SortedSetFacts{e.Found, e.Ascending}, err
 }
 
-// CheckSnapshot reads a snapshot to its end, and keeps nothing.
+// CheckSnapshot parses a whole snapshot without keeping its data. NewSnapshotChecker is the
+// quicker check of only the checksums.
 func CheckSnapshot(snapshot io.Reader) error {
 	_, err := readSnapshot(snapshot, nil, new(keyspace.Extractor).Load)
 	return err

@@ -33,10 +33,8 @@ func (c *snapshotChecker) Close() error {
 	if err != nil {
 		return unsupportedFormat{errors.New("the snapshot starts with a frame that this version does not read")}
 	}
-	// Given only the first frame, the reader either rejects its format or asks for more.
-	var header bytes.Buffer
-	_ = wire.WriteFrame(&header, first) // A buffer never fails.
-	if err := CheckSnapshot(&header); !errors.Is(err, wire.ErrNoFrame) {
+	header := wire.Reader{Data: first}
+	if err := checkFormat("snapshot", header.Int()); err != nil {
 		return unsupportedFormat{err}
 	}
 	return nil

@@ -89,7 +89,7 @@ func TestSnapshotHoldsTheDataAtItsStart(t *testing.T) {
 			data, err := c.saveWhile(stepBytes, func(writes int) error {
 				if pipelinesLeft > 0 && m.oneIn(1+40/stepBytes) {
 					pipelinesLeft--
-					c.tryOut(c.request(newModel(m.random.Uint64(), m.scores).unforeseeable()...))
+					c.dryRun(c.request(newModel(m.random.Uint64(), m.scores).unforeseeable()...))
 					c.play(m, 1)
 				}
 				if writes == failAt {
@@ -137,13 +137,13 @@ func TestSnapshotOfLargeStringsAndHashesOutlivesChangesAtEveryStep(t *testing.T)
 			c := newClient(t, tinyLayout())
 			c.call("SET", "text", strings.Repeat("0123456789", 500))
 			for i := range 60 {
-				c.pipeline(command{"HSET", "hash", "f" + strconv.Itoa(i), "1"}, command{"SADD", "set", "m" + strconv.Itoa(i)})
+				c.pipeline(argv{"HSET", "hash", "f" + strconv.Itoa(i), "1"}, argv{"SADD", "set", "m" + strconv.Itoa(i)})
 			}
 			want, after := c.state(), ""
 			reached = false
 			data, err := c.saveWhile(400, func(writes int) error {
 				if writes == at {
-					c.tryOut(c.request(parseLines(lines)...))
+					c.dryRun(c.request(parseLines(lines)...))
 					c.expectState(want)
 					c.runAll(lines)
 					reached, after = true, c.state()
@@ -312,7 +312,7 @@ func TestSnapshotOfANewerFormatIsRefused(t *testing.T) {
 // This one is mostly for the race detector.
 func TestReadsWritesAndSnapshotsRunTogether(t *testing.T) {
 	c, restored, m := newClient(t, tinyLayout()), newClient(t, tinyLayout()), newModel(1, 12)
-	reads := []command{{"ZREVRANK", "a", "m5"}, {"ZUNION", "2", "a", "b"}, {"ZSCAN", "a", "0"}, {"KEYS", "*"}}
+	reads := []argv{{"ZREVRANK", "a", "m5"}, {"ZUNION", "2", "a", "b"}, {"ZSCAN", "a", "0"}, {"KEYS", "*"}}
 	for range 10 {
 		want, snapshot := m.dump(), c.engine.Snapshot()
 		snapshot.stepBytes = 1
@@ -366,7 +366,7 @@ func TestCloseReturnsAllMappedMemory(t *testing.T) {
 func TestWritersCannotStarveASnapshot(t *testing.T) {
 	c := newClient(t, board.DefaultLayout())
 	raise := func(members, by int) {
-		add := command{"ZADD", "b"}
+		add := argv{"ZADD", "b"}
 		for i := range members {
 			add = append(add, strconv.Itoa(i+by), strconv.Itoa(i))
 		}

@@ -1,79 +1,80 @@
 package engine
 
-import "slices"
+import "rankd/engine/internal/command"
 
-// Span is the run of calls [From, To) that goes into the log next.
+// Span is the run of a request's calls [From, To) that goes into the log next.
 type Span struct {
 	From, To int
-	// CopiedBytes is about the most that its calls copy from key to key.
+	// CopiedBytes is about the most that the span's calls copy from key to key.
 	CopiedBytes int
-	// Scripted says that it must go through Rehearse.
+	// Scripted says that the span must go through DryRunScripts.
 	Scripted bool
 }
 
-// NextSpan starts at the first write. Without one, From and To are len(calls).
+// NextSpan returns the span that starts at the request's first write. If there is no
+// write, From and To are the number of calls.
 //
-// A span is applied under one lock and with one check of memory, so it ends
-// before a slow read and after much copying. Quick reads between writes ride
-// along, so that a mixed pipeline needs one sync.
+// A span is applied under one lock and with one check of memory, so it ends before a slow
+// read and after much copying. It includes quick reads between its writes, so that a mixed
+// pipeline needs only one sync.
 func (e *Engine) NextSpan(request *Request) Span {
-	// The count is bounded too, since a size misses what earlier calls will do.
+	// The number of copies is bounded too, because the sizes of the keys do not show what earlier calls will add.
 	const maxCopiedBytes, maxCopies = 1 << 20, 16
 	calls, copies, hasSlow := request.Calls, 0, false
 	span := Span{From: len(calls), To: len(calls)}
-	writes := Write | rehearsed
+	writes := Write | command.LogsEffects
 	if request.LogsMessages {
-		writes |= publishes
+		writes |= command.Publishes
 	}
-	for i, call := range calls {
+	for i := range calls {
 		if i > span.From && calls[i-1].maySelect() { // The check of memory has to know each call's database.
 			break
 		}
-		flags := call.flags()
+		flags := calls[i].flags()
 		if flags&writes == 0 {
 			if flags&Fast == 0 && i > span.From {
 				break
 			}
 			continue
 		}
-		// A trial has to be able to undo all that shares it, and only a script's share is bounded.
-		isScript := flags&rehearsed != 0
+		// A dry run must be able to undo every call in it. A script's undo log has a bound, but a
+		// slow command's has none, so the two never share a span.
+		isScript := flags&command.LogsEffects != 0
 		isSlow := !isScript && flags&Fast == 0
 		if isScript && hasSlow || isSlow && span.Scripted {
 			break
 		}
-		span.Scripted, hasSlow = span.Scripted || isScript, hasSlow || isSlow
-		if span.From, span.To = min(span.From, i), i+1; flags&copying == 0 {
+		span.Scripted = span.Scripted || isScript
+		hasSlow = hasSlow || isSlow
+		span.From, span.To = min(span.From, i), i+1
+		if flags&command.Copies == 0 {
 			continue
 		}
-		span.CopiedBytes += e.keyBytes(request.DB, call)
-		if copies++; copies == maxCopies || span.CopiedBytes > maxCopiedBytes {
+		calls[i].each(func(call *Call) { span.CopiedBytes += e.copiedBytes(request.DB, call) })
+		copies++
+		if copies == maxCopies || span.CopiedBytes > maxCopiedBytes {
 			break
 		}
 	}
 	return span
 }
 
-// maySelect reports whether it depends on watches which database the call leaves selected.
+// maySelect reports whether the call is a transaction with watches and a SELECT. Nobody
+// knows which database it leaves selected until it has run.
 func (c *Call) maySelect() bool {
 	t := c.Transaction
-	return t != nil && t.watches.Len() > 0 && slices.ContainsFunc(t.Calls, func(inner Call) bool { return inner.Command.Name == "select" })
+	return t != nil && t.watches.Len() > 0 && t.flags&command.Selects != 0
 }
 
-func (e *Engine) keyBytes(db int, call Call) (sizeBytes int) {
-	if call.Transaction != nil {
-		for _, inner := range call.Transaction.Calls {
-			if inner.Command.Flags&copying != 0 {
-				sizeBytes += e.keyBytes(db, inner)
-			}
-		}
-		return sizeBytes
+func (e *Engine) copiedBytes(db int, call *Call) (sizeBytes int) {
+	definition := call.Command.definition
+	if definition.Flags&command.Copies == 0 {
+		return 0
 	}
-	if call.Command.Name == "setrange" { // It fills the gap up to its offset.
-		offset, _ := parseInt(call.Args[2])
-		return min(max(offset, 0), maxStringBytes)
+	if definition.CopiedBytes != nil {
+		return definition.CopiedBytes(call.Args)
 	}
-	names, _ := call.Command.KeysOf(call.Args)
+	names, _ := definition.KeysOf(call.Args)
 	e.mu.RLock()
 	defer e.mu.RUnlock()
 	for _, name := range names {

@@ -6,10 +6,10 @@ import (
 )
 
 // probes are the paths by which a transaction meets its watches.
-var probes = map[string]command{
-	"read":      {"GET", "probe"},
-	"logged":    {"SET", "probe", "1"},
-	"rehearsed": {"EVAL", "return redis.call('SET', 'probe', 1)", "0"},
+var probes = map[string]argv{
+	"read":     {"GET", "probe"},
+	"logged":   {"SET", "probe", "1"},
+	"scripted": {"EVAL", "return redis.call('SET', 'probe', 1)", "0"},
 }
 
 func TestWatchAbortsOnlyAfterAChange(t *testing.T) {
@@ -81,18 +81,18 @@ func TestWatchSeesEarlierCallsOfItsBatch(t *testing.T) {
 		{"SET other 1", "RENAME other k; RENAME k other", true},
 		{"SET k 1", "SETNX k 2; SET other 1", false},
 	} {
-		for _, rehearses := range []bool{false, true} {
+		for _, hasScript := range []bool{false, true} {
 			c := newClient(t, tinyLayout())
 			c.runAll(test.before + "; WATCH k")
 			request := c.request(probes["logged"])
 			request.Calls = []Call{Exec(request.Calls, request.Watches)}
-			if requests := []*Request{c.request(parseLines(test.between)...), request}; rehearses {
-				c.apply(c.tryOut(requests...))
+			if requests := []*Request{c.request(parseLines(test.between)...), request}; hasScript {
+				c.apply(c.dryRun(requests...))
 			} else {
 				c.apply(&Batch{Requests: requests})
 			}
 			if got := decodeReplies(request.Out.Buffer)[0]; got.null != test.aborts {
-				t.Errorf("%s, rehearsed %t: got %s", test.between, rehearses, got)
+				t.Errorf("%s, with a script %t: got %s", test.between, hasScript, got)
 			}
 			c.expect("EXISTS probe", flag(!test.aborts).String())
 		}
@@ -130,7 +130,7 @@ func TestWatchOlderThanEveryTombstoneAborts(t *testing.T) {
 	c.runAll("SET k 1; DEL k")
 	recent := watch("k")
 	churn := func(n int) {
-		set, del := command{"MSET"}, command{"DEL"}
+		set, del := argv{"MSET"}, argv{"DEL"}
 		for i := range n {
 			set, del = append(set, strconv.Itoa(i), "v"), append(del, strconv.Itoa(i))
 		}
@@ -157,7 +157,7 @@ func TestWatchOlderThanEveryTombstoneAborts(t *testing.T) {
 func TestTransactionGoesOnAfterAnErrorAndIsOneEntry(t *testing.T) {
 	c := newClient(t, tinyLayout())
 	got := c.exec(parseLines("SET k a; INCR k; SELECT 1; SADD k m; SCARD k")...)
-	if want := "[+OK -" + string(errNotInteger) + " +OK 1 1]"; got.String() != want || c.db != 1 {
+	if want := "[+OK -ERR value is not an integer or out of range +OK 1 1]"; got.String() != want || c.db != 1 {
 		t.Errorf("got %s in database %d", got, c.db)
 	}
 	if c.exec(parseLines("SCARD k; KEYS *")...); len(c.log) != 1 {

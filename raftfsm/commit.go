@@ -161,7 +161,7 @@ func (c *committer) proposeEffects(requests []*Request) (notDone []*Request) {
 	const turn = 10 * time.Millisecond
 	c.awaitLast()
 	started := time.Now()
-	effects := c.engine.Rehearse(&engine.Rehearsal{
+	effects := c.engine.DryRunScripts(&engine.DryRun{
 		Batch: *c.admit(requests), GrowthRefusal: c.GrowthRefusal(), MayBeStale: !c.soleVoter.Load(),
 		TimeIsUp: func() bool { return time.Since(started) > turn },
 	})

@@ -1,7 +1,7 @@
-// Package blocking serves the clients that wait in BZPOPMIN and its kin.
+// Package blocking serves the clients that wait in a blocking command, such as BZPOPMIN.
 //
-// Waiting is not part of the data. When a key has members, one goroutine sends
-// the pops of its oldest waiters through the log, in order of arrival.
+// Waiting is not part of the data. When the engine says that a key is ready, one
+// goroutine sends the calls of the key's oldest waiters through the log, in order of arrival.
 package blocking
 
 import (
@@ -12,82 +12,66 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"rankd/engine"
 	"rankd/raftfsm"
 )
 
-// Waiter is one blocked call.
-type Waiter struct {
-	Request raftfsm.Request // holds the call, and in the end its reply
-	Keys    [][]byte
-	Wake    func() // called once it is served; must not block
-
-	arrival int
-	places  map[key]*list.Element
-	// A waiter cannot leave before its keys were looked at once, nor while its pop is in the log.
-	fresh, popping bool
-	served         bool
-}
-
-type key struct {
-	db   int
-	name string
-}
-
-// Dispatcher is safe for concurrent use.
+// Dispatcher matches waiters with the keys that can serve them. It is safe for concurrent use.
 type Dispatcher struct {
-	node   *raftfsm.Node
-	active atomic.Bool // lets writes skip the lock while nobody waits
+	node       *raftfsm.Node
+	hasWaiters atomic.Bool // lets writes skip the lock while nobody waits
 
-	mu       sync.Mutex
-	settled  sync.Cond
-	queues   map[key]*list.List // of *Waiter, oldest first
-	changed  map[key]bool
-	arrived  []*Waiter
-	arrivals int
-	blocked  int
-	running  bool
+	mu         sync.Mutex
+	roundEnded sync.Cond
+	queues     map[key]*queue
+	toCheck    map[key]bool // the keys that the next round checks
+	arrived    []*Waiter    // the waiters that have arrived since the last round began
+	arrivals   int
+	blocked    int
+	running    bool
 }
 
 // NewDispatcher makes a dispatcher. It has a goroutine only while it has work.
 func NewDispatcher(node *raftfsm.Node) *Dispatcher {
-	d := &Dispatcher{node: node, queues: map[key]*list.List{}, changed: map[key]bool{}}
-	d.settled.L = &d.mu
+	d := &Dispatcher{node: node, queues: map[key]*queue{}, toCheck: map[key]bool{}}
+	d.roundEnded.L = &d.mu
 	return d
 }
 
-// Blocked counts the waiters that found nothing.
+// Blocked counts the waiters whose keys were checked and could not serve them.
 func (d *Dispatcher) Blocked() int {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.blocked
 }
 
-// Add queues a waiter. Remove must follow.
+// Add queues a waiter. The caller must call Remove later.
 func (d *Dispatcher) Add(w *Waiter) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.active.Store(true)
+	d.hasWaiters.Store(true)
 	d.arrivals++
-	w.arrival, w.fresh, w.places = d.arrivals, true, map[key]*list.Element{}
+	w.command = w.Request.Calls[0].Command
+	w.arrival, w.unchecked, w.positions = d.arrivals, true, map[key]*list.Element{}
 	d.arrived = append(d.arrived, w)
 	for _, name := range w.Keys {
 		k := key{w.Request.DB, string(name)}
 		if d.queues[k] == nil {
-			d.queues[k] = list.New()
+			d.queues[k] = newQueue()
 		}
-		if w.places[k] == nil {
-			w.places[k] = d.queues[k].PushBack(w)
+		if w.positions[k] == nil {
+			w.positions[k] = d.queues[k].push(w)
 		}
-		d.lookAt(k)
+		d.scheduleCheck(k)
 	}
 }
 
-// Remove ends a wait, and reports whether the request holds a reply.
+// Remove ends a wait, and reports whether the waiter's request holds a reply.
 func (d *Dispatcher) Remove(w *Waiter) (served bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for w.fresh || w.popping {
-		d.settled.Wait()
+	for w.unchecked || w.submitted {
+		d.roundEnded.Wait()
 	}
 	if !w.served {
 		d.dequeue(w)
@@ -96,28 +80,29 @@ func (d *Dispatcher) Remove(w *Waiter) (served bool) {
 }
 
 func (d *Dispatcher) dequeue(w *Waiter) {
-	for k, place := range w.places {
-		if d.queues[k].Remove(place); d.queues[k].Len() == 0 {
+	for k, position := range w.positions {
+		d.queues[k].remove(position)
+		if d.queues[k].waiters.Len() == 0 {
 			delete(d.queues, k)
 		} else if w.served {
-			d.lookAt(k) // It may have been chosen for this key and served from another.
+			d.scheduleCheck(k) // The waiter may have been chosen for this key and served from another.
 		}
 	}
-	if !w.fresh {
+	if !w.unchecked {
 		d.blocked--
 	}
-	d.active.Store(len(d.queues) > 0)
+	d.hasWaiters.Store(len(d.queues) > 0)
 }
 
 // Changed notes a write to a key.
 func (d *Dispatcher) Changed(db int, name []byte) {
-	if !d.active.Load() {
+	if !d.hasWaiters.Load() {
 		return
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.queues[key{db, string(name)}] != nil {
-		d.lookAt(key{db, string(name)})
+		d.scheduleCheck(key{db, string(name)})
 	}
 }
 
@@ -126,57 +111,63 @@ func (d *Dispatcher) AllChanged() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for k := range d.queues {
-		d.lookAt(k)
+		d.scheduleCheck(k)
 	}
 }
 
-func (d *Dispatcher) lookAt(k key) {
-	if d.changed[k] = true; !d.running {
+func (d *Dispatcher) scheduleCheck(k key) {
+	d.toCheck[k] = true
+	if !d.running {
 		d.running = true
 		go d.run()
 	}
 }
 
+// run works in rounds. Each round checks the keys that have changed, and submits the calls that they can serve.
 func (d *Dispatcher) run() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for len(d.changed) > 0 {
-		keys, arrived := slices.Collect(maps.Keys(d.changed)), d.arrived
-		d.changed, d.arrived = map[key]bool{}, nil
+	for len(d.toCheck) > 0 {
+		keys, arrived := d.toCheck, d.arrived
+		d.toCheck, d.arrived = map[key]bool{}, nil
 		var chosen []*Waiter
-		for _, k := range keys {
-			chosen = d.choose(k, chosen)
+		for k := range keys {
+			ready := d.check(k)
+			if q := d.queues[k]; q != nil {
+				chosen = q.choose(ready, chosen)
+			}
 		}
-		d.pop(chosen)
+		d.submit(chosen)
 		for _, w := range arrived {
-			if w.fresh = false; !w.served {
+			w.unchecked = false
+			if !w.served {
 				d.blocked++
 			}
 		}
-		d.settled.Broadcast()
+		d.roundEnded.Broadcast()
 	}
 	d.running = false
 }
 
-// choose adds as many of a key's waiters as it has members. If it is of another
-// type, the newcomers go instead, to get their error.
-func (d *Dispatcher) choose(k key, chosen []*Waiter) []*Waiter {
-	d.mu.Unlock() // Changed is called under the engine's lock.
-	members, isSortedSet := d.node.Engine().Poppable(k.db, []byte(k.name))
-	d.mu.Lock()
+// check asks the engine how ready a key is for each command that waits for it. It releases
+// the dispatcher's lock meanwhile, because the engine calls Changed under its own lock.
+func (d *Dispatcher) check(k key) map[*engine.Command]readiness {
 	if d.queues[k] == nil {
-		return chosen
+		return nil
 	}
-	for place := d.queues[k].Front(); place != nil && (members > 0 || !isSortedSet); place = place.Next() {
-		if w := place.Value.(*Waiter); !w.popping && (isSortedSet || w.fresh) {
-			w.popping, chosen = true, append(chosen, w)
-			members--
-		}
+	commands := slices.Collect(maps.Keys(d.queues[k].commands))
+	d.mu.Unlock()
+	defer d.mu.Lock()
+	ready := map[*engine.Command]readiness{}
+	for _, command := range commands {
+		calls, rightType := d.node.Engine().Ready(command, k.db, []byte(k.name))
+		ready[command] = readiness{calls, rightType}
 	}
-	return chosen
+	return ready
 }
 
-func (d *Dispatcher) pop(chosen []*Waiter) {
+// submit sends the calls through the log in order of arrival, and wakes the waiters that were served.
+func (d *Dispatcher) submit(chosen []*Waiter) {
 	slices.SortFunc(chosen, func(a, b *Waiter) int { return cmp.Compare(a.arrival, b.arrival) })
 	requests := make([]*raftfsm.Request, len(chosen))
 	for i, w := range chosen {
@@ -186,9 +177,9 @@ func (d *Dispatcher) pop(chosen []*Waiter) {
 	d.node.WriteInOrder(requests)
 	d.mu.Lock()
 	for _, w := range chosen {
-		w.popping = false
-		if reply := string(w.Request.Out.Buffer[:min(len(w.Request.Out.Buffer), 3)]); reply == "*-1" || reply == "_\r\n" {
-			w.Request.Out.Rewind(0) // Another write came first.
+		w.submitted = false
+		if w.Request.NothingReady { // Another write took the data first.
+			w.Request.Out.Rewind(0)
 			continue
 		}
 		w.served = true

@@ -1,0 +1,83 @@
+package blocking
+
+import (
+	"container/list"
+
+	"rankd/engine"
+	"rankd/raftfsm"
+)
+
+// Waiter is one blocked call.
+type Waiter struct {
+	Request raftfsm.Request // holds the call, and in the end its reply
+	Keys    [][]byte
+	Wake    func() // is called once the waiter is served, and must not block
+
+	command   *engine.Command // kept here, because a refusal replaces the call in the request
+	arrival   int
+	positions map[key]*list.Element // the waiter's element in the queue of each of its keys
+	// A waiter cannot leave while it is unchecked or submitted.
+	unchecked bool // its keys have not been checked since it arrived
+	submitted bool // its call is on the way through the log
+	served    bool
+}
+
+type key struct {
+	db   int
+	name string
+}
+
+// queue holds the waiters of one key.
+type queue struct {
+	waiters list.List // of *Waiter, oldest first
+	// commands counts the waiters by command, so that finding the commands takes no walk of a long queue.
+	commands map[*engine.Command]int
+}
+
+func newQueue() *queue { return &queue{commands: map[*engine.Command]int{}} }
+
+func (q *queue) push(w *Waiter) *list.Element {
+	q.commands[w.command]++
+	return q.waiters.PushBack(w)
+}
+
+func (q *queue) remove(position *list.Element) {
+	command := q.waiters.Remove(position).(*Waiter).command
+	q.commands[command]--
+	if q.commands[command] == 0 {
+		delete(q.commands, command)
+	}
+}
+
+// readiness is the answer of Engine.Ready for one key and one command.
+type readiness struct {
+	calls     int
+	rightType bool
+}
+
+// choose marks as submitted the oldest waiters that the key can serve, and appends them to
+// chosen. If the key has the wrong type for a waiter that has just arrived, that waiter is
+// chosen too, so that it gets its error. A waiter whose command is not in ready arrived
+// after the key was checked, and is left for the next check.
+func (q *queue) choose(ready map[*engine.Command]readiness, chosen []*Waiter) []*Waiter {
+	mostCalls, anyWrongType := 0, false
+	for _, r := range ready {
+		mostCalls, anyWrongType = max(mostCalls, r.calls), anyWrongType || !r.rightType
+	}
+	calls := 0
+	for position := q.waiters.Front(); position != nil && (calls < mostCalls || anyWrongType); position = position.Next() {
+		w := position.Value.(*Waiter)
+		r, checked := ready[w.command]
+		switch {
+		case w.submitted || !checked:
+			continue
+		case r.rightType && calls < r.calls:
+			calls++
+		case r.rightType || !w.unchecked:
+			continue
+		}
+		w.submitted = true
+		chosen = append(chosen, w)
+	}
+	return chosen
+}

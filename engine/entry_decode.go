@@ -1,0 +1,75 @@
+package engine
+
+import (
+	"fmt"
+
+	"rankd/engine/internal/command"
+	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/wire"
+	"rankd/engine/resp"
+)
+
+// decoder reads the requests of a log entry, or of a message from a follower.
+type decoder struct {
+	wire.Reader
+	// args and spare are reused. They hold the requests that were decoded last.
+	args  [][]byte
+	spare []*Request
+}
+
+// requests decodes as many requests as are prefetched together. They are valid until the next call.
+func (d *decoder) requests() []*Request {
+	n := 0
+	d.args = d.args[:0]
+	for calls := 0; calls < command.PrefetchLen && len(d.Data) > 0; n++ {
+		if n == len(d.spare) {
+			d.spare = append(d.spare, &Request{Out: new(resp.Writer)}) // Nobody reads the replies, so the writer has no room for long ones.
+		}
+		request := d.spare[n]
+		request.Out.Rewind(0)
+		request.DB = d.IntBelow(Databases)
+		if request.Calls = d.calls(request.Calls[:0], false); d.Err != nil {
+			return nil
+		}
+		calls += max(len(request.Calls), 1)
+	}
+	return d.spare[:n]
+}
+
+func (d *decoder) arguments(n int) [][]byte {
+	if cap(d.args)-len(d.args) < n { // Earlier calls keep the old array, so nothing has to be copied.
+		const maxSpareArgs = 64 << 10
+		d.args = make([][]byte, 0, max(n, min(2*cap(d.args), maxSpareArgs)))
+	}
+	for range n {
+		d.args = append(d.args, d.Bytes())
+	}
+	return d.args[len(d.args)-n:]
+}
+
+func (d *decoder) calls(calls []Call, nested bool) []Call {
+	for n := d.IntBelow(len(d.Data)); n > 0; n = d.IntBelow(len(d.Data)) {
+		args := d.arguments(n)
+		call := Call{Command: commandByName[string(args[0])], Args: args}
+		switch {
+		case d.Err != nil:
+		case string(args[0]) == execCommand.Name && n == 1 && !nested:
+			watches := d.watches()
+			call = Exec(d.calls(nil, true), watches)
+		case call.Command == nil || !call.Command.Accepts(n) || !call.isLogged():
+			d.Data, d.Err = nil, fmt.Errorf("the entry holds a call of %q that this version does not know", args[0])
+		}
+		if d.Err != nil {
+			return nil
+		}
+		calls = append(calls, call)
+	}
+	return calls
+}
+
+func (d *decoder) watches() (watches Watches) {
+	for range d.IntBelow(len(d.Data)) {
+		watches.add(d.IntBelow(Databases), d.Bytes(), keyspace.Watch{Entry: d.Int(), Existed: d.Flag()})
+	}
+	return watches
+}

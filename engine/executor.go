@@ -1,0 +1,146 @@
+package engine
+
+import (
+	"rankd/engine/internal/command"
+	"rankd/engine/internal/keyspace"
+)
+
+// executor runs requests on the data. The engine has one executor for writes, and a pool of them for reads.
+type executor struct {
+	engine *Engine
+	ctx    command.Context
+	level  int          // the feature level of the entry, or for a read the level of the data
+	dryRun *dryRunState // nil outside a dry run
+
+	request   *Request
+	depth     int // the number of calls under way, which is above 1 inside a transaction or a script
+	ranScript bool
+	scratch   reservation // the memory that the calls under way have reserved
+	scripts   scriptHost
+}
+
+func newExecutor(e *Engine) *executor {
+	x := &executor{engine: e, scratch: reservation{engine: e}}
+	x.ctx.Runtime = commandRuntime{x}
+	x.scripts.executor = x
+	return x
+}
+
+// startEntry must be called after the keyspace has started an entry or a dry run.
+func (x *executor) startEntry(space *keyspace.Keyspace, batch *Batch) {
+	x.level = batch.level()
+	x.ctx.Space = space
+	x.ctx.Now, x.ctx.LeaderTime = space.Time(), batch.Time
+	x.ctx.Random.Seed(uint64(space.Time()), uint64(space.Entries()))
+}
+
+// run answers calls until the output reaches stopBytes, and returns how many it answered.
+// The caller prefetches for the first calls, because it may do that for several requests at once.
+func (x *executor) run(request *Request, stopBytes int) (answered int) {
+	ctx := &x.ctx
+	x.request, x.ranScript = request, false
+	ctx.DB, ctx.Out, ctx.NothingReady = request.DB, request.Out, false
+	if x.reportsCalls() {
+		request.Caller.Starting()
+	}
+	for ; answered < len(request.Calls) && len(ctx.Out.Buffer) < stopBytes && !x.dryRun.isLongEnough(); answered++ {
+		if answered > 0 && answered%command.PrefetchLen == 0 {
+			x.prefetch(ctx.DB, request.Calls[answered:])
+		}
+		start, db := len(ctx.Out.Buffer), ctx.DB
+		_ = x.call(&request.Calls[answered]) // The error is in the reply.
+		if ctx.LogIsBehind {
+			ctx.Out.Rewind(start)
+			ctx.DB, ctx.LogIsBehind = db, false
+			break
+		}
+		// A script can take seconds, so a reader lets writers in after each script.
+		if x.ranScript && x != x.engine.writer {
+			stopBytes = 0
+		}
+	}
+	if ctx.Hits+ctx.Misses > 0 {
+		x.engine.hits.Add(int64(ctx.Hits))
+		x.engine.misses.Add(int64(ctx.Misses))
+	}
+	request.DB, request.NothingReady = ctx.DB, ctx.NothingReady
+	x.request = nil
+	ctx.EndRun()
+	return answered
+}
+
+func (x *executor) reportsCalls() bool { return x.request.Caller != nil && !x.request.isEffects }
+
+// call runs a call and reports it to the request's Caller. It returns the error that the reply holds, if any.
+func (x *executor) call(call *Call) (err error) {
+	if x.dryRun != nil {
+		err = x.answerInDryRun(call)
+	} else {
+		err = x.answer(call)
+	}
+	if x.reportsCalls() && !x.ctx.LogIsBehind && call.Command != replyCommand {
+		x.request.Caller.Ran(call, err, x.depth > 0)
+	}
+	return err
+}
+
+// answer runs a call's handler. If the handler fails or its reply is too large, an error replaces the reply.
+func (x *executor) answer(call *Call) (err error) {
+	ctx, definition := &x.ctx, call.Command.definition
+	start, outer, reservedBytes := len(ctx.Out.Buffer), ctx.Command, x.scratch.sizeBytes
+	if definition.HasLaterFeatures() {
+		err = definition.CheckLevel(call.Args, x.level)
+	}
+	ctx.Command = definition
+	x.depth++
+	if call.Transaction != nil {
+		x.runTransaction(call.Transaction)
+	} else if err == nil {
+		err = definition.Run(ctx, call.Args)
+	}
+	x.depth--
+	ctx.Command = outer
+	if x.scratch.sizeBytes > reservedBytes {
+		x.scratch.shrink(x.scratch.sizeBytes - reservedBytes)
+	}
+	if err == nil && ctx.Out.Overflowed() {
+		err = overflowError(ctx.Out, call.flags()&(Write|command.LogsEffects) != 0)
+	}
+	if err != nil {
+		ctx.Out.Rewind(start)
+		ctx.Out.Error(err.Error())
+	}
+	return err
+}
+
+// prefetch loads into the processor's cache what the first calls will touch.
+func (x *executor) prefetch(db int, calls []Call) {
+	if len(calls) > 1 {
+		x.notePrefetch(db, calls)
+		x.ctx.Prefetcher.Run()
+	}
+}
+
+// prefetchRequests prefetches for as many requests as fit in one round, and returns their
+// number. Prefetching across requests also helps clients that do not pipeline.
+func (x *executor) prefetchRequests(requests []*Request) (n int) {
+	for calls := 0; n < len(requests); n++ {
+		calls += len(requests[n].Calls)
+		if n > 0 && calls > command.PrefetchLen {
+			break
+		}
+		x.notePrefetch(requests[n].DB, requests[n].Calls)
+	}
+	x.ctx.Prefetcher.Run()
+	return n
+}
+
+func (x *executor) notePrefetch(db int, calls []Call) {
+	for i := range min(len(calls), command.PrefetchLen) {
+		if call := &calls[i]; call.Transaction != nil {
+			x.notePrefetch(db, call.Transaction.Calls)
+		} else {
+			x.ctx.Prefetcher.Add(x.ctx.Space, db, call.Command.definition, call.Args)
+		}
+	}
+}

@@ -1,0 +1,126 @@
+package command
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"rankd/engine/internal/keyspace"
+	"rankd/engine/resp"
+)
+
+// Context is what a handler works with. The engine reuses one for many calls.
+type Context struct {
+	Runtime Runtime
+	Space   *keyspace.Keyspace
+	Command *Definition // the command that is running
+	DB      int         // the selected database
+	Out     *resp.Writer
+
+	// Now is the log's time, in Unix milliseconds. For a read it is the clock, if that is later.
+	Now int
+	// LeaderTime is the time that the leader wrote into the entry. It can be behind the log's time.
+	LeaderTime int
+	// Random is seeded by the entry, so that a replay draws the same numbers. Only writes use it.
+	Random rand.PCG
+
+	// LogIsBehind is set when a read meets a key that is overdue by the clock, or a season
+	// that should have ended. The read must then be repeated after the next log entry.
+	LogIsBehind bool
+	// NothingReady is set when a blocking command finds nothing to take.
+	NothingReady bool
+	// Hits and Misses count the keys that reads have looked up.
+	Hits, Misses int
+
+	Prefetcher Prefetcher
+	finder     keyspace.Finder
+	scores     [PrefetchLen]float64 // saves most ZADDs an allocation
+}
+
+// Runtime does for a handler what needs more than the data.
+type Runtime interface {
+	// IsNested reports whether the call is part of a transaction or of a dry run.
+	IsNested() bool
+	// HasMemoryLimit reports whether ReserveScratch can fail.
+	HasMemoryLimit() bool
+	// ReserveScratch must be called before a read builds something large other than its
+	// reply. The memory is given back when the call ends. A logged write must not call
+	// it, because its outcome may not depend on a local limit. A write declares an estimator instead.
+	ReserveScratch(sizeBytes int) error
+	// Watch adds keys of the selected database to the client's watches.
+	Watch(names [][]byte) error
+	// RunScript runs a script and writes its reply.
+	RunScript(call ScriptCall) error
+	// Publish sends a message, and returns the number of its receivers.
+	Publish(channel, message []byte) (receivers int)
+	// WallClock returns the node's own time, which must not reach the data.
+	WallClock() time.Time
+}
+
+// EndRun lets go of the output and of the last value that was looked up, which may be large and since deleted.
+func (ctx *Context) EndRun() {
+	ctx.finder.Forget()
+	ctx.Out = nil
+	ctx.Hits, ctx.Misses = 0, 0
+}
+
+// Lookup finds a key in any database, and counts neither a hit nor a miss. The next lookup overwrites its result.
+func (ctx *Context) Lookup(db int, name []byte) *keyspace.Key {
+	key := ctx.finder.Find(ctx.Space, db, name)
+	if deadline := key.Deadline(); deadline != 0 && deadline < ctx.Now || ctx.Space.ResetsBy(db, ctx.Now) {
+		ctx.LogIsBehind = true
+	}
+	return key
+}
+
+// peek finds a key in the selected database. The next lookup overwrites its result.
+func (ctx *Context) peek(name []byte) *keyspace.Key {
+	key := ctx.Lookup(ctx.DB, name)
+	switch {
+	case ctx.Command.Flags&ReadOnly == 0:
+	case key.Exists():
+		ctx.Hits++
+	default:
+		ctx.Misses++
+	}
+	return key
+}
+
+// find is like peek, but returns a copy that later lookups leave alone.
+func (ctx *Context) find(name []byte) keyspace.Key { return *ctx.peek(name) }
+
+// findKind finds a key that must be missing or of one kind.
+func (ctx *Context) findKind(name []byte, kind keyspace.Kind) (keyspace.Key, error) {
+	key := ctx.peek(name)
+	return *key, checkKind(key, kind)
+}
+
+// needAllKeys must be called before a read whose answer depends on every key of the database.
+func (ctx *Context) needAllKeys() {
+	ctx.LogIsBehind = ctx.LogIsBehind || ctx.Space.ExpiresBefore(ctx.DB, ctx.Now)
+}
+
+// replyNothingReady answers a blocking command that has found nothing to take. A client
+// sees this reply only in a transaction or a script, where commands do not wait.
+func (ctx *Context) replyNothingReady() {
+	ctx.NothingReady = true
+	ctx.Out.NullArray()
+}
+
+func checkKind(key *keyspace.Key, kind keyspace.Kind) error {
+	if key.Exists() && key.Kind() != kind {
+		return errWrongType
+	}
+	return nil
+}
+
+// withKind makes the handler of a command whose first argument is a key of one kind.
+// It looks the key up, and passes on the arguments after the key.
+func withKind(kind keyspace.Kind, run func(ctx *Context, key keyspace.Key, args [][]byte) error) Handler {
+	return func(ctx *Context, args [][]byte) error {
+		key, err := ctx.findKind(args[1], kind)
+		if err != nil {
+			return err
+		}
+		return run(ctx, key, args[2:])
+	}
+}

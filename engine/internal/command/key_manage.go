@@ -1,0 +1,137 @@
+package command
+
+import (
+	"bytes"
+	"math/rand/v2"
+
+	"rankd/engine/glob"
+	"rankd/engine/resp"
+)
+
+func del(ctx *Context, args [][]byte) error {
+	deleted := 0
+	for _, name := range args[1:] {
+		if key := ctx.find(name); key.Delete() {
+			deleted++
+		}
+	}
+	ctx.Out.Int(deleted)
+	return nil
+}
+
+func exists(ctx *Context, args [][]byte) error {
+	found := 0
+	for _, name := range args[1:] {
+		if key := ctx.find(name); key.Exists() {
+			found++
+		}
+	}
+	ctx.Out.Int(found)
+	return nil
+}
+
+func keyType(ctx *Context, args [][]byte) error {
+	key := ctx.find(args[1])
+	ctx.Out.Status(key.Kind().String())
+	return nil
+}
+
+func rename(ctx *Context, args [][]byte) error {
+	source, target := ctx.find(args[1]), ctx.find(args[2])
+	if !source.Exists() {
+		return errNoSuchKey
+	}
+	if !bytes.Equal(args[1], args[2]) {
+		source.MoveTo(&target)
+	}
+	ctx.Out.OK()
+	return nil
+}
+
+func renamenx(ctx *Context, args [][]byte) error {
+	source, target := ctx.find(args[1]), ctx.find(args[2])
+	if !source.Exists() {
+		return errNoSuchKey
+	}
+	free := !target.Exists()
+	if free {
+		source.MoveTo(&target)
+	}
+	ctx.Out.Flag(free)
+	return nil
+}
+
+func listKeys(ctx *Context, args [][]byte) error {
+	ctx.needAllKeys()
+	pattern, start, matches := glob.Matcher{Pattern: args[1]}, len(ctx.Out.Buffer), 0
+	for name := range ctx.Space.All(ctx.DB) {
+		if pattern.Match(name) {
+			ctx.Out.Bulk(name)
+			matches++
+		}
+		if pattern.GaveUp() {
+			return errSlowPattern
+		}
+		if ctx.Out.Overflowed() {
+			return nil
+		}
+	}
+	insertHeader(ctx.Out, start, func(out *resp.Writer) { out.Array(matches) })
+	return nil
+}
+
+func randomKey(ctx *Context, _ [][]byte) error {
+	ctx.needAllKeys()
+	if ctx.Space.Len(ctx.DB) == 0 {
+		ctx.Out.Null()
+	} else {
+		ctx.Out.Bulk(ctx.Space.RandomKey(ctx.DB, rand.IntN))
+	}
+	return nil
+}
+
+func copyKey(ctx *Context, args [][]byte) (err error) {
+	db, replace := ctx.DB, false
+	for options := args[3:]; len(options) > 0; options = options[1:] {
+		switch {
+		case is(options[0], "replace"):
+			replace = true
+		case is(options[0], "db") && len(options) > 1:
+			options = options[1:]
+			if db, err = parseDatabase(options[0]); err != nil {
+				return err
+			}
+		default:
+			return errSyntax
+		}
+	}
+	if db == ctx.DB && bytes.Equal(args[1], args[2]) {
+		return errSameObject
+	}
+	source, target := ctx.find(args[1]), ctx.Space.Find(db, args[2])
+	copies := source.Exists() && (replace || !target.Exists())
+	if copies {
+		source.CopyTo(&target)
+	}
+	ctx.Out.Flag(copies)
+	return nil
+}
+
+func moveKey(ctx *Context, args [][]byte) error {
+	db, err := parseDatabase(args[2])
+	if err != nil {
+		return err
+	}
+	if db == ctx.DB {
+		return errSameObject
+	}
+	source, target := ctx.find(args[1]), ctx.Space.Find(db, args[1])
+	moves := source.Exists() && !target.Exists()
+	if moves {
+		source.MoveTo(&target)
+	}
+	ctx.Out.Flag(moves)
+	return nil
+}
+
+func estimateCopy(e *Estimate, args [][]byte) { e.store(args[2], e.extentOf(args[1]), 0) }

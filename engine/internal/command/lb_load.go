@@ -1,0 +1,58 @@
+package command
+
+import (
+	"bytes"
+	"cmp"
+
+	"rankd/engine/internal/board"
+	"rankd/engine/internal/keyspace"
+)
+
+// lbLoad moves a sorted set into a board. A client can so prepare the members with many
+// commands, and still change the board in one step.
+func lbLoad(ctx *Context, args [][]byte) error {
+	replaces := len(args) == 4 && is(args[3], "replace")
+	key, errKey := findSortedSet(ctx, args[1])
+	source, errSource := findSortedSet(ctx, args[2])
+	switch err := cmp.Or(errKey, errSource); {
+	case len(args) > 3 && !replaces:
+		return Errorf("ERR unknown option '%.64s'", args[len(args)-1])
+	case err != nil:
+		return err
+	case bytes.Equal(args[1], args[2]):
+		return errSameObject
+	case source.Board().Len() == 0:
+		return Error("ERR the source has no members")
+	case key.Board().Len()+source.Board().Len() > board.MaxLen && !replaces:
+		return errTooMany
+	}
+	n := source.Board().Len()
+	if (replaces || key.Board().Len() == 0) && (key.IsTied() || !source.IsTied()) {
+		key.TakeMembers(&source)
+	} else {
+		if replaces {
+			key.RemoveRange(0, key.Board().Len())
+		}
+		// Members with equal scores keep the order that they had in the source.
+		fromTop := key.IsAscending() == (key.Ties() == keyspace.LastToScore)
+		for entry := range source.Board().Range(0, n, fromTop) {
+			if ref := key.Board().Find(entry.Member); !ref.Found || ref.Score != entry.Score {
+				key.SetScore(&ref, entry.Score)
+			}
+		}
+		source.Delete()
+	}
+	key.Trim()
+	ctx.Out.Int(n)
+	return nil
+}
+
+func estimateLoad(e *Estimate, args [][]byte) {
+	target, source := e.extentOf(args[1]), e.extentOf(args[2])
+	targetKey, sourceKey := e.space.Find(e.db, args[1]), e.space.Find(e.db, args[2])
+	takesOver := (target.members == 0 || len(args) == 4) && (targetKey.IsTied() || source.board != nil && !sourceKey.IsTied())
+	if !takesOver { // The source is deleted only after it has been copied. The copy has a tie for each member, and its blocks are less full.
+		e.Need.Keep(source.sizeBytes + source.sizeBytes/2)
+	}
+	e.write(args[1], target.plus(source))
+}

@@ -1,0 +1,69 @@
+package command
+
+import (
+	"strconv"
+
+	"rankd/engine/internal/keyspace"
+)
+
+func serverCommands() []Definition {
+	return []Definition{
+		declare("dbsize", 1, ReadOnly|Fast, noKeys, dbsize, "", "Counts the keys of the database."),
+		declare("time", 1, Fast, noKeys, wallTime, "", "Gives the server's time, in seconds and microseconds."),
+		declare("clock|rewind", 2, Write|Admin|NoScript, noKeys, clockRewind, "",
+			"Moves the log's time back to the leader's clock, and gives the milliseconds that it was ahead.").
+			planningSeasons(planRewind).since(2),
+		declare("flushdb", -1, Write, noKeys, flushdb, "[ASYNC|SYNC]", "Empties the database."),
+		declare("flushall", -1, Write, noKeys, flushall, "[ASYNC|SYNC]", "Empties every database."),
+	}
+}
+
+func dbsize(ctx *Context, _ [][]byte) error {
+	ctx.needAllKeys()
+	ctx.Out.Int(ctx.Space.Len(ctx.DB))
+	return nil
+}
+
+func wallTime(ctx *Context, _ [][]byte) error {
+	now := ctx.Runtime.WallClock()
+	ctx.Out.Array(2)
+	ctx.Out.Text(strconv.FormatInt(now.Unix(), 10))
+	ctx.Out.Text(strconv.Itoa(now.Nanosecond() / 1000))
+	return nil
+}
+
+// clockRewind repairs the log's time after a leader's clock has run ahead. It answers
+// with the milliseconds by which the time went back.
+func clockRewind(ctx *Context, _ [][]byte) error {
+	if ctx.Runtime.IsNested() {
+		return Error("ERR CLOCK REWIND is not allowed inside a transaction")
+	}
+	aheadBy := max(0, ctx.Space.Time()-ctx.LeaderTime)
+	if aheadBy > 0 {
+		ctx.Space.Rewind(ctx.LeaderTime)
+		ctx.Now = ctx.LeaderTime
+	}
+	ctx.Out.Int(aheadBy)
+	return nil
+}
+
+func planRewind(plan *SeasonPlan, _ [][]byte) {
+	plan.Space.PlanRewind(plan.Calendar, plan.LeaderTime)
+	plan.Now = plan.LeaderTime
+}
+
+func flushdb(ctx *Context, args [][]byte) error { return flushDatabases(ctx, args, ctx.DB, ctx.DB) }
+
+func flushall(ctx *Context, args [][]byte) error {
+	return flushDatabases(ctx, args, 0, keyspace.Databases-1)
+}
+
+// flushDatabases treats SYNC like ASYNC. The keys are gone at once, and their memory is freed in the background.
+func flushDatabases(ctx *Context, args [][]byte, first, last int) error {
+	if len(args) > 2 || len(args) == 2 && !is(args[1], "sync") && !is(args[1], "async") {
+		return errSyntax
+	}
+	ctx.Space.Flush(first, last)
+	ctx.Out.OK()
+	return nil
+}

@@ -1,0 +1,128 @@
+package command
+
+import (
+	"bytes"
+	"cmp"
+	"iter"
+
+	"rankd/engine/internal/board"
+	"rankd/engine/internal/keyspace"
+	"rankd/engine/resp"
+)
+
+func sadd(ctx *Context, key keyspace.Key, members [][]byte) error {
+	before := key.Board().Len()
+	if before+len(members) > board.MaxLen {
+		return errTooMany
+	}
+	for i, member := range members {
+		ctx.Prefetcher.members(key.Board(), members, i)
+		addToSet(&key, member)
+	}
+	ctx.Out.Int(key.Board().Len() - before)
+	return nil
+}
+
+func addToSet(key *keyspace.Key, member []byte) {
+	if ref := key.Board().Find(member); !ref.Found {
+		key.AddToSet(&ref)
+	}
+}
+
+func srem(ctx *Context, args [][]byte) error { return removeMembers(ctx, keyspace.Set, args) }
+
+func scard(ctx *Context, key keyspace.Key, _ [][]byte) error {
+	ctx.Out.Int(key.Board().Len())
+	return nil
+}
+
+func sismember(ctx *Context, key keyspace.Key, args [][]byte) error {
+	ctx.Out.Flag(key.Board().Find(args[0]).Found)
+	return nil
+}
+
+func smismember(ctx *Context, key keyspace.Key, members [][]byte) error {
+	ctx.Out.Array(len(members))
+	for i, member := range members {
+		ctx.Prefetcher.members(key.Board(), members, i)
+		ctx.Out.Flag(key.Board().Find(member).Found)
+	}
+	return nil
+}
+
+func smembers(ctx *Context, key keyspace.Key, _ [][]byte) error {
+	if b := key.Board(); expectMembers(ctx.Out, b, 0, b.Len(), b.Len(), false) {
+		replySet(ctx.Out, b.Len(), b.All())
+	}
+	return nil
+}
+
+func replySet(out *resp.Writer, n int, entries iter.Seq[board.Entry]) {
+	out.Set(n)
+	for entry := range entries {
+		out.Bulk(entry.Member)
+		if out.Overflowed() {
+			return
+		}
+	}
+}
+
+func smove(ctx *Context, args [][]byte) error {
+	source, errSource := ctx.findKind(args[1], keyspace.Set)
+	target, errTarget := ctx.findKind(args[2], keyspace.Set)
+	if err := cmp.Or(errSource, errTarget); err != nil && source.Exists() {
+		return err
+	}
+	if target.Board().Len() == board.MaxLen {
+		return errTooMany
+	}
+	ref := source.Board().Find(args[3])
+	ctx.Out.Flag(ref.Found)
+	if ref.Found && !bytes.Equal(args[1], args[2]) {
+		source.Remove(&ref)
+		addToSet(&target, args[3])
+	}
+	return nil
+}
+
+func srandmember(ctx *Context, args [][]byte) error {
+	if len(args) > 3 {
+		return errSyntax
+	}
+	pick, errPick := parsePick(args[2:], "")
+	key, errKey := ctx.findKind(args[1], keyspace.Set)
+	if err := cmp.Or(errPick, errKey); err != nil {
+		return err
+	}
+	return replyPickedMembers(ctx, key.Board(), pick)
+}
+
+func spop(ctx *Context, args [][]byte) (err error) {
+	count, counted := 1, len(args) == 3
+	if len(args) > 3 {
+		return errSyntax
+	}
+	if counted {
+		if count, err = parseAtLeast(args[2], 0, errNotPositive); err != nil {
+			return err
+		}
+	}
+	key, err := ctx.findKind(args[1], keyspace.Set)
+	if err != nil {
+		return err
+	}
+	count = min(count, key.Board().Len())
+	switch {
+	case counted:
+		ctx.Out.Set(count)
+	case count == 0:
+		ctx.Out.Null()
+	}
+	for range count {
+		b := key.Board()
+		rank := int(ctx.Random.Uint64() % uint64(b.Len())) // This formula is part of the log format, since replay must pick the same member.
+		ctx.Out.Bulk(b.At(rank).Member)
+		key.RemoveRange(rank, rank+1)
+	}
+	return nil
+}

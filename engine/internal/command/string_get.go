@@ -1,0 +1,85 @@
+package command
+
+import "rankd/engine/internal/keyspace"
+
+// withString makes the handler of a command whose first argument is the key of a string.
+func withString(run func(ctx *Context, key keyspace.Key, args [][]byte) error) Handler {
+	return withKind(keyspace.String, run)
+}
+
+func get(ctx *Context, key keyspace.Key, _ [][]byte) error {
+	replyFound(ctx.Out, key.Text(), key.Exists())
+	return nil
+}
+
+func getdel(ctx *Context, key keyspace.Key, _ [][]byte) error {
+	replyFound(ctx.Out, key.Text(), key.Exists())
+	key.Delete()
+	return nil
+}
+
+func strlen(ctx *Context, key keyspace.Key, _ [][]byte) error {
+	ctx.Out.Int(len(key.Text()))
+	return nil
+}
+
+func digest(ctx *Context, key keyspace.Key, _ [][]byte) error {
+	replyFound(ctx.Out, []byte(digestOf(key.Text())), key.Exists())
+	return nil
+}
+
+func mget(ctx *Context, args [][]byte) error {
+	ctx.Out.Array(len(args) - 1)
+	for _, name := range args[1:] {
+		key := ctx.find(name)
+		replyFound(ctx.Out, key.Text(), key.Kind() == keyspace.String)
+	}
+	return nil
+}
+
+func getex(ctx *Context, args [][]byte) error {
+	var expiry expiryOption
+	var used int
+	for options := args[2:]; len(options) > 0; options = options[used:] {
+		used = expiry.take(options, "persist")
+		if used == 0 {
+			return errSyntax
+		}
+	}
+	key, err := ctx.findKind(args[1], keyspace.String)
+	if err != nil || !key.Exists() {
+		ctx.Out.Null()
+		return err
+	}
+	deadline, err := deadlineOf(ctx, &expiry)
+	if err != nil {
+		return err
+	}
+	ctx.Out.Bulk(key.Text())
+	if deadline != 0 {
+		expireAt(ctx, &key, deadline)
+	} else if expiry.keyword == "persist" {
+		removeDeadline(&key)
+	}
+	return nil
+}
+
+func getrange(ctx *Context, args [][]byte) error {
+	start, stop, err := parseIntPair(args[2], args[3])
+	if err != nil {
+		return err
+	}
+	key, err := ctx.findKind(args[1], keyspace.String)
+	if err != nil {
+		return err
+	}
+	text := key.Text()
+	if stop < 0 && (start >= 0 || start <= stop) {
+		stop = max(stop, -len(text)) // As in Redis, an end that lies before the string still selects its first byte.
+	} else if stop < 0 {
+		text = nil
+	}
+	from, to := indexRange(start, stop, len(text))
+	ctx.Out.Bulk(text[from:to])
+	return nil
+}

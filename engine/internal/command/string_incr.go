@@ -1,0 +1,79 @@
+package command
+
+import (
+	"math"
+	"math/big"
+	"strconv"
+
+	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/number"
+)
+
+// incr makes the handler of INCR, DECR, INCRBY or DECRBY. Without an argument, the amount is 1.
+func incr(sign int) Handler {
+	return func(ctx *Context, args [][]byte) (err error) {
+		amount := 1
+		if len(args) > 2 {
+			if amount, err = parseInt(args[2]); err != nil {
+				return err
+			}
+		}
+		if sign < 0 && amount == math.MinInt {
+			return Error("ERR decrement would overflow")
+		}
+		key, err := ctx.findKind(args[1], keyspace.String)
+		if err != nil {
+			return err
+		}
+		sum, err := addInteger(key.Text(), key.Exists(), sign*amount, errNotInteger)
+		if err != nil {
+			return err
+		}
+		var digits [20]byte
+		key.SetText(strconv.AppendInt(digits[:0], int64(sum), 10))
+		ctx.Out.Int(sum)
+		return nil
+	}
+}
+
+// addInteger adds to a stored number, which is 0 if it was not found.
+func addInteger(stored []byte, found bool, amount int, errStored error) (int, error) {
+	n, ok := number.ParseInt(stored)
+	switch {
+	case !found:
+		return amount, nil
+	case !ok:
+		return 0, errStored
+	case n+amount > n != (amount > 0):
+		return 0, errOverflow
+	}
+	return n + amount, nil
+}
+
+func incrbyfloat(ctx *Context, key keyspace.Key, args [][]byte) error {
+	amount, ok := number.ParseLong(args[0])
+	if !ok {
+		return errNotFloat
+	}
+	sum, err := addFloat(key.Text(), key.Exists(), amount, errNotFloat)
+	if err != nil {
+		return err
+	}
+	key.SetText(sum)
+	ctx.Out.Bulk(sum)
+	return nil
+}
+
+func addFloat(stored []byte, found bool, amount *big.Float, errStored error) ([]byte, error) {
+	var ok bool
+	n := new(big.Float)
+	if found {
+		if n, ok = number.ParseLong(stored); !ok {
+			return nil, errStored
+		}
+	}
+	if n, ok = number.AddLong(n, amount); !ok {
+		return nil, errNotFinite
+	}
+	return number.FormatLong(n), nil
+}

@@ -1,0 +1,148 @@
+package command
+
+import (
+	"math"
+
+	"rankd/engine/internal/board"
+	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/number"
+)
+
+type addOptions struct {
+	onlyNew, onlyExisting bool // NX, XX
+	onlyHigher, onlyLower bool // GT, LT
+	countChanged          bool // CH
+	increment             bool // INCR
+}
+
+func zadd(ctx *Context, args [][]byte) error { return addScores(ctx, args, addOptions{}) }
+
+func zincrby(ctx *Context, args [][]byte) error {
+	return addScores(ctx, args, addOptions{increment: true})
+}
+
+func addScores(ctx *Context, args [][]byte, options addOptions) error {
+	pairs, err := options.parse(args[2:])
+	if err != nil {
+		return err
+	}
+	scores, err := parseScores(ctx, pairs)
+	if err != nil {
+		return err
+	}
+	key, err := findSortedSet(ctx, args[1])
+	if err != nil {
+		return err
+	}
+	if key.Board().Len()+len(scores) > board.MaxLen {
+		return errTooMany
+	}
+	if options.increment {
+		return incrementScore(ctx, &key, pairs[1], scores[0], options)
+	}
+
+	count, isNew := 0, key.Board().Len() == 0
+	for i, score := range scores {
+		if i%PrefetchLen == 0 && len(scores) > 1 {
+			ctx.Prefetcher.pairs(&key, pairs[2*i:], scores[i:min(len(scores), i+PrefetchLen)])
+		}
+		ref := key.Board().Find(pairs[2*i+1])
+		if options.allow(&ref, score) && (!ref.Found || score != ref.Score) {
+			if !ref.Found || options.countChanged {
+				count++
+			}
+			key.SetScore(&ref, score)
+			if i == 0 && isNew {
+				presize(&key, pairs[2:], scores[1:])
+			}
+		}
+	}
+	key.Trim()
+	ctx.Out.Int(count)
+	return nil
+}
+
+func incrementScore(ctx *Context, key *keyspace.Key, member []byte, score float64, options addOptions) error {
+	ref := key.Board().Find(member)
+	if ref.Found && !options.onlyNew {
+		score += ref.Score
+		if math.IsNaN(score) {
+			return errScoreNaN
+		}
+	}
+	if !options.allow(&ref, score) {
+		ctx.Out.Null()
+		return nil
+	}
+	if !ref.Found || score != ref.Score {
+		key.SetScore(&ref, score)
+		key.Trim()
+	}
+	ctx.Out.Score(score)
+	return nil
+}
+
+func (o addOptions) allow(ref *board.Ref, score float64) bool {
+	if !ref.Found {
+		return !o.onlyExisting
+	}
+	return !o.onlyNew && (!o.onlyHigher || score > ref.Score) && (!o.onlyLower || score < ref.Score)
+}
+
+// parse takes the options off the front of args.
+func (o *addOptions) parse(args [][]byte) (pairs [][]byte, err error) {
+	for len(args) > 0 && o.take(args[0]) {
+		args = args[1:]
+	}
+	switch {
+	case len(args) == 0 || len(args)%2 != 0:
+		return nil, errSyntax
+	case o.onlyNew && o.onlyExisting:
+		return nil, Error("ERR XX and NX options at the same time are not compatible")
+	case o.onlyNew && (o.onlyHigher || o.onlyLower) || o.onlyHigher && o.onlyLower:
+		return nil, Error("ERR GT, LT, and/or NX options at the same time are not compatible")
+	case o.increment && len(args) > 2:
+		return nil, Error("ERR INCR option supports a single increment-element pair")
+	}
+	return args, nil
+}
+
+func (o *addOptions) take(arg []byte) bool {
+	switch {
+	case is(arg, "nx"):
+		o.onlyNew = true
+	case is(arg, "xx"):
+		o.onlyExisting = true
+	case is(arg, "gt"):
+		o.onlyHigher = true
+	case is(arg, "lt"):
+		o.onlyLower = true
+	case is(arg, "ch"):
+		o.countChanged = true
+	case is(arg, "incr"):
+		o.increment = true
+	default:
+		return false
+	}
+	return true
+}
+
+// parseScores reads all scores before any is stored, so that a call with a bad score changes nothing.
+func parseScores(ctx *Context, pairs [][]byte) ([]float64, error) {
+	scores := ctx.scores[:0]
+	for i := 0; i < len(pairs); i += 2 {
+		score, ok := number.ParseScore(pairs[i])
+		if !ok {
+			return nil, errNotFloat
+		}
+		scores = append(scores, score)
+	}
+	return scores, nil
+}
+
+// presize makes room in a new board for the remaining pairs. The board exists only once the first pair has been added.
+func presize(key *keyspace.Key, pairs [][]byte, scores []float64) {
+	key.Board().MakeRoom(len(scores), func(i int) board.Entry {
+		return board.Entry{Member: pairs[2*i+1], Score: scores[i], Tie: key.NextTie()}
+	})
+}

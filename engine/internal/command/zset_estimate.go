@@ -1,0 +1,168 @@
+package command
+
+import (
+	"math/rand/v2"
+
+	"rankd/engine/internal/board"
+)
+
+func estimateRangeStore(e *Estimate, args [][]byte) {
+	query, result := rangeQuery{takesMode: true, stores: true}, e.extentOf(args[2])
+	bounds, err := query.parse(args[2:])
+	switch {
+	case err != nil:
+		return
+	case result.board != nil:
+		from, to := query.ranks(&bounds, result.board)
+		result = extentOfRange(result.board, from, to)
+	case result.addedTo != nil:
+		b := result.addedTo
+		from, to := query.ranks(&bounds, b)
+		result = extentOfRange(b, from, to).plus(extent{members: result.members - b.Len(), sizeBytes: result.sizeBytes - b.SizeBytes()})
+	case query.by == byRank && bounds.min.rank >= 0 && bounds.max.rank >= 0:
+		result = extentOfPart(e, args[2], max(0, bounds.max.rank-bounds.min.rank))
+	case query.limit >= 0:
+		result = extentOfPart(e, args[2], query.limit)
+	}
+	scratchBytes := 0
+	if key := e.space.Find(e.db, args[2]); key.IsTied() || e.extentOf(args[2]).board == nil {
+		scratchBytes = result.resultBytes()
+	}
+	e.store(args[1], result, scratchBytes)
+}
+
+// extentOfPart bounds the size of some members of a key that earlier calls will change.
+func extentOfPart(e *Estimate, name []byte, members int) extent {
+	const maxMemberBytes = board.LongMemberBytes + 64
+	whole, key := e.extentOf(name), e.space.Find(e.db, name)
+	members = min(members, whole.members) + 1
+	longBytes := key.Board().LongMembersBytes() + max(0, whole.sizeBytes-key.SizeBytes())
+	return extent{members: members, sizeBytes: min(whole.sizeBytes, members*maxMemberBytes+longBytes)}
+}
+
+// extentOfRange bounds the size of a range. It takes the range's share of the board, and
+// samples the names in the range, because they may be longer than the others.
+func extentOfRange(b *board.Board, from, to int) extent {
+	const leastBytes = 3 << 10
+	share := float64(to-from) / float64(b.Len())
+	memberBytes := b.SampleMemberBytes(from, to)
+	if to-from > board.Samples { // The sample may have missed a few huge names.
+		memberBytes = min(memberBytes+b.LongMembersBytes(), b.MembersBytes())
+	}
+	sizeBytes := int(share*float64(b.SizeBytes()-b.MembersBytes())) + memberBytes
+	return extent{members: to - from, sizeBytes: max(sizeBytes, int(share*float64(b.SizeBytes()-b.LongMembersBytes())), min(leastBytes, b.SizeBytes()))}
+}
+
+// estimateCombination is for the commands that store a union, an intersection or a difference.
+func estimateCombination(op operation, counted bool) estimator {
+	return func(e *Estimate, args [][]byte) {
+		names := args[2:]
+		if counted {
+			n, err := parseInt(args[2])
+			if err != nil || n < 1 || n > len(args)-3 {
+				return
+			}
+			names = args[3:][:n]
+		}
+		inputs := make([]extent, len(names))
+		for i, name := range names {
+			inputs[i] = e.extentOf(name)
+		}
+		result, scratchBytes := combinedExtent(op, inputs)
+		e.store(args[1], result, scratchBytes)
+	}
+}
+
+func combinedExtent(op operation, inputs []extent) (result extent, scratchBytes int) {
+	result = inputs[0]
+	switch op {
+	case union:
+		result = unionExtent(inputs)
+	case intersection:
+		for _, input := range inputs {
+			if input.sizeBytes < result.sizeBytes {
+				result = input
+			}
+		}
+	case difference:
+		for _, input := range inputs[1:] { // An input that is smaller than the first is copied into a table.
+			if input.board == nil || result.board == nil || input.board.Bulk() < result.board.Bulk() {
+				scratchBytes = saturatingSum(scratchBytes, input.sizeBytes)
+			}
+		}
+	}
+	return result, scratchBytes + result.resultBytes()
+}
+
+// unionExtent samples how far the inputs overlap, since the boards of one game mostly
+// hold the same players. The samples are random, so that no client can arrange them.
+func unionExtent(inputs []extent) (total extent) {
+	const (
+		samples, maxProbed = 256, 8
+		// A sampled share is wrong by more than this margin about once in a thousand times. The memory limit has a margin of its own for that case.
+		margin = 0.1
+	)
+	var probed []*board.Board
+	counted := map[*board.Board]bool{}
+	for _, input := range inputs {
+		b := input.board
+		if b == nil || input.members <= 16*samples {
+			total = total.plus(input)
+			continue
+		}
+		if counted[b] {
+			continue
+		}
+		shared := 0
+		for i := 0; i < samples && len(probed) > 0; i++ {
+			member := b.At(rand.IntN(b.Len())).Member
+			for _, other := range probed {
+				if len(member) < board.LongMemberBytes && other.Find(member).Found {
+					shared++
+					break
+				}
+			}
+		}
+		fresh := min(1, 1-float64(shared)/samples+margin)
+		if shared == samples {
+			fresh = margin / 4
+		}
+		longBytes := b.LongMembersBytes()
+		total = total.plus(extent{members: int(fresh * float64(input.members)), sizeBytes: int(fresh*float64(input.sizeBytes-longBytes)) + longBytes})
+		counted[b] = true
+		if len(probed) < maxProbed {
+			probed = append(probed, b)
+		}
+	}
+	return total
+}
+
+func estimatePop(e *Estimate, args [][]byte) {
+	if count, err := parseInt(args[2]); err == nil {
+		expectPopReply(e, args[1], count)
+	}
+}
+
+func estimateMultiPop(numkeysAt int) estimator {
+	return func(e *Estimate, args [][]byte) {
+		query, _ := parseMultiPop(args[numkeysAt:])
+		for _, name := range query.keys {
+			expectPopReply(e, name, query.count)
+			if e.extentOf(name).board != nil {
+				return
+			}
+		}
+	}
+}
+
+// expectPopReply counts the reply of a pop. A pop whose reply does not fit would lose
+// its members, so the leader checks the reply before the pop is logged.
+func expectPopReply(e *Estimate, name []byte, count int) {
+	const framingBytes = 28 // for a member and a usual score
+	source, key := e.extentOf(name), e.space.Find(e.db, name)
+	count = min(count, source.members)
+	if count > 0 {
+		memberBytes := key.Board().MembersBytes() + max(0, source.sizeBytes-key.SizeBytes())
+		e.Need.ReplyBytes = saturatingSum(e.Need.ReplyBytes, count*(framingBytes+memberBytes/source.members))
+	}
+}

@@ -1,0 +1,25 @@
+package command
+
+import (
+	"rankd/engine/internal/board"
+	"rankd/engine/internal/keyspace"
+)
+
+func findSortedSet(ctx *Context, name []byte) (keyspace.Key, error) {
+	return ctx.findKind(name, keyspace.SortedSet)
+}
+
+// findRanged finds a sorted set, and checks that it can be read by this kind of range.
+func findRanged(ctx *Context, name []byte, by rangeKind) (keyspace.Key, error) {
+	key, err := findSortedSet(ctx, name)
+	if by == byLex && key.IsTied() {
+		return key, Error("ERR lexical ranges need TIES MEMBER: this board orders equal scores by arrival")
+	}
+	return key, err
+}
+
+// readBoard returns a sorted set for reading. A missing key gives an empty board.
+func readBoard(ctx *Context, name []byte) (*board.Board, error) {
+	key := ctx.peek(name)
+	return key.Board(), checkKind(key, keyspace.SortedSet)
+}

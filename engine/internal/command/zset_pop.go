@@ -1,0 +1,129 @@
+package command
+
+import (
+	"rankd/engine/internal/board"
+	"rankd/engine/internal/keyspace"
+	"rankd/engine/resp"
+)
+
+// end is the side of a board that a pop takes from.
+type end bool
+
+const (
+	lowest  end = false
+	highest end = true
+)
+
+// ranks returns the ranks of count members at this end, or of all members if there are fewer.
+func (e end) ranks(b *board.Board, count int) (from, to int) {
+	count = min(count, b.Len())
+	if e == highest {
+		return b.Len() - count, b.Len()
+	}
+	return 0, count
+}
+
+func zpop(side end) Handler {
+	return func(ctx *Context, args [][]byte) (err error) {
+		count, counted := 1, len(args) == 3
+		if len(args) > 3 {
+			return errSyntax
+		}
+		if counted {
+			if count, err = parseAtLeast(args[2], 0, errNotPositive); err != nil {
+				return err
+			}
+		}
+		key, err := findSortedSet(ctx, args[1])
+		if err != nil {
+			return err
+		}
+		b := key.Board()
+		from, to := side.ranks(b, count)
+		if counted || from == to {
+			replyEntries(ctx.Out, to-from, b.Range(from, to, side == highest), true)
+		} else {
+			replyPair(ctx.Out, b.At(from))
+		}
+		key.RemoveRange(from, to)
+		return nil
+	}
+}
+
+func zmpop(ctx *Context, args [][]byte) error {
+	query, err := parseMultiPop(args[1:])
+	if err != nil {
+		return err
+	}
+	popped, err := popFirst(ctx, query)
+	if err == nil && !popped {
+		ctx.Out.NullArray()
+	}
+	return err
+}
+
+type multiPop struct {
+	keys  [][]byte
+	side  end
+	count int
+}
+
+// parseMultiPop reads the arguments from numkeys on.
+func parseMultiPop(args [][]byte) (q multiPop, err error) {
+	n, err := parseAtLeast(args[0], 1, "ERR numkeys should be greater than 0")
+	if err != nil {
+		return q, err
+	}
+	if n >= len(args)-1 || !is(args[n+1], "min") && !is(args[n+1], "max") {
+		return q, errSyntax
+	}
+	q = multiPop{keys: args[1 : n+1], side: end(is(args[n+1], "max")), count: 1}
+	options := args[n+2:]
+	if len(options) >= 2 && is(options[0], "count") {
+		if q.count, err = parseAtLeast(options[1], 1, "ERR count should be greater than 0"); err != nil {
+			return q, err
+		}
+		options = options[2:]
+	}
+	if len(options) > 0 {
+		return q, errSyntax
+	}
+	return q, nil
+}
+
+// popFirst pops from the first key that has members. If no key has any, it writes no reply.
+func popFirst(ctx *Context, q multiPop) (popped bool, err error) {
+	key, err := firstSortedSet(ctx, q.keys)
+	if err != nil || key.Board().Len() == 0 {
+		return false, err
+	}
+	from, to := q.side.ranks(key.Board(), q.count)
+	ctx.Out.Array(2)
+	ctx.Out.Bulk(key.Name())
+	ctx.Out.Array(to - from)
+	for entry := range key.Board().Range(from, to, q.side == highest) {
+		replyPair(ctx.Out, entry)
+		if ctx.Out.Overflowed() {
+			break
+		}
+	}
+	key.RemoveRange(from, to)
+	return true, nil
+}
+
+// firstSortedSet returns the first of some keys that has members, if any does.
+func firstSortedSet(ctx *Context, names [][]byte) (key keyspace.Key, err error) {
+	for _, name := range names {
+		key, err = findSortedSet(ctx, name)
+		if err != nil || key.Board().Len() > 0 {
+			break
+		}
+	}
+	return key, err
+}
+
+func replyPair(out *resp.Writer, entry board.Entry) {
+	out.Array(2)
+	out.Bulk(entry.Member)
+	out.Score(entry.Score)
+}
