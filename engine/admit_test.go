@@ -11,8 +11,8 @@ import (
 	"rankd/engine/internal/board"
 )
 
-// newCrowdedClient has two boards of 3.5 MB that hold different members, and room for workBytes.
-func newCrowdedClient(t *testing.T, workBytes int) *client {
+// newClientNearItsLimit has two boards of 3.5 MB that hold different members, and workBytes of free memory.
+func newClientNearItsLimit(t *testing.T, workBytes int) *client {
 	c := newClient(t, board.DefaultLayout())
 	c.upgrade()
 	for _, key := range []string{"a", "b"} {
@@ -22,16 +22,16 @@ func newCrowdedClient(t *testing.T, workBytes int) *client {
 		}
 		c.call(args...)
 	}
-	c.leaveRoomFor(workBytes)
+	c.leaveFreeBytes(workBytes)
 	return c
 }
 
-func (c *client) leaveRoomFor(workBytes int) {
+func (c *client) leaveFreeBytes(workBytes int) {
 	c.engine.SetMemoryLimit(c.engine.SizeBytes() + workBytes*allShares/workShare)
 }
 
 func TestAWriteThatWouldPassTheLimitNeverReachesTheLog(t *testing.T) {
-	c := newCrowdedClient(t, 10<<20)
+	c := newClientNearItsLimit(t, 10<<20)
 	numbered := func(n int, lines string) (all string) {
 		for i := range n {
 			all += "; " + strings.ReplaceAll(lines, "#", strconv.Itoa(i))
@@ -70,7 +70,7 @@ func TestAWriteThatWouldPassTheLimitNeverReachesTheLog(t *testing.T) {
 }
 
 func TestWritesThatFitAreAdmitted(t *testing.T) {
-	c := newCrowdedClient(t, 10<<20)
+	c := newClientNearItsLimit(t, 10<<20)
 	c.expect("COPY a same", "1")
 	for _, lines := range []string{
 		"ZUNIONSTORE d 3 a same a",
@@ -84,14 +84,14 @@ func TestWritesThatFitAreAdmitted(t *testing.T) {
 		"DEL a small" + strings.Repeat("; APPEND small y; DEL small", 10),
 	} {
 		c.run("DEL d")
-		c.leaveRoomFor(10 << 20)
+		c.leaveFreeBytes(10 << 20)
 		if got := c.exec(parseLines(lines)...); got.marker != '*' || strings.Contains(got.String(), "OOM") {
 			t.Errorf("%.60s: got %.80s", lines, got)
 		}
 	}
 }
 
-// The estimate could not tell in which database the calls after it run.
+// Such a transaction may abort, so the memory estimate cannot tell in which database the later calls run.
 func TestASpanEndsAfterAWatchedTransactionThatSelects(t *testing.T) {
 	c := newClient(t, tinyLayout())
 	c.call("WATCH", "w")
@@ -105,7 +105,7 @@ func TestASpanEndsAfterAWatchedTransactionThatSelects(t *testing.T) {
 }
 
 func TestDeletesAndSmallReadsGoOnWithNoMemoryLeft(t *testing.T) {
-	c := newCrowdedClient(t, 0)
+	c := newClientNearItsLimit(t, 0)
 	for _, line := range []string{
 		"ZADD a 1 new", "RENAME a a-much-longer-name", "EXPIRE a 100", `EVAL "redis.call('zrem', 'a', 'x') redis.call('set', 'k', 1)" 0`,
 	} {
@@ -123,7 +123,7 @@ func TestAPopWhoseReplyWouldNotFitKeepsItsMembers(t *testing.T) {
 		args = append(args, "1", strconv.Itoa(i)+strings.Repeat("x", 100_000))
 	}
 	c.call(args...)
-	c.leaveRoomFor(1 << 20)
+	c.leaveFreeBytes(1 << 20)
 	for _, line := range []string{"ZPOPMAX k 999999999", "ZMPOP 2 missing k MIN COUNT 100", "BZMPOP 0 1 k MIN COUNT 100"} {
 		expectPrefix(t, c.run(line), "-OOM")
 	}
@@ -138,7 +138,7 @@ func TestAForwardedPopIsEitherRefusedOrAnswered(t *testing.T) {
 	for workBytes := 20 << 20; workBytes < 50<<20; workBytes += 4 << 20 {
 		c := newClient(t, board.DefaultLayout())
 		c.call(args...)
-		c.leaveRoomFor(workBytes)
+		c.leaveFreeBytes(workBytes)
 		forwarder := c.engine.NewForwarder()
 		forwarder.Add(c.request(parseLine("ZPOPMAX k 100")))
 		requests, release, _ := c.engine.Receive(forwarder.Message(false))
@@ -151,7 +151,7 @@ func TestAForwardedPopIsEitherRefusedOrAnswered(t *testing.T) {
 }
 
 func TestAReadIsRefusedBeforeItBuildsALargeResult(t *testing.T) {
-	c := newCrowdedClient(t, 1<<20)
+	c := newClientNearItsLimit(t, 1<<20)
 	c.limitBytes = 100 << 20
 	for line, want := range map[string]string{"ZUNION 2 a b": "-OOM", "ZRANDMEMBER a -10000000": "-" + string(errReplyTooLarge)} {
 		if n := allocatedBytes(func() { expectPrefix(t, c.run(line), want) }); n > 1<<20 {
@@ -164,7 +164,7 @@ func TestAReadIsRefusedBeforeItBuildsALargeResult(t *testing.T) {
 }
 
 func TestAScriptThatWouldPassTheLimitChangesNothing(t *testing.T) {
-	c := newCrowdedClient(t, 20<<20)
+	c := newClientNearItsLimit(t, 20<<20)
 	for _, body := range []string{
 		"for i = 1, 25 do redis.pcall('copy', 'a', i) end",
 		"redis.call('setrange', 'k', 104857600, 'x')",
@@ -180,7 +180,7 @@ func TestAScriptThatWouldPassTheLimitChangesNothing(t *testing.T) {
 
 func TestWhatASnapshotKeepsAliveCountsTowardsTheLimit(t *testing.T) {
 	for _, lines := range []string{"FLUSHALL", "DEL a b", "ZREMRANGEBYRANK a 0 -5; ZREMRANGEBYRANK b 0 39000"} {
-		c := newCrowdedClient(t, 2<<20)
+		c := newClientNearItsLimit(t, 2<<20)
 		snapshot := c.engine.Snapshot()
 		c.runAll(lines)
 		expectPrefix(t, c.run("SETRANGE k 3500000 x"), "-OOM")

@@ -61,7 +61,7 @@ func TestSeasonsFollowTheCurrentZoneDataFromLevel2On(t *testing.T) {
 	}
 }
 
-// Otherwise the season would end at the old boundary, and again an hour later.
+// Without the correction, the season would end at the old boundary, and again an hour later.
 func TestABoundaryIsCorrectedWhenItComesDue(t *testing.T) {
 	c := newClient(t, tinyLayout())
 	c.time = utc(t, "2026-12-27T12:00")

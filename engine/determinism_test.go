@@ -14,7 +14,7 @@ import (
 	"rankd/engine/internal/keyspace"
 )
 
-// state adds to the dump all else that decides what later entries do: the time,
+// state returns the dump and everything else that decides what later entries do: the time,
 // the order of sets, and how old a watch of each key may be.
 func (c *client) state() string {
 	c.t.Helper()
@@ -45,9 +45,9 @@ func (c *client) expectState(want string) {
 	}
 }
 
-// unforeseeable adds random pops to a pipeline, after which the model is of no
-// use but to make up commands.
-func (m *model) unforeseeable() []argv {
+// pipelineWithRandomPops adds SPOP calls to a pipeline. The model cannot predict their
+// results, so afterwards it is good only for generating commands.
+func (m *model) pipelineWithRandomPops() []argv {
 	commands, _ := m.pipeline()
 	for range m.random.IntN(3) {
 		pop := argv{"SPOP", m.keyFor("set"), strconv.Itoa(m.random.IntN(4))}
@@ -56,9 +56,9 @@ func (m *model) unforeseeable() []argv {
 	return commands
 }
 
-// improvise sends commands in any of the ways that lead to the log.
-func (c *client) improvise(m *model) {
-	commands := m.unforeseeable()
+// sendRandomWrites sends commands in any of the ways that lead to the log.
+func (c *client) sendRandomWrites(m *model) {
+	commands := m.pipelineWithRandomPops()
 	c.time = m.time - oneOf(m, 0, 0, 0, 10) // A new leader's clock may be behind.
 	if m.oneIn(20) {
 		c.upgrade()
@@ -72,7 +72,7 @@ func (c *client) improvise(m *model) {
 	case 3:
 		c.pipeline(asScript(commands))
 	case 4:
-		c.exec(append(m.unforeseeable(), asScript(commands))...)
+		c.exec(append(m.pipelineWithRandomPops(), asScript(commands))...)
 	case 5:
 		c.dryRun(c.request(commands...))
 	default:
@@ -85,13 +85,13 @@ func TestReplayFromAnySnapshotAndLayoutReachesTheSameState(t *testing.T) {
 		leader, m := newClient(t, drawLayout(t)), drawModel(t)
 		leader.limitBytes = 1 << 20
 		for range rapid.IntRange(0, 20).Draw(t, "before") {
-			leader.improvise(m)
+			leader.sendRandomWrites(m)
 		}
 		saved, atStart, left := len(leader.log), leader.state(), 20
 		data, err := leader.saveWhile(300, func(int) error {
 			if left > 0 && m.oneIn(2) {
 				left--
-				leader.improvise(m)
+				leader.sendRandomWrites(m)
 			}
 			return nil
 		})
@@ -99,7 +99,7 @@ func TestReplayFromAnySnapshotAndLayoutReachesTheSameState(t *testing.T) {
 			t.Fatalf("Save: %v", err)
 		}
 		for range left {
-			leader.improvise(m)
+			leader.sendRandomWrites(m)
 		}
 		want := leader.state()
 

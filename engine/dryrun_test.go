@@ -41,7 +41,7 @@ func TestScriptDoesWhatItsCommandsWould(t *testing.T) {
 		direct, scripted, m := newClient(t, drawLayout(t)), newClient(t, drawLayout(t)), drawModel(t)
 		directHost, scriptedHost := direct.attachHost(), scripted.attachHost()
 		for range 15 {
-			commands := m.unforeseeable()
+			commands := m.pipelineWithRandomPops()
 			request := direct.request(commands...)
 			direct.apply(&Batch{Requests: []*Request{request}, Time: m.time})
 			scripted.time = m.time
@@ -51,7 +51,7 @@ func TestScriptDoesWhatItsCommandsWould(t *testing.T) {
 			}
 			for i, want := range decodeReplies(request.Out.Buffer) {
 				if want.null {
-					want = nullBulk // Lua has one false for both.
+					want = nullBulk // Lua turns both kinds of null into false.
 				}
 				if inOrder(commands[i], got[i]).String() != inOrder(commands[i], want).String() {
 					t.Fatalf("%q\n got %s\nwant %s", commands[i], got[i], want)
@@ -73,8 +73,8 @@ func TestScriptDoesWhatItsCommandsWould(t *testing.T) {
 	})
 }
 
-// traces adds to the state what a dry run could disturb on this node alone.
-func (c *client) traces() string {
+// localState returns the state, and what else a dry run could disturb on this node alone.
+func (c *client) localState() string {
 	var lines strings.Builder
 	fmt.Fprintln(&lines, c.state(), c.engine.SizeBytes(), c.engine.Stats().Databases, c.engine.Stats().ExpiredKeys)
 	for db := range Databases {
@@ -94,11 +94,11 @@ func TestADryRunLeavesNoTrace(t *testing.T) {
 		c, m := newClient(t, drawLayout(t)), drawModel(t)
 		c.limitBytes = 1 << 20
 		c.play(m, 12)
-		h, want := c.attachHost(), c.traces()
+		h, want := c.attachHost(), c.localState()
 		for range 4 {
 			c.time = m.time + m.random.IntN(10)
-			c.dryRun(c.request(m.unforeseeable()...), c.request(asScript(m.unforeseeable()), m.arbitraryCommand()))
-			if got := c.traces(); got != want {
+			c.dryRun(c.request(m.pipelineWithRandomPops()...), c.request(asScript(m.pipelineWithRandomPops()), m.arbitraryCommand()))
+			if got := c.localState(); got != want {
 				t.Fatalf("a dry run left\n%s\nwant\n%s", got, want)
 			}
 		}
@@ -126,7 +126,8 @@ func TestADryRunReturnsTheMemoryThatItTook(t *testing.T) {
 		c.checkSize()
 	}
 	// Large values are freed in the background, and Close waits for that.
-	if c.engine.Close(); MappedBytes() != mapped {
+	c.engine.Close()
+	if MappedBytes() != mapped {
 		t.Errorf("%d bytes are still mapped", MappedBytes()-mapped)
 	}
 }
@@ -146,7 +147,7 @@ func TestAbortedScriptChangesNothingAndItsNeighboursHold(t *testing.T) {
 		if m.oneIn(2) {
 			ending, cause = overeat, script.ErrMemory
 		}
-		first, aborted, last := m.unforeseeable(), scriptThen(ending, m.unforeseeable()), m.unforeseeable()
+		first, aborted, last := m.pipelineWithRandomPops(), scriptThen(ending, m.pipelineWithRandomPops()), m.pipelineWithRandomPops()
 		run := func(c *client, middle argv) (answer reply) {
 			requests := []*Request{c.request(first...), c.request(middle), c.request(last...)}
 			requests[2].Calls = []Call{Exec(requests[2].Calls, c.watches), c.request(probes["logged"]).Calls[0]}

@@ -25,7 +25,8 @@ func TestReadWaitsForTheLogToExpireAKey(t *testing.T) {
 	}
 	transaction := c.request(parseLines("SELECT 1; SELECT 0; GET due; SELECT 2")...)
 	transaction.Calls = []Call{Exec(transaction.Calls, Watches{}), Nothing()}
-	if read(transaction, 101, 0); transaction.DB != 0 {
+	read(transaction, 101, 0)
+	if transaction.DB != 0 {
 		t.Errorf("a transaction that was put off selected database %d", transaction.DB)
 	}
 	c.advance(101)
@@ -48,7 +49,8 @@ func TestKeysAreReapedUnreadAndAFewAtATime(t *testing.T) {
 	for c.db = range 2 {
 		c.fillExpiring(300)
 	}
-	if c.advance(100); c.engine.HasExpired(100) || !c.engine.HasExpired(101) {
+	c.advance(100)
+	if c.engine.HasExpired(100) || !c.engine.HasExpired(101) {
 		t.Error("the keys are not due just after their deadline")
 	}
 	for _, want := range []int{256, 512, 600} {
@@ -97,7 +99,7 @@ func TestKeyThatWaitsToBeReapedIsMissingToWrites(t *testing.T) {
 func TestExpiredKeyNeverReturns(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		c, m := newClient(t, drawLayout(t)), drawModel(t)
-		c.fillExpiring(oneOf(m, 0, 0, 600)) // These keep the reaper from the others for a while.
+		c.fillExpiring(oneOf(m, 0, 0, 600)) // These keys delay the freeing of the others.
 		for i, key := range modelKeys {
 			c.call("SET", key, "v", "PXAT", strconv.Itoa(100+i))
 		}

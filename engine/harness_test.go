@@ -136,7 +136,8 @@ func (c *client) send(request *Request) []reply {
 	} else {
 		for len(request.Calls) > 0 {
 			answered := c.engine.Read(request, c.time)
-			if request.Calls = request.Calls[answered:]; answered == 0 {
+			request.Calls = request.Calls[answered:]
+			if answered == 0 {
 				c.apply(c.prepare(&Batch{Time: c.time}))
 			}
 		}
@@ -359,7 +360,8 @@ func takeReply(data *[]byte) reply {
 		return r
 	}
 	n, _ := strconv.Atoi(r.text)
-	switch r.text = ""; {
+	r.text = ""
+	switch {
 	case n < 0:
 		r.null = true
 	case r.marker == '$' || r.marker == '=':

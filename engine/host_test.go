@@ -51,7 +51,7 @@ func (h *fakeHost) Runs(name []byte) bool {
 	return false
 }
 
-// expectHeard also forgets it.
+// expectHeard checks the calls that the host has recorded, and clears them.
 func (h *fakeHost) expectHeard(t failer, want string) {
 	t.Helper()
 	if got := strings.Join(slices.Compact(h.heard), " "); got != want {

@@ -80,7 +80,8 @@ func TestTokensAreRefusedAtTheCapAndEndWithTheirBoard(t *testing.T) {
 	if !c.engine.HasExpired(30_000) {
 		t.Error("nothing asks for the tokens to be freed")
 	}
-	if c.advance(30_000); c.engine.SizeBytes() >= held || c.engine.HasExpired(1<<50) {
+	c.advance(30_000)
+	if c.engine.SizeBytes() >= held || c.engine.HasExpired(1<<50) {
 		t.Errorf("%d of %d bytes are still held", c.engine.SizeBytes(), held)
 	}
 }

@@ -12,8 +12,8 @@ import (
 	"pgregory.net/rapid"
 )
 
-// league is a plain model of one board: a list, best first.
-type league struct {
+// boardModel is a plain model of one leaderboard. It keeps the players in a list, best first.
+type boardModel struct {
 	*rand.Rand
 	order, ties, keep string
 	cap, archives     int
@@ -36,9 +36,9 @@ type remembered struct {
 	deadline int
 }
 
-func drawLeague(t *rapid.T) *league {
+func drawBoardModel(t *rapid.T) *boardModel {
 	pick := func(choices ...string) string { return rapid.SampledFrom(choices).Draw(t, "rule") }
-	return &league{
+	return &boardModel{
 		Rand:  rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0)),
 		order: pick("DESC", "ASC"), ties: pick("MEMBER", "FIRST", "LAST"), keep: pick("BEST", "LATEST", "SUM"),
 		cap: rapid.SampledFrom([]int{1000, 1000, 20, 1}).Draw(t, "cap"), archives: rapid.IntRange(0, 2).Draw(t, "archives"),
@@ -47,7 +47,7 @@ func drawLeague(t *rapid.T) *league {
 }
 
 // better is negative if a ranks better than b.
-func (l *league) better(a, b player) int {
+func (l *boardModel) better(a, b player) int {
 	byScore, byName, byArrival := a.score-b.score, strings.Compare(a.name, b.name), a.arrival-b.arrival
 	if l.order == "DESC" {
 		byScore, byName = -byScore, -byName
@@ -55,11 +55,11 @@ func (l *league) better(a, b player) int {
 	return cmp.Or(byScore, map[string]int{"FIRST": byArrival, "LAST": -byArrival}[l.ties], byName)
 }
 
-func (l *league) place(name string) int {
+func (l *boardModel) place(name string) int {
 	return slices.IndexFunc(l.players, func(p player) bool { return p.name == name })
 }
 
-func (l *league) set(name string, score int) {
+func (l *boardModel) set(name string, score int) {
 	if at := l.place(name); at >= 0 && l.players[at].score == score {
 		return
 	} else if at >= 0 {
@@ -70,25 +70,26 @@ func (l *league) set(name string, score int) {
 	l.settle()
 }
 
-func (l *league) settle() {
+func (l *boardModel) settle() {
 	slices.SortFunc(l.players, l.better)
 	l.players = l.players[:min(len(l.players), l.cap)]
 }
 
-func (l *league) endSeason() {
+func (l *boardModel) endSeason() {
 	l.archived, l.players = append(l.archived, l.players), nil
 	l.season++
 }
 
 // passTime ends a season on each full hour.
-func (l *league) passTime(milliseconds int) {
+func (l *boardModel) passTime(milliseconds int) {
 	const hour = 3_600_000
-	if l.time += milliseconds; l.time/hour > (l.time-milliseconds)/hour {
+	l.time += milliseconds
+	if l.time/hour > (l.time-milliseconds)/hour {
 		l.endSeason()
 	}
 }
 
-func (l *league) name() string { return fmt.Sprint("p", l.IntN(60)) }
+func (l *boardModel) name() string { return fmt.Sprint("p", l.IntN(60)) }
 
 func rankText(place int) string {
 	if place < 0 {
@@ -97,7 +98,7 @@ func rankText(place int) string {
 	return strconv.Itoa(place + 1)
 }
 
-func (l *league) submit() (line, want string) {
+func (l *boardModel) submit() (line, want string) {
 	name, given, token := l.name(), l.IntN(7)-2, l.IntN(6)
 	line = fmt.Sprint("LB.SUBMIT b ", name, " ", given)
 	if token < 2 {
@@ -121,7 +122,7 @@ func (l *league) submit() (line, want string) {
 }
 
 // write returns a command, and its reply unless that is tested elsewhere.
-func (l *league) write() (line, want string) {
+func (l *boardModel) write() (line, want string) {
 	name, score := l.name(), l.IntN(5)
 	switch at, kind := l.place(name), l.IntN(100); {
 	case kind < 15:
@@ -137,7 +138,8 @@ func (l *league) write() (line, want string) {
 		l.players = nil
 		return "ZREMRANGEBYRANK b 0 -1", ""
 	case kind == 31:
-		if l.endSeason(); l.archives == 0 {
+		l.endSeason()
+		if l.archives == 0 {
 			return "LB.ROTATE b", "$-1"
 		}
 		return "LB.ROTATE b", fmt.Sprintf(`"b:season:%d"`, l.season-1)
@@ -145,7 +147,7 @@ func (l *league) write() (line, want string) {
 	return l.submit()
 }
 
-func (l *league) rank(place int, style string) int {
+func (l *boardModel) rank(place int, style string) int {
 	var better []int
 	for _, p := range l.players[:place] {
 		if style == "ORDINAL" || p.score != l.players[place].score {
@@ -158,7 +160,7 @@ func (l *league) rank(place int, style string) int {
 	return len(better) + 1
 }
 
-func (l *league) rows(style string, holds func(place int) bool) string {
+func (l *boardModel) rows(style string, holds func(place int) bool) string {
 	var rows []string
 	for place, p := range l.players {
 		if holds(place) {
@@ -168,7 +170,7 @@ func (l *league) rows(style string, holds func(place int) bool) string {
 	return "[" + strings.Join(rows, " ") + "]"
 }
 
-func (l *league) checkReads(c *client) {
+func (l *boardModel) checkReads(c *client) {
 	style, name, n, total := []string{"ORDINAL", "COMPETITION", "DENSE"}[l.IntN(3)], l.name(), l.IntN(8), len(l.players)
 	offset, at := l.IntN(30), l.place(name)
 	c.expect(fmt.Sprint("LB.TOP b ", n, " OFFSET ", offset, " STYLE ", style), l.rows(style, func(p int) bool { return p >= offset && p < offset+n }))
@@ -187,14 +189,14 @@ func (l *league) checkReads(c *client) {
 	c.expect(fmt.Sprint("LB.CUTOFF b 0.001 100 ", percent), fmt.Sprintf(`["%d" "%d" "%d"]`, l.players[0].score, l.players[total-1].score, l.players[at].score))
 }
 
-func (l *league) checkAll(c *client) {
+func (l *boardModel) checkAll(c *client) {
 	everyone := func(int) bool { return true }
 	c.expect("LB.TOP b 1000", l.rows("ORDINAL", everyone))
 	kept := 0
 	for season, players := range slices.Backward(l.archived) {
 		want := "[]"
 		if len(players) > 0 && kept < l.archives {
-			want, kept = (&league{players: players}).rows("ORDINAL", everyone), kept+1
+			want, kept = (&boardModel{players: players}).rows("ORDINAL", everyone), kept+1
 		}
 		c.expect(fmt.Sprintf("LB.TOP b:season:%d 1000", season+1), want)
 	}
@@ -203,7 +205,7 @@ func (l *league) checkAll(c *client) {
 }
 
 // play sends a write by any of the ways that lead to the log.
-func (l *league) play(c *client) {
+func (l *boardModel) play(c *client) {
 	l.passTime([]int{0, 0, 1, 5000, 100_000}[l.IntN(5)] + 7_200_000*map[bool]int{true: 1}[l.IntN(150) == 0])
 	c.time = l.time
 	if l.IntN(4) == 0 {
@@ -227,9 +229,9 @@ func (l *league) play(c *client) {
 
 func TestLeaderboardAgreesWithAPlainModel(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		c, l := newClient(t, drawLayout(t)), drawLeague(t)
+		c, l := newClient(t, drawLayout(t)), drawBoardModel(t)
 		c.time = l.time
-		for range l.IntN(2) * 30 { // These are adopted.
+		for range l.IntN(2) * 30 { // LB.CREATE adopts these members.
 			if name, score := l.name(), l.IntN(3); l.place(name) < 0 {
 				l.players = append(l.players, player{name, score, 0})
 				c.runAll(fmt.Sprint("ZADD b ", score, " ", name))
@@ -250,18 +252,19 @@ func TestLeaderboardAgreesWithAPlainModel(t *testing.T) {
 		}
 		l.checkAll(c)
 
-		heir := newClient(t, drawLayout(t))
-		heir.replay(c.log...)
-		l.checkAll(heir)
-		heir.restore(data)
-		heir.replay(c.log[saved:]...)
+		restored := newClient(t, drawLayout(t))
+		restored.replay(c.log...)
+		l.checkAll(restored)
+		restored.restore(data)
+		restored.replay(c.log[saved:]...)
 		for range 40 {
-			l.play(heir)
+			l.play(restored)
 		}
-		l.checkAll(heir)
+		l.checkAll(restored)
 
-		if heir.runAll("FLUSHALL"); heir.engine.SizeBytes() != 0 {
-			t.Fatalf("SizeBytes is %d with no key and no token", heir.engine.SizeBytes())
+		restored.runAll("FLUSHALL")
+		if restored.engine.SizeBytes() != 0 {
+			t.Fatalf("SizeBytes is %d with no key and no token", restored.engine.SizeBytes())
 		}
 	})
 }

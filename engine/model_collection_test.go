@@ -17,7 +17,8 @@ func (m *model) setFields() (argv, reply) {
 		args, v.fields[field] = append(args, field, text), text
 	}
 	if len(args) == 4 && m.oneIn(2) {
-		if args[0] = "HSETNX"; len(v.fields) == before {
+		args[0] = "HSETNX"
+		if len(v.fields) == before {
 			return args, integer(0)
 		}
 	}
@@ -34,7 +35,8 @@ func (m *model) deleteFields() (argv, reply) {
 		taken.items = append(taken.items, bulkIf(text, found))
 		delete(v.fields, field)
 	}
-	if m.store(key, v); m.oneIn(2) {
+	m.store(key, v)
+	if m.oneIn(2) {
 		return append(argv{"HGETDEL", key, "FIELDS", strconv.Itoa(len(fields))}, fields...), taken
 	}
 	return append(argv{"HDEL", key}, fields...), integer(before - len(v.fields))
@@ -63,7 +65,8 @@ func (m *model) addToField() (argv, reply) {
 func (m *model) readFields() (argv, reply) {
 	args := argv{oneOf(m, "HGET", "HMGET", "HEXISTS", "HSTRLEN", "HLEN", "HGETALL", "HKEYS", "HVALS"), m.keyFor("hash"), m.member()}
 	v, _ := m.find(args[1], "hash")
-	switch text, found := v.fields[args[2]]; args[0] {
+	text, found := v.fields[args[2]]
+	switch args[0] {
 	case "HGET":
 		return args, bulkIf(text, found)
 	case "HMGET":
@@ -132,7 +135,8 @@ func (m *model) moveMember() (argv, reply) {
 		return args, integer(0)
 	}
 	found := indexOf(m.members(args[1]), args[3]) >= 0
-	if m.members(args[2]); found && args[1] != args[2] {
+	m.members(args[2])
+	if found && args[1] != args[2] {
 		m.changeSet(args[1], nil, args[3:])
 		m.changeSet(args[2], args[3:], nil)
 	}
@@ -141,7 +145,8 @@ func (m *model) moveMember() (argv, reply) {
 
 func (m *model) readSet() (argv, reply) {
 	args := argv{oneOf(m, "SISMEMBER", "SMISMEMBER", "SCARD", "SMEMBERS"), m.keyFor("set"), m.member()}
-	switch set := m.members(args[1]); args[0] {
+	set := m.members(args[1])
+	switch args[0] {
 	case "SISMEMBER":
 		return args, flag(indexOf(set, args[2]) >= 0)
 	case "SMISMEMBER":

@@ -17,8 +17,8 @@ func (m *model) passTime(milliseconds int) {
 
 func (m *model) delay() int { return oneOf(m, -1, 0, 1, 2, 5, 20, 20, 1499, 1500, 1<<40) }
 
-// deadlineIn is long past for a delay of 0, which deletes a key although one
-// that reaches its deadline lives through that millisecond.
+// deadlineIn returns a time long past for a delay of 0. Such a delay deletes the key at once,
+// whereas a key that reaches its deadline lives through that millisecond.
 func (m *model) deadlineIn(delay int) int {
 	if delay <= 0 {
 		return 1
@@ -37,7 +37,8 @@ func (m *model) expire() (argv, reply) {
 		return argv{"PERSIST", key}, flag(had)
 	}
 	args := oneOf(m, argv{"PEXPIRE", key, strconv.Itoa(delay)}, argv{"PEXPIREAT", key, strconv.Itoa(m.time + delay)})
-	if args = append(args, strings.Fields(condition)...); v == nil {
+	args = append(args, strings.Fields(condition)...)
+	if v == nil {
 		return args, integer(0)
 	}
 	current := cmp.Or(v.deadline, math.MaxInt)

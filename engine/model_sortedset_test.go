@@ -39,7 +39,8 @@ func (m *model) add() (argv, reply) {
 			set = append(set, e)
 			count++
 		case set[i] != e:
-			if set[i] = e; countsChanges {
+			set[i] = e
+			if countsChanges {
 				count++
 			}
 		}
@@ -123,7 +124,7 @@ func (m *model) lookUp() (argv, reply) {
 	}
 }
 
-// span is a made-up range: its two arguments, and the members that they select.
+// span is a generated range. It holds its two arguments, and the members that they select.
 type span struct {
 	by       string // RANK, SCORE or LEX
 	min, max string
@@ -208,7 +209,7 @@ func (m *model) removeRange() (argv, reply) {
 	return argv{"ZREMRANGEBY" + s.by, key, s.min, s.max}, integer(len(s.selected))
 }
 
-// query makes up the arguments that ZRANGE shares with its older forms, and
+// query generates the arguments that ZRANGE shares with its older forms, and
 // the options that stand in for their names.
 func (m *model) query() (args argv, by, rev string, selected []scored) {
 	key := m.key()
@@ -218,7 +219,8 @@ func (m *model) query() (args argv, by, rev string, selected []scored) {
 		slices.Reverse(set)
 	}
 	s := m.span(set)
-	if args = (argv{key, s.min, s.max}); s.by == "RANK" {
+	args = argv{key, s.min, s.max}
+	if s.by == "RANK" {
 		return args, "", rev, s.selected
 	}
 	if rev != "" {
@@ -230,7 +232,8 @@ func (m *model) query() (args argv, by, rev string, selected []scored) {
 		if offset < 0 {
 			offset = len(s.selected)
 		}
-		if s.selected = s.selected[min(offset, len(s.selected)):]; limit >= 0 {
+		s.selected = s.selected[min(offset, len(s.selected)):]
+		if limit >= 0 {
 			s.selected = s.selected[:min(limit, len(s.selected))]
 		}
 	}
@@ -363,7 +366,8 @@ func combined(name, aggregate string, operands []operand) (result []scored) {
 			case !seen, aggregate == "MIN" && score < total, aggregate == "MAX" && score > total:
 				total = score
 			case aggregate == "SUM" || aggregate == "COUNT":
-				if total += score; math.IsNaN(total) {
+				total += score
+				if math.IsNaN(total) {
 					total = 0
 				}
 			}

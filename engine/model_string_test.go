@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// text is sometimes too long for a packed hash, or for one step of a snapshot.
+// text generates a string, which is sometimes too long for a packed hash, or for one step of a snapshot.
 func (m *model) text() string {
 	if m.oneIn(20) {
 		return strings.Repeat(oneOf(m, "p", "q"), oneOf(m, 255, 256, 4200))
@@ -25,13 +25,15 @@ func (m *model) setString() (argv, reply) {
 	} else if refused {
 		want = nullBulk
 	}
-	switch delay := m.delay(); oneOf(m, "", "", "PX", "PXAT", "KEEPTTL") {
+	delay := m.delay()
+	switch oneOf(m, "", "", "PX", "PXAT", "KEEPTTL") {
 	case "PX":
 		args, v.deadline = append(args, "PX", strconv.Itoa(max(delay, 1))), m.time+max(delay, 1)
 	case "PXAT":
 		args, v.deadline = append(args, "PXAT", strconv.Itoa(m.time+delay)), m.deadlineIn(delay)
 	case "KEEPTTL":
-		if args = append(args, "KEEPTTL"); old != nil {
+		args = append(args, "KEEPTTL")
+		if old != nil {
 			v.deadline = old.deadline
 		}
 	}
@@ -61,7 +63,8 @@ func (m *model) editString() (argv, reply) {
 	args, offset := argv{"APPEND", key, piece}, len(v.text)
 	if m.oneIn(2) {
 		offset = m.random.IntN(len(v.text) + 5)
-		if args = (argv{"SETRANGE", key, strconv.Itoa(offset), piece}); piece == "" {
+		args = argv{"SETRANGE", key, strconv.Itoa(offset), piece}
+		if piece == "" {
 			return args, integer(len(v.text))
 		}
 	}
@@ -86,7 +89,8 @@ func (m *model) readString() (argv, reply) {
 	case "GETDEL":
 		m.store(key, stored{})
 	case "GETEX":
-		if v.deadline = 0; m.oneIn(2) {
+		v.deadline = 0
+		if m.oneIn(2) {
 			args = append(args, "PERSIST")
 		} else {
 			args, v.deadline = append(args, "PX", "4"), m.time+4

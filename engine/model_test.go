@@ -35,7 +35,7 @@ func TestCommandsAgreeWithAPlainModel(t *testing.T) {
 	})
 }
 
-// model makes up commands, and works out their replies in the plainest way.
+// model generates commands, and works out their replies in the plainest way.
 type model struct {
 	random    *rand.Rand
 	scores    int // how many there are to choose from; few make many ties
@@ -71,10 +71,10 @@ func newModel(seed uint64, scores int) *model {
 	return m
 }
 
-// A move makes up one command, applies it to the model and returns its RESP2 reply.
+// A move generates one command, applies it to the model and returns its RESP2 reply.
 type move func(m *model) (argv, reply)
 
-// moves are weighted so that boards grow to several shards between their ends.
+// moves are weighted so that boards grow to several shards before they are deleted.
 var moves = slices.Concat(
 	slices.Repeat([]move{(*model).add}, 12),
 	slices.Repeat([]move{(*model).increment, (*model).listRange, (*model).lookUp}, 4),
@@ -91,13 +91,13 @@ var moves = slices.Concat(
 	},
 )
 
-// pipeline lets a little time pass first.
+// pipeline lets a little time pass, and then generates commands and their replies.
 func (m *model) pipeline() (commands []argv, replies []reply) {
 	m.passTime(oneOf(m, 0, 0, 1, 1, 2, 5))
 	return m.commands()
 }
 
-// commands are mostly few, and now and then more than one round of prefetching.
+// commands usually generates a few commands, and sometimes more than one round of prefetching covers.
 func (m *model) commands() (commands []argv, replies []reply) {
 	for range oneOf(m, 1, 1, 1, 2, 5, 10, command.PrefetchLen+8) {
 		args, want := oneOf(m, moves...)(m)
@@ -185,7 +185,7 @@ func (v *stored) clone() *stored {
 	return &stored{v.kind, slices.Clone(v.members), v.text, maps.Clone(v.fields), v.deadline}
 }
 
-// store does nothing in a move that will be refused.
+// store saves a value, unless the move under way will be refused.
 func (m *model) store(key string, v stored) {
 	switch {
 	case m.misused:
@@ -297,7 +297,8 @@ func (m *model) copyOrMove() (argv, reply) {
 	to, replaces, args := from, false, argv{"MOVE", from, strconv.Itoa(db)}
 	if m.oneIn(2) {
 		to, replaces = m.anyKey(), m.oneIn(2)
-		if args = (argv{"COPY", from, to, "DB", strconv.Itoa(db)}); replaces {
+		args = argv{"COPY", from, to, "DB", strconv.Itoa(db)}
+		if replaces {
 			args = append(args, "REPLACE")
 		}
 	}
@@ -367,7 +368,8 @@ func scoreText(score float64) string { return string(number.AppendScore(nil, sco
 func listing(set []scored, withScores bool) reply {
 	var items []reply
 	for _, e := range set {
-		if items = append(items, bulk(e.member)); withScores {
+		items = append(items, bulk(e.member))
+		if withScores {
 			items = append(items, bulk(scoreText(e.score)))
 		}
 	}

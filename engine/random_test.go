@@ -14,7 +14,8 @@ func TestRandomMembersRepeatOnlyForANegativeCount(t *testing.T) {
 			picked := c.call("ZRANDMEMBER", "k", strconv.Itoa(count), "WITHSCORES").texts()
 			distinct := map[string]bool{}
 			for pair := range slices.Chunk(picked, 2) {
-				if distinct[pair[0]] = true; pair[0] != "m"+pair[1] {
+				distinct[pair[0]] = true
+				if pair[0] != "m"+pair[1] {
 					t.Fatalf("count %d: %q is not in the set", count, pair)
 				}
 			}

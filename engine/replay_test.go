@@ -52,7 +52,7 @@ func TestEarlyClientsAreAnsweredWhileLaterOnesApply(t *testing.T) {
 				t.Errorf("with %d answered, request %d has the reply %q", n, i, request.Out.Buffer)
 			}
 		}
-		// Their clients reuse them at once.
+		// Clients reuse their requests as soon as they are answered.
 		for _, request := range batch.Requests[:n] {
 			request.Calls = nil
 		}

@@ -66,10 +66,11 @@ func TestScanFindsWhatStaysWhileTheRestGrowsAndShrinks(t *testing.T) {
 			}
 			resizesLeft := 8
 			resize := func() {
-				if resizesLeft--; resizesLeft < 0 {
+				resizesLeft--
+				if resizesLeft < 0 {
 					return
 				}
-				commands := []argv{s.add("stay" + strconv.Itoa(random.IntN(staying)))} // A new score is no absence.
+				commands := []argv{s.add("stay" + strconv.Itoa(random.IntN(staying)))} // A member that gets a new score must still be found.
 				target := random.IntN(2) * random.IntN(300)
 				for ; passing < target; passing++ {
 					commands = append(commands, s.add("pass"+strconv.Itoa(passing)))

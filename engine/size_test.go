@@ -11,7 +11,7 @@ import (
 	"pgregory.net/rapid"
 )
 
-// checkSize holds while no key waits to be reaped, and no dry run has reshaped a value.
+// checkSize is valid only while no key waits to be reaped and no dry run has reshaped a value.
 func (c *client) checkSize() {
 	c.t.Helper()
 	total, reader := 0, connect(c.t, c.engine)
@@ -34,7 +34,7 @@ func TestSizeReturnsToZero(t *testing.T) {
 		c, m := newClient(t, drawLayout(t)), drawModel(t)
 		c.limitBytes = 1 << 20
 		for range 15 {
-			c.improvise(m)
+			c.sendRandomWrites(m)
 		}
 		c.advance(m.time)
 		// A flush would hide a miscount, since it starts afresh.
@@ -43,7 +43,8 @@ func TestSizeReturnsToZero(t *testing.T) {
 				c.pipeline(oneOf(m, argv{"DEL", key}, argv{"PEXPIRE", key, "1"}))
 			}
 		}
-		if c.advance(m.time + 2); c.engine.SizeBytes() != 0 {
+		c.advance(m.time + 2)
+		if c.engine.SizeBytes() != 0 {
 			t.Fatalf("%d bytes are left", c.engine.SizeBytes())
 		}
 	})
@@ -88,7 +89,7 @@ func TestSizeIsCloseToWhatTheHeapHolds(t *testing.T) {
 		append(argv{"ZADD", ""}, manyMembers...), append(argv{"ZADD", ""}, manyLengths...),
 	} {
 		c := newClient(t, board.DefaultLayout())
-		c.call(args...) // The first may load zone data.
+		c.call(args...) // The first call may load zone data.
 		before := heapBytes()
 		for i := range 2000 {
 			args[1] = "k" + strconv.Itoa(i)

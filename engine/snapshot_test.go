@@ -89,7 +89,7 @@ func TestSnapshotHoldsTheDataAtItsStart(t *testing.T) {
 			data, err := c.saveWhile(stepBytes, func(writes int) error {
 				if pipelinesLeft > 0 && m.oneIn(1+40/stepBytes) {
 					pipelinesLeft--
-					c.dryRun(c.request(newModel(m.random.Uint64(), m.scores).unforeseeable()...))
+					c.dryRun(c.request(newModel(m.random.Uint64(), m.scores).pipelineWithRandomPops()...))
 					c.play(m, 1)
 				}
 				if writes == failAt {
@@ -154,7 +154,8 @@ func TestSnapshotOfLargeStringsAndHashesOutlivesChangesAtEveryStep(t *testing.T)
 				t.Fatal(err)
 			}
 			restored.restore(data)
-			if restored.expectState(want); reached {
+			restored.expectState(want)
+			if reached {
 				c.expectState(after)
 			}
 		}
@@ -193,7 +194,8 @@ func TestSnapshotOutlivesItsKeysAtEveryStep(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				if restored.expectRestored(data, want); reached {
+				restored.expectRestored(data, want)
+				if reached {
 					c.expectDump(after)
 				}
 			}
@@ -221,7 +223,7 @@ func TestSnapshotClosedUnsavedLeavesNoTrace(t *testing.T) {
 }
 
 // Close drops the lock between its steps, so a Save on another goroutine can
-// take the last one. It must not pass off what it has as the whole.
+// take the last step. That Save must fail, because it has written only a part.
 func TestSaveFailsWhenClosedMidway(t *testing.T) {
 	c := newSmallWorld(t)
 	snapshot := c.engine.Snapshot()
@@ -229,7 +231,8 @@ func TestSaveFailsWhenClosedMidway(t *testing.T) {
 		snapshot.walk.Cancel() // the first half of Close
 		return nil
 	}})
-	if snapshot.Close(); !errors.Is(err, keyspace.ErrSnapshotEnded) {
+	snapshot.Close()
+	if !errors.Is(err, keyspace.ErrSnapshotEnded) {
 		t.Errorf("Save returned %v", err)
 	}
 	c.expectRestored(c.save(100), newSmallWorld(t).dump())
@@ -270,7 +273,8 @@ func TestSnapshotKeepsTheLogTime(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if c.expectRestored(data, ""); c.engine.space.Time() != 1000 {
+	c.expectRestored(data, "")
+	if c.engine.space.Time() != 1000 {
 		t.Errorf("the time is %d, want 1000", c.engine.space.Time())
 	}
 }
@@ -309,7 +313,7 @@ func TestSnapshotOfANewerFormatIsRefused(t *testing.T) {
 	}
 }
 
-// This one is mostly for the race detector.
+// This test is mostly for the race detector.
 func TestReadsWritesAndSnapshotsRunTogether(t *testing.T) {
 	c, restored, m := newClient(t, tinyLayout()), newClient(t, tinyLayout()), newModel(1, 12)
 	reads := []argv{{"ZREVRANK", "a", "m5"}, {"ZUNION", "2", "a", "b"}, {"ZSCAN", "a", "0"}, {"KEYS", "*"}}
@@ -333,7 +337,8 @@ func TestReadsWritesAndSnapshotsRunTogether(t *testing.T) {
 			})
 		}
 		c.play(m, 10)
-		if others.Wait(); err != nil {
+		others.Wait()
+		if err != nil {
 			t.Fatal(err)
 		}
 		restored.expectRestored(data.Bytes(), want)
@@ -358,7 +363,8 @@ func TestCloseReturnsAllMappedMemory(t *testing.T) {
 	if err == nil {
 		t.Fatal("a snapshot that is cut short was restored")
 	}
-	if c.engine.Close(); MappedBytes() != before {
+	c.engine.Close()
+	if MappedBytes() != before {
 		t.Errorf("%d bytes are still mapped", MappedBytes()-before)
 	}
 }

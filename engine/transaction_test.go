@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-// probes are the paths by which a transaction meets its watches.
+// probes holds a command for each path on which a transaction's watches are checked.
 var probes = map[string]argv{
 	"read":     {"GET", "probe"},
 	"logged":   {"SET", "probe", "1"},
@@ -86,7 +86,8 @@ func TestWatchSeesEarlierCallsOfItsBatch(t *testing.T) {
 			c.runAll(test.before + "; WATCH k")
 			request := c.request(probes["logged"])
 			request.Calls = []Call{Exec(request.Calls, request.Watches)}
-			if requests := []*Request{c.request(parseLines(test.between)...), request}; hasScript {
+			requests := []*Request{c.request(parseLines(test.between)...), request}
+			if hasScript {
 				c.apply(c.dryRun(requests...))
 			} else {
 				c.apply(&Batch{Requests: requests})
@@ -138,7 +139,8 @@ func TestWatchOlderThanEveryTombstoneAborts(t *testing.T) {
 	}
 	expect := func(name string, watches Watches, aborts bool) {
 		t.Helper()
-		if c.watches = watches; c.exec(probes["logged"]).null != aborts {
+		c.watches = watches
+		if c.exec(probes["logged"]).null != aborts {
 			t.Errorf("the %s watch: aborted is not %t", name, aborts)
 		}
 	}
@@ -160,7 +162,8 @@ func TestTransactionGoesOnAfterAnErrorAndIsOneEntry(t *testing.T) {
 	if want := "[+OK -ERR value is not an integer or out of range +OK 1 1]"; got.String() != want || c.db != 1 {
 		t.Errorf("got %s in database %d", got, c.db)
 	}
-	if c.exec(parseLines("SCARD k; KEYS *")...); len(c.log) != 1 {
+	c.exec(parseLines("SCARD k; KEYS *")...)
+	if len(c.log) != 1 {
 		t.Errorf("a transaction that writes and one that reads made %d entries", len(c.log))
 	}
 }
