@@ -1,16 +1,18 @@
 // Package skiplist is a blocked, pointer-free order-statistic skiplist.
 //
-// Each level is a linked list of blocks. The bottom level holds the entries,
-// each a score and a 32-bit handle whose meaning belongs to the caller. A block
-// above it (a lane) holds one entry for each block below, with the number of
-// entries and of distinct scores under it. Blocks split when full and merge
-// when sparse, so every operation is O(log n) in the worst case, with no
-// randomness.
+// Each level is a linked list of blocks. The bottom level holds the entries. An entry is a score
+// and a 32-bit handle, whose meaning is up to the caller. A block on a higher level is called a
+// lane. It has one entry for each block below it, and that entry counts the entries and the runs
+// under that block. A run is a sequence of entries with equal scores, so the number of runs is the
+// number of distinct scores.
 //
-// The caller remembers which block holds each handle. Rank and removal then
-// scan one block and climb, with no comparisons, however many scores tie.
+// Blocks split when they are full and merge when they are sparse. Every operation therefore takes
+// O(log n) time in the worst case, and none uses randomness.
 //
-// Nothing here is synchronised. Scores must not be NaN.
+// The caller remembers which block holds each handle. Ranking or removing an entry then scans one
+// block and climbs to the root. It compares no keys, however many scores are equal.
+//
+// The package does no locking. Scores must not be NaN.
 package skiplist
 
 import (
@@ -20,24 +22,24 @@ import (
 	"rankd/skiplist/slab"
 )
 
-// Owner keeps track of where its handles are.
+// Owner is the caller's record of which block holds each handle.
 type Owner interface {
-	// Placed reports that handles now sit in block.
+	// Placed reports that the handles are now stored in block.
 	Placed(handles []uint32, block BlockID)
 }
 
-// Arena holds the blocks of several lists. Lists of one arena split and join
-// by relinking blocks.
+// Arena holds the blocks of several lists. Because the lists share one arena, they can split and
+// join by relinking blocks.
 type Arena struct {
 	bottom slab.Array[block]
 	lanes  slab.Array[lane]
-	lists  []*List   // nil where a list was joined into another
-	freed  []BlockID // holes left by the operation under way
+	lists  []*List   // An element is nil if its list was joined into another.
+	freed  []BlockID // The current operation has freed these blocks; see fillHoles.
 	owner  Owner
 
-	blockLen  int // entries in a full block
-	mergedLen int // the most that a merge or a bulk build puts in a block
-	minLen    int // the fewest in any block but a root or the last at the bottom
+	blockLen  int // the number of entries in a full block
+	mergedLen int // the most entries that a merge or Append puts in a block
+	minLen    int // the fewest entries in a block, except for a root and the last bottom block
 }
 
 // NewArena makes an arena whose blocks hold blockLen entries, from 4 to
@@ -46,7 +48,7 @@ func NewArena(owner Owner, blockLen int) *Arena {
 	if blockLen < 4 || blockLen > MaxBlockLen {
 		panic(fmt.Sprintf("skiplist: block length %d is out of range", blockLen))
 	}
-	// The slack keeps the next insert from undoing a merge.
+	// A merged block keeps some free slots, so that the next insert does not split it again.
 	mergedLen := blockLen * 7 / 8
 	return &Arena{owner: owner, blockLen: blockLen, mergedLen: mergedLen, minLen: (mergedLen + 1) / 2}
 }
@@ -72,7 +74,8 @@ func (a *Arena) block(id BlockID) *block {
 	return a.leaf(id)
 }
 
-// newBlock invalidates every block pointer, since the arrays may move.
+// newBlock allocates an empty block. It invalidates every pointer to a block, since the arrays may
+// move.
 func (a *Arena) newBlock(level uint8) BlockID {
 	var id BlockID
 	if level == 0 {
@@ -86,12 +89,12 @@ func (a *Arena) newBlock(level uint8) BlockID {
 	return id
 }
 
-// fillHoles moves the last blocks into those just freed. The arrays stay dense,
-// so memory goes back to the system as a list shrinks. It runs at the end of an
-// operation because it changes IDs.
+// fillHoles moves the last blocks of the arrays into the places of the freed ones. This keeps the
+// arrays dense, so that memory goes back to the system as a list shrinks. It changes block IDs, so
+// it must run at the end of an operation.
 func (a *Arena) fillHoles() {
 	slices.Sort(a.freed)
-	// Highest first, so that the last block is never itself a pending hole.
+	// Filling the highest hole first ensures that the block being moved is never itself a hole.
 	for _, hole := range slices.Backward(a.freed) {
 		if hole.isLane() {
 			fillHole(a, &a.lanes, hole)
@@ -121,7 +124,7 @@ func (a *Arena) redirectTo(id BlockID) {
 	}
 	a.link(b.prev, id)
 	a.link(id, b.next)
-	a.claim(id, 0, int(b.count))
+	a.recordLocation(id, 0, int(b.count))
 }
 
 // link makes two blocks of one level neighbours. Either may be noBlock.
@@ -134,8 +137,9 @@ func (a *Arena) link(left, right BlockID) {
 	}
 }
 
-// claim tells the entries in slots [from, to) that they sit in block id.
-func (a *Arena) claim(id BlockID, from, to int) {
+// recordLocation records that the entries in slots [from, to) are stored in block id. For a bottom
+// block it tells the owner, and for a lane it updates the children.
+func (a *Arena) recordLocation(id BlockID, from, to int) {
 	if !id.isLane() {
 		a.owner.Placed(a.leaf(id).handles[from:to], id)
 		return

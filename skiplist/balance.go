@@ -2,9 +2,9 @@ package skiplist
 
 import "rankd/skiplist/internal/scan"
 
-// makeRoom frees a slot in the full block of gap p and returns where that gap is
-// afterwards. It prefers shifting to a sibling over splitting, which keeps
-// blocks about four fifths full instead of two thirds.
+// makeRoom frees a slot in the full block that contains gap p, and returns the gap's new position.
+// It shifts entries to a sibling if it can, and otherwise splits the block. Shifting keeps blocks
+// about four fifths full, whereas splitting alone would leave them two thirds full.
 func (a *Arena) makeRoom(p Position) Position {
 	left, right := a.siblings(p.block)
 	switch {
@@ -43,7 +43,7 @@ func (a *Arena) siblings(id BlockID) (left, right BlockID) {
 	return left, right
 }
 
-// addSibling links an empty block in after id.
+// addSibling inserts an empty block after block id, and returns it.
 func (a *Arena) addSibling(id BlockID) BlockID {
 	if b := a.block(id); b.isRoot {
 		a.lists[b.parent].addLevel()
@@ -52,19 +52,20 @@ func (a *Arena) addSibling(id BlockID) BlockID {
 	b := a.block(id)
 	a.link(sibling, b.next)
 	a.link(id, sibling)
-	a.adopt(Position{b.parent, int(b.slot) + 1}, sibling)
+	a.insertChild(Position{b.parent, int(b.slot) + 1}, sibling)
 	return sibling
 }
 
-// adopt makes child a new entry of a lane, at gap p, and counts what it holds.
-func (a *Arena) adopt(p Position, child BlockID) {
+// insertChild inserts child into a lane at gap p, and adds the child's entries to the counts above
+// it.
+func (a *Arena) insertChild(p Position, child BlockID) {
 	if int(a.lane(p.block).count) == a.blockLen {
 		p = a.makeRoom(p)
 	}
 	parent := a.lane(p.block)
 	parent.resize(p.slot, 1)
 	parent.children[p.slot], parent.spans[p.slot], parent.runs[p.slot] = child, 0, 0
-	a.claim(p.block, p.slot, int(parent.count))
+	a.recordLocation(p.block, p.slot, int(parent.count))
 	a.recount(child)
 }
 
@@ -72,8 +73,8 @@ func (a *Arena) adopt(p Position, child BlockID) {
 func (l *List) addLevel() {
 	old := l.root
 	l.setRoot(l.arena.newBlock(l.arena.block(old).level + 1))
-	l.length, l.runs = 0, 0 // adopt counts the entries again
-	l.arena.adopt(Position{l.root, 0}, old)
+	l.length, l.runs = 0, 0 // insertChild counts the entries again.
+	l.arena.insertChild(Position{l.root, 0}, old)
 }
 
 // dropLevels removes root lanes that have only one entry.
@@ -84,7 +85,8 @@ func (l *List) dropLevels() {
 	}
 }
 
-// rebalance merges a block with its smaller sibling, or evens the two out.
+// rebalance merges a block with the smaller of its siblings. If the result would be too large, it
+// divides their entries evenly instead.
 func (a *Arena) rebalance(id BlockID) {
 	left, right := a.siblings(id)
 	if left == noBlock || right != noBlock && a.block(right).count < a.block(left).count {
@@ -97,7 +99,7 @@ func (a *Arena) rebalance(id BlockID) {
 		a.equalize(left, right)
 		return
 	}
-	a.divide(left, right, total)
+	a.redistribute(left, right, total)
 	a.recount(left)
 	a.recount(right)
 	a.removeEmpty(right)
@@ -109,7 +111,7 @@ func (a *Arena) removeEmpty(id BlockID) {
 	a.freed = append(a.freed, id)
 	parent := a.lane(b.parent)
 	parent.resize(int(b.slot), -1)
-	a.claim(b.parent, int(b.slot), int(parent.count))
+	a.recordLocation(b.parent, int(b.slot), int(parent.count))
 	if parent.isRoot {
 		a.lists[parent.parent].dropLevels()
 	} else if int(parent.count) < a.minLen {
@@ -118,13 +120,13 @@ func (a *Arena) removeEmpty(id BlockID) {
 }
 
 func (a *Arena) equalize(left, right BlockID) {
-	a.divide(left, right, int(a.block(left).count+a.block(right).count)/2)
+	a.redistribute(left, right, int(a.block(left).count+a.block(right).count)/2)
 	a.recount(left)
 	a.recount(right)
 }
 
-// divide moves entries between two neighbours until left holds leftLen.
-func (a *Arena) divide(left, right BlockID, leftLen int) {
+// redistribute moves entries between two neighbours until left holds leftLen of them.
+func (a *Arena) redistribute(left, right BlockID, leftLen int) {
 	if had := int(a.block(left).count); had > leftLen {
 		a.move(Position{right, 0}, Position{left, leftLen}, had-leftLen)
 	} else if had < leftLen {
@@ -139,7 +141,7 @@ func (a *Arena) move(to, from Position, n int) {
 		target.resize(to.slot, n)
 		copyEntries(target, to.slot, source, from.slot, n)
 		source.resize(from.slot, -n)
-		a.claim(to.block, to.slot, to.slot+n)
+		a.recordLocation(to.block, to.slot, to.slot+n)
 		return
 	}
 	target, source := a.lane(to.block), a.lane(from.block)
@@ -149,8 +151,8 @@ func (a *Arena) move(to, from Position, n int) {
 	copy(target.spans[to.slot:], source.spans[from.slot:][:n])
 	copy(target.runs[to.slot:], source.runs[from.slot:][:n])
 	source.resize(from.slot, -n)
-	a.claim(to.block, to.slot, int(target.count))
-	a.claim(from.block, from.slot, int(source.count))
+	a.recordLocation(to.block, to.slot, int(target.count))
+	a.recordLocation(from.block, from.slot, int(source.count))
 }
 
 func copyEntries(target *block, to int, source *block, from, n int) {
@@ -165,7 +167,7 @@ func (a *Arena) recount(id BlockID) {
 	parent := a.lane(b.parent)
 	entries, runs := a.totals(id)
 	a.addToCounts(b, entries-int(parent.spans[b.slot]), runs-int(parent.runs[b.slot]))
-	a.raiseFirst(b)
+	a.propagateFirst(b)
 }
 
 // totals counts the entries and the run starts in or below a block.

@@ -7,8 +7,8 @@ import (
 	"rankd/skiplist/internal/scan"
 )
 
-// MaxBlockLen is the most entries in a block: 24 bytes of header and 62 entries
-// of 12 bytes fill exactly twelve cache lines.
+// MaxBlockLen is the largest number of entries in a block. A header of 24 bytes and 62 entries of
+// 12 bytes fill exactly twelve cache lines.
 const MaxBlockLen = scan.Len
 
 // BlockID names a block of an Arena. The IDs of bottom blocks are below 1<<31.
@@ -21,13 +21,13 @@ const (
 
 func (id BlockID) isLane() bool { return id&laneBit != 0 }
 
-// block is a sorted run of entries. Rank and removal read only the header and
-// the handles, so those come first.
+// block is a sorted array of entries. Ranking and removal read only the header and the handles, so
+// those fields come first.
 type block struct {
 	// runStarts has bit i set when entry i differs in score from the entry before
 	// it in the list. Only bottom blocks use it.
 	runStarts  uint64
-	parent     BlockID // for a root, its list's position in Arena.lists
+	parent     BlockID // A root stores the index of its list in Arena.lists here.
 	prev, next BlockID // neighbours on the same level
 	count      uint8
 	slot       uint8 // this block's position in its parent
@@ -37,8 +37,8 @@ type block struct {
 	scores     [MaxBlockLen]float64
 }
 
-// lane is a block above the bottom. Its entry i is a copy of the first entry
-// below children[i].
+// lane is a block above the bottom level. Its entry i is a copy of the first entry below
+// children[i].
 type lane struct {
 	block
 	children [MaxBlockLen]BlockID
@@ -47,10 +47,12 @@ type lane struct {
 	_        [24]byte            // pads to whole cache lines
 }
 
-// tied returns the slots whose score equals score, or the gap where it belongs.
-func (b *block) tied(score float64) (low, high int) {
+// equalRange returns the slots [low, high) whose score equals score. If there are none, low and
+// high are both the gap where that score belongs.
+func (b *block) equalRange(score float64) (low, high int) {
 	n := int(b.count)
-	if low = scan.CountBelow(&b.scores, n, score); low == n || b.scores[low] != score {
+	low = scan.CountBelow(&b.scores, n, score)
+	if low == n || b.scores[low] != score {
 		return low, low
 	}
 	return low, scan.CountUpTo(&b.scores, n, score)
@@ -58,7 +60,7 @@ func (b *block) tied(score float64) (low, high int) {
 
 // search counts the entries that sort before key.
 func (b *block) search(key Key) int {
-	low, high := b.tied(key.Score)
+	low, high := b.equalRange(key.Score)
 	for low < high {
 		if middle := (low + high) / 2; key.After(b.handles[middle]) {
 			low = middle + 1
@@ -76,7 +78,7 @@ func (b *block) isBefore(slot int, key Key) bool {
 // isInside reports whether the gap before a slot has an entry on each side.
 func (b *block) isInside(slot int) bool { return slot > 0 && slot < int(b.count) }
 
-// resize opens a gap of n entries at slot, or cuts -n entries there.
+// resize opens a gap of n entries at slot. If n is negative, it removes -n entries there.
 func (b *block) resize(slot, n int) {
 	shiftTail(b.handles[:], int(b.count), slot, n)
 	shiftTail(b.scores[:], int(b.count), slot, n)
@@ -96,8 +98,8 @@ func shiftTail[T any](items []T, count, slot, n int) {
 	copy(items[slot+max(n, 0):], items[slot+max(-n, 0):count])
 }
 
-// markRun notes whether the entry at slot starts a run of equal scores, given
-// the score before it, and returns the change in the number of runs.
+// markRun records whether the entry at slot starts a run of equal scores. The argument before is
+// the score of the preceding entry. It returns the change in the number of runs.
 func (b *block) markRun(slot int, before float64) int {
 	was := b.runStarts >> slot & 1
 	var is uint64

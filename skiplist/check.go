@@ -6,8 +6,8 @@ import (
 	"math"
 )
 
-// Check verifies the structure of every list in O(n) and describes the first
-// fault. blockOf says where the owner believes a handle to be.
+// Check verifies the structure of every list in O(n) time, and returns the first inconsistency that
+// it finds. blockOf returns the block that the owner has recorded for a handle.
 func (a *Arena) Check(blockOf func(handle uint32) BlockID) error {
 	blocks := 0
 	for i, list := range a.lists {

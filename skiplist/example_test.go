@@ -24,7 +24,7 @@ func Example() {
 
 	list := arena.NewList()
 	for handle, score := range scores {
-		// Equal scores go by name.
+		// Players with equal scores are ordered by name.
 		after := func(other uint32) bool { return players[handle] > players[other] }
 		list.Insert(skiplist.Key{Score: score, After: after}, uint32(handle))
 	}

@@ -10,7 +10,7 @@ import (
 
 // List is one sorted sequence of entries.
 type List struct {
-	// Tag is the caller's to use, for example to number its lists.
+	// Tag is for the caller's own use, for example to number its lists.
 	Tag int
 
 	arena        *Arena
@@ -22,13 +22,13 @@ type List struct {
 // Key is a place in the order.
 type Key struct {
 	Score float64
-	// After reports whether the key sorts after the entry with this handle. It
-	// is asked only about entries whose score equals Score.
+	// After reports whether the key sorts after the entry with this handle. The list calls it only
+	// for entries whose score equals Score.
 	After func(handle uint32) bool
 }
 
-// Position is an entry, or the gap before it. Any change to the arena
-// invalidates it.
+// Position identifies an entry, or the gap before that entry. Any change to the arena invalidates
+// it.
 type Position struct {
 	block BlockID
 	slot  int
@@ -61,17 +61,17 @@ func (l *List) Len() int { return l.length }
 // DistinctScores is the number of different scores.
 func (l *List) DistinctScores() int { return l.runs }
 
-// LastScore is the highest score of a list that is not empty, in O(1).
+// LastScore returns the highest score in O(1) time. The list must not be empty.
 func (l *List) LastScore() float64 { return l.lastScore }
 
-// noteLast must follow any change to the last block.
-func (l *List) noteLast() {
-	if b := l.arena.leaf(l.edge(0, true)); b.count > 0 {
+// updateLastScore refreshes lastScore. It must be called after any change to the last block.
+func (l *List) updateLastScore() {
+	if b := l.arena.leaf(l.edgeBlock(0, true)); b.count > 0 {
 		l.lastScore = b.scores[b.count-1]
 	}
 }
 
-// First returns the lowest entry of a list that is not empty, in O(1).
+// First returns the lowest entry in O(1) time. The list must not be empty.
 func (l *List) First() (score float64, handle uint32) {
 	root := l.arena.block(l.root)
 	return root.scores[0], root.handles[0]
@@ -102,8 +102,9 @@ func (l *List) Select(rank int) Position {
 	return Position{id, rank}
 }
 
-// Runs yields the entries of ranks [from, to), a block at a time. With reverse
-// the blocks come last first; the slices are always ascending.
+// Runs yields the scores and handles of ranks [from, to), one block at a time. If reverse is set,
+// it yields the blocks from last to first. The entries within each slice are always in ascending
+// order.
 func (l *List) Runs(from, to int, reverse bool) iter.Seq2[[]float64, []uint32] {
 	return func(yield func([]float64, []uint32) bool) {
 		if from >= to {
@@ -121,7 +122,8 @@ func (a *Arena) runsUp(start Position, n int, yield func([]float64, []uint32) bo
 	b, low := a.leaf(start.block), start.slot
 	for {
 		high := min(int(b.count), low+n)
-		if n -= high - low; !yield(b.scores[low:high], b.handles[low:high]) || n == 0 {
+		n -= high - low
+		if !yield(b.scores[low:high], b.handles[low:high]) || n == 0 {
 			return
 		}
 		b, low = a.leaf(b.next), 0
@@ -132,7 +134,8 @@ func (a *Arena) runsDown(start Position, n int, yield func([]float64, []uint32) 
 	b, high := a.leaf(start.block), start.slot+1
 	for {
 		low := max(0, high-n)
-		if n -= high - low; !yield(b.scores[low:high], b.handles[low:high]) || n == 0 {
+		n -= high - low
+		if !yield(b.scores[low:high], b.handles[low:high]) || n == 0 {
 			return
 		}
 		b = a.leaf(b.prev)
@@ -140,7 +143,8 @@ func (a *Arena) runsDown(start Position, n int, yield func([]float64, []uint32) 
 	}
 }
 
-// Locate finds a handle in the block that Owner.Placed last named for it.
+// Locate returns the position of a handle. The block must be the one that Owner.Placed last
+// reported for that handle.
 func (a *Arena) Locate(id BlockID, handle uint32) Position {
 	b := a.leaf(id)
 	return Position{id, scan.Index(&b.handles, int(b.count), handle)}
@@ -152,7 +156,7 @@ func (a *Arena) Entry(p Position) (score float64, handle uint32) {
 	return b.scores[p.slot], b.handles[p.slot]
 }
 
-// Rank returns the list that holds p and the number of its entries before p.
+// Rank returns the list that holds p, and the number of entries that precede p in that list.
 func (a *Arena) Rank(p Position) (*List, int) {
 	b, rank := a.leaf(p.block), p.slot
 	for !b.isRoot {
@@ -163,8 +167,7 @@ func (a *Arena) Rank(p Position) (*List, int) {
 	return a.lists[b.parent], rank
 }
 
-// DenseRank returns the number of distinct scores below that of the entry at p,
-// in its list.
+// DenseRank returns the number of distinct scores in p's list that are lower than the score at p.
 func (a *Arena) DenseRank(p Position) int {
 	b := a.leaf(p.block)
 	runs := b.runsBefore(p.slot + 1)
@@ -179,13 +182,14 @@ func (a *Arena) DenseRank(p Position) int {
 // Prefetch starts loading a bottom block into the cache.
 func (a *Arena) Prefetch(id BlockID) { slab.Prefetch(a.leaf(id)) }
 
-// PrefetchHandles is Prefetch for just what Locate and Rank read.
+// PrefetchHandles is like Prefetch, but loads only the part of the block that Locate and Rank read.
 func (a *Arena) PrefetchHandles(id BlockID) {
 	b := a.leaf(id)
 	slab.PrefetchBetween(&b.runStarts, &b.scores)
 }
 
-// PrefetchAbove starts loading the counts that a loaded bottom block has in its lane.
+// PrefetchAbove starts loading the counts in the parent lane of a bottom block. It reads the
+// block's header, so the block should already be in the cache.
 func (a *Arena) PrefetchAbove(id BlockID) {
 	if b := a.leaf(id); !b.isRoot {
 		parent := a.lane(b.parent)

@@ -10,7 +10,7 @@ import (
 	"pgregory.net/rapid"
 )
 
-// entry ties are broken by id; handles are free to change.
+// entry is an element of the model. Its id breaks ties, so that its handle is free to change.
 type entry struct {
 	score  float64
 	id     int
@@ -21,7 +21,8 @@ func compareEntries(a, b entry) int {
 	return cmp.Or(cmp.Compare(a.score, b.score), cmp.Compare(a.id, b.id))
 }
 
-// harness drives the lists of one arena beside one plain sorted slice.
+// harness applies each operation both to the lists of one arena and to a sorted slice, which is the
+// model.
 type harness struct {
 	arena       *Arena
 	lists       []*List
@@ -231,7 +232,7 @@ func TestCheckFindsAWrongCount(t *testing.T) {
 	for i := range 50 {
 		h.insert(h.newEntry(float64(i), i))
 	}
-	h.arena.lane(h.lists[0].edge(1, false)).spans[0]++
+	h.arena.lane(h.lists[0].edgeBlock(1, false)).spans[0]++
 	if h.arena.Check(func(handle uint32) BlockID { return h.blocks[handle] }) == nil {
 		t.Fatal("the damage went unnoticed")
 	}

@@ -5,8 +5,8 @@ const (
 	chunkLen  = 1 << chunkBits
 )
 
-// Array is a dense array of T that grows and shrinks at its end. On Linux it never
-// copies more than a megabyte. The zero value is empty.
+// Array is a dense array of T that grows and shrinks at its end. On Linux, resizing it never copies
+// more than a megabyte. The zero value is empty.
 type Array[T any] struct {
 	chunks []Buffer[T]
 	length int
@@ -15,7 +15,7 @@ type Array[T any] struct {
 // Len is the number of items.
 func (a *Array[T]) Len() int { return a.length }
 
-// At points to item i, until the next Resize.
+// At returns a pointer to item i. The pointer is valid until the next Resize.
 func (a *Array[T]) At(i uint32) *T {
 	return &a.chunks[i>>chunkBits].Items[i%chunkLen]
 }

@@ -1,27 +1,27 @@
 // Package slab holds pointer-free data for the skiplist and the engine. It is
 // the only package in rankd that uses unsafe.
 //
-// Large buffers live outside the Go heap, so the collector neither scans them
-// nor counts them towards its next goal. Element types must not hold pointers,
-// and no pointer into a buffer may outlive its next Resize or Release.
+// Large buffers live outside the Go heap, so the garbage collector neither scans them nor counts
+// them towards its heap goal. Element types must not hold pointers, and no pointer into a buffer
+// may outlive the buffer's next Resize or Release.
 package slab
 
 import "unsafe"
 
 const (
-	// maxHeapBytes is the size past which a buffer gets a mapping of its own.
+	// A buffer that is larger than maxHeapBytes gets a memory mapping of its own.
 	maxHeapBytes  = 1 << 20
 	hugePageBytes = 2 << 20
 )
 
-// Buffer is a resizable run of T. The zero value is empty.
+// Buffer is a resizable, contiguous array of T. The zero value is empty.
 type Buffer[T any] struct {
 	Items   []T
 	mapping *mapping // nil while Items is on the Go heap
 }
 
-// Resize sets the length to n, keeping the contents. Added items hold arbitrary
-// values. limit is the most items that the buffer will ever be asked for.
+// Resize sets the length to n and keeps the contents. Added items hold arbitrary values. limit is
+// the largest length that the buffer will ever be given.
 func (b *Buffer[T]) Resize(n, limit int) {
 	itemBytes := int(unsafe.Sizeof(b.Items[0]))
 	sizeBytes := n * itemBytes

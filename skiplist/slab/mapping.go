@@ -14,16 +14,17 @@ var mappedBytes atomic.Int64
 // Go heap.
 func MappedBytes() int64 { return mappedBytes.Load() }
 
-// mapping is reserved address space. Only the pages in use take memory, but
-// ulimit and strict overcommit count all of it, so it follows the size in use.
+// mapping is a range of reserved address space. Only the pages in use take memory. However, ulimit
+// and strict overcommit count the whole range, so the reservation grows and shrinks with the size
+// in use.
 type mapping struct {
 	region    []byte // starts and ends on a huge page; nil before the first use
 	usedBytes int    // a multiple of hugePageBytes
 }
 
-// use records that the first sizeBytes are needed, which may move the region, and
-// returns the pages past them. One spare page stays, so that a size wavering at a
-// boundary is cheap.
+// use records that the first sizeBytes of the mapping are needed, which may move the region. It
+// returns the pages beyond that size to the system, except for one spare page. The spare page
+// avoids repeated system calls when the size goes back and forth across a page boundary.
 func (m *mapping) use(sizeBytes, limitBytes int) (regionChanged bool) {
 	needed := roundUpToHugePage(sizeBytes)
 	switch keep := needed + hugePageBytes; {
@@ -34,7 +35,8 @@ func (m *mapping) use(sizeBytes, limitBytes int) (regionChanged bool) {
 	case needed > m.usedBytes:
 		m.setUsed(needed)
 	case keep < m.usedBytes:
-		_ = unix.Madvise(m.region[keep:m.usedBytes], returnPages) // Advice: failing only keeps the pages.
+		// If this call fails, the process merely keeps the pages.
+		_ = unix.Madvise(m.region[keep:m.usedBytes], returnPages)
 		m.setUsed(keep)
 		m.trim(reservationFor(keep, len(m.region)))
 		return true
@@ -66,7 +68,8 @@ func (m *mapping) release() {
 	unmap(m.region)
 }
 
-// mapAligned maps a huge page more than it needs, and gives back both ends.
+// mapAligned maps a region that starts on a huge page boundary. It maps one huge page more than it
+// needs, and unmaps the excess at both ends.
 func mapAligned(sizeBytes, protection int) []byte {
 	wholeBytes := sizeBytes + hugePageBytes
 	start, err := unix.MmapPtr(-1, 0, nil, uintptr(wholeBytes), protection, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
@@ -91,7 +94,8 @@ func unmap(region []byte) {
 	}
 }
 
-// outOfMemory panics. As with the Go heap, there is no way to go on.
+// outOfMemory panics, because the process cannot continue without the memory. The Go heap does the
+// same.
 func outOfMemory(sizeBytes int, cause error) {
 	panic(fmt.Errorf("slab: cannot map %d bytes: %w", sizeBytes, cause))
 }

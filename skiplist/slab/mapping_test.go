@@ -7,7 +7,7 @@ import (
 )
 
 func TestAddressSpaceFollowsTheSize(t *testing.T) {
-	type item [96]uint64 // Like a block, it does not divide a huge page.
+	type item [96]uint64 // Like a block, an item does not divide a huge page evenly.
 	const limit, step, steps = chunkLen, 1500, 50
 	var buffer Buffer[item]
 	defer buffer.Release()

@@ -8,19 +8,22 @@ import (
 
 const returnPages = unix.MADV_DONTNEED
 
-// preferHugePages saves a TLB miss on nearly every access to a large board.
+// preferHugePages asks the kernel for huge pages, which save a TLB miss on nearly every access to a
+// large board.
 func preferHugePages(region []byte) {
-	_ = unix.Madvise(region, unix.MADV_HUGEPAGE) // Kernels without huge pages refuse.
+	// A kernel without huge pages returns an error, which is harmless.
+	_ = unix.Madvise(region, unix.MADV_HUGEPAGE)
 }
 
-// reservationFor adds at most a quarter, since growing again is cheap. All three
-// sizes are multiples of a huge page.
+// reservationFor returns how much address space to reserve. It adds at most a quarter to the size
+// in use, since growing again is cheap. Both arguments and the result are multiples of the huge
+// page size.
 func reservationFor(usedBytes, limitBytes int) int {
 	return min(usedBytes+usedBytes/hugePageBytes/4*hugePageBytes, limitBytes)
 }
 
-// remap moves a region's page tables to a larger one, and copies no data. It picks
-// the place itself, as the kernel's choice may be unaligned and split the huge pages.
+// remap grows a region by moving its page tables, without copying any data. It chooses the new
+// address itself, because the kernel might choose an unaligned one and so split the huge pages.
 func remap(region []byte, sizeBytes int) []byte {
 	// Space that cannot be accessed counts towards neither ulimit -d nor overcommit.
 	larger := mapAligned(sizeBytes, unix.PROT_NONE)

@@ -8,11 +8,12 @@ const returnPages = unix.MADV_FREE
 
 func preferHugePages([]byte) {}
 
-// maxCopyBytes bounds how long growing holds up the engine.
+// maxCopyBytes bounds the copy that growing makes, and so the time for which it blocks the engine.
 const maxCopyBytes = 32 << 20
 
-// reservationFor grows in long steps, since each one copies. A region too large to
-// copy gets its whole limit, which for rankd's buffers is at most twelve times its size.
+// reservationFor returns how much address space to reserve. The reservation grows in large steps,
+// since each step copies the data. A region that is too large to copy gets its whole limit at once.
+// For rankd's buffers, that limit is at most twelve times the size in use.
 func reservationFor(usedBytes, limitBytes int) int {
 	if usedBytes > maxCopyBytes {
 		return limitBytes

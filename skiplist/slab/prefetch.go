@@ -12,7 +12,7 @@ func PrefetchSlice[T any](items []T) {
 	prefetch(unsafe.Pointer(unsafe.SliceData(items)), uintptr(len(items))*unsafe.Sizeof(items[0]))
 }
 
-// PrefetchBetween starts loading the fields of a struct from first up to, and without, end.
+// PrefetchBetween starts loading the fields of a struct from first up to, but not including, end.
 func PrefetchBetween[T, U any](first *T, end *U) {
 	prefetch(unsafe.Pointer(first), uintptr(unsafe.Pointer(end))-uintptr(unsafe.Pointer(first)))
 }

@@ -1,8 +1,8 @@
-// Package scan searches and sums the arrays of a block: with AVX2 where the
-// processor has it, and in plain Go elsewhere.
+// Package scan searches and sums the arrays of a block. It uses AVX2 if the processor has it, and
+// plain Go otherwise.
 //
-// Each function takes a whole array and the number of items that count. The
-// vector code reads the others too, and ignores them.
+// Each function takes a whole array and the number of items that are in use. The vector code also
+// reads the unused items, but ignores their values.
 package scan
 
 import "slices"
@@ -10,8 +10,8 @@ import "slices"
 // Len is the length of the arrays. The assembly is unrolled for it.
 const Len = 62
 
-// countBelow bisects without branching: with random scores every branch would
-// be mispredicted half the time.
+// countBelow is a branch-free binary search. With random scores, the processor would mispredict a
+// branch half of the time.
 func countBelow(sorted *[Len]float64, n int, score float64) int { //nolint:unused // The assembly jumps here.
 	base := 0
 	for ; n > 0; n /= 2 {

@@ -2,10 +2,11 @@ package scan
 
 import "golang.org/x/sys/cpu"
 
-// Without it the assembly jumps to the plain functions.
+// The assembly jumps to the plain Go functions if hasAVX2 is false.
 var hasAVX2 = cpu.X86.HasAVX2
 
-// window, read from item Len-n on, masks all but the first n items of an array.
+// window provides the masks for Sum. The Len items that start at index Len-n form a mask that keeps
+// only the first n items of an array.
 var window = func() (mask [2 * Len]int32) { //nolint:unused // The assembly reads it.
 	for i := range Len {
 		mask[i] = -1
@@ -23,7 +24,7 @@ func CountBelow(sorted *[Len]float64, n int, score float64) int
 //go:noescape
 func CountUpTo(sorted *[Len]float64, n int, score float64) int
 
-// Index finds handle among the first n, or returns n.
+// Index returns the position of handle among the first n items, or n if it is absent.
 //
 //go:noescape
 func Index(handles *[Len]uint32, n int, handle uint32) int

@@ -1,18 +1,18 @@
 #include "textflag.h"
 
-// In all of these SI is the array and CX is n. An array is not a whole number of
-// vectors, so the last load overlaps the one before.
+// In all of these macros, SI points to the array and CX holds n. The length of an array is not a
+// multiple of the vector width, so the last load overlaps the one before it.
 
 // MARK sets a bit of AX, from bit i on, for each item of Y1 that passed its test.
 #define MARK(movemask, i) movemask Y1, DX; SHLQ $i, DX; ORQ DX, AX
 
-// FIRST leaves in AX the first marked item, or n.
+// FIRST stores in AX the index of the first marked item, or n if none is marked.
 #define FIRST BTSQ CX, AX; BSFQ AX, AX; VZEROUPPER
 
 #define NOT_ABOVE $2
 #define BELOW $1
 
-// SCORES marks the scores that the one in Y0 is NOT_ABOVE, or BELOW.
+// SCORES marks each score for which the test holds: the value in Y0 is NOT_ABOVE it, or BELOW it.
 #define SCORES(test, i) VCMPPD test, (8*i)(SI), Y0, Y1; MARK(VMOVMSKPD, i)
 
 #define ALL_SCORES(test) \
@@ -92,7 +92,7 @@ vector:
 	VPXOR Y2, Y2, Y2
 	VMOVDQA Y2, Y0
 	COUNTS(54)
-	VPBLENDD $3, Y0, Y2, Y2 // Items 54 and 55 come again.
+	VPBLENDD $3, Y0, Y2, Y2 // This drops items 54 and 55, which COUNTS(48) adds below.
 	COUNTS(0); COUNTS(8); COUNTS(16); COUNTS(24)
 	COUNTS(32); COUNTS(40); COUNTS(48)
 	VEXTRACTI128 $1, Y2, X1

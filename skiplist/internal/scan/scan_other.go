@@ -8,7 +8,7 @@ func CountBelow(sorted *[Len]float64, n int, score float64) int { return countBe
 // CountUpTo counts the first n scores that are not above score.
 func CountUpTo(sorted *[Len]float64, n int, score float64) int { return countUpTo(sorted, n, score) }
 
-// Index finds handle among the first n, or returns n.
+// Index returns the position of handle among the first n items, or n if it is absent.
 func Index(handles *[Len]uint32, n int, handle uint32) int { return index(handles, n, handle) }
 
 // Sum adds up the first n counts, whose total must fit 32 bits.

@@ -19,8 +19,9 @@ func checkEveryLength(t *testing.T) {
 		n := round % (Len + 1)
 		var scores [Len]float64
 		var numbers [Len]uint32
-		for i := range Len { // What lies past n is as a block leaves it: arbitrary.
-			if scores[i] = choices[random.IntN(len(choices))]; round%2 == 0 {
+		for i := range Len { // The items past n are arbitrary, as they are in a block.
+			scores[i] = choices[random.IntN(len(choices))]
+			if round%2 == 0 {
 				scores[i] = random.NormFloat64()
 			}
 			numbers[i] = random.Uint32N(1 << (round%25 + 1))
