@@ -15,8 +15,8 @@ import (
 
 const damageSnapshotIndex = 2
 
-// storeFiles returns a closed store that has tables, a deleted prefix, and a
-// replaced suffix in Pebble's log.
+// storeFiles returns the files of a closed store, and the contents that it should have. The store
+// has tables, a deleted prefix, and a replaced suffix in Pebble's log.
 func storeFiles(t *testing.T, dataBytes int) (map[string][]byte, model) {
 	t.Helper()
 	fs := vfs.NewMem()
@@ -53,7 +53,7 @@ func requireIntactOrRefused(t *testing.T, files map[string][]byte, want model) (
 		defer func() { must(t, store.Close()) }()
 		found, err := readAll(store)
 		must(t, err)
-		// The return of entries that the snapshot covers loses nothing.
+		// Deleted entries may reappear if the snapshot covers them, since that loses no data.
 		if !found.without(1, damageSnapshotIndex).equal(want) {
 			t.Fatalf("opened with %v, want exactly %v", found, want)
 		}
@@ -72,7 +72,7 @@ func requireIntactOrRefused(t *testing.T, files map[string][]byte, want model) (
 	return true
 }
 
-// damageOffsets picks from the whole file and from both ends, where the headers
+// damageOffsets picks offsets from the whole file, and extra ones near both ends, where the headers
 // and footers are.
 func damageOffsets(rng *rand.Rand, size int) []int {
 	edge := min(size, 64)

@@ -34,7 +34,8 @@ func entryValueBytes(entry *raft.Log) int {
 }
 
 func checksum(first, second []byte) uint32 {
-	table := crc32.MakeTable(crc32.Castagnoli) // built once by crc32, and hardware-backed
+	// Package crc32 builds this table only once, and uses the CPU's CRC instructions with it.
+	table := crc32.MakeTable(crc32.Castagnoli)
 	return crc32.Update(crc32.Checksum(first, table), table, second)
 }
 

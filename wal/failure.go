@@ -18,15 +18,15 @@ func damaged(reason string) error {
 	return fmt.Errorf("%w: %s", ErrDamaged, reason)
 }
 
-// oneLineError flattens a message: some of Pebble's span several lines.
+// oneLineError puts an error's message on one line, because some of Pebble's messages span several.
 type oneLineError struct{ cause error }
 
 func (e oneLineError) Error() string { return strings.Join(strings.Fields(e.cause.Error()), " ") }
 func (e oneLineError) Unwrap() error { return e.cause }
 
-// fail hands err to Options.Fatal and never returns. Returning the error would
-// not do: Raft panics on a failed read or a failed change of term, and Pebble
-// reports a failed sync as a success if its logger comes back.
+// fail passes err to Options.Fatal and never returns. Returning the error is not an option: Raft
+// panics if a read or a change of term fails, and Pebble reports a failed sync as a success if its
+// logger's Fatalf returns.
 func (s *Store) fail(err error) {
 	s.failed.Store(true)
 	s.opts.Fatal(oneLineError{fmt.Errorf("log in %s: %w", s.folder.path, err)})

@@ -16,7 +16,7 @@ const (
 	newEntriesName = "entries.new"
 )
 
-// folder is the store's place on disk.
+// folder is the directory that holds the store's files.
 type folder struct {
 	fs   vfs.FS
 	path string
@@ -26,8 +26,10 @@ func (f folder) join(name string) string { return f.fs.PathJoin(f.path, name) }
 func (f folder) entriesPath() string     { return f.join(entriesName) }
 
 // prepare makes sure that both the state file and Pebble's folder exist.
-// Creation makes Pebble's folder under another name, then the state file, then
-// renames the folder, so no crash leaves what looks like the loss of either.
+//
+// A new store is created in three steps: Pebble's folder is made under a temporary name, the state
+// file is written, and the folder is renamed. With this order, a crash during creation never looks
+// as if the file or the folder had been lost.
 func (f folder) prepare(pebbleOpts *pebble.Options, opts Options) error {
 	names, err := f.fs.List(f.path)
 	if err == nil {
@@ -56,8 +58,9 @@ func (f folder) prepare(pebbleOpts *pebble.Options, opts Options) error {
 	}
 }
 
-// create leaves Pebble closed. That matters: a new database's first log file is
-// in an old format, in which damage is harder to tell from a torn tail.
+// create makes a new store, and closes Pebble again before any entry is written. It must do so
+// because the first log file of a new database has an old format, in which damage is harder to tell
+// from a torn tail.
 func (f folder) create(pebbleOpts *pebble.Options) error {
 	if err := f.fs.MkdirAll(f.path, 0o750); err != nil {
 		return err

@@ -20,7 +20,7 @@ const (
 	testDir = "wal"
 
 	smallBytes = 100
-	largeBytes = 50_000 // spans blocks of Pebble's log, which hides more damage
+	largeBytes = 50_000 // Such an entry spans blocks of Pebble's log, where more kinds of damage go unnoticed.
 )
 
 var termKey = []byte("CurrentTerm")
@@ -55,7 +55,7 @@ func newEntries(first, term uint64, count, dataBytes int) []*raft.Log {
 	entries := make([]*raft.Log, count)
 	for i := range entries {
 		index := first + uint64(i)
-		// A prime length keeps the repeats out of step with any block size.
+		// A prime length keeps the repetitions from lining up with any block size.
 		pattern := make([]byte, min(dataBytes, 1021))
 		_, _ = rand.NewChaCha8([32]byte{byte(index), byte(index >> 8), byte(term)}).Read(pattern)
 		entries[i] = &raft.Log{

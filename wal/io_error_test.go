@@ -19,7 +19,8 @@ type outcome struct {
 	fatal bool
 }
 
-// outcomes stands in for the end of the process.
+// outcomes receives the result of a call or a fatal error. Its fatal method blocks for ever, in
+// place of exiting the process.
 type outcomes chan outcome
 
 func (o outcomes) fatal(err error) {
@@ -31,7 +32,7 @@ func (o outcomes) of(call func() error) outcome {
 	go func() { o <- outcome{err: call()} }()
 	end := <-o
 	if errors.Is(end.err, errFailed) {
-		return <-o // another goroutine is on its way to Options.Fatal
+		return <-o // Another goroutine is about to call Options.Fatal.
 	}
 	return end
 }
@@ -43,7 +44,8 @@ func TestFailureOfAnyWriteIsReportedAndLosesNothing(t *testing.T) {
 			var failed atomic.Pointer[errorfs.Op]
 			writes, target := 0, nth
 			w := newWorkload(func(_ *workload, op errorfs.Op) error {
-				if writes++; writes != target {
+				writes++
+				if writes != target {
 					return nil
 				}
 				failed.Store(&op)

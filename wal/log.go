@@ -9,13 +9,13 @@ import (
 	"github.com/hashicorp/raft"
 )
 
-// position names an entry. A zero Term means that the term is not known.
+// position identifies an entry. A zero Term means that the term is not known.
 type position struct {
 	Index uint64 `json:"index"`
 	Term  uint64 `json:"term"`
 }
 
-// bounds is the extent of the log, which has no gaps. It is zero when empty.
+// bounds is the extent of the log, which has no gaps. It is the zero value if the log is empty.
 type bounds struct {
 	first uint64
 	last  position
@@ -27,8 +27,8 @@ func (b bounds) overlaps(from, to uint64) bool {
 	return !b.empty() && max(from, b.first) <= min(to, b.last.Index)
 }
 
-// extend adds an entry at the end. An empty log may start anywhere, because it
-// continues from a snapshot.
+// extend adds an entry at the end. An empty log may start at any index, because it continues from a
+// snapshot.
 func (b *bounds) extend(next position) error {
 	if next.Index == 0 || !b.empty() && next.Index != b.last.Index+1 {
 		return fmt.Errorf("entry %d does not follow entry %d", next.Index, b.last.Index)
@@ -63,19 +63,19 @@ func (s *Store) LastIndex() (uint64, error) { return s.loadBounds().last.Index, 
 
 // GetLog reads one entry, or returns raft.ErrLogNotFound.
 func (s *Store) GetLog(index uint64, entry *raft.Log) error {
-	if err := s.enter(); err != nil {
+	if err := s.acquire(); err != nil {
 		return err
 	}
-	defer s.leave()
+	defer s.release()
 	defer s.failOnPanic()
 
 	if b := s.loadBounds(); index < b.first || index > b.last.Index {
 		return raft.ErrLogNotFound
 	}
 	key := entryKey(index)
-	value, pin, err := s.db.Get(key)
+	value, closer, err := s.db.Get(key)
 	if errors.Is(err, pebble.ErrNotFound) {
-		return raft.ErrLogNotFound // deleted since the bounds were read
+		return raft.ErrLogNotFound // The entry was deleted after the bounds were read.
 	}
 	if err != nil {
 		s.fail(fmt.Errorf("read entry %d: %w", index, asDamage(err)))
@@ -83,7 +83,7 @@ func (s *Store) GetLog(index uint64, entry *raft.Log) error {
 	if *entry, err = decodeEntry(key, value); err != nil {
 		s.fail(err)
 	}
-	return pin.Close()
+	return closer.Close()
 }
 
 // StoreLog appends one entry and syncs it.
@@ -97,10 +97,10 @@ func (s *Store) StoreLogs(entries []*raft.Log) error {
 	if err := s.MakeWritable(); err != nil {
 		return err
 	}
-	if err := s.enter(); err != nil {
+	if err := s.acquire(); err != nil {
 		return err
 	}
-	defer s.leave()
+	defer s.release()
 	defer s.failOnPanic()
 	s.appendMu.Lock()
 	defer s.appendMu.Unlock()
@@ -125,18 +125,18 @@ func (s *Store) StoreLogs(entries []*raft.Log) error {
 	return nil
 }
 
-// DeleteRange durably removes the entries from one index to another, both
-// included. They must be a prefix of the log, a suffix, or all of it.
+// DeleteRange durably removes the entries with indexes in [from, to]. They must be a prefix of the
+// log, a suffix of it, or the whole log.
 func (s *Store) DeleteRange(from, to uint64) error {
 	if s.loadBounds().overlaps(from, to) {
 		if err := s.MakeWritable(); err != nil {
 			return err
 		}
 	}
-	if err := s.enter(); err != nil {
+	if err := s.acquire(); err != nil {
 		return err
 	}
-	defer s.leave()
+	defer s.release()
 	defer s.failOnPanic()
 	s.deleteMu.Lock()
 	defer s.deleteMu.Unlock()
@@ -145,8 +145,8 @@ func (s *Store) DeleteRange(from, to uint64) error {
 	if err != nil || prefixEnd == 0 {
 		return err
 	}
-	// Unlike a tombstone, an excise drops whole tables at once and needs no
-	// compaction. Appends go on meanwhile.
+	// Unlike a tombstone, an excise drops whole tables at once and needs no compaction. Appends can
+	// continue while it runs.
 	span := pebble.KeyRange{Start: entryKey(0), End: entryKey(prefixEnd)}
 	if err := s.db.Excise(context.Background(), span); err != nil {
 		s.fail(fmt.Errorf("delete the entries before %d: %w", prefixEnd, err))
@@ -154,8 +154,8 @@ func (s *Store) DeleteRange(from, to uint64) error {
 	return nil
 }
 
-// shrink takes a range out of the log's bounds. If the range starts the log,
-// it returns the index after it, below which the disk space can be freed.
+// shrink removes a range from the log's bounds. If the range is at the start of the log, it returns
+// the index that follows the range. The caller can free the disk space below that index.
 func (s *Store) shrink(from, to uint64) (prefixEnd uint64, err error) {
 	s.appendMu.Lock()
 	defer s.appendMu.Unlock()
@@ -166,23 +166,24 @@ func (s *Store) shrink(from, to uint64) (prefixEnd uint64, err error) {
 	case !b.overlaps(from, to):
 		return 0, nil
 	case from == b.first && to == b.last.Index:
-		s.cutSuffix(from, to, bounds{})
+		s.truncateSuffix(from, to, bounds{})
 		return to + 1, nil
 	case from == b.first:
 		s.storeBounds(bounds{first: to + 1, last: b.last})
 		return to + 1, nil
 	case to == b.last.Index:
-		s.cutSuffix(from, to, bounds{first: b.first, last: position{Index: from - 1}})
+		s.truncateSuffix(from, to, bounds{first: b.first, last: position{Index: from - 1}})
 		return 0, nil
 	default:
 		return 0, fmt.Errorf("deleting entries %d to %d would leave a gap", from, to)
 	}
 }
 
-// cutSuffix lowers the mark first, so that a crash never leaves it past the
-// end. It writes a tombstone because that travels in Pebble's log: the entries
-// that replace the suffix cannot survive without it.
-func (s *Store) cutSuffix(from, to uint64, remaining bounds) {
+// truncateSuffix deletes the end of the log. It lowers the mark first, so that a crash never leaves
+// the mark past the end. It uses a tombstone rather than an excise, because a tombstone is written
+// to Pebble's log. The entries that replace the suffix then cannot survive a crash unless the
+// deletion does too.
+func (s *Store) truncateSuffix(from, to uint64, remaining bounds) {
 	s.storeBounds(remaining)
 	if err := s.lowerMark(from - 1); err != nil {
 		s.fail(err)

@@ -5,13 +5,13 @@ import (
 	"time"
 )
 
-// markInterval is how far the mark trails the log, which spares each append a
-// second sync. After a crash, damage to entries this recent can pass for a
-// torn tail.
+// markInterval is how long the high-water mark may lag behind the log. Updating the mark
+// periodically saves each append a second sync. The cost is that, after a crash, damage to entries
+// this recent can be mistaken for a torn tail.
 const markInterval = 200 * time.Millisecond
 
 // startMarking advances the mark in the background until stop is called.
-func (s *Store) startMarking() (stop func()) {
+func (s *Store) startMarkUpdates() (stop func()) {
 	stopping := make(chan struct{})
 	var running sync.WaitGroup
 	running.Go(func() {
@@ -38,7 +38,8 @@ func (s *Store) startMarking() (stop func()) {
 func (s *Store) advanceMark() error {
 	s.stateMu.Lock()
 	defer s.stateMu.Unlock()
-	// Read under stateMu: bounds from before a cut must not undo lowerMark.
+	// The bounds must be read under stateMu. Otherwise bounds from before a truncation could undo
+	// the work of lowerMark.
 	b := s.loadBounds()
 	if s.readOnly.Load() || b.empty() || b.last == s.state.Mark {
 		return nil
@@ -46,9 +47,9 @@ func (s *Store) advanceMark() error {
 	return s.saveState(state{Mark: b.last, Values: s.state.Values})
 }
 
-// lowerMark moves the mark back to index. It stops at 1, so that Open notices
-// the loss of a snapshot that replaced the whole log. Raft removes entry 1 for
-// no other reason: it has term 1 on every server, so it never conflicts.
+// lowerMark moves the mark back to index, but never below 1. A mark of 1 lets Open notice the loss
+// of a snapshot that replaced the whole log. Raft removes entry 1 for no other reason: that entry
+// has term 1 on every server, so it never conflicts.
 func (s *Store) lowerMark(index uint64) error {
 	s.stateMu.Lock()
 	defer s.stateMu.Unlock()

@@ -14,7 +14,7 @@ import (
 func TestMarkTrailsTheLogByOneInterval(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) { // the clock is simulated
 		store := &Store{folder: folder{fs: vfs.NewMem(), path: "."}}
-		defer store.startMarking()()
+		defer store.startMarkUpdates()()
 		for index := uint64(1); index <= 3; index++ {
 			last := position{Index: index, Term: 1}
 			store.storeBounds(bounds{first: 1, last: last})
@@ -33,7 +33,7 @@ func TestOnlyEntriesPastTheMarkCanPassForATornTail(t *testing.T) {
 	const marked = 3
 	fs := vfs.NewCrashableMem()
 	store := openStore(t, fs, testDir, 0)
-	store.stopMarking()
+	store.stopMarkUpdates()
 	entries := newEntries(1, 1, marked+2, smallBytes)
 	for _, entry := range entries {
 		must(t, store.StoreLog(entry))

@@ -12,7 +12,7 @@ import (
 	"pgregory.net/rapid"
 )
 
-// TestMain makes rapid repeatable. The same flags on the command line override it.
+// TestMain makes rapid's tests repeatable. Flags on the command line override these defaults.
 func TestMain(m *testing.M) {
 	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "30", "rapid.nofailfile": "true"} {
 		if err := flag.Set(name, value); err != nil {
@@ -31,7 +31,7 @@ func TestRandomOperationsMatchAModel(t *testing.T) {
 	})
 }
 
-// machine does to a store and to a model whatever Raft may do.
+// machine applies every operation that Raft may perform to both a store and a model.
 type machine struct {
 	fs     vfs.FS
 	store  *Store
@@ -70,7 +70,7 @@ func (m *machine) Append(t *rapid.T) {
 	m.want = m.want.with(entries)
 }
 
-func (m *machine) CutSuffix(t *rapid.T) {
+func (m *machine) TruncateSuffix(t *rapid.T) {
 	_, last := m.want.extent()
 	committed := max(m.want.snapshotIndex, 1)
 	if last <= committed {
@@ -91,7 +91,8 @@ func (m *machine) SnapshotAndDeletePrefix(t *rapid.T) {
 	m.delete(t, first, to)
 }
 
-// The snapshot may end before a log that has diverged, so indexes get used again.
+// InstallSnapshot may install a snapshot that ends before the end of a diverged log, so indexes can
+// be used again.
 func (m *machine) InstallSnapshot(t *rapid.T) {
 	m.want.snapshotIndex += rapid.Uint64Range(1, 20).Draw(t, "advance")
 	m.delete(t, 0, math.MaxUint64)

@@ -14,23 +14,23 @@ const (
 	memTableBytes = 4 << 20
 	maxMemTables  = 4
 
-	// Memtables are charged to the cache, so this covers both. Two are in use
+	// Pebble charges memtables to the cache, so this size covers both. Two memtables are in use
 	// most of the time, which leaves 8 MiB for the blocks that replay reads.
 	cacheBytes = maxMemTables * memTableBytes
 
 	blockBytes = 32 << 10
 
-	// Enough to reuse one buffer for entries of up to 1 MiB.
+	// This size lets the batch reuse one buffer for entries of up to 1 MiB.
 	retainedBatchBytes = 2 << 20
 )
 
-// pebbleOptions tunes Pebble for keys that only ascend and leave from the
-// front. Tables then do not overlap, so they can stay in level 0 until they
-// are excised: each byte is written once to Pebble's log and once to a table.
+// pebbleOptions tunes Pebble for keys that are written in ascending order and deleted from the
+// front. Tables then do not overlap, so they can stay in level 0 until they are excised. Each byte
+// is written only twice: once to Pebble's log and once to a table.
 func pebbleOptions(opts Options, fatal func(error)) *pebble.Options {
 	pebbleOpts := &pebble.Options{
-		FS: guardedFS{FS: opts.FS, fatal: fatal},
-		// Named, so that upgrading Pebble does not change the format on disk.
+		FS: failStopFS{FS: opts.FS, fatal: fatal},
+		// The version is explicit, so that upgrading Pebble does not change the format on disk.
 		FormatMajorVersion: pebble.FormatValueSeparation,
 
 		CacheSize:                   cacheBytes,
@@ -48,11 +48,12 @@ func pebbleOptions(opts Options, fatal func(error)) *pebble.Options {
 		EventListener: &pebble.EventListener{
 			// Pebble would retry a failed flush in a hot loop while appends hang.
 			BackgroundError: fatal,
-			// The read that met the damage returns it as an error too.
+			// Nothing needs doing here, because the read that found the damage also returns an
+			// error.
 			DataCorruption: func(pebble.DataCorruptionInfo) {},
 		},
 	}
-	pebbleOpts.TargetFileSizes[0] = maxMemTables * memTableBytes // one table a flush
+	pebbleOpts.TargetFileSizes[0] = maxMemTables * memTableBytes // Each flush then writes one table.
 	pebbleOpts.Levels[0] = pebble.LevelOptions{
 		BlockSize:   blockBytes,
 		Compression: func() *sstable.CompressionProfile { return sstable.NoCompression },
@@ -60,8 +61,8 @@ func pebbleOptions(opts Options, fatal func(error)) *pebble.Options {
 	return pebbleOpts
 }
 
-// pebbleLogger keeps Pebble's messages at debug level. The errors that matter
-// reach the store by other ways.
+// pebbleLogger logs Pebble's messages at debug level. The errors that matter reach the store in
+// other ways.
 type pebbleLogger struct {
 	logger *slog.Logger
 	fatal  func(error)

@@ -12,7 +12,7 @@ import (
 var seed = flag.Uint64("seed", 1, "seed for the choice of lost blocks and damaged bytes")
 
 func TestPowerLossAtAnyPointKeepsWhatWasAcknowledged(t *testing.T) {
-	// Keeping all that was not synced is what a killed process does.
+	// Keeping 100% of the unsynced data simulates a killed process.
 	for _, unsyncedPercent := range []int{0, 50, 100} {
 		rng := rand.New(rand.NewPCG(*seed, 0))
 		var names []string

@@ -12,10 +12,10 @@ func (s *Store) Set(key, value []byte) error {
 	if err := s.MakeWritable(); err != nil {
 		return err
 	}
-	if err := s.enter(); err != nil {
+	if err := s.acquire(); err != nil {
 		return err
 	}
-	defer s.leave()
+	defer s.release()
 	s.stateMu.Lock()
 	defer s.stateMu.Unlock()
 

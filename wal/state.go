@@ -11,12 +11,12 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
-// The state file is a format byte, a state as JSON, and a big-endian CRC-32C
-// of both.
+// The state file consists of a format byte, the state as JSON, and a big-endian CRC-32C of both.
 const stateFormat = 1
 
 // state is everything that is kept outside Pebble.
 type state struct {
+	// Mark is the high-water mark: the log is known to have been synced up to this position.
 	Mark   position          `json:"mark"`
 	Values map[string][]byte `json:"values"` // Raft's term and vote
 }

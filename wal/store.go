@@ -1,9 +1,9 @@
-// Package wal keeps Raft's log in Pebble, and its term and vote in a file
-// beside it.
+// Package wal stores Raft's log in Pebble, and Raft's term and vote in a state file beside it.
 //
-// Pebble can take damage to its own log for a torn tail and drop synced writes
-// without a word. So the file also holds a mark, a position that the log is
-// known to have reached, and Open refuses a log that falls short of it.
+// Pebble can mistake damage to its own write-ahead log for a torn tail, which is a last write that
+// a crash cut short. It then drops synced writes without reporting an error. To detect this, the
+// state file also holds a high-water mark, a position that the log is known to have reached. Open
+// refuses a log that ends before the mark.
 package wal
 
 import (
@@ -27,17 +27,18 @@ type Options struct {
 	// SnapshotIndex is the index of the newest snapshot, or 0 if there is none.
 	SnapshotIndex uint64
 
-	// MustExist makes a missing store damage, where Open would create one.
+	// MustExist makes Open report a missing store as damage, instead of creating a new one.
 	MustExist bool
 
-	// BeforeWrite, if set, keeps Open from changing a sound store's files. It is
-	// called before the first change, which its error prevents. It must not use the store.
+	// If BeforeWrite is set, Open does not change the files of an intact store. The store calls
+	// BeforeWrite before its first change, and does not make the change if it returns an error.
+	// BeforeWrite must not use the store.
 	BeforeWrite func() error
 
-	// Fatal is called, on any goroutine, when storage fails beyond recovery.
-	// It may be called during Open, and more than once. It must exit or block:
-	// Pebble's locks do not survive a panic or runtime.Goexit. If nil, the
-	// error is logged and the process exits.
+	// Fatal is called, on any goroutine, when storage fails beyond recovery. It may be called
+	// during Open, and more than once. It must exit or block, because a panic or runtime.Goexit
+	// would leave Pebble's locks in a broken state. If Fatal is nil, the store logs the error and
+	// exits the process.
 	Fatal func(error)
 }
 
@@ -64,10 +65,10 @@ type Store struct {
 	opts   Options
 	failed atomic.Bool
 
-	closeMu  sync.RWMutex // read-held by every call that touches the disk
+	closeMu  sync.RWMutex // Every call that touches the disk holds this for reading.
 	closed   bool
 	db       *pebble.DB
-	readOnly atomic.Bool // db is read-only, and there is no batch yet
+	readOnly atomic.Bool // While this is true, db is read-only and batch is nil.
 
 	deleteMu sync.Mutex
 
@@ -80,7 +81,7 @@ type Store struct {
 	boundsMu sync.Mutex // never held across I/O
 	bounds   bounds     // covers only synced entries
 
-	stopMarking func()
+	stopMarkUpdates func()
 }
 
 var (
@@ -89,16 +90,15 @@ var (
 	_ raft.StableStore       = (*Store)(nil)
 )
 
-// Open opens the store in dir, or creates it. It reads the whole log first,
-// and if anything is lost or altered it changes nothing and returns an error
-// that wraps ErrDamaged.
+// Open opens the store in dir, or creates it. It first reads the whole log. If anything has been
+// lost or altered, it changes no file and returns an error that wraps ErrDamaged.
 func Open(dir string, opts Options) (*Store, error) {
 	opts = opts.withDefaults()
 	s := &Store{folder: folder{fs: opts.FS, path: opts.FS.PathJoin(dir)}, opts: opts}
 	if err := s.open(); err != nil {
 		return nil, oneLineError{fmt.Errorf("open %s: %w", dir, err)}
 	}
-	s.stopMarking = s.startMarking()
+	s.stopMarkUpdates = s.startMarkUpdates()
 	return s, nil
 }
 
@@ -119,13 +119,13 @@ func (s *Store) open() (err error) {
 		err = s.MakeWritable()
 	}
 
-	// A crash just after a snapshot was installed leaves a log that ends before
-	// it. Raft would append after the snapshot, which makes a gap.
+	// A crash just after a snapshot was installed leaves a log that ends before the snapshot. Raft
+	// would append after the snapshot and so create a gap, so the old entries are deleted.
 	if err == nil && s.bounds.last.Index < opts.SnapshotIndex {
 		err = s.DeleteRange(0, opts.SnapshotIndex)
 	}
 	if err != nil && !s.failed.Load() {
-		_ = s.db.Close() // the refusal is the error to report
+		_ = s.db.Close() // The earlier error is the one to report.
 	}
 	return err
 }
@@ -136,7 +136,7 @@ func (s *Store) Close() error {
 		// Pebble may have failed with its locks held, so closing it could hang.
 		return errFailed
 	}
-	s.stopMarking()
+	s.stopMarkUpdates()
 	s.closeMu.Lock()
 	defer s.closeMu.Unlock()
 	if s.closed {
@@ -153,8 +153,9 @@ func (s *Store) Close() error {
 	return nil
 }
 
-// enter keeps the store open until leave is called.
-func (s *Store) enter() error {
+// acquire keeps the store open until release is called. It fails if the store is closed or has
+// failed.
+func (s *Store) acquire() error {
 	if s.failed.Load() {
 		return errFailed
 	}
@@ -166,4 +167,4 @@ func (s *Store) enter() error {
 	return nil
 }
 
-func (s *Store) leave() { s.closeMu.RUnlock() }
+func (s *Store) release() { s.closeMu.RUnlock() }

@@ -13,9 +13,9 @@ import (
 
 const progressInterval = 2 * time.Second
 
-// openVerified reads every entry and returns the log's bounds. It opens Pebble
-// read-only, because a normal open would flush what it could recover and
-// delete the damaged file, along with any chance of repair.
+// openVerified reads every entry and returns the log's bounds. It opens Pebble read-only, because a
+// normal open would flush what it could recover and then delete the damaged file, which would make
+// repair impossible.
 func openVerified(path string, mark position, opts Options) (db *pebble.DB, found bounds, err error) {
 	defer func() {
 		// Pebble panics on some malformed files.
@@ -74,8 +74,8 @@ func scanEntries(db *pebble.DB, mark position, logger *slog.Logger) (found bound
 		if err := found.extend(at); err != nil {
 			return bounds{}, damaged(err.Error())
 		}
-		// Losing a cut and its replacement brings back the old suffix, which
-		// may be long enough to reach the mark.
+		// If a truncation and the entries that replaced the suffix are both lost, the old suffix
+		// comes back. It may be long enough to reach the mark, so the term must be checked too.
 		if at.Index == mark.Index && mark.Term != 0 && at.Term != mark.Term {
 			return bounds{}, damaged(fmt.Sprintf("entry %d has term %d, but was synced with term %d", at.Index, at.Term, mark.Term))
 		}
@@ -88,8 +88,8 @@ func scanEntries(db *pebble.DB, mark position, logger *slog.Logger) (found bound
 	return found, nil
 }
 
-// asDamage marks a failure to read as damage, unless it is the system that
-// refused: a lack of permission or of file descriptors says nothing of the data.
+// asDamage wraps a read error in ErrDamaged, unless the operating system refused the read. A lack
+// of permission or of file descriptors says nothing about the data.
 func asDamage(err error) error {
 	errno, fromSystem := errors.AsType[syscall.Errno](err)
 	if fromSystem && errno != syscall.EIO && !errors.Is(err, fs.ErrNotExist) {

@@ -17,7 +17,7 @@ type workload struct {
 	opts  Options
 	store *Store
 
-	mu           sync.Mutex // Pebble's goroutines take crashes too
+	mu           sync.Mutex // Pebble's goroutines also call crash.
 	acknowledged model
 	attempted    model
 }
@@ -136,8 +136,8 @@ func (c crash) requireRecovers(t *testing.T) {
 	must(t, store.StoreLogs(newEntries(found.nextIndex(), found.term, 1, smallBytes)))
 }
 
-// crashableDisk keeps ReuseForWrite and CrashClone apart. The former takes a
-// read lock twice, so together they can deadlock.
+// crashableDisk keeps ReuseForWrite and CrashClone from running at the same time. ReuseForWrite
+// takes a read lock twice, so together they can deadlock.
 type crashableDisk struct {
 	*vfs.MemFS
 	reuseMu sync.Mutex

@@ -6,9 +6,9 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 )
 
-// MakeWritable ends the read-only start that Options.BeforeWrite asks for. The
-// first write does so too. Until then, entries that a killed process wrote last
-// can be read but may not be durable, so Raft must not start before it.
+// MakeWritable reopens a store for writing after Options.BeforeWrite made it start read-only. The
+// first write does this too. Until then, the last entries that a killed process wrote can be read
+// but may not be durable, so Raft must not start before this call.
 func (s *Store) MakeWritable() error {
 	if !s.readOnly.Load() {
 		return nil

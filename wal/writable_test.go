@@ -9,9 +9,9 @@ import (
 
 func TestNothingChangesUntilBeforeWriteAgrees(t *testing.T) {
 	files, want := storeFiles(t, smallBytes)
-	fs, verdict := fsWith(t, files), errors.New("not now")
+	fs, beforeWriteErr := fsWith(t, files), errors.New("not now")
 	opts := testOptions(fs, damageSnapshotIndex)
-	opts.BeforeWrite = func() error { return verdict }
+	opts.BeforeWrite = func() error { return beforeWriteErr }
 	store, err := Open(testDir, opts)
 	must(t, err)
 	requireHolds(t, store, want)
@@ -19,7 +19,7 @@ func TestNothingChangesUntilBeforeWriteAgrees(t *testing.T) {
 
 	next := newEntries(want.nextIndex(), want.term, 1, smallBytes)
 	for _, err := range []error{store.StoreLogs(next), store.SetUint64(termKey, 9), store.DeleteRange(0, 5), store.MakeWritable()} {
-		if !errors.Is(err, verdict) {
+		if !errors.Is(err, beforeWriteErr) {
 			t.Errorf("a write gave %v", err)
 		}
 	}
@@ -28,7 +28,7 @@ func TestNothingChangesUntilBeforeWriteAgrees(t *testing.T) {
 		t.Error("files have changed")
 	}
 
-	verdict = nil
+	beforeWriteErr = nil
 	store, err = Open(testDir, opts)
 	must(t, err)
 	must(t, store.StoreLogs(next))

@@ -11,10 +11,11 @@ import (
 	"github.com/hashicorp/raft"
 )
 
-// Only the guard words the error like this, so Pebble has not searched for the bit.
-const guardsWords = tableSuffix + " fails its checksum"
+// Only tableFile produces this message, so it shows that Pebble has not searched for the flipped
+// bit.
+const tableFileMessage = tableSuffix + " fails its checksum"
 
-// storeWithLargeEntry holds one entry, in a table.
+// storeWithLargeEntry returns the file system of a store that holds one large entry in a table.
 func storeWithLargeEntry(t *testing.T) *vfs.MemFS {
 	t.Helper()
 	fs := vfs.NewMem()
@@ -43,8 +44,8 @@ func TestDamagedLargeBlockIsRefusedWithoutASearch(t *testing.T) {
 	fs := storeWithLargeEntry(t)
 	flipBitInTables(t, fs)
 	before := readFiles(t, fs, testDir)
-	if _, err := Open(testDir, testOptions(fs, 0)); !errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), guardsWords) {
-		t.Fatalf("got %v, want ErrDamaged from the guard", err)
+	if _, err := Open(testDir, testOptions(fs, 0)); !errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), tableFileMessage) {
+		t.Fatalf("got %v, want ErrDamaged from tableFile", err)
 	}
 	if !maps.EqualFunc(before, readFiles(t, fs, testDir), bytes.Equal) {
 		t.Error("the refusal changed files")
@@ -68,8 +69,8 @@ func TestDamageMetWhileRunningIsFatalWithoutASearch(t *testing.T) {
 		t.Fatalf("reading the damaged entry returned %v", err)
 	case err := <-fatal:
 		requireOneLine(t, err)
-		if !errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), guardsWords) {
-			t.Fatalf("got %v, want ErrDamaged from the guard", err)
+		if !errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), tableFileMessage) {
+			t.Fatalf("got %v, want ErrDamaged from tableFile", err)
 		}
 	}
 }

@@ -13,27 +13,27 @@ import (
 const (
 	tableSuffix = ".sst"
 
-	// A read this short may be of a table's footer, which is not a block.
-	// Pebble's search of so few bytes takes no time.
+	// A read this short may be a read of the table's footer, which is not a block, so it is not
+	// checked. Pebble's search for a flipped bit is fast on so few bytes.
 	maxUncheckedBytes = 1 << 10
 
-	// Pebble stores a CRC-32C rotated right and then offset by these.
+	// Pebble stores a block's CRC-32C rotated right by checksumRotation, plus checksumDelta.
 	checksumRotation = 15
 	checksumDelta    = 0xa282ead8
 )
 
-func (g guardedFS) Open(path string, opts ...vfs.OpenOption) (vfs.File, error) {
-	file, err := g.FS.Open(path, opts...)
+func (f failStopFS) Open(path string, opts ...vfs.OpenOption) (vfs.File, error) {
+	file, err := f.FS.Open(path, opts...)
 	if err != nil || !strings.HasSuffix(path, tableSuffix) {
 		return file, err
 	}
-	return tableFile{File: file, name: g.PathBase(path)}, nil
+	return tableFile{File: file, name: f.PathBase(path)}, nil
 }
 
-// tableFile keeps damaged blocks from Pebble. To say which bit has flipped,
-// Pebble would checksum the block 327,680 times, which takes minutes for a large
-// entry and cannot be interrupted. Its search in a log file or manifest covers
-// one chunk of 32 KiB, and so needs no guard.
+// tableFile verifies each block of an sstable before Pebble sees it. When Pebble finds a damaged
+// block, it searches for the flipped bit by computing the block's checksum 327,680 times. That
+// takes minutes for a large entry and cannot be interrupted. Log files and manifests need no such
+// check, because there the search covers only one chunk of 32 KiB.
 type tableFile struct {
 	vfs.File
 	name string
