@@ -10,12 +10,13 @@ import (
 	"rankd/engine/internal/names"
 )
 
-// RowBytes is the most that a Result needs for a member beside its name, while its rows grow.
+// RowBytes is the most memory that a Result needs for one member, not counting the name. The peak
+// occurs while the slice of rows grows.
 const RowBytes = 2*16 + 4
 
-// Result is members with scores, in the order in which they were added. It holds no
-// pointer for each member, so the garbage collector has nothing to scan in a large
-// one. Release must be called to return its memory.
+// Result is a list of members with scores, in the order in which they were added. It holds no
+// pointers to individual members, so the garbage collector has nothing to scan in a large result.
+// Release must be called to return its memory.
 type Result struct {
 	members *names.Table
 	rows    []row
@@ -28,7 +29,7 @@ type row struct {
 
 func newResult() *Result { return &Result{members: names.NewMemberTable(segmentBits)} }
 
-// Collect copies distinct entries, without their ties.
+// Collect copies entries, whose members must be distinct, into a Result. It drops their ties.
 func Collect(entries iter.Seq[board.Entry]) *Result {
 	r := newResult()
 	for entry := range entries {
@@ -54,7 +55,8 @@ func (r *Result) Sort() {
 	})
 }
 
-// Number gives each member its position as its score, which is how a set keeps its order.
+// ScoreByPosition sets the score of each member to its position, which is how a set records its
+// order.
 func (r *Result) Number() {
 	for position := range r.rows {
 		r.rows[position].score = float64(position)
@@ -65,16 +67,16 @@ func (r *Result) Number() {
 func (r *Result) All() iter.Seq[board.Entry] {
 	const prefetchAhead, namesPerBuffer, usualNameBytes = 16, 512, 24
 	return func(yield func(board.Entry) bool) {
-		var space []byte // for names that are stored as numbers
+		var buffer []byte // Names that are stored as numbers are decoded into this buffer.
 		for i, row := range r.rows {
 			if i+prefetchAhead < len(r.rows) {
 				r.members.Prefetch(r.rows[i+prefetchAhead].handle)
 			}
-			if cap(space) < names.MaxNumberedBytes {
-				space = make([]byte, 0, names.MaxNumberedBytes+min(len(r.rows)-i, namesPerBuffer)*usualNameBytes)
+			if cap(buffer) < names.MaxNumberedBytes {
+				buffer = make([]byte, 0, names.MaxNumberedBytes+min(len(r.rows)-i, namesPerBuffer)*usualNameBytes)
 			}
 			entry := board.Entry{Score: row.score}
-			entry.Member, _, space = r.members.Spell(row.handle, space)
+			entry.Member, _, buffer = r.members.DecodeName(row.handle, buffer)
 			if !yield(entry) {
 				return
 			}

@@ -7,10 +7,12 @@ import (
 	"rankd/skiplist"
 )
 
-// parallelAppendLen is enough members to be worth waking a second core for.
+// parallelAppendLen is the number of members from which an append is worth splitting across two
+// cores.
 const parallelAppendLen = 4096
 
-// append hashes names while it stores them, and then indexes them while it orders them.
+// append adds sorted entries in two phases. It first hashes the names while it stores them, and
+// then indexes them while it appends them to the skiplist.
 func (s *sharded) append(entries []Entry) {
 	hashes, handles := make([]uint64, len(entries)), make([]uint32, len(entries))
 	parallel := len(entries) >= parallelAppendLen
@@ -35,12 +37,13 @@ func (s *sharded) appendToOrder(entries []Entry, handles []uint32) {
 		shard := s.shards.last()
 		shard.Append(scores[:len(batch)], handles[:len(batch)])
 		s.shards.resized(shard)
-		s.pages.touch(scores[0], scores[len(batch)-1])
+		s.pages.invalidate(scores[0], scores[len(batch)-1])
 		handles = handles[len(batch):]
 	}
 }
 
-// runBoth keeps the longer job on this core, so that the other's late start costs nothing.
+// runBoth runs two jobs, in parallel if asked to. The longer job runs on the calling goroutine, so
+// the delay in starting the other goroutine does not add to the total time.
 func runBoth(parallel bool, shorter, longer func()) {
 	var running sync.WaitGroup
 	if parallel {

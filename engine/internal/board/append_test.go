@@ -13,7 +13,8 @@ func TestLongAppendsBuildAWholeBoard(t *testing.T) {
 		entries[i] = Entry{Member: fmt.Appendf(nil, formats[i%len(formats)], i), Score: float64(i % 97), Tie: int64(i % 3)}
 	}
 	slices.SortFunc(entries, Compare)
-	// Shards split and the index grows during an append, unless it has room.
+	// During the append, shards split. The index grows too, except on the board that has reserved
+	// space.
 	layout := &Layout{PackedLen: 4, BlockLen: 8, ShardLen: 1000, SegmentBits: 2}
 	reserved := New(layout)
 	reserved.Reserve(len(entries))

@@ -1,9 +1,10 @@
-// Package board is a sorted set: unique members ordered by score, then by a tie
-// that is 0 on most boards, then by their bytes. Ranks count from 0 at the lowest.
+// Package board implements a sorted set. Its members are unique, and are ordered by score, then by
+// tie, then by their bytes. A tie is a number that breaks ties between equal scores, and is 0 on
+// most boards. The lowest member has rank 0.
 //
-// A board starts as one packed run of bytes and becomes skiplist shards with a
-// member index when it outgrows that. No result depends on which it is.
-// Member slices that a board returns are valid until it changes.
+// A small board is packed into one byte slice. When it outgrows that encoding, it becomes a set of
+// skiplist shards with a member index. No result depends on the encoding. The member slices that a
+// board returns are valid until the board changes.
 package board
 
 import (
@@ -20,17 +21,17 @@ import (
 // MaxLen is the most members that a board holds.
 const MaxLen = names.MaxLen
 
-// Layout sizes the parts of a board. Tests make them tiny.
+// Layout sets the sizes of the parts of a board. Tests use tiny sizes.
 type Layout struct {
 	PackedLen   int   // the most members of a packed board, at most 255
-	BlockLen    int   // entries in a skiplist block
-	ShardLen    int   // a shard splits past this many members
-	SegmentBits uint8 // an index segment has 1<<SegmentBits buckets
+	BlockLen    int   // the number of entries in a skiplist block
+	ShardLen    int   // A shard splits when it has more members than this.
+	SegmentBits uint8 // An index segment has 1<<SegmentBits buckets.
 }
 
-// DefaultLayout is the layout for real use.
+// DefaultLayout returns the layout that the server uses.
 func DefaultLayout() *Layout {
-	// A segment is 16 KiB and about 2,700 members, which rehash in 0.1 ms.
+	// A segment takes 16 KiB and holds about 2,700 members, so rehashing one takes 0.1 ms.
 	return &Layout{PackedLen: 128, BlockLen: skiplist.MaxBlockLen, ShardLen: 1 << 20, SegmentBits: 8}
 }
 
@@ -62,12 +63,13 @@ type Board struct {
 // New makes an empty board.
 func New(layout *Layout) Board { return Board{layout: layout} }
 
-// Build makes a board of distinct members that come in order.
+// Build makes a board from entries that are sorted and have distinct members.
 func Build(layout *Layout, entries iter.Seq[Entry]) Board {
 	b := New(layout)
 	var batch []Entry
 	for entry := range entries {
-		if batch = append(batch, entry); len(batch) == parallelAppendLen {
+		batch = append(batch, entry)
+		if len(batch) == parallelAppendLen {
 			b.Append(batch)
 			batch = batch[:0]
 		}
@@ -111,7 +113,8 @@ func (b *Board) Rank(ref *Ref) int {
 	return ref.rank
 }
 
-// RankOf is Find and Rank without the score, which would be one more cache miss.
+// RankOf returns the rank of a member. Unlike Find followed by Rank, it does not read the score,
+// which saves one cache miss.
 func (b *Board) RankOf(member []byte) (rank int, found bool) {
 	s := b.sharded
 	if s == nil {
@@ -125,7 +128,7 @@ func (b *Board) RankOf(member []byte) (rank int, found bool) {
 	return s.rank(s.locate(handle)), true
 }
 
-// DistinctBelow counts the different scores below that of a rank.
+// DistinctBelow counts the distinct scores that are lower than the score at a rank.
 func (b *Board) DistinctBelow(rank int) (n int) {
 	if b.sharded != nil {
 		return b.sharded.distinctBelow(rank)
@@ -139,17 +142,17 @@ func (b *Board) DistinctBelow(rank int) (n int) {
 	return n - 1
 }
 
-// Set gives the member that was looked up a score, adding it if it was not found.
+// Set sets the score of the member that ref refers to. It adds the member if it was not found.
 func (b *Board) Set(ref *Ref, score float64) { b.SetTied(ref, score, 0) }
 
-// SetTied is Set with a tie.
+// SetTied is like Set, but also sets the member's tie.
 func (b *Board) SetTied(ref *Ref, score float64, tie int64) {
 	entry := Entry{ref.Member, withoutNegativeZero(score), tie}
 	switch {
 	case b.sharded != nil:
 		b.sharded.set(ref, entry)
 	case ref.Found:
-		b.packed.cut(ref.offset, 1)
+		b.packed.remove(ref.offset, 1)
 		b.packed.insert(entry)
 	case b.fitsPacked(entry):
 		b.packed.insert(entry)
@@ -160,25 +163,25 @@ func (b *Board) SetTied(ref *Ref, score float64, tie int64) {
 	}
 }
 
-// Remove takes out a member that was found.
+// Remove removes a member that was found.
 func (b *Board) Remove(ref *Ref) {
 	if b.sharded != nil {
 		b.sharded.remove(ref)
 	} else {
-		b.packed.cut(ref.offset, 1)
+		b.packed.remove(ref.offset, 1)
 	}
 }
 
-// RemoveRange takes out the members of ranks [from, to).
+// RemoveRange removes the members of ranks [from, to).
 func (b *Board) RemoveRange(from, to int) {
 	if b.sharded != nil {
 		b.sharded.removeRange(from, to)
 	} else if from < to {
-		b.packed.cut(b.packed.offsetOf(from), to-from)
+		b.packed.remove(b.packed.offsetOf(from), to-from)
 	}
 }
 
-// Range yields the entries of ranks [from, to), highest first with reverse.
+// Range yields the entries of ranks [from, to). If reverse is set, it starts with the highest.
 func (b *Board) Range(from, to int, reverse bool) iter.Seq[Entry] {
 	return func(yield func(Entry) bool) {
 		if b.sharded != nil {
@@ -201,14 +204,15 @@ func (b *Board) At(rank int) Entry {
 	return entry
 }
 
-// CountBelow counts the members that score less, or with orEqual no more.
+// CountBelow counts the members whose score is lower than score. If orEqual is set, it also counts
+// those with an equal score.
 func (b *Board) CountBelow(score float64, orEqual bool) int {
 	return b.countBefore(score, func(Entry) bool { return orEqual })
 }
 
-// CountBelowMember counts the members whose bytes sort lower, or with orEqual no
-// higher. That has a meaning only where rank order is also byte order; elsewhere
-// the result is arbitrary, but the same for equal boards.
+// CountBelowMember counts the members whose bytes sort before member. If orEqual is set, it also
+// counts member itself. The count is meaningful only if the order of ranks is also the order of
+// bytes. Otherwise it is arbitrary, but equal boards still give the same result.
 func (b *Board) CountBelowMember(member []byte, orEqual bool) int {
 	below := func(other Entry) bool {
 		order := bytes.Compare(other.Member, member)
@@ -221,7 +225,8 @@ func (b *Board) CountBelowMember(member []byte, orEqual bool) int {
 	return sort.Search(n, func(rank int) bool { return !below(b.At(rank)) })
 }
 
-// countBefore counts the entries below a score, and those on it that tieBelow accepts.
+// countBefore counts the entries with a lower score, and the entries with an equal score for which
+// tieBelow returns true.
 func (b *Board) countBefore(score float64, tieBelow func(Entry) bool) int {
 	if b.sharded != nil {
 		return b.sharded.countBefore(score, tieBelow)
@@ -230,8 +235,9 @@ func (b *Board) countBefore(score float64, tieBelow func(Entry) bool) int {
 	return rank
 }
 
-// Scan visits some entries and returns the cursor to go on from; a scan starts
-// and ends at 0. A member that is present throughout is visited at least once.
+// Scan visits some entries and returns the cursor for the next call. A scan starts with cursor 0
+// and is complete when 0 is returned. It visits a member at least once if that member is present
+// for the whole scan.
 func (b *Board) Scan(cursor uint64, visit func(Entry)) (next uint64) {
 	if s := b.sharded; s != nil {
 		return s.members.Scan(cursor, func(handle uint32) { visit(s.entry(s.locate(handle))) })
@@ -242,16 +248,17 @@ func (b *Board) Scan(cursor uint64, visit func(Entry)) (next uint64) {
 	return 0
 }
 
-// IsPacked reports whether the board is still in its small form.
+// IsPacked reports whether the board still uses the packed encoding.
 func (b *Board) IsPacked() bool { return b.sharded == nil }
 
-// Shard is a range of a board.
+// Shard describes one contiguous range of a board.
 type Shard struct {
 	Len                 int
 	LowScore, HighScore float64
 }
 
-// Shards lists them, lowest first. A packed board is one, and an empty board none.
+// Shards lists the board's shards, lowest first. A packed board counts as one shard, and an empty
+// board has none.
 func (b *Board) Shards() (shards []Shard) {
 	switch n := b.Len(); {
 	case n == 0:
@@ -269,7 +276,7 @@ func (b *Board) Shards() (shards []Shard) {
 // SizeBytes is the memory that the board holds.
 func (b *Board) SizeBytes() int {
 	if s := b.sharded; s != nil {
-		const structBytes = 864 // those of the board, its arena, its first shard and its index
+		const structBytes = 864 // the structs of the board, its arena, its first shard and its index
 		return structBytes + s.arena.SizeBytes() + s.members.SizeBytes()
 	}
 	return cap(b.packed)
@@ -277,8 +284,9 @@ func (b *Board) SizeBytes() int {
 
 const shortMemberBytes = 64
 
-// Bulk measures the work of looking up every member, in short members. Unlike
-// SizeBytes it is the same for equal boards, so a result may depend on it.
+// LookupCost measures the work of looking up every member. Its unit is the lookup of one short
+// member. Unlike SizeBytes it is the same for equal boards, so the result of a command may depend
+// on it.
 func (b *Board) Bulk() int {
 	return b.Len() + b.MembersBytes()/shortMemberBytes
 }
@@ -314,7 +322,8 @@ func (b *Board) Reserve(n int) {
 	}
 }
 
-// MakeRoom lets a board that will stay packed take n new entries without growing for each.
+// ReservePacked allocates space for n new entries at once, so that a packed board does not grow for
+// each of them. It does nothing if the board would not stay packed.
 func (b *Board) MakeRoom(n int, entryAt func(i int) Entry) {
 	if n == 0 || b.sharded != nil || b.packed.len()+n > b.layout.PackedLen {
 		return
@@ -325,13 +334,13 @@ func (b *Board) MakeRoom(n int, entryAt func(i int) Entry) {
 		if !b.fitsPacked(entry) {
 			return
 		}
-		extraBytes += entryBytes(headOf(entry))
+		extraBytes += entryBytes(headerOf(entry))
 	}
-	b.packed.makeRoom(extraBytes)
+	b.packed.grow(extraBytes)
 }
 
-// Append adds new members that are in order and sort after all others. It is
-// the quick way to build a board.
+// Append adds new members that are already sorted and that sort after all existing members. It is
+// the fastest way to build a board.
 func (b *Board) Append(entries []Entry) {
 	b.MakeRoom(len(entries), func(i int) Entry { return entries[i] })
 	for ; len(entries) > 0 && b.sharded == nil; entries = entries[1:] {
@@ -346,7 +355,7 @@ func (b *Board) Append(entries []Entry) {
 	}
 }
 
-// withoutNegativeZero makes equal scores equal in their bits too.
+// withoutNegativeZero turns -0 into 0, so that equal scores also have equal bits.
 func withoutNegativeZero(score float64) float64 {
 	if score == 0 {
 		return 0

@@ -26,7 +26,7 @@ func set(b *Board, member string, score float64) {
 	b.Set(&ref, score)
 }
 
-// boardMachine drives a board beside a plain sorted slice.
+// boardMachine applies each operation both to a board and to a sorted slice, which is the model.
 type boardMachine struct {
 	board        Board
 	model        []Entry
@@ -68,9 +68,9 @@ func (m *boardMachine) drop(member []byte) {
 func (m *boardMachine) set(t *rapid.T) {
 	for range rapid.IntRange(1, 120).Draw(t, "n") {
 		entry := Entry{m.member(), m.score(), int64(m.random.IntN(m.ties) - m.ties/2)}
-		var warmer Warmer
-		warmer.Add(&m.board, Hint{Intent: Intent(1 + m.random.IntN(int(Increment))), Entry: entry})
-		warmer.Warm()
+		var prefetcher Warmer
+		prefetcher.Add(&m.board, Hint{Intent: Intent(1 + m.random.IntN(int(Increment))), Entry: entry})
+		prefetcher.Warm()
 		ref := m.board.Find(entry.Member)
 		m.board.SetTied(&ref, entry.Score, entry.Tie)
 		m.drop(entry.Member)
@@ -126,7 +126,8 @@ func (m *boardMachine) query(t *rapid.T) {
 	}
 }
 
-// rebuild also shows that a view outlives its board.
+// rebuild releases the board and builds it again. This also tests that a Frozen view outlives its
+// board.
 func (m *boardMachine) rebuild(*rapid.T) {
 	m.board.Release()
 	m.board.Append(m.model)
@@ -147,13 +148,15 @@ func (m *boardMachine) stepFrozen(t *rapid.T) {
 		return m.random.IntN(100) > 0
 	})
 	if done {
-		if m.frozen = nil; len(m.frozenUnseen) > 0 {
+		m.frozen = nil
+		if len(m.frozenUnseen) > 0 {
 			t.Fatalf("the view missed %d entries", len(m.frozenUnseen))
 		}
 	}
 }
 
-// checkPages keeps a page from each end, and compares it for as long as it is kept.
+// checkPages caches a page from each end of the board, and compares it with the model for as long
+// as it stays cached.
 func (m *boardMachine) checkPages(t *rapid.T) {
 	for _, page := range []Page{{Skip: 2, Len: 3, FromTop: true}, {Skip: 1, Len: 2}} {
 		from := page.Skip
@@ -164,9 +167,9 @@ func (m *boardMachine) checkPages(t *rapid.T) {
 		if len(m.model) >= page.Skip+page.Len {
 			digest = binary.BigEndian.AppendUint32(nil, crc32.ChecksumIEEE(fmt.Append(nil, m.model[from:][:page.Len])))
 		}
-		if kept := m.board.Kept(page); kept == nil && digest != nil {
+		if cached := m.board.Kept(page); cached == nil && digest != nil {
 			m.board.Keep(page, digest)
-		} else if !bytes.Equal(kept, digest) {
+		} else if !bytes.Equal(cached, digest) {
 			t.Fatalf("the page %+v is stale", page)
 		}
 	}
@@ -254,9 +257,9 @@ func TestNumberedNamesTakeLittleMemory(t *testing.T) {
 		}
 		return b.sharded.members.SizeBytes()
 	}
-	spelled := size("%012d:user")
+	plainBytes := size("%012d:user")
 	for _, format := range []string{"user:%012d", "%d"} {
-		if saved := (spelled - size(format)) / members; saved < 10 {
+		if saved := (plainBytes - size(format)) / members; saved < 10 {
 			t.Errorf("%s saves %d bytes a member", format, saved)
 		}
 	}
@@ -289,7 +292,7 @@ func BenchmarkHugeBoard(b *testing.B) {
 		batch := make([]Entry, batchLen)
 		run := func(name string, intent Intent, operate func(*Ref, Entry)) {
 			b.Run(fmt.Sprintf("%s/scores=%d", name, scores), func(b *testing.B) {
-				var warmer Warmer
+				var prefetcher Warmer
 				var ref Ref
 				for range b.N / batchLen {
 					for i := range batch {
@@ -298,9 +301,9 @@ func BenchmarkHugeBoard(b *testing.B) {
 							member[at] += byte(n % 10)
 						}
 						batch[i] = Entry{Member: member, Score: float64(random.IntN(scores))}
-						warmer.Add(&huge, Hint{Intent: intent, Entry: batch[i]})
+						prefetcher.Add(&huge, Hint{Intent: intent, Entry: batch[i]})
 					}
-					warmer.Warm()
+					prefetcher.Warm()
 					for _, entry := range batch {
 						ref = huge.Find(entry.Member)
 						operate(&ref, entry)
@@ -315,7 +318,8 @@ func BenchmarkHugeBoard(b *testing.B) {
 	}
 }
 
-// BenchmarkRankOverHashShards shows what cutting a board by hash would cost: a rank needs a search in every part.
+// BenchmarkRankOverHashShards shows what it would cost to shard a board by hash: each rank would
+// need a search in every shard.
 func BenchmarkRankOverHashShards(b *testing.B) {
 	const members = 10_000_000
 	for _, parts := range []int{1, 4, 16} {

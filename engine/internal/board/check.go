@@ -5,7 +5,8 @@ import (
 	"fmt"
 )
 
-// Check verifies the whole structure in O(n) and describes the first fault.
+// Check verifies the whole structure in O(n) time, and returns the first inconsistency that it
+// finds.
 func (b *Board) Check() error {
 	if b.sharded != nil {
 		if err := b.sharded.check(); err != nil {
@@ -21,8 +22,8 @@ func (b *Board) Check() error {
 		if ref := b.Find(entry.Member); !ref.Found || Compare(ref.Entry, entry) != 0 || b.Rank(&ref) != rank {
 			return fmt.Errorf("member %q is not found at rank %d", entry.Member, rank)
 		}
-		if alone, found := b.RankOf(entry.Member); !found || alone != rank {
-			return fmt.Errorf("member %q has rank %d, and %d without its score", entry.Member, rank, alone)
+		if rankOnly, found := b.RankOf(entry.Member); !found || rankOnly != rank {
+			return fmt.Errorf("member %q has rank %d, and %d without its score", entry.Member, rank, rankOnly)
 		}
 		if rank > 0 && previous.Score != entry.Score {
 			distinct++
@@ -35,7 +36,7 @@ func (b *Board) Check() error {
 		memberBytes += len(entry.Member)
 	}
 	if b.Bulk() != rank+memberBytes/shortMemberBytes {
-		return fmt.Errorf("a bulk of %d for %d members of %d bytes", b.Bulk(), rank, memberBytes)
+		return fmt.Errorf("a lookup cost of %d for %d members of %d bytes", b.Bulk(), rank, memberBytes)
 	}
 	return nil
 }

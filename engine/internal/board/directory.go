@@ -8,17 +8,18 @@ import (
 	"rankd/skiplist"
 )
 
-// directory keeps the shards of a board in order. A shard is a range of
-// (score, member), so a run of equal scores can span many. Each shard's Tag is
-// its position, and none is empty unless it is the only one.
+// directory keeps the shards of a board in order. A shard is a range of (score, member) pairs, so a
+// run of equal scores can span many shards. The Tag of a shard is its position in the directory. No
+// shard is empty unless it is the only one.
 type directory struct {
-	shards []*skiplist.List
-	own    []counts // each shard's share of the sums
-	sums   []counts // a Fenwick tree over those, from index 1
-	maxLen int
+	shards   []*skiplist.List
+	perShard []counts // the counts of each shard
+	sums     []counts // a Fenwick tree over perShard, indexed from 1
+	maxLen   int
 }
 
-// counts leaves out a score that the shard before has too.
+// counts holds a number of members and a number of distinct scores. A score that spans several
+// shards is counted only in the first of them.
 type counts struct{ members, scores int }
 
 func newDirectory(first *skiplist.List, maxLen int) directory {
@@ -40,7 +41,7 @@ func (d *directory) before(position int) (total counts) {
 // start counts the members of the shards before this one.
 func (d *directory) start(shard *skiplist.List) int { return d.before(shard.Tag).members }
 
-// distinctBelow counts the different scores below a shard's first.
+// distinctBelow counts the distinct scores that are lower than the first score of a shard.
 func (d *directory) distinctBelow(shard *skiplist.List) int {
 	return d.before(shard.Tag+1).scores - shard.DistinctScores()
 }
@@ -64,11 +65,12 @@ func (d *directory) byKey(key skiplist.Key) *skiplist.List {
 	})]
 }
 
-// resized records that a shard has changed in length, and merges or splits it
-// if need be.
+// resized updates the counts after a shard has changed in length, and merges or splits the shard if
+// necessary.
 func (d *directory) resized(shard *skiplist.List) {
-	shrank := shard.Len() < d.own[shard.Tag].members
-	if d.recount(shard.Tag); shard.Tag+1 < len(d.shards) {
+	shrank := shard.Len() < d.perShard[shard.Tag].members
+	d.recount(shard.Tag)
+	if shard.Tag+1 < len(d.shards) {
 		d.recount(shard.Tag + 1)
 	}
 	if shrank && shard.Len() <= d.maxLen/8 && len(d.shards) > 1 {
@@ -91,12 +93,12 @@ func (d *directory) splitIfLarge(shard *skiplist.List) {
 }
 
 func (d *directory) recount(position int) {
-	shard, old := d.shards[position], d.own[position]
+	shard, old := d.shards[position], d.perShard[position]
 	now := counts{shard.Len(), shard.DistinctScores()}
 	if first, _ := shard.First(); position > 0 && d.shards[position-1].LastScore() == first {
 		now.scores--
 	}
-	d.own[position] = now
+	d.perShard[position] = now
 	for i := position + 1; now != old && i < len(d.sums); i += i & -i {
 		d.sums[i].members += now.members - old.members
 		d.sums[i].scores += now.scores - old.scores
@@ -104,7 +106,7 @@ func (d *directory) recount(position int) {
 }
 
 func (d *directory) renumber() {
-	d.own, d.sums = make([]counts, len(d.shards)), make([]counts, len(d.shards)+1)
+	d.perShard, d.sums = make([]counts, len(d.shards)), make([]counts, len(d.shards)+1)
 	for position, shard := range d.shards {
 		shard.Tag = position
 		d.recount(position)

@@ -1,35 +1,36 @@
 package board
 
-// Frozen is a large board as it was at one moment, read once, in order and in
-// short steps, while the board goes on changing.
+// Frozen is a point-in-time view of a large board. The caller reads it once, in order and in short
+// steps, while the board continues to change.
 //
-// Changes behind the cursor do not matter. Ahead of it, an entry that is removed
-// is saved and one that is added is marked; the walk merges the saved entries
-// back in and skips the marked ones. Memory grows only with the changes ahead.
+// Changes behind the view's cursor do not affect it. Ahead of the cursor, the view saves each entry
+// that is removed and marks each entry that is added. The walk then merges the saved entries back
+// in and skips the marked ones. The view therefore needs memory only for the changes ahead of its
+// cursor.
 type Frozen struct {
 	live    *sharded
 	saved   Board
-	cursor  Entry // the last entry that was passed
+	cursor  Entry // the last entry that the walk has passed
 	started bool
 }
 
-// Freeze starts a view of a board that is not packed. A board has one at a
-// time. Its methods need the same exclusion as changes to the board.
+// Freeze starts a view of a board, which must not be packed. A board can have only one view at a
+// time. The caller must hold the same lock for the view's methods as for changes to the board.
 func (b *Board) Freeze() *Frozen {
-	b.sharded.users.Add(1)
+	b.sharded.refCount.Add(1)
 	b.sharded.frozen = &Frozen{live: b.sharded, saved: New(b.layout)}
 	return b.sharded.frozen
 }
 
 func (f *Frozen) isAhead(entry Entry) bool { return !f.started || Compare(entry, f.cursor) > 0 }
 
-func (f *Frozen) noteAdded(handle uint32, entry Entry) {
+func (f *Frozen) recordAdded(handle uint32, entry Entry) {
 	if f.isAhead(entry) {
 		f.live.members.SetWord(handle, f.live.members.Word(handle)|addedMark)
 	}
 }
 
-func (f *Frozen) noteRemoved(handle uint32, entry Entry) {
+func (f *Frozen) recordRemoved(handle uint32, entry Entry) {
 	if !f.takeMark(handle) && f.isAhead(entry) {
 		ref := f.saved.Find(entry.Member)
 		f.saved.SetTied(&ref, entry.Score, entry.Tie)
@@ -45,8 +46,9 @@ func (f *Frozen) takeMark(handle uint32) (wasMarked bool) {
 	return true
 }
 
-// Step passes at most limit entries, fewer if emit returns false, and reports
-// whether the walk is over. Then the view has let go of the board.
+// Step advances over at most limit entries and emits those that belong to the view. It stops early
+// if emit returns false. It reports whether the walk is complete, in which case the view has
+// released the board.
 func (f *Frozen) Step(limit int, emit func(Entry) bool) (done bool) {
 	from := 0
 	if f.started {
@@ -71,14 +73,14 @@ func (f *Frozen) Step(limit int, emit func(Entry) bool) (done bool) {
 	return false
 }
 
-// Abandon lets go of the board early. Marks stay behind, so it is only for a
-// board that will not change or be frozen again.
+// Abandon releases the board before the walk is complete. It leaves the marks on added entries, so
+// the board must not be changed or frozen again.
 func (f *Frozen) Abandon() {
 	f.saved.Release()
 	f.live.release()
 }
 
-// mergeStep is one Step's progress through the live and the saved entries.
+// mergeStep tracks the progress of one call of Step through the live and the saved entries.
 type mergeStep struct {
 	saved       *Board
 	savedPassed int
@@ -90,7 +92,8 @@ type mergeStep struct {
 }
 
 func (m *mergeStep) loadSaved() {
-	if m.hasSaved = m.savedPassed < m.saved.Len(); m.hasSaved {
+	m.hasSaved = m.savedPassed < m.saved.Len()
+	if m.hasSaved {
 		m.nextSaved = m.saved.At(m.savedPassed)
 	}
 }
@@ -103,8 +106,8 @@ func (m *mergeStep) pass(entry Entry, belongs bool) {
 	}
 }
 
-// passSaved passes the saved entries before bound, or all if it is nil, and
-// reports whether the step may go on.
+// passSaved advances over the saved entries that sort before bound, or over all of them if bound is
+// nil. It reports whether the step may continue.
 func (m *mergeStep) passSaved(bound *Entry) bool {
 	for m.budget > 0 && m.hasSaved && (bound == nil || Compare(m.nextSaved, *bound) < 0) {
 		m.pass(m.nextSaved, true)

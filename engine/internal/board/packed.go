@@ -7,8 +7,9 @@ import (
 	"slices"
 )
 
-// packed is a small board in one allocation: a count byte, then for each entry
-// in order a head byte, its score, its member, and its tie unless that is 0. nil is empty.
+// packed is a small board in one allocation. Its first byte is the number of entries, and the
+// entries follow in order. Each entry consists of a header byte, the score, the member and, if it
+// is not 0, the tie. A nil slice is an empty board.
 type packed []byte
 
 const (
@@ -16,33 +17,34 @@ const (
 	maxPackedMemberBytes = 64
 )
 
-// A head is the member's length plus one of these. Most scores are whole and fit 32 bits.
+// An entry's header byte is the length of its member plus one of these constants, which says how
+// the entry is encoded. Most scores are integers that fit in 32 bits.
 const (
-	wholeHead = iota * (maxPackedMemberBytes + 1)
-	floatHead
-	tiedHead // with a float
+	intHeader = iota * (maxPackedMemberBytes + 1)
+	floatHeader
+	tiedHeader // The entry has a float score and a tie.
 )
 
-const wholeBytes, floatBytes, tieBytes = 4, 8, 8
+const intBytes, floatBytes, tieBytes = 4, 8, 8
 
-func headOf(entry Entry) byte {
-	head := floatHead
+func headerOf(entry Entry) byte {
+	header := floatHeader
 	if entry.Tie != 0 {
-		head = tiedHead
+		header = tiedHeader
 	} else if float64(int32(entry.Score)) == entry.Score {
-		head = wholeHead
+		header = intHeader
 	}
-	return byte(head + len(entry.Member))
+	return byte(header + len(entry.Member))
 }
 
-func entryBytes(head byte) int {
+func entryBytes(header byte) int {
 	switch {
-	case head < floatHead:
-		return 1 + wholeBytes + int(head-wholeHead)
-	case head < tiedHead:
-		return 1 + floatBytes + int(head-floatHead)
+	case header < floatHeader:
+		return 1 + intBytes + int(header-intHeader)
+	case header < tiedHeader:
+		return 1 + floatBytes + int(header-floatHeader)
 	}
-	return 1 + floatBytes + int(head-tiedHead) + tieBytes
+	return 1 + floatBytes + int(header-tiedHeader) + tieBytes
 }
 
 func (p packed) len() int {
@@ -61,29 +63,30 @@ func (p packed) memberBytes() (total int) {
 }
 
 func (p packed) entryAt(offset int) (entry Entry, next int) {
-	head := p[offset]
-	next = offset + entryBytes(head)
+	header := p[offset]
+	next = offset + entryBytes(header)
 	body := p[offset+1 : next]
-	if head < floatHead {
-		return Entry{Member: body[wholeBytes:], Score: float64(int32(binary.LittleEndian.Uint32(body)))}, next
+	if header < floatHeader {
+		return Entry{Member: body[intBytes:], Score: float64(int32(binary.LittleEndian.Uint32(body)))}, next
 	}
 	entry = Entry{Member: body[floatBytes:], Score: math.Float64frombits(binary.LittleEndian.Uint64(body))}
-	if head >= tiedHead {
-		entry.Member, entry.Tie = entry.Member[:head-tiedHead], int64(binary.LittleEndian.Uint64(p[next-tieBytes:]))
+	if header >= tiedHeader {
+		entry.Member, entry.Tie = entry.Member[:header-tiedHeader], int64(binary.LittleEndian.Uint64(p[next-tieBytes:]))
 	}
 	return entry, next
 }
 
-func putEntry(place []byte, head byte, entry Entry) {
-	place[0] = head
+func putEntry(place []byte, header byte, entry Entry) {
+	place[0] = header
 	body := place[1:]
-	if head < floatHead {
+	if header < floatHeader {
 		binary.LittleEndian.PutUint32(body, uint32(int32(entry.Score)))
-		copy(body[wholeBytes:], entry.Member)
+		copy(body[intBytes:], entry.Member)
 		return
 	}
 	binary.LittleEndian.PutUint64(body, math.Float64bits(withoutNegativeZero(entry.Score)))
-	if copy(body[floatBytes:], entry.Member); head >= tiedHead {
+	copy(body[floatBytes:], entry.Member)
+	if header >= tiedHeader {
 		binary.LittleEndian.PutUint64(body[len(body)-tieBytes:], uint64(entry.Tie))
 	}
 }
@@ -124,8 +127,8 @@ func (p packed) walk(from, to int, reverse bool, yield func(Entry) bool) {
 	if from >= to {
 		return
 	}
-	var space [math.MaxUint8]uint16
-	offsets := space[:to-from]
+	var buffer [math.MaxUint8]uint16
+	offsets := buffer[:to-from]
 	offset := p.offsetOf(from)
 	for i := range offsets {
 		offsets[i], offset = uint16(offset), p.skip(offset, 1)
@@ -145,27 +148,28 @@ func (p *packed) insert(entry Entry) {
 	p.insertAt(offset, entry)
 }
 
-// makeRoom does not double, as there may be a million boards. Grow rounds up
-// to the allocator's size class, which leaves a little room for free.
-func (p *packed) makeRoom(extraBytes int) {
+// grow makes room for extraBytes more. It does not double the capacity, because there may be a
+// million boards. slices.Grow rounds up to the allocator's size class, which gives a little spare
+// room at no cost.
+func (p *packed) grow(extraBytes int) {
 	if size := max(len(*p), packedHeaderBytes) + extraBytes; size > cap(*p) {
 		*p = append(slices.Grow(packed(nil), size), *p...)
 	}
 }
 
 func (p *packed) insertAt(offset int, entry Entry) {
-	head := headOf(entry)
-	size := entryBytes(head)
+	header := headerOf(entry)
+	size := entryBytes(header)
 	oldLen := max(len(*p), packedHeaderBytes)
-	p.makeRoom(size)
+	p.grow(size)
 	data := (*p)[:oldLen+size]
 	copy(data[offset+size:], data[offset:oldLen])
-	putEntry(data[offset:offset+size], head, entry)
+	putEntry(data[offset:offset+size], header, entry)
 	data[0]++
 	*p = data
 }
 
-func (p *packed) cut(offset, entries int) {
+func (p *packed) remove(offset, entries int) {
 	data := slices.Delete(*p, offset, p.skip(offset, entries))
 	data[0] -= byte(entries)
 	if len(data) < cap(data)/4 {

@@ -8,34 +8,34 @@ import (
 	"rankd/skiplist"
 )
 
-// addedMark is set in a member's word when a Frozen view must skip the member.
-// The other bits name the skiplist block that holds it.
+// addedMark is set in a member's word when a Frozen view must skip the member. The other bits of
+// the word identify the skiplist block that holds the member.
 const addedMark = 1 << 31
 
-// sharded is a large board. The members and the arena belong to the whole
-// board, so that shards split and merge without touching any member.
+// sharded is a large board. The member table and the arena belong to the whole board, so that
+// shards can split and merge without touching any member.
 type sharded struct {
-	members *names.Table
-	arena   *skiplist.Arena
-	shards  directory
-	frozen  *Frozen  // the view being walked, if any
-	guesses *guesses // nil until a Warmer has made one
-	pages   pages
-	// users counts the board and its view. Either may let go first, and a
-	// deleted board does so in the background.
-	users atomic.Int32
+	members   *names.Table
+	arena     *skiplist.Arena
+	shards    directory
+	frozen    *Frozen    // the view being walked, if any
+	seekCache *seekCache // nil until a Prefetcher first needs it
+	pages     pageCache
+	// refCount counts the board and its Frozen view. Either may be released first, and a deleted
+	// board is released in the background.
+	refCount atomic.Int32
 }
 
 func newSharded(layout *Layout) *sharded {
 	s := &sharded{members: names.NewMemberTable(layout.SegmentBits)}
 	s.arena = skiplist.NewArena(s, layout.BlockLen)
 	s.shards = newDirectory(s.arena.NewList(), layout.ShardLen)
-	s.users.Store(1)
+	s.refCount.Store(1)
 	return s
 }
 
 func (s *sharded) release() {
-	if s.users.Add(-1) == 0 {
+	if s.refCount.Add(-1) == 0 {
 		s.members.Release()
 		s.arena.Release()
 	}
@@ -63,13 +63,14 @@ func (s *sharded) len() int { return s.members.Len() }
 
 func (s *sharded) entry(p skiplist.Position) Entry {
 	score, handle := s.arena.Entry(p)
-	member, tie, _ := s.members.Spell(handle, nil)
+	member, tie, _ := s.members.DecodeName(handle, nil)
 	return Entry{member, score, tie}
 }
 
 func (s *sharded) find(member []byte) Ref {
 	ref := Ref{Entry: Entry{Member: member}, hash: s.members.Hash(member)}
-	if ref.handle, ref.Found = s.members.Find(member, ref.hash); ref.Found {
+	ref.handle, ref.Found = s.members.Find(member, ref.hash)
+	if ref.Found {
 		ref.position = s.locate(ref.handle)
 		ref.Score, _ = s.arena.Entry(ref.position)
 		ref.Tie = s.members.Tie(ref.handle)
@@ -93,12 +94,12 @@ func (s *sharded) distinctBelow(rank int) int {
 }
 
 func (s *sharded) countBefore(score float64, tieBelow func(Entry) bool) int {
-	var space []byte
+	var buffer []byte
 	key := skiplist.Key{Score: score, After: func(handle uint32) bool {
-		if space == nil {
-			space = make([]byte, names.MaxNumberedBytes)
+		if buffer == nil {
+			buffer = make([]byte, names.MaxNumberedBytes)
 		}
-		member, tie, _ := s.members.Spell(handle, space)
+		member, tie, _ := s.members.DecodeName(handle, buffer)
 		return tieBelow(Entry{member, score, tie})
 	}}
 	return s.rank(s.shards.byKey(key).Seek(key))
@@ -111,8 +112,8 @@ func (s *sharded) keyOf(score float64, handle uint32) skiplist.Key {
 
 func (s *sharded) seek(score float64, handle uint32) skiplist.Position {
 	key := s.keyOf(score, handle)
-	if s.guesses != nil {
-		if place, ok := s.arena.Confirm(*s.guesses.of(handle), key); ok {
+	if s.seekCache != nil {
+		if place, ok := s.arena.Confirm(*s.seekCache.of(handle), key); ok {
 			return place
 		}
 	}
@@ -123,55 +124,56 @@ func (s *sharded) set(ref *Ref, entry Entry) {
 	handle, hasRecord := ref.handle, ref.Found
 	if hasRecord {
 		s.unlink(ref)
-		if hasRecord = entry.Tie == ref.Tie || s.members.Retie(handle, entry.Tie); !hasRecord {
-			s.forget([]uint32{handle})
+		hasRecord = entry.Tie == ref.Tie || s.members.SetTie(handle, entry.Tie)
+		if !hasRecord {
+			s.freeRecords([]uint32{handle})
 		}
 	}
 	if !hasRecord {
 		handle = s.members.AddTied(entry.Member, ref.hash, entry.Tie)
 	}
 	s.shards.resized(s.arena.InsertAt(s.seek(entry.Score, handle), entry.Score, handle))
-	s.pages.touch(entry.Score, entry.Score)
+	s.pages.invalidate(entry.Score, entry.Score)
 	if s.frozen != nil {
-		s.frozen.noteAdded(handle, entry)
+		s.frozen.recordAdded(handle, entry)
 	}
 }
 
-// unlink takes a member out of the order and keeps its record.
+// unlink removes a member from the skiplist, but keeps its record in the member table.
 func (s *sharded) unlink(ref *Ref) {
 	if s.frozen != nil {
-		s.frozen.noteRemoved(ref.handle, ref.Entry)
+		s.frozen.recordRemoved(ref.handle, ref.Entry)
 	}
-	s.pages.touch(ref.Score, ref.Score)
+	s.pages.invalidate(ref.Score, ref.Score)
 	s.shards.resized(s.arena.Remove(ref.position))
 }
 
 func (s *sharded) remove(ref *Ref) {
 	s.unlink(ref)
-	s.forget([]uint32{ref.handle})
+	s.freeRecords([]uint32{ref.handle})
 }
 
 func (s *sharded) removeRange(from, to int) {
-	if from < to && s.pages.holdsAny() {
-		s.pages.touch(s.at(from).Score, s.at(to-1).Score)
+	if from < to && s.pages.wasEverFilled() {
+		s.pages.invalidate(s.at(from).Score, s.at(to-1).Score)
 	}
 	if s.frozen != nil {
 		s.walk(from, to, false, func(handle uint32, entry Entry) bool {
-			s.frozen.noteRemoved(handle, entry)
+			s.frozen.recordRemoved(handle, entry)
 			return true
 		})
 	}
 	for from < to {
 		shard, rank := s.shards.byRank(from)
 		n := min(to-from, shard.Len()-rank)
-		shard.RemoveRange(rank, rank+n, s.forget)
+		shard.RemoveRange(rank, rank+n, s.freeRecords)
 		s.shards.resized(shard)
 		to -= n
 	}
 }
 
-// forget frees the records of members that are no longer in the order.
-func (s *sharded) forget(handles []uint32) {
+// freeRecords frees the records of members that have been removed from the skiplist.
+func (s *sharded) freeRecords(handles []uint32) {
 	s.members.Prefetch(handles...)
 	for _, handle := range handles {
 		s.members.PrefetchBucket(s.members.HashOf(handle))
@@ -187,7 +189,9 @@ func (s *sharded) forget(handles []uint32) {
 }
 
 func (s *sharded) walk(from, to int, reverse bool, yield func(handle uint32, entry Entry) bool) {
-	var space []byte // for names that are stored as numbers; never reused, as callers keep them
+	// Names that are stored as numbers are decoded into this buffer. No part of it is reused,
+	// because callers keep the names.
+	var buffer []byte
 	for left := to - from; from < to; {
 		var shard *skiplist.List
 		var low, high int
@@ -207,12 +211,13 @@ func (s *sharded) walk(from, to int, reverse bool, yield func(handle uint32, ent
 				if reverse {
 					i = len(handles) - 1 - i
 				}
-				if cap(space) < names.MaxNumberedBytes {
-					space = make([]byte, 0, names.MaxNumberedBytes+min(left, 512)*24)
+				if cap(buffer) < names.MaxNumberedBytes {
+					buffer = make([]byte, 0, names.MaxNumberedBytes+min(left, 512)*24)
 				}
 				entry := Entry{Score: scores[i]}
-				entry.Member, entry.Tie, space = s.members.Spell(handles[i], space)
-				if left--; !yield(handles[i], entry) {
+				entry.Member, entry.Tie, buffer = s.members.DecodeName(handles[i], buffer)
+				left--
+				if !yield(handles[i], entry) {
 					return
 				}
 			}

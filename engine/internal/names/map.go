@@ -8,7 +8,7 @@ import (
 // Map is a Table with a value beside each name.
 type Map[V any] struct {
 	table  *Table
-	values [][]V // by the page and slot of each handle
+	values [][]V // indexed by the page and slot of each handle
 }
 
 // NewMap makes an empty map; see NewTable.
@@ -65,12 +65,13 @@ func (m *Map[V]) At(index int) (name []byte, value V) {
 	return m.table.Name(handle), *m.at(handle)
 }
 
-// Scan is Table.Scan over names and values.
+// Scan is like Table.Scan, but visits names and their values.
 func (m *Map[V]) Scan(cursor uint64, visit func(name []byte, value V)) (next uint64) {
 	return m.table.Scan(cursor, func(handle uint32) { visit(m.table.Name(handle), *m.at(handle)) })
 }
 
-// All yields every name and value, in no set order. The map must not change meanwhile.
+// All yields every name and value, in no particular order. The map must not change during the
+// iteration.
 func (m *Map[V]) All() iter.Seq2[[]byte, V] {
 	return func(yield func([]byte, V) bool) {
 		for page, values := range m.values {

@@ -8,18 +8,18 @@ import (
 	"math"
 )
 
-// NewMemberTable makes a table that stores names as numbers where it can. Read
-// them with Spell, never with Name.
+// NewMemberTable makes a table that stores names as numbers where it can. The caller must read its
+// names with DecodeName, never with Name.
 func NewMemberTable(segmentBits uint8) *Table {
 	t := NewTable(segmentBits)
-	t.sightings = new([16]uint64)
+	t.recentPatterns = new([16]uint64)
 	return t
 }
 
-// Hash is the value that the other methods take beside a name. It does not
-// depend on the form that the name is stored in.
+// Hash returns the hash that other methods take together with a name. The hash does not depend on
+// the format in which the name is stored.
 func (t *Table) Hash(name []byte) uint64 {
-	if t.sightings != nil {
+	if t.recentPatterns != nil {
 		if prefix, digits, number := splitNumber(name); digits > 0 {
 			return hashNumbered(t.seed, hashPattern(t.seed, prefix, digits), number)
 		}
@@ -35,25 +35,29 @@ func (t *Table) HashOf(handle uint32) uint64 {
 	return t.Hash(t.Name(handle))
 }
 
-// Store is the first half of AddTied, and Index the second. Hash may run meanwhile.
-// A pattern gets a form only when it comes again soon, so that names such as
-// "ada1815" do not use the forms up.
+// Store adds the record for a name without indexing it. Store followed by Index is equivalent to
+// AddTied. Hash may be called concurrently with Store.
+//
+// A pattern gets its own format only if it occurs twice within a short time. Otherwise one-off
+// names such as "ada1815" would use up the limited number of patterns.
 func (t *Table) Store(name []byte, tie int64) (handle uint32) {
-	if t.sightings == nil {
+	if t.recentPatterns == nil {
 		return t.add(name, tie)
 	}
 	prefix, digits, number := splitNumber(name)
 	if digits == 0 {
 		return t.add(name, tie)
 	}
-	f := form{nameAt: nameOffset(tie), digits: digits, patternHash: hashPattern(t.seed, prefix, digits)}
-	if f.stride = f.nameAt + 4; number > math.MaxUint32 {
+	f := recordFormat{nameAt: nameOffset(tie), digits: digits, patternHash: hashPattern(t.seed, prefix, digits)}
+	f.stride = f.nameAt + 4
+	if number > math.MaxUint32 {
 		f.stride += 4
 	}
 	class, patterns := t.patternClass(&f, prefix)
-	if sighting := &t.sightings[f.patternHash%uint64(len(t.sightings))]; class == nil {
-		if *sighting != f.patternHash || patterns >= maxPatterns {
-			*sighting = f.patternHash
+	recent := &t.recentPatterns[f.patternHash%uint64(len(t.recentPatterns))]
+	if class == nil {
+		if *recent != f.patternHash || patterns >= maxPatterns {
+			*recent = f.patternHash
 			return t.add(name, tie)
 		}
 		f.prefix = string(prefix)
@@ -66,7 +70,7 @@ func (t *Table) Store(name []byte, tie int64) (handle uint32) {
 	return handle
 }
 
-func (r *records) patternClass(f *form, prefix []byte) (found *class, patterns int) {
+func (r *records) patternClass(f *recordFormat, prefix []byte) (found *class, patterns int) {
 	for i := range r.classes {
 		c := &r.classes[i]
 		if c.patternHash == f.patternHash && c.stride == f.stride && c.nameAt == f.nameAt && c.digits == f.digits && c.prefix == string(prefix) {
@@ -87,25 +91,27 @@ func (r *records) isNamed(handle uint32, name []byte) bool {
 	return number == p.number(record) && digits == p.digits && string(prefix) == p.prefix
 }
 
-// Spell returns a name and its tie. A name that is stored as a number is appended
-// to space, and rest is what is left of that; any other is valid until the table changes.
-func (r *records) Spell(handle uint32, space []byte) (name []byte, tie int64, rest []byte) {
+// DecodeName returns the name and the tie of a handle. If the name is stored as a number, it is
+// decoded into buffer, and rest is the unused part of buffer. Any other name points into the table,
+// and is valid until the table changes.
+func (r *records) DecodeName(handle uint32, buffer []byte) (name []byte, tie int64, rest []byte) {
 	p, record := r.locate(handle)
 	if p.digits == 0 {
-		return r.Name(handle), p.tie(record), space
+		return r.Name(handle), p.tie(record), buffer
 	}
-	name = p.appendName(space[:0], p.number(record))
+	name = p.appendName(buffer[:0], p.number(record))
 	return name[:len(name):len(name)], p.tie(record), name[len(name):]
 }
 
-// Tie is the number that a name was added with.
+// Tie returns the tie that is stored with a name.
 func (r *records) Tie(handle uint32) int64 {
 	p, record := r.locate(handle)
 	return p.tie(record)
 }
 
-// Retie changes a tie in place, unless that needs another form.
-func (r *records) Retie(handle uint32, tie int64) (done bool) {
+// SetTie changes a tie in place, and reports whether it could. It cannot if the record's format has
+// no room for the tie.
+func (r *records) SetTie(handle uint32, tie int64) (done bool) {
 	p, record := r.locate(handle)
 	if p.hasTie() {
 		binary.LittleEndian.PutUint64(record[wordBytes:], uint64(tie))
@@ -122,14 +128,14 @@ func (r *records) Compare(a, b uint32) int {
 	}
 	switch {
 	case pageA.digits == 0 || pageB.digits == 0 || pageA.prefix != pageB.prefix:
-		var spaceA, spaceB [MaxNumberedBytes]byte
-		nameA, _, _ := r.Spell(a, spaceA[:])
-		nameB, _, _ := r.Spell(b, spaceB[:])
+		var bufferA, bufferB [MaxNumberedBytes]byte
+		nameA, _, _ := r.DecodeName(a, bufferA[:])
+		nameB, _, _ := r.DecodeName(b, bufferB[:])
 		return bytes.Compare(nameA, nameB)
 	case pageA.digits == pageB.digits:
 		return cmp.Compare(pageA.number(recordA), pageB.number(recordB))
 	}
-	// Padded with zeros on the right, numbers sort as their digits do.
+	// When numbers are padded with zeros on the right, they sort in the same order as their digits.
 	paddedA := pageA.number(recordA) * powersOfTen[maxDigits-pageA.digits]
 	paddedB := pageB.number(recordB) * powersOfTen[maxDigits-pageB.digits]
 	return cmp.Or(cmp.Compare(paddedA, paddedB), pageA.digits-pageB.digits)

@@ -25,10 +25,10 @@ func TestMapMatchesABuiltInMap(t *testing.T) {
 		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 		model := map[string]int{}
 
-		// One scan is always under way. It owes a visit to the names that were
-		// there when it began and have stayed.
+		// One scan is always in progress. It must visit every name that was present when it began
+		// and has not been deleted since.
 		var cursor uint64
-		owed, visited := map[string]int{}, map[string]bool{}
+		unvisited, visited := map[string]int{}, map[string]bool{}
 		t.Repeat(map[string]func(*rapid.T){
 			"put": func(t *rapid.T) {
 				for range rapid.IntRange(1, 400).Draw(t, "n") {
@@ -41,7 +41,7 @@ func TestMapMatchesABuiltInMap(t *testing.T) {
 				for _, n := range random.Perm(1000)[:rapid.IntRange(1, 1000).Draw(t, "n")] {
 					m.Delete([]byte(nameOf(n)))
 					delete(model, nameOf(n))
-					delete(owed, nameOf(n))
+					delete(unvisited, nameOf(n))
 				}
 			},
 			"scan": func(t *rapid.T) {
@@ -51,13 +51,13 @@ func TestMapMatchesABuiltInMap(t *testing.T) {
 							t.Fatalf("wrong visit to %q", name)
 						}
 						visited[string(name)] = true
-						delete(owed, string(name))
+						delete(unvisited, string(name))
 					})
 					if cursor == 0 {
-						if len(owed) > 0 {
-							t.Fatalf("the scan missed %d names", len(owed))
+						if len(unvisited) > 0 {
+							t.Fatalf("the scan missed %d names", len(unvisited))
 						}
-						owed, visited = maps.Clone(model), map[string]bool{}
+						unvisited, visited = maps.Clone(model), map[string]bool{}
 					}
 				}
 			},

@@ -8,7 +8,7 @@ import (
 	"rankd/skiplist/slab"
 )
 
-// A handle is a page number and a slot.
+// A handle consists of a page number in the high bits and a slot in the low bits.
 const (
 	slotBits = 20
 	pageLen  = 1 << slotBits
@@ -16,19 +16,19 @@ const (
 )
 
 type page struct {
-	data      slab.Buffer[byte]
-	form      // zero when the page is not in use
-	longNames [][]byte
+	data         slab.Buffer[byte]
+	recordFormat // zero when the page is not in use
+	longNames    [][]byte
 }
 
-// class lists the pages of one form. All but the last are full.
+// class lists the pages of one record format. All but the last are full.
 type class struct {
-	form
+	recordFormat
 	pages []uint32
 }
 
-// records has no holes: the last record of a form takes the place of one that
-// is removed. Memory therefore follows the number of names exactly.
+// records stores the records of a table densely. When a record is removed, the last record of the
+// same format takes its place. Memory use therefore follows the number of names exactly.
 type records struct {
 	pages                    []page
 	classes                  []class
@@ -45,7 +45,7 @@ func (r *records) record(handle uint32) []byte {
 	return record
 }
 
-// Name returns the name that a handle stands for, valid until the table changes.
+// Name returns the name of a handle. The slice is valid until the table changes.
 func (r *records) Name(handle uint32) []byte {
 	p, record := r.locate(handle)
 	if length := int(record[p.nameAt]); length != longName {
@@ -60,7 +60,7 @@ func (r *records) NameBytes() int { return r.nameBytes }
 // LongNameBytes is the length from which a name is kept outside its record.
 const LongNameBytes = longName
 
-// LongNamesBytes is the total length of those names.
+// LongNamesBytes is the total length of the names that are kept outside their records.
 func (r *records) LongNamesBytes() int { return r.longNameBytes }
 
 // Word returns the 32 bits that the owner keeps beside a name.
@@ -76,25 +76,26 @@ func (r *records) Prefetch(handles ...uint32) {
 	}
 }
 
-func (r *records) class(f form) *class {
+func (r *records) class(f recordFormat) *class {
 	for i := range r.classes {
-		if c := &r.classes[i]; c.stride == f.stride && c.form == f {
+		if c := &r.classes[i]; c.stride == f.stride && c.recordFormat == f {
 			return c
 		}
 	}
-	r.classes = append(r.classes, class{form: f})
+	r.classes = append(r.classes, class{recordFormat: f})
 	return &r.classes[len(r.classes)-1]
 }
 
-func (r *records) newPage(f form) uint32 {
+func (r *records) newPage(f recordFormat) uint32 {
 	number := slices.IndexFunc(r.pages, func(p page) bool { return p.stride == 0 })
 	if number < 0 {
-		if number = len(r.pages); number == maxPages {
-			panic("names: out of handles") // MaxLen keeps clear of this.
+		number = len(r.pages)
+		if number == maxPages {
+			panic("names: out of handles") // Callers prevent this by staying within MaxLen.
 		}
 		r.pages = append(r.pages, page{})
 	}
-	r.pages[number].form = f
+	r.pages[number].recordFormat = f
 	return uint32(number)
 }
 
@@ -102,24 +103,25 @@ func (p *page) len() int { return len(p.data.Items) / max(p.stride, 1) }
 
 func (p *page) resize(n int) { p.data.Resize(n*p.stride, pageLen*p.stride) }
 
-// addRecord leaves it to the caller to fill in the name.
+// addRecord appends a record to a class. The caller must fill in the name.
 func (r *records) addRecord(c *class, nameLen int, tie int64) (handle uint32, record []byte) {
 	if n := len(c.pages); n == 0 || r.pages[c.pages[n-1]].len() == pageLen {
-		c.pages = append(c.pages, r.newPage(c.form))
+		c.pages = append(c.pages, r.newPage(c.recordFormat))
 	}
 	number := c.pages[len(c.pages)-1]
 	p := &r.pages[number]
 	handle = number<<slotBits | uint32(p.len())
 	p.resize(p.len() + 1)
 	r.SetWord(handle, 0)
-	r.Retie(handle, tie)
+	r.SetTie(handle, tie)
 	r.nameBytes += nameLen
 	return handle, r.record(handle)
 }
 
 func (r *records) add(name []byte, tie int64) uint32 {
-	handle, record := r.addRecord(r.class(plainForm(len(name), tie)), len(name), tie)
-	if p := &r.pages[handle>>slotBits]; len(name) >= longName {
+	handle, record := r.addRecord(r.class(plainFormat(len(name), tie)), len(name), tie)
+	p := &r.pages[handle>>slotBits]
+	if len(name) >= longName {
 		record[p.nameAt] = longName
 		p.longNames = append(p.longNames, chunked.Clone(name))
 		r.longNameBytes += len(name)
@@ -130,14 +132,15 @@ func (r *records) add(name []byte, tie int64) uint32 {
 	return handle
 }
 
-// remove frees a record and returns the former handle of the record that now
-// takes its place. That is handle itself if nothing had to move.
+// remove frees a record, and returns the former handle of the record that takes its place. If no
+// record had to move, it returns handle itself.
 func (r *records) remove(handle uint32) (moved uint32) {
 	hole := &r.pages[handle>>slotBits]
-	if r.nameBytes -= len(hole.prefix) + hole.digits; hole.digits == 0 {
+	r.nameBytes -= len(hole.prefix) + hole.digits
+	if hole.digits == 0 {
 		r.nameBytes -= len(r.Name(handle))
 	}
-	c := r.class(hole.form)
+	c := r.class(hole.recordFormat)
 	number := c.pages[len(c.pages)-1]
 	last := &r.pages[number]
 	slot := last.len() - 1

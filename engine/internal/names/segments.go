@@ -6,15 +6,15 @@ import (
 	"rankd/skiplist/slab"
 )
 
-// segment is a run of buckets for all hashes that start with the same bits.
+// segment is a range of buckets that holds all hashes that start with the same bits.
 type segment struct {
-	prefix uint64 // those bits, at the top of the word
-	depth  uint8  // how many they are
+	prefix uint64 // the shared bits, at the top of the word
+	depth  uint8  // the number of shared bits
 	length int
 }
 
-// segmentRef repeats a segment's depth beside its number, which saves a lookup
-// the miss on Table.segments.
+// segmentRef packs a segment's number together with a copy of its depth. The copy saves each lookup
+// a cache miss on Table.segments.
 type segmentRef uint32
 
 const refDepthBits = 6
@@ -27,7 +27,8 @@ func (t *Table) segmentOf(hash uint64) segmentRef { return t.directory[hash>>(64
 
 func (t *Table) segmentCapacity() int { return bucketLen << t.bucketBits * 7 / 8 }
 
-// Reserve grows an empty table for n names at once. Growing as they come would read each again, twice.
+// Reserve grows an empty table so that it can hold n names. If the table grew as the names arrived,
+// rehashing would read each name twice more.
 func (t *Table) Reserve(n int) {
 	for len(t.segments)*t.segmentCapacity() < n {
 		for _, s := range slices.Clone(t.segments) {
@@ -36,14 +37,16 @@ func (t *Table) Reserve(n int) {
 	}
 }
 
-// Index makes stored names findable. Their words may be changed meanwhile, but
-// Store must not run: it moves the records that a growing index reads.
+// Index adds names that Store has stored to the index, so that Find can find them. Another
+// goroutine may change their words during the call. It must not call Store, which moves the records
+// that a growing index reads.
 func (t *Table) Index(handles []uint32, hashes []uint64) {
 	const batchLen = 64
 	for batch := range slices.Chunk(hashes, batchLen) {
-		// Misses overlap only if little comes between them.
+		// The prefetches have their own loop, because misses overlap only if few instructions
+		// separate them.
 		for _, hash := range batch {
-			at := t.home(hash)
+			at := t.homeBucket(hash)
 			slab.Prefetch(t.buckets.At(at))
 			slab.Prefetch(&t.segments[at>>t.bucketBits])
 		}
@@ -66,27 +69,28 @@ func (t *Table) grow(hash uint64) {
 		t.setDepth(t.depth + 1)
 	}
 	t.segments[number].depth++
-	twin := t.segments[number]
-	twin.prefix |= 1 << (64 - twin.depth)
-	twinNumber := uint32(len(t.segments))
-	t.segments = append(t.segments, twin)
+	buddy := t.segments[number]
+	buddy.prefix |= 1 << (64 - buddy.depth)
+	buddyNumber := uint32(len(t.segments))
+	t.segments = append(t.segments, buddy)
 	t.buckets.Resize(len(t.segments) << t.bucketBits)
-	t.clear(twinNumber)
-	t.publish(number)
-	t.publish(twinNumber)
+	t.clear(buddyNumber)
+	t.updateDirectory(number)
+	t.updateDirectory(buddyNumber)
 	t.placeAll(handles)
 }
 
-// shrink merges the segment of a hash with its twin while both are sparse.
+// shrink merges the segment of a hash with its buddy for as long as both are sparse. The buddy is
+// the segment whose prefix differs only in the last bit.
 func (t *Table) shrink(hash uint64) {
 	for t.depth > 0 {
 		number := t.segmentOf(hash).number()
 		s := t.segments[number]
-		twinNumber := t.segmentOf(s.prefix ^ 1<<(64-s.depth)).number()
-		if twin := t.segments[twinNumber]; twin.depth != s.depth || s.length+twin.length > t.segmentCapacity()/2 {
+		buddyNumber := t.segmentOf(s.prefix ^ 1<<(64-s.depth)).number()
+		if buddy := t.segments[buddyNumber]; buddy.depth != s.depth || s.length+buddy.length > t.segmentCapacity()/2 {
 			return
 		}
-		t.merge(min(number, twinNumber), max(number, twinNumber))
+		t.merge(min(number, buddyNumber), max(number, buddyNumber))
 	}
 	if t.bucketBits > 0 && t.length < t.segmentCapacity()/4 {
 		t.resizeOnlySegment(t.bucketBits-1, t.drain(0, nil))
@@ -98,7 +102,7 @@ func (t *Table) merge(kept, dropped uint32) {
 	s := &t.segments[kept]
 	s.prefix &^= 1 << (64 - s.depth)
 	s.depth--
-	t.publish(kept)
+	t.updateDirectory(kept)
 
 	// The last segment fills the hole, so that its memory can be returned.
 	last := uint32(len(t.segments) - 1)
@@ -107,7 +111,7 @@ func (t *Table) merge(kept, dropped uint32) {
 		for i := range uint32(1) << t.bucketBits {
 			*t.buckets.At(dropped<<t.bucketBits | i) = *t.buckets.At(last<<t.bucketBits | i)
 		}
-		t.publish(dropped)
+		t.updateDirectory(dropped)
 	}
 	t.segments = t.segments[:last]
 	t.buckets.Resize(len(t.segments) << t.bucketBits)
@@ -132,8 +136,8 @@ func (t *Table) setDepth(depth uint8) {
 	t.directory, t.depth = directory, depth
 }
 
-// publish points the directory at a segment for all of its hashes.
-func (t *Table) publish(number uint32) {
+// updateDirectory points the directory at a segment for all hashes that have the segment's prefix.
+func (t *Table) updateDirectory(number uint32) {
 	s := t.segments[number]
 	refs := t.directory[s.prefix>>(64-t.depth):][:1<<(t.depth-s.depth)]
 	for i := range refs {
@@ -141,7 +145,7 @@ func (t *Table) publish(number uint32) {
 	}
 }
 
-// drain empties a segment, appending its handles.
+// drain empties a segment, and appends its handles to handles.
 func (t *Table) drain(number uint32, handles []uint32) []uint32 {
 	handles = slices.Grow(handles, t.segments[number].length)
 	for i := range uint32(1) << t.bucketBits {
@@ -161,8 +165,8 @@ func (t *Table) clear(number uint32) {
 	t.segments[number].length = 0
 }
 
-// placeAll hashes names again, since the index keeps only a byte of each hash.
-// Loading their records ahead overlaps the cache misses.
+// placeAll inserts handles into their buckets. It has to hash the names again, since the index
+// keeps only one byte of each hash. It prefetches the records so that the cache misses overlap.
 func (t *Table) placeAll(handles []uint32) {
 	const ahead = 24
 	for i, handle := range handles {

@@ -2,16 +2,17 @@ package names
 
 import "iter"
 
-// Store keeps byte strings as a Table does, but with no index, so they may repeat.
+// Store keeps byte strings in the same way as a Table, but has no index, so it may hold duplicates.
 type Store struct{ records }
 
 // Add stores a string. Its word starts at zero.
 func (s *Store) Add(data []byte) (handle uint32) { return s.add(data, 0) }
 
-// Remove deletes a string. Its result is that of Table.Remove.
+// Remove deletes a string. Another string may take over its handle, as in Table.Remove.
 func (s *Store) Remove(handle uint32) (moved uint32) { return s.remove(handle) }
 
-// Overwrite replaces a string in place if the new one is as long, and reports whether it did.
+// Overwrite replaces a string in place if the new one has the same length, and reports whether it
+// did.
 func (s *Store) Overwrite(handle uint32, data []byte) bool {
 	old := s.Name(handle)
 	return len(old) == len(data) && copy(old, data) == len(old)
@@ -23,7 +24,7 @@ func (s *Store) SizeBytes() int { return s.sizeBytes() }
 // Release empties the store and returns its memory.
 func (s *Store) Release() { s.release() }
 
-// Handles yields every handle, in no set order.
+// Handles yields every handle, in no particular order.
 func (r *records) Handles() iter.Seq[uint32] {
 	return func(yield func(uint32) bool) {
 		for number := range r.pages {

@@ -1,12 +1,13 @@
-// Package names stores sets of byte strings compactly: the members of a large
-// board and the keys of a database. Each name has a 32-bit handle.
+// Package names stores sets of byte strings compactly, such as the members of a large board and the
+// keys of a database. Each name has a 32-bit handle, and a 32-bit word that the table's owner may
+// use as it likes.
 //
-// The index is open addressing in segments chosen by the top bits of the hash
-// (extendible hashing). It grows and shrinks a segment at a time, so it never
-// pauses, and hash order survives both, which gives Scan its guarantee.
+// The index uses extendible hashing: the top bits of a hash choose a segment, and each segment uses
+// open addressing. The index grows and shrinks one segment at a time, so it never causes a long
+// pause. Resizing preserves the order of hashes, which is what Scan relies on.
 //
-// Hashes are seeded at random against crafted collisions. Nothing that is
-// stored may depend on handles or on the order of a scan.
+// Hashes have a random seed, so that clients cannot craft collisions. Stored data must therefore
+// not depend on handles or on the order of a scan.
 package names
 
 import (
@@ -23,16 +24,18 @@ type Table struct {
 	records
 	seed    maphash.Seed
 	buckets slab.Array[bucket]
-	// directory maps the top bits of a hash to a segment; depth bits are used.
+	// directory maps the top depth bits of a hash to a segment.
 	directory []segmentRef
 	depth     uint8
 	segments  []segment
-	// bucketBits sizes every segment. It is below maxBucketBits only while
-	// there is a single one.
+	// Every segment has 1<<bucketBits buckets. bucketBits is below maxBucketBits only while the
+	// table has a single segment.
 	bucketBits    uint8
 	maxBucketBits uint8
 	length        int
-	sightings     *[16]uint64 // of patterns that have no form yet; nil unless it is a member table
+	// recentPatterns holds the hashes of recently seen patterns that have no format yet. It is nil
+	// unless this is a member table.
+	recentPatterns *[16]uint64
 }
 
 // NewTable makes a table whose segments have 1<<segmentBits buckets. Release
@@ -58,21 +61,21 @@ func (t *Table) Len() int { return t.length }
 // SizeBytes is the memory that the table holds.
 func (t *Table) SizeBytes() int { return t.sizeBytes() + t.buckets.SizeBytes() }
 
-// home is the first bucket to try for a hash.
-func (t *Table) home(hash uint64) uint32 {
+// homeBucket returns the first bucket to probe for a hash.
+func (t *Table) homeBucket(hash uint64) uint32 {
 	ref := t.segmentOf(hash)
 	return ref.number()<<t.bucketBits | uint32(hash<<ref.depth()>>(64-t.bucketBits))
 }
 
-// following is the next bucket to try, wrapping round within the segment.
-func (t *Table) following(at uint32) uint32 {
+// nextBucket returns the next bucket to probe. It wraps around within the segment.
+func (t *Table) nextBucket(at uint32) uint32 {
 	mask := uint32(1)<<t.bucketBits - 1
 	return at&^mask | (at+1)&mask
 }
 
 // Find looks a name up.
 func (t *Table) Find(name []byte, hash uint64) (handle uint32, found bool) {
-	home := t.home(hash)
+	home := t.homeBucket(hash)
 	for at := home; ; {
 		b := t.buckets.At(at)
 		for slots := b.match(tagOf(hash)); slots != 0; slots = slots.rest() {
@@ -80,18 +83,20 @@ func (t *Table) Find(name []byte, hash uint64) (handle uint32, found bool) {
 				return handle, true
 			}
 		}
-		if at = t.following(at); b.overflow == 0 || at == home {
+		at = t.nextBucket(at)
+		if b.overflow == 0 || at == home {
 			return 0, false
 		}
 	}
 }
 
 // PrefetchBucket starts loading the part of the index that Find reads first.
-func (t *Table) PrefetchBucket(hash uint64) { slab.Prefetch(t.buckets.At(t.home(hash))) }
+func (t *Table) PrefetchBucket(hash uint64) { slab.Prefetch(t.buckets.At(t.homeBucket(hash))) }
 
-// Guess returns the handle that Find would most likely return, reading no record.
-func (t *Table) Guess(hash uint64) (handle uint32, found bool) {
-	at := t.home(hash)
+// LikelyHandle returns the handle that Find would most likely return. It compares only tags and
+// reads no record, so the result may be wrong.
+func (t *Table) LikelyHandle(hash uint64) (handle uint32, found bool) {
+	at := t.homeBucket(hash)
 	for range 2 {
 		b := t.buckets.At(at)
 		if slots := b.match(tagOf(hash)); slots != 0 {
@@ -100,7 +105,7 @@ func (t *Table) Guess(hash uint64) (handle uint32, found bool) {
 		if b.overflow == 0 {
 			break
 		}
-		at = t.following(at)
+		at = t.nextBucket(at)
 	}
 	return 0, false
 }
@@ -108,7 +113,8 @@ func (t *Table) Guess(hash uint64) (handle uint32, found bool) {
 // Add stores a name that is not in the table. Its word starts at zero.
 func (t *Table) Add(name []byte, hash uint64) (handle uint32) { return t.AddTied(name, hash, 0) }
 
-// AddTied is Add with a number that Compare goes by first. One that is not 0 takes 8 bytes.
+// AddTied is like Add, but also stores a tie, which Compare considers before the name. A tie other
+// than 0 takes 8 more bytes.
 func (t *Table) AddTied(name []byte, hash uint64, tie int64) (handle uint32) {
 	handle = t.Store(name, tie)
 	t.index(handle, hash)
@@ -124,9 +130,9 @@ func (t *Table) index(handle uint32, hash uint64) {
 }
 
 func (t *Table) place(handle uint32, hash uint64) {
-	at := t.home(hash)
+	at := t.homeBucket(hash)
 	t.segments[at>>t.bucketBits].length++
-	for ; ; at = t.following(at) {
+	for ; ; at = t.nextBucket(at) {
 		b := t.buckets.At(at)
 		if free := b.match(0); free != 0 {
 			b.tags[free.first()], b.handles[free.first()] = tagOf(hash), handle
@@ -136,18 +142,19 @@ func (t *Table) place(handle uint32, hash uint64) {
 	}
 }
 
-// Remove deletes a name. Another name may take over its handle: moved is that
-// name's former handle, or handle itself if there is none.
+// Remove deletes a name. Another name may take over its handle, in which case moved is that name's
+// former handle. Otherwise moved is handle itself.
 func (t *Table) Remove(handle uint32) (moved uint32) {
 	hash := t.HashOf(handle)
 	at, slot := t.slotOf(handle, hash)
 	t.buckets.At(at).tags[slot] = 0
-	for passed := t.home(hash); passed != at; passed = t.following(passed) {
+	for passed := t.homeBucket(hash); passed != at; passed = t.nextBucket(passed) {
 		t.buckets.At(passed).overflow--
 	}
 	t.segments[at>>t.bucketBits].length--
 	t.length--
-	if moved = t.remove(handle); moved != handle {
+	moved = t.remove(handle)
+	if moved != handle {
 		at, slot = t.slotOf(moved, t.HashOf(handle))
 		t.buckets.At(at).handles[slot] = handle
 	}
@@ -156,7 +163,7 @@ func (t *Table) Remove(handle uint32) (moved uint32) {
 }
 
 func (t *Table) slotOf(handle uint32, hash uint64) (at uint32, slot int) {
-	for at = t.home(hash); ; at = t.following(at) {
+	for at = t.homeBucket(hash); ; at = t.nextBucket(at) {
 		b := t.buckets.At(at)
 		for slots := b.match(tagOf(hash)); slots != 0; slots = slots.rest() {
 			if b.handles[slots.first()] == handle {
@@ -166,20 +173,22 @@ func (t *Table) slotOf(handle uint32, hash uint64) (at uint32, slot int) {
 	}
 }
 
-// cursorBits keeps cursors exact in clients that hold them in a double.
+// cursorBits limits the size of a cursor, so that it stays exact in clients that store it in a
+// double.
 const cursorBits = 48
 
 // IsBehind reports whether a scan that is at cursor has passed a hash.
 func IsBehind(hash, cursor uint64) bool { return hash>>(64-cursorBits) < cursor }
 
-// Scan visits a few names and returns the cursor to go on from; a scan starts
-// and ends at 0. A name that is present throughout is visited exactly once,
-// however the table changes between calls. visit must not change the table.
+// Scan visits a few names and returns the cursor for the next call. A scan starts with cursor 0 and
+// is complete when 0 is returned. It visits a name exactly once if that name is present for the
+// whole scan, however the table changes between calls. visit must not change the table.
 func (t *Table) Scan(cursor uint64, visit func(handle uint32)) (next uint64) {
-	// A cursor is a place in hash order. One call covers the rest of one home bucket.
+	// A cursor is a position in hash order. One call covers the remaining hashes of one home
+	// bucket.
 	low := cursor << (64 - cursorBits)
 	high := low | ^uint64(0)>>(t.segmentOf(low).depth()+t.bucketBits)
-	home := t.home(low)
+	home := t.homeBucket(low)
 	for at := home; ; {
 		b := t.buckets.At(at)
 		for slots := b.used(); slots != 0; slots = slots.rest() {
@@ -191,7 +200,8 @@ func (t *Table) Scan(cursor uint64, visit func(handle uint32)) (next uint64) {
 				visit(handle)
 			}
 		}
-		if at = t.following(at); b.overflow == 0 || at == home {
+		at = t.nextBucket(at)
+		if b.overflow == 0 || at == home {
 			return (high + 1) >> (64 - cursorBits)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 // LongMemberBytes is the length from which a member counts towards LongMembersBytes.
 const LongMemberBytes = names.LongNameBytes
 
-// Samples is how many members SampleMemberBytes looks at.
+// SampleLen is the number of members that SampleMemberBytes reads.
 const Samples = 1024
 
 // MembersBytes is the total length of the members.
@@ -20,7 +20,8 @@ func (b *Board) MembersBytes() int {
 	return b.packed.memberBytes()
 }
 
-// LongMembersBytes is the total length of the long members, which a sample can miss.
+// LongMembersBytes is the total length of the long members. It is tracked exactly because a sample
+// can miss them.
 func (b *Board) LongMembersBytes() int {
 	if b.sharded != nil {
 		return b.sharded.members.LongNamesBytes()
@@ -28,8 +29,8 @@ func (b *Board) LongMembersBytes() int {
 	return 0
 }
 
-// SampleMemberBytes estimates the total length of the members of ranks [from, to).
-// It is exact for up to Samples members.
+// SampleMemberBytes estimates the total length of the members of ranks [from, to). The result is
+// exact for up to SampleLen members.
 func (b *Board) SampleMemberBytes(from, to int) (total int) {
 	if to-from <= Samples {
 		for entry := range b.Range(from, to, false) {

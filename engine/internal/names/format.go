@@ -5,18 +5,20 @@ import (
 	"hash/maphash"
 )
 
-// Most boards name their members by a pattern, such as "user:000123" or a plain
-// number. A member table keeps each pattern once, and only the number in a record.
+// The members of most boards follow a pattern, such as "user:000123" or a plain number. A pattern
+// is a prefix and a number of digits. A member table stores each pattern once, and stores only the
+// number in each record.
 const (
-	maxDigits      = 19 // fit in 64 bits
+	maxDigits      = 19 // Any number of this many digits fits in 64 bits.
 	maxPrefixBytes = 64
 	maxPatterns    = 64
-	// MaxNumberedBytes is the longest name that is stored as a number.
+	// MaxNumberedBytes is the length of the longest name that is stored as a number.
 	MaxNumberedBytes = maxPrefixBytes + maxDigits
 )
 
-// A record is the owner's 4-byte word, then a tie if its form has one, then
-// either a length byte and the name, or a number of 4 or 8 bytes.
+// A record starts with a 4-byte word that belongs to the table's owner. A tie follows if the
+// record's format has one. The record ends with either a length byte and the name, or a number of 4
+// or 8 bytes.
 const (
 	wordBytes = 4
 	tieBytes  = 8
@@ -24,15 +26,15 @@ const (
 	longName = 255
 )
 
-// form is how some records are laid out. Those of one form share pages.
-type form struct {
+// recordFormat describes the layout of a record. Records of the same format share pages.
+type recordFormat struct {
 	stride, nameAt int
 	digits         int // 0 unless the name is stored as a number
 	prefix         string
 	patternHash    uint64
 }
 
-func (f *form) hasTie() bool { return f.nameAt > wordBytes }
+func (f *recordFormat) hasTie() bool { return f.nameAt > wordBytes }
 
 func nameOffset(tie int64) int {
 	if tie != 0 {
@@ -41,8 +43,9 @@ func nameOffset(tie int64) int {
 	return wordBytes
 }
 
-// plainForm rounds up just enough to keep the number of forms small.
-func plainForm(nameLen int, tie int64) form {
+// plainFormat returns the format for a name that is stored as bytes. It rounds the record size up
+// just enough to keep the number of formats small.
+func plainFormat(nameLen int, tie int64) recordFormat {
 	size := wordBytes + 1 + nameLen
 	switch {
 	case nameLen >= longName:
@@ -52,24 +55,24 @@ func plainForm(nameLen int, tie int64) form {
 	default:
 		size = (size + 7) &^ 7
 	}
-	return form{stride: size + nameOffset(tie) - wordBytes, nameAt: nameOffset(tie)}
+	return recordFormat{stride: size + nameOffset(tie) - wordBytes, nameAt: nameOffset(tie)}
 }
 
-func (f *form) number(record []byte) uint64 {
+func (f *recordFormat) number(record []byte) uint64 {
 	if f.stride-f.nameAt == 4 {
 		return uint64(binary.LittleEndian.Uint32(record[f.nameAt:]))
 	}
 	return binary.LittleEndian.Uint64(record[f.nameAt:])
 }
 
-func (f *form) tie(record []byte) int64 {
+func (f *recordFormat) tie(record []byte) int64 {
 	if !f.hasTie() {
 		return 0
 	}
 	return int64(binary.LittleEndian.Uint64(record[wordBytes:]))
 }
 
-func (f *form) appendName(text []byte, number uint64) []byte {
+func (f *recordFormat) appendName(text []byte, number uint64) []byte {
 	text = append(append(text, f.prefix...), "0000000000000000000"[:f.digits]...)
 	for at := len(text) - 1; number > 0; at, number = at-1, number/10 {
 		text[at] += byte(number % 10)
@@ -77,7 +80,8 @@ func (f *form) appendName(text []byte, number uint64) []byte {
 	return text
 }
 
-// splitNumber takes the digits off the end of a name. digits is 0 if it fits no pattern.
+// splitNumber splits a name into a prefix and the number at its end. digits is 0 if the name cannot
+// be stored as a number.
 func splitNumber(name []byte) (prefix []byte, digits int, number uint64) {
 	if len(name) > MaxNumberedBytes {
 		return name, 0, 0
@@ -99,7 +103,8 @@ func splitNumber(name []byte) (prefix []byte, digits int, number uint64) {
 	return name[:end], len(name) - end, number
 }
 
-// eightDigits reads them from one word, whose lowest byte is the first.
+// eightDigits parses eight decimal digits from one word, whose lowest byte is the first digit. It
+// reports whether all eight bytes are digits.
 func eightDigits(text uint64) (value uint64, ok bool) {
 	const ones = 0x0101010101010101
 	digits := text ^ '0'*ones
