@@ -1,8 +1,8 @@
-// Package dict is a Redis hash: fields with a value each.
+// Package dict implements a Redis hash, which maps fields to values.
 //
-// A small one is a packed run of bytes, in order of insertion. A large one is a
-// table in no set order, so nothing that is stored may depend on the order.
-// Slices that a dict returns are valid until it changes.
+// A small dict is packed into one byte slice, in order of insertion. A large dict is a hash table
+// with no defined order, so stored data must not depend on the order of fields. The slices that a
+// dict returns are valid until the dict changes.
 package dict
 
 import (
@@ -55,7 +55,8 @@ func (d *Dict) Set(field, value []byte) (added bool) {
 	return d.table.set(field, value)
 }
 
-// Outgrows reports whether Set would end the dict's small form.
+// Outgrows reports whether setting the field would convert the dict from the packed encoding to a
+// table.
 func (d *Dict) Outgrows(field, value []byte) bool {
 	if d.table != nil {
 		return false
@@ -81,7 +82,7 @@ func (d *Dict) Delete(field []byte) {
 	if d.table != nil {
 		d.table.remove(field)
 	} else if from, to, _ := d.packed.find(field); from < to {
-		d.packed.cut(from, to)
+		d.packed.remove(from, to)
 	}
 }
 
@@ -112,7 +113,8 @@ func (d *Dict) At(index int) (field, value []byte) {
 	return field, value
 }
 
-// Scan visits some pairs and returns the cursor to go on from; see names.Table.Scan.
+// Scan visits some pairs and returns the cursor for the next call. See names.Table.Scan for its
+// guarantees.
 func (d *Dict) Scan(cursor uint64, visit func(field, value []byte)) (next uint64) {
 	if d.table != nil {
 		return d.table.scan(cursor, visit)
@@ -132,7 +134,7 @@ func (d *Dict) Clone() *Dict {
 	return clone
 }
 
-// IsPacked reports whether the dict is still in its small form.
+// IsPacked reports whether the dict still uses the packed encoding.
 func (d *Dict) IsPacked() bool { return d.table == nil }
 
 // IsFrozen reports whether a Frozen view is reading the dict.
@@ -155,7 +157,8 @@ func (d *Dict) Release() {
 	d.packed, d.table = nil, nil
 }
 
-// Checkpoint returns a function that puts a packed dict back as it is now.
+// Checkpoint returns a function that restores the dict to its current state. The dict must be
+// packed.
 func (d *Dict) Checkpoint() (restore func()) {
 	saved := append(make(packed, 0, cap(d.packed)), d.packed...)
 	return func() {

@@ -13,12 +13,12 @@ import (
 	"rankd/engine/internal/board"
 )
 
-// subject is a dict beside the map that it should equal.
+// subject pairs a dict with the map that it should equal.
 type subject struct {
 	*Dict
 	t      *rapid.T
 	random *rand.Rand
-	fields int // how many there are to choose from
+	fields int // the number of different fields to choose from
 	model  map[string]string
 }
 
@@ -34,7 +34,8 @@ func drawSubject(t *rapid.T, packedLens ...int) *subject {
 	return s
 }
 
-// text is rarely at or past the longest that packs, and that fits a record.
+// text returns a random string. A few of the strings have a length near the limits of the packed
+// encoding and of a record.
 func (s *subject) text(choices int) string {
 	if s.random.IntN(150) == 0 {
 		return strings.Repeat("x", 254+s.random.IntN(3))
@@ -67,7 +68,7 @@ func (s *subject) change(times int) {
 	}
 }
 
-// collect returns a visitor that refuses repeats.
+// collect returns a visitor that fails the test if it sees a field twice.
 func (s *subject) collect(into map[string]string) func(field, value []byte) {
 	return func(field, value []byte) {
 		if _, seen := into[string(field)]; seen {
@@ -77,7 +78,7 @@ func (s *subject) collect(into map[string]string) func(field, value []byte) {
 	}
 }
 
-// check returns the fields in the order of All.
+// check compares d with the model, and returns the fields in the order of All.
 func (s *subject) check(d *Dict) (order []string) {
 	got := map[string]string{}
 	for field, value := range d.All() {
@@ -120,7 +121,8 @@ func TestSmallDictKeepsTheOrderOfInsertionUpToItsLimit(t *testing.T) {
 			t.Fatalf("field %d is %q", i, field)
 		}
 	}
-	if d.Set([]byte("more"), nil); d.IsPacked() || d.Len() != 256 {
+	d.Set([]byte("more"), nil)
+	if d.IsPacked() || d.Len() != 256 {
 		t.Errorf("one more left %d fields, packed %t", d.Len(), d.IsPacked())
 	}
 }
@@ -128,13 +130,15 @@ func TestSmallDictKeepsTheOrderOfInsertionUpToItsLimit(t *testing.T) {
 func TestCheckpointRestoresOrderAndSize(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := drawSubject(t, 20, 255)
-		if s.change(s.random.IntN(20)); !s.IsPacked() {
+		s.change(s.random.IntN(20))
+		if !s.IsPacked() {
 			return
 		}
 		model, order, sizeBytes, restore := maps.Clone(s.model), s.check(s.Dict), s.SizeBytes(), s.Checkpoint()
 		s.change(s.random.IntN(60))
 		restore()
-		if s.model = model; !slices.Equal(s.check(s.Dict), order) || s.SizeBytes() != sizeBytes {
+		s.model = model
+		if !slices.Equal(s.check(s.Dict), order) || s.SizeBytes() != sizeBytes {
 			t.Fatalf("got %q in %d bytes, want %q in %d", s.check(s.Dict), s.SizeBytes(), order, sizeBytes)
 		}
 		s.change(20)
@@ -153,7 +157,8 @@ func TestFrozenWalkSeesTheDictAtItsStart(t *testing.T) {
 			for changesLeft := 3 * s.fields; !frozen.Step(s.collect(got)); {
 				n := min(changesLeft, s.random.IntN(s.fields/4+2))
 				changesLeft -= n
-				if s.change(n); s.random.IntN(100) == 0 {
+				s.change(n)
+				if s.random.IntN(100) == 0 {
 					s.Release()
 					clear(s.model)
 				}

@@ -2,36 +2,36 @@ package dict
 
 import "rankd/engine/internal/names"
 
-// Frozen is a large dict as it was at one moment, read once and in short steps
-// while the dict goes on changing.
+// Frozen is a point-in-time view of a large dict. The caller reads it once, in short steps, while
+// the dict continues to change.
 //
-// A cursor passes over the fields in hash order. A field that first changes
-// ahead of it is noted, with its old value if it had one. The walk skips noted
-// fields, and ends with their old values.
+// A cursor moves over the fields in hash order. When a field ahead of the cursor changes for the
+// first time, the view records the field, and its old value if it had one. The walk skips the
+// recorded fields, and emits their old values at the end.
 type Frozen struct {
-	live   *table
-	saved  *table
-	added  *names.Table
-	cursor uint64
-	passed bool // the cursor is done with live, and has gone on to saved
+	live     *table
+	saved    *table
+	added    *names.Table
+	cursor   uint64
+	liveDone bool // The cursor has finished with live, and now scans saved.
 }
 
-// Freeze starts a view of a dict that is not packed. A dict has one at a time.
-// Its methods need the same exclusion as changes to the dict.
+// Freeze starts a view of a dict, which must not be packed. A dict can have only one view at a
+// time. The caller must hold the same lock for the view's methods as for changes to the dict.
 func (d *Dict) Freeze() *Frozen {
-	d.table.users.Add(1)
+	d.table.refCount.Add(1)
 	d.table.frozen = &Frozen{live: d.table, saved: newTable(d.layout.SegmentBits), added: names.NewTable(d.layout.SegmentBits)}
 	return d.table.frozen
 }
 
-func (f *Frozen) isNoted(field []byte) bool {
+func (f *Frozen) isRecorded(field []byte) bool {
 	_, added := f.added.Find(field, f.added.Hash(field))
 	_, saved := f.saved.get(field)
 	return added || saved
 }
 
-func (f *Frozen) noteChange(field []byte, hash uint64) {
-	if f.passed || names.IsBehind(hash, f.cursor) || f.isNoted(field) {
+func (f *Frozen) recordChange(field []byte, hash uint64) {
+	if f.liveDone || names.IsBehind(hash, f.cursor) || f.isRecorded(field) {
 		return
 	}
 	if value, found := f.live.get(field); found {
@@ -41,25 +41,26 @@ func (f *Frozen) noteChange(field []byte, hash uint64) {
 	}
 }
 
-// Step emits a few pairs, and reports whether the walk is over. Then the view
-// has let go of the dict.
+// Step emits a few pairs. It reports whether the walk is complete, in which case the view has
+// released the dict.
 func (f *Frozen) Step(emit func(field, value []byte)) (done bool) {
-	if !f.passed {
+	if !f.liveDone {
 		f.cursor = f.live.scan(f.cursor, func(field, value []byte) {
-			if !f.isNoted(field) {
+			if !f.isRecorded(field) {
 				emit(field, value)
 			}
 		})
-		f.passed = f.cursor == 0
+		f.liveDone = f.cursor == 0
 		return false
 	}
-	if f.cursor = f.saved.scan(f.cursor, emit); f.cursor == 0 {
+	f.cursor = f.saved.scan(f.cursor, emit)
+	if f.cursor == 0 {
 		f.Abandon()
 	}
 	return f.cursor == 0
 }
 
-// Abandon lets go of the dict early.
+// Abandon releases the dict before the walk is complete.
 func (f *Frozen) Abandon() {
 	f.live.frozen = nil
 	f.saved.release()

@@ -6,8 +6,8 @@ import (
 	"slices"
 )
 
-// packed is a small dict in one allocation: a count byte, then each field and
-// value behind a length byte. nil is empty.
+// packed is a small dict in one allocation. Its first byte is the number of fields. The fields and
+// values follow, each preceded by a length byte. A nil slice is an empty dict.
 type packed []byte
 
 const (
@@ -28,11 +28,13 @@ func (p packed) pairAt(offset int) (field, value []byte, next int) {
 	return p[offset+1 : middle], p[middle+1 : next], next
 }
 
-// find returns the bytes that a pair takes, or the empty range at the end.
+// find returns the range of bytes that a field and its value occupy. If the field is absent, it
+// returns the empty range at the end.
 func (p packed) find(field []byte) (from, to int, value []byte) {
 	for from = packedHeaderBytes; from < len(p); from = to {
 		var other []byte
-		if other, value, to = p.pairAt(from); bytes.Equal(other, field) {
+		other, value, to = p.pairAt(from)
+		if bytes.Equal(other, field) {
 			return from, to, value
 		}
 	}
@@ -42,7 +44,8 @@ func (p packed) find(field []byte) (from, to int, value []byte) {
 func (p packed) walk(yield func(field, value []byte) bool) {
 	for offset := packedHeaderBytes; offset < len(p); {
 		field, value, next := p.pairAt(offset)
-		if offset = next; !yield(field, value) {
+		offset = next
+		if !yield(field, value) {
 			return
 		}
 	}
@@ -51,7 +54,8 @@ func (p packed) walk(yield func(field, value []byte) bool) {
 func (p *packed) replace(from, to int, field, value []byte) {
 	oldLen, pairBytes := max(len(*p), packedHeaderBytes), 2+len(field)+len(value)
 	newLen := oldLen - (to - from) + pairBytes
-	if newLen > cap(*p) { // No doubling: there may be millions of dicts.
+	// The capacity does not double, because there may be millions of dicts.
+	if newLen > cap(*p) {
 		*p = append(slices.Grow(packed(nil), newLen), *p...)
 	}
 	data := (*p)[:max(oldLen, newLen)]
@@ -65,9 +69,10 @@ func (p *packed) replace(from, to int, field, value []byte) {
 	*p = data[:newLen]
 }
 
-func (p *packed) cut(from, to int) {
+func (p *packed) remove(from, to int) {
 	data := slices.Delete(*p, from, to)
-	if data[0]--; len(data) < cap(data)/4 {
+	data[0]--
+	if len(data) < cap(data)/4 {
 		data = slices.Clone(data)
 	}
 	*p = data

@@ -6,23 +6,23 @@ import (
 	"rankd/engine/internal/names"
 )
 
-// table is a large dict. The word of a field is the handle of its value, and the
-// other way round, so that either can be told when the other moves.
+// table is a large dict. The word of a field holds the handle of its value, and the word of a value
+// holds the handle of its field. When either record moves, the other can therefore be updated.
 type table struct {
-	fields *names.Table
-	values names.Store
-	frozen *Frozen
-	users  atomic.Int32 // the dict and its view; either may let go first
+	fields   *names.Table
+	values   names.Store
+	frozen   *Frozen
+	refCount atomic.Int32 // counts the dict and its Frozen view, either of which may be released first
 }
 
 func newTable(segmentBits uint8) *table {
 	t := &table{fields: names.NewTable(segmentBits)}
-	t.users.Store(1)
+	t.refCount.Store(1)
 	return t
 }
 
 func (t *table) release() {
-	if t.users.Add(-1) == 0 {
+	if t.refCount.Add(-1) == 0 {
 		t.fields.Release()
 		t.values.Release()
 	}
@@ -44,10 +44,12 @@ func (t *table) scan(cursor uint64, visit func(field, value []byte)) (next uint6
 	return t.fields.Scan(cursor, func(handle uint32) { visit(t.pair(handle)) })
 }
 
-// findToChange must come before any change to a field.
+// findToChange looks a field up, and lets a Frozen view save it first. It must be called before any
+// change to a field.
 func (t *table) findToChange(field []byte) (handle uint32, hash uint64, found bool) {
-	if hash = t.fields.Hash(field); t.frozen != nil {
-		t.frozen.noteChange(field, hash)
+	hash = t.fields.Hash(field)
+	if t.frozen != nil {
+		t.frozen.recordChange(field, hash)
 	}
 	handle, found = t.fields.Find(field, hash)
 	return handle, hash, found
