@@ -1,31 +1,32 @@
 // Package glob matches bytes against the patterns of KEYS, SCAN and PSUBSCRIBE.
 //
-// The standard library's path.Match treats slashes and malformed classes
-// differently, and works on runes.
+// The standard library's path.Match is not suitable: it treats slashes and malformed classes
+// differently from Redis, and it works on runes.
 package glob
 
-// A matcher may take freeSteps, which is about a tenth of a second, and stepsPerByte
-// more for each byte of text. Ordinary patterns take one or two steps a byte.
+// A matcher has a budget of freeSteps, which take about a tenth of a second. Each byte of text adds
+// stepsPerByte to the budget. Ordinary patterns take one or two steps for each byte.
 const freeSteps, stepsPerByte = 32 << 20, 32
 
-// Match reports whether text fits pattern. It is false if a Matcher would give up.
+// Match reports whether text matches pattern. It returns false if a Matcher would give up on the
+// pattern.
 func Match(pattern, text []byte) bool {
 	m := Matcher{Pattern: pattern}
 	return m.Match(text)
 }
 
-// Matcher tries one pattern on many texts, in time proportional to their total length.
-// It gives up on a pattern that needs more.
+// Matcher matches one pattern against many texts, in time proportional to their total length. It
+// gives up on a pattern that needs more time than that.
 type Matcher struct {
 	Pattern []byte
 
-	excessSteps int // the steps taken, less those that the texts have paid for
+	excessSteps int // the steps taken, minus the budget that the texts have added
 }
 
-// GaveUp reports whether the pattern has taken too long. From then on nothing matches.
+// GaveUp reports whether the pattern has used up its budget. Once it has, no text matches.
 func (m *Matcher) GaveUp() bool { return m.excessSteps > freeSteps }
 
-// Match reports whether text fits the pattern.
+// Match reports whether text matches the pattern.
 func (m *Matcher) Match(text []byte) bool {
 	const stepsPerText = 256
 	if m.GaveUp() {
@@ -34,14 +35,16 @@ func (m *Matcher) Match(text []byte) bool {
 	m.excessSteps -= stepsPerText + stepsPerByte*len(text)
 	matches, decided := m.backtrack(text, stepsPerText+4*len(text))
 	if !decided {
-		matches = m.matchRuns(text)
+		matches = m.matchSegments(text)
 	}
 	return matches && !m.GaveUp()
 }
 
-// backtrack is quickest for ordinary patterns, and quadratic for some. It stops after maxSteps.
+// backtrack is the fastest algorithm for ordinary patterns, but takes quadratic time for some
+// others. It stops after maxSteps, and then reports that the match is not decided.
 func (m *Matcher) backtrack(text []byte, maxSteps int) (matches, decided bool) {
-	// Only the latest star is ever retried: what an earlier one could take, it can too.
+	// Only the most recent star is ever retried, because it can consume any text that an earlier
+	// star could.
 	pattern, afterStar, starText := m.Pattern, -1, 0
 	p, t, steps := 0, 0, 0
 	for t < len(text) && steps < maxSteps {
@@ -70,7 +73,7 @@ func (m *Matcher) backtrack(text []byte, maxSteps int) (matches, decided bool) {
 	return p == len(pattern), t == len(text)
 }
 
-// matchByte tries c against the element at pattern[p], and returns where the next one starts.
+// matchByte matches c against the element at pattern[p], and returns the index of the next element.
 func matchByte(pattern []byte, p int, c byte) (next int, ok bool) {
 	switch {
 	case p == len(pattern):
@@ -85,7 +88,8 @@ func matchByte(pattern []byte, p int, c byte) (next int, ok bool) {
 	return p + 1, pattern[p] == c
 }
 
-// matchClass lets the end of the pattern close a class, as Redis does.
+// matchClass matches c against a class such as [a-z]. As in Redis, the end of the pattern closes an
+// unterminated class.
 func matchClass(pattern []byte, p int, c byte) (next int, ok bool) {
 	negated := p < len(pattern) && pattern[p] == '^'
 	if negated {

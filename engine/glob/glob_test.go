@@ -37,9 +37,11 @@ func TestBothAlgorithmsAgree(t *testing.T) {
 		m := Matcher{Pattern: draw([]string{"a", "b", "*", "*", "?", "[ab]", "[^a]", `\*`, "[", `\`}, 7)}
 		text := draw([]string{"a", "a", "b", "*"}, 9)
 		want, _ := m.backtrack(text, math.MaxInt)
-		if got := m.matchRuns(text); got != want {
+		got := m.matchSegments(text)
+		if got != want {
 			t.Fatalf("%q on %q: got %v", m.Pattern, text, got)
-		} else if got {
+		}
+		if got {
 			matches++
 		}
 	}
