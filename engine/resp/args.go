@@ -5,7 +5,8 @@ import (
 	"rankd/engine/internal/number"
 )
 
-// Is reports whether arg is a keyword, given in lower case, in any case.
+// Is reports whether arg equals keyword, ignoring the case of arg. The keyword must be in lower
+// case.
 func Is(arg []byte, keyword string) bool {
 	if len(arg) != len(keyword) {
 		return false
@@ -18,7 +19,8 @@ func Is(arg []byte, keyword string) bool {
 	return true
 }
 
-// Lower folds ASCII only. Unicode folding would take the Kelvin sign for a K.
+// Lower converts an ASCII letter to lower case. Unicode case folding would be wrong here, because
+// it treats the Kelvin sign as a K.
 func Lower(c byte) byte {
 	if 'A' <= c && c <= 'Z' {
 		return c + 'a' - 'A'
@@ -26,11 +28,11 @@ func Lower(c byte) byte {
 	return c
 }
 
-// ParseInt reads an integer as Redis does: only in its shortest spelling.
+// ParseInt parses an integer as Redis does, which accepts only the canonical form.
 func ParseInt(arg []byte) (n int, ok bool) { return number.ParseInt(arg) }
 
-// Append is the built-in append for data that may be as large as a command or a reply.
-// It copies in pieces, since one long copy can stop the whole process.
+// Append is like the built-in append, for data that may be as large as a command or a reply. It
+// copies in pieces, since one long copy can stall the whole process.
 func Append(buffer, data []byte) []byte { return chunked.Append(buffer, data) }
 
 // CloneArgs copies a command in two allocations.
@@ -47,7 +49,7 @@ func CloneArgs(args [][]byte) [][]byte {
 	return clone
 }
 
-// ArgsBytes is the memory of a command's copy.
+// ArgsBytes returns the memory that a copy of a command takes.
 func ArgsBytes(args [][]byte) int {
 	const sliceBytes = 24
 	sizeBytes := len(args) * sliceBytes

@@ -14,30 +14,32 @@ import (
 type Writer struct {
 	Buffer []byte
 	RESP3  bool
-	// LimitBytes caps the buffer. A string that would pass it is dropped, and
-	// the reply under way must then be taken back with Rewind.
+	// LimitBytes is the maximum size of the buffer. The writer drops a string that would exceed it,
+	// and the caller must then remove the incomplete reply with Rewind.
 	LimitBytes int
-	// LimitMembers, unless 0, caps a range of a sorted set. It is for the commands to check.
+	// LimitMembers is the maximum number of members in a reply with a range of a sorted set, or 0
+	// for no limit. The commands enforce it, not the writer.
 	LimitMembers int
 
-	// Quota, unless nil, must allow the buffer to become large.
+	// If Quota is not nil, the writer asks it for permission before the buffer becomes large.
 	Quota Quota
 
 	overflowed, overQuota bool
 }
 
-// Quota is memory that a writer shares with others.
+// Quota is a memory budget that a writer shares with other writers.
 type Quota interface {
-	// Allows reports whether the writer's buffer may grow to a capacity of totalBytes.
-	// After a refusal it may be asked for less.
+	// Allows reports whether the writer's buffer may grow to a capacity of totalBytes. After a
+	// refusal, the writer may ask again for a smaller capacity.
 	Allows(totalBytes int) bool
 }
 
 const (
-	// unmeteredBytes spares small replies the call to their Quota.
+	// A buffer may grow to unmeteredBytes without asking its Quota, which saves small replies that
+	// call.
 	unmeteredBytes = 16 << 10
-	// framingBytes are left free after a string, so that the lengths and numbers
-	// around it do not grow the buffer behind the Quota's back.
+	// framingBytes of capacity are left free after a string, so that the lengths and numbers around
+	// it do not grow the buffer without asking the Quota.
 	framingBytes = 256
 )
 
@@ -47,8 +49,9 @@ func (w *Writer) OverQuota() bool { return w.overQuota }
 // Overflowed reports whether something was dropped since the last Rewind.
 func (w *Writer) Overflowed() bool { return w.overflowed }
 
-// Fits reports whether sizeBytes more would fit. If not, the writer has overflowed.
-// With a Quota it also sets the memory aside, so a large reply that is announced is never copied.
+// Fits reports whether sizeBytes more would fit in the buffer. If they would not, it marks the
+// writer as overflowed. If the writer has a Quota, Fits also allocates the memory, so a large reply
+// whose size is announced in advance is never copied.
 func (w *Writer) Fits(sizeBytes int) bool {
 	if sizeBytes > w.LimitBytes-len(w.Buffer) {
 		w.overflowed = true
@@ -58,7 +61,8 @@ func (w *Writer) Fits(sizeBytes int) bool {
 	return !w.overflowed
 }
 
-// grow takes smaller steps when the Quota is tight, but none so small that copying takes quadratic time.
+// grow enlarges the buffer to at least leastBytes. It tries smaller steps if the Quota refuses a
+// large one, but never a step so small that repeated copying would take quadratic time.
 func (w *Writer) grow(leastBytes int) {
 	if w.overflowed {
 		return
@@ -72,7 +76,7 @@ func (w *Writer) grow(leastBytes int) {
 	w.overflowed, w.overQuota = true, true
 }
 
-// Rewind takes back everything after the first n bytes.
+// Rewind discards everything after the first n bytes, and clears the overflow.
 func (w *Writer) Rewind(n int) { w.Buffer, w.overflowed, w.overQuota = w.Buffer[:n], false, false }
 
 // Raw appends a reply that is already encoded.
@@ -123,7 +127,10 @@ func (w *Writer) Text(text string) {
 func (w *Writer) Verbatim(text string) {
 	if !w.RESP3 {
 		w.Text(text)
-	} else if start := len(w.Buffer); w.Fits(len(text)) {
+		return
+	}
+	start := len(w.Buffer)
+	if w.Fits(len(text)) {
 		w.Buffer = redcon.AppendBulkString(w.Buffer, "txt:"+text)
 		w.Buffer[start] = '='
 	}
@@ -139,7 +146,7 @@ func (w *Writer) Score(score float64) {
 	w.Bulk(number.AppendScore(digits[:0], score))
 }
 
-// Decimal appends a double that is already written out.
+// Decimal appends a double that is already formatted as text.
 func (w *Writer) Decimal(text []byte) {
 	if w.RESP3 {
 		w.Buffer = append(append(append(w.Buffer, ','), text...), '\r', '\n')
@@ -148,10 +155,10 @@ func (w *Writer) Decimal(text []byte) {
 	}
 }
 
-// Null appends the absence of a string.
+// Null appends a null, which RESP2 sends as a null bulk string.
 func (w *Writer) Null() { w.null("$-1\r\n") }
 
-// NullArray appends the absence of an array.
+// NullArray appends a null, which RESP2 sends as a null array.
 func (w *Writer) NullArray() { w.null("*-1\r\n") }
 
 func (w *Writer) null(resp2 string) {
@@ -171,7 +178,7 @@ func (w *Writer) Set(n int) { w.aggregate('~', n, n) }
 // Map starts a map of n pairs, which RESP2 sends as a flat array.
 func (w *Writer) Map(n int) { w.aggregate('%', n, 2*n) }
 
-// Push starts an unrequested message of n items, which RESP2 sends as an array.
+// Push starts a push message of n items, which RESP2 sends as an array.
 func (w *Writer) Push(n int) { w.aggregate('>', n, n) }
 
 func (w *Writer) aggregate(marker byte, resp3Len, resp2Len int) {

@@ -1,14 +1,14 @@
 // Package chunked copies large slices a piece at a time.
 //
-// Go cannot preempt a goroutine inside one copy. The garbage collector has to stop every
-// goroutine, and the allocation before a large copy is just what starts it. Then the whole
-// process waits for the copy to end, Raft's heartbeats included.
+// Go cannot preempt a goroutine in the middle of one copy. The garbage collector has to stop every
+// goroutine, and the allocation before a large copy is likely to start a collection. The whole
+// process, including Raft's heartbeats, would then wait for the copy to end.
 package chunked
 
-// pieceLen items take about a millisecond, even if each page has to be faulted in.
+// Copying pieceLen items takes about a millisecond, even if each page has to be faulted in.
 const pieceLen = 256 << 10
 
-// Copy is the built-in copy for slices that do not overlap.
+// Copy is like the built-in copy. The slices must not overlap.
 func Copy[T any](to, from []T) {
 	for len(from) > 0 && len(to) > 0 {
 		n := copyPiece(to, from)
@@ -16,8 +16,8 @@ func Copy[T any](to, from []T) {
 	}
 }
 
-// A call that is not inlined checks for a pending preemption. A signal alone would
-// almost never arrive between two pieces.
+// copyPiece is not inlined, because a real call checks for a pending preemption. A preemption
+// signal alone would almost never arrive between two pieces.
 //
 //go:noinline
 func copyPiece[T any](to, from []T) int { return copy(to, from[:min(len(from), pieceLen)]) }
@@ -47,7 +47,7 @@ func Extend(data []byte, n int) []byte {
 	return data
 }
 
-// Append is the built-in append for slices that do not overlap.
+// Append is like the built-in append. The slices must not overlap.
 func Append(data, more []byte) []byte {
 	if len(data)+len(more) <= pieceLen {
 		return append(data, more...)
@@ -58,5 +58,5 @@ func Append(data, more []byte) []byte {
 	return data
 }
 
-// Clone is bytes.Clone, except that it never returns nil.
+// Clone is like bytes.Clone, except that it never returns nil.
 func Clone(data []byte) []byte { return Append([]byte{}, data) }

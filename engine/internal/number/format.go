@@ -6,11 +6,11 @@ import (
 	"strconv"
 )
 
-// MaxScoreBytes is enough for any score.
+// MaxScoreBytes is enough space to print any score.
 const MaxScoreBytes = 32
 
-// AppendScore prints the shortest digits that read back as score, in the
-// layout that Redis would choose for them.
+// AppendScore appends the shortest digits that parse back to score, in the notation that Redis
+// would choose for them.
 func AppendScore(text []byte, score float64) []byte {
 	switch {
 	case math.IsNaN(score):
@@ -25,11 +25,11 @@ func AppendScore(text []byte, score float64) []byte {
 		return strconv.AppendInt(text, int64(score), 10)
 	}
 
-	var space [MaxScoreBytes]byte
-	mantissa, exponentText, _ := bytes.Cut(strconv.AppendFloat(space[:0], score, 'e', -1, 64), []byte("e"))
+	var buffer [MaxScoreBytes]byte
+	mantissa, exponentText, _ := bytes.Cut(strconv.AppendFloat(buffer[:0], score, 'e', -1, 64), []byte("e"))
 	exponent, _ := strconv.Atoi(string(exponentText))
 	_, fraction, _ := bytes.Cut(mantissa, []byte("."))
-	// The score is its digits, read as a whole number, times ten to the scale.
+	// The score equals its digits, read as an integer, times ten to the power of scale.
 	scale := exponent - len(fraction)
 	if scale >= 0 && scale < 8 || scale < 0 && (scale > -7 || max(exponent, -exponent) < 4) {
 		return strconv.AppendFloat(text, score, 'f', -1, 64)

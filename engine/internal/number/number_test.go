@@ -31,7 +31,7 @@ func TestPrintedScoresReadBack(t *testing.T) {
 	})
 }
 
-func TestSpellings(t *testing.T) {
+func TestAcceptedNumberSyntax(t *testing.T) {
 	const refused = -1
 	for _, c := range []struct {
 		text                string

@@ -8,8 +8,8 @@ import (
 	"strconv"
 )
 
-// ParseInt reads an integer in its one canonical spelling: no plus sign, no
-// leading zeros, no spaces.
+// ParseInt parses an integer in its canonical form, which has no plus sign, no leading zeros and no
+// spaces.
 func ParseInt(text []byte) (n int, ok bool) {
 	const maxDigits = 19 // Atoi would copy a huge string just to refuse it.
 	digits := bytes.TrimPrefix(text, []byte("-"))
@@ -20,17 +20,17 @@ func ParseInt(text []byte) (n int, ok bool) {
 	return n, err == nil
 }
 
-// ParseScore reads a score. It refuses NaN, and what a double cannot hold.
+// ParseScore parses a score. It rejects NaN and any number that a double cannot hold.
 func ParseScore(text []byte) (score float64, ok bool) {
-	if score, ok := parseSmallWhole(text); ok {
+	if score, ok := parseSmallInteger(text); ok {
 		return score, true
 	}
 	score, err := parseLikeC(text)
 	return score, err == nil && !(score == 0 && hasNonZeroDigit(text))
 }
 
-// ParseBound reads one end of a score range. Unlike a score it may be empty,
-// start with spaces, or lie beyond what a double can hold.
+// ParseBound parses one end of a score range. Unlike a score, a bound may be empty, start with
+// spaces, or lie beyond the range of a double.
 func ParseBound(text []byte) (score float64, ok bool) {
 	if len(text) == 0 {
 		return 0, true
@@ -39,8 +39,8 @@ func ParseBound(text []byte) (score float64, ok bool) {
 	return score, err == nil || errors.Is(err, strconv.ErrRange)
 }
 
-// parseSmallWhole is the quick way for the scores that most boards hold.
-func parseSmallWhole(text []byte) (score float64, ok bool) {
+// parseSmallInteger is a fast path for the scores that most boards hold.
+func parseSmallInteger(text []byte) (score float64, ok bool) {
 	const maxExactDigits = 15
 	if len(text) == 0 || len(text) > maxExactDigits {
 		return 0, false
@@ -55,8 +55,8 @@ func parseSmallWhole(text []byte) (score float64, ok bool) {
 	return float64(n), true
 }
 
-// parseLikeC bridges two differences from strtod: Go takes underscores, and
-// wants an exponent on a hexadecimal number.
+// parseLikeC parses a float as strtod does. Go's parser differs in two ways: it accepts
+// underscores, and it requires an exponent on a hexadecimal number.
 func parseLikeC(text []byte) (float64, error) {
 	if bytes.IndexByte(text, '_') >= 0 {
 		return 0, strconv.ErrSyntax

@@ -6,17 +6,17 @@ import (
 	"hash/crc32"
 )
 
-// FrameChecker verifies the frames that are written to it, in pieces of any size.
-// Unlike a FrameReader it keeps no payload, so a damaged length costs no memory.
+// FrameChecker verifies the frames that are written to it, in pieces of any size. Unlike a
+// FrameReader it does not buffer the payload, so a damaged length cannot make it allocate memory.
 type FrameChecker struct {
 	header       [frameHeaderBytes]byte
 	headerLen    int    // how much of the header has arrived
-	missingBytes uint64 // of the payload, once the header is whole
-	checksum     uint32 // of the frame so far
+	missingBytes uint64 // how much of the payload is still to come, once the header is complete
+	checksum     uint32 // the checksum of the frame so far
 	offset       uint64 // where the frame starts
 }
 
-// Write fails if data ends a frame that is damaged. The checker is then of no more use.
+// Write fails if data completes a frame that is damaged. The checker must not be used after that.
 func (c *FrameChecker) Write(data []byte) (int, error) {
 	for rest := data; len(rest) > 0; {
 		if c.headerLen < frameHeaderBytes {

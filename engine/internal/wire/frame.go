@@ -9,8 +9,8 @@ import (
 	"io"
 )
 
-// A frame is an 8-byte length, a CRC-32C of that length and the payload, and
-// the payload. Numbers are little-endian.
+// A frame consists of an 8-byte length, a CRC-32C of that length and the payload, and then the
+// payload. Numbers are little-endian.
 const (
 	lengthBytes      = 8
 	frameHeaderBytes = lengthBytes + crc32.Size
@@ -44,7 +44,8 @@ type FrameReader struct {
 // NewFrameReader reads frames from source.
 func NewFrameReader(source io.Reader) *FrameReader { return &FrameReader{source: source} }
 
-// Next returns a verified payload, valid until the next call.
+// Next returns the next payload after verifying its checksum. The slice is valid until the next
+// call.
 func (f *FrameReader) Next() ([]byte, error) {
 	var header [frameHeaderBytes]byte
 	if _, err := io.ReadFull(f.source, header[:]); errors.Is(err, io.EOF) {
@@ -52,7 +53,7 @@ func (f *FrameReader) Next() ([]byte, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("the frame at byte %d cannot be read: %w", f.offset, err)
 	}
-	// The buffer grows with what arrives, so a damaged length reserves nothing.
+	// The buffer grows only as data arrives, so a damaged length cannot cause a huge allocation.
 	f.payload.Reset()
 	n, err := f.payload.ReadFrom(io.LimitReader(f.source, int64(binary.LittleEndian.Uint64(header[:]))))
 	if err != nil {

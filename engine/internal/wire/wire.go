@@ -1,4 +1,4 @@
-// Package wire holds the fields that log entries and snapshots are made of.
+// Package wire encodes and decodes the fields that log entries and snapshots are made of.
 package wire
 
 import (
@@ -20,7 +20,8 @@ func AppendBytes[T []byte | string](data []byte, field T) []byte {
 	return append(AppendInt(data, len(field)), field...)
 }
 
-// AppendValue is AppendBytes for a field that may be very large.
+// AppendValue is like AppendBytes, for a field that may be very large. It copies the field in
+// pieces.
 func AppendValue(data, field []byte) []byte {
 	return chunked.Append(AppendInt(data, len(field)), field)
 }
@@ -33,14 +34,14 @@ func AppendFlag(data []byte, set bool) []byte {
 	return append(data, 0)
 }
 
-// AppendWord appends eight bytes.
+// AppendUint64 appends a number as eight little-endian bytes.
 func AppendWord(data []byte, word uint64) []byte { return binary.LittleEndian.AppendUint64(data, word) }
 
 // AppendScore appends the eight bytes of a double.
 func AppendScore(data []byte, score float64) []byte { return AppendWord(data, math.Float64bits(score)) }
 
-// Reader takes fields off the front of Data. After a failure it is empty and
-// returns zeros, so a caller checks Err once.
+// Reader consumes fields from the front of Data. After a failure it is empty and returns zero
+// values, so a caller needs to check Err only once, at the end.
 type Reader struct {
 	Data []byte
 	Err  error
@@ -75,7 +76,7 @@ func (r *Reader) Flag() bool { return r.IntBelow(2) == 1 }
 // Bytes reads what AppendBytes wrote, without copying.
 func (r *Reader) Bytes() []byte { return r.take(r.Int()) }
 
-// Word reads what AppendWord wrote.
+// Uint64 reads what AppendUint64 wrote.
 func (r *Reader) Word() uint64 {
 	if field := r.take(8); field != nil {
 		return binary.LittleEndian.Uint64(field)
