@@ -14,13 +14,13 @@ const testKey = "board"
 
 var testArgs = []string{"3", ""}
 
-type hostFunc func(args [][]byte, resp3 bool, roomBytes int) ([]byte, int)
+type hostFunc func(args [][]byte, resp3 bool, remainingBytes int) ([]byte, int)
 
-func (f hostFunc) Call(args [][]byte, resp3 bool, roomBytes int) ([]byte, int) {
-	return f(args, resp3, roomBytes)
+func (f hostFunc) Call(args [][]byte, resp3 bool, remainingBytes int) ([]byte, int) {
+	return f(args, resp3, remainingBytes)
 }
 
-// cannedReplies are Redis's, in RESP2 and, if different, RESP3.
+// cannedReplies holds Redis's reply to each command in RESP2 and, if it is different, in RESP3.
 var cannedReplies = map[string][2]string{
 	"ping":                    {"+PONG\r\n"},
 	"get none":                {"$-1\r\n", "_\r\n"},
@@ -87,7 +87,8 @@ func evaluate(t *testing.T, runner *Runner, source string, resp3 bool) string {
 	call.Out.RESP3 = resp3
 	if err == nil {
 		var aborted bool
-		if aborted, err = runner.Run(context.Background(), call); aborted {
+		aborted, err = runner.Run(context.Background(), call)
+		if aborted {
 			t.Errorf("%s: aborted: %v", source, err)
 		}
 	}

@@ -126,7 +126,7 @@ func liveHeapBytes() int {
 	return int(stats.HeapAlloc)
 }
 
-// Each of these would keep alive, in the library, far more than it can reach.
+// With gopher-lua alone, each of these scripts would keep far more memory alive than it can reach.
 func TestUnreachableMemoryIsFreed(t *testing.T) {
 	for _, source := range []string{
 		"local t,x={},0.5 for i=1,1e5 do for j=1,32 do x=x+1 end t[i]=x end redis.call('look')",
@@ -154,9 +154,9 @@ func TestWhatTheHostHoldsCounts(t *testing.T) {
 	const heldBytes = testBudgetBytes / 8
 	call, calls := mustCompile(t, "for i=1,100 do redis.pcall('write') end"), 0
 	call.BudgetBytes = testBudgetBytes
-	call.Host = hostFunc(func(_ [][]byte, _ bool, roomBytes int) ([]byte, int) {
-		if want := testBudgetBytes - calls*heldBytes; roomBytes > want || roomBytes < want-heldBytes {
-			t.Errorf("call %d has room for %d bytes, want about %d", calls, roomBytes, want)
+	call.Host = hostFunc(func(_ [][]byte, _ bool, remainingBytes int) ([]byte, int) {
+		if want := testBudgetBytes - calls*heldBytes; remainingBytes > want || remainingBytes < want-heldBytes {
+			t.Errorf("call %d has room for %d bytes, want about %d", calls, remainingBytes, want)
 		}
 		calls++
 		return []byte("+OK\r\n"), heldBytes

@@ -1,9 +1,9 @@
 // Package script runs Lua scripts in a sandbox, as Redis's EVAL does. It knows
 // nothing of the keyspace: a Host runs each command.
 //
-// gopher-lua supplies the parser, the compiler and the instruction loop. Package
-// rewrite steers the source clear of their faults, package vm adds tables,
-// errors and limits, and packages stdlib and cjson hold the builtins.
+// gopher-lua supplies the parser, the compiler and the instruction loop. Package rewrite transforms
+// the source to avoid their bugs, package vm adds tables, errors and limits, and packages stdlib
+// and cjson hold the builtins.
 package script
 
 import (
@@ -39,9 +39,11 @@ func SHA(source []byte) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// Compile keeps no reference to source. Its error is the reply to send.
+// Compile compiles a script, and keeps no reference to source. Its error is the reply to send to
+// the client.
 func Compile(source []byte) (*Program, error) {
-	// One byte over the limit is enough to be refused.
+	// Copying one byte more than the limit is enough for the compiler to reject a source that is
+	// too long.
 	text := string(source[:min(len(source), MaxSourceBytes+1)])
 	program := &Program{HasShebang: strings.HasPrefix(text, "#!")}
 	if program.HasShebang {

@@ -11,8 +11,8 @@ import (
 	"rankd/engine/internal/script/vm"
 )
 
-// replyReader turns a command's reply into a Lua value. A malformed one is the
-// host's bug, and panics.
+// replyReader turns a command's reply into a Lua value. It panics on a malformed reply, which can
+// only be a bug in the host.
 type replyReader struct {
 	machine *vm.Machine
 	rest    []byte

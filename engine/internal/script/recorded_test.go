@@ -18,9 +18,9 @@ import (
 var recordFrom = flag.String("record", "",
 	"rewrite testdata with the replies of the Redis at this address, which must allow DEBUG")
 
-// TestRepliesMatchRedis replays testdata. There each script is a line, with ↵ for
-// a line break. After it come Redis 8.8's reply to a RESP2 client and, if it is
-// different, to a RESP3 one: quoted, and each after a tab.
+// TestRepliesMatchRedis replays the scripts in testdata. Each script is one line, in which ↵ stands
+// for a line break. The next line is Redis 8.8's reply to a RESP2 client. If the reply to a RESP3
+// client is different, it follows on another line. Each reply is quoted and starts with a tab.
 func TestRepliesMatchRedis(t *testing.T) {
 	paths, err := filepath.Glob("testdata/*.txt")
 	if err != nil || len(paths) == 0 {

@@ -22,9 +22,10 @@ type redisLibrary struct {
 	host  Host
 	resp3 bool
 
-	// A command's arguments, and the bytes that they point into, are reused.
-	args  [][]byte
-	space []byte
+	// These buffers hold a command's arguments and the bytes that they point into. They are reused
+	// from one command to the next.
+	args   [][]byte
+	buffer []byte
 }
 
 func (r *redisLibrary) table() *vm.Table {
@@ -61,10 +62,10 @@ func (r *redisLibrary) run(m *vm.Machine) (reply lua.LValue, failed bool) {
 	if !r.encodeArguments(m) {
 		return newError(m, "ERR Lua redis lib command arguments must be strings or integers"), true
 	}
-	encoded, heldBytes := r.host.Call(r.args, r.resp3, m.RoomBytes())
+	encoded, heldBytes := r.host.Call(r.args, r.resp3, m.RemainingBytes())
 	m.Pin(heldBytes)
 	m.Poll()
-	m.Building(func() { reply = (&replyReader{m, encoded}).read() })
+	m.HoldAllocations(func() { reply = (&replyReader{m, encoded}).read() })
 	return reply, encoded[0] == '-'
 }
 
@@ -80,32 +81,32 @@ func (r *redisLibrary) encodeArguments(m *vm.Machine) (ok bool) {
 			return false
 		}
 	}
-	if r.space == nil || sizeBytes > cap(r.space) {
-		const minSpaceBytes = 1024
-		m.Pin(max(0, sizeBytes-cap(r.space)))
-		r.space = make([]byte, 0, max(sizeBytes, minSpaceBytes))
+	if r.buffer == nil || sizeBytes > cap(r.buffer) {
+		const minBufferBytes = 1024
+		m.Pin(max(0, sizeBytes-cap(r.buffer)))
+		r.buffer = make([]byte, 0, max(sizeBytes, minBufferBytes))
 	}
-	space := r.space
+	buffer := r.buffer
 	r.args = r.args[:0]
 	for position := 1; position <= m.Count(); position++ {
-		start := len(space)
+		start := len(buffer)
 		if n, ok := m.Arg(position).(lua.LNumber); ok {
-			space = appendNumber(space, float64(n))
+			buffer = appendNumber(buffer, float64(n))
 		} else {
-			space = append(space, m.Text(position)...)
+			buffer = append(buffer, m.Text(position)...)
 		}
-		r.args = append(r.args, space[start:len(space):len(space)])
+		r.args = append(r.args, buffer[start:len(buffer):len(buffer)])
 	}
 	return true
 }
 
-// appendNumber keeps every digit, unlike tostring.
+// appendNumber formats a number as a command's argument. Unlike tostring, it keeps every digit.
 func appendNumber(text []byte, n float64) []byte {
 	if word, ok := numeral.NonFinite(n); ok {
 		return append(text, word...)
 	}
 	if n == 0 {
-		return append(text, '0') // whatever its sign
+		return append(text, '0') // Negative zero also prints as 0.
 	}
 	return number.AppendScore(text, n)
 }
@@ -154,7 +155,8 @@ func sha1Hex(m *vm.Machine) int {
 	return m.Return(m.Copy(SHA([]byte(text))))
 }
 
-// dropLog checks its arguments as Redis does, but scripts may not fill the log.
+// dropLog implements redis.log. It checks its arguments as Redis does, but discards the message, so
+// that scripts cannot fill the server's log.
 func dropLog(m *vm.Machine) int {
 	level, ok := vm.ToNumber(m.Arg(1))
 	switch {

@@ -14,23 +14,25 @@ import (
 	"rankd/engine/resp"
 )
 
-// DefaultBudgetBytes is the budget of an invocation that names none.
+// DefaultBudgetBytes is the memory budget of an invocation that does not set one.
 const DefaultBudgetBytes = 256 << 20
 
-// maxLifetimeBytes is how much a Lua state may allocate before it is replaced. An
-// idle one can keep some of that alive; a new one costs about a millisecond.
+// maxLifetimeBytes is how much a Lua state may allocate before it is replaced. An idle state can
+// keep some of that memory alive, and creating a new one takes about a millisecond.
 const maxLifetimeBytes = 32 << 20
 
-// ErrMemory aborts a script that passed its memory budget.
+// ErrMemory aborts a script that has exceeded its memory budget.
 var ErrMemory = vm.ErrMemory
 
 // Host runs a script's commands.
 type Host interface {
-	// Call runs one command and returns its encoded reply, errors included, which
-	// must stay valid until the next Call. args has at least one item, none of
-	// them nil, and is valid only during the call. roomBytes is what is left of
-	// the budget; heldBytes is what the call made the host keep until the script ends.
-	Call(args [][]byte, resp3 bool, roomBytes int) (reply []byte, heldBytes int)
+	// Call runs one command and returns its encoded reply, which may be an error reply. The reply
+	// must stay valid until the next Call.
+	//
+	// args has at least one item, has no nil items, and is valid only during the call.
+	// remainingBytes is what is left of the script's memory budget. heldBytes is the memory that
+	// the host must keep, because of this call, until the script ends.
+	Call(args [][]byte, resp3 bool, remainingBytes int) (reply []byte, heldBytes int)
 }
 
 // Invocation is one run of a program.
@@ -49,10 +51,10 @@ type Runner struct {
 	redis   *redisLibrary
 }
 
-// Run writes the script's reply to call.Out, and stops early if that overflows.
-// If it returns an error, the caller must rewind Out and send the error instead.
+// Run runs a script and writes its reply to call.Out. It stops writing if call.Out overflows. If it
+// returns an error, the caller must rewind call.Out and send the error instead.
 //
-// aborted means that the caller must undo the script's writes. The error is then
+// If aborted is true, the caller must undo the script's writes. The error is then
 // context.Cause(ctx), ErrMemory, or the report of a panic.
 func (r *Runner) Run(ctx context.Context, call Invocation) (aborted bool, err error) {
 	if r.machine == nil {
@@ -105,7 +107,7 @@ func (r *Runner) execute(call Invocation) error {
 	r.defineList("ARGV", call.Args)
 	m.Push(m.Load(call.Program.proto))
 	if failure := m.Protect(0); failure != nil {
-		return describe(m, failure, call.Program)
+		return describeFailure(m, failure, call.Program)
 	}
 	if text, ok := stringField(m.Arg(1), "err"); ok {
 		return errors.New(oneLine(text))
@@ -123,13 +125,14 @@ func (r *Runner) defineList(name string, items [][]byte) {
 	}
 }
 
-// describe words an error that the script did not catch.
-func describe(m *vm.Machine, failure *vm.Failure, program *Program) error {
+// describeFailure builds the error reply for a Lua error that the script did not catch.
+func describeFailure(m *vm.Machine, failure *vm.Failure, program *Program) error {
 	m.Push(failure.Value)
 	var message string
 	if failure.Value.Type() == lua.LTTable {
 		var ok bool
-		if message, ok = vm.ToText(m.Index(failure.Value, lua.LString("err"))); !ok {
+		message, ok = vm.ToText(m.Index(failure.Value, lua.LString("err")))
+		if !ok {
 			message = "ERR unknown error"
 		}
 	} else {

@@ -13,9 +13,11 @@ import (
 )
 
 const (
-	// maxReplyDepth is where an error stands in for the rest of a cyclic table.
+	// At maxReplyDepth an error replaces the rest of the reply, which ends the output of a cyclic
+	// table.
 	maxReplyDepth = 1000
-	// maxLineBytes cuts an error or a status, which escape the writer's limit.
+	// maxLineBytes limits the length of an error or a status, because the writer's own limit does
+	// not apply to them.
 	maxLineBytes = 64 << 10
 )
 
@@ -27,8 +29,9 @@ type replyWriter struct {
 	hasBooleans bool
 }
 
-// reserve pays for a reply's bytes: a table that holds another many times is far
-// larger written out. It reports whether they fit in the writer.
+// reserve charges the script for the bytes of its reply, and reports whether they fit in the
+// writer. The charge is needed because a table that refers to another table many times is far
+// larger as a reply than in memory.
 func (w replyWriter) reserve(payloadBytes int) bool {
 	const framingBytes = 16
 	w.machine.Poll()
@@ -75,7 +78,8 @@ func (w replyWriter) boolean(value bool) {
 	}
 }
 
-// scalarTable writes a table that stands for one of the types that Lua lacks.
+// scalarTable writes a table that represents a reply type that Lua lacks, such as {err=...}. It
+// reports whether t is such a table.
 func (w replyWriter) scalarTable(t *vm.Table) (ok bool) {
 	if text, ok := stringField(t, "err"); ok {
 		w.line(w.out.Error, text)
@@ -92,7 +96,8 @@ func (w replyWriter) scalarTable(t *vm.Table) (ok bool) {
 }
 
 func (w replyWriter) line(write func(string), text string) {
-	if text = oneLine(text); w.reserve(len(text)) {
+	text = oneLine(text)
+	if w.reserve(len(text)) {
 		write(text)
 	}
 }
@@ -101,7 +106,8 @@ func (w replyWriter) bigNumber(digits string) {
 	if !w.reserve(len(digits)) {
 		return
 	}
-	if digits = lineBreaks.Replace(digits); w.out.RESP3 {
+	digits = lineBreaks.Replace(digits)
+	if w.out.RESP3 {
 		w.out.Raw([]byte("(" + digits + "\r\n"))
 	} else {
 		w.out.Text(digits)
@@ -130,14 +136,16 @@ func (w replyWriter) aggregate(t *vm.Table, depth int) {
 		w.out.Map(countPairs(pairs))
 		for key, value := range pairs.All {
 			w.write(key, depth)
-			if w.write(value, depth); w.out.Overflowed() {
+			w.write(value, depth)
+			if w.out.Overflowed() {
 				return
 			}
 		}
 	} else if members, ok := t.Field("set").(*vm.Table); ok {
 		w.out.Set(countPairs(members))
 		for member := range members.All {
-			if w.write(member, depth); w.out.Overflowed() {
+			w.write(member, depth)
+			if w.out.Overflowed() {
 				return
 			}
 		}
@@ -148,7 +156,8 @@ func (w replyWriter) aggregate(t *vm.Table, depth int) {
 		}
 		w.out.Array(len(items))
 		for _, item := range items {
-			if w.write(item, depth); w.out.Overflowed() {
+			w.write(item, depth)
+			if w.out.Overflowed() {
 				return
 			}
 		}
@@ -173,7 +182,8 @@ func stringField(value lua.LValue, name string) (text string, ok bool) {
 
 var lineBreaks = strings.NewReplacer("\r", " ", "\n", " ")
 
-// oneLine makes text fit to send as an error or a status.
+// oneLine makes text safe to send as an error or a status, by shortening it and replacing its line
+// breaks.
 func oneLine(text string) string {
 	return lineBreaks.Replace(numeral.UntilZero(text[:min(len(text), maxLineBytes)]))
 }

@@ -21,7 +21,7 @@ const (
 	// MaxEvalScripts bounds the scripts that came with EVAL. As in Redis, the least
 	// recently used of them is evicted, and the scripts of SCRIPT LOAD stay.
 	MaxEvalScripts = 500
-	// maxBytes bounds each of the two kinds of script.
+	// maxBytes bounds the memory of the EVAL scripts, and separately that of the loaded scripts.
 	maxBytes = 256 << 20
 )
 
@@ -34,7 +34,7 @@ type Cache struct {
 	bySHA                  map[string]*cachedScript
 	recent                 list.List // the scripts that came with EVAL, least recently used first
 	evalBytes, loadedBytes int
-	limitBytes             int          // lowers maxBytes, unless it is 0
+	limitBytes             int          // replaces maxBytes with a lower limit, unless it is 0
 	sizeBytes              atomic.Int64 // evalBytes + loadedBytes, for readers without the lock
 
 	// compiling lets one script compile at a time, since compiling needs far more memory than the source.
@@ -47,7 +47,8 @@ type cachedScript struct {
 	element   *list.Element // in recent; nil for a loaded script
 }
 
-// FitInto keeps the cache to a small part of the engine's memory limit. A limit of 0 is none.
+// ApplyMemoryLimit limits the cache to a small fraction of the engine's memory limit. A limit of 0
+// means that the engine has none.
 func (c *Cache) FitInto(memoryLimitBytes int) {
 	const share, leastBytes = 16, 4 << 20
 	c.mu.Lock()

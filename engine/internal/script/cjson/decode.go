@@ -23,7 +23,7 @@ func decode(m *vm.Machine) int {
 		m.Errorf("JSON parser does not support UTF-16 or UTF-32")
 	}
 	var value lua.LValue
-	m.Building(func() {
+	m.HoldAllocations(func() {
 		d.advance()
 		value = d.value(1)
 		d.expect(endOfText, "the end")
@@ -42,7 +42,7 @@ func (d *decoder) expect(kind, description string) {
 	}
 }
 
-// skip passes over the token if it is of a kind.
+// skip consumes the current token if it is of the given kind, and reports whether it did.
 func (d *decoder) skip(kind string) bool {
 	if d.token.kind != kind {
 		return false

@@ -1,5 +1,6 @@
-// Package cjson is the JSON library that Redis gives scripts, with its default
-// settings. encoding/json differs in its escapes, numbers, leniency and errors.
+// Package cjson is the JSON library that Redis gives scripts, with its default settings. It cannot
+// use encoding/json, which differs in its escapes, its numbers, the input that it accepts and its
+// errors.
 package cjson
 
 import (
@@ -41,7 +42,7 @@ func encode(m *vm.Machine) int {
 	return m.Return(e.out.Finish())
 }
 
-func (e encoder) refuse(value lua.LValue, reason string) {
+func (e encoder) fail(value lua.LValue, reason string) {
 	e.machine.Errorf("Cannot serialise %s: %s", value.Type(), reason) //nolint:misspell // Redis's spelling
 }
 
@@ -54,7 +55,7 @@ func (e encoder) value(value lua.LValue, depth int) {
 	case lua.LBool:
 		e.out.Add(v.String())
 	case *lua.LFunction:
-		e.refuse(v, "type not supported")
+		e.fail(v, "type not supported")
 	case *vm.Table:
 		if depth > maxDepth {
 			e.machine.Errorf("Cannot serialise, excessive nesting (%d)", depth) //nolint:misspell // Redis's spelling
@@ -71,12 +72,12 @@ func (e encoder) value(value lua.LValue, depth int) {
 
 func (e encoder) number(n lua.LNumber) {
 	if _, ok := numeral.NonFinite(float64(n)); ok {
-		e.refuse(n, "must not be NaN or Inf")
+		e.fail(n, "must not be NaN or Inf")
 	}
 	e.out.Add(numeral.Format(float64(n)))
 }
 
-// escapes holds what stands for each byte that cannot stand for itself.
+// escapes holds the escape sequence of each byte that needs one.
 var escapes = func() (escapes [256]string) {
 	for c := range ' ' {
 		escapes[c] = fmt.Sprintf(`\u%04x`, c)
@@ -104,7 +105,7 @@ func (e encoder) text(text string) {
 	e.out.Add(`"`)
 }
 
-// arrayLength returns the highest key if all keys are positions, or else zero.
+// arrayLength returns the highest key if all keys are positive integers, and zero otherwise.
 func (e encoder) arrayLength(t *vm.Table) int {
 	const maxSparseRatio, alwaysSafeLength = 2, 10
 	length, count := 0, 0
@@ -118,7 +119,7 @@ func (e encoder) arrayLength(t *vm.Table) int {
 		count++
 	}
 	if length > max(count*maxSparseRatio, alwaysSafeLength) {
-		e.refuse(t, "excessively sparse array")
+		e.fail(t, "excessively sparse array")
 	}
 	return length
 }
@@ -147,7 +148,7 @@ func (e encoder) object(t *vm.Table, depth int) {
 			e.number(k)
 			e.out.Add(`"`)
 		default:
-			e.refuse(key, "table key must be a number or string")
+			e.fail(key, "table key must be a number or string")
 		}
 		e.out.Add(":")
 		e.value(value, depth+1)

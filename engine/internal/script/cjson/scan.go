@@ -12,7 +12,7 @@ import (
 	"rankd/engine/internal/script/vm"
 )
 
-// The kinds of token, named as errors name them.
+// These are the kinds of token. Their values are the names that error messages use.
 const (
 	objectStart  = "T_OBJ_BEGIN"
 	objectEnd    = "T_OBJ_END"
@@ -32,9 +32,9 @@ var punctuation = [256]string{
 }
 
 type token struct {
-	kind   string // or what is wrong with the text
+	kind   string // For an invalid token, this describes the problem.
 	offset int
-	value  lua.LValue // of a scalar
+	value  lua.LValue // set only for a scalar
 }
 
 func (d *decoder) scan() token {
@@ -58,7 +58,8 @@ func (d *decoder) scan() token {
 	case strings.HasPrefix(rest, "null"):
 		return take(len("null"), nullValue, vm.Null)
 	}
-	// Like Redis, this takes all that C does: hexadecimal, inf, a plus sign.
+	// As in Redis, a number may have any form that C accepts, including hexadecimal, inf and a plus
+	// sign.
 	if n, length := numeral.ParsePrefix(rest); length > 0 && rest[0] != '.' {
 		return take(length, numberValue, lua.LNumber(n))
 	}
@@ -71,7 +72,8 @@ func (d *decoder) scan() token {
 func (d *decoder) scanString() token {
 	start := d.offset
 	d.offset++
-	// This is no longer than its source, which is already paid for.
+	// This buffer needs no charge, because it is no longer than the source text, which has already
+	// been charged.
 	var unescaped []byte
 	for {
 		d.machine.Poll()
@@ -114,7 +116,8 @@ func readEscape(text string) (r rune, length int, problem string) {
 	}
 	if ok {
 		low, _ := readCodeUnit(text[unicodeEscapeBytes:])
-		if r = utf16.DecodeRune(r, low); r != utf8.RuneError {
+		r = utf16.DecodeRune(r, low)
+		if r != utf8.RuneError {
 			return r, 2 * unicodeEscapeBytes, ""
 		}
 	}

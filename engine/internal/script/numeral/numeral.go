@@ -10,7 +10,7 @@ import (
 // Spaces are the bytes that C skips around a number.
 const Spaces = " \t\n\v\f\r"
 
-// MaxBytes is enough for anything that Append prints.
+// MaxBytes is enough space for anything that Append prints.
 const MaxBytes = 24
 
 // Append prints n as "%.14g" does.
@@ -24,10 +24,10 @@ func Append(text []byte, n float64) []byte {
 	return strconv.AppendFloat(text, n, 'g', 14, 64)
 }
 
-// Format is Append as a string.
+// Format is like Append, but returns a string.
 func Format(n float64) string {
-	var space [MaxBytes]byte
-	return string(Append(space[:0], n))
+	var buffer [MaxBytes]byte
+	return string(Append(buffer[:0], n))
 }
 
 // NonFinite returns C's word for an infinity or a NaN.
@@ -46,8 +46,8 @@ func NonFinite(n float64) (word string, ok bool) {
 	return word, true
 }
 
-// Truncate drops n's fraction. What does not fit becomes the lowest integer, as
-// in C on x86; Go would leave that to the processor.
+// Truncate drops the fraction of n. A number that does not fit in an int becomes the lowest
+// integer, as in C on x86. In Go, the result of that conversion depends on the processor.
 func Truncate(n float64) int {
 	if math.Abs(n) < 1<<63 {
 		return int(n)
@@ -55,21 +55,22 @@ func Truncate(n float64) int {
 	return math.MinInt
 }
 
-// UntilZero returns as much of text as a C function would see.
+// UntilZero returns the part of text before the first zero byte, which is all that a C function
+// would see.
 func UntilZero(text string) string {
 	text, _, _ = strings.Cut(text, "\x00")
 	return text
 }
 
-// Parse reads a number that fills text, apart from spaces around it.
+// Parse parses text as one number, which may have spaces around it.
 func Parse(text string) (n float64, ok bool) {
 	text = strings.Trim(UntilZero(text), Spaces)
 	n, length := ParsePrefix(text)
 	return n, length > 0 && length == len(text)
 }
 
-// ParsePrefix reads the longest number that text starts with, as strtod does.
-// Its length is zero if there is none.
+// ParsePrefix parses the longest number that text starts with, as strtod does. The length is zero
+// if text does not start with a number.
 func ParsePrefix(text string) (n float64, length int) {
 	start, sign := 0, 1.0
 	if strings.HasPrefix(text, "-") {
@@ -94,7 +95,8 @@ func parseUnsigned(text string) (n float64, length int) {
 			return parseValid(text[:length] + "p0"), length
 		}
 	}
-	if length = mantissaLength(text, 10); length > 0 {
+	length = mantissaLength(text, 10)
+	if length > 0 {
 		length += exponentLength(text[length:], "e")
 		return parseValid(text[:length]), length
 	}
@@ -109,7 +111,8 @@ func parseUnsigned(text string) (n float64, length int) {
 	return 0, 0
 }
 
-// parseValid can only meet a range error, for which infinity is the answer.
+// parseValid parses text whose syntax has been checked. The only possible error is a range error,
+// for which ParseFloat already returns the right value, infinity.
 func parseValid(text string) float64 {
 	n, _ := strconv.ParseFloat(text, 64)
 	return n

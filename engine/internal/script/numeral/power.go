@@ -2,18 +2,18 @@ package numeral
 
 import "math"
 
-// Power is math.Pow, but correctly rounded for whole exponents, as C's is:
-// math.Pow rounds at every multiplication, so its 10^33 is not 1e33.
+// Power is like math.Pow, but rounds correctly for integer exponents, as C's pow does. math.Pow
+// rounds after every multiplication, so it does not return 1e33 for 10^33.
 func Power(base, exponent float64) float64 {
 	const maxExponent, smallestSafe = 1 << 20, 1e-290
-	rough := math.Pow(base, exponent)
+	approximate := math.Pow(base, exponent)
 	if exponent != math.Trunc(exponent) || math.Abs(exponent) > maxExponent {
-		return rough
+		return approximate
 	}
-	result, square := wide{high: 1}, wide{high: base}
+	result, square := doubleDouble{high: 1}, doubleDouble{high: base}
 	if exponent < 0 {
 		inverse := 1 / base
-		square = wide{inverse, math.FMA(-inverse, base, 1) / base}
+		square = doubleDouble{inverse, math.FMA(-inverse, base, 1) / base}
 	}
 	for bits := int(math.Abs(exponent)); bits > 0; bits >>= 1 {
 		if bits&1 == 1 {
@@ -21,19 +21,21 @@ func Power(base, exponent float64) float64 {
 		}
 		square = square.times(square)
 	}
-	// Overflow leaves a NaN, and near underflow the low half is lost.
+	// An overflow leaves a NaN, and close to underflow the low half loses its precision. Both cases
+	// use the result of math.Pow.
 	if math.Abs(result.high) > smallestSafe && !math.IsInf(result.high, 0) {
 		return result.high
 	}
-	return rough
+	return approximate
 }
 
-// wide is a number of twice a double's precision: the sum of its halves.
-type wide struct{ high, low float64 }
+// doubleDouble is a number with twice the precision of a double. Its value is the sum of its
+// halves.
+type doubleDouble struct{ high, low float64 }
 
-func (a wide) times(b wide) wide {
+func (a doubleDouble) times(b doubleDouble) doubleDouble {
 	product := float64(a.high * b.high)
 	rest := math.FMA(a.high, b.high, -product) + (a.high*b.low + a.low*b.high)
 	sum := product + rest
-	return wide{sum, rest - (sum - product)}
+	return doubleDouble{sum, rest - (sum - product)}
 }

@@ -2,13 +2,14 @@ package pattern
 
 import "strings"
 
-// cutClass splits off the item that stands for one byte: a literal, a dot, an
+// cutClass splits off the first item of pattern that matches a single byte: a literal, a dot, an
 // escape or a set.
 func (m *Matcher) cutClass(pattern string) (class, rest string) {
 	length := 1
 	switch pattern[0] {
 	case '%':
-		if length = 2; len(pattern) < length {
+		length = 2
+		if len(pattern) < length {
 			m.Host.Errorf("malformed pattern (ends with '%%')")
 		}
 	case '[':
@@ -64,7 +65,8 @@ func inSet(members string, c byte) bool {
 	return false
 }
 
-// inEscape matches %a and its kin in the C locale. A capital negates.
+// inEscape matches c against a class such as %a, in the C locale. An upper-case name negates the
+// class.
 func inEscape(name, c byte) bool {
 	var found bool
 	switch toLower(name) {

@@ -6,9 +6,9 @@ import "strings"
 
 const (
 	maxCaptures = 32
-	// maxDepth bounds recursion: a level for each capture and repeated item.
+	// maxDepth bounds recursion, which takes one level for each capture and each repeated item.
 	maxDepth = 5000
-	// stepsPerPoll makes polling cheap, and still frequent.
+	// stepsPerPoll is large enough to make polling cheap, and small enough to keep it frequent.
 	stepsPerPoll = 4096
 	noMatch      = -1
 )
@@ -28,8 +28,8 @@ type Capture struct {
 	isOpen     bool
 }
 
-// Matcher matches one pattern against one subject. As in Lua, it notices a fault
-// in the pattern only if it gets that far.
+// Matcher matches one pattern against one subject. As in Lua, it reports a malformed part of the
+// pattern only if matching reaches that part.
 type Matcher struct {
 	Host             Host
 	Subject, Pattern string
@@ -48,7 +48,8 @@ func (m *Matcher) MatchAt(start int) (end int, ok bool) {
 // Search finds the first match at or after from.
 func (m *Matcher) Search(from int) (start, end int, ok bool) {
 	for start = from; start <= len(m.Subject); start++ {
-		if end, ok = m.MatchAt(start); ok {
+		end, ok = m.MatchAt(start)
+		if ok {
 			return start, end, true
 		}
 	}
@@ -58,7 +59,7 @@ func (m *Matcher) Search(from int) (start, end int, ok bool) {
 // CaptureCount returns how many captures the last match made.
 func (m *Matcher) CaptureCount() int { return len(m.captures) }
 
-// Capture returns one of them, counting from zero.
+// Capture returns a capture of the last match. The first has index zero.
 func (m *Matcher) Capture(index int) Capture {
 	if index >= len(m.captures) {
 		m.Host.Errorf("invalid capture index")
@@ -69,19 +70,21 @@ func (m *Matcher) Capture(index int) Capture {
 	return m.captures[index]
 }
 
-func (m *Matcher) spend(steps int) {
-	if m.steps += steps; m.steps > stepsPerPoll {
+func (m *Matcher) countSteps(steps int) {
+	m.steps += steps
+	if m.steps > stepsPerPoll {
 		m.steps = 0
 		m.Host.Poll()
 	}
 }
 
-// match returns where a match of rest that starts at position ends, or noMatch.
+// match matches the pattern rest at position. It returns the end of the match, or noMatch.
 func (m *Matcher) match(position int, rest string) int {
-	if m.depth++; m.depth > maxDepth {
+	m.depth++
+	if m.depth > maxDepth {
 		m.Host.Errorf("pattern too complex")
 	}
-	m.spend(1)
+	m.countSteps(1)
 	for rest != "" && position != noMatch {
 		position, rest = m.step(position, rest)
 	}
@@ -89,8 +92,8 @@ func (m *Matcher) match(position int, rest string) int {
 	return position
 }
 
-// step matches the first item of rest. An item that may have to backtrack matches
-// all that follows too, and leaves nothing.
+// step matches the first item of rest, and returns the part of the pattern that is left. An item
+// that may have to backtrack also matches everything after it, so nothing is left.
 func (m *Matcher) step(position int, rest string) (end int, left string) {
 	switch {
 	case strings.HasPrefix(rest, "()"):
@@ -133,7 +136,7 @@ func positionIf(matched bool, position int) int {
 }
 
 func (m *Matcher) accepts(class string, position int) bool {
-	m.spend(len(class))
+	m.countSteps(len(class))
 	return position < len(m.Subject) && inClass(class, m.Subject[position])
 }
 
@@ -190,7 +193,7 @@ func (m *Matcher) repeatCapture(position, index int) int {
 	}
 	capture := m.captures[index]
 	text := m.Subject[capture.Start:capture.End]
-	m.spend(1 + len(text))
+	m.countSteps(1 + len(text))
 	return positionIf(!capture.IsPosition && strings.HasPrefix(m.Subject[position:], text), position+len(text))
 }
 
@@ -203,7 +206,7 @@ func (m *Matcher) balanced(position int, rest string) (end int, left string) {
 	}
 	unclosed := 1
 	for end = position + 1; end < len(m.Subject) && unclosed > 0; end++ {
-		m.spend(1)
+		m.countSteps(1)
 		switch m.Subject[end] {
 		case rest[1]:
 			unclosed--
@@ -219,7 +222,7 @@ func (m *Matcher) frontier(position int, rest string) (end int, left string) {
 		m.Host.Errorf("missing '[' after '%%f' in pattern")
 	}
 	class, rest := m.cutClass(rest)
-	m.spend(len(class))
+	m.countSteps(len(class))
 	var before, after byte
 	if position > 0 {
 		before = m.Subject[position-1]

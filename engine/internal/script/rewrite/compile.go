@@ -1,9 +1,10 @@
-// Package rewrite compiles Lua source for gopher-lua's virtual machine, after
-// rewriting the parsed tree into a subset that the library runs correctly.
+// Package rewrite compiles Lua source for gopher-lua's virtual machine. It first rewrites the
+// syntax tree into a subset of Lua that gopher-lua, called "the library" below, runs correctly.
 //
-// Whatever allocates or touches a table becomes a call of an Operator, which the
-// caller supplies. Closures capture values, not variables; a captured variable
-// that changes lives in a box. The library's own tables serve only as boxes.
+// Every operation that allocates or touches a table becomes a call of an Operator, which the caller
+// supplies. Closures capture values rather than variables. A captured variable that is also
+// assigned to is stored in a box, which is a table of one item. Boxes are the only use of the
+// library's own tables.
 package rewrite
 
 import (
@@ -19,18 +20,18 @@ import (
 	"github.com/yuin/gopher-lua/parse"
 )
 
-// Compiling cannot be interrupted, so these bound its time and memory.
+// Compiling cannot be interrupted, so these limits bound its time and memory.
 const (
 	// MaxSourceBytes is the size of the largest script.
 	MaxSourceBytes = 256 << 10
-	// maxDepth bounds recursion over the tree. An elseif is a level.
+	// maxDepth bounds recursion over the tree. Each elseif counts as one level.
 	maxDepth = 1000
-	// maxFunctions is low because the library spends 20 KB on compiling each.
+	// maxFunctions is low because the library allocates 20 KB to compile each function.
 	maxFunctions = 2000
-	// maxNodes, in a function, keeps jump labels within an instruction's field.
+	// maxNodes limits the nodes in one function, so that jump labels fit in an instruction's field.
 	maxNodes = 60_000
-	// maxSearchSteps bounds the library's linear searches for constants. It
-	// allows about 13,000 different ones in a function.
+	// maxSearchSteps bounds the library's linear searches for constants. It allows about 13,000
+	// different constants in one function.
 	maxSearchSteps = 100_000_000
 
 	maxInstructions = 1<<17 - 1 // the longest jump
@@ -40,7 +41,7 @@ const (
 // Operator names a function that rewritten code calls.
 type Operator int
 
-// The operators, with their arguments.
+// These are the operators. The comment beside each lists its arguments.
 const (
 	GetGlobal Operator = iota // name
 	SetGlobal                 // name, value
@@ -54,14 +55,14 @@ const (
 	Concat                    // operands...
 	Construct                 // layout, values and groups...; see ItemField
 	Group                     // values and groups..., which Construct takes as if listed in place
-	Closure                   // function: must swap its open upvalues for copies
+	Closure                   // function; the operator must replace its open upvalues with copies
 	ForNumber                 // value, its role in a numeric for
 	Identity                  // values...
 	OperatorCount
 )
 
-// A constructor's layout has one of these for each field. Values beyond the
-// layout are items.
+// The layout argument of Construct has one of these bytes for each field of the table constructor.
+// Any values beyond the end of the layout are items.
 const (
 	ItemField  = 'i' // takes a value
 	KeyedField = 'k' // takes a key and a value
@@ -70,41 +71,45 @@ const (
 // Operators holds each operator's implementation.
 type Operators [OperatorCount]*lua.LFunction
 
-// refusal is a fault in the source. The rewriter panics with it.
-type refusal struct {
+// sourceError is an error in the script's source. The rewriter panics with it, and Compile
+// recovers.
+type sourceError struct {
 	line    int
 	message string
 }
 
-// Compile returns an immutable function. Its errors are worded as Lua's.
+// Compile compiles source into an immutable function prototype. Its error messages have the same
+// wording as Lua's.
 func Compile(source, name string, operators *Operators) (proto *lua.FunctionProto, err error) {
 	chunk := &Chunk{Name: name}
 	defer func() {
-		switch fault := recover().(type) {
+		switch cause := recover().(type) {
 		case nil:
-		case refusal:
-			proto, err = nil, fmt.Errorf("%s:%d: %s", chunk.Label(), fault.line, fault.message)
+		case sourceError:
+			proto, err = nil, fmt.Errorf("%s:%d: %s", chunk.Label(), cause.line, cause.message)
 		default:
-			proto, err = nil, fmt.Errorf("%s: %v", chunk.Label(), fault)
+			proto, err = nil, fmt.Errorf("%s: %v", chunk.Label(), cause)
 		}
 	}()
 	if len(source) > MaxSourceBytes {
-		panic(refusal{1, fmt.Sprintf("script is longer than %d bytes", MaxSourceBytes)})
+		panic(sourceError{1, fmt.Sprintf("script is longer than %d bytes", MaxSourceBytes)})
 	}
 	tree := parseSource(source)
 
-	// No source can hold its own hash, so none can forge a placeholder.
+	// The placeholders for operators start with the hash of the source. A source cannot contain its
+	// own hash, so a script cannot forge a placeholder.
 	sum := sha256.Sum256([]byte(source))
 	marker := hex.EncodeToString(sum[:])
 
-	// Only the end of a variable's scope shows whether it needs a box, so the
-	// first pass is just to learn that.
-	survey := newRewriter(marker, nil)
-	survey.chunk(tree)
-	final := newRewriter(marker, survey.variables)
+	// Whether a variable needs a box is known only at the end of its scope. The first pass finds
+	// that out, and the second pass builds the tree that is compiled.
+	firstPass := newRewriter(marker, nil)
+	firstPass.chunk(tree)
+	final := newRewriter(marker, firstPass.variables)
 	proto, err = lua.Compile(final.chunk(tree), "")
-	if fault := (*lua.CompileError)(nil); errors.As(err, &fault) {
-		panic(refusal{1, "function or expression too complex"})
+	var compileErr *lua.CompileError
+	if errors.As(err, &compileErr) {
+		panic(sourceError{1, "function or expression too complex"})
 	}
 
 	chunk.sites = slices.Clone(final.sites)
@@ -122,17 +127,17 @@ func parseSource(source string) []ast.Stmt {
 	if err == nil {
 		return tree
 	}
-	var fault *parse.Error
-	if !errors.As(err, &fault) {
+	var parseErr *parse.Error
+	if !errors.As(err, &parseErr) {
 		panic(err)
 	}
 	const maxTokenBytes = 80
-	line, token := fault.Pos.Line, fault.Token[:min(len(fault.Token), maxTokenBytes)]
+	line, token := parseErr.Pos.Line, parseErr.Token[:min(len(parseErr.Token), maxTokenBytes)]
 	if line == parse.EOF {
 		line, token = 1+strings.Count(source, "\n"), "<eof>"
 	}
 	problem := "unexpected symbol"
-	switch fault.Message {
+	switch parseErr.Message {
 	case "unterminated string":
 		problem = "unfinished string"
 	case "unterminated multiline string":
@@ -142,18 +147,18 @@ func parseSource(source string) []ast.Stmt {
 	case "illegal hexadecimal number":
 		problem = "malformed number"
 	}
-	panic(refusal{line, fmt.Sprintf("%s near '%s'", problem, token)})
+	panic(sourceError{line, fmt.Sprintf("%s near '%s'", problem, token)})
 }
 
-// link puts operators in place of their placeholders. As constants they are
-// quick to load and out of a script's reach.
+// link replaces each placeholder with its operator. The operators become constants, which are fast
+// to load and which a script cannot access.
 func link(proto *lua.FunctionProto, chunk *Chunk, bound map[lua.LValue]lua.LValue) {
 	line := chunk.sites[proto.LineDefined].Line
 	if len(proto.Code) > maxInstructions {
-		panic(refusal{line, "function or expression too complex"})
+		panic(sourceError{line, "function or expression too complex"})
 	}
 	if len(proto.DbgUpvalues) > maxUpvalues {
-		panic(refusal{line, fmt.Sprintf("function at line %d has more than %d upvalues", line, maxUpvalues)})
+		panic(sourceError{line, fmt.Sprintf("function at line %d has more than %d upvalues", line, maxUpvalues)})
 	}
 	for i, constant := range proto.Constants {
 		if operator, ok := bound[constant]; ok {
@@ -161,10 +166,12 @@ func link(proto *lua.FunctionProto, chunk *Chunk, bound map[lua.LValue]lua.LValu
 		}
 	}
 	proto.Constants = append(proto.Constants, chunk)
-	// The table of arguments that Lua 5.0 had would be one of the library's.
+	// This disables Lua 5.0's implicit table of arguments, which would be one of the library's
+	// tables.
 	proto.IsVarArg &^= lua.VarArgNeedsArg
 
-	// The library reserves far more than most functions need, and scripts are cached.
+	// The library reserves far more capacity than most functions need. Scripts are cached, so the
+	// excess is worth freeing.
 	proto.Code = slices.Clone(proto.Code)
 	proto.DbgSourcePositions = slices.Clone(proto.DbgSourcePositions)
 	proto.DbgCalls, proto.DbgLocals = nil, nil

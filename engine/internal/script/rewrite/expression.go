@@ -9,7 +9,7 @@ import (
 	"rankd/engine/internal/script/numeral"
 )
 
-// list rewrites expressions of which the last may yield many values.
+// list rewrites a list of expressions, the last of which may yield several values.
 func (r *rewriter) list(expressions []ast.Expr) []ast.Expr {
 	rewritten := make([]ast.Expr, len(expressions))
 	for i, expression := range expressions {
@@ -48,21 +48,21 @@ func (r *rewriter) expression(expression ast.Expr) ast.Expr {
 		value, ok := numeral.Parse(e.Value)
 		if !ok {
 			// The lexer takes one byte too many after an empty exponent.
-			r.refuse("malformed number near '%.80s'", strings.TrimRight(strings.ToValidUTF8(e.Value, ""), numeral.Spaces))
+			r.fail("malformed number near '%.80s'", strings.TrimRight(strings.ToValidUTF8(e.Value, ""), numeral.Spaces))
 		}
 		return r.number(value)
 	case *ast.Comma3Expr:
 		if !r.function.hasVarargs {
-			r.refuse("cannot use '...' outside a vararg function near '...'")
+			r.fail("cannot use '...' outside a vararg function near '...'")
 		}
 		return at(r.site(line), &ast.Comma3Expr{AdjustRet: e.AdjustRet})
 	case *ast.IdentExpr:
 		if v := r.resolve(e.Value); v != nil {
 			return r.storage(v)
 		}
-		return r.operate(GetGlobal, r.site(line), r.text(e.Value))
+		return r.callOperator(GetGlobal, r.site(line), r.text(e.Value))
 	case *ast.AttrGetExpr:
-		return r.operate(Index, r.site(e.Key.Line(), r.describe(e.Object)), r.single(e.Object), r.single(e.Key))
+		return r.callOperator(Index, r.site(e.Key.Line(), r.describe(e.Object)), r.single(e.Object), r.single(e.Key))
 	case *ast.TableExpr:
 		return r.constructor(e)
 	case *ast.FuncCallExpr:
@@ -79,21 +79,22 @@ func (r *rewriter) expression(expression ast.Expr) ast.Expr {
 	case *ast.StringConcatOpExpr:
 		return r.concatenation(e)
 	case *ast.UnaryMinusOpExpr:
-		r.mayFold(e.Expr)
+		r.countFoldedConstant(e.Expr)
 		return at(r.site(line, r.describe(e.Expr)), &ast.UnaryMinusOpExpr{Expr: r.single(e.Expr)})
 	case *ast.UnaryNotOpExpr:
 		return &ast.UnaryNotOpExpr{Expr: r.single(e.Expr)}
 	case *ast.UnaryLenOpExpr:
-		return r.operate(Length, r.site(line, r.describe(e.Expr)), r.single(e.Expr))
+		return r.callOperator(Length, r.site(line, r.describe(e.Expr)), r.single(e.Expr))
 	}
-	panic(refusal{line, "unexpected symbol"})
+	panic(sourceError{line, "unexpected symbol"})
 }
 
 func (r *rewriter) logical(e *ast.LogicalOpExpr) ast.Expr {
 	left := r.single(e.Lhs)
 	if _, ok := left.(ast.ConstExpr); ok {
-		// It would compile to a bare jump, which might start a loop; see spacer.
-		left = r.operate(Identity, 0, left)
+		// A constant would compile to a bare jump, which might be the first instruction of a loop.
+		// See noopStatement for why that is a problem.
+		left = r.callOperator(Identity, 0, left)
 	}
 	return &ast.LogicalOpExpr{Operator: e.Operator, Lhs: left, Rhs: r.single(e.Rhs)}
 }
@@ -102,29 +103,31 @@ func (r *rewriter) arithmetic(e *ast.ArithmeticOpExpr) ast.Expr {
 	left, right := r.single(e.Lhs), r.single(e.Rhs)
 	site := r.site(r.line, r.describe(e.Lhs), r.describe(e.Rhs))
 	switch e.Operator {
-	case "*": // the library would drop the sign of a zero result
-		return r.operate(Multiply, site, left, right)
+	case "*": // The library would drop the sign of a zero result.
+		return r.callOperator(Multiply, site, left, right)
 	case "/":
-		return r.operate(Divide, site, left, right)
+		return r.callOperator(Divide, site, left, right)
 	case "%":
-		return r.operate(Modulo, site, left, right)
+		return r.callOperator(Modulo, site, left, right)
 	case "^":
-		return r.operate(Power, site, left, right)
+		return r.callOperator(Power, site, left, right)
 	}
-	r.mayFold(e.Lhs)
+	r.countFoldedConstant(e.Lhs)
 	// The library tries to fold the whole subtree again at every level.
 	r.searchSteps += r.depth
 	return at(site, &ast.ArithmeticOpExpr{Operator: e.Operator, Lhs: left, Rhs: right})
 }
 
-// mayFold counts the constant that folding an operation on operand would add.
-func (r *rewriter) mayFold(operand ast.Expr) {
+// countFoldedConstant counts the constant that the library would add if it folded an operation on
+// operand.
+func (r *rewriter) countFoldedConstant(operand ast.Expr) {
 	if _, ok := operand.(*ast.NumberExpr); ok {
 		r.useConstant(operand)
 	}
 }
 
-// concatenation joins a whole chain at once, which saves its partial results.
+// concatenation rewrites a whole chain of ".." into one call, which avoids allocating the
+// intermediate strings.
 func (r *rewriter) concatenation(e *ast.StringConcatOpExpr) ast.Expr {
 	var args []ast.Expr
 	var operands []Operand
@@ -137,7 +140,7 @@ func (r *rewriter) concatenation(e *ast.StringConcatOpExpr) ast.Expr {
 		}
 		args, operands = append(args, r.single(operand)), append(operands, r.describe(operand))
 	}
-	return r.operate(Concat, r.site(r.line, operands...), args...)
+	return r.callOperator(Concat, r.site(r.line, operands...), args...)
 }
 
 func (r *rewriter) call(e *ast.FuncCallExpr) ast.Expr {
@@ -168,21 +171,23 @@ func (r *rewriter) constructor(e *ast.TableExpr) ast.Expr {
 		}
 	}
 	site := r.site(e.Line())
-	// Arguments take registers, of which a function has 200.
+	// Each argument takes a register, and a function has only 200, so long lists are passed in
+	// groups.
 	const groupSize = 16
 	for len(values) > groupSize {
 		var groups []ast.Expr
 		for members := range slices.Chunk(values, groupSize) {
-			groups = append(groups, r.operate(Group, site, members...))
+			groups = append(groups, r.callOperator(Group, site, members...))
 		}
 		values = groups
 	}
-	return r.operate(Construct, site, slices.Concat([]ast.Expr{r.text(string(layout))}, values, tail)...)
+	return r.callOperator(Construct, site, slices.Concat([]ast.Expr{r.text(string(layout))}, values, tail)...)
 }
 
 func (r *rewriter) closure(e *ast.FunctionExpr, implicitParameters ...string) ast.Expr {
-	if r.functions++; r.functions > maxFunctions {
-		r.refuse("chunk has more than %d functions", maxFunctions)
+	r.functions++
+	if r.functions > maxFunctions {
+		r.fail("chunk has more than %d functions", maxFunctions)
 	}
 	outer, scope := r.function, len(r.active)
 	r.function = &function{hasVarargs: e.ParList.HasVargs, constants: map[any]int{}}
@@ -193,11 +198,11 @@ func (r *rewriter) closure(e *ast.FunctionExpr, implicitParameters ...string) as
 
 	site := r.site(e.Line())
 	signature := &ast.ParList{Names: parameters, HasVargs: e.ParList.HasVargs}
-	return r.operate(Closure, site, at(site, &ast.FunctionExpr{ParList: signature, Stmts: body}))
+	return r.callOperator(Closure, site, at(site, &ast.FunctionExpr{ParList: signature, Stmts: body}))
 }
 
-// condition rewrites an expression of which only the truth matters. A constant
-// becomes a comparison, so that no loop starts with a jump; see spacer.
+// condition rewrites an expression that is used only for its truth value. It turns a constant into
+// a comparison, so that no loop starts with a jump. See noopStatement for why that is a problem.
 func (r *rewriter) condition(expression ast.Expr) ast.Expr {
 	return r.withoutConstants(r.single(expression))
 }

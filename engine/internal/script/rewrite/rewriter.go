@@ -9,40 +9,40 @@ import (
 
 // rewriter builds a new tree, and leaves the parsed one as it was.
 type rewriter struct {
-	marker    string
-	surveyed  []*variable // what the first pass learned, in order of declaration
-	variables []*variable
-	visible   map[string]*variable
-	active    []*variable // in scope, innermost last
-	function  *function
-	sites     []Site
+	marker             string
+	firstPassVariables []*variable // the variables that the first pass found, in order of declaration
+	variables          []*variable
+	visible            map[string]*variable
+	active             []*variable // in scope, innermost last
+	function           *function
+	sites              []Site
 
 	line, depth, functions, searchSteps int
 }
 
-// function is what is known of the function being rewritten.
+// function holds what is known about the function that is being rewritten.
 type function struct {
 	hasVarargs           bool
 	nodes, loops, locals int
-	constants            map[any]int // position in the library's list
+	constants            map[any]int // the position of each constant in the library's list
 }
 
 // variable is a local variable.
 type variable struct {
 	name     string
-	register string // its name in the new tree, which no other has
+	register string // its unique name in the new tree
 	owner    *function
 	shadows  *variable
 
 	captured, assigned, boxed bool
 }
 
-func newRewriter(marker string, surveyed []*variable) *rewriter {
+func newRewriter(marker string, firstPassVariables []*variable) *rewriter {
 	return &rewriter{
-		marker:   marker,
-		surveyed: surveyed,
-		visible:  map[string]*variable{},
-		sites:    []Site{{Line: 1}}, // for nodes that cannot fail
+		marker:             marker,
+		firstPassVariables: firstPassVariables,
+		visible:            map[string]*variable{},
+		sites:              []Site{{Line: 1}}, // Site 0 is for nodes that cannot fail.
 	}
 }
 
@@ -51,18 +51,20 @@ func (r *rewriter) chunk(statements []ast.Stmt) []ast.Stmt {
 	return r.block(statements)
 }
 
-func (r *rewriter) refuse(format string, args ...any) {
-	panic(refusal{r.line, fmt.Sprintf(format, args...)})
+func (r *rewriter) fail(format string, args ...any) {
+	panic(sourceError{r.line, fmt.Sprintf(format, args...)})
 }
 
-// enter holds a node to the limits. Each call is paired with leave.
+// enter checks a node against the limits on depth and size. Each call must be paired with leave.
 func (r *rewriter) enter(node ast.PositionHolder) {
 	r.line = node.Line()
-	if r.depth++; r.depth > maxDepth {
-		r.refuse("chunk has too many syntax levels")
+	r.depth++
+	if r.depth > maxDepth {
+		r.fail("chunk has too many syntax levels")
 	}
-	if r.function.nodes++; r.function.nodes > maxNodes {
-		r.refuse("function or expression too complex")
+	r.function.nodes++
+	if r.function.nodes > maxNodes {
+		r.fail("function or expression too complex")
 	}
 }
 
@@ -75,27 +77,30 @@ func (r *rewriter) useConstant(value any) {
 		position = len(r.function.constants)
 		r.function.constants[value] = position
 	}
-	if r.searchSteps += position; r.searchSteps > maxSearchSteps {
-		r.refuse("constant table overflow")
+	r.searchSteps += position
+	if r.searchSteps > maxSearchSteps {
+		r.fail("constant table overflow")
 	}
 }
 
 func (r *rewriter) declare(name string) *variable {
 	const maxLocals = 200
-	if r.function.locals++; r.function.locals > maxLocals {
-		r.refuse("function has more than %d local variables", maxLocals)
+	r.function.locals++
+	if r.function.locals > maxLocals {
+		r.fail("function has more than %d local variables", maxLocals)
 	}
 	number := len(r.variables)
 	v := &variable{name: name, register: strconv.Itoa(number), owner: r.function, shadows: r.visible[name]}
-	if r.surveyed != nil {
-		v.boxed = r.surveyed[number].captured && r.surveyed[number].assigned
+	if r.firstPassVariables != nil {
+		v.boxed = r.firstPassVariables[number].captured && r.firstPassVariables[number].assigned
 	}
 	r.variables, r.active = append(r.variables, v), append(r.active, v)
 	r.visible[name] = v
 	return v
 }
 
-// declareAll returns the names to declare, and the statements that must follow.
+// declareAll declares local variables. It returns their names in the new tree, and the statements
+// that must follow the declaration to box them.
 func (r *rewriter) declareAll(names []string) (registers []string, boxing []ast.Stmt) {
 	for _, name := range names {
 		v := r.declare(name)
@@ -108,7 +113,7 @@ func (r *rewriter) declareAll(names []string) (registers []string, boxing []ast.
 	return registers, boxing
 }
 
-// closeScope ends the variables declared since there were count active.
+// closeScope ends the scope of all active variables except the first count.
 func (r *rewriter) closeScope(count int) {
 	for len(r.active) > count {
 		v := r.active[len(r.active)-1]
@@ -118,7 +123,7 @@ func (r *rewriter) closeScope(count int) {
 	}
 }
 
-// resolve returns nil for a global.
+// resolve returns the local variable that a name refers to, or nil if the name is a global.
 func (r *rewriter) resolve(name string) *variable {
 	v := r.visible[name]
 	if v != nil && v.owner != r.function {
@@ -165,8 +170,8 @@ func (r *rewriter) placeholder(operator Operator) string {
 	return r.marker + strconv.Itoa(int(operator))
 }
 
-// operate calls an operator for one result.
-func (r *rewriter) operate(operator Operator, site int, args ...ast.Expr) *ast.FuncCallExpr {
+// callOperator returns a call of an operator that yields one result.
+func (r *rewriter) callOperator(operator Operator, site int, args ...ast.Expr) *ast.FuncCallExpr {
 	return at(site, &ast.FuncCallExpr{Func: r.text(r.placeholder(operator)), Args: args, AdjustRet: true})
 }
 
@@ -177,7 +182,7 @@ func (r *rewriter) text(value string) ast.Expr {
 
 func (r *rewriter) number(value float64) ast.Expr {
 	r.useConstant(value)
-	// With an exponent, the library cannot mistake it for octal.
+	// The exponent keeps the library from mistaking the number for octal.
 	return &ast.NumberExpr{Value: strconv.FormatFloat(value, 'e', -1, 64)}
 }
 

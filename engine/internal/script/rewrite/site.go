@@ -6,25 +6,24 @@ import (
 	lua "github.com/yuin/gopher-lua"
 )
 
-// Site is a place in the source where an error can arise. The rewriter gives the
-// library a site's number in place of a line number, so that a message can name
-// variables as Lua's do.
+// Site is a place in the source where an error can arise. The rewriter gives the library a site's
+// number in place of a line number, so that error messages can name variables as Lua's messages do.
 type Site struct {
 	Line int
-	// Operands ends, for a call, with the function called.
+	// For a call, the last of Operands is the function that is called.
 	Operands []Operand
 }
 
 const siteBytes = 96
 
-// Operand says where a value came from. It is zero for a computed one.
+// Operand says where a value came from. It is the zero value if the value was computed.
 type Operand struct {
 	Kind string // local, upvalue, global, field or method
 	Name string
 }
 
-// Chunk describes one compiled source. It is the last constant of each of its
-// functions.
+// Chunk describes one compiled source. Each function of that source holds the chunk as its last
+// constant.
 type Chunk struct {
 	Name      string
 	SizeBytes int
@@ -40,7 +39,7 @@ func ChunkOf(proto *lua.FunctionProto) *Chunk {
 	return chunk
 }
 
-// Site returns the site behind what the library takes for a line number.
+// Site returns the site with a given number. The library reports that number as a line number.
 func (c *Chunk) Site(number int) Site { return c.sites[number] }
 
 // Label is the chunk's name as error messages show it.

@@ -29,9 +29,9 @@ func (r *rewriter) statement(statement ast.Stmt) []ast.Stmt {
 		return r.local(s)
 	case *ast.BreakStmt:
 		if r.function.loops == 0 {
-			r.refuse("no loop to break near '<eof>'")
+			r.fail("no loop to break near '<eof>'")
 		}
-		return []ast.Stmt{spacer(), &ast.BreakStmt{}}
+		return []ast.Stmt{noopStatement(), &ast.BreakStmt{}}
 	case *ast.AssignStmt:
 		rewritten = r.assign(s.Lhs, func() []ast.Expr { return r.list(s.Rhs) })
 	case *ast.FuncDefStmt:
@@ -55,20 +55,22 @@ func (r *rewriter) statement(statement ast.Stmt) []ast.Stmt {
 	case *ast.GenericForStmt:
 		rewritten = r.genericFor(s)
 	default:
-		r.refuse("goto and labels are not part of Lua 5.1")
+		r.fail("goto and labels are not part of Lua 5.1")
 	}
 	return []ast.Stmt{rewritten}
 }
 
-// spacer is an instruction that does nothing. The library miscompiles a
-// backward jump that lands on another jump, as in "for k in f do break end".
-func spacer() ast.Stmt {
+// noopStatement returns a statement that compiles to one instruction with no effect. It separates
+// two jumps, because the library miscompiles a backward jump that lands on another jump, as in "for
+// k in f do break end".
+func noopStatement() ast.Stmt {
 	return &ast.DoBlockStmt{Stmts: []ast.Stmt{&ast.LocalAssignStmt{Names: []string{"spacer"}}}}
 }
 
 func (r *rewriter) local(s *ast.LocalAssignStmt) []ast.Stmt {
-	// Only "local function f" has a last line. Unlike "local f = function", it
-	// is in scope in its own body; the library treats the two alike.
+	// The parser sets the last line only for "local function f". In that form, f is in scope in its
+	// own body, which it is not in "local f = function". The library treats the two forms alike, so
+	// the rewriter has to tell them apart.
 	if s.LastLine() == 0 {
 		values := r.list(s.Exprs)
 		names, boxing := r.declareAll(s.Names)
@@ -88,11 +90,12 @@ func (r *rewriter) definition(s *ast.FuncDefStmt) ast.Stmt {
 	return r.assign([]ast.Expr{target}, func() []ast.Expr { return []ast.Expr{r.closure(s.Func, self...)} })
 }
 
-// assign evaluates everything into temporaries before it stores anything. The
-// library computes straight into a local, which breaks "a, b = b, a" and more.
+// assign rewrites an assignment so that it evaluates everything into temporaries before it stores
+// anything. The library would compute each value directly into its local variable, which breaks
+// statements such as "a, b = b, a".
 func (r *rewriter) assign(targets []ast.Expr, rewriteValues func() []ast.Expr) ast.Stmt {
 	var steps []ast.Stmt
-	keep := func(name string, value ast.Expr) ast.Expr {
+	toTemporary := func(name string, value ast.Expr) ast.Expr {
 		if len(targets) == 1 {
 			return value
 		}
@@ -103,7 +106,7 @@ func (r *rewriter) assign(targets []ast.Expr, rewriteValues func() []ast.Expr) a
 	stores := make([]func(ast.Expr) ast.Stmt, len(targets))
 	for i, target := range targets {
 		names[i] = "value" + strconv.Itoa(i)
-		stores[i] = r.store(target, names[i], keep)
+		stores[i] = r.store(target, names[i], toTemporary)
 	}
 
 	values := rewriteValues()
@@ -114,7 +117,7 @@ func (r *rewriter) assign(targets []ast.Expr, rewriteValues func() []ast.Expr) a
 			return stores[0](values[0])
 		}
 		if !isVariable {
-			return stores[0](r.operate(Identity, 0, values...))
+			return stores[0](r.callOperator(Identity, 0, values...))
 		}
 	}
 	steps = append(steps, &ast.LocalAssignStmt{Names: names, Exprs: values})
@@ -124,19 +127,19 @@ func (r *rewriter) assign(targets []ast.Expr, rewriteValues func() []ast.Expr) a
 	return &ast.DoBlockStmt{Stmts: steps}
 }
 
-// store returns a function that makes the statement which assigns to target.
-// The parts of target that must be evaluated first go through keep.
-func (r *rewriter) store(target ast.Expr, name string, keep func(string, ast.Expr) ast.Expr) func(ast.Expr) ast.Stmt {
+// store returns a function that builds the statement that assigns a value to target. It passes the
+// parts of target that must be evaluated first to toTemporary.
+func (r *rewriter) store(target ast.Expr, name string, toTemporary func(string, ast.Expr) ast.Expr) func(ast.Expr) ast.Stmt {
 	r.enter(target)
 	defer r.leave()
 	call := func(operator Operator, site int, args ...ast.Expr) func(ast.Expr) ast.Stmt {
 		return func(value ast.Expr) ast.Stmt {
-			return &ast.FuncCallStmt{Expr: r.operate(operator, site, append(args, truncated(value))...)}
+			return &ast.FuncCallStmt{Expr: r.callOperator(operator, site, append(args, truncated(value))...)}
 		}
 	}
 	if field, ok := target.(*ast.AttrGetExpr); ok {
 		site := r.site(target.Line(), r.describe(field.Object))
-		return call(SetIndex, site, keep(name+"object", r.single(field.Object)), keep(name+"key", r.single(field.Key)))
+		return call(SetIndex, site, toTemporary(name+"object", r.single(field.Object)), toTemporary(name+"key", r.single(field.Key)))
 	}
 	variableName := target.(*ast.IdentExpr).Value
 	v := r.resolve(variableName)
@@ -156,7 +159,7 @@ func (r *rewriter) loopBody(variables []string, statements []ast.Stmt) (names []
 	return names, body
 }
 
-// repeat keeps the body's variables in scope for the condition.
+// repeat rewrites a repeat loop. The variables of the body stay in scope for the condition.
 func (r *rewriter) repeat(s *ast.RepeatStmt) ast.Stmt {
 	defer r.closeScope(len(r.active))
 	r.function.loops++
@@ -166,12 +169,12 @@ func (r *rewriter) repeat(s *ast.RepeatStmt) ast.Stmt {
 }
 
 func (r *rewriter) numericFor(s *ast.NumberForStmt) ast.Stmt {
-	// Lua takes a string for a bound, as in "for i = 1, ARGV[1]".
+	// Lua accepts a string as a bound, as in "for i = 1, ARGV[1]".
 	bound := func(value ast.Expr, role string) ast.Expr {
 		if _, ok := value.(*ast.NumberExpr); ok {
 			return r.single(value)
 		}
-		return r.operate(ForNumber, r.site(s.Line()), r.single(value), r.text(role))
+		return r.callOperator(ForNumber, r.site(s.Line()), r.single(value), r.text(role))
 	}
 	loop := &ast.NumberForStmt{Init: bound(s.Init, "initial value"), Limit: bound(s.Limit, "limit")}
 	if s.Step != nil {
@@ -183,9 +186,9 @@ func (r *rewriter) numericFor(s *ast.NumberForStmt) ast.Stmt {
 }
 
 func (r *rewriter) genericFor(s *ast.GenericForStmt) ast.Stmt {
-	// The library fills all three control registers only from a call: in
-	// "for k in next, t" the third would keep whatever it last held.
-	controls := r.operate(Identity, r.site(s.Line()), r.list(s.Exprs)...)
+	// The library fills all three control registers only if the values come from a call. In "for k
+	// in next, t", the third register would keep whatever it last held.
+	controls := r.callOperator(Identity, r.site(s.Line()), r.list(s.Exprs)...)
 	controls.AdjustRet = false
 	names, body := r.loopBody(s.Names, s.Stmts)
 	return at(r.site(s.Line()), &ast.GenericForStmt{Names: names, Exprs: []ast.Expr{controls}, Stmts: body})

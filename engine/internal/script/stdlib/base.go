@@ -1,6 +1,6 @@
-// Package stdlib is Lua 5.1's base, string, table and math libraries, and bit,
-// as Redis offers them. None of gopher-lua's builtins is used: they coerce
-// differently, and know no limit of time or memory.
+// Package stdlib implements Lua 5.1's base, string, table and math libraries and the bit library,
+// as Redis offers them. It uses none of gopher-lua's builtins, because they coerce values
+// differently and do not respect limits on time or memory.
 package stdlib
 
 import (
@@ -50,7 +50,7 @@ func Install(m *vm.Machine) {
 	m.Globals.Define("_VERSION", lua.LString("Lua 5.1"))
 }
 
-// ToString is tostring. A metamethod may make it return any type.
+// ToString implements tostring. A __tostring metamethod may make it return a value of any type.
 func ToString(m *vm.Machine, value lua.LValue) lua.LValue {
 	if handler := m.Metamethod(value, "__tostring"); handler != lua.LNil {
 		return m.Call(handler, value)
@@ -82,7 +82,8 @@ func toNumber(m *vm.Machine) int {
 	return m.Return(lua.LNumber(n))
 }
 
-// parseUnsigned follows strtoul, which saturates, and wraps a negative number.
+// parseUnsigned parses like C's strtoul, which saturates on overflow and wraps a negative number
+// around.
 func parseUnsigned(text string, base int) (n float64, ok bool) {
 	text, negative := strings.CutPrefix(strings.Trim(numeral.UntilZero(text), numeral.Spaces), "-")
 	if !negative {
@@ -152,8 +153,8 @@ func unpack(m *vm.Machine) int {
 }
 
 func getMetatable(m *vm.Machine) int {
-	if disguise := m.Metamethod(m.Any(1), "__metatable"); disguise != lua.LNil {
-		return m.Return(disguise)
+	if protected := m.Metamethod(m.Any(1), "__metatable"); protected != lua.LNil {
+		return m.Return(protected)
 	}
 	if metatable := m.Metatable(m.Arg(1)); metatable != nil {
 		return m.Return(metatable)
@@ -175,7 +176,8 @@ func setMetatable(m *vm.Machine) int {
 	return m.Return(t)
 }
 
-// collectGarbage leaves collecting to Go.
+// collectGarbage implements collectgarbage. It never starts a collection, since Go's garbage
+// collector manages the memory.
 func collectGarbage(m *vm.Machine) int {
 	switch option := m.TextOr(1, "collect"); option {
 	case "count":

@@ -23,7 +23,7 @@ func assert(m *vm.Machine) int {
 	return m.Count()
 }
 
-// pcall is Redis's, which reduces an error reply to its text.
+// pcall implements Redis's version of pcall, which turns an error reply into its text.
 func pcall(m *vm.Machine) int {
 	m.Truncate(max(1, m.Count()))
 	failure := m.Protect(m.Count() - 1)
@@ -39,8 +39,8 @@ func pcall(m *vm.Machine) int {
 	return m.Return(lua.LFalse, failure.Value)
 }
 
-// xpcall runs its handler after the stack has unwound. Without the debug
-// library a script can hardly tell.
+// xpcall runs its handler after the stack has unwound, whereas Lua runs it before. Scripts have no
+// debug library, so they can hardly tell the difference.
 func xpcall(m *vm.Machine) int {
 	handler := m.Any(2)
 	m.Truncate(2)
@@ -50,11 +50,12 @@ func xpcall(m *vm.Machine) int {
 		m.Insert(3, lua.LTrue)
 		return m.Count() - 2
 	}
-	// An error in the handler goes to the handler.
+	// If the handler itself raises an error, it is called again with that error.
 	const maxAttempts = 200
 	for attempt := 0; attempt < maxAttempts && handler.Type() == lua.LTFunction; attempt++ {
 		m.Return(handler, failure.Value)
-		if failure = m.Protect(1); failure == nil {
+		failure = m.Protect(1)
+		if failure == nil {
 			return m.Return(lua.LFalse, m.Arg(3))
 		}
 	}

@@ -26,11 +26,13 @@ func format(m *vm.Machine) int {
 		if !found {
 			return m.Return(result.Finish())
 		}
-		if template, found = strings.CutPrefix(rest, "%"); found {
+		template, found = strings.CutPrefix(rest, "%")
+		if found {
 			result.Add("%")
 			continue
 		}
-		if position++; position > m.Count() {
+		position++
+		if position > m.Count() {
 			m.BadArgument(position, "no value")
 		}
 		var d directive
@@ -42,7 +44,8 @@ func format(m *vm.Machine) int {
 func cutDirective(m *vm.Machine, template string) (d directive, rest string) {
 	const flags = "-+ #0"
 	rest = strings.TrimLeft(template, flags)
-	if d.flags = template[:len(template)-len(rest)]; len(d.flags) > len(flags) {
+	d.flags = template[:len(template)-len(rest)]
+	if len(d.flags) > len(flags) {
 		m.Errorf("invalid format (repeated flags)")
 	}
 	cutNumber := func() int {
@@ -50,7 +53,7 @@ func cutDirective(m *vm.Machine, template string) (d directive, rest string) {
 		if digits > 2 {
 			m.Errorf("invalid format (width or precision too long)")
 		}
-		n, _ := strconv.Atoi(rest[:digits]) // none means zero
+		n, _ := strconv.Atoi(rest[:digits]) // If there are no digits, n is zero.
 		rest = rest[digits:]
 		return n
 	}
@@ -99,7 +102,8 @@ func (d directive) sign(negative bool) string {
 	return ""
 }
 
-// pad fills the width, in bytes. Zeros go between the prefix and the body.
+// pad pads a value to the directive's width, which counts bytes. Zeros go between the prefix and
+// the body.
 func (d directive) pad(prefix, body string, zerosAllowed bool) string {
 	missing := max(0, d.width-len(prefix)-len(body))
 	switch {

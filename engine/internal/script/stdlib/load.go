@@ -29,9 +29,10 @@ func load(m *vm.Machine) int {
 	}
 }
 
-// compile takes only source text: bytecode is a syntax error.
+// compile accepts only source text. It reports bytecode as a syntax error.
 func compile(m *vm.Machine, source, name string) int {
-	// The trees of a source are much larger than it, though they do not last.
+	// The syntax trees are much larger than the source, so they are charged even though they are
+	// temporary.
 	const workBytesPerByte, maxNameBytes = 128, 256
 	m.Charge(min(len(source), rewrite.MaxSourceBytes) * workBytesPerByte)
 	proto, err := vm.Compile(source, string(m.Copy(numeral.UntilZero(name[:min(len(name), maxNameBytes)]))))

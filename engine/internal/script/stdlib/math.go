@@ -71,8 +71,8 @@ func extreme(beats func(n, best float64) bool) vm.Builtin {
 	}
 }
 
-// log10 is exact for powers of ten, on which counting digits relies. Go's gives
-// 2.9999999999999996 for 1000.
+// log10 is exact for powers of ten, because scripts rely on that to count digits. math.Log10
+// returns 2.9999999999999996 for 1000.
 func log10(n float64) float64 {
 	logarithm := math.Log10(n)
 	if whole := math.Round(logarithm); numeral.Power(10, whole) == n {
@@ -94,7 +94,7 @@ func modf(m *vm.Machine) int {
 	return m.Return(lua.LNumber(whole), lua.LNumber(fraction))
 }
 
-// generator is POSIX's lrand48, so that a seed gives the numbers it gives in Redis.
+// generator implements POSIX's lrand48, so that a seed gives the same numbers as in Redis.
 type generator struct {
 	state uint64
 	run   int // the run that seeded it
@@ -106,7 +106,8 @@ func (g *generator) seed(m *vm.Machine, seed uint32) {
 
 func (g *generator) draw(m *vm.Machine) int {
 	if g.run != m.Runs() {
-		// Effects are replicated, not scripts, so this need not be repeatable.
+		// The log replicates a script's effects rather than the script, so the seed need not be
+		// repeatable.
 		g.seed(m, rand.Uint32())
 	}
 	g.state = (g.state*0x5deece66d + 0xb) % (1 << 48)

@@ -10,7 +10,7 @@ import (
 	"rankd/engine/internal/script/vm"
 )
 
-// search is a pattern, its subject and the last match.
+// search holds a pattern, its subject and the last match.
 type search struct {
 	pattern.Matcher
 	machine    *vm.Machine
@@ -23,7 +23,8 @@ func newSearch(m *vm.Machine) *search {
 	return &search{machine: m, Matcher: pattern.Matcher{Host: m, Subject: m.Text(1), Pattern: numeral.UntilZero(m.Text(2))}}
 }
 
-func (s *search) allowAnchor() { s.Pattern, s.anchored = strings.CutPrefix(s.Pattern, "^") }
+// parseAnchor removes a leading "^" from the pattern, and records whether there was one.
+func (s *search) parseAnchor() { s.Pattern, s.anchored = strings.CutPrefix(s.Pattern, "^") }
 
 func (s *search) next(from int) (found bool) {
 	if s.anchored {
@@ -35,10 +36,11 @@ func (s *search) next(from int) (found bool) {
 	return found
 }
 
-// following is where to look for the next match. It steps over an empty one.
-func (s *search) following() int { return max(s.end, s.start+1) }
+// nextStart returns the position at which to look for the next match. After an empty match it
+// advances by one byte.
+func (s *search) nextStart() int { return max(s.end, s.start+1) }
 
-// capture returns a capture. With none in the pattern, the first is the whole match.
+// capture returns a capture. If the pattern has none, capture 0 is the whole match.
 func (s *search) capture(index int) lua.LValue {
 	if index == 0 && s.CaptureCount() == 0 {
 		return s.machine.Copy(s.Subject[s.start:s.end])
@@ -71,13 +73,17 @@ func find(m *vm.Machine) int {
 		if offset := indexPlain(m, s.Subject[from:], wanted); offset >= 0 {
 			return m.Return(lua.LNumber(from+offset+1), lua.LNumber(from+offset+len(wanted)))
 		}
-	} else if s.allowAnchor(); s.next(from) {
+		return m.Return(lua.LNil)
+	}
+	s.parseAnchor()
+	if s.next(from) {
 		return m.Return(lua.LNumber(s.start+1), lua.LNumber(s.end)) + s.pushCaptures(0)
 	}
 	return m.Return(lua.LNil)
 }
 
-// indexPlain is strings.Index, which can take quadratic time if wanted is long.
+// indexPlain is like strings.Index, but can be interrupted. strings.Index can take quadratic time
+// if wanted is long.
 func indexPlain(m *vm.Machine, text, wanted string) int {
 	const maxQuickBytes = 32
 	head := wanted[:min(len(wanted), maxQuickBytes)]
@@ -87,7 +93,8 @@ func indexPlain(m *vm.Machine, text, wanted string) int {
 		if offset < 0 {
 			return -1
 		}
-		if from += offset; strings.HasPrefix(text[from:], wanted) {
+		from += offset
+		if strings.HasPrefix(text[from:], wanted) {
 			return from
 		}
 	}
@@ -95,7 +102,8 @@ func indexPlain(m *vm.Machine, text, wanted string) int {
 
 func match(m *vm.Machine) int {
 	s := newSearch(m)
-	if s.allowAnchor(); s.next(s.startOffset()) {
+	s.parseAnchor()
+	if s.next(s.startOffset()) {
 		return s.pushCaptures(1)
 	}
 	return m.Return(lua.LNil)
@@ -107,7 +115,7 @@ func gmatch(m *vm.Machine) int {
 		if !s.next(from) {
 			return 0
 		}
-		from = s.following()
+		from = s.nextStart()
 		return s.pushCaptures(1)
 	}, m.Arg(1), m.Arg(2)))
 }
@@ -119,11 +127,12 @@ func gsub(m *vm.Machine) int {
 	if !isTemplate && replacement.Type() != lua.LTTable && replacement.Type() != lua.LTFunction {
 		m.BadArgument(3, "string/function/table expected")
 	}
-	if s.allowAnchor(); s.anchored {
+	s.parseAnchor()
+	if s.anchored {
 		limit = min(limit, 1)
 	}
 	result, copied, count := m.NewBuffer(), 0, 0
-	for from := 0; count < limit && s.next(from); from = s.following() {
+	for from := 0; count < limit && s.next(from); from = s.nextStart() {
 		result.Add(s.Subject[copied:s.start])
 		if isTemplate {
 			s.expand(result, template)
@@ -145,7 +154,7 @@ func (s *search) expand(result *vm.Buffer, template string) {
 		case !escaped:
 			return
 		case rest == "":
-			result.Add("\x00") // Lua reads the string's terminator
+			result.Add("\x00") // Lua reads the string's terminating zero here.
 			return
 		case rest[0] == '0':
 			result.Add(s.Subject[s.start:s.end])
@@ -159,7 +168,7 @@ func (s *search) expand(result *vm.Buffer, template string) {
 	}
 }
 
-// lookUp asks a table or a function what to put in place of the match.
+// lookUp gets the replacement for the current match from a table or a function.
 func (s *search) lookUp(replacement lua.LValue) string {
 	m := s.machine
 	var value lua.LValue

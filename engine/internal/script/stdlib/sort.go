@@ -6,8 +6,9 @@ import (
 	"rankd/engine/internal/script/vm"
 )
 
-// sorter is a quicksort on the median of three. No sort of Go's would do: this is
-// not stable, and players who tie must come out in the order that Redis gives.
+// sorter is a quicksort that uses the median of three as its pivot. Go's sorts cannot replace it:
+// the sort is not stable, and elements that compare equal must end up in the same order as in
+// Redis.
 type sorter struct {
 	machine *vm.Machine
 	table   *vm.Table
@@ -25,19 +26,20 @@ func sortTable(m *vm.Machine) int {
 
 func (s sorter) sort(low, high int) {
 	for low < high {
-		s.arrange(low, high)
+		s.sortPair(low, high)
 		if high-low == 1 {
 			return
 		}
 		middle := (low + high) / 2
-		if !s.arrange(low, middle) {
-			s.arrange(middle, high)
+		if !s.sortPair(low, middle) {
+			s.sortPair(middle, high)
 		}
 		if high-low == 2 {
 			return
 		}
 		// Recursing into the smaller side bounds the depth.
-		if split := s.partition(low, middle, high); split-low < high-split {
+		split := s.partition(low, middle, high)
+		if split-low < high-split {
 			s.sort(low, split-1)
 			low = split + 1
 		} else {
@@ -47,16 +49,18 @@ func (s sorter) sort(low, high int) {
 	}
 }
 
-// arrange puts two positions in order.
-func (s sorter) arrange(first, second int) (swapped bool) {
-	if swapped = s.less(s.table.At(second), s.table.At(first)); swapped {
+// sortPair swaps the values at two positions if they are out of order.
+func (s sorter) sortPair(first, second int) (swapped bool) {
+	swapped = s.less(s.table.At(second), s.table.At(first))
+	if swapped {
 		s.swap(first, second)
 	}
 	return swapped
 }
 
-// partition returns where the value at middle belongs. Those at low and high are
-// already on their sides, so only an inconsistent order can run past them.
+// partition uses the value at middle as the pivot, and returns its final position. The values at
+// low and high are already on the correct sides, so the scans can run past them only if the order
+// function is inconsistent.
 func (s sorter) partition(low, middle, high int) int {
 	m := s.machine
 	pivot := s.table.At(middle)

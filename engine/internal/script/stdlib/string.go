@@ -36,7 +36,8 @@ func fromStart(position int, text string) int {
 	return position
 }
 
-// between returns the bytes from first to last, which count from 1.
+// between returns the bytes from position first to position last, inclusive. Positions count from
+// 1.
 func between(text string, first, last int) string {
 	first, last = max(1, fromStart(first, text)), min(len(text), fromStart(last, text))
 	if first > last {
@@ -81,7 +82,7 @@ func repeat(m *vm.Machine) int {
 	return m.Return(lua.LString(strings.Repeat(text, count)))
 }
 
-// mapBytes makes a string of the first argument's length, a byte at a time.
+// mapBytes builds a string as long as the first argument, by calling byteAt for each position.
 func mapBytes(m *vm.Machine, byteAt func(text string, i int) byte) int {
 	const bytesPerPoll = 1 << 20
 	text := m.Text(1)

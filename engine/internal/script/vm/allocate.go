@@ -56,7 +56,7 @@ func (m *Machine) Join(parts ...string) lua.LString {
 	return lua.LString(text.String())
 }
 
-// NewBuilder pays for a string of a known size.
+// NewBuilder charges for a string of a known size, and returns a builder with that capacity.
 func (m *Machine) NewBuilder(sizeBytes int) *strings.Builder {
 	m.ChargeString(sizeBytes)
 	var text strings.Builder
@@ -64,11 +64,11 @@ func (m *Machine) NewBuilder(sizeBytes int) *strings.Builder {
 	return &text
 }
 
-// ChargeString is Charge for a string of a given length.
+// ChargeString calls Charge for a string of a given length.
 func (m *Machine) ChargeString(sizeBytes int) { m.Charge(stringBytes + sizeBytes) }
 
-// Copy makes a string of a slice of another, which would otherwise keep the whole
-// alive unmeasured.
+// Copy makes a Lua string from a copy of text. Without the copy, a substring would keep the whole
+// original string alive, and measurements would not count it.
 func (m *Machine) Copy(text string) lua.LString {
 	m.ChargeString(len(text))
 	return lua.LString(strings.Clone(text))
@@ -86,7 +86,7 @@ type Buffer struct {
 	data    []byte
 }
 
-// NewBuffer returns a buffer that lasts until the running builtin returns.
+// NewBuffer returns a buffer that is valid until the running builtin returns.
 func (m *Machine) NewBuffer() *Buffer { return &Buffer{machine: m} }
 
 // Add appends text.

@@ -8,7 +8,7 @@ import (
 	"rankd/engine/internal/script/numeral"
 )
 
-// ToNumber converts a number, or a string that spells one.
+// ToNumber converts a number, or a string that contains one, to a float.
 func ToNumber(value lua.LValue) (n float64, ok bool) {
 	switch v := value.(type) {
 	case lua.LNumber:
@@ -19,7 +19,7 @@ func ToNumber(value lua.LValue) (n float64, ok bool) {
 	return 0, false
 }
 
-// ToText converts a string or a number.
+// ToText converts a string or a number to a Go string.
 func ToText(value lua.LValue) (text string, ok bool) {
 	switch v := value.(type) {
 	case lua.LString:
@@ -70,7 +70,7 @@ func (m *Machine) Text(position int) string {
 	return text
 }
 
-// TextOr is Text for an optional argument.
+// TextOr is like Text, but returns absent if the argument is nil or missing.
 func (m *Machine) TextOr(position int, absent string) string {
 	if m.Arg(position) == lua.LNil {
 		return absent
@@ -87,10 +87,10 @@ func (m *Machine) Number(position int) float64 {
 	return n
 }
 
-// Offset is Number without the fraction, for a position in a string.
+// Offset is like Number, but drops the fraction. It is for positions in a string.
 func (m *Machine) Offset(position int) int { return numeral.Truncate(m.Number(position)) }
 
-// OffsetOr is Offset for an optional argument.
+// OffsetOr is like Offset, but returns absent if the argument is nil or missing.
 func (m *Machine) OffsetOr(position, absent int) int {
 	if m.Arg(position) == lua.LNil {
 		return absent
@@ -98,10 +98,11 @@ func (m *Machine) OffsetOr(position, absent int) int {
 	return m.Offset(position)
 }
 
-// Int is Offset cut to 32 bits, as Lua takes every other whole number.
+// Int is like Offset, but truncates to 32 bits, as Lua does for every integer argument that is not
+// a position in a string.
 func (m *Machine) Int(position int) int { return int(int32(m.Offset(position))) }
 
-// IntOr is Int for an optional argument.
+// IntOr is like Int, but returns absent if the argument is nil or missing.
 func (m *Machine) IntOr(position, absent int) int { return int(int32(m.OffsetOr(position, absent))) }
 
 func (m *Machine) wrongType(position int, expected string) {
@@ -112,7 +113,8 @@ func (m *Machine) wrongType(position int, expected string) {
 	m.BadArgument(position, fmt.Sprintf("%s expected, got %s", expected, actual))
 }
 
-// BadArgument complains of an argument, naming the builtin as its caller did.
+// BadArgument raises an error about an argument. The message calls the builtin by the name that the
+// script used for it.
 func (m *Machine) BadArgument(position int, problem string) {
 	name := "?"
 	if _, site := m.frame(1); len(site.Operands) > 0 {
@@ -121,7 +123,8 @@ func (m *Machine) BadArgument(position int, problem string) {
 			name = callee.Name
 		}
 		if callee.Kind == "method" {
-			if position--; position == 0 {
+			position--
+			if position == 0 {
 				m.Errorf("calling '%s' on bad self (%s)", name, problem)
 			}
 		}

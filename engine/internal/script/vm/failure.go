@@ -21,16 +21,17 @@ type Failure struct {
 // Raise throws a value.
 func (m *Machine) Raise(value lua.LValue) { panic(&Failure{Value: value}) }
 
-// Errorf throws a builtin's complaint, with the position of its caller.
+// Errorf raises an error from a builtin. The message starts with the position of the builtin's
+// caller.
 func (m *Machine) Errorf(format string, args ...any) {
 	m.Raise(m.Join(m.Where(1), fmt.Sprintf(format, args...)))
 }
 
-// Fail throws an error of the language itself. It has a position only if it
-// arose in Lua code, not in a builtin.
+// Fail raises a runtime error of the language itself. The message has a position only if the error
+// arose in Lua code rather than in a builtin.
 func (m *Machine) Fail(message string) { m.Raise(m.Join(m.Where(0), message)) }
 
-// failOn complains of an operand, by its name if it has one.
+// failOn raises an error about an operand. The message includes the operand's name if it has one.
 func (m *Machine) failOn(action string, operand int, value lua.LValue) {
 	if _, site := m.frame(0); 0 <= operand && operand < len(site.Operands) && site.Operands[operand].Kind != "" {
 		named := site.Operands[operand]
@@ -39,8 +40,8 @@ func (m *Machine) failOn(action string, operand int, value lua.LValue) {
 	m.Fail(fmt.Sprintf("attempt to %s a %s value", action, value.Type()))
 }
 
-// Where returns the prefix of a message about the function at a level of the
-// stack. Level 0 is the one running.
+// Where returns the position prefix for a message about the function at a level of the stack. Level
+// 0 is the running function.
 func (m *Machine) Where(level int) string {
 	chunk, site := m.frame(level)
 	if chunk == nil {
@@ -49,10 +50,10 @@ func (m *Machine) Where(level int) string {
 	return fmt.Sprintf("%s:%d: ", chunk.Label(), site.Line)
 }
 
-// frame tells where the function at a level is, counting as if operators were
-// not functions. The chunk is nil for a builtin.
+// frame returns the current position of the function at a level of the stack. Operators do not
+// count as levels. The chunk is nil if the function is a builtin.
 func (m *Machine) frame(level int) (*rewrite.Chunk, rewrite.Site) {
-	// Each step walks the stack from its top.
+	// The steps are limited because each one walks the stack from its top.
 	const maxSteps = 1000
 	for step := range maxSteps {
 		frame, ok := m.state.GetStack(step)
@@ -64,7 +65,8 @@ func (m *Machine) frame(level int) (*rewrite.Chunk, rewrite.Site) {
 		if function.Env == operatorMark {
 			continue
 		}
-		if level--; level >= 0 {
+		level--
+		if level >= 0 {
 			continue
 		}
 		if chunk := rewrite.ChunkOf(function.Proto); chunk != nil {
@@ -75,12 +77,14 @@ func (m *Machine) frame(level int) (*rewrite.Chunk, rewrite.Site) {
 	return nil, rewrite.Site{}
 }
 
-// Protect calls the function that lies below the last argCount values pushed. It
-// replaces them all with the results, or with nothing if it returns a failure.
+// Protect calls the function that lies below the last argCount values pushed, and catches any Lua
+// error. It replaces the function and its arguments with the results. If it returns a failure, it
+// removes them and pushes nothing.
 func (m *Machine) Protect(argCount int) *Failure {
-	m.state.Insert(guard, m.Count()-argCount)
-	// If the stack has no room for the guard, find out before PCall does.
-	m.state.Push(nothing)
+	m.state.Insert(protectedCall, m.Count()-argCount)
+	// This call raises a stack overflow here, rather than inside PCall, if the stack has no room
+	// for protectedCall.
+	m.state.Push(noop)
 	m.state.Call(0, 0)
 
 	nestedCalls, heldBytes := m.nestedCalls, m.memory.heldBytes
@@ -96,37 +100,37 @@ func (m *Machine) Protect(argCount int) *Failure {
 	return failure
 }
 
-func guardCall(m *Machine) int {
+func callAndIntercept(m *Machine) int {
 	defer m.intercept()
 	m.callPushed(m.Count()-1, lua.MultRet)
 	return m.Count()
 }
 
-// intercept sees each panic before the library unwinds the Lua stack.
+// intercept records each panic as a failure or an abort, before the library unwinds the Lua stack.
 func (m *Machine) intercept() {
 	thrown := recover()
 	if thrown == nil {
 		return
 	}
 	if m.abort == nil && m.hasEnded() {
-		m.abort = context.Cause(m.link.Context)
+		m.abort = context.Cause(m.runContext.Context)
 	}
 	if m.abort == nil {
 		switch thrown := thrown.(type) {
 		case *Failure:
 			m.failure = m.locate(thrown)
 		case *lua.ApiError:
-			m.failure = m.locate(&Failure{Value: m.reword(thrown.Object.String())})
+			m.failure = m.locate(&Failure{Value: m.translateError(thrown.Object.String())})
 		default:
 			m.abort = internalError(thrown)
 		}
 	}
-	// Without a trace the library would make one, with a line for every tail
-	// call ever made, in time that is quadratic in the stack's depth.
+	// If the error had no stack trace, the library would build one. That trace has a line for every
+	// tail call ever made, and takes time that is quadratic in the depth of the stack.
 	panic(&lua.ApiError{Object: lua.LNil, StackTrace: "omitted"})
 }
 
-func internalError(fault any) error { return fmt.Errorf("ERR internal error in script: %v", fault) }
+func internalError(cause any) error { return fmt.Errorf("ERR internal error in script: %v", cause) }
 
 func (m *Machine) locate(failure *Failure) *Failure {
 	for level := range 2 {
@@ -138,8 +142,9 @@ func (m *Machine) locate(failure *Failure) *Failure {
 	return failure
 }
 
-// reword corrects one of the few errors that the library still raises itself.
-func (m *Machine) reword(message string) lua.LValue {
+// translateError converts one of the few errors that the library still raises itself to Lua's
+// wording.
+func (m *Machine) translateError(message string) lua.LValue {
 	_, message, _ = strings.Cut(message, " ")
 	where := m.Where(0)
 	if strings.HasSuffix(message, "overflow") {

@@ -1,6 +1,6 @@
-// Package vm runs rewritten Lua on gopher-lua within limits of time and memory.
-// It supplies the tables, operators and errors that the library gets wrong, and
-// is the interface against which builtins are written.
+// Package vm runs rewritten Lua on gopher-lua, within limits on time and memory. It replaces the
+// tables, operators and errors that gopher-lua ("the library") gets wrong. It also provides the
+// interface that builtins are written against.
 package vm
 
 import (
@@ -18,37 +18,37 @@ const (
 	MaxResults = 8000
 
 	maxFrames      = 20_000 // as in Lua
-	maxNestedCalls = 200    // from builtins back into Lua, as in Lua
+	maxNestedCalls = 200    // calls from builtins back into Lua, as in Lua
 	maxRegisters   = 1 << 19
 )
 
 // Machine is a Lua state. It is not for concurrent use.
 type Machine struct {
-	// Globals and StringMetatable are for libraries to fill.
+	// The Lua libraries fill in Globals and StringMetatable.
 	Globals, StringMetatable *Table
 
 	state       *lua.LState
-	link        link
+	runContext  runContext
 	root        *lua.LFunction // the bottom of the stack in every run
 	body        func()
 	runs        int
 	nestedCalls int
-	failure     *Failure // on its way from a guard to Protect
-	abort       error    // once set, nothing can catch a failure
+	failure     *Failure // set by intercept, and taken by Protect or Run
+	abort       error    // Once this is set, a script cannot catch any error.
 	memory      memory
 }
 
-// link is the context that the library polls at every instruction. It also
-// leads operators, which all machines share, to the one that runs them.
-type link struct {
+// runContext is the context that the library polls at every instruction. Operators are shared by
+// all machines, so they also use it to find the machine that is running them.
+type runContext struct {
 	context.Context
 	done    <-chan struct{}
 	machine *Machine
 }
 
-func (l *link) Done() <-chan struct{} { return l.done }
+func (l *runContext) Done() <-chan struct{} { return l.done }
 
-func machineOf(state *lua.LState) *Machine { return state.Context().(*link).machine }
+func machineOf(state *lua.LState) *Machine { return state.Context().(*runContext).machine }
 
 // New returns a machine with no globals.
 func New() *Machine {
@@ -60,8 +60,8 @@ func New() *Machine {
 		RegistryGrowStep: maxRegisters / 32,
 		RegistryMaxSize:  maxRegisters,
 	})
-	m.link.machine = m
-	m.state.SetContext(&m.link)
+	m.runContext.machine = m
+	m.state.SetContext(&m.runContext)
 	m.root = NewFunction(func(m *Machine) int {
 		defer m.intercept()
 		m.body()
@@ -71,7 +71,8 @@ func New() *Machine {
 	return m
 }
 
-// Compile compiles source for any machine. The name is as Lua's chunk names.
+// Compile compiles source into a prototype that any machine can load. The name follows Lua's
+// conventions for chunk names.
 func Compile(source, name string) (*lua.FunctionProto, error) {
 	return rewrite.Compile(source, name, &operators)
 }
@@ -81,11 +82,11 @@ func (m *Machine) Load(proto *lua.FunctionProto) *lua.LFunction {
 	return m.state.NewFunctionFromProto(proto)
 }
 
-// Run calls body, which may do what a builtin may. It returns the error that body
-// raised, or else the reason why it was cut short. After an abort the machine
-// must not be used again.
+// Run calls body, which may use the machine in the same ways as a builtin. It returns the Lua error
+// that body raised, or else the reason why the run was aborted. After an abort, the machine must
+// not be used again.
 func (m *Machine) Run(ctx context.Context, budgetBytes int, body func()) (failure *Failure, abort error) {
-	m.link.Context, m.link.done = ctx, ctx.Done()
+	m.runContext.Context, m.runContext.done = ctx, ctx.Done()
 	m.body, m.nestedCalls = body, 0
 	m.runs++
 	m.memory.reset(budgetBytes)
@@ -95,31 +96,32 @@ func (m *Machine) Run(ctx context.Context, budgetBytes int, body func()) (failur
 		m.abort = internalError(err)
 	}
 	failure, m.failure = m.failure, nil
-	m.link.Context, m.body = nil, nil
+	m.runContext.Context, m.body = nil, nil
 	return failure, m.abort
 }
 
-// Runs counts calls of Run, so that a library can tell when to forget its state.
+// Runs returns the number of calls of Run so far, so that a Lua library can tell when to reset its
+// state.
 func (m *Machine) Runs() int { return m.runs }
 
 // Poll aborts the run if its context has ended. Every loop in a builtin that
 // could run long must call it.
 func (m *Machine) Poll() {
 	if m.hasEnded() {
-		m.stop(context.Cause(m.link.Context))
+		m.abortRun(context.Cause(m.runContext.Context))
 	}
 }
 
 func (m *Machine) hasEnded() bool {
 	select {
-	case <-m.link.done:
+	case <-m.runContext.done:
 		return true
 	default:
 		return false
 	}
 }
 
-func (m *Machine) stop(reason error) {
+func (m *Machine) abortRun(reason error) {
 	m.abort = reason
 	panic(reason)
 }
@@ -138,8 +140,8 @@ func NewFunction(builtin Builtin) *lua.LFunction {
 	}}
 }
 
-// NewClosure is NewFunction for a builtin made during a run. It must list the
-// values that it keeps alive.
+// NewClosure is like NewFunction, for a builtin that is created during a run. The caller must pass
+// the values that the builtin keeps alive, so that measurements count them.
 func (m *Machine) NewClosure(builtin Builtin, kept ...lua.LValue) *lua.LFunction {
 	m.Charge(2*closureBytes + len(kept)*upvalueBytes)
 	function := NewFunction(builtin)
@@ -149,7 +151,7 @@ func (m *Machine) NewClosure(builtin Builtin, kept ...lua.LValue) *lua.LFunction
 	return function
 }
 
-// Library names builtins.
+// Library maps names to builtins.
 type Library map[string]Builtin
 
 // NewLibrary makes a read-only table of functions.
@@ -159,17 +161,18 @@ func NewLibrary(builtins Library) *Table {
 	return library
 }
 
-// DefineAll is Define for functions, in an order that is the same every time.
+// DefineAll calls Define for each builtin. It sorts them by name, so that the table's order is the
+// same every time.
 func (t *Table) DefineAll(builtins Library) {
 	for _, name := range slices.Sorted(maps.Keys(builtins)) {
 		t.Define(name, NewFunction(builtins[name]))
 	}
 }
 
-// Push adds a result, or keeps a value where a measurement will see it.
+// Push pushes a value on the stack, either as a result or so that memory measurements count it.
 func (m *Machine) Push(value lua.LValue) { m.state.Push(value) }
 
-// Return pushes values and counts them.
+// Return pushes values and returns how many there are.
 func (m *Machine) Return(values ...lua.LValue) int {
 	for _, value := range values {
 		m.state.Push(value)
@@ -177,7 +180,8 @@ func (m *Machine) Return(values ...lua.LValue) int {
 	return len(values)
 }
 
-// Truncate leaves count arguments and pushed values, adding nils if need be.
+// Truncate sets the number of arguments and pushed values to count. It adds nils if there are
+// fewer.
 func (m *Machine) Truncate(count int) { m.state.SetTop(count) }
 
 // Call calls a function for its first result.
@@ -197,7 +201,8 @@ func (m *Machine) CallPushed(argCount int) lua.LValue {
 }
 
 func (m *Machine) callPushed(argCount, resultCount int) {
-	if m.nestedCalls++; m.nestedCalls > maxNestedCalls {
+	m.nestedCalls++
+	if m.nestedCalls > maxNestedCalls {
 		m.Fail("C stack overflow")
 	}
 	m.Poll()

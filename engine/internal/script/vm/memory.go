@@ -11,82 +11,87 @@ import (
 	"rankd/engine/internal/script/rewrite"
 )
 
-// ErrMemory aborts a run that passed its budget.
+// ErrMemory aborts a run that has exceeded its memory budget.
 var ErrMemory = errors.New("ERR Script exceeded its memory budget and changed nothing")
 
 const (
 	stringBytes  = 24  // a header, and the allocator's rounding
-	closureBytes = 112 // with its place in a measurement's set
+	closureBytes = 112 // including its entry in heapWalk.seen
 	upvalueBytes = 72
 	boxBytes     = 128
-	// numberBlockBytes is what a number that the library allocated keeps alive.
+	// numberBlockBytes is the size of the blocks in which the library allocates numbers. One number
+	// keeps its whole block alive.
 	numberBlockBytes = 256
-	// minSharedBytes is the length from which a string counts once, however many
-	// references it has. Tracking shorter ones would cost more than they do.
+	// A string of at least minSharedBytes is counted once, however many references it has. Tracking
+	// shorter strings would take more memory than the strings themselves.
 	minSharedBytes = 64
 )
 
-// memory is a run's account. Allocations only add to it; when it passes the
-// budget, a measurement of what is reachable corrects it.
+// memory tracks the memory use of one run. Each allocation adds to the charge, and nothing
+// subtracts from it. When the charge exceeds the budget, the machine measures what is still
+// reachable and corrects the charge.
 type memory struct {
 	budgetBytes   int
-	chargedBytes  int  // no less than what is in use
-	limitBytes    int  // the charge that prompts the next measurement
+	chargedBytes  int  // an upper bound on the memory in use
+	limitBytes    int  // the charge that triggers the next measurement
 	measuredBytes int  // reachable at the last measurement
-	heldBytes     int  // in the hands of running builtins, unseen by a measurement
+	heldBytes     int  // held by running builtins, where a measurement cannot see it
 	pinnedBytes   int  // kept outside the machine until the run ends
 	lifetimeBytes int  // charged over all runs
-	building      bool // every charge is held
+	holdAll       bool // While this is set, every charge also adds to heldBytes.
 	mark          uint32
 }
 
 func (a *memory) reset(budgetBytes int) {
-	const maxBudgetBytes = 1 << 50 // sums of sizes cannot overflow
+	const maxBudgetBytes = 1 << 50 // This keeps sums of sizes from overflowing.
 	budgetBytes = min(budgetBytes, maxBudgetBytes)
 	*a = memory{budgetBytes: budgetBytes, limitBytes: budgetBytes, lifetimeBytes: a.lifetimeBytes, mark: a.mark}
 }
 
-// Charge accounts for memory that is about to be allocated, or aborts the run.
+// Charge accounts for memory that is about to be allocated. It aborts the run if that would exceed
+// the budget.
 func (m *Machine) Charge(sizeBytes int) {
 	a := &m.memory
 	if sizeBytes > a.budgetBytes {
-		m.stop(ErrMemory)
+		m.abortRun(ErrMemory)
 	}
 	a.lifetimeBytes += sizeBytes
-	if a.chargedBytes += sizeBytes; a.chargedBytes > a.limitBytes {
-		m.settle(sizeBytes)
+	a.chargedBytes += sizeBytes
+	if a.chargedBytes > a.limitBytes {
+		m.remeasure(sizeBytes)
 	}
-	if a.building {
+	if a.holdAll {
 		a.heldBytes += sizeBytes
 	}
 }
 
-// hold is Charge for memory that the running builtin keeps, away from the
-// stack, until it returns.
+// hold is like Charge, for memory that the running builtin keeps outside the Lua stack until it
+// returns.
 func (m *Machine) hold(sizeBytes int) {
 	m.Charge(sizeBytes)
 	m.memory.heldBytes += sizeBytes
 }
 
-// Pin is Charge for memory that stays in use until the run ends.
+// Pin is like Charge, for memory that stays in use until the run ends.
 func (m *Machine) Pin(sizeBytes int) {
 	m.Charge(sizeBytes)
 	m.memory.pinnedBytes += sizeBytes
 }
 
-// Building runs build, and treats all that it allocates as held. It is for a
-// value that reaches the stack only when it is complete.
-func (m *Machine) Building(build func()) {
-	m.memory.building = true
-	defer func() { m.memory.building = false }()
+// HoldAllocations runs build, and counts everything that it allocates as held by the running
+// builtin. It is for building a value that is pushed on the stack only when it is complete.
+func (m *Machine) HoldAllocations(build func()) {
+	m.memory.holdAll = true
+	defer func() { m.memory.holdAll = false }()
 	build()
 }
 
-// RoomBytes returns what is left of the budget, taking recent allocations for garbage.
-func (m *Machine) RoomBytes() int {
+// RemainingBytes returns what is left of the budget. It assumes that the allocations since the last
+// measurement are garbage, unless they are large enough to justify measuring again.
+func (m *Machine) RemainingBytes() int {
 	a := &m.memory
 	if a.chargedBytes-a.measuredBytes-a.pinnedBytes-a.heldBytes > a.budgetBytes/4 {
-		m.settle(0)
+		m.remeasure(0)
 	}
 	return max(0, a.budgetBytes-a.measuredBytes-a.pinnedBytes-a.heldBytes)
 }
@@ -94,24 +99,26 @@ func (m *Machine) RoomBytes() int {
 // ChargedBytes returns an upper estimate of the memory in use.
 func (m *Machine) ChargedBytes() int { return m.memory.chargedBytes }
 
-// LifetimeBytes returns all that was ever charged. It bounds what an idle machine
-// can keep alive through frames that have returned.
+// LifetimeBytes returns the total charge over all runs. It is an upper bound on the memory that an
+// idle machine can keep alive through stack frames that have returned.
 func (m *Machine) LifetimeBytes() int { return m.memory.lifetimeBytes }
 
-func (m *Machine) settle(comingBytes int) {
+func (m *Machine) remeasure(pendingBytes int) {
 	a := &m.memory
 	a.measuredBytes = m.measure()
-	a.chargedBytes = a.measuredBytes + a.heldBytes + a.pinnedBytes + comingBytes
+	a.chargedBytes = a.measuredBytes + a.heldBytes + a.pinnedBytes + pendingBytes
 	if a.chargedBytes > a.budgetBytes {
-		m.stop(ErrMemory)
+		m.abortRun(ErrMemory)
 	}
-	// The slack stops a script that lives near its budget from measuring all the time.
+	// The extra eighth keeps a script that stays close to its budget from triggering a measurement
+	// on every allocation.
 	a.limitBytes = max(a.budgetBytes, a.chargedBytes+a.budgetBytes/8)
 	m.overwriteOldFrames()
 }
 
-// overwriteOldFrames recurses until the stack is full. The library does not clear
-// a frame that returns, so its closure would stay alive unmeasured.
+// overwriteOldFrames recurses until the stack is full, which overwrites every unused frame. The
+// library does not clear a frame when it returns, so the frame's closure would stay alive without
+// being measured.
 func (m *Machine) overwriteOldFrames() {
 	nestedCalls := m.nestedCalls
 	m.nestedCalls = 0
@@ -128,8 +135,8 @@ var endlessRecursion = func() *lua.FunctionProto {
 	return proto
 }()
 
-// census adds up what is reachable.
-type census struct {
+// heapWalk adds up the sizes of all reachable values.
+type heapWalk struct {
 	mark       uint32
 	totalBytes int
 	pending    []lua.LValue
@@ -138,84 +145,84 @@ type census struct {
 
 func (m *Machine) measure() int {
 	m.memory.mark++
-	c := census{mark: m.memory.mark, seen: map[uintptr]struct{}{}}
-	c.add(m.Globals)
-	// GetLocal counts from the running frame and has no lower bound, so numbers
-	// below 1 reach the registers of every caller.
+	w := heapWalk{mark: m.memory.mark, seen: map[uintptr]struct{}{}}
+	w.add(m.Globals)
+	// GetLocal counts from the running frame and does not check its lower bound, so numbers below 1
+	// give access to the registers of every caller.
 	frame, _ := m.state.GetStack(0)
 	for number := m.Count(); ; number-- {
 		_, value := m.state.GetLocal(frame, number)
 		if value == m.root {
 			break
 		}
-		c.add(value)
+		w.add(value)
 	}
-	for len(c.pending) > 0 {
+	for len(w.pending) > 0 {
 		m.Poll()
-		value := c.pending[len(c.pending)-1]
-		c.pending = c.pending[:len(c.pending)-1]
-		c.addContents(value)
+		value := w.pending[len(w.pending)-1]
+		w.pending = w.pending[:len(w.pending)-1]
+		w.addContents(value)
 	}
-	return c.totalBytes
+	return w.totalBytes
 }
 
-func (c *census) add(value lua.LValue) {
+func (w *heapWalk) add(value lua.LValue) {
 	switch v := value.(type) {
 	case lua.LString:
-		c.totalBytes += stringBytes
-		if len(v) < minSharedBytes || c.isNew(value) {
-			c.totalBytes += len(v)
+		w.totalBytes += stringBytes
+		if len(v) < minSharedBytes || w.isNew(value) {
+			w.totalBytes += len(v)
 		}
 	case *Table:
-		if v != nil && v.mark != c.mark {
-			v.mark = c.mark
-			c.pending = append(c.pending, value)
+		if v != nil && v.mark != w.mark {
+			v.mark = w.mark
+			w.pending = append(w.pending, value)
 		}
 	case *lua.LFunction, *lua.LTable, *group:
-		if c.isNew(value) {
-			c.pending = append(c.pending, value)
+		if w.isNew(value) {
+			w.pending = append(w.pending, value)
 		}
 	}
 }
 
-// isNew tells strings apart by the address of their bytes. That is sound because
-// no string is ever a slice of another.
-func (c *census) isNew(value lua.LValue) bool {
-	count := len(c.seen)
-	c.seen[reflect.ValueOf(value).Pointer()] = struct{}{}
-	return len(c.seen) > count
+// isNew reports whether the walk sees a value for the first time. It identifies a string by the
+// address of its bytes, which is correct because no Lua string is ever a slice of another.
+func (w *heapWalk) isNew(value lua.LValue) bool {
+	count := len(w.seen)
+	w.seen[reflect.ValueOf(value).Pointer()] = struct{}{}
+	return len(w.seen) > count
 }
 
-func (c *census) addContents(value lua.LValue) {
+func (w *heapWalk) addContents(value lua.LValue) {
 	switch v := value.(type) {
 	case *Table:
-		c.totalBytes += v.sizeBytes()
-		c.add(v.Metatable)
+		w.totalBytes += v.sizeBytes()
+		w.add(v.Metatable)
 		for _, item := range v.items {
-			c.add(item)
+			w.add(item)
 		}
 		for _, e := range v.entries {
-			c.add(e.key)
-			c.add(e.value)
+			w.add(e.key)
+			w.add(e.value)
 		}
 	case *lua.LFunction:
-		c.totalBytes += closureBytes + len(v.Upvalues)*upvalueBytes
+		w.totalBytes += closureBytes + len(v.Upvalues)*upvalueBytes
 		for _, upvalue := range v.Upvalues {
-			c.add(upvalue.Value())
+			w.add(upvalue.Value())
 		}
-		if chunk := rewrite.ChunkOf(v.Proto); chunk != nil && c.isNew(chunk) {
-			c.totalBytes += chunk.SizeBytes
+		if chunk := rewrite.ChunkOf(v.Proto); chunk != nil && w.isNew(chunk) {
+			w.totalBytes += chunk.SizeBytes
 		}
 	case *lua.LTable:
 		content := v.RawGetInt(1)
-		c.totalBytes += boxBytes
+		w.totalBytes += boxBytes
 		if content.Type() == lua.LTNumber {
-			c.totalBytes += numberBlockBytes
+			w.totalBytes += numberBlockBytes
 		}
-		c.add(content)
+		w.add(content)
 	case *group:
 		for _, member := range v.members {
-			c.add(member)
+			w.add(member)
 		}
 	}
 }

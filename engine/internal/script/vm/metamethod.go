@@ -7,8 +7,8 @@ import (
 	lua "github.com/yuin/gopher-lua"
 )
 
-// maxDelegations bounds a chain of __index or __newindex tables, as in Lua.
-const maxDelegations = 100
+// maxMetatableChain bounds a chain of __index or __newindex tables, as in Lua.
+const maxMetatableChain = 100
 
 // Null is the one userdata value: a null pointer, which stands for JSON's null.
 var Null lua.LValue = null{}
@@ -18,9 +18,9 @@ type null struct{}
 func (null) String() string       { return "userdata: (nil)" }
 func (null) Type() lua.LValueType { return lua.LTUserData }
 
-// installFallbacks gives every type the same hidden metatable. The library then
-// computes with numbers itself, and hands all else to these functions before it
-// can apply its own coercions or word its own errors.
+// installFallbacks gives every type the same hidden metatable. The library then handles operations
+// on numbers itself, and passes all other operands to these functions. It therefore never applies
+// its own coercions or produces its own error messages.
 func (m *Machine) installFallbacks() {
 	fallbacks := m.state.NewTable()
 	for event, builtin := range map[string]Builtin{
@@ -61,7 +61,7 @@ func (m *Machine) Metamethod(value lua.LValue, event string) lua.LValue {
 
 // Index returns object[key].
 func (m *Machine) Index(object, key lua.LValue) lua.LValue {
-	for step := range maxDelegations {
+	for step := range maxMetatableChain {
 		t, isTable := object.(*Table)
 		if isTable {
 			if value := t.Get(key); value != lua.LNil {
@@ -76,7 +76,7 @@ func (m *Machine) Index(object, key lua.LValue) lua.LValue {
 		case isTable:
 			return lua.LNil
 		default:
-			m.failOn("index", -step, object) // only the first object has a name
+			m.failOn("index", -step, object) // Only the first object has a name.
 		}
 	}
 	m.Fail("loop in gettable")
@@ -84,7 +84,7 @@ func (m *Machine) Index(object, key lua.LValue) lua.LValue {
 }
 
 func (m *Machine) setIndex(object, key, value lua.LValue) {
-	for step := range maxDelegations {
+	for step := range maxMetatableChain {
 		t, isTable := object.(*Table)
 		switch handler := m.Metamethod(object, "__newindex"); {
 		case isTable && (handler == lua.LNil || t.Get(key) != lua.LNil):
@@ -113,7 +113,8 @@ func arithmetic(event string, compute func(a, b float64) float64) Builtin {
 	}
 }
 
-// modulo rounds the product before it subtracts, whatever the processor could fuse.
+// modulo computes Lua's % operator. The conversion rounds the product before the subtraction, which
+// prevents a fused multiply-add.
 func modulo(a, b float64) float64 { return a - float64(math.Floor(a/b)*b) }
 
 func negate(m *Machine) int {
@@ -124,15 +125,16 @@ func negate(m *Machine) int {
 	return m.Return(m.callBinary("__unm", "perform arithmetic on", 1, false))
 }
 
-// callBinary applies a metamethod to the arguments at left and after it. If there
-// is none it blames the left one, unless that is fit for the action.
-func (m *Machine) callBinary(event, action string, left int, leftIsFit bool) lua.LValue {
+// callBinary applies a metamethod to the arguments at positions left and left+1. If neither has the
+// metamethod, it raises an error about the left operand, or about the right one if leftIsValid is
+// set.
+func (m *Machine) callBinary(event, action string, left int, leftIsValid bool) lua.LValue {
 	for position := left; position <= left+1; position++ {
 		if handler := m.Metamethod(m.Arg(position), event); handler != lua.LNil {
 			return m.Call(handler, m.Arg(left), m.Arg(left+1))
 		}
 	}
-	if leftIsFit {
+	if leftIsValid {
 		left++
 	}
 	m.failOn(action, left-1, m.Arg(left))
@@ -150,7 +152,8 @@ func callObject(m *Machine) int {
 	return m.Count()
 }
 
-// compare applies a metamethod that a and b must share.
+// compare applies a comparison metamethod. ok is false unless a and b have the same type and the
+// same metamethod.
 func (m *Machine) compare(event string, a, b lua.LValue) (result, ok bool) {
 	handler := m.Metamethod(a, event)
 	if handler == lua.LNil || a.Type() != b.Type() || handler != m.Metamethod(b, event) {

@@ -11,9 +11,10 @@ import (
 
 // These are immutable once init has run, and shared by all machines.
 var (
-	operators      rewrite.Operators
-	guard, nothing *lua.LFunction
-	// operatorMark is the environment of functions that a script cannot see on the stack.
+	operators           rewrite.Operators
+	protectedCall, noop *lua.LFunction
+	// operatorMark is the environment of every operator. It identifies the functions that are
+	// hidden from a script's view of the stack.
 	operatorMark = &lua.LTable{}
 )
 
@@ -37,7 +38,7 @@ func init() {
 	} {
 		operators[operator] = newOperator(builtin)
 	}
-	guard, nothing = newOperator(guardCall), newOperator((*Machine).Count)
+	protectedCall, noop = newOperator(callAndIntercept), newOperator((*Machine).Count)
 }
 
 func newOperator(builtin Builtin) *lua.LFunction {
@@ -60,7 +61,8 @@ func length(m *Machine) int {
 	return 1
 }
 
-// concat works from the right, and joins each run of strings and numbers at once.
+// concat implements a chain of ".." operators. It works from right to left, and joins each sequence
+// of strings and numbers in one step.
 func concat(m *Machine) int {
 	for last := m.Count(); last > 1; last = m.Count() {
 		first := last + 1
@@ -113,7 +115,8 @@ func construct(m *Machine) int {
 	t := m.NewTable(len(values)-2*keyed, keyed)
 	m.Push(t)
 
-	// Items go first, nil or not: they win over keyed fields, and set the length.
+	// Items are stored first, even if they are nil, because they take precedence over keyed fields
+	// and determine the table's length.
 	pairs := make([]entry, 0, 8)
 	for field := 0; len(values) > 0; field++ {
 		if field < len(layout) && layout[field] == rewrite.KeyedField {
@@ -125,7 +128,7 @@ func construct(m *Machine) int {
 	}
 	items := len(t.items)
 	for _, pair := range pairs {
-		m.Poll() // a key can be long
+		m.Poll() // Hashing a long key takes time.
 		if _, isItem := itemIndex(pair.key, items); !isItem {
 			m.RawSet(t, pair.key, pair.value)
 		}
@@ -133,13 +136,13 @@ func construct(m *Machine) int {
 	return 1
 }
 
-// closure copies what a new function captures out of the registers. The library
-// would close them too early after an error, and too late after a break.
+// closure copies the values that a new function captures out of the registers. The library would
+// close these upvalues too early after an error, and too late after a break.
 func closure(m *Machine) int {
 	function := m.Arg(1).(*lua.LFunction)
 	for i, upvalue := range function.Upvalues {
 		if !upvalue.IsClosed() {
-			function.Upvalues[i] = closedUpvalue(detached(upvalue.Value()))
+			function.Upvalues[i] = closedUpvalue(copyIfNumber(upvalue.Value()))
 		}
 	}
 	m.Charge(closureBytes + len(function.Upvalues)*(upvalueBytes+boxBytes+numberBlockBytes))

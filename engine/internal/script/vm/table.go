@@ -11,13 +11,13 @@ import (
 // t[5000000]=1 and 2 KB for one field, never frees a removed key, and can be
 // neither measured nor made read-only.
 type Table struct {
-	// items holds keys 1 to len(items), with lua.LNil in holes. The key after
-	// them is never live in entries.
+	// items holds the values of keys 1 to len(items), with lua.LNil in the holes. The key
+	// len(items)+1 never has a value in entries.
 	items []lua.LValue
-	// entries holds the other keys in order of arrival. A removed one keeps its
-	// place, with lua.LNil, so that a traversal can go on from it.
+	// entries holds the other keys in order of insertion. A removed key keeps its place, with the
+	// value lua.LNil, so that a traversal can continue from it.
 	entries   []entry
-	positions map[lua.LValue]int32 // of entries, once there are too many to scan
+	positions map[lua.LValue]int32 // an index of entries, built once there are too many to scan
 
 	Metatable *Table
 	ReadOnly  bool
@@ -30,7 +30,7 @@ const (
 	maxScannedEntries = 8
 	minSpilledItems   = 64
 
-	// A slot is an interface, and the number that it may point to.
+	// The size of a slot covers an interface value and the number that it may point to.
 	tableBytes, slotBytes, positionBytes = 80, 24, 48
 )
 
@@ -48,7 +48,8 @@ func (t *Table) sizeBytes() int {
 // rearrange them.
 func (t *Table) Items() []lua.LValue { return t.items }
 
-// Len returns a position that holds a value and is followed by none, or zero.
+// Len returns the length as Lua defines it: a position that holds a value and is followed by nil,
+// or zero.
 func (t *Table) Len() int {
 	filled, empty := 0, len(t.items)
 	if empty == 0 || t.items[empty-1] != lua.LNil {
@@ -75,7 +76,7 @@ func (t *Table) Get(key lua.LValue) lua.LValue {
 	return lua.LNil
 }
 
-// At is Get for a whole number.
+// At is like Get, for an integer key.
 func (t *Table) At(position int) lua.LValue {
 	if 1 <= position && position <= len(t.items) {
 		return t.items[position-1]
@@ -83,7 +84,7 @@ func (t *Table) At(position int) lua.LValue {
 	return t.Get(lua.LNumber(position))
 }
 
-// Field is Get for a string.
+// Field is like Get, for a string key.
 func (t *Table) Field(name string) lua.LValue { return t.Get(lua.LString(name)) }
 
 // itemIndex returns key's index among count items.
@@ -108,8 +109,8 @@ func (t *Table) find(key lua.LValue) (index int, ok bool) {
 	return 0, false
 }
 
-// Scan returns the first pair at or after cursor, which starts at zero, and the
-// cursor to go on from. The key is nil at the end.
+// Scan returns the first pair at or after cursor, and the cursor for the next call. A traversal
+// starts with cursor zero. The key is nil when no pairs are left.
 func (t *Table) Scan(cursor int) (key, value lua.LValue, next int) {
 	for ; cursor < len(t.items); cursor++ {
 		if t.items[cursor] != lua.LNil {
@@ -144,11 +145,12 @@ func (t *Table) All(yield func(key, value lua.LValue) bool) {
 	}
 }
 
-// Define sets a field for free, even in a read-only table. It is for libraries.
+// Define sets a field without charging for it, even in a read-only table. It is for setting up Lua
+// libraries.
 func (t *Table) Define(name string, value lua.LValue) { t.set(lua.LString(name), value) }
 
 func (t *Table) set(key, value lua.LValue) {
-	value = detached(value)
+	value = copyIfNumber(value)
 	i, ok := itemIndex(key, len(t.items)+1)
 	switch {
 	case !ok:
@@ -161,20 +163,21 @@ func (t *Table) set(key, value lua.LValue) {
 		t.setEntry(key, value)
 	default:
 		t.items = append(t.items, value)
-		t.adoptEntries()
+		t.promoteEntries()
 	}
 }
 
-// detached copies a number out of the block of 32 in which the library
-// allocated it, lest each stored number keep a whole block alive.
-func detached(value lua.LValue) lua.LValue {
+// copyIfNumber copies a number out of the block of 32 in which the library allocated it. Otherwise
+// each stored number would keep a whole block alive.
+func copyIfNumber(value lua.LValue) lua.LValue {
 	if n, ok := value.(lua.LNumber); ok {
 		return n
 	}
 	return value
 }
 
-// isMostlyHoles looks only when items is about to grow, which spreads the cost.
+// isMostlyHoles reports whether more than three quarters of the items are nil. It counts them only
+// when the slice is about to grow, which amortises the cost.
 func (t *Table) isMostlyHoles() bool {
 	if len(t.items) < max(cap(t.items), minSpilledItems) {
 		return false
@@ -200,8 +203,8 @@ func (t *Table) spillItems() {
 	t.items = slices.Clone(t.items[:hole])
 }
 
-// adoptEntries moves to items the entries that now follow on from them.
-func (t *Table) adoptEntries() {
+// promoteEntries moves entries to items for as long as their keys continue the sequence of items.
+func (t *Table) promoteEntries() {
 	for len(t.entries) > 0 {
 		i, ok := t.find(lua.LNumber(len(t.items) + 1))
 		if !ok || t.entries[i].value == lua.LNil {
@@ -223,7 +226,7 @@ func (t *Table) setEntry(key, value lua.LValue) {
 	if len(t.entries) == cap(t.entries) {
 		t.dropRemovedEntries()
 	}
-	key = detached(key)
+	key = copyIfNumber(key)
 	t.entries = append(t.entries, entry{key, value})
 	if t.positions != nil {
 		t.positions[key] = int32(len(t.entries) - 1)
@@ -235,7 +238,8 @@ func (t *Table) setEntry(key, value lua.LValue) {
 	}
 }
 
-// dropRemovedEntries acts only if that frees half, which spreads the cost.
+// dropRemovedEntries compacts entries. It does so only if at least half of them have been removed,
+// which amortises the cost.
 func (t *Table) dropRemovedEntries() {
 	isRemoved := func(e entry) bool { return e.value == lua.LNil }
 	removed := 0
@@ -249,6 +253,6 @@ func (t *Table) dropRemovedEntries() {
 	}
 }
 
-// Append fills the next of the items that NewTable made room for. It takes
-// lua.LNil too, which leaves a hole.
-func (t *Table) Append(value lua.LValue) { t.items = append(t.items, detached(value)) }
+// Append adds an item in the space that NewTable reserved. The value may be lua.LNil, which leaves
+// a hole.
+func (t *Table) Append(value lua.LValue) { t.items = append(t.items, copyIfNumber(value)) }
