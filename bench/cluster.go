@@ -171,7 +171,8 @@ func (b *bench) runCluster(ctx context.Context) (string, error) {
 	}
 	restart, err := c.rollingRestart(ctx)
 	leader, follower, errRoles := c.roles(ctx)
-	if err = cmp.Or(err, errRoles); err != nil {
+	err = cmp.Or(err, errRoles)
+	if err != nil {
 		return "", err
 	}
 	t := newTable("Case", "Result", "Target")

@@ -127,7 +127,8 @@ func (c *comparison) load(ctx context.Context, s *server, r *result) error {
 		return err
 	}
 	loaded, err := s.idleUsage(ctx)
-	if r.loadTime, r.loadedBytes = loadTime, loaded.residentBytes; err == nil && s.name == c.bench.servers[0].name {
+	r.loadTime, r.loadedBytes = loadTime, loaded.residentBytes
+	if err == nil && s.name == c.bench.servers[0].name {
 		err = s.client.Do(ctx, "LB.CREATE", boardKey).Err() // Its default rules change nothing for the Z commands.
 	}
 	return cmp.Or(err, s.fill(ctx, smallKey, roster{paddedName, scattered(smallMembers)}, 0, smallMembers))

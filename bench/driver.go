@@ -55,7 +55,8 @@ func (d *driver) during(ctx context.Context, s *server, w workload, work func() 
 	defer stop()
 	cmd := d.command(ctx, s.port, w, math.MaxInt32)
 	var complaints strings.Builder
-	if cmd.Stderr = &complaints; cmd.Start() != nil {
+	cmd.Stderr = &complaints
+	if err := cmd.Start(); err != nil {
 		return errors.New("redis-benchmark did not start")
 	}
 	err := work()

@@ -27,7 +27,8 @@ func mixLatencies(ctx context.Context, s *server, members int, length time.Durat
 	wires, failures := make([]*wire, mixConnections), make([]error, mixConnections)
 	for i := range wires {
 		var err error
-		if wires[i], err = s.dial(ctx); err != nil {
+		wires[i], err = s.dial(ctx)
+		if err != nil {
 			return nil, err
 		}
 	}

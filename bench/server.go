@@ -64,7 +64,8 @@ func startServer(ctx context.Context, p program, workDir string) (*server, error
 
 func newServer(p program, workDir string) (s *server, err error) {
 	s = &server{program: p}
-	if s.port, err = freePort(); err == nil {
+	s.port, err = freePort()
+	if err == nil {
 		s.dataDir, err = os.MkdirTemp(workDir, "")
 	}
 	s.logPath = s.dataDir + ".log"
@@ -105,7 +106,8 @@ func freePort() (port string, err error) {
 	for range ports {
 		port = strconv.Itoa(first + (os.Getpid()*997+int(portsTried.Add(1)))%ports)
 		var listener net.Listener
-		if listener, err = net.Listen("tcp", net.JoinHostPort(loopback, port)); err == nil {
+		listener, err = net.Listen("tcp", net.JoinHostPort(loopback, port))
+		if err == nil {
 			return port, listener.Close()
 		}
 	}

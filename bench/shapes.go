@@ -107,7 +107,8 @@ func (b *bench) runShape(ctx context.Context, shape shape, p program) (cells []s
 		return shape.run(ctx, s, million)
 	})
 	after, errUsage := s.idleUsage(ctx)
-	if err = cmp.Or(err, errUsage); err != nil {
+	err = cmp.Or(err, errUsage)
+	if err != nil {
 		return nil, s.explain(err)
 	}
 	return []string{fmt.Sprintf("%.3f", took.Seconds()), fmt.Sprint(wait.Milliseconds()), formatProcessFigure("%.0f", float64(after.residentBytes)/1e6)}, nil

@@ -36,10 +36,12 @@ var suites = []suite{
 // runSuites prints each section as it is done, and leaves no process or data behind.
 func runSuites(ctx context.Context, opts options, out io.Writer) (err error) {
 	b := &bench{options: opts}
-	if b.lineup, err = findLineup(ctx, opts); err != nil {
+	b.lineup, err = findLineup(ctx, opts)
+	if err != nil {
 		return err
 	}
-	if b.workDir, err = os.MkdirTemp(opts.dir, "rankd-bench-"); err != nil {
+	b.workDir, err = os.MkdirTemp(opts.dir, "rankd-bench-")
+	if err != nil {
 		return fmt.Errorf("make the data folder: %w", err)
 	}
 	defer func() {
@@ -52,8 +54,10 @@ func runSuites(ctx context.Context, opts options, out io.Writer) (err error) {
 	for i := 0; i < len(opts.suites) && err == nil; i++ {
 		var text string
 		started, stolen := time.Now(), stolenTime()
-		if text, err = opts.suites[i].run(b, ctx); err == nil {
-			if stolen = stolenTime() - stolen; stolen > 0 {
+		text, err = opts.suites[i].run(b, ctx)
+		if err == nil {
+			stolen = stolenTime() - stolen
+			if stolen > 0 {
 				text += fmt.Sprintf("\n\nOther machines took %.1f%% of the cores meanwhile.", 100*stolen.Seconds()/time.Since(started).Seconds())
 			}
 			_, err = fmt.Fprintf(out, "\n## %s\n\n%s\n", opts.suites[i].title, text)

@@ -151,7 +151,8 @@ func (s *server) longestWait(ctx context.Context, work func() error) (longest ti
 	for probe := appendCommand(nil, "INCR", "probe"); len(done) == 0 && err == nil; time.Sleep(2 * time.Millisecond) {
 		sent := time.Now()
 		_ = w.SetDeadline(sent.Add(replyTimeout))
-		if _, err = w.Write(probe); err == nil {
+		_, err = w.Write(probe)
+		if err == nil {
 			err = w.skipReply()
 		}
 		longest = max(longest, time.Since(sent))

@@ -31,7 +31,8 @@ func (k *counter) run(c *connection, progress *atomic.Int64) {
 			if err != nil {
 				return
 			}
-			if k.acknowledged++; r.text != strconv.Itoa(k.acknowledged) {
+			k.acknowledged++
+			if r.text != strconv.Itoa(k.acknowledged) {
 				c.t.Errorf("increment %d of %s gave %s", k.acknowledged, k.member, r)
 				return
 			}
@@ -95,7 +96,8 @@ func TestKillDuringASnapshot(t *testing.T) {
 				c.do("BGSAVE")
 				return unfinished()
 			})
-			if p.kill(); unfinished() {
+			p.kill()
+			if unfinished() {
 				hits++
 			}
 		})
@@ -111,7 +113,8 @@ func TestTerminateAnswersEveryWriteThatItApplied(t *testing.T) {
 		c.expect("ZSCORE board "+k.member, strconv.Itoa(k.acknowledged))
 	}
 	c.send("SHUTDOWN\r\n")
-	if c.expectClosed(); p.wait() != 0 {
+	c.expectClosed()
+	if p.wait() != 0 {
 		t.Errorf("SHUTDOWN ended with:\n%s", p.output())
 	}
 }

@@ -182,7 +182,8 @@ func TestRandomStreamsGetRedisReplies(t *testing.T) {
 				for range 1 + s.IntN(40) {
 					commands = append(commands, s.next()...)
 				}
-				if w.run(commands...); round%50 == 25 {
+				w.run(commands...)
+				if round%50 == 25 {
 					w.compareAllData()
 					w.run([]string{"SELECT", "0"})
 				} else if round == 350 {

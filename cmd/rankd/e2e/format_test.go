@@ -42,7 +42,8 @@ func playScript(t *testing.T, c *connection, path string) {
 	script, err := os.ReadFile(path)
 	must(t, err)
 	for line := range strings.Lines(string(script)) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+		line = strings.TrimSpace(line)
+		if line != "" && line[0] != '#' {
 			command, want, _ := strings.Cut(line, " => ")
 			c.expect(command, want)
 		}

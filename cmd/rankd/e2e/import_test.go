@@ -60,7 +60,8 @@ func TestImportingAnExportGivesTheSameBoard(t *testing.T) {
 		for _, format := range []string{"csv", "jsonl"} {
 			c.expect("LB.CREATE copy "+board.rules, "+OK")
 			exported := p.tool("", "export", "--key", key, "--format", format)
-			if p.tool(exported, "import", "--key", "copy"); c.do("ZRANGE copy 0 -1 WITHSCORES").String() != want {
+			p.tool(exported, "import", "--key", "copy")
+			if c.do("ZRANGE copy 0 -1 WITHSCORES").String() != want {
 				t.Errorf("%+v differs after a trip through %s:\n%.600s", board, format, exported)
 			}
 			c.expect("DEL copy", ":1")
@@ -138,7 +139,8 @@ func TestImportKeepsNoPartOfAKeyThatVanishes(t *testing.T) {
 	eventually(t, "the copy starts", func() bool { return here.do("DBSIZE").text != "0" })
 	there.expect("DEL big", ":1")
 	// On a very slow machine the copy may have been whole already.
-	if output := <-done; here.do("ZCARD big").text != strconv.Itoa(members) {
+	output := <-done
+	if here.do("ZCARD big").text != strconv.Itoa(members) {
 		expectContains(t, output, `skipped "big"`)
 		here.expect("DBSIZE", ":0")
 	}

@@ -20,7 +20,8 @@ return redis.call('ZCARD', KEYS[1])`
 func expectResult[T any](t *testing.T, want string) func(T, error) {
 	return func(got T, err error) {
 		t.Helper()
-		if must(t, err); fmt.Sprint(got) != want {
+		must(t, err)
+		if fmt.Sprint(got) != want {
 			t.Fatalf("got %v, want %s", got, want)
 		}
 	}
@@ -59,7 +60,8 @@ func TestGoRedis(t *testing.T) {
 					_, err := tx.TxPipelined(ctx, func(p redis.Pipeliner) error { return p.Set(ctx, "counter", n+1, 0).Err() })
 					return err
 				}, "counter")
-				if done += count(err == nil); err != nil && !errors.Is(err, redis.TxFailedErr) {
+				done += count(err == nil)
+				if err != nil && !errors.Is(err, redis.TxFailedErr) {
 					t.Error(err)
 					return
 				}

@@ -155,7 +155,8 @@ func TestDivergentFollowerCatchesUp(t *testing.T) {
 		}
 		// What is held up between the nodes must not arrive after all.
 		old.kill()
-		if leaderOf(others).insist("SET score 1", "+OK"); bySnapshot {
+		leaderOf(others).insist("SET score 1", "+OK")
+		if bySnapshot {
 			truncateLogs(others)
 		}
 		c.heal()

@@ -39,7 +39,8 @@ func (n *node) start() {
 
 func (n *node) expectReady() {
 	n.t.Helper()
-	if n.awaitReady(); !n.running() {
+	n.awaitReady()
+	if !n.running() {
 		n.t.Fatalf("%s did not start:\n%s", n.name, n.output())
 	}
 }

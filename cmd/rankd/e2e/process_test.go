@@ -37,11 +37,13 @@ func TestMain(m *testing.M) { os.Exit(buildAndRun(m)) }
 
 func buildAndRun(m *testing.M) int {
 	var err error
-	if buildDir, err = os.MkdirTemp("", "rankd-test"); err != nil {
+	buildDir, err = os.MkdirTemp("", "rankd-test")
+	if err != nil {
 		panic(err)
 	}
 	defer func() { _ = os.RemoveAll(buildDir) }()
-	if flag.Parse(); *installed != "" {
+	flag.Parse()
+	if *installed != "" {
 		binary = *installed
 		return m.Run()
 	}

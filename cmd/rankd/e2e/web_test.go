@@ -26,7 +26,8 @@ func fetch(t *testing.T, url string, status int, adjust ...func(*http.Request)) 
 	must(t, err)
 	body, err := io.ReadAll(response.Body)
 	must(t, err)
-	if must(t, response.Body.Close()); response.StatusCode != status {
+	must(t, response.Body.Close())
+	if response.StatusCode != status {
 		t.Fatalf("%s gave %d, want %d: %s", url, response.StatusCode, status, body)
 	}
 	return string(body)

@@ -37,7 +37,8 @@ func newCellReader(text io.Reader, delimiter rune, quotes bool, skipped int) *ce
 func (r *cellReader) next() (cells []string, err error) {
 	for err == nil && width(cells) == 0 {
 		r.allowance.N = maxRowBytes
-		if cells, err = r.split(); r.allowance.N == 0 {
+		cells, err = r.split()
+		if r.allowance.N == 0 {
 			return nil, atLine(r.line, fmt.Errorf("the row is longer than %d bytes; is a quote left open?", maxRowBytes))
 		}
 	}
@@ -46,7 +47,8 @@ func (r *cellReader) next() (cells []string, err error) {
 
 func (r *cellReader) split() ([]string, error) {
 	if r.quoted == nil {
-		if r.line++; !r.lines.Scan() {
+		r.line++
+		if !r.lines.Scan() {
 			return nil, cmp.Or(r.lines.Err(), io.EOF)
 		}
 		return strings.Split(r.lines.Text(), string(r.delimiter)), nil
@@ -151,7 +153,8 @@ func pickDialect(sample []byte, o Options) (best dialect, err error) {
 	var malformed error
 	for i, delimiter := range delimiters {
 		d := readSample(sample, delimiter, !o.NoQuotes, o.SkipLines)
-		if malformed = d.err; d.err != nil && delimiter == '\t' { // Databases write tabs with no quoting.
+		malformed = d.err
+		if d.err != nil && delimiter == '\t' { // Databases write tab-separated files without quoting.
 			d = readSample(sample, delimiter, false, o.SkipLines)
 		}
 		if i == 0 || d.fit() > best.fit() {

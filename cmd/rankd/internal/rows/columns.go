@@ -50,14 +50,16 @@ func pickColumns(columns []column, o Options) (member, score int, err error) {
 		return found[0]
 	}
 	if score < 0 {
-		if score = only(func(c column) bool {
+		score = only(func(c column) bool {
 			return c.numeric && !c.countsRows && !slices.Contains(memberNames, folded(c.name))
-		}); score < 0 {
+		})
+		if score < 0 {
 			return 0, 0, fmt.Errorf("cannot tell which of %s holds the scores; give --score-column", describe(columns))
 		}
 	}
 	if member < 0 {
-		if member = only(func(column) bool { return true }); member < 0 {
+		member = only(func(column) bool { return true })
+		if member < 0 {
 			return 0, 0, fmt.Errorf("cannot tell which of %s holds the members; give --member-column", describe(columns))
 		}
 	}
@@ -103,7 +105,8 @@ func matching(columns []column, fits func(int, column) bool) (found []int) {
 func describe(columns []column) string {
 	var names []string
 	for i, c := range columns[:min(len(columns), 12)] {
-		if names = append(names, strconv.Itoa(i+1)); c.name != "" {
+		names = append(names, strconv.Itoa(i+1))
+		if c.name != "" {
 			names[i] = fmt.Sprintf("%.40q", c.name)
 		}
 	}

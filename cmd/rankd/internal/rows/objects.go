@@ -38,7 +38,8 @@ func (r *objectReader) Layout() string {
 
 func (r *objectReader) Next() (Row, error) {
 	for r.lines.Scan() {
-		if r.line++; len(bytes.TrimSpace(r.lines.Bytes())) > 0 {
+		r.line++
+		if len(bytes.TrimSpace(r.lines.Bytes())) > 0 {
 			row, err := r.parse(r.lines.Bytes())
 			if err != nil {
 				err = atLine(r.line, err)
@@ -75,8 +76,10 @@ func (r *objectReader) parse(line []byte) (row Row, err error) {
 	if err := cmp.Or(errMember, errScore); err != nil {
 		return row, err
 	}
-	if row.Member = member; isHex {
-		if row.Member, err = fromHex(member); err != nil {
+	row.Member = member
+	if isHex {
+		row.Member, err = fromHex(member)
+		if err != nil {
 			return row, err
 		}
 	}

@@ -66,7 +66,8 @@ func NewReader(file io.Reader, options Options) (Reader, error) {
 	characters := encoding.Nop
 	if options.Encoding != "" {
 		var err error
-		if characters, err = htmlindex.Get(options.Encoding); err != nil {
+		characters, err = htmlindex.Get(options.Encoding)
+		if err != nil {
 			return nil, fmt.Errorf("--encoding %q is unknown; try windows-1252, shift_jis or utf-16le", options.Encoding)
 		}
 	}

@@ -16,7 +16,8 @@ func readAll(text string, options Options) (all []Row, err error) {
 	reader, err := NewReader(strings.NewReader(text), options)
 	for err == nil {
 		var row Row
-		if row, err = reader.Next(); err == nil {
+		row, err = reader.Next()
+		if err == nil {
 			all = append(all, row)
 		} else if errors.Is(err, io.EOF) {
 			return all, nil

@@ -35,7 +35,8 @@ func newTableReader(text *bufio.Reader, sample []byte, o Options) (Reader, error
 		return nil, cmp.Or(d.err, ErrNoRows)
 	}
 	columns := r.describeColumns(body)
-	if r.member, r.score, err = pickColumns(columns, o); err != nil {
+	r.member, r.score, err = pickColumns(columns, o)
+	if err != nil {
 		return nil, err
 	}
 	// A header that no name gives away might be a first row with a bad score.
@@ -120,11 +121,13 @@ func (r *tableReader) describeColumns(body []sampleRow) []column {
 		columns[i].countsRows = len(columns) > 2 && len(body) > 1
 		for n, row := range body {
 			columns[i].countsRows = columns[i].countsRows && strings.TrimSuffix(row.cell(i), ".") == strconv.Itoa(n+1)
-			if columns[i].filled = columns[i].filled || row.cell(i) != ""; looksNumeric(row.cell(i)) {
+			columns[i].filled = columns[i].filled || row.cell(i) != ""
+			if looksNumeric(row.cell(i)) {
 				numbers++
 			}
 		}
-		if columns[i].numeric = 2*numbers >= len(body); r.header != nil {
+		columns[i].numeric = 2*numbers >= len(body)
+		if r.header != nil {
 			columns[i].name = r.header.cell(i)
 		}
 	}
@@ -167,7 +170,8 @@ func (r *tableReader) parse(cells []string) (row Row, err error) {
 	case len(cells) <= max(r.member, r.score):
 		return row, fmt.Errorf("the row %.60q lacks its member or its score", strings.Join(cells, string(r.cells.delimiter)))
 	}
-	if row.Score, err = r.numbers.read(strings.TrimSpace(cells[r.score])); err != nil {
+	row.Score, err = r.numbers.read(strings.TrimSpace(cells[r.score]))
+	if err != nil {
 		return row, err
 	}
 	row.Member = cells[r.member]
@@ -176,7 +180,10 @@ func (r *tableReader) parse(cells []string) (row Row, err error) {
 	}
 	if r.isExport {
 		row.Member, err = unescape(row.Member)
-	} else if row.Member = strings.TrimSpace(row.Member); row.Member == "" {
+		return row, err
+	}
+	row.Member = strings.TrimSpace(row.Member)
+	if row.Member == "" {
 		err = errors.New("the member is empty")
 	} else if r.cells.delimiter == '\t' && strings.Contains(row.Member, "\n") && strings.Contains(row.Member, "\t") {
 		err = errors.New("a quote makes one member of several rows; give --no-quotes")

@@ -147,7 +147,8 @@ func restore(ctx context.Context, path, dir string, fatal func(error)) error {
 	}
 	bar := newProgress("restoring", snapshot.Size(), true)
 	err = cmp.Or(node.Seed(io.TeeReader(interruptible(ctx, snapshot), bar)), node.Close())
-	if clearProgress(bar); err != nil {
+	clearProgress(bar)
+	if err != nil {
 		return fmt.Errorf("%w; delete %s before trying again", err, dir)
 	}
 	fmt.Printf("Restored. Start the node with: rankd --dir %s\n", dir)

@@ -39,7 +39,8 @@ func online(command *cli.Command, run func(context.Context, *cli.Command, *redis
 			return err
 		}
 		defer func() { _ = client.Close() }() // Every reply has arrived.
-		if err = run(ctx, command, client); err != nil && ctx.Err() != nil {
+		err = run(ctx, command, client)
+		if err != nil && ctx.Err() != nil {
 			return errInterrupted
 		}
 		return err

@@ -15,7 +15,8 @@ const reasonExists = "it exists here; give --replace to overwrite it"
 // copyPage moves its keys side by side, a piece of each in a round, so that neither
 // a million small keys nor one huge one holds up the source.
 func (m *migration) copyPage(ctx context.Context, page []*transfer, advance func(int)) (err error) {
-	if page, err = m.pickWanted(ctx, page); err != nil {
+	page, err = m.pickWanted(ctx, page)
+	if err != nil {
 		return err
 	}
 	var staged []string
@@ -74,7 +75,8 @@ func (m *migration) pickWanted(ctx context.Context, page []*transfer) (wanted []
 		if _, seen := m.copied[t.keyHash]; seen {
 			continue
 		}
-		switch m.copied[t.keyHash] = false; {
+		m.copied[t.keyHash] = false
+		switch {
 		case t.kind == kind{}:
 			m.report(&m.skipped, "skipped", t.key, "rankd has no type "+t.typeName)
 		case exists[i].(*redis.IntCmd).Val() > 0 && !m.replaces:
@@ -102,14 +104,16 @@ func (m *migration) copyPieces(ctx context.Context, page []*transfer, advance fu
 	moves := map[*transfer]redis.Cmder{}
 	for i, t := range page {
 		items, err := t.take(pieces[2*i].(*redis.Cmd))
-		if err = cmp.Or(err, pieces[2*i+1].Err()); err != nil {
+		err = cmp.Or(err, pieces[2*i+1].Err())
+		if err != nil {
 			return nil, err
 		} else if pieces[2*i+1].(*redis.StatusCmd).Val() != t.typeName {
 			writes.Del(ctx, t.staging)
 			m.report(&m.skipped, "skipped", t.key, "it was deleted or expired during the copy")
 			continue
 		}
-		if advance(len(items)); len(items) > 0 {
+		advance(len(items))
+		if len(items) > 0 {
 			writes.Do(ctx, slices.Concat([]any{t.add, t.staging}, items)...)
 			t.filled = true
 		}
@@ -133,7 +137,8 @@ func (m *migration) copyPieces(ctx context.Context, page []*transfer, advance fu
 			m.report(&m.skipped, "skipped", t.key, reasonExists)
 		} else if move.Err() == nil {
 			m.copied[t.keyHash] = true
-			if m.keys++; t.deadline.IsZero() {
+			m.keys++
+			if t.deadline.IsZero() {
 				m.unverified[t.keyHash] = true
 			}
 		}
@@ -155,7 +160,8 @@ func (t *transfer) take(piece *redis.Cmd) (items []any, err error) {
 		return nil, fmt.Errorf("%q: the source's reply to %s is malformed", t.key, t.scan)
 	}
 	t.cursor, _ = parts[0].(string)
-	if items, _ = parts[1].([]any); t.typeName == "zset" {
+	items, _ = parts[1].([]any)
+	if t.typeName == "zset" {
 		slices.Reverse(items) // puts each score before its member
 	}
 	return items, nil

@@ -72,10 +72,12 @@ func exportFromSnapshot(ctx context.Context, client *redis.Client, key string, o
 		board, err = engine.ReadSortedSet(snapshot, client.Options().DB, []byte(key), held.add)
 		return err
 	})
-	if held.flush(); err == nil && !board.Found {
+	held.flush()
+	if err == nil && !board.Found {
 		err = fmt.Errorf("the board %q has been deleted", key)
 	}
-	if err = cmp.Or(err, held.err); err != nil {
+	err = cmp.Or(err, held.err)
+	if err != nil {
 		return err
 	}
 	return cmp.Or(held.replay(ctx, !board.Ascending, out), out.Flush())
@@ -93,7 +95,8 @@ type spool struct {
 func (s *spool) add(member []byte, score float64) {
 	const blockBytes, rowBytes = 1 << 20, 24
 	s.block = append(s.block, rows.Row{Member: string(member), Score: score})
-	if s.sizeBytes += rowBytes + len(member); s.sizeBytes > blockBytes {
+	s.sizeBytes += rowBytes + len(member)
+	if s.sizeBytes > blockBytes {
 		s.flush()
 	}
 }
@@ -120,7 +123,8 @@ func (s *spool) replay(ctx context.Context, reversed bool, out *rows.Writer) err
 		if err := gob.NewDecoder(encoded).Decode(&block); err != nil {
 			return err
 		}
-		if _ = bar.Add64(encoded.Size()); reversed {
+		_ = bar.Add64(encoded.Size())
+		if reversed {
 			slices.Reverse(block)
 		}
 		for _, row := range block {

@@ -18,7 +18,8 @@ import (
 func importFile(ctx context.Context, command *cli.Command, client *redis.Client) (err error) {
 	file, name, key := os.Stdin, "standard input", command.String("key")
 	if path := command.Args().First(); path != "" && path != "-" {
-		if file, err = os.Open(path); err != nil {
+		file, err = os.Open(path)
+		if err != nil {
 			return err
 		}
 		name = path
@@ -45,7 +46,8 @@ func importFile(ctx context.Context, command *cli.Command, client *redis.Client)
 	if err == nil {
 		n, err = stage(ctx, client, staging, reader)
 	}
-	if clearProgress(bar); err != nil {
+	clearProgress(bar)
+	if err != nil {
 		return fmt.Errorf("%s: %w (the board is unchanged)", name, err)
 	}
 
@@ -105,7 +107,8 @@ func stage(ctx context.Context, client *redis.Client, staging string, reader row
 		args := append(make([]any, 0, 2+2*batchRows), "ZADD", staging)
 		for sizeBytes := 0; err == nil && len(args) < cap(args) && sizeBytes < batchBytes; {
 			var row rows.Row
-			if row, err = reader.Next(); err == nil {
+			row, err = reader.Next()
+			if err == nil {
 				args = append(args, rows.FormatScore(row.Score), row.Member)
 				n, sizeBytes = n+1, sizeBytes+len(row.Member)
 			}
@@ -115,7 +118,8 @@ func stage(ctx context.Context, client *redis.Client, staging string, reader row
 		}
 		go func() { sent <- sendBatch(ctx, client, staging, args) }()
 	}
-	if err = <-sent; err == nil && n == 0 {
+	err = <-sent
+	if err == nil && n == 0 {
 		err = rows.ErrNoRows
 	}
 	return n, err

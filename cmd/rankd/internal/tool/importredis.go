@@ -62,7 +62,8 @@ func importRedis(ctx context.Context, command *cli.Command, client *redis.Client
 	var total tally
 	for _, db := range databases {
 		sourceOptions, targetOptions := *from, redis.Options{Addr: client.Options().Addr, Password: client.Options().Password, TLSConfig: client.Options().TLSConfig, DB: db}
-		if sourceOptions.DB = db; command.IsSet("db") {
+		sourceOptions.DB = db
+		if command.IsSet("db") {
 			targetOptions.DB = command.Int("db")
 		}
 		m := migration{pattern: command.String("match"), replaces: command.Bool("replace"), tally: &total, seed: maphash.MakeSeed(), copied: map[uint64]bool{}, unverified: map[uint64]bool{}}
@@ -70,7 +71,8 @@ func importRedis(ctx context.Context, command *cli.Command, client *redis.Client
 			return fmt.Errorf("database %d, with %d keys copied in all: %w", db, total.keys, err)
 		}
 	}
-	if fmt.Printf("Copied %d keys and skipped %d.\n", total.keys, total.skipped); total.differing > 0 {
+	fmt.Printf("Copied %d keys and skipped %d.\n", total.keys, total.skipped)
+	if total.differing > 0 {
 		return fmt.Errorf("%d keys differ from the source, which has changed meanwhile; copy them again with --replace", total.differing)
 	}
 	fmt.Println("The size of each copy agrees with the source.")
@@ -95,19 +97,22 @@ func listDatabases(ctx context.Context, from *redis.Options, target *redis.Clien
 }
 
 func (m *migration) run(ctx context.Context, source, target *redis.Options) (err error) {
-	if m.source, err = dial(ctx, source); err != nil {
+	m.source, err = dial(ctx, source)
+	if err != nil {
 		return err
 	}
 	defer func() { _ = m.source.Close() }() // only read
 	defer closeOnSignal(ctx, m.source)()
-	if m.target, err = dial(ctx, target); err != nil {
+	m.target, err = dial(ctx, target)
+	if err != nil {
 		return err
 	}
 	defer func() { _ = m.target.Close() }() // Every reply has arrived.
 	if err := m.eachPage(ctx, "copying", m.copyPage); err != nil {
 		return err
 	}
-	if err = m.eachPage(ctx, "verifying", m.verifyPage); err == nil && len(m.unverified) > 0 {
+	err = m.eachPage(ctx, "verifying", m.verifyPage)
+	if err == nil && len(m.unverified) > 0 {
 		fmt.Printf("%d keys of database %d were deleted from the source after they were copied.\n", len(m.unverified), source.DB)
 		m.differing += len(m.unverified)
 	}
@@ -161,7 +166,8 @@ func (m *migration) eachPage(ctx context.Context, label string, visit func(conte
 			} else if milliseconds == -2 {
 				continue
 			}
-			if t.kind = kinds[t.typeName]; t.typeName != "none" {
+			t.kind = kinds[t.typeName]
+			if t.typeName != "none" {
 				page = append(page, t)
 			}
 		}
@@ -189,7 +195,8 @@ func (m *migration) verifyPage(ctx context.Context, page []*transfer, advance fu
 			questions.Do(ctx, t.size, t.key)
 		}
 		var err error
-		if sizes[side], err = questions.Exec(ctx); err != nil && !redis.HasErrorPrefix(err, "WRONGTYPE") {
+		sizes[side], err = questions.Exec(ctx)
+		if err != nil && !redis.HasErrorPrefix(err, "WRONGTYPE") {
 			return err
 		}
 	}

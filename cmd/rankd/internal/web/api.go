@@ -201,7 +201,8 @@ func (s *site) shape(query url.Values) (shapeView, error) {
 		counts = append(counts, []string{"zcount", key, low, "(" + edges[i+1]})
 	}
 	counts[len(counts)-1][3] = edges[len(counts)]
-	if r, err = s.readBoard(query, counts...); err != nil {
+	r, err = s.readBoard(query, counts...)
+	if err != nil {
 		return view, err
 	}
 	for i := range counts {
