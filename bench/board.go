@@ -26,12 +26,13 @@ type player struct {
 	score int32
 }
 
-// member pads as redis-benchmark does, so that every random member exists.
+// member pads the id as redis-benchmark does, so that every member that redis-benchmark draws exists.
 func (p player) member() string {
 	return string(paddedName(nil, int(p.id)))
 }
 
-// A board is what every server is given, and the answers that it must give back.
+// A board holds the players that every server is loaded with, and the order in which a server must rank
+// them.
 type board struct {
 	arrivals  []player
 	bestFirst []player

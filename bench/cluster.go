@@ -16,10 +16,10 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// A cluster is rankd nodes on this machine.
+// A cluster is a set of rankd nodes on this machine.
 type cluster struct {
 	nodes       []*server
-	raftAddress string // of the first
+	raftAddress string // the Raft address of the first node
 }
 
 func (b *bench) startCluster(ctx context.Context, c *cluster) error {
@@ -63,7 +63,7 @@ func (c *cluster) discard() {
 	c.nodes = nil
 }
 
-// roles waits until every node serves.
+// roles waits until every node serves, and returns the leader and one follower.
 func (c *cluster) roles(ctx context.Context) (leader, follower *server, err error) {
 	for _, s := range c.nodes {
 		if err := s.waitUntilServing(ctx); err != nil {
@@ -94,7 +94,8 @@ func (c *cluster) failover(ctx context.Context) (time.Duration, error) {
 	return gap, cmp.Or(err, leader.launch(ctx))
 }
 
-// rollingRestart counts the errors of a Sentinel client with its default retries.
+// rollingRestart restarts each node in turn, and counts the errors that a Sentinel client with default
+// retries sees.
 func (c *cluster) rollingRestart(ctx context.Context) (summary string, err error) {
 	options := &redis.FailoverOptions{MasterName: "mymaster"}
 	for _, s := range c.nodes {
@@ -129,13 +130,14 @@ func (c *cluster) rollingRestart(ctx context.Context) (summary string, err error
 	return fmt.Sprintf("%d errors; %d increments were acknowledged, and the score is %.0f", failed.Load(), done.Load(), score), err
 }
 
-// joinUnderLoad times a new node until it serves, and counts the snapshots that it loads.
+// joinUnderLoad measures how long a new node takes to start serving, and counts the snapshots that it
+// loads.
 func (b *bench) joinUnderLoad(ctx context.Context, c *cluster, leader *server) (summary string, err error) {
 	port, err := freePort()
 	if err != nil {
 		return "", err
 	}
-	err = b.driver.during(ctx, leader, pipelinedIncrements, func() error {
+	err = b.driver.underLoad(ctx, leader, pipelinedIncrements, func() error {
 		started := time.Now()
 		if err := b.addNode(ctx, c, loopback+":"+port, "--join", c.raftAddress); err != nil {
 			return err
@@ -187,9 +189,10 @@ func (b *bench) runCluster(ctx context.Context) (string, error) {
 	return t.String(), err
 }
 
-// compareReplicated sets the cluster beside Redis with two replicas, which acknowledges before it replicates.
+// compareReplicated compares the cluster with a Redis that has two replicas. Unlike rankd, Redis
+// acknowledges a write before it replicates it.
 func (b *bench) compareReplicated(ctx context.Context, t *table, nodes []*server, leader, follower *server) error {
-	c := comparison{bench: b, servers: []*server{leader, follower}, beside: nodes}
+	c := comparison{bench: b, servers: []*server{leader, follower}, unmeasured: nodes}
 	loaded := []*server{leader}
 	if i := slices.IndexFunc(b.servers, func(p program) bool { return p.name == redisPeer.name }); i >= 0 {
 		for n, p := 0, b.servers[i]; n < 3; n++ {
@@ -212,7 +215,7 @@ func (b *bench) compareReplicated(ctx context.Context, t *table, nodes []*server
 	}
 	for _, s := range loaded {
 		log.Printf("cluster: loading %s", s.name)
-		if err := s.fill(ctx, boardKey, roster{paddedName, scattered(b.members)}, 0, b.members); err != nil {
+		if err := s.fill(ctx, boardKey, playerGenerator{paddedName, scattered(b.members)}, 0, b.members); err != nil {
 			return s.explain(err)
 		}
 	}

@@ -12,18 +12,18 @@ import (
 )
 
 const (
-	// probeRequests give a first guess at a server's rate.
+	// probeRequests is the size of the short run that gives a first estimate of a server's rate.
 	probeRequests = 10_000
-	// warmUpShare is the length of a warm-up as a divisor of a run's.
-	warmUpShare = 4
+	// A warm-up lasts as long as a run divided by warmUpDivisor.
+	warmUpDivisor = 4
 )
 
-// A comparison is servers that take turns at the same work.
+// A comparison is a set of servers that take turns at the same work.
 type comparison struct {
 	*bench
-	servers []*server
-	beside  []*server // are not measured, and must be idle too
-	board   board
+	servers    []*server
+	unmeasured []*server // These must also be idle before a run.
+	board      board
 }
 
 func (b *bench) runSpeed(ctx context.Context) (string, error) {
@@ -129,13 +129,13 @@ func (c *comparison) load(ctx context.Context, s *server, r *result) error {
 	loaded, err := s.idleUsage(ctx)
 	r.loadTime, r.loadedBytes = loadTime, loaded.residentBytes
 	if err == nil && s.name == c.bench.servers[0].name {
-		err = s.client.Do(ctx, "LB.CREATE", boardKey).Err() // Its default rules change nothing for the Z commands.
+		err = s.client.Do(ctx, "LB.CREATE", boardKey).Err() // The default rules do not affect the Z commands.
 	}
-	return cmp.Or(err, s.fill(ctx, smallKey, roster{paddedName, scattered(smallMembers)}, 0, smallMembers))
+	return cmp.Or(err, s.fill(ctx, smallKey, playerGenerator{paddedName, scattered(smallMembers)}, 0, smallMembers))
 }
 
-// runRounds lets the servers take turns, with another one first in each round,
-// so that drift in the machine's speed falls on all alike.
+// runRounds lets the servers take turns. A different server goes first in each round, so that drift in the
+// machine's speed affects all of them alike.
 func (c *comparison) runRounds(ctx context.Context, w workload, results []result) error {
 	requests := make([]int, len(c.servers))
 	for i, s := range c.servers {
@@ -166,14 +166,14 @@ func (c *comparison) runRounds(ctx context.Context, w workload, results []result
 	return nil
 }
 
-// warmUp returns the server's rough rate: redis-benchmark runs for a number of
-// requests, not for a time.
+// warmUp returns the server's rough rate. The caller needs it to size a run, because redis-benchmark runs
+// for a number of requests and not for a time.
 func (c *comparison) warmUp(ctx context.Context, s *server, w workload) (float64, error) {
 	probe, err := c.runOnce(ctx, s, w, max(1, probeRequests/w.pipeline/w.connections)*w.inFlight())
 	if err != nil {
 		return 0, err
 	}
-	warm, err := c.runOnce(ctx, s, w, w.requestsLasting(c.runTime/warmUpShare, probe.requestsPerSecond))
+	warm, err := c.runOnce(ctx, s, w, w.requestsLasting(c.runTime/warmUpDivisor, probe.requestsPerSecond))
 	return warm.requestsPerSecond, err
 }
 
@@ -209,7 +209,7 @@ func (c *comparison) runOnce(ctx context.Context, s *server, w workload, request
 
 // waitUntilAllIdle keeps one server's background work out of another's figures.
 func (c *comparison) waitUntilAllIdle(ctx context.Context) error {
-	for _, s := range slices.Concat(c.servers, c.beside) {
+	for _, s := range slices.Concat(c.servers, c.unmeasured) {
 		if err := s.waitUntilIdle(ctx); err != nil {
 			return s.explain(err)
 		}

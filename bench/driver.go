@@ -19,8 +19,8 @@ type driver struct {
 	path    string
 	members int
 	timeout time.Duration
-	// seed differs for every run: a repeated ZADD would set the scores that
-	// members already have, which is no write at all.
+	// seed differs for every run. With the same seed, ZADD would set the scores that members already have,
+	// and so would write nothing.
 	seed int
 }
 
@@ -32,38 +32,39 @@ type sample struct {
 	cpuMicros float64
 }
 
-// run fails on an error reply, since redis-benchmark exits at the first one.
+// run measures one run of a workload. It fails if the server sends an error reply, since redis-benchmark
+// exits at the first one.
 func (d *driver) run(ctx context.Context, port string, w workload, requests int) (sample, error) {
 	ctx, cancel := context.WithTimeout(ctx, d.timeout)
 	defer cancel()
 	cmd := d.command(ctx, port, w, requests)
-	var complaints strings.Builder
-	cmd.Stderr = &complaints
+	var stderr strings.Builder
+	cmd.Stderr = &stderr
 	output, err := cmd.Output()
 	if ctx.Err() != nil {
 		return sample{}, fmt.Errorf("redis-benchmark did not finish: %w", ctx.Err())
 	}
 	if err != nil {
-		return sample{}, fmt.Errorf("redis-benchmark: %w: %s", err, strings.TrimSpace(complaints.String()))
+		return sample{}, fmt.Errorf("redis-benchmark: %w: %s", err, strings.TrimSpace(stderr.String()))
 	}
 	return parseSample(string(output))
 }
 
-// during keeps a server under a workload for as long as some work takes.
-func (d *driver) during(ctx context.Context, s *server, w workload, work func() error) error {
+// underLoad calls work while redis-benchmark keeps the server busy with a workload.
+func (d *driver) underLoad(ctx context.Context, s *server, w workload, work func() error) error {
 	ctx, stop := context.WithTimeout(ctx, time.Hour)
 	defer stop()
 	cmd := d.command(ctx, s.port, w, math.MaxInt32)
-	var complaints strings.Builder
-	cmd.Stderr = &complaints
+	var stderr strings.Builder
+	cmd.Stderr = &stderr
 	if err := cmd.Start(); err != nil {
 		return errors.New("redis-benchmark did not start")
 	}
 	err := work()
 	stop()
 	_ = cmd.Wait()
-	if strings.Contains(complaints.String(), "Error from server") {
-		return fmt.Errorf("the load ended early: %s", strings.TrimSpace(complaints.String()))
+	if strings.Contains(stderr.String(), "Error from server") {
+		return fmt.Errorf("the load ended early: %s", strings.TrimSpace(stderr.String()))
 	}
 	return err
 }

@@ -17,7 +17,7 @@ const (
 	clockTick = time.Second / 100
 )
 
-// childAttributes stops children even when the benchmark itself is killed.
+// childAttributes makes the kernel kill a child even if the benchmark itself is killed.
 func childAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 }
@@ -31,7 +31,7 @@ func processUsage(pid int) (usage, error) {
 	if err != nil {
 		return usage{}, err
 	}
-	// Unlike the counter in stat, which lags, this walks the page tables.
+	// The counter in stat lags, but smaps_rollup walks the page tables.
 	resident := procField(fmt.Sprintf("/proc/%d/smaps_rollup", pid), "Rss")
 	var residentKiB int64
 	if _, err := fmt.Sscanf(resident, "%d kB", &residentKiB); err != nil {
@@ -84,7 +84,8 @@ func isMemoryBacked(dir string) bool {
 	return unix.Statfs(dir, &fileSystem) == nil && fileSystem.Type == unix.TMPFS_MAGIC
 }
 
-// stolenTime is the CPU time that a hypervisor has given to other machines, for each core.
+// stolenTime returns the CPU time that the hypervisor has given to other machines, divided by the number
+// of cores.
 func stolenTime() time.Duration {
 	const stealField = 8
 	stat, _ := os.ReadFile("/proc/stat")

@@ -18,16 +18,16 @@ const (
 	mixRate = 10_000
 )
 
-// mixLatencies sends requests at fixed times, whether or not earlier ones were
-// answered, and times each from when it was due. The result is sorted.
+// mixLatencies sends requests at fixed times, whether or not earlier ones were answered. It times each
+// request from when it was due, and returns the latencies in sorted order.
 func mixLatencies(ctx context.Context, s *server, members int, length time.Duration) ([]time.Duration, error) {
 	ctx, stop := context.WithTimeout(ctx, length+replyTimeout)
 	defer stop()
 	latencies := make([]time.Duration, int(length.Seconds()*mixRate)+1)
-	wires, failures := make([]*wire, mixConnections), make([]error, mixConnections)
-	for i := range wires {
+	conns, failures := make([]*rawConn, mixConnections), make([]error, mixConnections)
+	for i := range conns {
 		var err error
-		wires[i], err = s.dial(ctx)
+		conns[i], err = s.dial(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -35,18 +35,19 @@ func mixLatencies(ctx context.Context, s *server, members int, length time.Durat
 	start := time.Now()
 	due := func(i int) time.Time { return start.Add(time.Duration(i) * time.Second / mixRate) }
 	var readers sync.WaitGroup
-	for c, w := range wires {
+	for c, w := range conns {
 		readers.Go(func() {
-			for i := c; i < len(latencies) && failures[c] == nil; i += len(wires) {
+			for i := c; i < len(latencies) && failures[c] == nil; i += len(conns) {
 				failures[c] = w.skipReply()
 				latencies[i] = time.Since(due(i))
 			}
 		})
 	}
-	random := rand.New(rand.NewPCG(uint64(start.UnixNano()), 0)) // A repeated run must move members again.
+	// The seed varies, so that a repeated run moves members again.
+	random := rand.New(rand.NewPCG(uint64(start.UnixNano()), 0))
 	for i := range latencies {
 		time.Sleep(time.Until(due(i)))
-		_, _ = wires[i%len(wires)].Write(mixRequest(random, members)) // Its reader fails too.
+		_, _ = conns[i%len(conns)].Write(mixRequest(random, members)) // If this fails, the connection's reader reports it.
 	}
 	readers.Wait()
 	slices.Sort(latencies)

@@ -15,7 +15,8 @@ import (
 const (
 	// targetMembers is the board size that the targets are set for.
 	targetMembers = 10_000_000
-	// maxMembers leaves the scale suite within the range that redis-benchmark draws from.
+	// maxMembers keeps the scale suite, which uses ten times as many members, within the range of
+	// redis-benchmark's random numbers.
 	maxMembers = math.MaxInt32 / 10
 	maxSeconds = 600
 )

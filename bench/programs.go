@@ -21,12 +21,12 @@ type program struct {
 
 // A peer is a server that rankd is compared with.
 type peer struct {
-	// name also begins the server's --version line.
+	// name is also the start of the server's --version line.
 	name string
 	flag string
 	// packageName is both the conda-forge package and the executable in it.
 	packageName string
-	// release is the one that the targets are set against.
+	// release is the version that the targets are set against.
 	release string
 }
 
@@ -47,7 +47,8 @@ var peerArgs = []string{
 
 const (
 	maxClients = "10100"
-	// volatileName is Redis with persistence off. It is shown, and no target is set against it.
+	// volatileName is the report's name for Redis with persistence off. The report shows its figures, but
+	// sets no target against it.
 	volatileName = "Redis, not durable"
 )
 
@@ -97,32 +98,32 @@ func (p peer) installHint(flag, executable string) string {
 		p.packageName, p.release, flag, executable)
 }
 
-// A lineup is the programs that take part in a comparison.
-type lineup struct {
+// A programSet holds the programs that take part in a comparison.
+type programSet struct {
 	// servers holds rankd, then the peers that were found.
 	servers        []program
 	redisBenchmark program
 	warnings       []string
 }
 
-func findLineup(ctx context.Context, opts options) (lineup, error) {
+func findPrograms(ctx context.Context, opts options) (programSet, error) {
 	rankd, err := findProgram(ctx, "rankd", opts.rankdPath)
 	if err != nil {
-		return lineup{}, fmt.Errorf("rankd is missing (%w); run `make build` or pass --rankd", err)
+		return programSet{}, fmt.Errorf("rankd is missing (%w); run `make build` or pass --rankd", err)
 	}
 	redisBenchmark, err := findProgram(ctx, "redis-benchmark", opts.redisBenchmarkPath)
 	if err != nil {
 		hint := redisPeer.installHint("--redis-benchmark", "redis-benchmark")
-		return lineup{}, fmt.Errorf("redis-benchmark is missing (%w); %s", err, hint)
+		return programSet{}, fmt.Errorf("redis-benchmark is missing (%w); %s", err, hint)
 	}
 	rankd.args = []string{"--maxclients", maxClients}
-	l := lineup{servers: []program{rankd}, redisBenchmark: redisBenchmark}
+	l := programSet{servers: []program{rankd}, redisBenchmark: redisBenchmark}
 	l.addPeer(ctx, redisPeer, opts.redisPath)
 	l.addPeer(ctx, valkeyPeer, opts.valkeyPath)
 	return l, nil
 }
 
-func (l *lineup) addPeer(ctx context.Context, p peer, pathOrCommand string) {
+func (l *programSet) addPeer(ctx context.Context, p peer, pathOrCommand string) {
 	found, err := p.find(ctx, pathOrCommand)
 	if err != nil {
 		l.warnings = append(l.warnings, err.Error())

@@ -11,7 +11,7 @@ func TestMissingPeerIsLeftOutWithInstallHint(t *testing.T) {
 		redisPeer:  "micromamba create -p DIR -c conda-forge redis-server=8.8",
 		valkeyPeer: "micromamba create -p DIR -c conda-forge valkey-server=9.1",
 	} {
-		var l lineup
+		var l programSet
 		l.addPeer(t.Context(), p, filepath.Join(t.TempDir(), "absent"))
 		if len(l.servers) != 0 || len(l.warnings) != 1 || !strings.Contains(l.warnings[0], want) {
 			t.Errorf("got %+v, want only a warning with %q", l, want)

@@ -15,7 +15,7 @@ type report struct {
 	members   int
 	tied      bool
 	workloads []workload
-	// results holds rankd's, then the peers'.
+	// results holds rankd's result first, and then those of the peers.
 	results []result
 }
 

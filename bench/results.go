@@ -12,7 +12,7 @@ type result struct {
 	// loadedBytes and finalBytes are resident memory after the load and after all runs.
 	loadedBytes int64
 	finalBytes  int64
-	// samples holds one sample a round, by workload name.
+	// samples holds one sample for each round, by workload name.
 	samples map[string][]sample
 	mix     []time.Duration // sorted
 }
@@ -66,7 +66,7 @@ func judgeSpeed(w workload, rankd result, peers []result) verdict {
 	return verdict{peer: fastest.server, ratio: ratio, met: ratio >= w.minRatio}
 }
 
-// judgeMemory takes rankd's worst ratio to any peer at either moment.
+// judgeMemory returns rankd's worst ratio to any peer, after the load or after all runs.
 func judgeMemory(rankd result, peers []result) verdict {
 	var worst verdict
 	for _, p := range peers {

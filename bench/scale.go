@@ -13,7 +13,8 @@ import (
 	"time"
 )
 
-// scaleRun takes one rankd to ten times --members. No peer takes part: it would not fit beside.
+// scaleRun grows one rankd to ten times --members. No peer takes part, because it would not fit in memory
+// beside rankd.
 type scaleRun struct {
 	*bench
 	*server
@@ -59,7 +60,7 @@ func (r scaleRun) noteMemory(ctx context.Context, names, target string) error {
 	return err
 }
 
-// rates measures pipelined writes and reads on the first players.
+// rates measures pipelined writes and reads on the players whose ids are below members.
 func (r scaleRun) rates(ctx context.Context, members int) (rates []float64, err error) {
 	c := comparison{bench: r.bench, servers: []*server{r.server}}
 	results := c.emptyResults()
@@ -74,7 +75,7 @@ func (r scaleRun) rates(ctx context.Context, members int) (rates []float64, err 
 }
 
 func (r scaleRun) grow(ctx context.Context) error {
-	if err := r.fill(ctx, boardKey, roster{paddedName, scattered(r.members)}, 0, r.members); err != nil {
+	if err := r.fill(ctx, boardKey, playerGenerator{paddedName, scattered(r.members)}, 0, r.members); err != nil {
 		return err
 	}
 	small, err := r.rates(ctx, r.members)
@@ -83,7 +84,7 @@ func (r scaleRun) grow(ctx context.Context) error {
 	}
 	started := time.Now()
 	if err := r.noteWait(ctx, "while the board grows", func() error {
-		return r.fill(ctx, boardKey, roster{paddedName, scattered(r.size)}, r.members, r.size)
+		return r.fill(ctx, boardKey, playerGenerator{paddedName, scattered(r.size)}, r.members, r.size)
 	}); err != nil {
 		return err
 	}
@@ -114,7 +115,7 @@ func (r scaleRun) number(ctx context.Context, section, field string) float64 {
 // diskBytes sums the files of the data folder whose names match.
 func (r scaleRun) diskBytes(pattern string) (total float64) {
 	_ = filepath.WalkDir(r.dataDir, func(_ string, entry fs.DirEntry, err error) error {
-		if err != nil { // Files come and go.
+		if err != nil { // The server may delete a file during the walk.
 			return nil //nolint:nilerr
 		}
 		matches, _ := filepath.Match(pattern, entry.Name())
@@ -126,8 +127,8 @@ func (r scaleRun) diskBytes(pattern string) (total float64) {
 	return total
 }
 
-// saveUnderLoad writes through one snapshot that starts by itself, and kills the
-// server as the next is nearly done, when the log is at its longest.
+// saveUnderLoad keeps writing through one automatic snapshot. It kills the server when the next snapshot
+// is nearly done, because the log is then at its longest.
 func (r scaleRun) saveUnderLoad(ctx context.Context) error {
 	before, err := r.idleUsage(ctx)
 	if err != nil {
@@ -136,7 +137,7 @@ func (r scaleRun) saveUnderLoad(ctx context.Context) error {
 	load := pipelinedIncrements
 	load.keyspace = r.size
 	var peakResident, peakDisk, snapshotBytes float64
-	err = r.driver.during(ctx, r.server, load, func() error {
+	err = r.driver.underLoad(ctx, r.server, load, func() error {
 		saves := r.number(ctx, "persistence", "rdb_saves")
 		err := r.noteWait(ctx, "under full load, through two snapshots", func() error {
 			return r.poll(ctx, 20*time.Minute, func() error {
@@ -163,7 +164,8 @@ func (r scaleRun) restart(ctx context.Context) error {
 	return cmp.Or(err, r.expectSize(ctx))
 }
 
-// dropWait covers the time in which memory is returned in the background.
+// dropWait records the longest wait of a write during a command that deletes a board. It keeps measuring
+// afterwards, while the server frees the memory in the background.
 func (r scaleRun) dropWait(ctx context.Context, during string, command ...any) error {
 	return r.noteWait(ctx, during, func() error {
 		defer time.Sleep(2 * time.Second)
@@ -183,18 +185,19 @@ func (r scaleRun) drop(ctx context.Context) error {
 }
 
 func (r scaleRun) integerNames(ctx context.Context) error {
-	return cmp.Or(r.fill(ctx, boardKey, roster{integerName, scattered(r.size)}, 0, r.size), r.expectSize(ctx),
+	return cmp.Or(r.fill(ctx, boardKey, playerGenerator{integerName, scattered(r.size)}, 0, r.size), r.expectSize(ctx),
 		r.noteMemory(ctx, "integer names", "40"), r.dropWait(ctx, "during expiry", "PEXPIRE", boardKey, 100))
 }
 
-// churn replaces a board's players 3.6 times over: at 10M, an hour of 10,000 a second.
+// churn replaces a board's players 3.6 times over. On a board of 10M, that equals an hour of 10,000
+// replacements a second.
 func (r scaleRun) churn(ctx context.Context) error {
-	players, tenth := roster{paddedName, scattered(r.members)}, max(1, r.members/10)
+	players, tenth := playerGenerator{paddedName, scattered(r.members)}, max(1, r.members/10)
 	err := r.fill(ctx, boardKey, players, 0, r.members)
 	var readings []float64
 	for round := 0; round < 36 && err == nil; round++ {
 		const perCommand = 250
-		err = r.pump(ctx, tenth/perCommand, 1, func(buffer []byte, i int) []byte {
+		err = r.sendPipelined(ctx, tenth/perCommand, 1, func(buffer []byte, i int) []byte {
 			args := []string{"ZREM", boardKey}
 			for id := range perCommand {
 				args = append(args, string(paddedName(nil, round*tenth+i*perCommand+id)))

@@ -99,8 +99,8 @@ func (s *server) address() string { return net.JoinHostPort(loopback, s.port) }
 
 var portsTried atomic.Int64
 
-// freePort counts through ports below the range that the system hands out. Asking it for
-// port 0 can give the same one twice, or one that a connection takes while its server restarts.
+// freePort tries the ports below the system's ephemeral range in turn. Asking the system for port 0 could
+// return the same port twice, or a port that an outgoing connection takes while the server restarts.
 func freePort() (port string, err error) {
 	const first, ports = 10_000, 20_000
 	for range ports {
@@ -135,21 +135,21 @@ func (s *server) stop() {
 }
 
 func (s *server) kill() {
-	_ = s.process.Kill() // It may have exited.
+	_ = s.process.Kill() // The process may already have exited.
 	s.stop()
 }
 
-// discard ends the server and frees its disk.
+// discard kills the server and deletes its data.
 func (s *server) discard() {
 	s.kill()
-	_ = os.RemoveAll(s.dataDir) // The whole work folder goes in the end.
+	_ = os.RemoveAll(s.dataDir) // If this fails, runSuites still removes the whole work folder.
 }
 
 func (s *server) waitUntilServing(ctx context.Context) error {
 	return s.poll(ctx, startTimeout, func() error { return s.client.DBSize(ctx).Err() })
 }
 
-// info is empty for a field that cannot be read.
+// info returns one field of INFO, or "" if the field cannot be read.
 func (s *server) info(ctx context.Context, section, field string) string {
 	_, rest, _ := strings.Cut(s.client.Info(ctx, section).Val(), "\n"+field+":")
 	value, _, _ := strings.Cut(rest, "\r")
@@ -204,8 +204,8 @@ func (s *server) poll(ctx context.Context, timeout time.Duration, check func() e
 	}
 }
 
-// idleUsage waits out background work first, so that a snapshot is charged to
-// the writes that caused it.
+// idleUsage waits for background work to finish before it reads the usage, so that the cost of a snapshot
+// counts towards the writes that caused it.
 func (s *server) idleUsage(ctx context.Context) (usage, error) {
 	if err := s.waitUntilIdle(ctx); err != nil {
 		return usage{}, err
@@ -213,8 +213,8 @@ func (s *server) idleUsage(ctx context.Context) (usage, error) {
 	return processUsage(s.process.Pid)
 }
 
-// explain adds the server's name, fate and last log lines to err, because the
-// log is removed with the data.
+// explain adds the server's name, exit status and last log lines to err, because the log is removed with
+// the data.
 func (s *server) explain(err error) error {
 	err = fmt.Errorf("%s: %w", s.name, err)
 	select {

@@ -9,10 +9,10 @@ import (
 	"time"
 )
 
-// A shape is a use that breaks such systems. Each starts on an empty server.
+// A shape is a pattern of use that is hard for a leaderboard server. Each shape starts on an empty server.
 type shape struct {
 	name string
-	// million stands for a million, scaled to --members.
+	// The argument million is 1,000,000 at the default --members, and scales with that flag.
 	prepare, run func(ctx context.Context, s *server, million int) error
 }
 
@@ -20,15 +20,15 @@ type shape struct {
 func addEach(score func(id int) int) func(context.Context, *server, int) error {
 	return func(ctx context.Context, s *server, million int) error {
 		order := func(i int) int { return i * 7919 % million }
-		return s.pump(ctx, million, 200, func(buffer []byte, i int) []byte {
-			return roster{paddedName, func(int) int { return score(i) }}.appendAdd(buffer, boardKey, order(i), order(i)+1)
+		return s.sendPipelined(ctx, million, 200, func(buffer []byte, i int) []byte {
+			return playerGenerator{paddedName, func(int) int { return score(i) }}.appendAdd(buffer, boardKey, order(i), order(i)+1)
 		})
 	}
 }
 
 func fillMillions(n int) func(context.Context, *server, int) error {
 	return func(ctx context.Context, s *server, million int) error {
-		return s.fill(ctx, boardKey, roster{paddedName, scattered(10 * million)}, 0, n*million)
+		return s.fill(ctx, boardKey, playerGenerator{paddedName, scattered(10 * million)}, 0, n*million)
 	}
 }
 
@@ -42,8 +42,8 @@ var shapes = []shape{
 		return s.client.ZRemRangeByRank(ctx, boardKey, 0, int64(3*million*99/100-1)).Err()
 	}},
 	{"1M boards of ten", nothing, func(ctx context.Context, s *server, million int) error {
-		return s.pump(ctx, million, 50, func(buffer []byte, i int) []byte {
-			return roster{paddedName, scattered(100_000)}.appendAdd(buffer, "match:"+strconv.Itoa(i), 10*i, 10*i+10)
+		return s.sendPipelined(ctx, million, 50, func(buffer []byte, i int) []byte {
+			return playerGenerator{paddedName, scattered(100_000)}.appendAdd(buffer, "match:"+strconv.Itoa(i), 10*i, 10*i+10)
 		})
 	}},
 	{"ZUNIONSTORE of seven 1M boards", fillWeek, func(ctx context.Context, s *server, _ int) error {
@@ -53,16 +53,17 @@ var shapes = []shape{
 	{"ZREVRANGE 0 -1 on 1M, unread", fillMillions(1), listToSlowClient},
 }
 
-// fillWeek gives each day a tenth of new players.
+// fillWeek fills a board for each of seven days. A tenth of each day's players are new.
 func fillWeek(ctx context.Context, s *server, million int) (err error) {
 	for day := 0; day < 7 && err == nil; day++ {
 		from := day * million / 10
-		err = s.fill(ctx, fmt.Sprint("day", day), roster{paddedName, scattered(million + day)}, from, from+million)
+		err = s.fill(ctx, fmt.Sprint("day", day), playerGenerator{paddedName, scattered(million + day)}, from, from+million)
 	}
 	return err
 }
 
-// listToSlowClient takes one byte of the reply, and stays connected until ctx ends.
+// listToSlowClient asks for the whole board, reads one byte of the reply, and stays connected until ctx
+// ends.
 func listToSlowClient(ctx context.Context, s *server, _ int) error {
 	w, err := s.dial(ctx)
 	if err == nil {

@@ -10,10 +10,10 @@ import (
 	"time"
 )
 
-// A bench is what every suite works with.
+// A bench holds the options, programs and work folder that all suites share.
 type bench struct {
 	options
-	lineup
+	programSet
 	workDir string
 	driver  *driver
 }
@@ -36,7 +36,7 @@ var suites = []suite{
 // runSuites prints each section as it is done, and leaves no process or data behind.
 func runSuites(ctx context.Context, opts options, out io.Writer) (err error) {
 	b := &bench{options: opts}
-	b.lineup, err = findLineup(ctx, opts)
+	b.programSet, err = findPrograms(ctx, opts)
 	if err != nil {
 		return err
 	}

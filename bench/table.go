@@ -9,7 +9,7 @@ import (
 
 // A table prints as Markdown, padded so that it reads well in a terminal too.
 type table struct {
-	// rows begins with the header.
+	// The first row is the header.
 	rows   [][]string
 	widths []int
 }

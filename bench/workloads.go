@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// randomInt is replaced by redis-benchmark with 12 digits below the keyspace,
-	// drawn anew for each occurrence.
+	// redis-benchmark replaces each occurrence of randomInt with a new random number of 12 digits that is
+	// below the workload's keyspace.
 	randomInt    = "__rand_int__"
 	randomMember = memberPrefix + randomInt
 	scriptDigest = "__sha__"
@@ -27,16 +27,16 @@ const (
 type workload struct {
 	name    string
 	command []string
-	// script, unless empty, is loaded first, and its digest replaces scriptDigest.
+	// If script is not empty, it is loaded first, and its digest replaces scriptDigest.
 	script string
-	// ownCommand, if set, is what rankd is sent where the peers get the script.
+	// If ownCommand is set, rankd gets that command while the peers run the script.
 	ownCommand []string
 
 	pipeline, connections int
 	keyspace              int  // 0 for the board's size
-	tied                  bool // it runs on the board with few distinct scores
-	withVolatile          bool // Redis with persistence off takes part
-	byCPU                 bool // it is judged by requests for each second of the server's CPU
+	tied                  bool // The workload runs on the board with few distinct scores.
+	withVolatile          bool // Redis with persistence off also takes part.
+	byCPU                 bool // The workload is judged by requests per second of the server's CPU time.
 	// minRatio is the target for rankd over the better peer.
 	minRatio float64
 }
@@ -45,7 +45,8 @@ var (
 	setScore = []string{"ZADD", boardKey, randomInt, randomMember}
 	// A small fixed increment would mostly leave a member in place, which is far cheaper.
 	raiseScore = []string{"ZINCRBY", boardKey, randomInt, randomMember}
-	// Among ties it passes thousands, and keeps the scores few.
+	// On the tied board, an increment of 1 passes thousands of members and keeps the number of distinct
+	// scores small.
 	raiseByOne = []string{"ZINCRBY", boardKey, "1", randomMember}
 	readRank   = []string{"ZREVRANK", boardKey, randomMember}
 	readTop    = []string{"ZREVRANGE", boardKey, "0", "99", "WITHSCORES"}
@@ -76,7 +77,8 @@ func callScript(key string, args ...string) []string {
 	return append([]string{"EVALSHA", scriptDigest, "1", key}, args...)
 }
 
-// allWorkloads puts LB.SUBMIT before the increments, after which few scores would be a player's best.
+// allWorkloads puts LB.SUBMIT before the increments. After them, few submitted scores would beat a
+// player's best.
 func allWorkloads(members int) []workload {
 	middle := members / 2
 	return []workload{
@@ -118,8 +120,8 @@ func (w workload) inFlight() int {
 	return w.pipeline * w.connections
 }
 
-// requestsLasting sizes a run. It counts in whole pipelines, because
-// redis-benchmark sends whole pipelines and would not count the excess.
+// requestsLasting returns the number of requests for a run of the given length. It rounds to whole
+// pipelines, because redis-benchmark sends whole pipelines and would not count the excess.
 func (w workload) requestsLasting(length time.Duration, requestsPerSecond float64) int {
 	wanted := int(requestsPerSecond * length.Seconds())
 	return max(1, wanted/w.inFlight()) * w.inFlight()

@@ -14,24 +14,25 @@ import (
 	"github.com/tidwall/redcon"
 )
 
-// A wire is a bare connection, for loads under which a client library would be the bottleneck.
-type wire struct {
+// A rawConn is a connection without a client library, for loads under which the library would be the
+// bottleneck.
+type rawConn struct {
 	net.Conn
 	replies *bufio.Reader
 }
 
-// dial returns a wire that ends with ctx.
-func (s *server) dial(ctx context.Context) (*wire, error) {
+// dial returns a connection that is closed when ctx ends.
+func (s *server) dial(ctx context.Context) (*rawConn, error) {
 	conn, err := net.Dial("tcp", s.address())
 	if err != nil {
 		return nil, err
 	}
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
-	return &wire{conn, bufio.NewReaderSize(conn, 64<<10)}, nil
+	return &rawConn{conn, bufio.NewReaderSize(conn, 64<<10)}, nil
 }
 
-// skipReply returns an error reply as an error.
-func (w *wire) skipReply() error {
+// skipReply reads and discards one reply. It returns an error reply as an error.
+func (w *rawConn) skipReply() error {
 	for left := 1; left > 0; left-- {
 		line, err := w.replies.ReadSlice('\n')
 		if err != nil {
@@ -46,7 +47,7 @@ func (w *wire) skipReply() error {
 			left += max(n, 0)
 		case '$':
 			if n, _ := strconv.Atoi(string(text)); n >= 0 {
-				_, _ = w.replies.Discard(n + 2) // The next read meets any error again.
+				_, _ = w.replies.Discard(n + 2) // The next read returns any error again.
 			}
 		}
 	}
@@ -61,8 +62,9 @@ func appendCommand(buffer []byte, args ...string) []byte {
 	return buffer
 }
 
-// pump sends n commands, nearly in order, in pipelines of a depth over several connections.
-func (s *server) pump(ctx context.Context, n, depth int, command func(buffer []byte, i int) []byte) error {
+// sendPipelined sends n commands over several connections, in pipelines of the given depth. The commands
+// arrive nearly in order.
+func (s *server) sendPipelined(ctx context.Context, n, depth int, command func(buffer []byte, i int) []byte) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	var next atomic.Int64
@@ -96,8 +98,8 @@ func (s *server) pump(ctx context.Context, n, depth int, command func(buffer []b
 	return context.Cause(ctx)
 }
 
-// A roster gives numbered players their names and scores.
-type roster struct {
+// A playerGenerator derives each player's name and score from the player's id.
+type playerGenerator struct {
 	name  func(text []byte, id int) []byte
 	score func(id int) int
 }
@@ -112,7 +114,7 @@ func paddedName(text []byte, id int) []byte {
 
 func integerName(text []byte, id int) []byte { return strconv.AppendInt(text, int64(id), 10) }
 
-// scattered gives each id a score below a bound that looks random.
+// scattered returns a function that maps each id to a pseudo-random score below bound.
 func scattered(bound int) func(id int) int {
 	return func(id int) int {
 		mixed := uint64(id+1) * 0x9e3779b97f4a7c15
@@ -120,7 +122,7 @@ func scattered(bound int) func(id int) int {
 	}
 }
 
-func (r roster) appendAdd(buffer []byte, key string, from, to int) []byte {
+func (r playerGenerator) appendAdd(buffer []byte, key string, from, to int) []byte {
 	var space [32]byte
 	buffer = redcon.AppendBulkString(redcon.AppendBulkString(redcon.AppendArray(buffer, 2+2*(to-from)), "ZADD"), key)
 	for id := from; id < to; id++ {
@@ -130,15 +132,16 @@ func (r roster) appendAdd(buffer []byte, key string, from, to int) []byte {
 	return buffer
 }
 
-// fill adds the players [from, to), many to a command.
-func (s *server) fill(ctx context.Context, key string, r roster, from, to int) error {
+// fill adds the players with ids in [from, to), with many players in each command.
+func (s *server) fill(ctx context.Context, key string, r playerGenerator, from, to int) error {
 	const perCommand = 250
-	return s.pump(ctx, (to-from+perCommand-1)/perCommand, 1, func(buffer []byte, i int) []byte {
+	return s.sendPipelined(ctx, (to-from+perCommand-1)/perCommand, 1, func(buffer []byte, i int) []byte {
 		return r.appendAdd(buffer, key, from+i*perCommand, min(to, from+(i+1)*perCommand))
 	})
 }
 
-// longestWait is the slowest of the small writes that another client sends during some work.
+// longestWait calls work while another client sends small writes, and returns the longest time that one of
+// those writes took.
 func (s *server) longestWait(ctx context.Context, work func() error) (longest time.Duration, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
