@@ -33,7 +33,7 @@ func TestBackupOfAFollowerRestoresAsASingleNode(t *testing.T) {
 
 func TestRestoreRefusesADamagedFile(t *testing.T) {
 	p, path := start(t, t.TempDir()), filepath.Join(t.TempDir(), "backup")
-	p.tool("", "backup", path) // of a node that has had no write
+	p.tool("", "backup", path) // This node has had no write yet.
 	p.connect().fill("b", 1000)
 	p.tool("", "backup", path)
 	whole, err := os.ReadFile(path)

@@ -19,7 +19,7 @@ import (
 	"rankd/cmd/rankd/internal/testcert"
 )
 
-// expectPeakBelowCeiling checks the most memory that the process has held, where that can be known.
+// expectPeakBelowCeiling checks the peak resident memory of the process, where that can be measured.
 func (p *process) expectPeakBelowCeiling(maxMemoryBytes int) {
 	p.t.Helper()
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
@@ -66,8 +66,9 @@ func skimReply(source *bufio.Reader) (string, error) {
 	return line, err
 }
 
-// insistOnReply repeats a command on new connections. A busy machine can make any reader look stalled.
-func (p *process) insistOnReply(line, want string) {
+// retryUntilReply repeats a command on new connections until it gets the reply. On a busy machine, the
+// server can take any reader for stalled and disconnect it.
+func (p *process) retryUntilReply(line, want string) {
 	p.t.Helper()
 	eventually(p.t, line+" is answered", func() bool {
 		c := p.connect()
@@ -83,7 +84,7 @@ func flood(clients int, connect func() *connection, input string) {
 	var sending sync.WaitGroup
 	for range clients {
 		c := connect()
-		sending.Go(func() { _, _ = io.WriteString(c, input) }) // The server may disconnect it.
+		sending.Go(func() { _, _ = io.WriteString(c, input) }) // The server may disconnect this client.
 	}
 	sending.Wait()
 }
@@ -117,14 +118,16 @@ func TestUnreadRangesShareOneBudget(t *testing.T) {
 	flood(40, p.connect, whole+"\r\n")
 	askedAt := time.Now()
 	eventually(t, "a client is evicted", func() bool {
-		if time.Since(askedAt) > 5*time.Second { // On a slow machine the others give up before the first has stalled.
+		// On a slow machine, the waiting clients give up before the first one counts as stalled, so the
+		// test adds another.
+		if time.Since(askedAt) > 5*time.Second {
 			flood(1, p.connect, whole+"\r\n")
 			askedAt = time.Now()
 		}
 		c.expect("ZSCORE board player:7:of:europe", "1000000007")
 		return c.infoNumber("evicted_clients") > 0
 	})
-	p.insistOnReply(whole, "*2000000")
+	p.retryUntilReply(whole, "*2000000")
 	p.expectPeakBelowCeiling(64 << 20)
 	eventually(t, "the eviction is logged", func() bool { return strings.Contains(p.output(), "disconnected a client") })
 }
@@ -202,7 +205,7 @@ func TestWhatIsTooLargeForTheBudgetGetsAnError(t *testing.T) {
 	p := start(t, t.TempDir(), "--maxmemory", "16mb")
 	c, value := p.connect(), strings.Repeat("x", 1<<20)
 	c.send("*3\r\n$3\r\nSET\r\n$1\r\nk\r\n$" + strconv.Itoa(100<<20) + "\r\n")
-	c.expectNext("-OOM") // It comes before any of the value.
+	c.expectNext("-OOM") // The error arrives before any of the value is sent.
 	for range 100 {
 		c.send(value)
 	}
@@ -244,7 +247,7 @@ func TestConnectionsCountTowardsTheBudget(t *testing.T) {
 	ours, port := testcert.New(t), freePort(t)
 	p := start(t, t.TempDir(), "--maxmemory", "1mb", "--tls-port", port, "--tls-cert-file", ours.CertFile, "--tls-key-file", ours.KeyFile)
 	c := p.connect()
-	for range 500 { // Those for TLS cost the most, so fewer descriptors are needed.
+	for range 500 { // TLS connections cost the most memory, so the test needs fewer descriptors.
 		socket, err := net.Dial("tcp", "127.0.0.1:"+port)
 		must(t, err)
 		newConnection(t, socket)

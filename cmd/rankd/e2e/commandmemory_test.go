@@ -89,20 +89,21 @@ func TestHolesInTheHeapCountTowardsTheCeiling(t *testing.T) {
 	}
 	p.expectPeakBelowCeiling(64 << 20)
 	c.expect("FLUSHALL", "+OK")
-	p.insistOnReply("SET k v", "+OK")
+	p.retryUntilReply("SET k v", "+OK")
 }
 
 func TestAFollowerSendsAScriptsSourceOnlyOnce(t *testing.T) {
 	t.Parallel()
-	c := startCluster(t, 3, steady...)
+	c := startCluster(t, 3, slowElections...)
 	leader, followers := c.roles()
 	const calls, sourceBytes = 100, 100_000
 	client := followers[0].connect()
 	client.send(encode("SCRIPT", "LOAD", "return redis.call('incr', 'n') --"+strings.Repeat("x", sourceBytes)))
 	sha := client.receive().text
 	followers[0].awaitNewestLevel()
-	// The sources would take 10 MB. The calls take 5 KB, and under 300 KB even if a slow
-	// leader runs one at a time, so that the follower sends the rest again after each.
+	// Sending the source with every call would take 10 MB. The calls alone take 5 KB. They stay under 300
+	// KB even if a slow leader runs them one at a time, which makes the follower resend the rest after
+	// each.
 	c.stallAfter(leader.name, 20*sourceBytes)
 	client.send(strings.Repeat("EVALSHA "+sha+" 0\r\n", calls))
 	for i := range calls {
@@ -112,7 +113,7 @@ func TestAFollowerSendsAScriptsSourceOnlyOnce(t *testing.T) {
 
 func TestALargeValueCrossesSlowLinksInParts(t *testing.T) {
 	t.Parallel()
-	c := startCluster(t, 3, steady...)
+	c := startCluster(t, 3, slowElections...)
 	leader, followers := c.roles()
 	before := leader.status()
 	c.slowDown(leader, 0, fiftyMegabits)
@@ -124,5 +125,5 @@ func TestALargeValueCrossesSlowLinksInParts(t *testing.T) {
 	}
 	followers[1].kill()
 	followers[1].start()
-	followers[1].insist("STRLEN large", fmt.Sprint(":", 12<<20))
+	followers[1].expectEventually("STRLEN large", fmt.Sprint(":", 12<<20))
 }

@@ -20,8 +20,8 @@ type reply struct {
 	items []reply
 }
 
-// String shows a bulk string bare, a null as nil, an array in brackets, and
-// anything else after its marker.
+// String shows a bulk string as it is, a null as nil, an array in brackets, and any other value after its
+// RESP type marker.
 func (r reply) String() string {
 	switch {
 	case r.kind == '=':
@@ -50,7 +50,7 @@ func readReply(source *bufio.Reader) (r reply, err error) {
 	switch r.kind {
 	case '$', '=':
 		if n < 0 {
-			r.items = []reply{} // tells a null from the string "-1"
+			r.items = []reply{} // This distinguishes a null from the string "-1".
 			return r, nil
 		}
 		data := make([]byte, n+2)
@@ -84,7 +84,7 @@ func (p *process) connect() *connection {
 
 func newConnection(t testing.TB, socket net.Conn) *connection {
 	t.Cleanup(func() { _ = socket.Close() })
-	must(t, socket.SetDeadline(time.Now().Add(5*patience)))
+	must(t, socket.SetDeadline(time.Now().Add(5*waitTimeout)))
 	return &connection{Conn: socket, t: t, reader: bufio.NewReader(socket)}
 }
 
@@ -123,7 +123,7 @@ func (c *connection) expect(line, want string) {
 	}
 }
 
-// expectNext checks how the next replies start.
+// expectNext checks that the next replies start with these prefixes.
 func (c *connection) expectNext(prefixes ...string) {
 	c.t.Helper()
 	for _, want := range prefixes {

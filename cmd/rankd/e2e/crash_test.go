@@ -41,7 +41,7 @@ func (k *counter) run(c *connection, progress *atomic.Int64) {
 	}
 }
 
-// underWrites calls stop while clients write, then restarts and checks their counts.
+// underWrites calls stop while clients write. It then restarts the server and checks each client's count.
 func underWrites(t *testing.T, p *process, dir string, stop func(*process)) (*process, []counter) {
 	t.Helper()
 	counters, c := make([]counter, 8), p.connect()
@@ -84,7 +84,7 @@ func TestKillDuringASnapshot(t *testing.T) {
 		paths, _ := filepath.Glob(filepath.Join(dir, "snapshots", "*.unfinished"))
 		return len(paths) > 0
 	}
-	// A snapshot can finish just before the kill lands, so only hits count.
+	// A snapshot can finish just before the kill, so only the kills that interrupt one count.
 	for hits, tries := 0, 0; hits < 2; tries++ {
 		if tries == 20 {
 			t.Fatal("no kill landed in a snapshot")

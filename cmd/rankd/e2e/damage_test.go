@@ -12,7 +12,7 @@ import (
 	"testing"
 )
 
-// describeTree lists all below dir but the lock files, with each file's time and digest.
+// describeTree lists everything below dir except the lock files, with each file's time and digest.
 func describeTree(t *testing.T, dir string) string {
 	t.Helper()
 	var tree strings.Builder
@@ -40,7 +40,7 @@ func expectRefusalWithoutChanges(t *testing.T, dir, words string) {
 	}
 }
 
-// flipBitOf damages some text in each file that matches a pattern and holds it.
+// flipBitOf flips a bit of text in each file that matches the pattern and contains the text.
 func flipBitOf(t *testing.T, pattern, text string) {
 	t.Helper()
 	paths, err := filepath.Glob(pattern)
@@ -98,11 +98,11 @@ func TestLeaderReplacesADamagedSnapshotAndTheJoinerSurvives(t *testing.T) {
 	address := "127.0.0.1:" + freePort(t)
 	c := startCluster(t, 1, "--http-addr", address)
 	leader := c.nodes[0]
-	leader.insist("SET a in-the-snapshot", "+OK")
-	leader.insist("SAVE", "+OK")
+	leader.expectEventually("SET a in-the-snapshot", "+OK")
+	leader.expectEventually("SAVE", "+OK")
 	flipBitOf(t, filepath.Join(leader.dir, "snapshots", "*"), "in-the-snapshot")
 
-	c.join().insist("GET a", "in-the-snapshot")
+	c.join().expectEventually("GET a", "in-the-snapshot")
 	leader.awaitLog("the stored snapshot is damaged")
 	expectContains(t, fetch(t, "http://"+address+"/metrics", http.StatusOK), "rankd_snapshots_damaged_total 1", "rankd_snapshot_damaged 0")
 	expectEqualData(c.nodes)

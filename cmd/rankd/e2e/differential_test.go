@@ -16,7 +16,8 @@ import (
 
 var streamSeeds = flag.Int("seeds", 6, "how many random streams to compare with Redis")
 
-// needProgram skips a test without a program, except in CI.
+// needProgram returns the path of a program. If the program is missing, it skips the test, or fails it in
+// CI.
 func needProgram(t *testing.T, name, version string) (path string) {
 	t.Helper()
 	path, err := exec.LookPath(name)
@@ -36,18 +37,18 @@ func startRedis(t *testing.T) *process {
 	return launch(t, needProgram(t, "redis-server", "v=8.8."), t.TempDir(), "--bind", "127.0.0.1", "--save", "")
 }
 
-// twins are connections to rankd and to Redis, which must answer alike.
-type twins struct {
+// serverPair holds a connection to rankd and one to Redis, which must give the same replies.
+type serverPair struct {
 	t           *testing.T
 	ours, redis *connection
-	// anyZero lets -0 pass for 0. Redis keeps the sign only in its form for large sets.
+	// anyZero makes -0 equal to 0. Redis keeps the sign only in its encoding for large sorted sets.
 	anyZero bool
 	queued  [][]string
 	history []string
 }
 
-func newTwins(t *testing.T, ours, redis *process, protocol string) *twins {
-	w := &twins{t: t, ours: ours.connect(), redis: redis.connect()}
+func newServerPair(t *testing.T, ours, redis *process, protocol string) *serverPair {
+	w := &serverPair{t: t, ours: ours.connect(), redis: redis.connect()}
 	for _, c := range []*connection{w.ours, w.redis} {
 		c.do("HELLO " + protocol)
 		c.expect("FLUSHALL", "+OK")
@@ -56,7 +57,7 @@ func newTwins(t *testing.T, ours, redis *process, protocol string) *twins {
 }
 
 // play sends commands in one write, and compares each reply.
-func (w *twins) play(raw string, commands [][]string) {
+func (w *serverPair) play(raw string, commands [][]string) {
 	w.t.Helper()
 	w.ours.send(raw)
 	w.redis.send(raw)
@@ -74,7 +75,7 @@ func (w *twins) play(raw string, commands [][]string) {
 	}
 }
 
-func (w *twins) run(commands ...[]string) {
+func (w *serverPair) run(commands ...[]string) {
 	w.t.Helper()
 	var raw strings.Builder
 	for _, args := range commands {
@@ -83,8 +84,9 @@ func (w *twins) run(commands ...[]string) {
 	w.play(raw.String(), commands)
 }
 
-// agree allows only for order where there is none, chance, and the clock.
-func (w *twins) agree(args []string, got, want reply) bool {
+// agree reports whether two replies match. They may differ only where the order is undefined, or where the
+// reply depends on chance or on the clock.
+func (w *serverPair) agree(args []string, got, want reply) bool {
 	if got.kind != want.kind || got.kind == '-' || got.kind == '+' {
 		return w.equal(got, want)
 	}
@@ -104,15 +106,15 @@ func (w *twins) agree(args []string, got, want reply) bool {
 	case "hgetall":
 		return w.equal(sorted(got, 2), sorted(want, 2))
 	case "scan", "sscan", "hscan", "zscan":
-		// Only a whole scan has a set answer.
-		if got.items[0].text != "0" || want.items[0].text != "0" || args[1+count(name != "scan")] != "0" {
+		// Only a scan that finishes in one call has a defined result.
+		if got.items[0].text != "0" || want.items[0].text != "0" || args[1+oneIf(name != "scan")] != "0" {
 			return true
 		}
 		return w.equal(sorted(got.items[1], 1), sorted(want.items[1], 1)) || w.equal(sorted(got.items[1], 2), sorted(want.items[1], 2))
 	case "spop", "srandmember", "hrandfield", "zrandmember", "randomkey":
 		return shape(got) == shape(want)
 	case "ttl", "expiretime", "pttl", "pexpiretime":
-		slack := patience.Seconds() * math.Pow(1000, float64(count(name[0] == 'p')))
+		slack := waitTimeout.Seconds() * math.Pow(1000, float64(oneIf(name[0] == 'p')))
 		a, _ := strconv.ParseFloat(got.text, 64)
 		b, _ := strconv.ParseFloat(want.text, 64)
 		return a == b || min(a, b) > 0 && math.Abs(a-b) < slack
@@ -120,7 +122,7 @@ func (w *twins) agree(args []string, got, want reply) bool {
 	return w.equal(got, want)
 }
 
-func (w *twins) equal(got, want reply) bool {
+func (w *serverPair) equal(got, want reply) bool {
 	if got.kind != want.kind || (got.items == nil) != (want.items == nil) {
 		return false
 	}
@@ -128,14 +130,14 @@ func (w *twins) equal(got, want reply) bool {
 }
 
 // sameScore accepts other digits for a long score that read back as the same double.
-func (w *twins) sameScore(got, want string) bool {
+func (w *serverPair) sameScore(got, want string) bool {
 	a, errA := strconv.ParseFloat(got, 64)
 	b, errB := strconv.ParseFloat(want, 64)
 	isLong := max(len(got), len(want)) > 15 && strings.ContainsAny(got+want, ".e")
 	return errA == nil && errB == nil && a == b && (isLong || w.anyZero && (a == 0 || math.Abs(a) > 1e15))
 }
 
-// sorted orders the items of a reply in groups of some width.
+// sorted sorts the items of a reply, in groups of width items that stay together.
 func sorted(r reply, width int) reply {
 	groups := slices.Collect(slices.Chunk(r.items, width))
 	slices.SortFunc(groups, func(a, b []reply) int { return cmp.Compare(a[0].text, b[0].text) })
@@ -154,7 +156,7 @@ func shape(r reply) string {
 	return text
 }
 
-func (w *twins) compareAllData() {
+func (w *serverPair) compareAllData() {
 	w.t.Helper()
 	for _, db := range []string{"0", "1"} {
 		w.run([]string{"SELECT", db}, []string{"KEYS", "*"})
@@ -175,7 +177,7 @@ func TestRandomStreamsGetRedisReplies(t *testing.T) {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			dir, large := t.TempDir(), seed%3 == 2
 			ours := start(t, dir)
-			w, s := newTwins(t, ours, redis, strconv.Itoa(2+seed%2)), newStream(uint64(seed), large)
+			w, s := newServerPair(t, ours, redis, strconv.Itoa(2+seed%2)), newStream(uint64(seed), large)
 			w.anyZero = large
 			for round := range 400 {
 				var commands [][]string
@@ -213,7 +215,7 @@ func TestKnownTrapsGetRedisReplies(t *testing.T) {
 		for _, protocol := range []string{"2", "3"} {
 			for _, linesPerWrite := range []int{1, len(lines)} {
 				t.Run(fmt.Sprintf("%s/resp%s/by%d", filepath.Base(path), protocol, linesPerWrite), func(t *testing.T) {
-					w := newTwins(t, ours, redis, protocol)
+					w := newServerPair(t, ours, redis, protocol)
 					for group := range slices.Chunk(lines, linesPerWrite) {
 						var commands [][]string
 						for _, line := range group {

@@ -14,7 +14,7 @@ import (
 
 func TestFollowerServesEverything(t *testing.T) {
 	t.Parallel()
-	c := startCluster(t, 3, steady...)
+	c := startCluster(t, 3, slowElections...)
 	leader, followers := c.roles()
 	a, b, direct := followers[0].connect(), followers[1].connect(), leader.connect()
 
@@ -49,7 +49,7 @@ func TestFollowerServesEverything(t *testing.T) {
 	cache.expectNext("+OK", "+QUEUED", "+QUEUED", "[+OK 5]", ">[invalidate [n]]")
 
 	a.expect("SET brief 1 PX 1", "+OK")
-	followers[1].insist("EXISTS brief", ":0")
+	followers[1].expectEventually("EXISTS brief", ":0")
 	a.expect("WAIT 2 0", ":2")
 	expectContains(t, a.do("ROLE").String(), "[slave 127.0.0.1 :"+leader.port+" connected")
 	expectContains(t, leader.ask("INFO replication"), "role:master", "connected_slaves:2", "port="+followers[0].port+",state=online")
@@ -63,7 +63,7 @@ func TestFollowerGivesRedisReplies(t *testing.T) {
 	redis := startRedis(t)
 	c := startCluster(t, 3, "--election-timeout", "3000")
 	_, followers := c.roles()
-	w, s := newTwins(t, followers[0].process, redis, "3"), newStream(99, false)
+	w, s := newServerPair(t, followers[0].process, redis, "3"), newStream(99, false)
 	for range 60 {
 		var commands [][]string
 		for range 15 {
@@ -79,7 +79,7 @@ func TestReplicaOutOfTouchRefusesAndEmptiesCaches(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 1, "--replica-max-lag", "200")
 	replica := c.join("--replica", "--replica-max-lag", "200")
-	c.nodes[0].insist("SET k v", "+OK")
+	c.nodes[0].expectEventually("SET k v", "+OK")
 	reader, cache := replica.connect(), replica.connectTracking("")
 	reader.expect("READONLY", "+OK")
 	eventually(t, "the replica has the key", func() bool { return reader.do("GET k").text == "v" })
@@ -89,7 +89,7 @@ func TestReplicaOutOfTouchRefusesAndEmptiesCaches(t *testing.T) {
 	eventually(t, "the replica refuses", func() bool { return strings.HasPrefix(reader.do("GET k").String(), "-MASTERDOWN") })
 	cache.expectNext(">[invalidate nil]")
 	listener.expectClosed()
-	c.nodes[0].insist("SET k w", "+OK")
+	c.nodes[0].expectEventually("SET k w", "+OK")
 	c.heal()
 	eventually(t, "the replica serves again", func() bool { return reader.do("GET k").text == "w" })
 }
@@ -99,7 +99,7 @@ func TestWatchHoldsAcrossASnapshotInstall(t *testing.T) {
 	c := startCluster(t, 3, "--replica-max-lag", "600000")
 	leader, followers := c.roles()
 	away, watchers := followers[0], map[string]*connection{}
-	leader.insist("MSET changed 1 same 1", "+OK")
+	leader.expectEventually("MSET changed 1 same 1", "+OK")
 	for _, key := range []string{"changed", "same", "fleeting"} {
 		watchers[key] = away.connect()
 		eventually(t, "the key is watched", func() bool { return watchers[key].do("WATCH "+key).kind == '+' })
@@ -109,9 +109,9 @@ func TestWatchHoldsAcrossASnapshotInstall(t *testing.T) {
 	away.connect().awaitInfo("blocked_clients", 1)
 
 	c.isolate(away)
-	leader.insist("MSET changed 2 fleeting 1", "+OK")
-	leader.insist("DEL fleeting", ":1")
-	leader.insist("ZADD queue 1 match", ":1")
+	leader.expectEventually("MSET changed 2 fleeting 1", "+OK")
+	leader.expectEventually("DEL fleeting", ":1")
+	leader.expectEventually("ZADD queue 1 match", ":1")
 	truncateLogs(c.except(away))
 	c.heal()
 	away.awaitLog("loading a snapshot from the leader")
@@ -125,12 +125,12 @@ func TestWatchHoldsAcrossASnapshotInstall(t *testing.T) {
 
 func TestWhatIsNotDoneIsSafeToSendAgain(t *testing.T) {
 	t.Parallel()
-	c := startCluster(t, 3, steady...)
+	c := startCluster(t, 3, slowElections...)
 	leader, followers := c.roles()
 	held, client := followers[0], followers[0].connect()
 	client.expect("WATCH n", "+OK")
 
-	// A script holds the follower back, so its reads fail while its writes could go on.
+	// A script blocks the follower, so its reads fail although it could still forward writes.
 	client.expect("CONFIG SET lua-time-limit 600000", "+OK")
 	cpu := func() float64 {
 		seconds, _ := strconv.ParseFloat(strings.Fields(strings.Split(held.ask("INFO cpu"), "used_cpu_user:")[1])[0], 64)
@@ -142,7 +142,7 @@ func TestWhatIsNotDoneIsSafeToSendAgain(t *testing.T) {
 		time.Sleep(100 * time.Millisecond)
 		return cpu() > before+0.5
 	})
-	leader.insist("SET other 1", "+OK")
+	leader.expectEventually("SET other 1", "+OK")
 	client.send("GET n\r\nINCR n\r\n")
 	client.expectNext("-TRYAGAIN", "-TRYAGAIN")
 	client.expect("SCRIPT KILL", "+OK")
@@ -157,9 +157,9 @@ func TestWhatIsNotDoneIsSafeToSendAgain(t *testing.T) {
 
 func TestFollowerGivesUpOnALeaderThatItOnlyHears(t *testing.T) {
 	t.Parallel()
-	c := startCluster(t, 3, steady...)
+	c := startCluster(t, 3, slowElections...)
 	leader, followers := c.roles()
-	followers[0].insist("SET k v", "+OK")
+	followers[0].expectEventually("SET k v", "+OK")
 	c.stallAfter(leader.name, -1)
 	for line, want := range map[string]string{"GET k": "-TRYAGAIN", "SET k w": "-"} {
 		client := followers[0].connect()
@@ -186,9 +186,9 @@ func TestHandOversUnderWritesShowNoError(t *testing.T) {
 		})
 	}
 	for _, n := range slices.Repeat(c.nodes, 5) {
-		n.insistOn("transfer", n.name)
+		n.retryClusterCommand("transfer", n.name)
 	}
 	stopping.Store(true)
 	writers.Wait()
-	c.nodes[0].insist("GET n", fmt.Sprint(sent.Load()))
+	c.nodes[0].expectEventually("GET n", fmt.Sprint(sent.Load()))
 }

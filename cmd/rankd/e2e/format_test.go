@@ -9,8 +9,8 @@ import (
 
 var update = flag.Bool("update", false, "rewrite generated files")
 
-// Every version must open the folder testdata/format1 and its backup, and give the
-// answers in format1-reads.txt. Once that format is released, none of them may change.
+// Every version must open the folder testdata/format1 and its backup, and give the answers in
+// format1-reads.txt. The files of a released format must never change.
 func TestFormat1Opens(t *testing.T) {
 	const folder = "testdata/format1"
 	if *update {

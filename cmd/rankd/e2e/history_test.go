@@ -26,10 +26,10 @@ var (
 	faultSeed  = flag.Uint64("fault-seed", 1, "the seed of the faults and the clients")
 )
 
-// access is a read of a key, or a swap of its value for a token that is used once.
+// access is a read of a key, or a write that swaps the key's value for a unique token.
 type access struct {
-	key, token string // no token for a read
-	marked     bool   // the token is also added to the board "done", atomically
+	key, token string // The token is empty for a read.
+	marked     bool   // The same atomic write also adds the token to the board "done".
 }
 
 type outcome struct {
@@ -55,7 +55,7 @@ var registers = porcupine.Model{
 	},
 }
 
-// history is what some clients have asked and been told.
+// history records the clients' requests and the replies that they got.
 type history struct {
 	t        *testing.T
 	began    time.Time
@@ -87,7 +87,8 @@ func (h *history) record(a access, calledAt int64, r reply, err error) {
 	}
 }
 
-// check leaves out the lost writes that nobody saw, which spares the checker their orderings.
+// check tests the history for linearizability. It leaves out the writes of unknown outcome whose token
+// nobody read, so that the checker need not try their orderings.
 func (h *history) check() porcupine.CheckResult {
 	operations, seen := h.known, map[string]bool{}
 	for _, op := range h.known {
@@ -103,7 +104,7 @@ func (h *history) check() porcupine.CheckResult {
 			h.t.Errorf("%s was said to be not done, and was read later", a.token)
 		}
 	}
-	return porcupine.CheckOperationsTimeout(registers, operations, 5*patience)
+	return porcupine.CheckOperationsTimeout(registers, operations, 5*waitTimeout)
 }
 
 func (h *history) checkMarks(c *connection) {
@@ -126,7 +127,7 @@ func (h *history) checkMarks(c *connection) {
 	}
 }
 
-// step is an access as commands. The last reply holds its outcome.
+// step is an access with the commands that perform it. The last reply holds the outcome.
 type step struct {
 	access
 	raw     string
@@ -150,7 +151,7 @@ func drawStep(random *rand.Rand, token string) step {
 	return step{access{key: key}, encode("GET", key), 1}
 }
 
-// runClient sends pipelines to one node, over as many connections as it takes.
+// runClient sends pipelines to one node, and reconnects whenever it loses the connection.
 func (h *history) runClient(ctx context.Context, id int, address string) {
 	random, sent := rand.New(rand.NewPCG(*faultSeed, uint64(id))), 0
 	for ; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
@@ -167,7 +168,7 @@ func (h *history) runClient(ctx context.Context, id int, address string) {
 				raw += steps[len(steps)-1].raw
 			}
 			calledAt := h.clock()
-			_ = socket.SetDeadline(time.Now().Add(patience))
+			_ = socket.SetDeadline(time.Now().Add(waitTimeout))
 			_, err = io.WriteString(socket, raw)
 			for _, s := range steps {
 				var r reply
@@ -190,14 +191,14 @@ func (h *history) awaitProgress() {
 	eventually(h.t, "clients are answered", func() bool { return h.answered.Load() > from+150 })
 }
 
-// A fault returns once it is over.
+// A fault disturbs the cluster. Its run function returns once the fault is over.
 type fault struct {
 	name string
 	run  func(c *cluster, h *history, leader, follower, replica *node)
 }
 
-// outlast waits until the others have replaced a leader and served for a while.
-func outlast(c *cluster, h *history, lost ...*node) {
+// awaitFailover waits until the nodes that are not lost have a leader and have served for a while.
+func awaitFailover(c *cluster, h *history, lost ...*node) {
 	leaderOf(c.except(lost...))
 	h.awaitProgress()
 }
@@ -205,7 +206,7 @@ func outlast(c *cluster, h *history, lost ...*node) {
 var faults = []fault{
 	{"kill the leader", func(c *cluster, h *history, leader, _, _ *node) {
 		leader.kill()
-		outlast(c, h, leader)
+		awaitFailover(c, h, leader)
 		leader.start()
 	}},
 	{"kill a follower", func(_ *cluster, h *history, _, follower, _ *node) {
@@ -221,26 +222,26 @@ var faults = []fault{
 	}},
 	{"pause the leader", func(c *cluster, h *history, leader, _, _ *node) {
 		must(c.t, leader.cmd.Process.Signal(syscall.SIGSTOP))
-		outlast(c, h, leader)
+		awaitFailover(c, h, leader)
 		must(c.t, leader.cmd.Process.Signal(syscall.SIGCONT))
 	}},
 	{"cut off the leader", func(c *cluster, h *history, leader, _, _ *node) {
 		c.isolate(leader)
-		outlast(c, h, leader)
+		awaitFailover(c, h, leader)
 	}},
 	{"cut off the leader with a non-voter", func(c *cluster, h *history, leader, _, replica *node) {
 		c.isolate(leader, replica)
-		outlast(c, h, leader, replica)
+		awaitFailover(c, h, leader, replica)
 	}},
 	{"drop what is sent to the leader", func(c *cluster, h *history, leader, _, _ *node) {
 		for _, n := range c.except(leader) {
 			c.cut(n.name, leader.name)
 		}
-		outlast(c, h, leader)
+		awaitFailover(c, h, leader)
 	}},
 	{"drop what the leader sends to one follower", func(c *cluster, h *history, leader, follower, _ *node) {
 		c.cut(leader.name, follower.name)
-		follower.insist(`EVAL_RO "return 1" 0`, "-TRYAGAIN the command was not done: there is no leader")
+		follower.expectEventually(`EVAL_RO "return 1" 0`, "-TRYAGAIN the command was not done: there is no leader")
 		h.awaitProgress()
 	}},
 	{"stop the leader", func(_ *cluster, h *history, leader, _, _ *node) {
@@ -280,7 +281,7 @@ var faults = []fault{
 		h.awaitProgress()
 		leader.kill()
 		writer.Wait()
-		outlast(c, h, leader)
+		awaitFailover(c, h, leader)
 		leader.start()
 	}},
 }
@@ -294,8 +295,8 @@ func (c *cluster) slowDown(n *node, roundTrip time.Duration, bytesPerSecond int)
 	}
 }
 
-// swapLarge is a marked swap in one transaction with a value of 3 MB, which the
-// nodes' digests cover.
+// swapLarge does a marked swap, in a transaction that also writes a value of 3 MB. The nodes' digests
+// cover that value.
 func (h *history) swapLarge(n *node) {
 	socket, err := net.Dial("tcp", n.address())
 	if err != nil {
@@ -304,7 +305,7 @@ func (h *history) swapLarge(n *node) {
 	defer func() { _ = socket.Close() }()
 	calledAt := h.clock()
 	a := access{"k0", fmt.Sprint("k0/large-", calledAt), true}
-	_ = socket.SetDeadline(time.Now().Add(patience))
+	_ = socket.SetDeadline(time.Now().Add(waitTimeout))
 	_, err = io.WriteString(socket, "MULTI\r\n"+encode("SET", a.key, a.token, "GET")+encode("ZINCRBY", "done", "1", a.token)+
 		encode("SET", "large", strings.Repeat(a.token, 3<<20/len(a.token)))+"EXEC\r\n")
 	var r reply
@@ -317,7 +318,7 @@ func (h *history) swapLarge(n *node) {
 	h.record(a, calledAt, r, err)
 }
 
-// recordHistory runs two clients on each node, until stop has returned.
+// recordHistory runs two clients on each node until the caller calls stop.
 func recordHistory(t *testing.T, c *cluster) (h *history, stop func()) {
 	h = &history{t: t, began: time.Now()}
 	ctx, cancel := context.WithCancel(t.Context())
@@ -347,7 +348,7 @@ func TestHistoriesAreLinearizableUnderFaults(t *testing.T) {
 	goThroughFaults(t, startCluster(t, 3), faults, *faultCount)
 }
 
-// The first node runs the release, which keeps the cluster at level 1.
+// The first node runs the level 1 release, which keeps the cluster at that level.
 func TestHistoriesAreLinearizableUnderFaultsWithMixedVersions(t *testing.T) {
 	t.Parallel()
 	c := planCluster(t, 3)
@@ -362,7 +363,7 @@ func TestHistoriesAreLinearizableUnderFaultsWithMixedVersions(t *testing.T) {
 	c.nodes[0].awaitNewestLevel()
 }
 
-// goThroughFaults takes each fault once, and then random ones up to a count.
+// goThroughFaults injects each fault once, and then random faults until it has injected count in all.
 func goThroughFaults(t *testing.T, c *cluster, faults []fault, count int) {
 	replica, random := c.join("--replica"), rand.New(rand.NewPCG(*faultSeed, 0))
 	h, stop := recordHistory(t, c)
@@ -389,12 +390,12 @@ func TestCheckerReportsAStaleReadWithoutTheBarrier(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 3, "--replica-max-lag", "600000")
 	old, others := c.roles()
-	old.insist("SET k k/first", "+OK")
+	old.expectEventually("SET k k/first", "+OK")
 	stale, guarded := old.connect(), old.connect()
 	stale.expect("READONLY", "+OK")
 	stale.expect("GET k", "k/first")
 	c.isolate(old)
-	leaderOf(others).insist("SET k k/second", "+OK")
+	leaderOf(others).expectEventually("SET k k/second", "+OK")
 
 	for reader, want := range map[*connection]porcupine.CheckResult{stale: porcupine.Illegal, guarded: porcupine.Ok} {
 		h := &history{t: t, began: time.Now()}

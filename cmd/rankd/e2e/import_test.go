@@ -43,7 +43,7 @@ func TestImportingAnExportGivesTheSameBoard(t *testing.T) {
 	scores := []string{"1", "1", "0.1", "-inf", "inf", "1e300", "1", "-2.5e-9"}
 	for n, board := range []struct {
 		rules string
-		size  int // Past 50,000 an export comes from a snapshot.
+		size  int // Above 50,000 members, an export comes from a snapshot.
 	}{{"", 0}, {"TIES FIRST", 200}, {"TIES LAST", 200}, {"ORDER ASC TIES LAST", 200}, {"TIES FIRST", 50_001}, {"ORDER ASC TIES FIRST", 50_001}} {
 		key := fmt.Sprint("b", n)
 		c.expect("LB.CREATE "+key+" "+board.rules, "+OK")
@@ -122,7 +122,7 @@ func TestImportFromRedis(t *testing.T) {
 	}
 	here.expect("EXPIRE other 4000 LT", ":1")
 	here.expect("SELECT 0", "+OK")
-	here.expect("EXPIRE big 5010 GT", ":1") // only a key with an earlier deadline
+	here.expect("EXPIRE big 5010 GT", ":1") // GT succeeds only if the key has an earlier deadline.
 	here.expect("EXPIRE big 4000 LT", ":1")
 	expectFailure(t, "the same server", "", "import", "--addr", p.address(), "--from", "redis://"+p.address())
 }
@@ -138,7 +138,7 @@ func TestImportKeepsNoPartOfAKeyThatVanishes(t *testing.T) {
 	}()
 	eventually(t, "the copy starts", func() bool { return here.do("DBSIZE").text != "0" })
 	there.expect("DEL big", ":1")
-	// On a very slow machine the copy may have been whole already.
+	// On a very slow machine, the copy may have finished before the DEL.
 	output := <-done
 	if here.do("ZCARD big").text != strconv.Itoa(members) {
 		expectContains(t, output, `skipped "big"`)

@@ -28,9 +28,9 @@ func TestTokensAndSeasonsSurviveAFailover(t *testing.T) {
 	c := startCluster(t, 3)
 	old, others := c.roles()
 	const submit, first = "LB.SUBMIT gifts ada 50 ID gift", "[score 50 rank :1 previous-rank nil changed :1]"
-	others[0].insist("LB.CREATE gifts KEEP SUM TIES FIRST", "+OK")
-	others[0].insist(submit, first)
-	others[0].insist(`LB.CREATE quick KEEP SUM RESET "* * * * * *"`, "+OK")
+	others[0].expectEventually("LB.CREATE gifts KEEP SUM TIES FIRST", "+OK")
+	others[0].expectEventually(submit, first)
+	others[0].expectEventually(`LB.CREATE quick KEEP SUM RESET "* * * * * *"`, "+OK")
 
 	// Each point is submitted until it is acknowledged, and must be in exactly one season.
 	points := 0
@@ -45,8 +45,8 @@ func TestTokensAndSeasonsSurviveAFailover(t *testing.T) {
 	old.kill()
 	eventually(t, "two more end", func() bool { score(); return archives() >= 3 })
 	const total = `EVAL_RO "local n=0 for _,k in ipairs(redis.call('keys','quick*')) do n=n+(redis.call('zscore',k,'ada') or 0) end return n" 0`
-	others[1].insist(total, ":"+strconv.Itoa(points))
-	others[1].insist(submit, first)
+	others[1].expectEventually(total, ":"+strconv.Itoa(points))
+	others[1].expectEventually(submit, first)
 
 	old.start()
 	replica := old.connect()

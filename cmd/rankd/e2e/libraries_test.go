@@ -16,7 +16,7 @@ local excess = redis.call('ZCARD', KEYS[1]) - tonumber(ARGV[3])
 if excess > 0 then redis.call('ZREMRANGEBYRANK', KEYS[1], 0, excess - 1) end
 return redis.call('ZCARD', KEYS[1])`
 
-// expectResult checks what a client library returned, as it prints.
+// expectResult checks a client library's result by its printed form.
 func expectResult[T any](t *testing.T, want string) func(T, error) {
 	return func(got T, err error) {
 		t.Helper()
@@ -60,7 +60,7 @@ func TestGoRedis(t *testing.T) {
 					_, err := tx.TxPipelined(ctx, func(p redis.Pipeliner) error { return p.Set(ctx, "counter", n+1, 0).Err() })
 					return err
 				}, "counter")
-				done += count(err == nil)
+				done += oneIf(err == nil)
 				if err != nil && !errors.Is(err, redis.TxFailedErr) {
 					t.Error(err)
 					return

@@ -12,7 +12,7 @@ import (
 	"rankd/raftfsm"
 )
 
-// viewOf is what a leader knows of another node.
+// viewOf returns the status that this node, the leader, reports for another node.
 func (n *node) viewOf(other *node) raftfsm.MemberStatus {
 	for _, m := range n.status().Members {
 		if m.Name == other.name {
@@ -43,7 +43,7 @@ func (c *connection) setLarge(key string, sizeBytes int) {
 
 func TestFarVoterCatchesUpInFewRoundTripsAndStandsIn(t *testing.T) {
 	t.Parallel()
-	c := startCluster(t, 3, steady...)
+	c := startCluster(t, 3, slowElections...)
 	leader, followers := c.roles()
 	near, far, client, term := followers[0], followers[1], leader.connect(), leader.status().Term
 	far.kill()
@@ -51,7 +51,7 @@ func TestFarVoterCatchesUpInFewRoundTripsAndStandsIn(t *testing.T) {
 	c.slowDown(far, 100*time.Millisecond, 0)
 	far.spawn()
 
-	// A slow machine can only miss steps.
+	// A slow machine can only make the test see fewer steps, so it cannot cause a failure.
 	steps, last := map[uint64]bool{}, leader.status().LastIndex
 	eventually(t, "the far voter has caught up", func() bool {
 		has := leader.viewOf(far).MatchIndex
@@ -68,7 +68,7 @@ func TestFarVoterCatchesUpInFewRoundTripsAndStandsIn(t *testing.T) {
 
 func TestLeaderOutlastsASlowInstallOnItsOnlyFollower(t *testing.T) {
 	t.Parallel()
-	c := startCluster(t, 3, steady...)
+	c := startCluster(t, 3, slowElections...)
 	leader, followers := c.roles()
 	late := followers[0]
 	late.kill()
@@ -85,12 +85,12 @@ func TestLeaderOutlastsASlowInstallOnItsOnlyFollower(t *testing.T) {
 	c.except(leader, late)[0].kill()
 	leader.connect().writeEntries(1)
 	leader.expectToLeadIn(term)
-	late.insist("STRLEN large", fmt.Sprint(":", 4<<20))
+	late.expectEventually("STRLEN large", fmt.Sprint(":", 4<<20))
 }
 
 func TestBusyFollowerKeepsAnsweringTheLeader(t *testing.T) {
 	t.Parallel()
-	c := startCluster(t, 3, append([]string{"--lua-time-limit", "600000"}, steady...)...)
+	c := startCluster(t, 3, append([]string{"--lua-time-limit", "600000"}, slowElections...)...)
 	leader, followers := c.roles()
 	busy, term := followers[0], leader.status().Term
 	cpu := func() float64 {
@@ -105,11 +105,12 @@ func TestBusyFollowerKeepsAnsweringTheLeader(t *testing.T) {
 	})
 	followers[1].kill()
 
-	// Each of these needs the busy follower, whose queue has room for 128.
+	// Each of these entries needs the busy follower's acknowledgement, and its queue has room for only
+	// 128.
 	leader.connect().writeEntries(300)
 	leader.expectToLeadIn(term)
-	busy.insist("SCRIPT KILL", "+OK")
-	busy.insist("GET counter", "299")
+	busy.expectEventually("SCRIPT KILL", "+OK")
+	busy.expectEventually("GET counter", "299")
 }
 
 func TestLogKeptForAFollowerThatIsDownIsBoundedByBytes(t *testing.T) {
@@ -123,7 +124,7 @@ func TestLogKeptForAFollowerThatIsDownIsBoundedByBytes(t *testing.T) {
 		client.setLarge("large", 2<<20)
 	}
 	for _, n := range c.except(followers[0]) {
-		n.insist("SAVE", "+OK")
+		n.expectEventually("SAVE", "+OK")
 		eventually(t, n.name+" keeps under half of the 96 MiB of log", func() bool {
 			tables, _ := filepath.Glob(filepath.Join(n.dir, "wal", "*", "*.sst"))
 			var sizeBytes int64
@@ -143,9 +144,9 @@ func TestBothEndsSayWhyAJoinerCannotInstall(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 1)
 	leader := c.nodes[0]
-	leader.insist("SET k v", "+OK")
-	leader.insist("SAVE", "+OK")
-	joiner := c.plan("--join", leader.front)
+	leader.expectEventually("SET k v", "+OK")
+	leader.expectEventually("SAVE", "+OK")
+	joiner := c.plan("--join", leader.proxyAddress)
 	c.isolate(joiner)
 	joiner.spawn()
 	snapshots := filepath.Join(joiner.dir, "snapshots")
@@ -157,7 +158,7 @@ func TestBothEndsSayWhyAJoinerCannotInstall(t *testing.T) {
 	const cause = "not a directory"
 	joiner.awaitLog(cause)
 	leader.awaitLog(cause)
-	for range 50 { // Neither a heartbeat nor the next attempt may clear it.
+	for range 50 { // Neither a heartbeat nor the next attempt may clear the error.
 		expectContains(t, leader.viewOf(joiner).LastError, "cannot send a snapshot", cause)
 		time.Sleep(10 * time.Millisecond)
 	}
@@ -176,13 +177,14 @@ func TestRaftLogsNoWarningInAHealthyCluster(t *testing.T) {
 	c := startCluster(t, 3, "--election-timeout", "3000")
 	c.join("--replica", "--election-timeout", "3000")
 	for _, n := range c.nodes[:3] {
-		n.insistOn("transfer", n.name)
-		n.insist("SET k v", "+OK")
+		n.retryClusterCommand("transfer", n.name)
+		n.expectEventually("SET k v", "+OK")
 	}
 	leaderOf(c.nodes).terminate()
 	for _, n := range c.nodes {
 		for line := range strings.Lines(n.output()) {
-			// On a slow machine the others may rightly come to miss the stopped node.
+			// On a slow machine, the other nodes may rightly report that they cannot reach the stopped
+			// node.
 			if strings.Contains(line, "raft: ") || strings.Contains(line, "cannot send") && !n.running() {
 				t.Errorf("%s logged %s", n.name, line)
 			}

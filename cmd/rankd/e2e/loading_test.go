@@ -7,7 +7,8 @@ import (
 )
 
 func TestRecoveryAnswersLoadingAndCanBeStopped(t *testing.T) {
-	// Replay must outlast the quick start, so the log grows until it does.
+	// The replay must take longer than the server's quickStart period, so the test grows the log until it
+	// does.
 	dir := t.TempDir()
 	p := start(t, dir)
 	p.connect().fill("board", 100_000)

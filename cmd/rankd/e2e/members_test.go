@@ -12,14 +12,14 @@ import (
 	"rankd/cmd/rankd/internal/testcert"
 )
 
-func (n *node) operate(args ...string) (output string, succeeded bool) {
+func (n *node) clusterCommand(args ...string) (output string, succeeded bool) {
 	return rankd(n.t, slices.Concat([]string{"cluster"}, args, []string{"--addr", n.address()})...)
 }
 
-func (n *node) insistOn(args ...string) {
+func (n *node) retryClusterCommand(args ...string) {
 	n.t.Helper()
 	eventually(n.t, strings.Join(args, " ")+" works", func() bool {
-		output, succeeded := n.operate(args...)
+		output, succeeded := n.clusterCommand(args...)
 		return succeeded || strings.Contains(output, "there is no node")
 	})
 }
@@ -37,14 +37,14 @@ func TestSingleNodeGrowsIntoAClusterAndShrinks(t *testing.T) {
 	c.awaitRoles(3, 1)
 	expectEqualData(c.nodes)
 
-	replica.insistOn("transfer", "n1")
-	status, _ := third.operate("status")
+	replica.retryClusterCommand("transfer", "n1")
+	status, _ := third.clusterCommand("status")
 	expectContains(t, strings.Join(strings.Fields(status), " "), "n1 leader up", "n2 voter up", "n4 replica up", replica.address())
-	if output, succeeded := first.operate("transfer", "n4"); succeeded || output != "rankd: n4 has no vote\n" {
+	if output, succeeded := first.clusterCommand("transfer", "n4"); succeeded || output != "rankd: n4 has no vote\n" {
 		t.Errorf("a transfer to a replica gave %q", output)
 	}
 
-	second.insistOn("remove", "n1")
+	second.retryClusterCommand("remove", "n1")
 	first.awaitLog("it was removed from the cluster")
 	first.terminate()
 	first.spawn()
@@ -57,13 +57,13 @@ func TestSingleNodeGrowsIntoAClusterAndShrinks(t *testing.T) {
 	first.wait()
 	first.expectRefusal("give --join")
 	c.awaitRoles(2, 1)
-	second.insist("ZCARD board", ":50000")
+	second.expectEventually("ZCARD board", ":50000")
 }
 
 func TestWipedNodesNeitherVoteNorStartAgain(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 3)
-	c.nodes[0].insist("SET score 1", "+OK")
+	c.nodes[0].expectEventually("SET score 1", "+OK")
 	expectEqualData(c.nodes)
 	survivor, wiped := c.nodes[2], c.nodes[:2]
 	for _, n := range c.nodes {
@@ -79,7 +79,7 @@ func TestWipedNodesNeitherVoteNorStartAgain(t *testing.T) {
 		n.awaitLog("n3 knows no leader")
 		expectContains(t, n.ask("SET score 2"), "-LOADING")
 	}
-	if _, succeeded := survivor.operate("status"); succeeded {
+	if _, succeeded := survivor.clusterCommand("status"); succeeded {
 		t.Error("status succeeded without a leader")
 	}
 
@@ -93,7 +93,7 @@ func TestWipedNodesNeitherVoteNorStartAgain(t *testing.T) {
 	survivor.start()
 	for _, n := range wiped {
 		n.expectReady()
-		n.insist("GET score", "1")
+		n.expectEventually("GET score", "1")
 	}
 	c.awaitRoles(3, 0)
 }
@@ -102,7 +102,7 @@ func TestNodeOfAnotherClusterIsKeptOut(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 3)
 	leader, followers := c.roles()
-	leader.insist("SET owner us", "+OK")
+	leader.expectEventually("SET owner us", "+OK")
 	victim := followers[0]
 	victim.kill()
 	victim.wipe()
@@ -114,7 +114,7 @@ func TestNodeOfAnotherClusterIsKeptOut(t *testing.T) {
 	victim.expectRefusal("another cluster")
 
 	strangers := startCluster(t, 2)
-	strangers.nodes[0].insist("SET owner them", "+OK")
+	strangers.nodes[0].expectEventually("SET owner them", "+OK")
 	strangers.finish()
 	strangers.nodes[0].kill()
 	strangers.nodes[1].kill()
@@ -122,7 +122,7 @@ func TestNodeOfAnotherClusterIsKeptOut(t *testing.T) {
 	victim.spawn()
 	victim.awaitLog("waiting for a leader")
 	expectContains(t, victim.ask("GET owner"), "-LOADING")
-	leader.insist("GET owner", "us")
+	leader.expectEventually("GET owner", "us")
 }
 
 func TestMembersChangeOnlyOnTheMajoritySide(t *testing.T) {
@@ -131,13 +131,13 @@ func TestMembersChangeOnlyOnTheMajoritySide(t *testing.T) {
 	old, others := c.roles()
 	c.awaitRoles(3, 0)
 	c.isolate(old)
-	if output, succeeded := old.operate("remove", others[0].name); succeeded {
+	if output, succeeded := old.clusterCommand("remove", others[0].name); succeeded {
 		t.Fatalf("a minority removed a node: %s", output)
 	}
-	newcomer := c.plan("--join", others[0].front)
+	newcomer := c.plan("--join", others[0].proxyAddress)
 	c.isolate(old)
 	newcomer.start()
-	newcomer.insist("SET score 1", "+OK")
+	newcomer.expectEventually("SET score 1", "+OK")
 	c.heal()
 	c.awaitRoles(4, 0)
 	expectEqualData(c.nodes)
@@ -153,17 +153,17 @@ func TestDivergentFollowerCatchesUp(t *testing.T) {
 		if r := writer.do("SET divergent 1"); r.kind != '-' {
 			t.Fatalf("a leader without a majority answered %s", r)
 		}
-		// What is held up between the nodes must not arrive after all.
+		// Killing the old leader keeps its delayed messages from arriving once the network heals.
 		old.kill()
-		leaderOf(others).insist("SET score 1", "+OK")
+		leaderOf(others).expectEventually("SET score 1", "+OK")
 		if bySnapshot {
 			truncateLogs(others)
 		}
 		c.heal()
 		old.start()
-		old.insist("MGET divergent score", "[nil 1]")
+		old.expectEventually("MGET divergent score", "[nil 1]")
 		expectEqualData(c.nodes)
-		if n := strings.Count(old.output(), "loading a snapshot"); n != count(bySnapshot) {
+		if n := strings.Count(old.output(), "loading a snapshot"); n != oneIf(bySnapshot) {
 			t.Errorf("it loaded %d snapshots", n)
 		}
 	}
@@ -171,7 +171,7 @@ func TestDivergentFollowerCatchesUp(t *testing.T) {
 
 func TestCrashDuringAnInstallAndADamagedDisk(t *testing.T) {
 	t.Parallel()
-	c := startCluster(t, 3, steady...)
+	c := startCluster(t, 3, slowElections...)
 	leader, followers := c.roles()
 	victim := followers[0]
 	victim.kill()
@@ -186,7 +186,7 @@ func TestCrashDuringAnInstallAndADamagedDisk(t *testing.T) {
 	victim.kill()
 	c.heal()
 	victim.start()
-	victim.insist("ZCARD board", ":100000")
+	victim.expectEventually("ZCARD board", ":100000")
 
 	victim.terminate()
 	paths, _ := filepath.Glob(filepath.Join(victim.dir, "snapshots", "*.snapshot"))
@@ -208,16 +208,16 @@ func TestOnlyHoldersOfTheCredentialsReachTheNodes(t *testing.T) {
 	ours, theirs, c := testcert.New(t), testcert.New(t), newCluster(t)
 	plan := func(own testcert.Credentials, flags ...string) *node {
 		n := c.plan(append(flags, "--raft-cert-file", own.CertFile, "--raft-key-file", own.KeyFile, "--raft-ca-cert-file", ours.CertFile)...)
-		n.front = strings.Replace(n.raftAddress, "127.0.0.1", "localhost", 1) // The proxy cannot read TLS.
-		n.flags[slices.Index(n.flags, "--raft-advertise")+1] = n.front
+		n.proxyAddress = strings.Replace(n.raftAddress, "127.0.0.1", "localhost", 1) // The proxy cannot read TLS.
+		n.flags[slices.Index(n.flags, "--raft-advertise")+1] = n.proxyAddress
 		return n
 	}
 	first := plan(ours)
-	first.flags = append(first.flags, "--peers", "n1="+first.front)
+	first.flags = append(first.flags, "--peers", "n1="+first.proxyAddress)
 	first.start()
-	second, stranger := plan(ours, "--join", first.front), plan(theirs, "--join", first.front)
+	second, stranger := plan(ours, "--join", first.proxyAddress), plan(theirs, "--join", first.proxyAddress)
 	second.start()
-	second.insist("SET score 1", "+OK")
+	second.expectEventually("SET score 1", "+OK")
 	stranger.spawn()
 	stranger.awaitLog("does not answer")
 	stranger.kill()

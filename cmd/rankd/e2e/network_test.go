@@ -11,21 +11,21 @@ import (
 	"time"
 )
 
-// network stands between nodes, as one proxy for each. What is cut is held up,
-// as when packets are lost, and flows again once it is healed.
+// network puts a proxy in front of each node. A cut link delays its bytes, as TCP does when packets are
+// lost, and delivers them once the link is healed.
 type network struct {
 	t  testing.TB
 	mu sync.Mutex
 	// cuts holds the pairs of names, sender first, between which nothing flows.
 	cuts map[[2]string]bool
-	// allowance is how many bytes a connection to a node may bring it.
-	allowance map[string]int
-	// lines holds the pairs of names, sender first, between which bytes are slow.
-	lines map[[2]string]*line
+	// byteLimits holds, by node, how many bytes one connection may send to the node before it stalls.
+	byteLimits map[string]int
+	// links holds the slow links by their pairs of names, sender first.
+	links map[[2]string]*link
 }
 
-// line is one direction between two nodes. Its connections take turns.
-type line struct {
+// link is one direction between two nodes. Its connections share its bandwidth.
+type link struct {
 	delay          time.Duration
 	bytesPerSecond int // 0 for no limit
 	freeAt         time.Time
@@ -33,7 +33,7 @@ type line struct {
 
 const (
 	packetBytes = 32 << 10
-	// A connection has up to 4 MiB on its way, as Linux allows by default.
+	// A connection can have up to 4 MiB in flight, as Linux allows by default.
 	windowPackets = 128
 )
 
@@ -44,7 +44,7 @@ type packet struct {
 }
 
 func newNetwork(t testing.TB) *network {
-	return &network{t: t, cuts: map[[2]string]bool{}, allowance: map[string]int{}, lines: map[[2]string]*line{}}
+	return &network{t: t, cuts: map[[2]string]bool{}, byteLimits: map[string]int{}, links: map[[2]string]*link{}}
 }
 
 func (w *network) cut(from, to string) {
@@ -56,7 +56,7 @@ func (w *network) cut(from, to string) {
 func (w *network) stallAfter(to string, sizeBytes int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.allowance[to] = sizeBytes
+	w.byteLimits[to] = sizeBytes
 }
 
 // slow sets the round trip between two nodes, and the rate of each direction.
@@ -64,15 +64,16 @@ func (w *network) slow(a, b string, roundTrip time.Duration, bytesPerSecond int)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, pair := range [][2]string{{a, b}, {b, a}} {
-		w.lines[pair] = &line{delay: roundTrip / 2, bytesPerSecond: bytesPerSecond}
+		w.links[pair] = &link{delay: roundTrip / 2, bytesPerSecond: bytesPerSecond}
 	}
 }
 
-// schedule books a packet's turn, and returns when it has left and when it arrives.
+// schedule reserves the link for a packet, and returns when the packet will have left and when it will
+// arrive.
 func (w *network) schedule(from, to string, sizeBytes int) (leftAt, arrivesAt time.Time) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	l, now := w.lines[[2]string{from, to}], time.Now()
+	l, now := w.links[[2]string{from, to}], time.Now()
 	if l == nil {
 		return now, now
 	}
@@ -89,19 +90,19 @@ func (w *network) heal() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	clear(w.cuts)
-	clear(w.allowance)
-	clear(w.lines)
+	clear(w.byteLimits)
+	clear(w.links)
 }
 
 func (w *network) isCut(from, to string, sentBytes int, isCall bool) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	allowed, limited := w.allowance[to]
+	allowed, limited := w.byteLimits[to]
 	return (w.cuts[[2]string{from, to}] || isCall && limited && sentBytes > allowed) && w.t.Context().Err() == nil
 }
 
-// front returns an address that leads to a node's.
-func (w *network) front(name, address string) string {
+// startProxy starts a proxy for a node's address, and returns the proxy's address.
+func (w *network) startProxy(name, address string) string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(w.t, err)
 	w.t.Cleanup(func() { _ = listener.Close() })
@@ -156,7 +157,7 @@ func (w *network) carry(from, to string, isCall bool, source io.Reader, sink io.
 }
 
 func (w *network) send(from, to string, source io.Reader, packets chan<- packet, ended <-chan struct{}) {
-	// Running a little ahead of the line makes up for sleeps that end late.
+	// The sender runs a little ahead of the link, to make up for sleeps that end late.
 	const lead = 5 * time.Millisecond
 	buffer := make([]byte, packetBytes)
 	for {

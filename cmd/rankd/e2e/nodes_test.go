@@ -15,19 +15,19 @@ import (
 	"rankd/raftfsm"
 )
 
-// node is one member's command line, and the process that runs it now.
+// node is a cluster member: its command line, and the process that currently runs it.
 type node struct {
 	*process
-	name, dir, clientPort string
-	raftAddress, front    string
-	flags                 []string
-	program               string // empty for the one under test
-	cluster               *cluster
+	name, dir, clientPort     string
+	raftAddress, proxyAddress string
+	flags                     []string
+	program                   string // empty for the binary under test
+	cluster                   *cluster
 }
 
 func (n *node) spawn() {
 	n.process = spawn(n.t, cmp.Or(n.program, binary), n.clientPort, n.dir, n.flags...)
-	// Cleanups run last to first, so this one comes while every node is still there.
+	// Cleanups run in reverse order, so this one runs while every node is still up.
 	n.t.Cleanup(n.cluster.finish)
 }
 
@@ -60,8 +60,9 @@ func (n *node) ask(line string) string {
 	return c.do(line).String()
 }
 
-// insist repeats a command until it gets a reply, as a busy machine can cause an election.
-func (n *node) insist(line, want string) {
+// expectEventually repeats a command until it gets the wanted reply, because a busy machine can cause an
+// election.
+func (n *node) expectEventually(line, want string) {
 	n.t.Helper()
 	eventually(n.t, fmt.Sprintf("%s answers %s with %s", n.name, line, want), func() bool { return n.ask(line) == want })
 }
@@ -72,7 +73,8 @@ func (n *node) status() (status raftfsm.ClusterStatus) {
 	return status
 }
 
-// digest hashes all that the node itself holds in database 0, with the number of entries behind it.
+// digest hashes the node's own copy of database 0. The result starts with the number of applied entries
+// before and after the reads.
 func (n *node) digest() string {
 	c := n.connect()
 	defer func() { _ = c.Close() }()
@@ -91,8 +93,8 @@ type cluster struct {
 	finished bool
 }
 
-// steady keeps a slow machine from causing an election in a test that expects none.
-var steady = []string{"--election-timeout", "1500"}
+// slowElections keeps a slow machine from causing an election in a test that expects none.
+var slowElections = []string{"--election-timeout", "1500"}
 
 func newCluster(t testing.TB) *cluster {
 	c := &cluster{network: newNetwork(t)}
@@ -118,7 +120,7 @@ func planCluster(t testing.TB, size int, flags ...string) *cluster {
 	var peers []string
 	for range size {
 		n := c.plan(flags...)
-		peers = append(peers, n.name+"="+n.front)
+		peers = append(peers, n.name+"="+n.proxyAddress)
 	}
 	for _, n := range c.nodes {
 		n.flags = append(n.flags, "--peers", strings.Join(peers, ","))
@@ -135,23 +137,23 @@ func startAll(nodes []*node) {
 	}
 }
 
-// plan adds a node, which has yet to be started.
+// plan adds a node to the cluster without starting it.
 func (c *cluster) plan(flags ...string) *node {
 	n := &node{process: &process{t: c.t}, name: fmt.Sprint("n", len(c.nodes)+1), dir: c.t.TempDir(), cluster: c}
 	n.clientPort, n.raftAddress = freePort(c.t), "127.0.0.1:"+freePort(c.t)
-	n.front = c.front(n.name, n.raftAddress)
-	n.flags = append([]string{"--node-id", n.name, "--raft-addr", n.raftAddress, "--raft-advertise", n.front}, flags...)
+	n.proxyAddress = c.startProxy(n.name, n.raftAddress)
+	n.flags = append([]string{"--node-id", n.name, "--raft-addr", n.raftAddress, "--raft-advertise", n.proxyAddress}, flags...)
 	c.nodes = append(c.nodes, n)
 	return n
 }
 
 func (c *cluster) join(flags ...string) *node {
-	n := c.plan(append([]string{"--join", c.nodes[0].front}, flags...)...)
+	n := c.plan(append([]string{"--join", c.nodes[0].proxyAddress}, flags...)...)
 	n.start()
 	return n
 }
 
-// leaderOf waits for one of some nodes to lead, with a majority behind it.
+// leaderOf waits until one of the nodes leads and can reach a majority, and returns that node.
 func leaderOf(nodes []*node) (leader *node) {
 	nodes[0].t.Helper()
 	eventually(nodes[0].t, "there is a leader", func() bool {
@@ -177,7 +179,7 @@ func (c *cluster) except(left ...*node) []*node {
 	return slices.DeleteFunc(slices.Clone(c.nodes), func(n *node) bool { return slices.Contains(left, n) })
 }
 
-// isolate cuts some nodes off from the rest, both ways.
+// isolate cuts the links between these nodes and the rest, in both directions.
 func (c *cluster) isolate(side ...*node) {
 	for _, a := range side {
 		for _, b := range c.except(side...) {
@@ -187,19 +189,20 @@ func (c *cluster) isolate(side ...*node) {
 	}
 }
 
-// awaitRoles waits for the leader to list these members, and all of them as up.
+// awaitRoles waits until the leader lists exactly this many voters and replicas, and all of them are up.
 func (c *cluster) awaitRoles(voters, replicas int) {
 	c.t.Helper()
 	eventually(c.t, fmt.Sprint(voters, " voters and ", replicas, " replicas are up"), func() bool {
 		status, up := leaderOf(c.nodes).status(), map[string]int{}
 		for _, m := range status.Members {
-			up[status.RoleOf(m)] += count(m.IsUp() && m.MatchIndex > 0)
+			up[status.RoleOf(m)] += oneIf(m.IsUp() && m.MatchIndex > 0)
 		}
 		return up["leader"]+up["voter"] == voters && up["replica"] == replicas && len(status.Members) == voters+replicas
 	})
 }
 
-// finish ends every test of a cluster.
+// finish runs at the end of every cluster test. It heals the network and verifies that the nodes hold the
+// same data.
 func (c *cluster) finish() {
 	if !c.finished && !c.t.Failed() && !c.t.Skipped() {
 		c.finished = true
@@ -255,17 +258,18 @@ func expectEqualData(nodes []*node) {
 	})
 }
 
-// truncateLogs leaves a node that is away nothing but a snapshot to catch up from.
+// truncateLogs truncates the logs of the running nodes, so that an absent node has to catch up from a
+// snapshot.
 func truncateLogs(others []*node) {
 	leader := leaderOf(others)
 	for i := range 140 {
-		leader.insist(fmt.Sprint("SET filler ", i), "+OK")
+		leader.expectEventually(fmt.Sprint("SET filler ", i), "+OK")
 	}
-	// A new leader knows nothing of the absent node, and so keeps nothing for it.
+	// A new leader does not know the absent node's position, and so keeps no entries for it.
 	for term := leader.status().Term; leaderOf(others).status().Term == term; {
 		leader.ask("RAFT TRANSFER")
 	}
 	for _, n := range others {
-		n.insist("SAVE", "+OK")
+		n.expectEventually("SAVE", "+OK")
 	}
 }

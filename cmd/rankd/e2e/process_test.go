@@ -22,8 +22,8 @@ import (
 	"time"
 )
 
-// patience bounds every wait. It is far above what a slow machine needs.
-const patience = time.Minute
+// waitTimeout bounds every wait. It is far above what a slow machine needs.
+const waitTimeout = time.Minute
 
 // binary is the real program, built once for all tests.
 var binary string
@@ -56,8 +56,8 @@ func buildAndRun(m *testing.M) int {
 	return m.Run()
 }
 
-// readSources makes the sources inputs of the tests. The go command does not see that the
-// binary is built from them, and would reuse old results after they have changed.
+// readSources registers the source files as inputs of the tests. The go command does not see that the
+// binary is built from them, and would otherwise reuse cached results after they have changed.
 var readSources = sync.OnceValue(func() error {
 	for _, dir := range []string{"cmd", "engine", "raftfsm", "skiplist", "wal", "go.mod"} {
 		err := filepath.Walk(filepath.Join("../../..", dir), func(_ string, info fs.FileInfo, err error) error {
@@ -82,14 +82,14 @@ func must(t testing.TB, err error) {
 
 func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(2 * time.Millisecond) {
+	for deadline := time.Now().Add(waitTimeout); !holds(); time.Sleep(2 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatal("timed out waiting until " + what)
 		}
 	}
 }
 
-// process is a server that a test has started on loopback. It ends with the test.
+// process is a server that a test has started on loopback. It is killed when the test ends.
 type process struct {
 	t      testing.TB
 	port   string
@@ -116,8 +116,8 @@ func (p *process) address() string { return net.JoinHostPort("127.0.0.1", p.port
 
 var lastPort atomic.Int64
 
-// freePort picks from below the range that the system hands out, so that a port
-// stays free while its server restarts.
+// freePort picks a port below the system's ephemeral range, so that the port stays free while its server
+// restarts.
 func freePort(t testing.TB) string {
 	const first, ports = 10_000, 20_000
 	for range ports {
@@ -136,7 +136,7 @@ func launch(t testing.TB, program, dir string, flags ...string) *process {
 	t.Helper()
 	for attempt := 1; ; attempt++ {
 		p := launchOn(t, program, freePort(t), dir, flags...)
-		// Another test may take the port between the two uses.
+		// Another test may take the port after freePort has checked it.
 		if attempt == 5 || p.running() || !strings.Contains(p.output(), "already in use") {
 			return p
 		}
@@ -150,7 +150,7 @@ func launchOn(t testing.TB, program, port, dir string, flags ...string) *process
 	return p
 }
 
-// spawn does not wait for the program.
+// spawn starts the program, and does not wait until it is ready.
 func spawn(t testing.TB, program, port, dir string, flags ...string) *process {
 	t.Helper()
 	must(t, readSources())
@@ -219,7 +219,7 @@ func (p *process) terminate() {
 	}
 }
 
-// expectRefusal checks that the program exited with one line that holds some words.
+// expectRefusal checks that the program exited with status 1 and one line that contains words.
 func (p *process) expectRefusal(words string) {
 	p.t.Helper()
 	if p.running() {

@@ -95,7 +95,7 @@ func TestOutputLimit(t *testing.T) {
 	c.fill("board", 100_000)
 	c.expect("ZRANGE board 0 -1 WITHSCORES", "-ERR the reply is larger than client-output-limit allows; ask for it in pages")
 
-	// Far more than the socket's buffers hold, and nobody reads it.
+	// The replies are far larger than the socket's buffers, and nobody reads them.
 	const pages = 1000
 	c.send(strings.Repeat("ZRANGE board 0 9999\r\nZINCRBY pages 1 x\r\nLASTSAVE\r\n", pages))
 	watcher := p.connect()

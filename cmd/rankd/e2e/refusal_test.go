@@ -48,7 +48,7 @@ func TestFlippedBitStopsTheStart(t *testing.T) {
 			return os.WriteFile(path, content, 0o600)
 		}))
 		expectRefusalWithoutChanges(t, dir, "damaged")
-		launch(t, binary, dir).expectRefusal("damaged") // The first try must not have swept the damage away.
+		launch(t, binary, dir).expectRefusal("damaged") // The first start must have left the damage in place.
 	}
 
 	must(t, os.RemoveAll(filepath.Join(original, "snapshots")))

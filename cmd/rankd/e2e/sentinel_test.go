@@ -38,7 +38,7 @@ func TestSentinelClientsFollowAFailover(t *testing.T) {
 	}
 	expectAtLeader()
 	_, followers := c.roles()
-	followers[0].insistOn("transfer", followers[0].name)
+	followers[0].retryClusterCommand("transfer", followers[0].name)
 	expectAtLeader()
 	leaderOf(c.nodes).kill()
 	expectAtLeader()
@@ -54,7 +54,7 @@ func TestNodeClientsFollowAFailover(t *testing.T) {
 
 func TestSentinelNamesAMasterWhileThereIsNoLeader(t *testing.T) {
 	t.Parallel()
-	c := startCluster(t, 3, steady...)
+	c := startCluster(t, 3, slowElections...)
 	leader, followers := c.roles()
 	survivor := followers[0]
 	expectMaster := func(master *node) {
@@ -64,12 +64,12 @@ func TestSentinelNamesAMasterWhileThereIsNoLeader(t *testing.T) {
 			expectContains(t, survivor.ask(line), "ip 127.0.0.1 port "+master.port, "flags s_down,master,disconnected")
 		}
 	}
-	survivor.insist("SENTINEL GET-MASTER-ADDR-BY-NAME mymaster", "[127.0.0.1 "+leader.port+"]")
+	survivor.expectEventually("SENTINEL GET-MASTER-ADDR-BY-NAME mymaster", "[127.0.0.1 "+leader.port+"]")
 	followers[1].kill()
 	leader.kill()
 	eventually(t, "the leader is missed", func() bool { return strings.Contains(survivor.ask("SENTINEL MASTERS"), "s_down") })
 	expectMaster(leader)
-	survivor.insist("SENTINEL GET-MASTER-ADDR-BY-NAME other", "nil")
+	survivor.expectEventually("SENTINEL GET-MASTER-ADDR-BY-NAME other", "nil")
 
 	survivor.kill()
 	survivor.spawn()

@@ -15,7 +15,7 @@ import (
 	"rankd/cmd/rankd/internal/testcert"
 )
 
-// hangUp sends SIGHUP and waits for one more line with some words.
+// hangUp sends SIGHUP, and waits for a new log line that contains words.
 func (p *process) hangUp(words string) {
 	p.t.Helper()
 	before := strings.Count(p.output(), words)
@@ -113,7 +113,7 @@ func TestServerOutlivesTheReaderOfItsLog(t *testing.T) {
 func TestTerminationDoesNotWaitForTheFolderToOpen(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	must(t, syscall.Mkfifo(filepath.Join(dir, "FORMAT"), 0o600)) // Reading it never ends.
+	must(t, syscall.Mkfifo(filepath.Join(dir, "FORMAT"), 0o600)) // Reading this pipe blocks for ever.
 	p := spawn(t, binary, freePort(t), dir)
 	eventually(t, "the server listens", func() bool { return p.listens() || !p.running() })
 	p.terminate()
@@ -124,19 +124,19 @@ func TestHangupReloadsTheCertificatesBetweenNodes(t *testing.T) {
 	old, renewed, c := testcert.New(t), testcert.New(t), newCluster(t)
 	plan := func(own testcert.Credentials, flags ...string) *node {
 		n := c.plan(append(flags, "--raft-cert-file", own.CertFile, "--raft-key-file", own.KeyFile, "--raft-ca-cert-file", own.CertFile)...)
-		n.front = n.raftAddress // The proxy cannot read TLS.
-		n.flags[slices.Index(n.flags, "--raft-advertise")+1] = n.front
+		n.proxyAddress = n.raftAddress // The proxy cannot read TLS.
+		n.flags[slices.Index(n.flags, "--raft-advertise")+1] = n.proxyAddress
 		return n
 	}
 	first := plan(old)
-	first.flags = append(first.flags, "--peers", "n1="+first.front)
+	first.flags = append(first.flags, "--peers", "n1="+first.proxyAddress)
 	first.start()
 	replaceCredentials(t, old, renewed)
 	first.hangUp("reloaded the certificates")
 
 	// The joiner dials the leader, and the leader dials back to replicate.
-	second := plan(renewed, "--join", first.front)
+	second := plan(renewed, "--join", first.proxyAddress)
 	second.start()
-	second.insist("SET score 1", "+OK")
+	second.expectEventually("SET score 1", "+OK")
 	c.awaitRoles(2, 0)
 }

@@ -11,12 +11,12 @@ import (
 	"rankd/engine"
 )
 
-// stream draws commands from their usage lines, so a new command is covered as
-// soon as it is declared. No reply depends on how fast the commands are sent.
+// stream generates random commands from their usage lines, so a new command is covered as soon as it is
+// declared. No reply depends on how fast the commands are sent.
 type stream struct {
 	*rand.Rand
 	commands  []*engine.Command
-	large     bool // keys grow past their packed forms
+	large     bool // Keys grow too large for their packed encodings.
 	durations int
 }
 
@@ -80,7 +80,7 @@ func (s *stream) refill() [][]string {
 	return [][]string{board, lex, set, hash}
 }
 
-// lexKey has one score: Redis leaves a range of names undefined otherwise.
+// All members of lexKey have the same score, because Redis leaves a lexical range undefined otherwise.
 const lexKey = "lex"
 
 func (s *stream) call(mayBlock bool) [][]string {
@@ -89,7 +89,7 @@ func (s *stream) call(mayBlock bool) [][]string {
 	if command.Flags&engine.Blocks != 0 && !mayBlock || isRare && !s.oneIn(8) {
 		return s.call(mayBlock)
 	}
-	args := s.spoil(command, s.arguments(command))
+	args := s.maybeCorrupt(command, s.arguments(command))
 	if command.Name == "select" && mayBlock {
 		args = []string{"SELECT", "0"}
 	}
@@ -97,19 +97,19 @@ func (s *stream) call(mayBlock bool) [][]string {
 		return [][]string{args, {"DEL", args[1]}}
 	}
 	if words := strings.ToUpper(strings.Join(args, " ")); (strings.Contains(words, "BYLEX") || command.Name == "zlexcount") && len(args) > 2 {
-		args[1+count(command.Name == "zrangestore")] = lexKey
+		args[1+oneIf(command.Name == "zrangestore")] = lexKey
 	}
 	return [][]string{args}
 }
 
-func count(holds bool) int {
+func oneIf(holds bool) int {
 	if holds {
 		return 1
 	}
 	return 0
 }
 
-func (s *stream) spoil(command *engine.Command, args []string) []string {
+func (s *stream) maybeCorrupt(command *engine.Command, args []string) []string {
 	switch at := s.IntN(len(args)); {
 	case !s.oneIn(5):
 	case command.Name == "set" && slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(strings.ToLower(arg), "ifd") }):
@@ -120,7 +120,8 @@ func (s *stream) spoil(command *engine.Command, args []string) []string {
 	case s.oneIn(3):
 		return slices.Delete(args, at, at+1)
 	default:
-		// None is a small positive number, which could become a deadline that passes midway.
+		// None of these values is a small positive integer, which could become a deadline that passes
+		// during the test.
 		args[at] = s.pick("", "x", "-1", "0", "1.5", "nan", "9223372036854775807", "-9223372036854775808", "99999999999999999999", " 1", "+1", "01")
 	}
 	return args
@@ -141,12 +142,12 @@ func (s *stream) arguments(command *engine.Command) []string {
 	return d.args
 }
 
-// draft is a command that is being drawn.
+// draft is a command that is being generated.
 type draft struct {
 	*stream
 	command *engine.Command
 	args    []string
-	size    int // of every list, so that counts agree with them
+	size    int // the length of every list, so that arguments such as numkeys agree with it
 	bounds  string
 }
 
@@ -204,7 +205,7 @@ func (d *draft) word(name string) string {
 	case "type":
 		return d.pick("zset", "string", "hash", "SET", "list")
 	case "digest":
-		return d.pick("e6c632b61e964e1f", "0000000000000000") // The first is that of "a".
+		return d.pick("e6c632b61e964e1f", "0000000000000000") // The first is the digest of "a".
 	case "index":
 		return d.pick("0", "0", "0", "1", "16")
 	case "cursor":
@@ -229,7 +230,7 @@ func (d *draft) amount(name string) string {
 	return strconv.Itoa(d.IntN(14) - 7)
 }
 
-// time gives each deadline its own hour, far ahead, or else one in the past.
+// time returns a deadline that is either in the past, or far ahead in an hour that no other deadline uses.
 func (s *stream) time(unit string) string {
 	if s.oneIn(8) {
 		return s.pick("0", "-5")
@@ -239,7 +240,7 @@ func (s *stream) time(unit string) string {
 	if strings.HasPrefix(unit, "unix") {
 		seconds += 8_000_000_000
 	}
-	return strconv.Itoa(seconds) + strings.Repeat("000", count(strings.HasSuffix(unit, "milliseconds")))
+	return strconv.Itoa(seconds) + strings.Repeat("000", oneIf(strings.HasSuffix(unit, "milliseconds")))
 }
 
 func (s *stream) key(group string) string {

@@ -21,7 +21,7 @@ func (p *process) tool(input string, args ...string) string {
 	return runTool(p.t, input, binary, slices.Insert(args, 1, "--addr", p.address())...)
 }
 
-// expectFailure checks that a subcommand exits with 1 and one line that holds some words.
+// expectFailure checks that a subcommand exits with status 1 and one line that contains words.
 func expectFailure(t testing.TB, words, input string, args ...string) {
 	t.Helper()
 	var complaint strings.Builder

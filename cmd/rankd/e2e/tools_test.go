@@ -10,10 +10,10 @@ import (
 	"time"
 )
 
-// runTool returns what a program prints, once it has succeeded.
+// runTool runs a program that must succeed, and returns what it prints.
 func runTool(t testing.TB, input, program string, args ...string) string {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), 3*patience)
+	ctx, cancel := context.WithTimeout(t.Context(), 3*waitTimeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Stdin = strings.NewReader(input)

@@ -14,7 +14,8 @@ func (p *process) connectTracking(options string) *connection {
 	return c
 }
 
-// expectInvalidated checks all that has arrived: no reply overtakes an invalidation.
+// expectInvalidated checks all invalidations that have been sent so far. It can do so because no reply
+// overtakes an invalidation.
 func (c *connection) expectInvalidated(keys ...string) {
 	c.t.Helper()
 	c.send("PING\r\n")

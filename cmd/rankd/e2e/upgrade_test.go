@@ -25,7 +25,7 @@ var buildLevel1 = sync.OnceValues(func() (string, error) {
 	return program, nil
 })
 
-// level1Binary builds the release from the repository's history.
+// level1Binary builds the level 1 release from the repository's history.
 func level1Binary(t *testing.T) string {
 	t.Helper()
 	if exec.Command("git", "cat-file", "-e", level1Commit).Run() != nil && os.Getenv("CI") == "" {
@@ -75,7 +75,7 @@ func TestAFolderAndABackupOfTheReleaseOpen(t *testing.T) {
 	must(t, os.CopyFS(copied, os.DirFS(dir)))
 	runTool(t, "", old, "backup", "--addr", launch(t, old, copied).address(), backup)
 
-	// Under --hold-level the folder and its backups stay open to the release.
+	// Under --hold-level, the level 1 release can still open the folder and its backups.
 	p = start(t, dir, "--hold-level")
 	c, held, heldBackup := expectData(p), t.TempDir(), backup+".held"
 	expectContains(t, c.do("CLOCK REWIND").String(), "-ERR", "needs feature level 2", "--hold-level")
@@ -117,12 +117,14 @@ func TestHistoriesAreLinearizableThroughARollbackAndAnUpgrade(t *testing.T) {
 			h.awaitProgress()
 			n.restartAs(program, flags...)
 			c.awaitRoles(3, 0)
-			if i == 0 { // Both versions lead in turn, and a follower of the other catches up from a snapshot.
+			// Each version leads in turn, while a follower of the other version catches up from a
+			// snapshot.
+			if i == 0 {
 				for _, leader := range c.nodes[:2] {
 					behind := c.except(leader, c.nodes[2])[0]
 					behind.kill()
 					truncateLogs(c.except(behind))
-					leader.insistOn("transfer", leader.name)
+					leader.retryClusterCommand("transfer", leader.name)
 					behind.start()
 					h.swapLarge(behind)
 					h.awaitProgress()
@@ -132,7 +134,7 @@ func TestHistoriesAreLinearizableThroughARollbackAndAnUpgrade(t *testing.T) {
 	}
 	roll(binary, "--hold-level")
 	c.verify()
-	status, _ := c.nodes[0].operate("status")
+	status, _ := c.nodes[0].clusterCommand("status")
 	expectContains(t, status, "The feature level is 1.", "n2 keeps the level from rising")
 
 	for _, n := range c.nodes {
@@ -144,7 +146,7 @@ func TestHistoriesAreLinearizableThroughARollbackAndAnUpgrade(t *testing.T) {
 		n.restartAs(binary)
 	}
 	first := c.nodes[0]
-	first.insistOn("transfer", first.name)
+	first.retryClusterCommand("transfer", first.name)
 	version := first.connect().info("rankd_version")
 	eventually(t, "INFO shows the versions", func() bool {
 		info := first.ask("INFO replication")
@@ -152,7 +154,7 @@ func TestHistoriesAreLinearizableThroughARollbackAndAnUpgrade(t *testing.T) {
 	})
 	eventually(t, "the new command is refused", func() bool { return strings.Contains(c.nodes[1].ask("CLOCK REWIND"), "needs feature level 2") })
 	eventually(t, "verify names the old node", func() bool {
-		output, succeeded := first.operate("verify")
+		output, succeeded := first.clusterCommand("verify")
 		return !succeeded && strings.Contains(output, "n3 runs version 0.1.0")
 	})
 	c.nodes[2].restartAs(binary)
@@ -173,15 +175,15 @@ func TestAMemberThatIsDownKeepsTheLevel(t *testing.T) {
 		n.restartAs(binary)
 	}
 	absent.kill()
-	// A new leader looks at the members before it is ready.
+	// A new leader checks the members' versions before it is ready.
 	for _, n := range others {
 		n.kill()
 	}
 	startAll(others)
-	leaderOf(others).insist("SET k 1", "+OK")
+	leaderOf(others).expectEventually("SET k 1", "+OK")
 	absent.start()
-	absent.insist("GET k", "1")
-	others[0].insistOn("remove", absent.name)
+	absent.expectEventually("GET k", "1")
+	others[0].retryClusterCommand("remove", absent.name)
 	others[0].awaitNewestLevel()
 	absent.kill()
 	c.nodes = others
@@ -194,18 +196,18 @@ func TestTheReleaseStopsWhenItJoinsARaisedCluster(t *testing.T) {
 		leader := c.nodes[0]
 		leader.connect().expect("CLOCK REWIND", ":0")
 		if bySnapshot {
-			leader.insist("SAVE", "+OK")
+			leader.expectEventually("SAVE", "+OK")
 		}
-		joiner := c.plan("--join", leader.front)
+		joiner := c.plan("--join", leader.proxyAddress)
 		joiner.program = level1Binary(t)
 		joiner.spawn()
 		if code := joiner.wait(); code != 1 || !strings.HasSuffix(joiner.output(), "has format 2; this version reads format 1\n") {
 			t.Fatalf("exit code %d after:\n%s", code, joiner.output())
 		}
-		leader.insist("SET k 1", "+OK") // It would wait for the joiner, had that got a vote.
+		leader.expectEventually("SET k 1", "+OK") // This write would wait for the joiner if the joiner had a vote.
 		joiner.program = binary
 		joiner.start()
-		joiner.insist("GET k", "1")
+		joiner.expectEventually("GET k", "1")
 		c.awaitRoles(2, 0)
 	}
 }

@@ -10,7 +10,8 @@ import (
 	"testing"
 )
 
-// forgeSnapshot changes some text in a snapshot's last frame and mends the checksum, as a fault in memory would.
+// forgeSnapshot changes some text in a snapshot's last frame and recomputes the checksum. A fault in
+// memory would have the same result.
 func forgeSnapshot(t *testing.T, dir, from, to string) {
 	paths, _ := filepath.Glob(filepath.Join(dir, "snapshots", "*.snapshot"))
 	content, err := os.ReadFile(paths[0])
@@ -28,24 +29,24 @@ func forgeSnapshot(t *testing.T, dir, from, to string) {
 
 func TestVerifyNamesTheKeysThatDiffer(t *testing.T) {
 	t.Parallel()
-	c := startCluster(t, 3, steady...)
+	c := startCluster(t, 3, slowElections...)
 	leader, followers := c.roles()
 	victim := followers[0]
 	leader.connect().fill("same", 1000)
-	leader.insist("ZADD board 1 the-right-member", ":1")
-	leader.insist("SET the-right-name 1", "+OK")
+	leader.expectEventually("ZADD board 1 the-right-member", ":1")
+	leader.expectEventually("SET the-right-name 1", "+OK")
 	c.verify()
 
-	victim.insist("SAVE", "+OK")
+	victim.expectEventually("SAVE", "+OK")
 	victim.terminate()
 	eventually(t, "verify reports the absent node", func() bool {
-		output, succeeded := leader.operate("verify")
+		output, succeeded := leader.clusterCommand("verify")
 		return !succeeded && strings.Contains(output, victim.name+" could not be compared")
 	})
 	forgeSnapshot(t, victim.dir, "the-right-member", "the-wrong-member")
 	forgeSnapshot(t, victim.dir, "the-right-name", "the-wrong-name")
 	victim.start()
-	output, succeeded := followers[1].operate("verify")
+	output, succeeded := followers[1].clusterCommand("verify")
 	expectContains(t, output, `key "board" of database 0 differs: one value on`, "rankd: the nodes differ after entry",
 		`"the-right-name" of database 0 differs`, "; missing on "+victim.name, `"the-wrong-name" of database 0 differs: one value on `+victim.name+";")
 	if succeeded || strings.Contains(output, `"same"`) {

@@ -95,7 +95,7 @@ func TestConsoleDrawsAnyScores(t *testing.T) {
 	}
 }
 
-// SCREENSHOTS names a folder to keep pictures in.
+// If the environment variable SCREENSHOTS names a folder, the test saves screenshots there.
 func TestConsoleInABrowser(t *testing.T) {
 	chromium := needProgram(t, "chromium", "Chromium")
 	p, url := startWeb(t, "--requirepass", "sésame")
