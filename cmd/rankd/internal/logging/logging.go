@@ -8,14 +8,14 @@ import (
 	"strings"
 )
 
-// Log is a logger with the queue in front of its destination.
+// Log is a logger that queues its lines, so that a blocked destination does not block the caller.
 type Log struct {
 	*slog.Logger
 	queue  *queue
 	isJSON bool
 }
 
-// New makes a log. The format is json, or else text; an unknown level is info.
+// New returns a Log that writes JSON if format is "json", and text otherwise. An unknown level means info.
 func New(destination io.Writer, level, format string) *Log {
 	var least slog.Level
 	_ = least.UnmarshalText([]byte(level))

@@ -8,9 +8,10 @@ import (
 
 const (
 	maxQueuedBytes = 1 << 20
-	// A line is normally written before Write returns, so that a crash does not lose it.
-	writePatience = 50 * time.Millisecond
-	flushPatience = 2 * time.Second
+	// Write waits up to writeTimeout for its line to be written, so that a crash normally does not lose
+	// the line.
+	writeTimeout = 50 * time.Millisecond
+	flushTimeout = 2 * time.Second
 )
 
 // queue passes lines on to a destination that may block, such as a full pipe.
@@ -24,10 +25,10 @@ type queue struct {
 	drained chan struct{} // nil unless a goroutine is writing
 }
 
-// Write takes one line. It waits only if the destination has taken all earlier lines.
+// Write queues one line. It waits for the line only if the destination has accepted all earlier lines.
 func (q *queue) Write(line []byte) (int, error) {
 	if drained := q.add(line); drained != nil {
-		await(drained, writePatience)
+		await(drained, writeTimeout)
 	}
 	return len(line), nil
 }
@@ -70,13 +71,13 @@ func (q *queue) flush() {
 	drained := q.drained
 	q.mu.Unlock()
 	if drained != nil {
-		await(drained, flushPatience)
+		await(drained, flushTimeout)
 	}
 }
 
-func await(done <-chan struct{}, patience time.Duration) {
+func await(done <-chan struct{}, timeout time.Duration) {
 	select {
 	case <-done:
-	case <-time.After(patience):
+	case <-time.After(timeout):
 	}
 }

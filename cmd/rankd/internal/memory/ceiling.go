@@ -7,7 +7,8 @@ import (
 	"runtime/metrics"
 )
 
-// Ceiling is the resident memory that a process with this maxmemory stays below, or 0 without one.
+// Ceiling returns the resident memory that a process with this maxmemory stays below. It returns 0 if
+// maxmemory is 0.
 func Ceiling(maxMemoryBytes int) int {
 	if maxMemoryBytes == 0 {
 		return 0
@@ -15,16 +16,17 @@ func Ceiling(maxMemoryBytes int) int {
 	return maxMemoryBytes + maxMemoryBytes/2 + 256<<20
 }
 
-// Fragmented is the memory between live objects, which only objects of the same size can use.
+// Fragmented returns the bytes of free memory between live objects, which only objects of the same size
+// can use.
 func Fragmented() int {
 	samples := []metrics.Sample{{Name: "/memory/classes/heap/unused:bytes"}}
 	metrics.Read(samples)
 	return int(samples[0].Value.Uint64())
 }
 
-// LimitCollector makes Go collect garbage before it takes the process past a ceiling,
-// which is 0 for none. mappedBytes is the memory outside the Go heap. A GOMEMLIMIT in
-// the environment takes precedence.
+// LimitCollector sets Go's memory limit, so that Go collects garbage before the process exceeds the
+// ceiling. A ceiling of 0 means no limit, and mappedBytes is the memory outside the Go heap. A GOMEMLIMIT
+// in the environment takes precedence.
 func LimitCollector(ceilingBytes, mappedBytes int) {
 	const stepBytes = 4 << 20
 	if os.Getenv("GOMEMLIMIT") != "" {
@@ -39,13 +41,13 @@ func LimitCollector(ceilingBytes, mappedBytes int) {
 	for _, sample := range samples[1:] {
 		neededBytes += int(sample.Value.Uint64())
 	}
-	// Setting the limit stops the world, so small changes are left out.
+	// Setting the limit stops the world, so a small change is not worth making.
 	if limit := collectorLimit(ceilingBytes, mappedBytes, neededBytes); max(limit-current, current-limit) >= stepBytes {
 		debug.SetMemoryLimit(int64(limit))
 	}
 }
 
-// collectorLimit takes neededBytes to be what no collection can free.
+// collectorLimit computes Go's memory limit. neededBytes is the memory that no collection can free.
 func collectorLimit(ceilingBytes, mappedBytes, neededBytes int) int {
 	const programBytes, leastSlackBytes = 24 << 20, 24 << 20
 	if ceilingBytes == 0 {

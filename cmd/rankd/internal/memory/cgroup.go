@@ -8,8 +8,8 @@ import (
 	"github.com/KimMachineGun/automemlimit/memlimit"
 )
 
-// CgroupLimit is the lowest memory limit of the process's cgroup and of those above it.
-// It fails if there is none.
+// CgroupLimit returns the lowest memory limit of the process's cgroup and its ancestors. It fails if none
+// of them has a limit.
 func CgroupLimit() (limitBytes int, err error) {
 	limit, err := memlimit.FromCgroup()
 	if errors.Is(err, memlimit.ErrNoLimit) {

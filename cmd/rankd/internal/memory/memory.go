@@ -8,14 +8,14 @@ import (
 	"runtime/metrics"
 )
 
-// Heap is what the Go heap holds now, garbage included.
+// Heap returns the bytes of all objects on the Go heap, including garbage.
 func Heap() int {
 	samples := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
 	metrics.Read(samples)
 	return int(samples[0].Value.Uint64())
 }
 
-// Resident is the physical memory of the process. It is 0 outside Linux.
+// Resident returns the bytes of physical memory that the process uses. It returns 0 outside Linux.
 func Resident() int {
 	statm, _ := os.ReadFile("/proc/self/statm")
 	var totalPages, residentPages int
@@ -23,7 +23,7 @@ func Resident() int {
 	return residentPages * os.Getpagesize()
 }
 
-// PaceCollector keeps garbage to a fifth of a large heap, where Go would let it
+// PaceCollector limits the garbage to a fifth of a large heap, where Go by default would let the heap
 // double. A GOGC in the environment takes precedence.
 func PaceCollector() {
 	const leastSlackBytes, leastPercent = 48 << 20, 20
@@ -33,7 +33,7 @@ func PaceCollector() {
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/gogc:percent"}}
 	metrics.Read(samples)
 	percent := min(max(leastSlackBytes*100/max(samples[0].Value.Uint64(), 1)/leastPercent, 1), 100/leastPercent) * leastPercent
-	if percent != samples[1].Value.Uint64() { // Setting it stops the world.
+	if percent != samples[1].Value.Uint64() { // Setting the percentage stops the world.
 		debug.SetGCPercent(int(percent))
 	}
 }

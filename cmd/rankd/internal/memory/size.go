@@ -21,7 +21,7 @@ func Parse(text string) (sizeBytes int, ok bool) {
 	return n * unit, true
 }
 
-// Format writes a size for people, as INFO does.
+// Format returns a size in the human-readable form that INFO uses.
 func Format(sizeBytes int) string {
 	if sizeBytes < 1<<10 {
 		return fmt.Sprint(sizeBytes, "B")

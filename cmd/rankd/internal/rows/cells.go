@@ -15,30 +15,31 @@ import (
 type cellReader struct {
 	delimiter rune
 	quoted    *csv.Reader    // nil if quotes are ordinary characters
-	lines     *bufio.Scanner // otherwise
-	allowance io.LimitedReader
-	skipped   int // lines before the text
-	line      int // where the last row starts
+	lines     *bufio.Scanner // used if quoted is nil
+	// limited bounds the bytes of one row.
+	limited io.LimitedReader
+	skipped int // the number of lines that were skipped before the text
+	line    int // the line on which the last row starts
 }
 
 func newCellReader(text io.Reader, delimiter rune, quotes bool, skipped int) *cellReader {
-	r := &cellReader{delimiter: delimiter, allowance: io.LimitedReader{R: text}, skipped: skipped, line: skipped}
+	r := &cellReader{delimiter: delimiter, limited: io.LimitedReader{R: text}, skipped: skipped, line: skipped}
 	if quotes {
-		r.quoted = csv.NewReader(&r.allowance)
+		r.quoted = csv.NewReader(&r.limited)
 		r.quoted.Comma, r.quoted.FieldsPerRecord, r.quoted.ReuseRecord = delimiter, -1, true
 	} else {
-		r.lines = bufio.NewScanner(&r.allowance)
+		r.lines = bufio.NewScanner(&r.limited)
 		r.lines.Buffer(nil, 2*maxRowBytes)
 	}
 	return r
 }
 
-// next returns cells that are valid until it is called again.
+// next returns the cells of the next row. They are valid until the following call.
 func (r *cellReader) next() (cells []string, err error) {
 	for err == nil && width(cells) == 0 {
-		r.allowance.N = maxRowBytes
+		r.limited.N = maxRowBytes
 		cells, err = r.split()
-		if r.allowance.N == 0 {
+		if r.limited.N == 0 {
 			return nil, atLine(r.line, fmt.Errorf("the row is longer than %d bytes; is a quote left open?", maxRowBytes))
 		}
 	}
@@ -64,7 +65,7 @@ func (r *cellReader) split() ([]string, error) {
 	return cells, err
 }
 
-// width counts cells up to the last that holds anything.
+// width returns the number of cells, without the blank ones at the end.
 func width(cells []string) int {
 	n := len(cells)
 	for n > 0 && strings.TrimSpace(cells[n-1]) == "" {
@@ -73,10 +74,10 @@ func width(cells []string) int {
 	return n
 }
 
-// sampleRow is one of the first rows.
+// sampleRow is one of the first rows of a file, from which the layout is detected.
 type sampleRow struct {
 	line  int
-	cells []string // trimmed
+	cells []string // without surrounding spaces
 }
 
 func (r sampleRow) cell(column int) string {
@@ -86,7 +87,7 @@ func (r sampleRow) cell(column int) string {
 	return ""
 }
 
-// count counts the cells that hold anything, and the numbers among them.
+// count returns how many cells are not empty, and how many of those are numbers.
 func (r sampleRow) count() (filled, numbers int) {
 	for _, cell := range r.cells {
 		if cell != "" {
@@ -99,12 +100,12 @@ func (r sampleRow) count() (filled, numbers int) {
 	return filled, numbers
 }
 
-// dialect is one way to split a sample, and what came of it.
+// dialect is one way to split the sample into cells, with the rows that result.
 type dialect struct {
 	delimiter rune
 	quotes    bool
 	rows      []sampleRow
-	err       error // what ended the rows early
+	err       error // the error that ended the rows early, if any
 }
 
 func readSample(sample []byte, delimiter rune, quotes bool, skipped int) dialect {
@@ -126,7 +127,8 @@ func readSample(sample []byte, delimiter rune, quotes bool, skipped int) dialect
 	return d
 }
 
-// fit counts the rows that could hold a member and a score. A first row of usual names outweighs them all.
+// fit rates the dialect by the number of rows that could hold a member and a score. A first row of known
+// column names outweighs all other rows.
 func (d dialect) fit() (n int) {
 	if len(d.rows) > 0 && isKnownHeader(d.rows[0], Options{}) {
 		n = sampleRows
@@ -139,7 +141,8 @@ func (d dialect) fit() (n int) {
 	return n
 }
 
-// pickDialect tries the comma last, since it can also be part of a number.
+// pickDialect returns the dialect that fits the sample best. It tries the comma last, since a comma can
+// also be part of a number.
 func pickDialect(sample []byte, o Options) (best dialect, err error) {
 	delimiters := []rune{'\t', ';', '|', ','}
 	if o.Delimiter != "" {

@@ -10,14 +10,14 @@ import (
 	"unicode"
 )
 
-// The first of each wins over the others.
+// These are the known column names. If a header has several names of one list, the list's first name wins.
 var (
 	memberNames = []string{"member", "player", "name", "user", "username", "playername", "nickname", "nick", "id", "userid", "playerid", "uid"}
 	scoreNames  = []string{"score", "points", "rating", "elo", "highscore", "total", "value"}
 	rankNames   = []string{"rank", "position", "place", "pos", "#", "no", "no.", "nr", "nr.", "№"}
 )
 
-func folded(name string) string {
+func normalizeName(name string) string {
 	return strings.ToLower(strings.Map(func(r rune) rune {
 		if unicode.IsSpace(r) || r == '_' || r == '-' {
 			return -1
@@ -26,14 +26,15 @@ func folded(name string) string {
 	}, name))
 }
 
-// column describes one for pickColumns.
+// column holds what pickColumns needs to know about one column.
 type column struct {
 	name            string // empty without a header
 	filled, numeric bool
-	countsRows      bool // it runs 1, 2, 3
+	countsRows      bool // the column's cells are 1, 2, 3 and so on
 }
 
-// pickColumns goes by the flags, then by the names, then by which holds numbers.
+// pickColumns chooses the member and score columns. It uses the flags first, then the column names, and
+// then which columns hold numbers.
 func pickColumns(columns []column, o Options) (member, score int, err error) {
 	member, errMember := findColumn(columns, "--member-column", o.MemberColumn, memberNames)
 	score, errScore := findColumn(columns, "--score-column", o.ScoreColumn, scoreNames)
@@ -42,7 +43,7 @@ func pickColumns(columns []column, o Options) (member, score int, err error) {
 	}
 	only := func(fits func(column) bool) int {
 		found := matching(columns, func(i int, c column) bool {
-			return i != member && i != score && c.filled && fits(c) && !slices.Contains(rankNames, folded(c.name))
+			return i != member && i != score && c.filled && fits(c) && !slices.Contains(rankNames, normalizeName(c.name))
 		})
 		if len(found) != 1 {
 			return -1
@@ -51,7 +52,7 @@ func pickColumns(columns []column, o Options) (member, score int, err error) {
 	}
 	if score < 0 {
 		score = only(func(c column) bool {
-			return c.numeric && !c.countsRows && !slices.Contains(memberNames, folded(c.name))
+			return c.numeric && !c.countsRows && !slices.Contains(memberNames, normalizeName(c.name))
 		})
 		if score < 0 {
 			return 0, 0, fmt.Errorf("cannot tell which of %s holds the scores; give --score-column", describe(columns))
@@ -69,14 +70,14 @@ func pickColumns(columns []column, o Options) (member, score int, err error) {
 	return member, score, nil
 }
 
-// findColumn returns -1 if neither the flag nor a name says.
+// findColumn returns the column that the flag chooses or that has a usual name, and -1 if there is none.
 func findColumn(columns []column, flag, choice string, usual []string) (int, error) {
 	named := func(names ...string) []int {
-		return matching(columns, func(_ int, c column) bool { return slices.Contains(names, folded(c.name)) })
+		return matching(columns, func(_ int, c column) bool { return slices.Contains(names, normalizeName(c.name)) })
 	}
 	found := named(usual[0])
 	if choice != "" {
-		found = named(folded(choice))
+		found = named(normalizeName(choice))
 	} else if found == nil {
 		found = named(usual...)
 	}

@@ -8,7 +8,8 @@ import (
 	"strings"
 )
 
-// Thousands may be set off by the other mark, a space or an apostrophe. India groups by two.
+// The thousands separator may be a space, an apostrophe, or whichever of point and comma is not the
+// decimal mark. Indian numbers also have groups of two digits.
 var (
 	pointNumber = regexp.MustCompile(`^[+-]?(\d*|[1-9]\d{0,2}([, '’\x{a0}\x{202f}]\d{2,3})*[, '’\x{a0}\x{202f}]\d{3})(\.\d*)?([eE][+-]?\d+)?$`)
 	commaNumber = regexp.MustCompile(`^[+-]?(\d*|[1-9]\d{0,2}([. '’\x{a0}\x{202f}]\d{3})+)(,\d*)?([eE][+-]?\d+)?$`)
@@ -16,7 +17,8 @@ var (
 
 var decimalMarks = map[string]byte{"point": '.', "comma": ','}
 
-// numberReader reads scores with one decimal mark, which it learns from the first that shows it.
+// numberReader reads scores that all have the same decimal mark. It learns the mark from the first score
+// that is unambiguous.
 type numberReader struct {
 	mark       byte // 0 until it is known
 	semicolons bool
@@ -64,7 +66,8 @@ func (r *numberReader) read(text string) (float64, error) {
 	mark := r.mark
 	if mark == 0 && strings.ContainsAny(text, ".,") {
 		r.learn(text)
-		// What is left, such as 1.234, is taken for a fraction only if its mark is the usual one.
+		// A number that is still ambiguous, such as 1.234, is read as a fraction only if its mark is the
+		// usual one for this kind of file.
 		usual := map[bool]byte{false: '.', true: ','}[r.semicolons]
 		if r.mark == 0 && looksNumeric(text) && strings.IndexByte(text, usual) < 0 {
 			return 0, fmt.Errorf("%q could be a fraction or thousands; give --decimal point or --decimal comma", text)

@@ -13,7 +13,7 @@ import (
 	"slices"
 )
 
-// hexField takes the place of the member in an export, if that is not text.
+// hexField replaces the member field in an export if the member is not UTF-8.
 const hexField = "member_hex"
 
 // objectReader reads JSON Lines.
@@ -108,7 +108,8 @@ func (r *objectReader) pickFields(fields map[string]json.RawMessage) error {
 	return err
 }
 
-// textOf keeps a number's digits, so that a long id is not rounded.
+// textOf returns a field as text. It keeps a number's digits as they are, so that a long id is not
+// rounded.
 func textOf(fields map[string]json.RawMessage, name string) (text string, err error) {
 	switch value := fields[name]; {
 	case value == nil:

@@ -1,7 +1,7 @@
 // Package rows reads and writes files of members and scores.
 //
-// The layout of a table is worked out from its first rows. Where they leave a
-// doubt, the error names the flag of `rankd import` that settles it.
+// The package detects the layout of a table from its first rows. If those rows are ambiguous, the error
+// names the flag of `rankd import` that decides the matter.
 package rows
 
 import (
@@ -32,7 +32,7 @@ type Row struct {
 	Score  float64
 }
 
-// Options settle what a file leaves open. An empty one is worked out.
+// Options describe the layout of a file. The reader detects any option that is left empty.
 type Options struct {
 	Format                    string // csv, tsv or jsonl
 	Encoding                  string
@@ -58,10 +58,10 @@ var ErrNoRows = errors.New("it holds no rows")
 
 var jsonArray, jsonObject = regexp.MustCompile(`^\s*\[\s*\{`), regexp.MustCompile(`^\s*\{\s*"`)
 
-// separatorHint is a first line that is meant for Excel.
+// separatorHint matches a first line such as "sep=;", which tells Excel the delimiter.
 var separatorHint = regexp.MustCompile(`^"?sep=(.)"?\r?\n`)
 
-// NewReader looks at the start of a file.
+// NewReader detects the format and layout from the start of a file, and returns a reader of its rows.
 func NewReader(file io.Reader, options Options) (Reader, error) {
 	characters := encoding.Nop
 	if options.Encoding != "" {
@@ -77,7 +77,7 @@ func NewReader(file io.Reader, options Options) (Reader, error) {
 			return nil, fmt.Errorf("--skip-lines: line %d: %w", skipped+1, err)
 		}
 	}
-	start, _ := text.Peek(len(`"sep=;"\r\n`)) // The next Peek meets any error again.
+	start, _ := text.Peek(len(`"sep=;"\r\n`)) // The next Peek returns any error again.
 	if hint := separatorHint.FindSubmatch(start); hint != nil {
 		options.Delimiter, options.SkipLines = cmp.Or(options.Delimiter, string(hint[1])), options.SkipLines+1
 		_, _ = text.Discard(len(hint[0]))

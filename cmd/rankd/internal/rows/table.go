@@ -18,8 +18,8 @@ type tableReader struct {
 	firstLine            int
 	member, score, width int
 	numbers              numberReader
-	totals               totalSpotter
-	isExport             bool // its members are exact, and escaped
+	totals               totalDetector
+	isExport             bool // rankd wrote the file, so members are unescaped and not trimmed
 }
 
 func newTableReader(text *bufio.Reader, sample []byte, o Options) (Reader, error) {
@@ -39,7 +39,7 @@ func newTableReader(text *bufio.Reader, sample []byte, o Options) (Reader, error
 	if err != nil {
 		return nil, err
 	}
-	// A header that no name gives away might be a first row with a bad score.
+	// A header without a known column name might really be a first row with a bad score.
 	if r.header != nil && o.Header == "" && !isKnownHeader(*r.header, o) && !isWord(r.header.cell(r.score)) {
 		return nil, atLine(r.header.line, fmt.Errorf("%.60q is no score; if the line is a header, give --header yes", r.header.cell(r.score)))
 	}
@@ -56,13 +56,13 @@ func newTableReader(text *bufio.Reader, sample []byte, o Options) (Reader, error
 func isWord(cell string) bool {
 	placeholders := []string{"null", "nan", "n/a", "na", "none", "dnf", "dns", "dq", "tbd"}
 	return strings.ContainsFunc(cell, unicode.IsLetter) && !strings.ContainsFunc(cell, unicode.IsDigit) &&
-		!strings.ContainsAny(cell, `#\?`) && !slices.Contains(placeholders, folded(cell))
+		!strings.ContainsAny(cell, `#\?`) && !slices.Contains(placeholders, normalizeName(cell))
 }
 
 func countKnownNames(row sampleRow, o Options) (known int) {
-	names := slices.Concat(memberNames, scoreNames, rankNames, []string{folded(o.MemberColumn), folded(o.ScoreColumn)})
+	names := slices.Concat(memberNames, scoreNames, rankNames, []string{normalizeName(o.MemberColumn), normalizeName(o.ScoreColumn)})
 	for _, cell := range row.cells {
-		if cell != "" && !looksNumeric(cell) && slices.Contains(names, folded(cell)) {
+		if cell != "" && !looksNumeric(cell) && slices.Contains(names, normalizeName(cell)) {
 			known++
 		}
 	}
@@ -75,7 +75,7 @@ func isKnownHeader(row sampleRow, o Options) bool {
 	return filled > 1 && (known > 1 || known == 1 && !slices.ContainsFunc(row.cells, func(cell string) bool { return cell != "" && !isWord(cell) }))
 }
 
-// findBody passes any title, and takes the header.
+// findBody skips any title, sets r.header if there is a header, and returns the rows of data.
 func (r *tableReader) findBody(rows []sampleRow, o Options) ([]sampleRow, error) {
 	const maxTitleRows = 10
 	isWide := func(row sampleRow) bool { filled, _ := row.count(); return filled > 1 }
@@ -105,7 +105,8 @@ func (r *tableReader) findBody(rows []sampleRow, o Options) ([]sampleRow, error)
 	return rows[at+1:], nil
 }
 
-// describeColumns goes by the majority, so that a bad row is named and does not sway the layout.
+// describeColumns follows the majority of the rows, so that a bad row gets an error of its own and does
+// not change the layout.
 func (r *tableReader) describeColumns(body []sampleRow) []column {
 	widths := make([]int, len(body))
 	for i, row := range body {

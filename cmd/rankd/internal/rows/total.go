@@ -8,14 +8,14 @@ import (
 
 var totalLabel = regexp.MustCompile(`(?i)total|^sum|^som|gesamt|toplam|razem|итог|всего|合計|合计|总计|総計|합계`)
 
-// totalSpotter keeps a spreadsheet's total from becoming the best player.
-type totalSpotter struct {
+// totalDetector recognises a spreadsheet's row of totals, which would otherwise become the best player.
+type totalDetector struct {
 	choice string // skip, keep or empty
 	sum    float64
 	rows   int
 }
 
-func (t *totalSpotter) skips(row Row) (bool, error) {
+func (t *totalDetector) skips(row Row) (bool, error) {
 	isTotal := t.rows > 1 && math.Abs(row.Score-t.sum) < 1e-6*math.Abs(row.Score) && totalLabel.MatchString(row.Member)
 	switch {
 	case !isTotal || t.choice == "keep":

@@ -17,8 +17,9 @@ var exportHeader = []string{"rank", "member", "score"}
 
 const hexPrefix = "hex:"
 
-// needsApostrophe holds for what a spreadsheet would run or import would decode, and
-// for the escaped forms of those, so that escaping can be undone.
+// needsApostrophe reports whether a spreadsheet would run the member as a formula, or an import would
+// decode it as hexadecimal. It is also true of the escaped forms of such members, so that escaping can be
+// undone.
 func needsApostrophe(member string) bool {
 	rest := strings.TrimLeft(member, "'")
 	return strings.HasPrefix(rest, hexPrefix) || strings.IndexAny(strings.TrimLeft(rest, " \n"), "=+-@\t") == 0
@@ -26,7 +27,7 @@ func needsApostrophe(member string) bool {
 
 func escape(member string) string {
 	switch {
-	case !utf8.ValidString(member) || strings.ContainsAny(member, "\x00\r"): // CSV readers change these.
+	case !utf8.ValidString(member) || strings.ContainsAny(member, "\x00\r"): // CSV readers would alter these bytes.
 		return hexPrefix + hex.EncodeToString([]byte(member))
 	case needsApostrophe(member):
 		return "'" + member
@@ -43,7 +44,7 @@ func unescape(cell string) (string, error) {
 	return cell, nil
 }
 
-// FormatScore gives digits that read back as the same double.
+// FormatScore returns digits that read back as the same double.
 func FormatScore(score float64) string {
 	switch size := math.Abs(score); {
 	case math.IsInf(score, 0):
@@ -63,12 +64,13 @@ type Writer struct {
 	rank  int
 }
 
-// NewWriter writes CSV unless the format is "jsonl". Flush must follow.
+// NewWriter returns a Writer of CSV, or of JSON Lines if format is "jsonl". The caller must call Flush at
+// the end.
 func NewWriter(out io.Writer, format string) *Writer {
 	w := &Writer{out: bufio.NewWriterSize(out, 64<<10)}
 	if format != "jsonl" {
 		w.table = csv.NewWriter(w.out)
-		_ = w.table.Write(exportHeader) // It fits the buffer.
+		_ = w.table.Write(exportHeader) // The header fits in the buffer, so this cannot fail.
 	}
 	return w
 }
@@ -86,7 +88,7 @@ func (w *Writer) Write(row Row) error {
 	if math.IsInf(row.Score, 0) {
 		score = strconv.Quote(score)
 	}
-	member, _ := json.Marshal(row.Member) // A string never fails.
+	member, _ := json.Marshal(row.Member) // Encoding a string cannot fail.
 	_, err := fmt.Fprintf(w.out, "{\"rank\":%d,%q:%s,\"score\":%s}\n", w.rank, field, member, score)
 	return err
 }

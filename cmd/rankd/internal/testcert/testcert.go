@@ -16,13 +16,14 @@ import (
 	"time"
 )
 
-// Credentials are a certificate for 127.0.0.1 that is its own authority.
+// Credentials hold a self-signed certificate for 127.0.0.1, which also serves as the certificate
+// authority.
 type Credentials struct {
 	CertFile, KeyFile string
 	Client            *tls.Config
 }
 
-// New writes new credentials into a folder of the test's.
+// New writes new credentials into a temporary folder of the test.
 func New(t testing.TB) Credentials {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	must(t, err)

@@ -22,22 +22,22 @@ import (
 	"rankd/raftfsm"
 )
 
-// A backup is this line, a snapshot as the engine writes it, and a SHA-256 of the snapshot.
+// A backup file consists of this line, a snapshot in the engine's format, and a SHA-256 of the snapshot.
 const backupHeader = "rankd backup 1\n"
 
-// Backup is `rankd backup`.
+// Backup returns the `rankd backup` subcommand.
 func Backup() *cli.Command {
-	return online(&cli.Command{
+	return withConnection(&cli.Command{
 		Name: "backup", Usage: "copy all data of a running node into a file", ArgsUsage: "FILE", Before: needArguments(1, 1),
 		Flags: []cli.Flag{&cli.BoolFlag{Name: "stale", Usage: "take what the node has, even if it is cut off from the leader"}},
 	}, backup)
 }
 
-// readSnapshot has the server save a snapshot, and streams it.
+// readSnapshot asks the server to save a snapshot, and streams that snapshot to read.
 func readSnapshot(ctx context.Context, client *redis.Client, allowStale bool, read func(io.Reader) error) error {
 	defer closeOnSignal(ctx, client)()
 	conn := client.Conn()
-	defer func() { _ = conn.Close() }() // only read
+	defer func() { _ = conn.Close() }() // Nothing was written, so a failure to close loses nothing.
 	open := []any{"SNAPSHOT", "OPEN"}
 	if allowStale {
 		open = append(open, "STALE")
@@ -70,7 +70,7 @@ func (r *snapshotReader) Read(buffer []byte) (int, error) {
 	return r.piece.Read(buffer)
 }
 
-// backup replaces the file only with one that is whole and synced.
+// backup writes to a temporary file, so that only a complete and synced backup replaces an existing one.
 func backup(ctx context.Context, command *cli.Command, client *redis.Client) error {
 	path := command.Args().First()
 	if err := needPlainFile(path); err != nil {
@@ -80,7 +80,7 @@ func backup(ctx context.Context, command *cli.Command, client *redis.Client) err
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
 	}
-	defer func() { _ = os.Remove(file.Name()) }() // It is gone if all went well.
+	defer func() { _ = os.Remove(file.Name()) }() // After a successful rename, there is nothing to remove.
 	out, sum := bufio.NewWriterSize(file, 1<<20), sha256.New()
 	_, _ = out.WriteString(backupHeader) // Flush reports any error.
 	err = readSnapshot(ctx, client, command.Bool("stale"), func(snapshot io.Reader) error {
@@ -103,7 +103,7 @@ func backup(ctx context.Context, command *cli.Command, client *redis.Client) err
 	return err
 }
 
-// needPlainFile lets one that is missing pass.
+// needPlainFile refuses folders, pipes and devices. It accepts a path that does not exist.
 func needPlainFile(path string) error {
 	if info, err := os.Stat(path); path == "-" || err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("%s: a backup must be a plain file, not a folder, pipe or device", path)
@@ -111,7 +111,7 @@ func needPlainFile(path string) error {
 	return nil
 }
 
-// Restore is `rankd restore`. fatal must not return.
+// Restore returns the `rankd restore` subcommand. The function fatal must not return.
 func Restore(fatal func(error)) *cli.Command {
 	return &cli.Command{
 		Name: "restore", Usage: "make a new single node from a backup", ArgsUsage: "FILE", Before: needArguments(1, 1),
@@ -136,7 +136,7 @@ func restore(ctx context.Context, path, dir string, fatal func(error)) error {
 	if err != nil {
 		return err
 	}
-	defer func() { _ = file.Close() }() // only read
+	defer func() { _ = file.Close() }() // Nothing was written, so a failure to close loses nothing.
 	snapshot, err := checkBackup(ctx, file)
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
@@ -155,7 +155,7 @@ func restore(ctx context.Context, path, dir string, fatal func(error)) error {
 	return nil
 }
 
-// checkBackup reads all of it, and returns its snapshot.
+// checkBackup verifies the whole file, and returns a reader of the snapshot in it.
 func checkBackup(ctx context.Context, file *os.File) (*io.SectionReader, error) {
 	info, err := file.Stat()
 	if err != nil {
@@ -180,6 +180,6 @@ func checkBackup(ctx context.Context, file *os.File) (*io.SectionReader, error) 
 
 func openStopped(dir string, fatal func(error)) (*raftfsm.Node, error) {
 	options := raftfsm.Options{Dir: dir, Logger: slog.New(slog.DiscardHandler), Fatal: fatal}
-	options.Cluster.Self.Name = "n1" // The next start brings its own name and addresses.
+	options.Cluster.Self.Name = "n1" // The next start sets the node's real name and addresses.
 	return raftfsm.Open(options)
 }

@@ -17,7 +17,7 @@ import (
 	"rankd/raftfsm"
 )
 
-// Cluster is `rankd cluster`. fatal must not return.
+// Cluster returns the `rankd cluster` subcommand. The function fatal must not return.
 func Cluster(fatal func(error)) *cli.Command {
 	return &cli.Command{
 		Name: "cluster", Usage: "look at a cluster, or change its members", HideHelpCommand: true,
@@ -25,10 +25,10 @@ func Cluster(fatal func(error)) *cli.Command {
 			return errors.New("usage: rankd cluster status|verify|remove|transfer|recover")
 		},
 		Commands: []*cli.Command{
-			online(&cli.Command{Name: "status", Usage: "list the nodes, their roles, versions and lag", Before: needArguments(0, 0)}, printStatus),
-			online(&cli.Command{Name: "verify", Usage: "compare the data of all nodes, while they serve", Before: needArguments(0, 0)}, verify),
-			online(&cli.Command{Name: "remove", Usage: "take a node out for good", ArgsUsage: "NODE-ID", Before: needArguments(1, 1)}, order),
-			online(&cli.Command{Name: "transfer", Usage: "make another node the leader", ArgsUsage: "[NODE-ID]", Before: needArguments(0, 1)}, order),
+			withConnection(&cli.Command{Name: "status", Usage: "list the nodes, their roles, versions and lag", Before: needArguments(0, 0)}, printStatus),
+			withConnection(&cli.Command{Name: "verify", Usage: "compare the data of all nodes, while they serve", Before: needArguments(0, 0)}, verify),
+			withConnection(&cli.Command{Name: "remove", Usage: "take a node out for good", ArgsUsage: "NODE-ID", Before: needArguments(1, 1)}, sendRaftCommand),
+			withConnection(&cli.Command{Name: "transfer", Usage: "make another node the leader", ArgsUsage: "[NODE-ID]", Before: needArguments(0, 1)}, sendRaftCommand),
 			{
 				Name: "recover", Usage: "make a stopped node a cluster of its own, after a majority is lost for good", Before: needArguments(0, 0),
 				Flags: []cli.Flag{
@@ -41,7 +41,8 @@ func Cluster(fatal func(error)) *cli.Command {
 	}
 }
 
-func order(ctx context.Context, command *cli.Command, client *redis.Client) error {
+// sendRaftCommand sends the RAFT subcommand that has the same name as the command line's.
+func sendRaftCommand(ctx context.Context, command *cli.Command, client *redis.Client) error {
 	args := []any{"RAFT", command.Name}
 	if command.Args().Present() {
 		args = append(args, command.Args().First())
@@ -79,7 +80,7 @@ func printStatus(ctx context.Context, _ *cli.Command, client *redis.Client) erro
 	if err := table.Flush(); err != nil {
 		return err
 	}
-	level := max(status.Level, engine.FirstLevel) // The first release gives none.
+	level := max(status.Level, engine.FirstLevel) // The first release does not report a level.
 	fmt.Printf("\nThe feature level is %d.\n", level)
 	for _, m := range status.Members {
 		if note := levelNote(m.Release, level); note != "" {
@@ -95,7 +96,8 @@ func printStatus(ctx context.Context, _ *cli.Command, client *redis.Client) erro
 	return nil
 }
 
-// levelNote says how a node stands in the way of the level, if it does.
+// levelNote says why a node cannot follow the feature level or keeps it from rising. It is empty if the
+// node does neither.
 func levelNote(release raftfsm.Release, level int) string {
 	switch {
 	case release.MaxLevel != 0 && release.MaxLevel < level:

@@ -16,11 +16,11 @@ import (
 	"rankd/cmd/rankd/internal/config"
 )
 
-// replyTimeout allows for a command that copies a whole board.
+// replyTimeout is long enough for a command that copies a whole board.
 const replyTimeout = 30 * time.Minute
 
-// online makes a subcommand that works through a connection.
-func online(command *cli.Command, run func(context.Context, *cli.Command, *redis.Client) error) *cli.Command {
+// withConnection adds the connection flags to a subcommand, and makes it call run with a connected client.
+func withConnection(command *cli.Command, run func(context.Context, *cli.Command, *redis.Client) error) *cli.Command {
 	command.Flags = append(command.Flags,
 		&cli.StringFlag{Name: "addr", Value: "127.0.0.1:6379", Usage: "the server's `host:port`", Sources: cli.EnvVars("RANKD_ADDR")},
 		&cli.StringFlag{Name: "pass", Usage: "the server's `password`", Sources: cli.EnvVars("RANKD_REQUIREPASS")},
@@ -50,7 +50,8 @@ func online(command *cli.Command, run func(context.Context, *cli.Command, *redis
 
 var errInterrupted = errors.New("interrupted")
 
-// closeOnSignal ends the wait for a reply, which go-redis does only for a deadline.
+// closeOnSignal closes the client when a signal cancels ctx. That ends the wait for a reply, which
+// go-redis would otherwise end only at a deadline.
 func closeOnSignal(ctx context.Context, client *redis.Client) (stop func() bool) {
 	return context.AfterFunc(ctx, func() { _ = client.Close() })
 }
@@ -60,8 +61,8 @@ func databaseFlag() cli.Flag {
 }
 
 func dial(ctx context.Context, options *redis.Options) (*redis.Client, error) {
-	logging.Disable() // A failure is reported in one line.
-	// Repeating a write whose reply was lost could do it twice.
+	logging.Disable() // The subcommand reports a failure itself, in one line.
+	// Retries are off, because repeating a write whose reply was lost could apply it twice.
 	options.Protocol, options.MaxRetries, options.DialerRetries = 2, -1, 1
 	options.ReadTimeout, options.WriteTimeout, options.ContextTimeoutEnabled = replyTimeout, replyTimeout, true
 	client := redis.NewClient(options)
@@ -96,7 +97,7 @@ func loadTLS(command *cli.Command) (secure *tls.Config, err error) {
 	return secure, err
 }
 
-// needArguments checks how many there are beside the flags.
+// needArguments checks the number of arguments that are not flags.
 func needArguments(least, most int) cli.BeforeFunc {
 	return func(ctx context.Context, command *cli.Command) (context.Context, error) {
 		if n := command.NArg(); n < least || n > most {

@@ -12,8 +12,8 @@ import (
 
 const reasonExists = "it exists here; give --replace to overwrite it"
 
-// copyPage moves its keys side by side, a piece of each in a round, so that neither
-// a million small keys nor one huge one holds up the source.
+// copyPage copies the keys of a page in rounds, with one piece of each key in a round. That way neither a
+// million small keys nor one huge key holds up the source.
 func (m *migration) copyPage(ctx context.Context, page []*transfer, advance func(int)) (err error) {
 	page, err = m.pickWanted(ctx, page)
 	if err != nil {
@@ -33,7 +33,7 @@ func (m *migration) copyPage(ctx context.Context, page []*transfer, advance func
 		return err
 	}
 	for len(page) > 0 && err == nil {
-		n := countLightKeys(page)
+		n := countKeysForRound(page)
 		var unfinished []*transfer
 		unfinished, err = m.copyPieces(ctx, page[:n], advance)
 		page = append(unfinished, page[n:]...)
@@ -42,21 +42,22 @@ func (m *migration) copyPage(ctx context.Context, page []*transfer, advance func
 }
 
 func (m *migration) measureStrings(ctx context.Context, page []*transfer) error {
-	questions, lengths := m.source.Pipeline(), map[*transfer]*redis.IntCmd{}
+	pipeline, lengths := m.source.Pipeline(), map[*transfer]*redis.IntCmd{}
 	for _, t := range page {
 		if t.typeName == "string" {
-			lengths[t] = questions.StrLen(ctx, t.key)
+			lengths[t] = pipeline.StrLen(ctx, t.key)
 		}
 	}
-	_, err := questions.Exec(ctx)
+	_, err := pipeline.Exec(ctx)
 	for t, length := range lengths {
 		t.stringBytes = length.Val()
 	}
 	return err
 }
 
-// countLightKeys bounds the memory of a round, since a string comes in one piece.
-func countLightKeys(page []*transfer) (n int) {
+// countKeysForRound returns how many of the first keys fit in one round. A string is copied in one piece,
+// so the sizes of the strings decide how much memory a round takes.
+func countKeysForRound(page []*transfer) (n int) {
 	const roundBytes = 4 << 20
 	for sizeBytes := int64(0); n < len(page) && sizeBytes < roundBytes; n++ {
 		sizeBytes += page[n].stringBytes
@@ -65,11 +66,11 @@ func countLightKeys(page []*transfer) (n int) {
 }
 
 func (m *migration) pickWanted(ctx context.Context, page []*transfer) (wanted []*transfer, err error) {
-	questions := m.target.Pipeline()
+	pipeline := m.target.Pipeline()
 	for _, t := range page {
-		questions.Exists(ctx, t.key)
+		pipeline.Exists(ctx, t.key)
 	}
-	exists, err := questions.Exec(ctx)
+	exists, err := pipeline.Exec(ctx)
 	for i := 0; i < len(page) && err == nil; i++ {
 		t := page[i]
 		if _, seen := m.copied[t.keyHash]; seen {
@@ -77,7 +78,7 @@ func (m *migration) pickWanted(ctx context.Context, page []*transfer) (wanted []
 		}
 		m.copied[t.keyHash] = false
 		switch {
-		case t.kind == kind{}:
+		case t.typeCommands == typeCommands{}:
 			m.report(&m.skipped, "skipped", t.key, "rankd has no type "+t.typeName)
 		case exists[i].(*redis.IntCmd).Val() > 0 && !m.replaces:
 			m.report(&m.skipped, "skipped", t.key, reasonExists)
@@ -88,7 +89,7 @@ func (m *migration) pickWanted(ctx context.Context, page []*transfer) (wanted []
 	return wanted, err
 }
 
-// copyPieces returns the keys that have more.
+// copyPieces copies the next piece of each key, and returns the keys that have more pieces.
 func (m *migration) copyPieces(ctx context.Context, page []*transfer, advance func(int)) (unfinished []*transfer, err error) {
 	const itemsPerRound = 4000
 	reads, writes := m.source.Pipeline(), m.target.Pipeline()
@@ -98,12 +99,13 @@ func (m *migration) copyPieces(ctx context.Context, page []*transfer, advance fu
 		} else {
 			reads.Do(ctx, t.scan, t.key, t.cursor, "COUNT", itemsPerRound/len(page)+1)
 		}
-		reads.Type(ctx, t.key) // The scan of a key that has gone ends as that of a whole one does.
+		// The scan of a deleted key ends just as a complete scan does, so TYPE has to tell them apart.
+		reads.Type(ctx, t.key)
 	}
-	pieces, _ := reads.Exec(ctx) // Each has its own error.
+	pieces, _ := reads.Exec(ctx) // Each reply carries its own error.
 	moves := map[*transfer]redis.Cmder{}
 	for i, t := range page {
-		items, err := t.take(pieces[2*i].(*redis.Cmd))
+		items, err := t.parsePiece(pieces[2*i].(*redis.Cmd))
 		err = cmp.Or(err, pieces[2*i+1].Err())
 		if err != nil {
 			return nil, err
@@ -124,9 +126,9 @@ func (m *migration) copyPieces(ctx context.Context, page []*transfer, advance fu
 			moves[t] = m.moveIntoPlace(ctx, writes, t)
 		}
 	}
-	answers, _ := writes.Exec(ctx)
-	for _, answer := range answers {
-		// A key whose deadline has just passed is not there to be renamed.
+	replies, _ := writes.Exec(ctx)
+	for _, answer := range replies {
+		// A staging key whose deadline has just passed no longer exists, so its rename fails harmlessly.
 		if err := answer.Err(); err != nil && !redis.HasErrorPrefix(err, "no such key") {
 			return nil, err
 		}
@@ -146,8 +148,9 @@ func (m *migration) copyPieces(ctx context.Context, page []*transfer, advance fu
 	return unfinished, nil
 }
 
-// take returns a piece as the arguments that add it, and moves the cursor.
-func (t *transfer) take(piece *redis.Cmd) (items []any, err error) {
+// parsePiece turns the source's reply into the arguments of the command that adds those items, and
+// advances the cursor.
+func (t *transfer) parsePiece(piece *redis.Cmd) (items []any, err error) {
 	if err := piece.Err(); errors.Is(err, redis.Nil) {
 		return nil, nil
 	} else if err != nil {
@@ -162,7 +165,7 @@ func (t *transfer) take(piece *redis.Cmd) (items []any, err error) {
 	t.cursor, _ = parts[0].(string)
 	items, _ = parts[1].([]any)
 	if t.typeName == "zset" {
-		slices.Reverse(items) // puts each score before its member
+		slices.Reverse(items) // ZSCAN gives a member and then its score, but ZADD takes the score first.
 	}
 	return items, nil
 }

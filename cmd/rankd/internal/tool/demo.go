@@ -14,9 +14,9 @@ import (
 	"github.com/urfave/cli/v3"
 )
 
-// Demo is `rankd demo`.
+// Demo returns the `rankd demo` subcommand.
 func Demo() *cli.Command {
-	return online(&cli.Command{
+	return withConnection(&cli.Command{
 		Name: "demo", Usage: "fill a running server with a simulated ladder, and keep it moving", Before: needArguments(0, 0),
 		Flags: []cli.Flag{
 			&cli.IntFlag{Name: "players", Value: 100_000, Usage: "the `number` of players"},
@@ -87,7 +87,8 @@ func fillDemo(ctx context.Context, client *redis.Client, players int) error {
 	return err
 }
 
-// playDemo lets ratings wander about each player's skill. The best play a little more, so that the top moves.
+// playDemo submits ratings that vary randomly around each player's skill. The best players play a little
+// more often, so that the top of the ladder moves.
 func playDemo(ctx context.Context, client *redis.Client, players int) error {
 	games := client.Pipeline()
 	for range 20 {

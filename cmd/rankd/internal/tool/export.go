@@ -18,9 +18,9 @@ import (
 	"rankd/engine"
 )
 
-// Export is `rankd export`.
+// Export returns the `rankd export` subcommand.
 func Export() *cli.Command {
-	return online(&cli.Command{
+	return withConnection(&cli.Command{
 		Name: "export", Usage: "write a board to standard output, best first, as of one moment", Before: needArguments(0, 0),
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "key", Usage: "the `board`", Required: true},
@@ -30,14 +30,14 @@ func Export() *cli.Command {
 	}, export)
 }
 
-// export asks for a small board in one command. That would hold off writers for a
-// large one, which comes from a snapshot instead.
+// export reads a small board with one command. For a large board that command would hold up writers, so
+// export reads it from a snapshot instead.
 func export(ctx context.Context, command *cli.Command, client *redis.Client) error {
 	const smallBoard = 50_000
 	key, out := command.String("key"), rows.NewWriter(os.Stdout, command.String("format"))
 	tx := client.TxPipeline()
 	typeName, size, top := tx.Type(ctx, key), tx.ZCard(ctx, key), tx.Do(ctx, "LB.TOP", key, smallBoard)
-	_, _ = tx.Exec(ctx) // Each has its own error.
+	_, _ = tx.Exec(ctx) // Each reply carries its own error.
 	switch {
 	case typeName.Val() == "none":
 		return fmt.Errorf("there is no board %q", key)
@@ -63,30 +63,31 @@ func exportFromSnapshot(ctx context.Context, client *redis.Client, key string, o
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	if err := os.Remove(file.Name()); err != nil { // It lasts while it is open, however the export ends.
+	// A removed file stays usable while it is open, and disappears however the export ends.
+	if err := os.Remove(file.Name()); err != nil {
 		return err
 	}
-	held := &spool{file: file, offsets: []int64{0}}
+	spooled := &spool{file: file, offsets: []int64{0}}
 	var board engine.SortedSetFacts
 	err = readSnapshot(ctx, client, false, func(snapshot io.Reader) (err error) {
-		board, err = engine.ReadSortedSet(snapshot, client.Options().DB, []byte(key), held.add)
+		board, err = engine.ReadSortedSet(snapshot, client.Options().DB, []byte(key), spooled.add)
 		return err
 	})
-	held.flush()
+	spooled.flush()
 	if err == nil && !board.Found {
 		err = fmt.Errorf("the board %q has been deleted", key)
 	}
-	err = cmp.Or(err, held.err)
+	err = cmp.Or(err, spooled.err)
 	if err != nil {
 		return err
 	}
-	return cmp.Or(held.replay(ctx, !board.Ascending, out), out.Flush())
+	return cmp.Or(spooled.replay(ctx, !board.Ascending, out), out.Flush())
 }
 
-// spool keeps rows on disk in blocks, so that they can be read back last first.
+// spool keeps rows on disk in blocks, so that they can be read back in reverse order.
 type spool struct {
 	file      *os.File
-	offsets   []int64 // of the blocks, and of the end
+	offsets   []int64 // where each block starts, and where the last one ends
 	block     []rows.Row
 	sizeBytes int
 	err       error

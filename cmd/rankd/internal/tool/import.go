@@ -14,8 +14,8 @@ import (
 	"github.com/urfave/cli/v3"
 )
 
-// Data arrives under a staging key, and moves into place once it is whole. If the
-// import is killed, the staging key expires.
+// An import writes to a staging key, and moves the data into place once it is complete. If the import is
+// killed, the staging key expires after stagingLifetime.
 const stagingLifetime = time.Hour
 
 func newStagingKey() string { return "rankd:import:" + rand.Text() }
@@ -30,10 +30,10 @@ func oneOf(flag *cli.StringFlag, choices ...string) *cli.StringFlag {
 	return flag
 }
 
-// Import is `rankd import`.
+// Import returns the `rankd import` subcommand.
 func Import() *cli.Command {
 	const fromFile, fromRedis = "From a file", "From Redis"
-	return online(&cli.Command{
+	return withConnection(&cli.Command{
 		Name: "import", Usage: "load a board from a CSV, TSV or JSON Lines file, or copy keys from Redis", ArgsUsage: "[FILE]", Before: needArguments(0, 1),
 		Flags: []cli.Flag{
 			&cli.BoolFlag{Name: "replace", Usage: "drop the board's other members; from Redis, overwrite keys that exist"},

@@ -24,7 +24,7 @@ func importFile(ctx context.Context, command *cli.Command, client *redis.Client)
 		}
 		name = path
 	}
-	defer func() { _ = file.Close() }() // only read
+	defer func() { _ = file.Close() }() // Nothing was written, so a failure to close loses nothing.
 	var sizeBytes int64
 	if info, err := file.Stat(); err == nil {
 		sizeBytes = info.Size()
@@ -55,7 +55,7 @@ func importFile(ctx context.Context, command *cli.Command, client *redis.Client)
 	if command.Bool("replace") {
 		load = append(load, "REPLACE")
 	}
-	// Once it is sent, its answer is worth waiting for.
+	// A signal does not cancel LB.LOAD, because only its reply tells whether the board changed.
 	members, err := client.Do(context.WithoutCancel(ctx), load...).Int()
 	if _, isReply := errors.AsType[redis.Error](err); isReply {
 		return err
@@ -69,7 +69,8 @@ func importFile(ctx context.Context, command *cli.Command, client *redis.Client)
 	return nil
 }
 
-// interruptible lets a signal end the wait for a pipe or a terminal.
+// interruptible returns a reader that fails when ctx ends, so that a signal can end the wait for a pipe or
+// a terminal.
 func interruptible(ctx context.Context, file io.Reader) io.Reader {
 	out, in := io.Pipe()
 	context.AfterFunc(ctx, func() { in.CloseWithError(errInterrupted) })
@@ -80,7 +81,8 @@ func interruptible(ctx context.Context, file io.Reader) io.Reader {
 	return out
 }
 
-// createStaging makes the earlier of two rows rank better, if the board goes by arrival.
+// createStaging creates the staging board. If the target board breaks ties by arrival, the staging board
+// ranks the earlier of two tied rows better.
 func createStaging(ctx context.Context, client *redis.Client, staging, key string) error {
 	create := []any{"LB.CREATE", staging}
 	info, err := client.Do(ctx, "LB.INFO", key).Slice()
@@ -98,7 +100,8 @@ func createStaging(ctx context.Context, client *redis.Client, staging, key strin
 	return err
 }
 
-// stage reads the next batch while the server takes this one, in order.
+// stage sends all rows to the staging key, in order. It reads the next batch while the server handles the
+// previous one.
 func stage(ctx context.Context, client *redis.Client, staging string, reader rows.Reader) (n int, err error) {
 	const batchRows, batchBytes = 5000, 1 << 20
 	sent := make(chan error, 1)

@@ -17,10 +17,10 @@ import (
 	"golang.org/x/term"
 )
 
-// kind is how to copy one type of key.
-type kind struct{ scan, add, size string }
+// typeCommands names the commands that read, add and count the items of one type of key.
+type typeCommands struct{ scan, add, size string }
 
-var kinds = map[string]kind{
+var commandsByType = map[string]typeCommands{
 	"zset": {"ZSCAN", "ZADD", "ZCARD"}, "hash": {"HSCAN", "HSET", "HLEN"},
 	"set": {"SSCAN", "SADD", "SCARD"}, "string": {"GET", "SET", "STRLEN"},
 }
@@ -30,43 +30,45 @@ type migration struct {
 	source, target *redis.Client
 	pattern        string
 	replaces       bool
-	*tally
+	*keyCounts
 
 	seed maphash.Seed
-	// copied has the hash of each key that was seen, since a scan can repeat one.
+	// copied has the hash of each key that was seen, since a scan can repeat a key. The value says whether
+	// the key was copied.
 	copied map[uint64]bool
-	// unverified has those that were copied, do not expire, and have yet to be seen again.
+	// unverified has the hashes of the copied keys that do not expire and that the verifying scan has not
+	// yet seen.
 	unverified map[uint64]bool
 }
 
-type tally struct{ keys, skipped, differing int }
+type keyCounts struct{ keys, skipped, differing int }
 
 var databaseLine = regexp.MustCompile(`(?m)^db(\d+):`)
 
 func importRedis(ctx context.Context, command *cli.Command, client *redis.Client) error {
 	from, err := redis.ParseURL(command.String("from"))
-	if err != nil { // Its text could repeat the password.
+	if err != nil { // The error is not shown, because it could contain the password.
 		return errors.New("--from must be a URL such as redis://host:6379")
 	}
 	databases, err := listDatabases(ctx, from, client)
 	if err != nil {
 		return err
 	}
-	// Without a number on either side, each database goes to its namesake.
+	// Unless the URL or --db gives a number, each database is copied to the database of the same number.
 	if regexp.MustCompile(`/\d+($|\?)`).MatchString(command.String("from")) {
 		databases = []int{from.DB}
 	} else if command.IsSet("db") && len(databases) > 1 {
 		return fmt.Errorf("the source has the databases %v; for --db, end the URL in the number of one, such as /0", databases)
 	}
 	fmt.Println("Writes to the source during the copy may be missed. Stop them for an exact copy.")
-	var total tally
+	var total keyCounts
 	for _, db := range databases {
 		sourceOptions, targetOptions := *from, redis.Options{Addr: client.Options().Addr, Password: client.Options().Password, TLSConfig: client.Options().TLSConfig, DB: db}
 		sourceOptions.DB = db
 		if command.IsSet("db") {
 			targetOptions.DB = command.Int("db")
 		}
-		m := migration{pattern: command.String("match"), replaces: command.Bool("replace"), tally: &total, seed: maphash.MakeSeed(), copied: map[uint64]bool{}, unverified: map[uint64]bool{}}
+		m := migration{pattern: command.String("match"), replaces: command.Bool("replace"), keyCounts: &total, seed: maphash.MakeSeed(), copied: map[uint64]bool{}, unverified: map[uint64]bool{}}
 		if err := m.run(ctx, &sourceOptions, &targetOptions); err != nil {
 			return fmt.Errorf("database %d, with %d keys copied in all: %w", db, total.keys, err)
 		}
@@ -84,7 +86,7 @@ func listDatabases(ctx context.Context, from *redis.Options, target *redis.Clien
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = source.Close() }() // only read
+	defer func() { _ = source.Close() }() // Nothing was written, so a failure to close loses nothing.
 	info, err := source.Info(ctx).Result()
 	if id := regexp.MustCompile(`run_id:\w+`).FindString(info); id != "" && strings.Contains(target.Info(ctx, "server").Val(), id) {
 		return nil, errors.New("--from and --addr are the same server")
@@ -101,7 +103,7 @@ func (m *migration) run(ctx context.Context, source, target *redis.Options) (err
 	if err != nil {
 		return err
 	}
-	defer func() { _ = m.source.Close() }() // only read
+	defer func() { _ = m.source.Close() }() // Nothing was written, so a failure to close loses nothing.
 	defer closeOnSignal(ctx, m.source)()
 	m.target, err = dial(ctx, target)
 	if err != nil {
@@ -119,28 +121,29 @@ func (m *migration) run(ctx context.Context, source, target *redis.Options) (err
 	return err
 }
 
-// A transfer is one key on its way.
+// A transfer is the state of one key that is being copied.
 type transfer struct {
 	key, staging, typeName string
-	kind
+	typeCommands
 	keyHash  uint64
-	deadline time.Time // zero for none
+	deadline time.Time // zero if the key does not expire
 	cursor   string
 	filled   bool
 
 	stringBytes int64
 }
 
-// report names a key on a line of its own, whatever bytes it holds.
+// report counts a key and prints it on one line. It quotes the key, which may hold any bytes.
 func (m *migration) report(count *int, verdict, key, reason string) {
 	*count++
 	if term.IsTerminal(int(os.Stdout.Fd())) {
-		fmt.Print("\r\x1b[K") // over the progress bar
+		fmt.Print("\r\x1b[K") // This erases the progress bar.
 	}
 	fmt.Printf("%s %q in database %d: %s\n", verdict, key, m.source.Options().DB, reason)
 }
 
-// eachPage scans the source, and leaves out the keys that have gone by the time it asks for their type.
+// eachPage scans the source and calls visit for each page of keys. It leaves out the keys that were
+// deleted before it asked for their type.
 func (m *migration) eachPage(ctx context.Context, label string, visit func(context.Context, []*transfer, func(int)) error) error {
 	bar := newProgress(label, -1, false)
 	defer clearProgress(bar)
@@ -149,24 +152,24 @@ func (m *migration) eachPage(ctx context.Context, label string, visit func(conte
 		if err != nil {
 			return err
 		}
-		questions, asked := m.source.Pipeline(), time.Now()
+		pipeline, asked := m.source.Pipeline(), time.Now()
 		for _, key := range keys {
-			questions.Type(ctx, key)
-			questions.Do(ctx, "PTTL", key)
+			pipeline.Type(ctx, key)
+			pipeline.Do(ctx, "PTTL", key)
 		}
-		answers, err := questions.Exec(ctx)
+		replies, err := pipeline.Exec(ctx)
 		if err != nil {
 			return err
 		}
 		var page []*transfer
 		for i, key := range keys {
-			t := &transfer{key: key, keyHash: maphash.String(m.seed, key), typeName: answers[2*i].(*redis.StatusCmd).Val(), cursor: "0"}
-			if milliseconds, _ := answers[2*i+1].(*redis.Cmd).Int64(); milliseconds >= 0 {
+			t := &transfer{key: key, keyHash: maphash.String(m.seed, key), typeName: replies[2*i].(*redis.StatusCmd).Val(), cursor: "0"}
+			if milliseconds, _ := replies[2*i+1].(*redis.Cmd).Int64(); milliseconds >= 0 {
 				t.deadline = time.UnixMilli(asked.UnixMilli() + milliseconds)
 			} else if milliseconds == -2 {
 				continue
 			}
-			t.kind = kinds[t.typeName]
+			t.typeCommands = commandsByType[t.typeName]
 			if t.typeName != "none" {
 				page = append(page, t)
 			}
@@ -190,19 +193,20 @@ func (m *migration) verifyPage(ctx context.Context, page []*transfer, advance fu
 	})
 	var sizes [2][]redis.Cmder
 	for side, client := range []*redis.Client{m.source, m.target} {
-		questions := client.Pipeline()
+		pipeline := client.Pipeline()
 		for _, t := range page {
-			questions.Do(ctx, t.size, t.key)
+			pipeline.Do(ctx, t.size, t.key)
 		}
 		var err error
-		sizes[side], err = questions.Exec(ctx)
+		sizes[side], err = pipeline.Exec(ctx)
 		if err != nil && !redis.HasErrorPrefix(err, "WRONGTYPE") {
 			return err
 		}
 	}
 	for i, t := range page {
 		there, here := sizes[0][i].(*redis.Cmd).Val(), sizes[1][i].(*redis.Cmd).Val()
-		// The two sides expire a key a moment apart.
+		// The source and the target expire a key a moment apart, so a key that is about to expire may
+		// differ.
 		if isDue := !t.deadline.IsZero() && time.Until(t.deadline) < time.Second; there != here && !isDue {
 			m.report(&m.differing, "differs", t.key, fmt.Sprintf("its size is %v there and %v here", there, here))
 		}

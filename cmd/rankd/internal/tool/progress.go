@@ -9,7 +9,8 @@ import (
 	"golang.org/x/term"
 )
 
-// newProgress shows a bar on a terminal, and nothing elsewhere. A total of -1 is unknown.
+// newProgress returns a bar that is visible only on a terminal. A total of -1 means that the total is
+// unknown.
 func newProgress(label string, total int64, inBytes bool) *progressbar.ProgressBar {
 	return progressbar.NewOptions64(cmp.Or(total, -1),
 		progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetVisibility(term.IsTerminal(int(os.Stderr.Fd()))),
@@ -17,5 +18,5 @@ func newProgress(label string, total int64, inBytes bool) *progressbar.ProgressB
 		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(), progressbar.OptionSetSpinnerChangeInterval(0))
 }
 
-// clearProgress leaves the line free for a result or an error.
+// clearProgress erases the bar, so that a result or an error can be printed on its line.
 func clearProgress(bar *progressbar.ProgressBar) { _ = bar.Finish() }

@@ -16,8 +16,8 @@ import (
 	"rankd/engine"
 )
 
-// The routes under /api serve the embedded page alone, and change with it. Each
-// takes O(log n) for a bounded number of rows, whatever the size of the data.
+// The routes under /api serve only the embedded page, and change with it. Each route reads a bounded
+// number of rows in O(log n), whatever the size of the data.
 
 var errNoBoard = errors.New("there is no such board")
 
@@ -33,7 +33,7 @@ func answerJSON[T any](shared *site, answer func(*site, url.Values) (T, error)) 
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		default:
 			w.Header().Set("Content-Type", "application/json")
-			_ = json.NewEncoder(w).Encode(result) // The page asks again.
+			_ = json.NewEncoder(w).Encode(result) // If this fails, the page asks again.
 		}
 	})
 }
@@ -84,7 +84,8 @@ type boardEntry struct {
 	Size int64 `json:"size"`
 }
 
-// boards looks at a bounded number of keys, and at the one whose whole name is the filter.
+// boards lists the boards that match the filter among a bounded number of keys. It also looks up the key
+// whose whole name is the filter, so that any board can be found.
 func (s *site) boards(query url.Values) (boardsView, error) {
 	const scannedKeys, shown = 5000, 100
 	view, filter := boardsView{Boards: []boardEntry{}}, query.Get("filter")
@@ -150,7 +151,8 @@ func rowsOf(r reply) []row {
 	return rows
 }
 
-// readBoard fails for a key that is missing or no sorted set.
+// readBoard runs commands on the board that the query names. It returns errNoBoard if the key is missing
+// or is not a sorted set.
 func (s *site) readBoard(query url.Values, commands ...[]string) ([]reply, error) {
 	db, err := strconv.Atoi(query.Get("db"))
 	if err != nil || db < 0 || db >= engine.Databases {
@@ -183,7 +185,8 @@ type span struct {
 	Members int64  `json:"members"`
 }
 
-// shape spreads its bins over all but the outermost scores, which would squeeze the rest into one.
+// shape returns the board's shards and a histogram of its scores. The width of the bins ignores the most
+// extreme scores, because outliers would squeeze all other scores into one bin.
 func (s *site) shape(query url.Values) (shapeView, error) {
 	view, key := shapeView{Bins: []span{}, Shards: []span{}}, query.Get("key")
 	r, err := s.readBoard(query, []string{"lb.info", key, "shards"}, []string{"lb.cutoff", key, "0.1", "99.9"})
@@ -211,7 +214,8 @@ func (s *site) shape(query url.Values) (shapeView, error) {
 	return view, nil
 }
 
-// innerEdges are round numbers, so that whole scores do not fall unevenly into bins.
+// innerEdges returns the boundaries between the bins. They are round numbers, so that integer scores do
+// not fall unevenly into the bins.
 func innerEdges(low, high float64) (edges []string) {
 	const mostBins = 48
 	step := math.Pow(10, math.Floor(math.Log10((high-low)/mostBins)))

@@ -28,7 +28,7 @@ func (r reply) items() (items []reply) {
 	return items
 }
 
-// fields reads a map, and leaves out what is null or nested.
+// fields reads the reply as a map, and leaves out the values that are null or nested.
 func (r reply) fields() map[string]string {
 	fields := map[string]string{}
 	for pair := range slices.Chunk(r.items(), 2) {
@@ -39,7 +39,8 @@ func (r reply) fields() map[string]string {
 	return fields
 }
 
-// read runs commands that only read, as of one moment, on this node's data.
+// read runs read-only commands on this node's data, in one transaction so that they all see the same
+// moment.
 func (s *site) read(db int, commands ...[]string) ([]reply, error) {
 	known, calls := engine.Commands(), make([]engine.Call, len(commands))
 	for i, args := range commands {
@@ -68,10 +69,10 @@ func (s *site) read(db int, commands ...[]string) ([]reply, error) {
 	return replies, nil
 }
 
-// name carries any bytes through JSON.
+// name represents a key or member in JSON, even if its bytes are not UTF-8.
 type name struct {
 	Text string `json:"text"`
-	ID   string `json:"id"` // ready for a query string
+	ID   string `json:"id"` // the exact bytes, escaped for a query string
 }
 
 func nameOf(raw string) name {

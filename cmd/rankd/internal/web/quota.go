@@ -2,10 +2,11 @@ package web
 
 import "rankd/cmd/rankd/internal/budget"
 
-// quota charges the replies behind one HTTP request to the clients' budget, until it has been answered.
+// quota charges the engine's replies for one HTTP request to the clients' memory budget, until the request
+// has been answered.
 type quota struct {
 	charge    budget.Charge
-	readBytes int // of the earlier replies
+	readBytes int // the size of the request's earlier replies
 }
 
 // Allows implements resp.Quota.

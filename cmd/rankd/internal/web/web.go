@@ -29,10 +29,10 @@ type site struct {
 	quota   *quota // set in the copy that answers one request
 }
 
-// Serve answers until the returned server is closed.
+// Serve answers HTTP requests in the background until the returned server is closed.
 func Serve(listener net.Listener, clients *server.Server, node *raftfsm.Node, m *metrics.Metrics) *http.Server {
 	s := &site{server: clients, node: node, metrics: m}
-	pages, _ := fs.Sub(static, "static") // It is embedded.
+	pages, _ := fs.Sub(static, "static") // The folder is embedded, so this cannot fail.
 	routes := http.NewServeMux()
 	routes.Handle("GET /", http.FileServerFS(pages))
 	routes.Handle("GET /metrics", m.Handler(clients, node))
@@ -48,17 +48,18 @@ func Serve(listener net.Listener, clients *server.Server, node *raftfsm.Node, m 
 		}
 	}
 	web := &http.Server{
-		Handler: withPolicy(routes), ErrorLog: slog.NewLogLogger(clients.Logger.Handler(), slog.LevelDebug),
+		Handler: withSecurityHeaders(routes), ErrorLog: slog.NewLogLogger(clients.Logger.Handler(), slog.LevelDebug),
 		ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10,
 	}
-	go func() { _ = web.Serve(netutil.LimitListener(listener, MaxConnections)) }() // It ends only with Close.
+	go func() { _ = web.Serve(netutil.LimitListener(listener, MaxConnections)) }() // Serve returns only after Close.
 	return web
 }
 
-// MaxConnections keeps browsers and probes from taking the descriptors that the log needs.
+// MaxConnections keeps browsers and probes from using up the file descriptors that the write-ahead log
+// needs.
 const MaxConnections = 128
 
-func withPolicy(next http.Handler) http.Handler {
+func withSecurityHeaders(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", "default-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'")
 		w.Header().Set("Cross-Origin-Resource-Policy", "same-origin")
@@ -68,7 +69,7 @@ func withPolicy(next http.Handler) http.Handler {
 	})
 }
 
-// guard keeps the data from other sites' pages, and from anyone without the password.
+// guard refuses requests from the pages of other sites, and requests without the password.
 func (s *site) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		settings, host := s.server.Settings(), (&url.URL{Host: r.Host}).Hostname()
@@ -77,10 +78,10 @@ func (s *site) guard(next http.Handler) http.Handler {
 		case from == "cross-site" || from == "same-site":
 			http.Error(w, "Pages of other sites cannot read this.", http.StatusForbidden)
 		case settings.Password == "" && host != "localhost" && net.ParseIP(host) == nil:
-			// Another site could point its own name at this address.
+			// Another site could point its own host name at this address (DNS rebinding).
 			http.Error(w, "Without a password the console answers only at an IP address or localhost.", http.StatusForbidden)
 		case !settings.Admits([]byte(password)):
-			if !strings.HasPrefix(r.URL.Path, "/api/") { // The console has a form of its own.
+			if !strings.HasPrefix(r.URL.Path, "/api/") { // The console asks for the password with its own form.
 				w.Header().Set("WWW-Authenticate", `Basic realm="rankd", charset="UTF-8"`)
 			}
 			http.Error(w, "The server's password is needed.", http.StatusUnauthorized)

@@ -29,7 +29,8 @@ function pick(member) {
 const top = new Rows(byId("top"), pick);
 const around = new Rows(byId("around"), pick);
 
-// percentile is the upper bound of its bucket, over the requests between two readings.
+// percentile returns the upper bound of the bucket that holds a percentile of the requests between two
+// readings.
 function percentile(now, before, share) {
   const counts = now.map((bucket, i) => bucket.count - before[i].count);
   return counts.at(-1) > 0 ? 1000 * now[counts.findIndex((count) => count >= share * counts.at(-1))].seconds : 0;

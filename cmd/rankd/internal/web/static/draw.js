@@ -79,7 +79,7 @@ export function drawBars(container, spans, caption) {
 
 const histories = new Map();
 
-// drawTile shows a figure over a line of its last minute.
+// drawTile shows a figure above a line chart of its last minute.
 export function drawTile(id, text, value) {
   const points = 60;
   const history = [...(histories.get(id) ?? []), value].slice(-points);
