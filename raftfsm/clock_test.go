@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"rankd/raftfsm/internal/clock"
+
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
@@ -79,7 +81,7 @@ func startSkewed(t *testing.T, skews ...time.Duration) (nodes []*Node, clocks []
 }
 
 func lead(t *testing.T, n *Node) {
-	eventually(t, n.self.Name+" leads", func() bool { return n.Transfer(n.self.Name) == nil && n.isLeader() })
+	eventually(t, n.Cluster.Self.Name+" leads", func() bool { return n.Transfer(n.Cluster.Self.Name) == nil && n.cluster.Router.IsLeader() })
 }
 
 func TestALeaderThatStartedWithAWrongClockTakesTheVotersTime(t *testing.T) {
@@ -102,10 +104,10 @@ func TestAJumpCountsOnlyOnceAMajorityConfirmsIt(t *testing.T) {
 	nodes, clocks := startSkewed(t, 0, 0, 0)
 	leader, slow := nodes[0], nodes[2]
 	lead(t, leader)
-	deadline := strconv.Itoa(leader.now() + int(30*time.Minute/time.Millisecond))
+	deadline := strconv.Itoa(leader.clock.Now() + int(30*time.Minute/time.Millisecond))
 	expect(t, slow, "+OK", "set season 1 pxat "+deadline)
 	clocks[0].skew.Store(int64(year))
-	leader.reviewMembers()
+	leader.maintenance.reviewMembers()
 	expect(t, slow, "+OK :1", "set other 1", "exists season")
 	if ahead := leader.ClockStatus().SystemAhead; ahead < year-time.Minute {
 		t.Errorf("the status says %v", ahead)
@@ -127,28 +129,28 @@ func TestAJumpCountsOnlyOnceAMajorityConfirmsIt(t *testing.T) {
 	expect(t, leader, "+OK :1", "set season 3 pxat "+deadline, "exists season")
 }
 
-func startAlone(t *testing.T, fs vfs.FS, clock *testClock) *Node {
+func startAlone(t *testing.T, fs vfs.FS, source *testClock) *Node {
 	options := testOptions()
-	options.readClock = clock.read
+	options.readClock = source.read
 	return startWith(t, options, fs, neverSave)
 }
 
 func TestASingleNodeBelievesOnlyAJumpThatLastsAndIsNotHuge(t *testing.T) {
-	clock := newTestClock(0)
-	n := startAlone(t, vfs.NewMem(), clock)
+	source := newTestClock(0)
+	n := startAlone(t, vfs.NewMem(), source)
 	defer func() { must(t, n.Close()) }()
 	expect(t, n, "+OK", "set k 1 ex 3600")
 	jump := func(by, lasting time.Duration) {
-		clock.skew.Store(int64(by))
-		n.reviewMembers()
-		clock.elapsed.Add(int64(lasting))
-		n.reviewMembers()
+		source.skew.Store(int64(by))
+		n.maintenance.reviewMembers()
+		source.elapsed.Add(int64(lasting))
+		n.maintenance.reviewMembers()
 	}
 	for _, j := range [][2]time.Duration{{year, 10 * time.Minute}, {-year, 10 * time.Minute}, {day, time.Second}, {0, time.Second}} {
 		jump(j[0], j[1])
 		expect(t, n, "+OK :1", "set other 1", "exists k")
 	}
-	jump(day, jumpPatience)
+	jump(day, clock.JumpProbation)
 	expect(t, n, ":0", "exists k")
 }
 

@@ -15,10 +15,10 @@ import (
 
 func TestPipelineKeepsItsOrderAndSharesOneEntry(t *testing.T) {
 	n := start(t, vfs.NewMem(), neverSave)
-	before := n.raft.LastIndex()
+	before := n.cluster.Group.Raft().LastIndex()
 	expect(t, n, ":0 :1 :1 +OK :2 :2", "zcard a", "zadd a 1 x", "zcard a", "select 3", "zadd a 1 x 2 y", "zcard a")
 	expect(t, n, ":1", "zcard a")
-	if entries := n.raft.LastIndex() - before; entries != 1 {
+	if entries := n.cluster.Group.Raft().LastIndex() - before; entries != 1 {
 		t.Errorf("%d entries were logged, want 1", entries)
 	}
 	must(t, n.Close())
@@ -35,7 +35,7 @@ func TestWritesWaitForTheSyncAndShareTheNext(t *testing.T) {
 		}
 		return nil
 	})), neverSave)
-	before := n.raft.LastIndex()
+	before := n.cluster.Group.Raft().LastIndex()
 
 	var writers sync.WaitGroup
 	var answered atomic.Int32
@@ -59,7 +59,7 @@ func TestWritesWaitForTheSyncAndShareTheNext(t *testing.T) {
 	}
 	close(release)
 	writers.Wait()
-	if entries, score := n.raft.LastIndex()-before, scoreOf(n, "x"); entries != 2 || score != clients+1 {
+	if entries, score := n.cluster.Group.Raft().LastIndex()-before, scoreOf(n, "x"); entries != 2 || score != clients+1 {
 		t.Errorf("%d entries gave a score of %d", entries, score)
 	}
 	must(t, n.Close())

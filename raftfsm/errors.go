@@ -3,20 +3,22 @@ package raftfsm
 import (
 	"errors"
 
-	"rankd/raftfsm/internal/peer"
-
 	"github.com/hashicorp/raft"
+
+	"rankd/raftfsm/internal/peer"
 )
 
-// Clients retry on TRYAGAIN, so it goes only to writes that were certainly not logged.
+// These are error replies. Clients retry on TRYAGAIN, so a write gets that reply only if it was certainly not logged.
 const (
-	errNotDone = "TRYAGAIN the command was not done: no leader took it"
-	errNotRead = "TRYAGAIN the command was not done: "
-	errStale   = "MASTERDOWN this node may lag by more than replica-max-lag: "
-	errUnknown = "UNKNOWN the write may or may not have been done: the leader was lost"
+	errNotDone  = "TRYAGAIN the command was not done: no leader took it"
+	errNotRead  = "TRYAGAIN the command was not done: "
+	errStale    = "MASTERDOWN this node may lag by more than replica-max-lag: "
+	errUnknown  = "UNKNOWN the write may or may not have been done: the leader was lost"
+	errNoMemory = "OOM command not allowed when used memory > 'maxmemory'."
+	errNoDisk   = "OOM command not allowed when the disk is nearly full; see 'min-free-disk'."
 )
 
-// isNotDone reports whether a failure leaves a write certainly out of the log.
+// isNotDone reports whether a failure means that a write is certainly not in the log.
 func isNotDone(failure error) bool {
 	return peer.IsRefusal(failure) || errors.Is(failure, raft.ErrNotLeader) ||
 		errors.Is(failure, raft.ErrEnqueueTimeout) || errors.Is(failure, raft.ErrLeadershipTransferInProgress)

@@ -14,11 +14,12 @@ import (
 
 	"rankd/engine"
 	"rankd/engine/resp"
+	"rankd/raftfsm/internal/saver"
 )
 
 var (
-	neverSave = savePolicy{minLogBytes: math.MaxInt, maxApplyTime: time.Hour}
-	saveOften = savePolicy{minLogBytes: 4 << 10, maxApplyTime: time.Hour, retryDelay: time.Millisecond}
+	neverSave = saver.Policy{MinLogBytes: math.MaxInt, MaxApplyTime: time.Hour}
+	saveOften = saver.Policy{MinLogBytes: 4 << 10, MaxApplyTime: time.Hour, RetryDelay: time.Millisecond}
 )
 
 func must(t *testing.T, err error) {
@@ -32,7 +33,7 @@ func testOptions() Options {
 	return Options{Dir: "data", Logger: slog.New(slog.DiscardHandler), Fatal: func(err error) { panic(err) }}
 }
 
-func startWith(t *testing.T, options Options, fs vfs.FS, policy savePolicy) *Node {
+func startWith(t *testing.T, options Options, fs vfs.FS, policy saver.Policy) *Node {
 	t.Helper()
 	n, err := open(options, fs, policy)
 	must(t, err)
@@ -40,7 +41,7 @@ func startWith(t *testing.T, options Options, fs vfs.FS, policy savePolicy) *Nod
 	return n
 }
 
-func start(t *testing.T, fs vfs.FS, policy savePolicy) *Node {
+func start(t *testing.T, fs vfs.FS, policy saver.Policy) *Node {
 	t.Helper()
 	return startWith(t, testOptions(), fs, policy)
 }

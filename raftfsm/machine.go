@@ -1,32 +1,37 @@
 package raftfsm
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/raft"
 
 	"rankd/engine"
+	"rankd/raftfsm/internal/await"
+	"rankd/raftfsm/internal/raftlog"
+	"rankd/raftfsm/internal/saver"
+	"rankd/raftfsm/internal/verify"
 )
-
-var errStopping = errors.New("the node is stopping")
 
 // stateMachine is the engine as Raft sees it.
 type stateMachine struct {
 	engine    *engine.Engine
-	saver     *saver
-	room      *room
+	storage   *storage
+	limits    *resourceLimits
+	logger    *slog.Logger
 	fatal     func(error)
-	proposals proposals
-	digester  *digester
-	// raiseFormat marks the data folder, so that an older version refuses it at once.
-	raiseFormat func(format int) error
-	format      int // what raiseFormat was last given
-	// entryStart leaves out the wait for the engine, which a replay does not have.
-	// Counting it would let each long snapshot make the next one due.
+	proposals *proposals
+	digester  *verify.Digester
+
+	folderFormat int // the feature level that the data folder was last marked with
+	// entryStart is when the current entry got the engine's lock. The wait for that lock does
+	// not count as time to apply, because a replay has no such wait. If it counted, each long
+	// snapshot would make the next snapshot due.
 	entryStart time.Time
 
 	appliedIndex atomic.Uint64
@@ -36,15 +41,42 @@ type stateMachine struct {
 	stopping atomic.Bool
 }
 
-// Only a batching state machine counts barriers towards a snapshot's index.
+// Raft counts barriers towards a snapshot's index only for a batching state machine.
 var _ raft.BatchingFSM = (*stateMachine)(nil)
+
+func newStateMachine(e *engine.Engine, store *storage, limits *resourceLimits, logger *slog.Logger, fatal func(error)) *stateMachine {
+	m := &stateMachine{
+		engine: e, storage: store, limits: limits, logger: logger, fatal: fatal,
+		proposals: newProposals(), digester: verify.NewDigester(e), advanced: make(chan struct{}, 1),
+	}
+	e.EntryStarted = func() { m.entryStart = time.Now() }
+	return m
+}
 
 func (m *stateMachine) ApplyBatch(entries []*raft.Log) []any {
 	for _, entry := range entries {
-		m.Apply(entry)
+		if raftlog.IsHeaderOnly(entry) && !m.stopping.Load() {
+			m.loadAndApply(entry.Index)
+		} else {
+			m.Apply(entry)
+		}
 	}
 	m.noteAdvance()
 	return make([]any, len(entries))
+}
+
+// loadAndApply applies a large entry of which Raft holds only the header. Raft passes a leader's
+// proposals on whole, so they do not come this way. A large entry may take long, so the reads
+// that wait for entries are woken both before and after it.
+func (m *stateMachine) loadAndApply(index uint64) {
+	m.noteAdvance()
+	// The entry is committed, and no snapshot can truncate it before it is applied.
+	var entry raft.Log
+	if err := m.storage.WAL.GetLog(index, &entry); err != nil {
+		m.fatal(fmt.Errorf("cannot read log entry %d: %w", index, err))
+	}
+	m.Apply(&entry)
+	m.noteAdvance()
 }
 
 func (m *stateMachine) noteAdvance() {
@@ -58,61 +90,77 @@ func (m *stateMachine) Apply(entry *raft.Log) any {
 	if entry.Type != raft.LogCommand || m.stopping.Load() {
 		return nil
 	}
-	if p := m.proposals.claim(entry.Data); p != nil {
-		if !m.engine.Apply(p.batch) {
-			fail(p.requests, errNotDone)
+	own := m.proposals.claim(entry.Extensions)
+	if own != nil {
+		defer own.finish()
+		applied := m.engine.Apply(own.batch)
+		if !applied {
+			failAll(own.requests, errNotDone)
 		}
-		defer p.finish()
 	} else if err := m.engine.Replay(entry.Data); err != nil {
 		m.fatal(fmt.Errorf("cannot replay log entry %d: %w", entry.Index, err))
 	}
 	m.noteLevel()
-	if len(entry.Extensions) > 0 {
-		m.digester.capture(string(entry.Extensions))
+	if isDigestMarker(entry.Extensions) {
+		m.digester.Capture(string(entry.Extensions))
 	}
 	m.appliedIndex.Store(entry.Index)
-	m.saver.noteApplied(backlog{sizeBytes: len(entry.Data) + entryOverheadBytes, applyTime: time.Since(m.entryStart)})
+	m.storage.saver.NoteEntry(saver.Backlog{SizeBytes: len(entry.Data) + raftlog.EntryOverheadBytes, ApplyTime: time.Since(m.entryStart)})
 	return nil
 }
 
+// noteLevel marks the data folder with the data's feature level, so that an older version refuses the folder at once.
 func (m *stateMachine) noteLevel() {
-	if level := m.engine.Level(); level > m.format {
-		if err := m.raiseFormat(level); err != nil {
+	if level := m.engine.Level(); level > m.folderFormat {
+		if err := m.storage.folder.RaiseFormat(level); err != nil {
 			m.fatal(err)
 		}
-		m.format = level
+		m.folderFormat = level
 	}
 }
 
-func (m *stateMachine) Snapshot() (raft.FSMSnapshot, error) {
-	m.saver.noteCaptured()
-	return &snapshot{machine: m, data: m.engine.Snapshot()}, nil
+// takeSnapshot has Raft call Snapshot and save the result.
+func (m *stateMachine) takeSnapshot(ctx context.Context, consensus *raft.Raft) error {
+	err := m.digester.WithSnapshotSlot(ctx, func() error { return consensus.Snapshot().Error() })
+	// Raft returns this error only until it has applied an entry since the start, and the
+	// barrier of the start is soon applied. If the stored snapshot is damaged, the error
+	// is passed on so that the saver tries again.
+	if errors.Is(err, raft.ErrNothingNewToSnapshot) && !m.storage.Snapshots.IsDamaged() {
+		return nil
+	}
+	return err
 }
 
-// Restore is only for a snapshot from the leader. Raft would go on with the engine empty.
+func (m *stateMachine) Snapshot() (raft.FSMSnapshot, error) {
+	m.storage.saver.NoteCaptured()
+	return &machineSnapshot{machine: m, data: m.engine.Snapshot()}, nil
+}
+
+// Restore is called only for a snapshot from the leader. A failure is fatal, because Raft
+// would otherwise go on with an empty engine.
 func (m *stateMachine) Restore(source io.ReadCloser) error {
-	m.saver.logger.Info("loading a snapshot from the leader")
+	m.logger.Info("loading a snapshot from the leader")
 	if err := m.engine.Restore(source); err != nil {
 		m.fatal(fmt.Errorf("cannot load the leader's snapshot: %w", err))
 	}
 	m.noteLevel()
-	m.saver.noteInstalled()
+	m.storage.saver.NoteInstalled()
 	m.noteAdvance()
 	return nil
 }
 
-type snapshot struct {
+type machineSnapshot struct {
 	machine *stateMachine
 	data    *engine.Snapshot
 }
 
 // Persist leaves closing or cancelling the sink to Raft.
-func (s *snapshot) Persist(sink raft.SnapshotSink) error {
-	err := s.data.Save(&guardedWriter{sink: sink, room: s.machine.room})
+func (s *machineSnapshot) Persist(sink raft.SnapshotSink) error {
+	err := s.data.Save(&limitedSnapshotWriter{sink: sink, limits: s.machine.limits})
 	if s.machine.stopping.Load() {
-		return errStopping
+		return await.ErrStopping
 	}
 	return err
 }
 
-func (s *snapshot) Release() { s.data.Close() }
+func (s *machineSnapshot) Release() { s.data.Close() }

@@ -1,24 +1,38 @@
 // Package raftfsm makes an engine durable. Writes are gathered into Raft log
 // entries, synced, and only then applied. A single node is a Raft group of one.
+//
+// A Node wires the following parts together, starts them and stops them. Each part owns
+// its state, and none of them refers to the Node.
+//
+//   - The submitter sends each request down the read path or the write path.
+//   - The writeQueue holds writes until the committer logs them, or has the forwarder send them to the leader.
+//   - The stateMachine applies committed entries, and answers the requests of this node's own proposals.
+//   - The readBarrier makes reads linearizable.
+//   - The storage is the data folder, and the resourceLimits say what memory and disk are left.
+//   - The maintenance runs the periodic work, which includes that of the clockWatch and the upgrader.
+//
+// Package internal/cluster has the identity, the bootstrap, the membership and the transport.
 package raftfsm
 
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"log/slog"
+	"net"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
-	"github.com/hashicorp/raft"
 
 	"rankd/engine"
-	"rankd/raftfsm/internal/datadir"
-	"rankd/raftfsm/internal/peer"
-	"rankd/raftfsm/internal/snapstore"
-	"rankd/wal"
+	"rankd/raftfsm/internal/clock"
+	"rankd/raftfsm/internal/cluster"
+	"rankd/raftfsm/internal/raftlog"
+	"rankd/raftfsm/internal/saver"
+	"rankd/raftfsm/internal/verify"
 )
 
 // Options configures Open. Dir, Logger and Fatal must be set.
@@ -31,17 +45,33 @@ type Options struct {
 	Cluster  ClusterOptions
 	Observer Observer
 
-	Version string // of the program, as other nodes are told
+	Version string // the program's version, which the node reports to other nodes
 	// HoldLevel keeps the feature level from rising while this node is a member, so
 	// that an older version can still take its place.
 	HoldLevel bool
-	// TrustClock lets a sole voter start however long ago its clock says that it last ran.
+	// TrustClock lets a sole voter start even if its clock says that it last ran very long ago.
 	TrustClock bool
 
-	readClock func() (system, monotonic time.Duration) // for tests
+	readClock clock.Source // replaces the real clocks in tests
 }
 
-// Observer hears of each log entry, for metrics.
+// ClusterOptions say how a node reaches other nodes. The zero value is a node on its own.
+type ClusterOptions struct {
+	Self     Member       // without its ID, which belongs to the data folder
+	Listener net.Listener // for other nodes; closed with the node
+	TLS      *tls.Config  // for both ends of a connection, or nil
+	// Seeds are addresses of other nodes. With MayFound they must list all other nodes,
+	// and the nodes form a new cluster if all of them are empty.
+	Seeds    []string
+	MayFound bool
+	// ElectionTimeout is how long a leader may be silent. 0 means DefaultElectionTimeout.
+	ElectionTimeout time.Duration
+}
+
+// DefaultElectionTimeout keeps a failover under 2 s. A failover takes up to five timeouts.
+const DefaultElectionTimeout = 350 * time.Millisecond
+
+// Observer is told of each log entry, for metrics.
 type Observer interface {
 	ObserveBatch(commands int)
 	ObserveSync(took time.Duration)
@@ -50,165 +80,132 @@ type Observer interface {
 // Node is an engine with its log and snapshots. It is safe for concurrent use.
 type Node struct {
 	Options
-	engine    *engine.Engine
-	dir       *datadir.Dir
-	log       *wal.Store
-	snapshots *snapstore.Store
-	// snapshotLoaded says that the engine holds what the stored snapshot does, if there is one.
-	snapshotLoaded atomic.Bool
-
-	machine *stateMachine
+	engine  *engine.Engine
+	clock   *clock.Clock
+	storage *storage
+	limits  *resourceLimits
 	queue   *writeQueue
-	saver   *saver
-	room    *room
-	clock   *clock
+	cluster *cluster.Cluster
 
-	self       Member
-	identityMu sync.Mutex
-	identity   identity
-	link       *peer.Link // nil for a node on its own
+	machine     *stateMachine
+	committer   *committer
+	barrier     *readBarrier
+	submitter   *submitter
+	verifier    *verify.Verifier
+	clockWatch  *clockWatch
+	maintenance *maintenance
 
-	raftLog     *logStore
-	raftStarted atomic.Bool // guards the next two
-	raft        *raft.Raft
-	transport   *peer.Transport
-
-	// Locks are taken in this order. proposing is read-held while an entry is on
-	// its way, and held to hand over the leadership.
-	membershipMu sync.Mutex
-	proposing    sync.RWMutex
-
-	route                   atomic.Pointer[route]
-	soleVoter               atomic.Bool // it leads, and nobody else can
-	confirmations, catchUps rounds
-	currentAt               atomic.Pointer[time.Time] // when the last catch-up that worked began
-
-	reports          reports
-	seasonsCorrected atomic.Bool // this process has checked the seasons against its zone data
-	verifying        sync.Mutex  // held by the leader during a Verify
-
-	ready      atomic.Bool
-	lifetime   context.Context
-	end        context.CancelFunc
-	committing sync.WaitGroup
-	workers    sync.WaitGroup
+	serving     *atomic.Bool // set from the end of Recover until Close
+	lifetime    context.Context
+	endLifetime context.CancelFunc
+	committing  sync.WaitGroup
+	workers     sync.WaitGroup
 }
 
 // Open claims a data folder, creating it if need be, and checks its log. The
 // node serves nothing until Recover has returned.
-func Open(options Options) (*Node, error) { return open(options, vfs.Default, defaultSavePolicy) }
+func Open(options Options) (*Node, error) { return open(options, vfs.Default, saver.DefaultPolicy()) }
 
-func open(options Options, fs vfs.FS, policy savePolicy) (n *Node, err error) {
-	n = &Node{Options: options, engine: engine.New(), queue: newWriteQueue(), clock: newClock(options.readClock)}
-	n.lifetime, n.end = context.WithCancel(context.Background())
-	n.Cluster.ElectionTimeout = cmp.Or(n.Cluster.ElectionTimeout, DefaultElectionTimeout)
-	n.confirmations.work, n.catchUps.work = n.commitBarrier, n.catchUp
-	n.currentAt.Store(new(time.Time))
-	n.setRoute(Member{}, 0)
-	n.room = newRoom(n.engine, fs, options.Dir)
-	if n.dir, err = datadir.Open(fs, options.Dir); err != nil {
+func open(options Options, fs vfs.FS, policy saver.Policy) (*Node, error) {
+	options.Cluster.ElectionTimeout = cmp.Or(options.Cluster.ElectionTimeout, DefaultElectionTimeout)
+	store, err := openStorage(options, fs, policy)
+	if err != nil {
 		return nil, err
 	}
-	if err := n.openStores(fs); err != nil {
-		_ = n.dir.Close() // the refusal is the error to report
-		return nil, err
+	n := &Node{
+		Options: options, engine: engine.New(), clock: clock.New(options.readClock),
+		storage: store, queue: newWriteQueue(), serving: new(atomic.Bool),
 	}
-	n.saver = newSaver(n.snapshots, policy, options.Logger)
-	n.machine = &stateMachine{
-		engine: n.engine, saver: n.saver, room: n.room, fatal: options.Fatal, advanced: make(chan struct{}, 1),
-		digester: newDigester(n.engine), raiseFormat: n.dir.RaiseFormat,
+	n.lifetime, n.endLifetime = context.WithCancel(context.Background())
+	n.limits = newResourceLimits(n.engine, fs, options.Dir)
+	if err := n.openCluster(); err != nil {
+		n.endLifetime()
+		return nil, errors.Join(err, store.close())
 	}
-	n.engine.EntryStarted = func() { n.machine.entryStart = time.Now() }
-	n.self = n.Cluster.Self
-	if n.self.ID = n.identity.Node; n.Cluster.Listener != nil {
-		n.serveOtherNodes()
+	n.wireRequestPath()
+	n.wireMaintenance()
+	if link := n.cluster.Link; link != nil {
+		barrierMethod.Handle(link, n.barrier.confirmLeadership)
+		receiver := &forwardReceiver{engine: n.engine, queue: n.queue, router: n.cluster.Router, serving: n.serving}
+		receiver.register(link)
+		link.Serve(options.Cluster.Listener)
 	}
 	return n, nil
 }
 
-func (n *Node) openStores(fs vfs.FS) (err error) {
-	n.snapshots, err = snapstore.Open(fs, n.dir.SnapshotPath(), snapstore.Options{
-		NewChecker: engine.NewSnapshotChecker, OnDamage: n.replaceDamagedSnapshot, OnRefusal: n.noteRefusedSnapshot,
+func (n *Node) openCluster() (err error) {
+	store, limits := n.storage, n.limits
+	n.cluster, err = cluster.New(n.lifetime, cluster.Config{
+		Self: n.Cluster.Self, Networked: n.Cluster.Listener != nil, TLS: n.Cluster.TLS,
+		Seeds: n.Cluster.Seeds, MayFound: n.Cluster.MayFound, ElectionTimeout: n.Cluster.ElectionTimeout,
+		Release: Release{Version: n.Version, MaxLevel: engine.NewestLevel, HoldsLevel: n.HoldLevel},
+		Stores:  store.Stores, Clock: n.clock, Logger: n.Logger,
+		Level: n.engine.Level, OnRouteChange: n.queue.setLeading,
+		RequestSnapshot: func() { _ = store.saver.Start() }, // A snapshot that is already running will do.
 	})
 	if err != nil {
 		return err
 	}
-	latest, _, _ := n.snapshots.Latest()
-	n.log, err = wal.Open(n.dir.LogPath(), wal.Options{
-		FS: fs, Logger: n.Logger, SnapshotIndex: latest.Index, Fatal: n.Fatal,
-		MustExist: !n.dir.IsNew(), BeforeWrite: n.prepareFirstWrite,
-	})
-	if err != nil {
-		return err
+	group := n.cluster.Group
+	store.retainLogFor = func() []raftlog.Member {
+		if limits.isDiskLow() { // A disk that is nearly full has no space to keep entries for followers.
+			return nil
+		}
+		return group.Progress()
 	}
-	n.raftLog = &logStore{LogStore: n.log, node: n}
-	if err := cmp.Or(n.loadIdentity(), n.raftLog.dropReplaced()); err != nil {
-		return errors.Join(err, n.log.Close())
-	}
-	return nil
+	return store.Log.FinishInstall()
 }
 
-// prepareFirstWrite keeps a folder with a damaged snapshot as it is. An ordinary
-// start writes nothing until it has loaded the snapshot, and so reads it only once.
-func (n *Node) prepareFirstWrite() error {
-	if !n.snapshotLoaded.Load() {
-		if err := n.snapshots.Check(func(int) bool { return true }); err != nil {
-			return n.cannotLoadSnapshot(err)
-		}
+func (n *Node) wireRequestPath() {
+	c := n.cluster
+	n.machine = newStateMachine(n.engine, n.storage, n.limits, n.Logger, n.Fatal)
+	n.committer = &committer{
+		lifetime: n.lifetime, engine: n.engine, clock: n.clock, queue: n.queue, limits: n.limits,
+		group: c.Group, router: c.Router, membership: c.Membership, proposals: n.machine.proposals,
+		forwarder: &forwarder{engine: n.engine, router: c.Router, link: c.Link}, observer: n.Observer,
 	}
-	if err := n.dir.FinishCreation(); err != nil {
-		return err
+	n.barrier = newReadBarrier(n.lifetime, n.engine, n.clock, c, n.machine.advanced)
+	n.submitter = &submitter{
+		engine: n.engine, clock: n.clock, queue: n.queue, barrier: n.barrier, membership: c.Membership,
+		serving: n.serving, logsMessages: c.Link != nil,
 	}
-	return n.snapshots.Prepare()
+}
+
+func (n *Node) wireMaintenance() {
+	c := n.cluster
+	n.verifier = verify.New(n.lifetime, verify.Config{
+		Group: c.Group, Router: c.Router, Monitor: c.Monitor, Link: c.Link, Digester: n.machine.digester,
+		CheckReady: n.submitter.checkServing, LogMarker: n.queue.logDigestMarker,
+	})
+	n.clockWatch = &clockWatch{engine: n.engine, clock: n.clock, identity: c.Identity, logger: n.Logger}
+	n.maintenance = &maintenance{
+		lifetime: n.lifetime, engine: n.engine, clock: n.clock, queue: n.queue, limits: n.limits, saver: n.storage.saver,
+		cluster: c, clockWatch: n.clockWatch, logger: n.Logger,
+		upgrader: &upgrader{engine: n.engine, queue: n.queue, membership: c.Membership, logger: n.Logger},
+	}
 }
 
 // Close finishes the writes that were accepted and releases the folder. It must
 // not run during Recover.
 func (n *Node) Close() error {
-	n.ready.Store(false)
+	n.serving.Store(false)
 	n.queue.close()
-	n.saver.close()
-	giveUp := time.AfterFunc(2*leaderPatience, n.end)
+	n.storage.saver.Close()
+	giveUp := time.AfterFunc(2*cluster.LeaderTimeout, n.endLifetime)
 	n.committing.Wait()
-	if giveUp.Stop(); n.link != nil {
-		n.link.Close()
+	giveUp.Stop()
+	if n.cluster.Link != nil {
+		n.cluster.Link.Close()
 	}
-	n.end()
+	n.endLifetime()
 	n.workers.Wait()
 	n.machine.stopping.Store(true)
-	var err error
-	if n.raft != nil {
-		shutdown := n.raft.Shutdown()
-		if n.transport != nil {
-			_ = n.transport.Close() // It never fails.
-		}
-		n.engine.Close() // Raft waits for a running snapshot, and this ends it.
-		err = shutdown.Error()
-	}
-	n.engine.Close()
-	return errors.Join(err, n.log.Close(), n.dir.Close())
+	awaitRaft := n.cluster.Group.Stop()
+	n.engine.Close() // Raft waits for a running snapshot, and closing the engine ends that snapshot.
+	err := awaitRaft()
+	n.engine.Close() // Raft may have applied an entry or restored a snapshot in the meantime.
+	return errors.Join(err, n.storage.close())
 }
 
-// Status describes a node.
-type Status struct {
-	Loading       bool
-	FreeDiskBytes int
-	SaveStatus
-
-	SnapshotChecks   int       // reads of the stored snapshot that reached its end or met damage
-	DamagedSnapshots int       // found damaged or missing since the start
-	SnapshotDamaged  bool      // the stored one is, and has yet to be replaced
-	LastGoodCheck    time.Time // zero if there has been none since the start
-}
-
-// Status describes the node now. It never waits for a command.
-func (n *Node) Status() Status {
-	checks := n.snapshots.CheckStatus()
-	return Status{
-		Loading: !n.ready.Load(), FreeDiskBytes: int(n.room.freeBytes.Load()), SaveStatus: n.saver.status(),
-		SnapshotChecks: checks.Checks, DamagedSnapshots: checks.Damaged, SnapshotDamaged: n.snapshots.IsDamaged(), LastGoodCheck: checks.LastGood,
-	}
-}
-
-// Engine is the node's engine, for its figures and its scripts. Commands go through Run.
+// Engine returns the node's engine, for its figures and its scripts. Commands go through Run or Submit.
 func (n *Node) Engine() *engine.Engine { return n.engine }

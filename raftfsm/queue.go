@@ -3,62 +3,19 @@ package raftfsm
 import (
 	"slices"
 	"sync"
-	"time"
-
-	"rankd/engine"
 )
 
-// maxEntryBytes caps an entry, unless one request alone is larger. Raft limits
-// what it holds and sends by count, so this is what bounds it in bytes.
+// maxEntryBytes caps an entry, unless one request alone is larger. Raft limits what
+// it holds and sends only by the count of entries, so this cap is the bound in bytes.
 const maxEntryBytes = 1 << 20
 
-// Request is an engine request that can wait for the log. A client keeps one
-// and reuses it.
-type Request struct {
-	engine.Request
-	// MaxLag, unless 0, lets reads use this node's data while it is at most that old.
-	MaxLag time.Duration
-
-	// readTime, unless 0, is that of a barrier which came after all of the calls and no write.
-	readTime    int
-	forwarded   bool   // it came from a follower
-	chore       *chore // nil unless it is the leader's own
-	entryBytes  int
-	copiedBytes int // counts towards the cap too, so that a large copy goes alone
-	scripted    bool
-	before      struct{ outBytes, db int } // to go back to if its entry fails
-	answered    sync.WaitGroup
-}
-
-// cutTo leaves the calls of one span, ready for the queue.
-func (r *Request) cutTo(span engine.Span) {
-	r.Calls = r.Calls[:span.To]
-	r.entryBytes, r.copiedBytes, r.scripted = r.EntryBytes(), span.CopiedBytes, span.Scripted
-}
-
-// rewind takes back any replies that a rehearsal wrote.
-func (r *Request) rewind() {
-	r.Out.Rewind(r.before.outBytes)
-	r.DB = r.before.db
-}
-
-func (r *Request) fail(message string) {
-	r.rewind()
-	if message == errNotDone {
-		r.Decline(message)
-	} else {
-		r.Fail(message)
-	}
-}
-
-// writeQueue holds the requests that wait for the next entry: at most one for
-// each client.
+// writeQueue holds the requests that wait for the next entry. Each client has at most one request in it.
 type writeQueue struct {
 	mu       sync.Mutex
 	nonEmpty sync.Cond
 	waiting  []*Request
 	closed   bool
-	leading  bool // forwarded requests are taken
+	leading  bool // this node leads, and so takes leader-only requests
 }
 
 func newWriteQueue() *writeQueue {
@@ -67,26 +24,37 @@ func newWriteQueue() *writeQueue {
 	return q
 }
 
-// submit returns once the requests have been answered. They apply in order.
-func (q *writeQueue) submit(requests ...*Request) {
+// add does not wait. The requests apply in order, and the completion of each is signalled once it has its replies.
+func (q *writeQueue) add(requests ...*Request) {
 	q.mu.Lock()
 	for _, request := range requests {
-		if request.before.outBytes, request.before.db = len(request.Out.Buffer), request.DB; q.closed || request.forwarded && !q.leading {
+		request.before.outBytes = len(request.Out.Buffer)
+		request.before.db = request.DB
+		request.done.arm()
+		if q.closed || request.leaderOnly && !q.leading {
 			request.fail(errNotDone)
+			request.done.signal()
 		} else {
-			request.answered.Add(1)
 			q.waiting = append(q.waiting, request)
 		}
 	}
 	q.mu.Unlock()
 	q.nonEmpty.Signal()
+}
+
+// addAndWait returns once the requests have been answered.
+func (q *writeQueue) addAndWait(requests ...*Request) {
 	for _, request := range requests {
-		request.answered.Wait()
+		request.done.callback = nil
+	}
+	q.add(requests...)
+	for _, request := range requests {
+		request.done.wait()
 	}
 }
 
-// take waits for requests and returns one entry's worth, oldest first. It
-// returns none once the queue is closed and empty.
+// take waits for requests and returns as many as fit one entry, oldest first. It
+// returns no requests once the queue is closed and empty.
 func (q *writeQueue) take() []*Request {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -95,7 +63,8 @@ func (q *writeQueue) take() []*Request {
 	}
 	n := 0
 	for sizeBytes := 0; n < len(q.waiting); n++ {
-		if sizeBytes += q.waiting[n].entryBytes + q.waiting[n].copiedBytes; n > 0 && sizeBytes > maxEntryBytes {
+		sizeBytes += q.waiting[n].entryBytes + q.waiting[n].copiedBytes
+		if n > 0 && sizeBytes > maxEntryBytes {
 			break
 		}
 	}
@@ -104,13 +73,15 @@ func (q *writeQueue) take() []*Request {
 	return taken
 }
 
-// setLeading turns forwarded requests back at once. The committer may be waiting
-// for the new leader, whose own committer waits for these.
+// setLeading declines the waiting leader-only requests as soon as this node stops leading.
+// They cannot be left to the committer. It may be waiting for the new leader, whose own
+// committer is waiting for the answers to these requests.
 func (q *writeQueue) setLeading(leading bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.leading = leading; !leading {
-		q.waiting = turnBackForwarded(q.waiting)
+	q.leading = leading
+	if !leading {
+		q.waiting = declineLeaderOnly(q.waiting)
 	}
 }
 

@@ -26,10 +26,10 @@ func startOnSnapshot(t *testing.T, options *Options, checkInterval time.Duration
 	must(t, n.Close())
 
 	policy := neverSave
-	policy.checkInterval, policy.retryDelay = checkInterval, time.Millisecond
+	policy.CheckInterval, policy.RetryDelay = checkInterval, time.Millisecond
 	n = startWith(t, *options, vfs.Default, policy)
-	latest, _, _ := n.snapshots.Latest()
-	return n, filepath.Join(n.dir.SnapshotPath(), latest.ID)
+	latest, _, _ := n.storage.Snapshots.Latest()
+	return n, filepath.Join(n.storage.folder.SnapshotPath(), latest.ID)
 }
 
 // flipBitAt counts a negative offset from the end.
@@ -84,7 +84,7 @@ func TestDamagedSnapshotIsNeverReadOutWhole(t *testing.T) {
 	options := testOptions()
 	n, path := startOnSnapshot(t, &options, 0)
 	must(t, flipBitAt(path, -1))
-	meta, reader, err := n.snapshots.Open(filepath.Base(path))
+	meta, reader, err := n.storage.Snapshots.Open(filepath.Base(path))
 	must(t, err)
 	if sent, err := io.Copy(io.Discard, reader); !errors.Is(err, snapstore.ErrDamaged) || sent >= meta.Size {
 		t.Errorf("%d of %d bytes were read, with %v", sent, meta.Size, err)
@@ -95,8 +95,8 @@ func TestDamagedSnapshotIsNeverReadOutWhole(t *testing.T) {
 
 // receive stores a payload as Raft does with one from the leader.
 func receive(n *Node, payload []byte) error {
-	latest, _, _ := n.snapshots.Latest()
-	sink, err := n.snapshots.Create(latest.Version, latest.Index+100, latest.Term, latest.Configuration, latest.ConfigurationIndex, nil)
+	latest, _, _ := n.storage.Snapshots.Latest()
+	sink, err := n.storage.Snapshots.Create(latest.Version, latest.Index+100, latest.Term, latest.Configuration, latest.ConfigurationIndex, nil)
 	if err != nil {
 		return err
 	}
@@ -111,7 +111,7 @@ func TestReceivedSnapshotIsVerifiedBeforeItReplacesTheStoredOne(t *testing.T) {
 	options := testOptions()
 	options.Fatal = func(err error) { fatal = err }
 	n, path := startOnSnapshot(t, &options, 0)
-	_, reader, err := n.snapshots.OpenLatest()
+	_, reader, err := n.storage.Snapshots.OpenLatest()
 	must(t, err)
 	payload, err := io.ReadAll(reader)
 	must(t, errors.Join(err, reader.Close()))

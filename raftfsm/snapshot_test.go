@@ -23,8 +23,8 @@ func TestSnapshotsStartByThemselvesAndTruncateTheLog(t *testing.T) {
 	}
 	eventually(t, "the log is short", func() bool {
 		status := n.Status()
-		first, _ := n.log.FirstIndex()
-		last, _ := n.log.LastIndex()
+		first, _ := n.storage.WAL.FirstIndex()
+		last, _ := n.storage.WAL.LastIndex()
 		return !status.Saving && status.Saves > 0 && last-first < writes/2
 	})
 	must(t, n.Close())
@@ -47,10 +47,8 @@ func TestEstimatedReplayCountsApplyingAndNotWaitingForTheEngine(t *testing.T) {
 	const pause = 50 * time.Millisecond
 	n := start(t, vfs.NewMem(), neverSave)
 	estimate := func() time.Duration {
-		must(t, n.settle(n.raft.Barrier(0))) // A write is answered before its time is noted.
-		n.saver.mu.Lock()
-		defer n.saver.mu.Unlock()
-		return n.saver.log.applyTime
+		must(t, n.cluster.Group.Barrier()) // A write is answered before its time is noted.
+		return n.storage.saver.Backlog().ApplyTime
 	}
 	before := estimate()
 	runAs(n, holdingCaller{func() { time.Sleep(pause) }}, "zincrby board 1 x")
@@ -60,10 +58,10 @@ func TestEstimatedReplayCountsApplyingAndNotWaitingForTheEngine(t *testing.T) {
 
 	before = estimate()
 	reading, freed := make(chan struct{}), make(chan time.Time, 1)
-	last := n.raft.LastIndex()
+	last := n.cluster.Group.Raft().LastIndex()
 	go runAs(n, holdingCaller{func() {
 		close(reading)
-		for n.raft.CommitIndex() == last {
+		for n.cluster.Group.Raft().CommitIndex() == last {
 			time.Sleep(time.Millisecond)
 		}
 		time.Sleep(pause)
@@ -106,7 +104,7 @@ func TestFailedSnapshotIsReportedAndTriedAgain(t *testing.T) {
 	if err := n.Save(); err == nil || n.Status().LastSaveError == nil {
 		t.Errorf("a snapshot on a full disk gave %v", err)
 	}
-	run(n, "zincrby board 1 x", "del "+strings.Repeat("k", saveOften.minLogBytes))
+	run(n, "zincrby board 1 x", "del "+strings.Repeat("k", saveOften.MinLogBytes))
 	full.Store(false)
 	eventually(t, "a snapshot is saved with no further write", func() bool { return n.Status().Saves > 0 })
 	must(t, n.Close())

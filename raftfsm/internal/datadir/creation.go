@@ -10,11 +10,11 @@ import (
 )
 
 // creatingName is an empty file that exists from before the FORMAT file is first
-// written until the log has been created. It marks the unfinished folder rather
-// than the finished one, because the first release left no mark on either.
+// written until the log has been created. The mark is on an unfinished folder rather
+// than on a finished folder, because the first release marked neither.
 const creatingName = "CREATING"
 
-// IsNew reports whether the log has yet to be created. If not, a missing log is lost data.
+// IsNew reports whether the log has yet to be created. In a folder that is not new, a missing log means lost data.
 func (d *Dir) IsNew() bool { return d.isNew }
 
 // FinishCreation durably records that the log exists. It must be called before

@@ -29,7 +29,7 @@ type Dir struct {
 	isNew  bool
 
 	formatMu sync.Mutex
-	format   int // the FORMAT file durably holds at least this
+	format   int // the FORMAT file durably holds at least this format
 }
 
 // Open creates the folder if need be, locks it and checks its format. Files
@@ -55,7 +55,7 @@ func (d *Dir) open() error {
 		return err
 	}
 	if err := d.ensureFormat(); err != nil {
-		_ = lock.Close() // the refusal is the error to report
+		_ = lock.Close() // The refusal is the error to report.
 		return err
 	}
 	d.unlock = sync.OnceValue(lock.Close)
@@ -78,8 +78,8 @@ func (d *Dir) lock() (io.Closer, error) {
 	if err == nil {
 		return lock, nil
 	}
-	// EACCES can come from creating the file or from locking it. Only the
-	// former names a path.
+	// EACCES can come from creating the file or from locking it. Only an error
+	// from creating the file names a path.
 	if _, creating := errors.AsType[*os.PathError](err); creating {
 		return nil, notWritable(err)
 	}
@@ -89,7 +89,7 @@ func (d *Dir) lock() (io.Closer, error) {
 	return nil, fmt.Errorf("cannot be locked: %w", err)
 }
 
-// notWritable returns nil for nil.
+// notWritable wraps the failure of a write. It returns nil if cause is nil.
 func notWritable(cause error) error {
 	if cause == nil {
 		return nil

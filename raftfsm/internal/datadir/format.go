@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// A new folder has the first format, so that every version opens it until it is raised.
+	// A new folder has the first format, so that every version can open the folder until its format is raised.
 	firstFormat  = 1
 	newestFormat = 2
 
@@ -24,8 +24,8 @@ const (
 	maxFormatBytes = 64
 )
 
-// RaiseFormat durably marks the folder, so that versions which do not read format
-// refuse it. It never lowers the format, and is safe for concurrent use.
+// RaiseFormat durably marks the folder, so that versions which cannot read this format
+// refuse the folder. It never lowers the format, and is safe for concurrent use.
 func (d *Dir) RaiseFormat(format int) error {
 	d.formatMu.Lock()
 	defer d.formatMu.Unlock()
@@ -60,8 +60,8 @@ func (d *Dir) ensureFormat() error {
 	return notWritable(d.probe())
 }
 
-// probe proves that the folder is still writable, and changes no file in it. Its
-// sync also covers what a killed process left visible but not durable.
+// probe proves that the folder is still writable, and changes no file in it. The sync
+// also makes durable any change that a killed process left visible but unsynced.
 func (d *Dir) probe() error {
 	if err := d.writeNewFormat(d.format); err != nil {
 		return err

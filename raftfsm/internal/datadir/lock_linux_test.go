@@ -13,8 +13,8 @@ func TestLockHeldInTheKernelIsRefused(t *testing.T) {
 	path := t.TempDir()
 	holder, err := os.Create(filepath.Join(path, lockName))
 	must(t, err)
-	// This kind of lock belongs to the open file, so it conflicts with ours as
-	// another process's would.
+	// This kind of lock belongs to the open file, so it conflicts with the folder's
+	// lock just as the lock of another process would.
 	must(t, unix.FcntlFlock(holder.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_WRLCK}))
 	requireRefused(t, vfs.Default, path, "locked by another process")
 	must(t, holder.Close())

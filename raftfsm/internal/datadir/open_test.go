@@ -27,7 +27,7 @@ func openAndClose(t *testing.T, fs vfs.FS, path string) {
 	must(t, dir.Close())
 }
 
-// requireRefused wants one line that names the folder and gives the reason.
+// requireRefused expects an error of one line that names the folder and gives the reason.
 func requireRefused(t *testing.T, fs vfs.FS, path, reason string) {
 	t.Helper()
 	_, err := Open(fs, path)
@@ -92,7 +92,7 @@ func TestUnreadableFormatIsRefusedAndKept(t *testing.T) {
 		requireContent(t, formatPath, content)
 
 		must(t, os.Remove(formatPath))
-		openAndClose(t, vfs.Default, path) // the refusal released the lock
+		openAndClose(t, vfs.Default, path) // The refusal has released the lock.
 	}
 }
 

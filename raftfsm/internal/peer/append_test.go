@@ -22,12 +22,12 @@ func TestAppendIsSizedByBytes(t *testing.T) {
 	} {
 		e := newEnd(t, "leader")
 		e.store(t, c.entries, c.sizeBytes)
-		ask := &raft.AppendEntriesRequest{Term: 1, LeaderCommitIndex: uint64(c.entries), Entries: []*raft.Log{{Index: 1}, {Index: 2}}}
-		must(t, e.fill(ask))
-		if len(ask.Entries) != c.want || ask.LeaderCommitIndex != uint64(c.want) {
-			t.Errorf("%+v gave %d entries, and commits %d", c, len(ask.Entries), ask.LeaderCommitIndex)
+		request := &raft.AppendEntriesRequest{Term: 1, LeaderCommitIndex: uint64(c.entries), Entries: []*raft.Log{{Index: 1}, {Index: 2}}}
+		must(t, e.resizeAppend(request))
+		if len(request.Entries) != c.want || request.LeaderCommitIndex != uint64(c.want) {
+			t.Errorf("%+v gave %d entries, and commits %d", c, len(request.Entries), request.LeaderCommitIndex)
 		}
-		for i, entry := range ask.Entries {
+		for i, entry := range request.Entries {
 			if entry.Index != uint64(i+1) || len(entry.Data) != c.sizeBytes || string(entry.Extensions) != "kept" {
 				t.Fatalf("%+v: place %d has entry %d with %d bytes", c, i, entry.Index, len(entry.Data))
 			}
@@ -50,7 +50,7 @@ func TestDeposedLeaderSendsNothingFromItsLog(t *testing.T) {
 	e := newEnd(t, "leader")
 	e.store(t, 2, 1)
 	e.options.Log = deposingLog{e.log, e.state}
-	if err := e.fill(&raft.AppendEntriesRequest{Term: 1, Entries: []*raft.Log{{Index: 1, Data: []byte{0}}}}); !errors.Is(err, errDeposed) {
+	if err := e.resizeAppend(&raft.AppendEntriesRequest{Term: 1, Entries: []*raft.Log{{Index: 1, Data: []byte{0}}}}); !errors.Is(err, errTermEnded) {
 		t.Errorf("it gave %v", err)
 	}
 }
@@ -60,11 +60,11 @@ func TestCommitsAreLimitedToTheRoomInTheQueue(t *testing.T) {
 	state, b := &fakeRaft{}, newInbox(16, nil)
 	b.raft = state
 	for round := 0; state.AppliedIndex() < last; round++ {
-		ask := &raft.AppendEntriesRequest{PrevLogEntry: last, LeaderCommitIndex: min(uint64(round*round), 2*last)}
-		b.limitCommit(ask)
-		state.pendingBatches += int(ask.LeaderCommitIndex-state.applied.Swap(ask.LeaderCommitIndex)+15) / 16
-		if state.pendingBatches > maxQueuedBatches || ask.LeaderCommitIndex > last || round > 10_000 {
-			t.Fatalf("round %d commits %d, with %d batches queued", round, ask.LeaderCommitIndex, state.pendingBatches)
+		request := &raft.AppendEntriesRequest{PrevLogEntry: last, LeaderCommitIndex: min(uint64(round*round), 2*last)}
+		b.limitCommit(request)
+		state.pendingBatches += int(request.LeaderCommitIndex-state.applied.Swap(request.LeaderCommitIndex)+15) / 16
+		if state.pendingBatches > maxQueuedBatches || request.LeaderCommitIndex > last || round > 10_000 {
+			t.Fatalf("round %d commits %d, with %d batches queued", round, request.LeaderCommitIndex, state.pendingBatches)
 		}
 		if round > 200 {
 			state.pendingBatches /= 2

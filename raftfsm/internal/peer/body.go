@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// readQuestion reads the body of a call for as long as it keeps arriving.
+// readQuestion reads the body of a call, and fails only if the body is too large or stops arriving.
 func readQuestion(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	limitBytes := int64(maxCallBytes)
 	if r.URL.Path == StatusPath {
@@ -17,7 +17,7 @@ func readQuestion(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 		return nil, &http.MaxBytesError{Limit: limitBytes}
 	}
 	control := http.NewResponseController(w)
-	extend := func() { _ = control.SetReadDeadline(time.Now().Add(stallTimeout)) } // If it fails, so does the read.
+	extend := func() { _ = control.SetReadDeadline(time.Now().Add(stallTimeout)) } // If this fails, the read fails too.
 	body, err := readBody(watchedReader{http.MaxBytesReader(w, r.Body, limitBytes), extend}, r.ContentLength)
 	if err != nil {
 		return nil, err
@@ -25,9 +25,9 @@ func readQuestion(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	return body, control.SetReadDeadline(time.Time{})
 }
 
-// readAnswer calls extend before each read.
+// readAnswer reads the body of a response, and calls extend before each read.
 func readAnswer(response *http.Response, extend func()) ([]byte, error) {
-	defer func() { _ = response.Body.Close() }() // only read
+	defer func() { _ = response.Body.Close() }() // The body was only read.
 	body, err := readBody(watchedReader{response.Body, extend}, response.ContentLength)
 	if err == nil && response.StatusCode >= http.StatusBadRequest {
 		return nil, Refusal(strings.TrimSpace(string(body)))
@@ -35,7 +35,7 @@ func readAnswer(response *http.Response, extend func()) ([]byte, error) {
 	return body, err
 }
 
-// readBody allocates once if the size is known. A node of the first release gives none for a long answer.
+// readBody allocates only once if the size is known. A node of the first release gives no size for a long answer.
 func readBody(source io.Reader, sizeBytes int64) ([]byte, error) {
 	if sizeBytes < 0 || sizeBytes > maxCallBytes {
 		return io.ReadAll(source)

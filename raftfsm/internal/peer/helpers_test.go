@@ -28,7 +28,7 @@ type wire struct {
 	accepted chan net.Conn
 	closed   chan struct{}
 	close    func()
-	// allowedBytes is how much more it carries before it stalls.
+	// allowedBytes is how much more the wire carries before it stalls.
 	allowedBytes atomic.Int64
 }
 
@@ -102,7 +102,7 @@ func (r *fakeRaft) Stats() map[string]string {
 	return map[string]string{"fsm_pending": strconv.Itoa(r.pendingBatches)}
 }
 
-// end is a node in term 1, without the Raft that would take its calls.
+// end is the transport of a node in term 1, with no Raft behind it to take its calls.
 type end struct {
 	*Transport
 	link  *Link
@@ -117,8 +117,8 @@ func newEnd(t *testing.T, name string) *end {
 	e.link.SetCluster("test")
 	e.Transport = e.link.NewTransport(TransportOptions{
 		Logger: hclog.NewNullLogger(), Log: e.log, BatchEntries: 16,
-		IsStub: func(entry *raft.Log) bool { return entry.Data == nil },
-		Leads:  func(uint64, raft.ServerAddress) bool { return false },
+		IsHeaderOnly: func(entry *raft.Log) bool { return entry.Data == nil },
+		Leads:        func(uint64, raft.ServerAddress) bool { return false },
 	})
 	e.Start(e.state)
 	t.Cleanup(func() {
@@ -139,7 +139,7 @@ func newPair(t *testing.T) (leader, follower *end, w *wire) {
 	return leader, follower, w
 }
 
-func (e *end) append(to *end, ask *raft.AppendEntriesRequest) error {
-	ask.Addr = []byte(e.LocalAddr())
-	return e.AppendEntries(to.link.self.RaftID(), to.LocalAddr(), ask, &raft.AppendEntriesResponse{})
+func (e *end) append(to *end, request *raft.AppendEntriesRequest) error {
+	request.Addr = []byte(e.LocalAddr())
+	return e.AppendEntries(to.link.self.RaftID(), to.LocalAddr(), request, &raft.AppendEntriesResponse{})
 }

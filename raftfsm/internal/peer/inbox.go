@@ -10,24 +10,24 @@ import (
 )
 
 const (
-	// Raft's main loop blocks once 128 batches wait for the state machine. This is
-	// under half of that, since the batches of one call may not be counted yet.
+	// Raft's main loop blocks once 128 batches wait for the state machine. This limit is
+	// under half of that number, because the batches of the last call may not be counted yet.
 	maxQueuedBatches = 60
-	// A heartbeat waits this long for the main loop before it is answered without it.
-	heartbeatPatience = 20 * time.Millisecond
+	// A heartbeat waits this long for the main loop before the inbox answers it.
+	heartbeatWait = 20 * time.Millisecond
 )
 
-// inbox stands before Raft's main loop, and keeps a busy follower from seeming to be down.
+// inbox passes incoming calls to Raft's main loop, and keeps a busy follower from seeming to be down.
 type inbox struct {
 	raft         Raft
 	batchEntries uint64
 	calls        chan raft.RPC // unbuffered, so a send ends when the main loop takes the call
 	closed       <-chan struct{}
 
-	freeBatches uint64 // at least this many more fit under maxQueuedBatches
-	// excusedUntil is how long the call that the main loop took last may rightly keep it, since epoch.
-	excusedUntil atomic.Int64
-	epoch        time.Time
+	freeBatches uint64 // at least this many more batches fit under maxQueuedBatches
+	// busyUntil is the time, counted from epoch, until which the main loop may rightly be busy with its last call.
+	busyUntil atomic.Int64
+	epoch     time.Time
 }
 
 func newInbox(batchEntries int, closed <-chan struct{}) *inbox {
@@ -46,8 +46,8 @@ func (b *inbox) run(arrivals <-chan raft.RPC) {
 }
 
 func (b *inbox) pass(call raft.RPC) {
-	if ask, isAppend := call.Command.(*raft.AppendEntriesRequest); isAppend {
-		b.limitCommit(ask)
+	if request, isAppend := call.Command.(*raft.AppendEntriesRequest); isAppend {
+		b.limitCommit(request)
 	}
 	select {
 	case b.calls <- call:
@@ -55,16 +55,17 @@ func (b *inbox) pass(call raft.RPC) {
 		return
 	}
 	if _, isSnapshot := call.Command.(*raft.InstallSnapshotRequest); isSnapshot {
-		b.excusedUntil.Store(math.MaxInt64)
+		b.busyUntil.Store(math.MaxInt64)
 	} else {
-		b.excusedUntil.Store(int64(time.Since(b.epoch) + stallTimeout))
+		b.busyUntil.Store(int64(time.Since(b.epoch) + stallTimeout))
 	}
 }
 
 // limitCommit tells Raft of no more commits than the state machine's queue has room for.
-// The entries are stored all the same, and the leader repeats its commit index in every append.
-func (b *inbox) limitCommit(ask *raft.AppendEntriesRequest) {
-	queued, commit := b.raft.AppliedIndex(), min(ask.LeaderCommitIndex, reachOf(ask))
+// Raft stores the entries regardless, and the leader repeats its commit index in every append.
+func (b *inbox) limitCommit(request *raft.AppendEntriesRequest) {
+	queued := b.raft.AppliedIndex()
+	commit := min(request.LeaderCommitIndex, lastIndexOf(request))
 	if commit > queued {
 		batches := (commit - queued + b.batchEntries - 1) / b.batchEntries
 		if batches > b.freeBatches { // Stats is too slow to ask for each append.
@@ -75,24 +76,24 @@ func (b *inbox) limitCommit(ask *raft.AppendEntriesRequest) {
 		b.freeBatches -= batches
 		commit = min(commit, queued+batches*b.batchEntries)
 	}
-	ask.LeaderCommitIndex = commit
+	request.LeaderCommitIndex = commit
 }
 
-// passHeartbeat answers for a main loop that is storing a large append or installing a snapshot.
-// The answer says only that this node knows no later term, and changes nothing in Raft,
-// which notes the leader's contact itself when it has finished.
+// passHeartbeat passes a heartbeat on, or answers it while the main loop is storing a large append
+// or installing a snapshot. Such an answer says only that this node knows no later term, and
+// changes nothing in Raft. Raft notes the leader's contact itself when it has finished the long call.
 func (b *inbox) passHeartbeat(call raft.RPC) {
-	ask := call.Command.(*raft.AppendEntriesRequest)
+	request := call.Command.(*raft.AppendEntriesRequest)
 	for {
 		select {
 		case b.calls <- call:
 			return
 		case <-b.closed:
 			return
-		case <-time.After(heartbeatPatience):
+		case <-time.After(heartbeatWait):
 		}
-		if int64(time.Since(b.epoch)) < b.excusedUntil.Load() && ask.Term == b.raft.CurrentTerm() {
-			call.Respond(&raft.AppendEntriesResponse{Term: ask.Term, LastLog: b.raft.LastIndex(), Success: true}, nil)
+		if int64(time.Since(b.epoch)) < b.busyUntil.Load() && request.Term == b.raft.CurrentTerm() {
+			call.Respond(&raft.AppendEntriesResponse{Term: request.Term, LastLog: b.raft.LastIndex(), Success: true}, nil)
 			return
 		}
 	}

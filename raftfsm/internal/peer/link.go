@@ -21,18 +21,18 @@ import (
 )
 
 const (
-	// No web page can make a browser send this host, which keeps pages out when there is no TLS.
+	// No web page can make a browser send this host name. Requiring it keeps web pages out when there is no TLS.
 	host          = "rankd.invalid"
 	clusterHeader = "Rankd-Cluster"
 	fromHeader    = "Rankd-From"
 	toHeader      = "Rankd-To"
 
-	// StatusPath alone answers a node that is not in the cluster.
+	// StatusPath is the only path that answers a node outside the cluster.
 	StatusPath = "/status"
 
 	dialTimeout  = 2 * time.Second
 	maxCallBytes = 1 << 30
-	// Anyone may ask for the status, and the question is empty.
+	// The limit for StatusPath is small, because anyone may call it and its question is empty.
 	maxStatusCallBytes = 1 << 10
 )
 
@@ -60,13 +60,16 @@ type Link struct {
 	connect func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
-// NewLink makes a link that refuses all but StatusPath until SetCluster.
+// NewLink makes a link that refuses every path but StatusPath until SetCluster is called.
 func NewLink(self Member, secure *tls.Config, logger *slog.Logger) *Link {
 	l := &Link{self: self, secure: secure, logger: ratelog.New(logger), connect: new(net.Dialer).DialContext}
 	l.SetCluster("")
-	l.server.Handler, l.server.ReadHeaderTimeout = http.HandlerFunc(l.admit), stallTimeout
+	l.server.Handler = http.HandlerFunc(l.admit)
+	l.server.ReadHeaderTimeout = stallTimeout
 	l.server.ErrorLog = log.New(serverLog{l.logger}, "", 0)
-	l.client.DialContext, l.client.DisableCompression, l.client.MaxIdleConnsPerHost = l.dial, true, 4
+	l.client.DialContext = l.dial
+	l.client.DisableCompression = true
+	l.client.MaxIdleConnsPerHost = 4
 	l.streams = newStreams(l)
 	return l
 }
@@ -80,10 +83,10 @@ func (l *Link) Serve(listener net.Listener) {
 	if l.secure != nil {
 		listener = tls.NewListener(listener, l.secure)
 	}
-	go func() { _ = l.server.Serve(listener) }() // It ends only with Close.
+	go func() { _ = l.server.Serve(listener) }() // Serve returns only after Close.
 }
 
-// Close lets the calls under way finish, briefly.
+// Close gives the calls under way one second to finish, and then closes all connections.
 func (l *Link) Close() {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
@@ -121,7 +124,7 @@ func (l *Link) Handle(path string, answer func(body []byte) ([]byte, error)) {
 	})
 }
 
-// Call sends a body once. After an error that is not a Refusal it may have had its effect.
+// Call sends a body once. If the error is not a Refusal, the call may have had its effect.
 func (l *Link) Call(ctx context.Context, to Member, path string, body []byte) ([]byte, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -137,9 +140,9 @@ func (l *Link) Call(ctx context.Context, to Member, path string, body []byte) ([
 	} else if err != nil {
 		return nil, err
 	}
-	giveUp := time.AfterFunc(stallTimeout, func() { cancel(errStalled) })
-	defer giveUp.Stop()
-	return readAnswer(response, func() { giveUp.Reset(stallTimeout) })
+	stallTimer := time.AfterFunc(stallTimeout, func() { cancel(errStalled) })
+	defer stallTimer.Stop()
+	return readAnswer(response, func() { stallTimer.Reset(stallTimeout) })
 }
 
 func (l *Link) newRequest(ctx context.Context, to Member, path string, body []byte) (*http.Request, error) {
@@ -168,7 +171,7 @@ func (l *Link) dial(ctx context.Context, network, address string) (net.Conn, err
 	}
 	config = cmp.Or(config, l.secure).Clone()
 	if config.ServerName == "" {
-		config.ServerName, _, _ = net.SplitHostPort(address) // The dial has checked it.
+		config.ServerName, _, _ = net.SplitHostPort(address) // The dial has checked the address.
 	}
 	secured := tls.Client(conn, config)
 	if err := secured.HandshakeContext(ctx); err != nil {
@@ -196,6 +199,9 @@ func (s serverLog) Write(data []byte) (int, error) {
 	}
 	return len(data), nil
 }
+
+// Empty is the question or the answer of a Method that needs none.
+type Empty struct{}
 
 // Method is a call whose question and answer travel as JSON. Its value is its path.
 type Method[Question, Answer any] string

@@ -1,4 +1,4 @@
-// Package peer carries what nodes say to each other: calls over HTTP, and Raft's
+// Package peer is the transport between nodes. It carries calls over HTTP and Raft's
 // own streams, on one port and under one TLS configuration.
 package peer
 
@@ -10,8 +10,8 @@ import (
 
 // Member is a node as the cluster knows it.
 type Member struct {
-	// ID is drawn when a data folder is made. A wiped node so comes back as a
-	// stranger, and does not inherit the vote of the data that it has lost.
+	// ID is drawn at random when a data folder is made. A wiped node therefore comes back
+	// as a new member, and does not inherit the vote that belonged to the lost data.
 	ID            string
 	Name          string
 	Address       string // for other nodes
@@ -22,8 +22,8 @@ type Member struct {
 // RaftID is the member's ID as Raft takes it.
 func (m Member) RaftID() raft.ServerID { return raft.ServerID(m.ID) }
 
-// RaftAddress holds the whole member, so that Raft's configuration replicates it.
-// It is part of the stored format.
+// RaftAddress encodes the whole member, so that Raft's configuration replicates every field.
+// The encoding is part of the stored format.
 func (m Member) RaftAddress() raft.ServerAddress {
 	fields := url.Values{"id": {m.ID}, "name": {m.Name}, "raft": {m.Address}, "client": {m.ClientAddress}}
 	if m.Replica {

@@ -8,7 +8,7 @@ import (
 	"github.com/hashicorp/raft"
 )
 
-// Calls to a follower may fail for this long without a warning, as they do when it restarts.
+// Calls to a follower may fail for this long without a warning, as they do when the follower restarts.
 const failureGrace = 3 * time.Second
 
 // Progress is what a leader knows of a follower.
@@ -20,13 +20,13 @@ type Progress struct {
 	Contact    time.Time
 	// LastError says why replication to the follower fails. It is empty while replication works.
 	LastError string
-	// Looping says that the snapshot on its way was sent before. A follower whose
-	// divergent log ends just at its index can only be helped by a newer one.
+	// Looping is set if the snapshot on its way has been sent before. That happens when the
+	// follower's divergent log ends exactly at the snapshot's index, and only a newer snapshot helps.
 	Looping   bool
 	installed uint64
 
-	// A heartbeat that gets through says nothing of entries and snapshots, so their
-	// failure is kept apart. The time is when the first of a run of failed calls began.
+	// Heartbeats may get through while entries and snapshots do not, so the two kinds
+	// of failure are kept apart.
 	heartbeats, replication failure
 }
 
@@ -41,7 +41,7 @@ const (
 // failure is zero while calls work.
 type failure struct {
 	call  callKind
-	since time.Time
+	since time.Time // when the first of the consecutive failed calls began
 	err   error
 }
 
@@ -74,15 +74,16 @@ func (t *Transport) note(id raft.ServerID, term uint64, change func(*Progress)) 
 	}
 }
 
-func (t *Transport) noteAnswer(id raft.ServerID, term, reach uint64, success bool) {
+func (t *Transport) noteAnswer(id raft.ServerID, term, lastIndex uint64, success bool) {
 	t.note(id, term, func(p *Progress) {
-		p.Contact, p.heartbeats = time.Now(), failure{}
-		// A follower that needs a snapshot rejects appends, which shows only that they arrive.
-		if reach != 0 && (success || p.replication.call == appendCall) {
+		p.Contact = time.Now()
+		p.heartbeats = failure{}
+		// A follower that needs a snapshot rejects appends. A rejection shows only that appends arrive.
+		if lastIndex != 0 && (success || p.replication.call == appendCall) {
 			p.replication = failure{}
 		}
 		if success {
-			p.MatchIndex = max(p.MatchIndex, reach)
+			p.MatchIndex = max(p.MatchIndex, lastIndex)
 		}
 	})
 }
@@ -90,17 +91,17 @@ func (t *Transport) noteAnswer(id raft.ServerID, term, reach uint64, success boo
 func (t *Transport) noteFailure(id raft.ServerID, to raft.ServerAddress, term uint64, f failure) {
 	isLasting := false
 	t.note(id, term, func(p *Progress) {
-		run := &p.replication
+		recorded := &p.replication
 		if f.call == heartbeatCall {
 			if p.Installing != 0 {
-				return // A node of the first release answers none while it installs.
+				return // A node of the first release answers no heartbeat while it installs a snapshot.
 			}
-			run = &p.heartbeats
+			recorded = &p.heartbeats
 		}
-		if run.err != nil {
-			f.since = run.since
+		if recorded.err != nil {
+			f.since = recorded.since
 		}
-		*run = f
+		*recorded = f
 		isLasting = f.call == snapshotCall || time.Since(f.since) >= failureGrace
 	})
 	if isLasting && !t.IsShutdown() && t.options.Leads(term, to) {

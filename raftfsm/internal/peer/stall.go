@@ -9,22 +9,23 @@ import (
 	"time"
 )
 
-// stallTimeout is how long a transfer may make no progress. Nothing limits its whole time.
+// stallTimeout is how long a transfer may make no progress. The total time of a transfer has no limit.
 const stallTimeout = 10 * time.Second
 
 var errStalled = errors.New("the connection has stalled")
 
 // stallConn fails a write that makes no progress, and ignores other write deadlines.
-// It lies below TLS, which cannot go on after a timeout.
+// It lies below TLS, because a TLS connection cannot go on after a timeout.
 type stallConn struct {
 	net.Conn
-	stalled atomic.Bool // The farewell of TLS would otherwise wait as long again.
+	stalled atomic.Bool // Later writes fail at once, or the closing alert of TLS would wait just as long again.
 }
 
 // Write tries again each second, since the kernel wakes a writer only when much of its buffer is free.
 func (c *stallConn) Write(data []byte) (written int, err error) {
-	for progressAt := time.Now(); !c.stalled.Load(); {
-		_ = c.SetWriteDeadline(time.Now().Add(time.Second)) // If it fails, so does the write.
+	progressAt := time.Now()
+	for !c.stalled.Load() {
+		_ = c.SetWriteDeadline(time.Now().Add(time.Second)) // If this fails, the write fails too.
 		n, err := c.Conn.Write(data[written:])
 		written += n
 		switch {

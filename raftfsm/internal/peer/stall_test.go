@@ -12,7 +12,7 @@ import (
 	"github.com/hashicorp/raft"
 )
 
-// transferBytes take 32 s on the wire, half of them after the last write.
+// A transfer of this size takes 32 s on the wire, and half of that time passes after the last write.
 const transferBytes = 4 << 20
 
 // answerCalls stands in for Raft's main loop, with a restore that takes five minutes.
@@ -40,8 +40,8 @@ func sendEntry(_ *testing.T, leader, follower *end) error {
 }
 
 func sendSnapshot(_ *testing.T, leader, follower *end) error {
-	ask := &raft.InstallSnapshotRequest{Term: 1, LastLogIndex: 1, Size: transferBytes}
-	return leader.InstallSnapshot("follower", follower.LocalAddr(), ask, &raft.InstallSnapshotResponse{}, bytes.NewReader(make([]byte, transferBytes)))
+	request := &raft.InstallSnapshotRequest{Term: 1, LastLogIndex: 1, Size: transferBytes}
+	return leader.InstallSnapshot("follower", follower.LocalAddr(), request, &raft.InstallSnapshotResponse{}, bytes.NewReader(make([]byte, transferBytes)))
 }
 
 func sendQuestion(t *testing.T, leader, follower *end) error {
@@ -74,7 +74,7 @@ func TestSlowTransferGetsThrough(t *testing.T) {
 
 func TestStalledTransferIsGivenUp(t *testing.T) {
 	for name, transfer := range transfers {
-		// The sender is still writing at the first, and waits for the answer at the second.
+		// At the first limit the sender is still writing. At the second limit it is waiting for the answer.
 		for _, allowedBytes := range []int64{wireBytesPerSecond, transferBytes - wireBytesPerSecond} {
 			if name == "question" && allowedBytes > wireBytesPerSecond {
 				continue // An answer may rightly take long, so the caller's context bounds the wait.
@@ -103,20 +103,20 @@ type oneStream struct {
 
 func (s oneStream) Dial(raft.ServerAddress, time.Duration) (net.Conn, error) { return s.conn, nil }
 
-type pulseless struct {
+type noKeepalives struct {
 	net.Conn
 	t *testing.T
 }
 
-func (c pulseless) Read(buffer []byte) (int, error) {
+func (c noKeepalives) Read(buffer []byte) (int, error) {
 	n, err := c.Conn.Read(buffer)
-	if n > 0 && buffer[0] == pulse {
-		c.t.Error("a pulse came unasked")
+	if n > 0 && buffer[0] == keepaliveByte {
+		c.t.Error("a keepalive came unasked")
 	}
 	return n, err
 }
 
-func TestSlowEntryGetsThroughWithoutPulses(t *testing.T) {
+func TestSlowEntryGetsThroughWithoutKeepalives(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		leader, follower, _ := newPair(t)
 		go follower.answerCalls(t)
@@ -125,15 +125,15 @@ func TestSlowEntryGetsThroughWithoutPulses(t *testing.T) {
 		request, err := leader.link.newRequest(t.Context(), follower.link.self, streamPath, nil)
 		must(t, err)
 		must(t, request.Write(conn))
-		greeting := make([]byte, 1<<10)
-		_, err = conn.Read(greeting)
+		handshakeReply := make([]byte, 1<<10)
+		_, err = conn.Read(handshakeReply)
 		must(t, err)
 
-		// Neither end of this stream has agreed on pulses, so the answer must come bare.
-		old := raft.NewNetworkTransportWithLogger(oneStream{newEnd(t, "old").link.streams, &dialedStream{Conn: pulseless{conn, t}}}, 0, 0, leader.options.Logger)
+		// Neither end of this stream has agreed on keepalives, so none may come before the answer.
+		old := raft.NewNetworkTransportWithLogger(oneStream{newEnd(t, "old").link.streams, &dialedStream{Conn: noKeepalives{conn, t}}}, 0, 0, leader.options.Logger)
 		defer func() { must(t, old.Close()) }()
-		ask := &raft.AppendEntriesRequest{Term: 1, Entries: []*raft.Log{{Index: 1, Data: make([]byte, transferBytes)}}}
-		must(t, old.AppendEntries("follower", follower.LocalAddr(), ask, &raft.AppendEntriesResponse{}))
+		appendRequest := &raft.AppendEntriesRequest{Term: 1, Entries: []*raft.Log{{Index: 1, Data: make([]byte, transferBytes)}}}
+		must(t, old.AppendEntries("follower", follower.LocalAddr(), appendRequest, &raft.AppendEntriesResponse{}))
 	})
 }
 

@@ -13,7 +13,7 @@ import (
 
 const streamPath = "/raft"
 
-// streams is a raft.StreamLayer. Each stream starts as a call, and so passes the same checks.
+// streams is a raft.StreamLayer. Each stream starts as an HTTP call, and so passes the same checks as other calls.
 type streams struct {
 	link     *Link
 	accepted chan net.Conn
@@ -33,11 +33,11 @@ func (s *streams) upgrade(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return
 	}
-	conn = s.adopt(conn)
+	conn = s.register(conn)
 	select {
-	case s.accepted <- &acceptedStream{Conn: conn, pulses: r.Header.Get(pulsesHeader) != ""}:
+	case s.accepted <- &acceptedStream{Conn: conn, keepalives: r.Header.Get(keepaliveHeader) != ""}:
 		// If this fails, so does Raft's first read.
-		_, _ = io.WriteString(conn, "HTTP/1.1 101 Switching Protocols\r\n"+pulsesHeader+": yes\r\n\r\n")
+		_, _ = io.WriteString(conn, "HTTP/1.1 101 Switching Protocols\r\n"+keepaliveHeader+": yes\r\n\r\n")
 	case <-time.After(dialTimeout): // Raft has yet to start, or has stopped.
 		_ = conn.Close()
 	}
@@ -62,29 +62,29 @@ func (s *streams) Dial(address raft.ServerAddress, _ time.Duration) (net.Conn, e
 	if err != nil {
 		return nil, err
 	}
-	conn = s.adopt(conn)
-	pulses, err := greet(conn, request)
+	conn = s.register(conn)
+	keepalives, err := handshake(conn, request)
 	if err != nil {
-		_ = conn.Close() // The greeting's failure is the error to report.
+		_ = conn.Close() // The handshake's failure is the error to report.
 		return nil, err
 	}
-	return &dialedStream{Conn: conn, pulses: pulses}, nil
+	return &dialedStream{Conn: conn, keepalives: keepalives}, nil
 }
 
-// greet reports whether the other side will send pulses.
-func greet(conn net.Conn, request *http.Request) (pulses bool, err error) {
+// handshake turns a connection into a stream, and reports whether the other side will send keepalives.
+func handshake(conn net.Conn, request *http.Request) (keepalives bool, err error) {
 	_ = conn.SetReadDeadline(time.Now().Add(dialTimeout))
-	request.Header.Set(pulsesHeader, "yes")
+	request.Header.Set(keepaliveHeader, "yes")
 	if err := request.Write(conn); err != nil {
 		return false, err
 	}
-	// The other side sends no more until it is asked, so the buffer swallows nothing.
+	// The other side sends nothing more until it gets a call, so no bytes are lost in this buffer.
 	response, err := http.ReadResponse(bufio.NewReader(conn), request)
 	if err != nil {
 		return false, err
 	}
 	_, err = readAnswer(response, func() {})
-	return response.Header.Get(pulsesHeader) != "", err
+	return response.Header.Get(keepaliveHeader) != "", err
 }
 
 // Close also ends every stream, since Raft's shutdown waits for its calls.
@@ -100,17 +100,17 @@ type memberAddress string
 func (a memberAddress) Network() string { return "rankd" }
 func (a memberAddress) String() string  { return string(a) }
 
-// stream is a connection that ends with its streams.
+// stream is a connection that is closed when the stream layer closes.
 type stream struct {
 	net.Conn
-	forget func() bool
+	unregister func() bool
 }
 
-func (s *streams) adopt(conn net.Conn) net.Conn {
+func (s *streams) register(conn net.Conn) net.Conn {
 	return &stream{conn, context.AfterFunc(s.lifetime, func() { _ = conn.Close() })}
 }
 
 func (s *stream) Close() error {
-	s.forget()
+	s.unregister()
 	return s.Conn.Close()
 }

@@ -24,22 +24,23 @@ type Raft interface {
 // TransportOptions configures NewTransport. Every field must be set.
 type TransportOptions struct {
 	Logger hclog.Logger
-	// Log gives whole entries, and IsStub picks those that Raft has without their data.
-	Log    raft.LogStore
-	IsStub func(*raft.Log) bool
+	// Log gives entries with their data.
+	Log raft.LogStore
+	// IsHeaderOnly reports whether Raft has an entry without its data.
+	IsHeaderOnly func(*raft.Log) bool
 	// BatchEntries is Raft's MaxAppendEntries.
 	BatchEntries int
 	// Leads reports whether this node still replicates to an address in a term.
 	Leads func(term uint64, to raft.ServerAddress) bool
 }
 
-// Transport is Raft's transport. It notes each follower's progress, which Raft keeps to itself.
+// Transport is Raft's transport. It tracks each follower's progress, which Raft does not expose.
 type Transport struct {
 	*raft.NetworkTransport
 	options TransportOptions
 	logger  *ratelog.Logger
 	inbox   *inbox
-	started chan struct{} // guards raft
+	started chan struct{} // closed once raft is set
 	raft    Raft
 
 	mu       sync.Mutex
@@ -48,10 +49,10 @@ type Transport struct {
 
 var _ raft.WithPreVote = (*Transport)(nil)
 
-// NewTransport starts to accept Raft's streams. Raft's shutdown closes it.
+// NewTransport starts to accept Raft's streams. Raft's shutdown closes the transport.
 func (l *Link) NewTransport(options TransportOptions) *Transport {
-	// With one entry in flight a pipeline gains nothing, and it would bypass AppendEntries.
-	// Raft gets no timeout, which would cover a whole call: the streams set their own.
+	// Pipelining is off: it gains nothing with one entry in flight, and it would bypass AppendEntries.
+	// Raft gets no timeout, because its timeout would cover a whole call. The streams set their own deadlines.
 	network := raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 		Stream: l.streams, Logger: options.Logger, MaxPool: pooledStreams, MaxRPCsInFlight: 1, MsgpackUseNewTimeFormat: true,
 	})
@@ -62,7 +63,7 @@ func (l *Link) NewTransport(options TransportOptions) *Transport {
 	}
 }
 
-// Start lets calls through to the Raft that was made with this transport, and its appends out.
+// Start takes the Raft that was made with this transport. Incoming calls and outgoing appends wait until then.
 func (t *Transport) Start(r Raft) {
 	t.raft, t.inbox.raft = r, r
 	close(t.started)
@@ -73,75 +74,82 @@ func (t *Transport) Start(r Raft) {
 // Consumer implements raft.Transport.
 func (t *Transport) Consumer() <-chan raft.RPC { return t.inbox.calls }
 
-// SetHeartbeatHandler leaves heartbeats to Raft's main loop, which their fast path can race.
+// SetHeartbeatHandler does nothing, which leaves heartbeats to Raft's main loop. Raft's fast path
+// for heartbeats can race with that loop.
 func (t *Transport) SetHeartbeatHandler(func(raft.RPC)) {}
 
 // AppendEntries implements raft.Transport.
-func (t *Transport) AppendEntries(id raft.ServerID, to raft.ServerAddress, ask *raft.AppendEntriesRequest, answer *raft.AppendEntriesResponse) error {
+func (t *Transport) AppendEntries(id raft.ServerID, to raft.ServerAddress, request *raft.AppendEntriesRequest, answer *raft.AppendEntriesResponse) error {
 	<-t.started
-	if err := t.fill(ask); err != nil {
+	if err := t.resizeAppend(request); err != nil {
 		return err
 	}
-	started, reach := time.Now(), reachOf(ask)
-	err := t.NetworkTransport.AppendEntries(id, to, ask, answer)
-	switch isHeartbeat := reach == 0; {
+	started := time.Now()
+	lastIndex := lastIndexOf(request)
+	err := t.NetworkTransport.AppendEntries(id, to, request, answer)
+	switch isHeartbeat := lastIndex == 0; {
 	case err == nil:
-		t.noteAnswer(id, ask.Term, reach, answer.Success)
+		t.noteAnswer(id, request.Term, lastIndex, answer.Success)
 	case isHeartbeat:
-		t.noteFailure(id, to, ask.Term, failure{heartbeatCall, started, err})
+		t.noteFailure(id, to, request.Term, failure{heartbeatCall, started, err})
 	default:
-		t.noteFailure(id, to, ask.Term, failure{appendCall, started, err})
-		t.awaitContact(id, to, ask.Term)
+		t.noteFailure(id, to, request.Term, failure{appendCall, started, err})
+		t.awaitContact(id, to, request.Term)
 	}
 	return err
 }
 
 // InstallSnapshot implements raft.Transport.
-func (t *Transport) InstallSnapshot(id raft.ServerID, to raft.ServerAddress, ask *raft.InstallSnapshotRequest, answer *raft.InstallSnapshotResponse, data io.Reader) error {
-	t.note(id, ask.Term, func(p *Progress) { p.Installing, p.Looping = ask.LastLogIndex, p.installed == ask.LastLogIndex })
+func (t *Transport) InstallSnapshot(id raft.ServerID, to raft.ServerAddress, request *raft.InstallSnapshotRequest, answer *raft.InstallSnapshotResponse, data io.Reader) error {
+	t.note(id, request.Term, func(p *Progress) {
+		p.Installing = request.LastLogIndex
+		p.Looping = p.installed == request.LastLogIndex
+	})
 	started := time.Now()
-	err := t.NetworkTransport.InstallSnapshot(id, to, ask, answer, data)
+	err := t.NetworkTransport.InstallSnapshot(id, to, request, answer, data)
 	if err == nil {
-		t.noteAnswer(id, ask.Term, ask.LastLogIndex, answer.Success)
-		t.note(id, ask.Term, func(p *Progress) { p.installed = ask.LastLogIndex })
+		t.noteAnswer(id, request.Term, request.LastLogIndex, answer.Success)
+		t.note(id, request.Term, func(p *Progress) { p.installed = request.LastLogIndex })
 	}
-	t.note(id, ask.Term, func(p *Progress) { p.Installing, p.Looping = 0, false })
+	t.note(id, request.Term, func(p *Progress) { p.Installing, p.Looping = 0, false })
 	if err != nil {
-		t.noteFailure(id, to, ask.Term, failure{snapshotCall, started, err})
-		t.awaitContact(id, to, ask.Term)
+		t.noteFailure(id, to, request.Term, failure{snapshotCall, started, err})
+		t.awaitContact(id, to, request.Term)
 	}
 	return err
 }
 
-// awaitContact holds a failure back until a heartbeat gets through. Raft would
+// awaitContact holds a failure back until a heartbeat gets through. Raft would otherwise
 // back off for up to 10 s, and leave a restarted follower behind for that long.
 func (t *Transport) awaitContact(id raft.ServerID, to raft.ServerAddress, term uint64) {
-	for failedAt := time.Now(); t.Progress(id, term).Contact.Before(failedAt) && !t.IsShutdown() && t.options.Leads(term, to); {
+	failedAt := time.Now()
+	for t.Progress(id, term).Contact.Before(failedAt) && !t.IsShutdown() && t.options.Leads(term, to) {
 		time.Sleep(10 * time.Millisecond)
 	}
 }
 
 // RequestVote implements raft.Transport.
-func (t *Transport) RequestVote(id raft.ServerID, to raft.ServerAddress, ask *raft.RequestVoteRequest, answer *raft.RequestVoteResponse) error {
-	return pastStaleStreams(func() error { return t.NetworkTransport.RequestVote(id, to, ask, answer) })
+func (t *Transport) RequestVote(id raft.ServerID, to raft.ServerAddress, request *raft.RequestVoteRequest, answer *raft.RequestVoteResponse) error {
+	return retryOnStaleStream(func() error { return t.NetworkTransport.RequestVote(id, to, request, answer) })
 }
 
 // RequestPreVote implements raft.WithPreVote.
-func (t *Transport) RequestPreVote(id raft.ServerID, to raft.ServerAddress, ask *raft.RequestPreVoteRequest, answer *raft.RequestPreVoteResponse) error {
-	return pastStaleStreams(func() error { return t.NetworkTransport.RequestPreVote(id, to, ask, answer) })
+func (t *Transport) RequestPreVote(id raft.ServerID, to raft.ServerAddress, request *raft.RequestPreVoteRequest, answer *raft.RequestPreVoteResponse) error {
+	return retryOnStaleStream(func() error { return t.NetworkTransport.RequestPreVote(id, to, request, answer) })
 }
 
 // TimeoutNow implements raft.Transport.
-func (t *Transport) TimeoutNow(id raft.ServerID, to raft.ServerAddress, ask *raft.TimeoutNowRequest, answer *raft.TimeoutNowResponse) error {
-	return pastStaleStreams(func() error { return t.NetworkTransport.TimeoutNow(id, to, ask, answer) })
+func (t *Transport) TimeoutNow(id raft.ServerID, to raft.ServerAddress, request *raft.TimeoutNowRequest, answer *raft.TimeoutNowResponse) error {
+	return retryOnStaleStream(func() error { return t.NetworkTransport.TimeoutNow(id, to, request, answer) })
 }
 
-// pastStaleStreams repeats a call that fails at once. Pooled streams die unnoticed
-// between elections, and each would otherwise cost a round of voting.
-func pastStaleStreams(call func() error) (err error) {
+// retryOnStaleStream repeats a call that fails at once. Pooled streams die unnoticed
+// between elections, and each dead stream would otherwise cost a round of voting.
+func retryOnStaleStream(call func() error) (err error) {
 	started := time.Now()
 	for range pooledStreams + 1 {
-		if err = call(); err == nil || time.Since(started) > time.Second {
+		err = call()
+		if err == nil || time.Since(started) > time.Second {
 			break
 		}
 	}

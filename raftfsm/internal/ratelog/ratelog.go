@@ -12,7 +12,7 @@ import (
 const (
 	// interval is the least time between two lines with the same message and peer.
 	interval = time.Minute
-	// A node that stops or starts causes a few failures of each kind on the others.
+	// A node that stops or starts causes a few failures of each kind on the other nodes.
 	toleratedFailures = 9
 	maxSubjects       = 1024
 )
@@ -22,8 +22,8 @@ type subject struct{ message, peer string }
 type window struct {
 	start      time.Time
 	logged     bool
-	failures   int // since start
-	suppressed int // since the last line
+	failures   int // counted since start
+	suppressed int // counted since the last line
 }
 
 // Logger logs each message once a minute for each peer, and its repeats at debug level.
@@ -67,7 +67,7 @@ func (l *Logger) log(level slog.Level, s subject, tolerated int, args []any) {
 	logger.Log(context.Background(), level, s.message, args...)
 }
 
-// count reports whether a line is due, and how many were held back before it.
+// count reports whether a line is due, and how many lines were held back before it.
 func (l *Logger) count(s subject, tolerated int) (suppressed int, due bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -75,7 +75,7 @@ func (l *Logger) count(s subject, tolerated int) (suppressed int, due bool) {
 	if _, known := l.windows[s]; !known && len(l.windows) >= maxSubjects {
 		maps.DeleteFunc(l.windows, func(_ subject, w window) bool { return now.Sub(w.start) >= interval })
 		if len(l.windows) >= maxSubjects {
-			s.peer = "" // Further peers share one window, and the messages are a fixed set.
+			s.peer = "" // Further peers share one window for each message. The messages are a fixed set, so the map stays bounded.
 		}
 	}
 	w := l.windows[s]

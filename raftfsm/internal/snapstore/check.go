@@ -15,7 +15,7 @@ type CheckStatus struct {
 	LastGood time.Time
 }
 
-// CheckStatus does no I/O.
+// CheckStatus returns the counts so far. It does no I/O.
 func (s *Store) CheckStatus() CheckStatus {
 	s.checksMu.Lock()
 	defer s.checksMu.Unlock()
@@ -38,10 +38,10 @@ func (s *Store) Check(proceed func(readBytes int) bool) error {
 	if err != nil {
 		return err
 	}
-	defer func() { _ = reader.Close() }() // only read
+	defer func() { _ = reader.Close() }() // The file was only read.
 	dropCachedPages(reader.file)
 	piece := make([]byte, bufferBytes)
-	// Reading on in a replaced file would keep its space from being freed.
+	// Going on with a replaced file would keep its space from being freed.
 	for s.latest.Load() == reader.stored {
 		n, err := reader.Read(piece)
 		if errors.Is(err, io.EOF) {
@@ -55,27 +55,27 @@ func (s *Store) Check(proceed func(readBytes int) bool) error {
 }
 
 // noteCheck records the outcome of reading a stored snapshot, and reports the
-// first failure of the newest one.
+// first failure of the newest snapshot.
 func (s *Store) noteCheck(stored *header, err error) {
 	if errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) || errors.Is(err, syscall.ENOMEM) {
-		return // These say nothing of the file.
+		return // A lack of resources says nothing about the file.
 	}
 	s.checksMu.Lock()
 	s.checks.Checks++
 	if err == nil {
 		s.checks.LastGood = time.Now()
 	}
-	isNews := err != nil && stored == s.latest.Load() && s.damaged.Swap(stored) != stored
-	if isNews {
+	isNewDamage := err != nil && stored == s.latest.Load() && s.damaged.Swap(stored) != stored
+	if isNewDamage {
 		s.checks.Damaged++
 	}
 	s.checksMu.Unlock()
-	if isNews {
+	if isNewDamage {
 		s.opts.OnDamage(s.path(stored.meta.ID), err)
 	}
 }
 
-// asDamage takes a checker's verdict, which may be nil.
+// asDamage marks a checker's error as damage. It leaves nil and errors.ErrUnsupported as they are.
 func asDamage(err error) error {
 	if err == nil || errors.Is(err, errors.ErrUnsupported) {
 		return err

@@ -24,7 +24,7 @@ func storedFile(t *testing.T) []byte {
 	return content
 }
 
-// refusal opens a store whose newest file must be refused with nothing removed.
+// refusal opens a store, and expects it to refuse the newest file and to remove nothing.
 func refusal(t *testing.T, index uint64, content []byte) error {
 	t.Helper()
 	fs := vfs.NewMem()

@@ -54,7 +54,7 @@ func TestFailureOfAnyStepIsReportedAndKeepsASnapshot(t *testing.T) {
 		}
 		crashed := disk.CrashClone(vfs.CrashCloneCfg{})
 
-		if failed == nil || failed.Kind == errorfs.OpRemove { // a leftover costs only space
+		if failed == nil || failed.Kind == errorfs.OpRemove { // A file that is left over costs only space.
 			must(t, err)
 			requireNewest(t, openStore(t, crashed), next)
 			if failed == nil {

@@ -17,10 +17,10 @@ const (
 	magic      = "rankdsnp"
 	fileFormat = 1
 
-	// Bounds what a damaged length can make us allocate.
+	// This limit bounds what a damaged length can make a reader allocate.
 	maxConfigurationBytes = 1 << 20
 
-	// The only version of Raft's metadata that carries a whole configuration.
+	// This is the only version of Raft's metadata that carries a whole configuration.
 	raftVersion raft.SnapshotVersion = 1
 )
 

@@ -65,7 +65,7 @@ func (s snapshot) create(store *Store) (raft.SnapshotSink, error) {
 	return store.Create(raftVersion, s.index, 3, testConfiguration, 1, nil)
 }
 
-// save ignores a failed write, so that Close has to remember it.
+// save ignores a failed write, so that Close has to remember the failure.
 func (s snapshot) save(store *Store) error {
 	sink, err := s.create(store)
 	if err != nil {
@@ -114,7 +114,7 @@ func writeFile(t *testing.T, fs vfs.FS, name string, content []byte) {
 	t.Helper()
 	file, err := fs.Create(fs.PathJoin(testDir, name), vfs.WriteCategoryUnspecified)
 	must(t, err)
-	_, err = file.Write(bytes.Clone(content)) // a vfs.File may alter what it is given
+	_, err = file.Write(bytes.Clone(content)) // A vfs.File may alter what it is given.
 	must(t, err)
 	must(t, file.Close())
 }

@@ -12,18 +12,18 @@ import (
 )
 
 // Open returns the newest snapshot's payload, which is verified as it is read: a
-// damaged one gives an error before its last byte. The reader stays valid after a
+// damaged payload gives an error before its last byte. The reader stays valid after a
 // newer snapshot replaces this one, because the file is unlinked, never truncated.
 func (s *Store) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
 	meta, reader, err := s.OpenLatest()
 	if err == nil && meta.ID != id {
-		_ = reader.Close() // only read
+		_ = reader.Close() // The file was only read.
 		return nil, nil, fmt.Errorf("%q is not the newest snapshot", id)
 	}
 	return meta, reader, err
 }
 
-// OpenLatest is Open for whichever snapshot is the newest by then.
+// OpenLatest is like Open, but takes whichever snapshot is the newest at the time of the call.
 func (s *Store) OpenLatest() (*raft.SnapshotMeta, io.ReadCloser, error) {
 	reader, err := s.newReader()
 	if err != nil {
@@ -34,7 +34,7 @@ func (s *Store) OpenLatest() (*raft.SnapshotMeta, io.ReadCloser, error) {
 
 type payloadReader struct {
 	store  *Store
-	stored *header // tells this snapshot from a later one of the same name
+	stored *header // tells this snapshot from a later snapshot of the same name
 	meta   raft.SnapshotMeta
 
 	file      vfs.File
@@ -43,7 +43,7 @@ type payloadReader struct {
 	checker   io.WriteCloser
 
 	unreadBytes int64
-	err         error // io.EOF once all is verified
+	err         error // io.EOF once the whole payload is verified
 }
 
 func (s *Store) newReader() (*payloadReader, error) {
@@ -72,7 +72,8 @@ func (r *payloadReader) Read(buffer []byte) (int, error) {
 		return 0, r.err
 	}
 	piece := buffer[:min(int64(len(buffer)), r.unreadBytes)]
-	if r.err = r.readVerified(piece); r.err != nil {
+	r.err = r.readVerified(piece)
+	if r.err != nil {
 		r.store.noteCheck(r.stored, r.err)
 		return 0, r.err
 	}
@@ -99,5 +100,5 @@ func (r *payloadReader) readVerified(piece []byte) error {
 	return asDamage(err)
 }
 
-// Close may be called twice: a state machine and Raft may both do it.
+// Close may be called twice, because both the state machine and Raft may close the reader.
 func (r *payloadReader) Close() error { return r.closeFile() }

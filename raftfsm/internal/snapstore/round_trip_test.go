@@ -39,7 +39,7 @@ func TestSnapshotReadsBackAfterReopening(t *testing.T) {
 func TestOnlyTheNewestIsKept(t *testing.T) {
 	fs := vfs.NewMem()
 	store := openStore(t, fs)
-	// The last one repeats an index, as a second transfer from the leader does.
+	// The last snapshot repeats an index, as a second transfer from the leader does.
 	for _, saved := range []snapshot{newSnapshot(9, 10), newSnapshot(10, 20), newSnapshot(10, 30)} {
 		must(t, saved.save(store))
 		requireNewest(t, store, saved)

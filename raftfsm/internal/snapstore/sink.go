@@ -33,12 +33,12 @@ type sink struct {
 	buffer        *bufio.Writer
 	checker       io.WriteCloser
 	unsyncedBytes int
-	err           error // the first failure; a sync that failed once proves nothing later
+	err           error // the first failure, which is final: after a failed sync, a later sync proves nothing
 }
 
-// Create starts a snapshot. It replaces the current one when its sink is
-// closed, unless its payload is damaged. Raft itself would load a snapshot from the
-// leader only after that, when the good one is gone.
+// Create starts a snapshot. The new snapshot replaces the current snapshot when its sink is
+// closed, unless its payload is damaged. The sink has to check the payload, because Raft loads
+// a snapshot from the leader only after closing the sink, when the good snapshot is gone.
 func (s *Store) Create(version raft.SnapshotVersion, index, term uint64, configuration raft.Configuration,
 	configurationIndex uint64, _ raft.Transport) (raft.SnapshotSink, error) {
 	if version != raftVersion {
@@ -96,9 +96,9 @@ func (k *sink) Write(data []byte) (written int, err error) {
 	return written, k.err
 }
 
-// refuseOn takes the checker's verdict, which may be nil.
-func (k *sink) refuseOn(verdict error) error {
-	err := asDamage(verdict)
+// refuseOn reports and returns the checker's error, if there is an error.
+func (k *sink) refuseOn(checkErr error) error {
+	err := asDamage(checkErr)
 	if err != nil {
 		k.store.opts.OnRefusal(err)
 	}
@@ -113,7 +113,7 @@ func (k *sink) Close() error {
 		return k.err
 	}
 	if k.err == nil {
-		k.err = k.seal()
+		k.err = k.finalize()
 	}
 	k.err = cmp.Or(k.err, k.file.Close())
 	k.file = nil
@@ -121,13 +121,13 @@ func (k *sink) Close() error {
 		k.err = k.store.publish(k.path, k.header)
 	}
 	if k.err != nil {
-		_ = k.store.fs.Remove(k.path) // the next start tries again
+		_ = k.store.fs.Remove(k.path) // After a failure, the next start removes the file.
 	}
 	return k.err
 }
 
-// seal fills in the header, now that the payload's size is known, and syncs.
-func (k *sink) seal() error {
+// finalize fills in the header, now that the payload's size is known, and syncs.
+func (k *sink) finalize() error {
 	if err := k.refuseOn(k.checker.Close()); err != nil {
 		return err
 	}
@@ -152,7 +152,7 @@ func (k *sink) Cancel() error {
 	if k.file == nil {
 		return nil
 	}
-	_ = k.file.Close() // its contents no longer matter
+	_ = k.file.Close() // The contents of the file no longer matter.
 	k.file = nil
 	k.err = cmp.Or(k.err, errCancelled)
 	return k.store.fs.Remove(k.path)

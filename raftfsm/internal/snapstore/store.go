@@ -75,7 +75,7 @@ func isSnapshotID(name string) bool {
 	return err == nil && name == snapshotID(index)
 }
 
-// Open checks the header of the newest snapshot in dir, which may be missing. It
+// Open checks the header of the newest snapshot in dir, if dir exists. Open
 // changes no file.
 func Open(fs vfs.FS, dir string, opts Options) (*Store, error) {
 	dir = fs.PathJoin(dir) // A trailing slash would make the folder its own parent.
@@ -100,7 +100,7 @@ func Open(fs vfs.FS, dir string, opts Options) (*Store, error) {
 			if err != nil {
 				return nil, err
 			}
-			_ = file.Close() // only read
+			_ = file.Close() // The file was only read.
 			s.latest.Store(&newest)
 		case isSnapshotID(name), strings.HasSuffix(name, unfinishedSuffix):
 			s.obsolete = append(s.obsolete, name)
@@ -156,18 +156,18 @@ func (s *Store) openFile(id string) (header, vfs.File, error) {
 	}
 	found, err := readHeader(file, id)
 	if err != nil {
-		_ = file.Close() // only read
+		_ = file.Close() // The file was only read.
 		return header{}, nil, fmt.Errorf("open %s: %w", s.path(id), err)
 	}
 	return found, file, nil
 }
 
-// publish makes a synced file the newest snapshot and removes the one before.
+// publish makes a synced file the newest snapshot and removes the previous snapshot.
 func (s *Store) publish(unfinishedPath string, next header) error {
 	s.publishMu.Lock()
 	defer s.publishMu.Unlock()
 
-	// A slow local snapshot can finish after one from the leader was installed.
+	// A slow local snapshot can finish after a snapshot from the leader was installed.
 	previous := s.latest.Load()
 	if previous != nil && previous.meta.Index > next.meta.Index {
 		return fmt.Errorf("a newer snapshot exists, at index %d", previous.meta.Index)
@@ -180,7 +180,7 @@ func (s *Store) publish(unfinishedPath string, next header) error {
 	}
 	s.latest.Store(&next)
 	if previous != nil && previous.meta.ID != next.meta.ID {
-		// The new snapshot stands either way, and the next start tries again.
+		// A failure does not affect the new snapshot, and the next start removes the old file.
 		_ = s.fs.Remove(s.path(previous.meta.ID))
 	}
 	return nil

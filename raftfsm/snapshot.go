@@ -1,0 +1,49 @@
+package raftfsm
+
+import (
+	"io"
+
+	"rankd/raftfsm/internal/saver"
+)
+
+var (
+	// ErrSaving means that a snapshot is already being saved.
+	ErrSaving = saver.ErrSaving
+	// ErrLoading means that the node is not serving yet.
+	ErrLoading = saver.ErrLoading
+)
+
+// StartSave starts a snapshot, or returns ErrSaving.
+func (n *Node) StartSave() error { return n.storage.saver.Start() }
+
+// Save returns once a snapshot holds every write that was answered before the call.
+func (n *Node) Save() error {
+	if n.serving.Load() {
+		_ = n.CatchUp() // Without a leader, this node's own data is still worth saving.
+	}
+	return n.storage.saver.Save()
+}
+
+// OpenSnapshot saves a snapshot that holds every write answered before the call, and opens it.
+// With allowStale, a node that has no leader gives the data that it has. If the file is
+// damaged, reading fails before its end.
+func (n *Node) OpenSnapshot(allowStale bool) (data io.ReadCloser, sizeBytes int, err error) {
+	if !n.serving.Load() {
+		return nil, 0, ErrLoading
+	}
+	if err := n.CatchUp(); err != nil && !allowStale {
+		return nil, 0, err
+	}
+	if err := n.Save(); err != nil {
+		return nil, 0, err
+	}
+	latest, data, err := n.storage.Snapshots.OpenLatest()
+	if err != nil {
+		return nil, 0, err
+	}
+	return data, int(latest.Size), nil
+}
+
+// Seed makes a node that was opened on an empty folder a cluster of its own, with the
+// data of a snapshot. Nothing is kept unless data is read to its end without an error.
+func (n *Node) Seed(data io.Reader) error { return n.cluster.Bootstrap.FoundFromSnapshot(data) }

@@ -1,0 +1,164 @@
+package raftfsm
+
+import (
+	"cmp"
+	"sync/atomic"
+
+	"rankd/engine"
+	"rankd/raftfsm/internal/await"
+	"rankd/raftfsm/internal/clock"
+	"rankd/raftfsm/internal/cluster"
+)
+
+// waitReason says what a pending request waits for, and so how it continues.
+type waitReason uint8
+
+const (
+	notWaiting waitReason = iota
+	// A write waits until its entry has been applied or has failed.
+	awaitingCommit
+	// A linearizable read waits until this node has reached a read point.
+	awaitingReadPoint
+	// A read with a MaxLag waits for a catch-up if this node may lag by more.
+	awaitingFreshData
+	// Keys expire only by the log's time. A read that has met an overdue key therefore waits
+	// for an entry that advances that time, and then until this node has applied the entry.
+	awaitingTimeEntry
+	awaitingTimeApplied
+)
+
+// submitter sends each request down the read path or the write path. It keeps the progress of a
+// request in the request itself, so a wait needs no goroutine. It is safe for concurrent use.
+//
+// A method that returns pending as true has passed the request to another goroutine, and
+// nothing may touch the request between that moment and resume.
+type submitter struct {
+	engine       *engine.Engine
+	clock        *clock.Clock
+	queue        *writeQueue
+	barrier      *readBarrier
+	membership   *cluster.Membership
+	serving      *atomic.Bool
+	logsMessages bool // PUBLISH goes through the log, so that it reaches the other nodes
+}
+
+func (s *submitter) checkServing() error {
+	if !s.serving.Load() {
+		return ErrLoading
+	}
+	return nil
+}
+
+// submit implements Node.Submit. If ready is nil, the caller waits on the request's completion instead.
+func (s *submitter) submit(request *Request, ready func()) (answered int, pending bool) {
+	request.done.callback = ready
+	request.allCalls = request.Calls
+	if !s.serving.Load() {
+		return decline(request, engine.Loading)
+	}
+	// A client sends a whole pipeline again if it starts with such an error, so the rest must not run.
+	if request.Declined != "" {
+		return decline(request, request.Declined)
+	}
+	request.LogsMessages = s.logsMessages
+	span := s.engine.NextSpan(&request.Request)
+	if span.From > 0 {
+		request.Calls = request.Calls[:span.From]
+		return s.startRead(request)
+	}
+	request.cutTo(span)
+	request.readTime = 0
+	request.awaiting = awaitingCommit
+	s.queue.add(request)
+	return 0, true
+}
+
+func (s *submitter) resume(request *Request) (answered int, pending bool) {
+	reason, result := request.awaiting, request.waited
+	request.awaiting, request.waited = notWaiting, waitResult{}
+	switch {
+	case reason == notWaiting:
+		panic("raftfsm: Resume was called for a request that is not pending")
+	case reason == awaitingCommit:
+		return finish(request, len(request.Calls))
+	case !s.serving.Load(): // Close may have emptied the engine since the wait ended.
+		result.err = cmp.Or(result.err, await.ErrStopping)
+	}
+	switch {
+	case result.err != nil && reason == awaitingFreshData:
+		return decline(request, errStale+result.err.Error())
+	case result.err != nil:
+		request.readTime = 0
+		return decline(request, errNotRead+result.err.Error())
+	case reason == awaitingReadPoint:
+		request.readTime = result.point.Time
+		return s.readAtReadTime(request)
+	case reason == awaitingTimeEntry && !s.membership.IsSoleVoter():
+		return s.awaitCatchUp(request, awaitingTimeApplied)
+	}
+	// Either the request accepts stale data, or the log's time is now later than the request's
+	// arrival. In the second case it does not matter that the clock has moved on again.
+	return s.readAtLogTime(request)
+}
+
+func (s *submitter) startRead(request *Request) (answered int, pending bool) {
+	switch {
+	case !request.Reads(): // Calls such as PING look at no data, and need no barrier.
+	case s.membership.IsSoleVoter():
+		request.readTime = s.clock.Now()
+	case request.MaxLag > 0:
+		isFresh := s.barrier.checkLag(request.MaxLag)
+		if !isFresh {
+			return s.awaitCatchUp(request, awaitingFreshData)
+		}
+		return s.readAtLogTime(request)
+	case request.readTime == 0:
+		return s.awaitCatchUp(request, awaitingReadPoint)
+	}
+	return s.readAtReadTime(request)
+}
+
+func (s *submitter) readAtReadTime(request *Request) (answered int, pending bool) {
+	answered = s.engine.Read(&request.Request, request.readTime)
+	if answered == 0 { // The first call has met a key that is overdue.
+		return s.awaitTimeEntry(request)
+	}
+	return finish(request, answered)
+}
+
+func (s *submitter) readAtLogTime(request *Request) (answered int, pending bool) {
+	return finish(request, s.engine.Read(&request.Request, 0))
+}
+
+func (s *submitter) awaitCatchUp(request *Request, reason waitReason) (answered int, pending bool) {
+	request.awaiting = reason
+	s.barrier.startCatchUp(&request.waited, &request.done)
+	return 0, true
+}
+
+func (s *submitter) awaitTimeEntry(request *Request) (answered int, pending bool) {
+	request.awaiting = awaitingTimeEntry
+	request.done.arm()
+	timeEntry := newEmptyRequest()
+	timeEntry.done.callback = func() {
+		request.waited.err = emptyRequestError(timeEntry)
+		request.done.signal()
+	}
+	s.queue.add(timeEntry)
+	return 0, true
+}
+
+func decline(request *Request, message string) (answered int, pending bool) {
+	request.Decline(message)
+	return finish(request, len(request.Calls))
+}
+
+// finish gives a request all of its calls back, after the first n have been answered.
+func finish(request *Request, n int) (answered int, pending bool) {
+	request.Calls = request.allCalls
+	request.allCalls = nil
+	if n == len(request.Calls) { // The next calls will arrive after the barrier, and cannot share it.
+		request.readTime = 0
+	}
+	return n, false
+}
