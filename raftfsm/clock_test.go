@@ -19,7 +19,7 @@ import (
 // testClock is the real clock with errors that a test can change.
 type testClock struct {
 	began time.Time
-	// skew moves the system's clock alone, and elapsed moves both.
+	// skew moves only the system clock, and elapsed moves both the system clock and the monotonic clock.
 	skew, elapsed atomic.Int64
 }
 
@@ -36,7 +36,7 @@ func (c *testClock) read() (system, monotonic time.Duration) {
 
 const day, year = 24 * time.Hour, 365 * 24 * time.Hour
 
-// startSkewed starts a cluster in this process, with a node for each error of the clock.
+// startSkewed starts a cluster in this process, with one node for each skew of the system clock.
 func startSkewed(t *testing.T, skews ...time.Duration) (nodes []*Node, clocks []*testClock) {
 	var listeners []net.Listener
 	var addresses []string
@@ -80,7 +80,7 @@ func startSkewed(t *testing.T, skews ...time.Duration) (nodes []*Node, clocks []
 	return nodes, clocks
 }
 
-func lead(t *testing.T, n *Node) {
+func makeLeader(t *testing.T, n *Node) {
 	eventually(t, n.Cluster.Self.Name+" leads", func() bool { return n.Transfer(n.Cluster.Self.Name) == nil && n.cluster.Router.IsLeader() })
 }
 
@@ -89,9 +89,9 @@ func TestALeaderThatStartedWithAWrongClockTakesTheVotersTime(t *testing.T) {
 	for _, skews := range [][]time.Duration{{0, year, 0}, {0, time.Hour, -time.Hour}} {
 		nodes, _ := startSkewed(t, skews...)
 		right, fast := nodes[0], nodes[1]
-		lead(t, right)
+		makeLeader(t, right)
 		expect(t, fast, "+OK", "set season 1 ex 1800")
-		lead(t, fast)
+		makeLeader(t, fast)
 		expect(t, right, "+OK :1", "set other 1", "exists season")
 		if ahead := time.Until(time.UnixMilli(int64(fast.engine.Time()))); ahead > time.Minute {
 			t.Errorf("with %v the log's time is %v ahead", skews, ahead)
@@ -103,7 +103,7 @@ func TestAJumpCountsOnlyOnceAMajorityConfirmsIt(t *testing.T) {
 	t.Parallel()
 	nodes, clocks := startSkewed(t, 0, 0, 0)
 	leader, slow := nodes[0], nodes[2]
-	lead(t, leader)
+	makeLeader(t, leader)
 	deadline := strconv.Itoa(leader.clock.Now() + int(30*time.Minute/time.Millisecond))
 	expect(t, slow, "+OK", "set season 1 pxat "+deadline)
 	clocks[0].skew.Store(int64(year))
@@ -118,7 +118,7 @@ func TestAJumpCountsOnlyOnceAMajorityConfirmsIt(t *testing.T) {
 	// The key stays gone, and the log's time stays where it is, when the clocks come back.
 	clocks[0].skew.Store(0)
 	clocks[1].skew.Store(0)
-	lead(t, slow)
+	makeLeader(t, slow)
 	for _, n := range nodes {
 		expect(t, n, ":0", "exists season")
 	}

@@ -2,7 +2,6 @@ package raftfsm
 
 import (
 	"fmt"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -10,7 +9,6 @@ import (
 	"rankd/engine"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
-	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 )
 
 func TestPipelineKeepsItsOrderAndSharesOneEntry(t *testing.T) {
@@ -25,16 +23,9 @@ func TestPipelineKeepsItsOrderAndSharesOneEntry(t *testing.T) {
 }
 
 func TestWritesWaitForTheSyncAndShareTheNext(t *testing.T) {
-	const clients = 200 // Enough that some are answered before their entry is through.
-	var holding atomic.Bool
-	reached, release := make(chan struct{}), make(chan struct{})
-	n := start(t, errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
-		if isLogSync(op) && holding.CompareAndSwap(true, false) {
-			close(reached)
-			<-release
-		}
-		return nil
-	})), neverSave)
+	const clients = 200 // With this many, some clients are answered while their entry is still being applied.
+	disk := newStallingDisk()
+	n := start(t, disk, neverSave)
 	before := n.cluster.Group.Raft().LastIndex()
 
 	var writers sync.WaitGroup
@@ -43,9 +34,9 @@ func TestWritesWaitForTheSyncAndShareTheNext(t *testing.T) {
 		run(n, "zincrby board 1 x")
 		answered.Add(1)
 	}
-	holding.Store(true)
+	disk.stallNextSync()
 	writers.Go(write)
-	<-reached
+	<-disk.stalled
 	for range clients {
 		writers.Go(write)
 	}
@@ -57,16 +48,12 @@ func TestWritesWaitForTheSyncAndShareTheNext(t *testing.T) {
 	if answered.Load() != 0 || scoreOf(n, "x") != 0 {
 		t.Error("a write was answered or seen before its sync")
 	}
-	close(release)
+	close(disk.release)
 	writers.Wait()
 	if entries, score := n.cluster.Group.Raft().LastIndex()-before, scoreOf(n, "x"); entries != 2 || score != clients+1 {
 		t.Errorf("%d entries gave a score of %d", entries, score)
 	}
 	must(t, n.Close())
-}
-
-func isLogSync(op errorfs.Op) bool {
-	return op.Kind == errorfs.OpFileSyncData && strings.HasSuffix(op.Path, ".log")
 }
 
 func TestNodeThatIsNotServingRefusesButStillSelects(t *testing.T) {

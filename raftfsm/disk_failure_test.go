@@ -26,7 +26,7 @@ func TestPowerLossKeepsEveryAcknowledgedWriteOnce(t *testing.T) {
 			for !stop.Load() {
 				run(n, "zincrby board 1 "+strconv.Itoa(i))
 				acknowledged[i].Add(1)
-				time.Sleep(100 * time.Microsecond) // leaves the restarts some processor
+				time.Sleep(100 * time.Microsecond) // The pause leaves the restarts some processor time.
 			}
 		})
 	}

@@ -7,10 +7,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
 	"rankd/engine"
 	"rankd/engine/resp"
@@ -50,8 +52,17 @@ func start(t *testing.T, fs vfs.FS, policy saver.Policy) *Node {
 func run(n *Node, lines ...string) string { return runAs(n, nil, lines...) }
 
 func runAs(n *Node, caller engine.Caller, lines ...string) string {
-	var request Request
+	request := newRequest(lines...)
 	request.Caller = caller
+	for len(request.Calls) > 0 {
+		answered := n.Run(request)
+		request.Calls = request.Calls[answered:]
+	}
+	return repliesTo(request)
+}
+
+func newRequest(lines ...string) *Request {
+	request := new(Request)
 	request.Out = &resp.Writer{LimitBytes: math.MaxInt}
 	commands := engine.Commands()
 	for _, line := range lines {
@@ -59,10 +70,10 @@ func runAs(n *Node, caller engine.Caller, lines ...string) string {
 		i := slices.IndexFunc(commands, func(c *engine.Command) bool { return c.Name == string(args[0]) })
 		request.Calls = append(request.Calls, engine.Call{Command: commands[i], Args: args})
 	}
-	for len(request.Calls) > 0 {
-		answered := n.Run(&request)
-		request.Calls = request.Calls[answered:]
-	}
+	return request
+}
+
+func repliesTo(request *Request) string {
 	return strings.Join(strings.Fields(string(request.Out.Buffer)), " ")
 }
 
@@ -87,3 +98,33 @@ func eventually(t *testing.T, what string, holds func() bool) {
 		}
 	}
 }
+
+func isLogSync(op errorfs.Op) bool {
+	return op.Kind == errorfs.OpFileSyncData && strings.HasSuffix(op.Path, ".log")
+}
+
+// stallingDisk can hold up one sync of the log.
+type stallingDisk struct {
+	vfs.FS
+	armed   atomic.Bool
+	stalled chan struct{} // closed when the sync has begun
+	release chan struct{} // the test closes it to let the sync finish
+}
+
+func newStallingDisk() *stallingDisk {
+	d := &stallingDisk{stalled: make(chan struct{}), release: make(chan struct{})}
+	d.FS = errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
+		if !isLogSync(op) {
+			return nil
+		}
+		wasArmed := d.armed.Swap(false)
+		if wasArmed {
+			close(d.stalled)
+			<-d.release
+		}
+		return nil
+	}))
+	return d
+}
+
+func (d *stallingDisk) stallNextSync() { d.armed.Store(true) }

@@ -16,7 +16,8 @@ func (n *Node) Recover(ctx context.Context, host engine.Host) error {
 	if err := n.joinCluster(ctx); err != nil {
 		return err
 	}
-	if err := await.WithProgress(ctx, func() error { return n.barrier.catchUpEventually(ctx) }, n.logReplayProgress); err != nil {
+	replay := func() error { return n.barrier.catchUpEventually(ctx) }
+	if err := await.WithProgress(ctx, replay, n.logReplayProgress); err != nil {
 		return err
 	}
 	// Only a sole voter has no other clock that could contradict its own.

@@ -86,14 +86,15 @@ func TestDamagedSnapshotIsNeverReadOutWhole(t *testing.T) {
 	must(t, flipBitAt(path, -1))
 	meta, reader, err := n.storage.Snapshots.Open(filepath.Base(path))
 	must(t, err)
-	if sent, err := io.Copy(io.Discard, reader); !errors.Is(err, snapstore.ErrDamaged) || sent >= meta.Size {
+	sent, err := io.Copy(io.Discard, reader)
+	if !errors.Is(err, snapstore.ErrDamaged) || sent >= meta.Size {
 		t.Errorf("%d of %d bytes were read, with %v", sent, meta.Size, err)
 	}
 	must(t, reader.Close())
 	expectRepairAndRestart(t, n, options)
 }
 
-// receive stores a payload as Raft does with one from the leader.
+// receive stores a payload as Raft stores a snapshot from the leader.
 func receive(n *Node, payload []byte) error {
 	latest, _, _ := n.storage.Snapshots.Latest()
 	sink, err := n.storage.Snapshots.Create(latest.Version, latest.Index+100, latest.Term, latest.Configuration, latest.ConfigurationIndex, nil)

@@ -69,7 +69,9 @@ func TestEstimatedReplayCountsApplyingAndNotWaitingForTheEngine(t *testing.T) {
 	}}, "zcard board")
 	<-reading
 	run(n, "zincrby board 1 x")
-	if took, sinceFreed := estimate()-before, time.Since(<-freed); took > sinceFreed {
+	took := estimate() - before
+	sinceFreed := time.Since(<-freed)
+	if took > sinceFreed {
 		t.Errorf("an entry added %v, although the engine has been free for only %v", took, sinceFreed)
 	}
 	must(t, n.Close())

@@ -68,7 +68,8 @@ func (r *Router) set(leader Member, term uint64) {
 	next := &Route{Leader: leader, IsLocal: leader.ID == r.group.Self().ID, term: term, since: time.Now(), changed: make(chan struct{})}
 	next.calls, next.endCalls = context.WithCancel(r.lifetime)
 	r.onChange(next.IsLocal)
-	if old := r.route.Swap(next); old != nil {
+	old := r.route.Swap(next)
+	if old != nil {
 		close(old.changed)
 		time.AfterFunc(answerGrace, old.endCalls)
 	}
@@ -111,7 +112,7 @@ func (r *Router) update(prepareToLead func()) {
 		}
 		// Only a barrier shows that the earlier entries have been applied. Raft's own
 		// applied index counts entries that are merely queued.
-		if r.group.Barrier() != nil {
+		if err := r.group.Barrier(); err != nil {
 			return
 		}
 		prepareToLead()

@@ -30,7 +30,8 @@ func (m *Membership) StepDown() {
 
 func (m *Membership) handleTransfer(name string) (peer.Empty, error) {
 	return peer.Empty{}, m.change(func(status ClusterStatus) error {
-		switch member, found := status.byName(name); {
+		member, found := status.byName(name)
+		switch {
 		case name == status.Self.Name:
 			return nil
 		case name != "" && !found:
@@ -63,7 +64,7 @@ func (m *Membership) transferTo(name string) error {
 			continue
 		}
 		transfer := m.group.Raft().LeadershipTransferToServer(successor.RaftID(), successor.RaftAddress())
-		if await.Future(m.lifetime, transfer) == nil {
+		if err := await.Future(m.lifetime, transfer); err == nil {
 			select {
 			case <-route.Changed():
 			case <-time.After(answerGrace):

@@ -129,7 +129,8 @@ func TestFailureOfAnyWriteIsReported(t *testing.T) {
 		writes := 0
 		_, err := Open(errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
 			if op.Kind.ReadOrWrite() == errorfs.OpIsWrite {
-				if writes++; writes == nth {
+				writes++
+				if writes == nth {
 					return syscall.EIO
 				}
 			}

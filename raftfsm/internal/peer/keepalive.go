@@ -11,8 +11,8 @@ import (
 // still be on their way and a restore may take minutes. The receiver of a large call therefore
 // sends a keepalive byte each second until it answers, if both ends have agreed on that in the handshake.
 const (
-	keepaliveHeader   = "Rankd-Pulses"
-	keepaliveByte     = 0xc1 // No MessagePack value starts with this byte.
+	keepaliveHeader   = "Rankd-Pulses" // The name is part of the protocol between nodes.
+	keepaliveByte     = 0xc1           // No MessagePack value starts with this byte.
 	keepaliveInterval = time.Second
 	// Smaller calls, such as votes and heartbeats, are answered within stallTimeout or not at all.
 	minKeepaliveBytes = 4 << 10

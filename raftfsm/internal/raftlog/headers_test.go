@@ -52,3 +52,14 @@ func (l copyingLog) StoreLogs(entries []*raft.Log) error {
 	entry.Data = bytes.Clone(entry.Data)
 	return l.StoreLog(&entry)
 }
+
+func TestCachedHeaderKeepsNoMemoryOfItsProposalAlive(t *testing.T) {
+	log := New(copyingLog{raft.NewInmemStore()}, Options{})
+	stored := &raft.Log{Index: 1, Term: 1, Data: make([]byte, maxInlineBytes+1), Extensions: []byte("id")}
+	must(t, log.StoreLogs([]*raft.Log{stored}))
+	var got raft.Log
+	must(t, log.GetLog(1, &got))
+	if string(got.Extensions) != "id" || &got.Extensions[0] == &stored.Extensions[0] {
+		t.Errorf("the header has the extensions %q, and should have its own copy", got.Extensions)
+	}
+}

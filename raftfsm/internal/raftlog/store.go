@@ -81,9 +81,9 @@ func (s *Store) StoreLogs(entries []*raft.Log) error {
 			s.options.OnBarrier()
 		}
 	}
-	if onSync := s.options.OnSync; onSync != nil {
+	if s.options.OnSync != nil {
 		started := time.Now()
-		defer func() { onSync(time.Since(started)) }()
+		defer func() { s.options.OnSync(time.Since(started)) }()
 	}
 	_, generation := s.headers.get(0)
 	if err := s.LogStore.StoreLogs(entries); err != nil {

@@ -43,7 +43,8 @@ func TestFailureOfAnyStepIsReportedAndKeepsASnapshot(t *testing.T) {
 		var failed *errorfs.Op
 		ops := 0
 		store, err := Open(errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
-			if ops++; ops != nth {
+			ops++
+			if ops != nth {
 				return nil
 			}
 			failed = &op

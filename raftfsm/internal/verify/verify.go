@@ -32,7 +32,7 @@ type Config struct {
 	// CheckReady returns an error unless the node is serving.
 	CheckReady func() error
 	// LogMarker returns once this node has applied an entry that carries the marker.
-	// A marker is random text, and is logged at most once.
+	// A marker is random text of at least 26 bytes, and is logged at most once.
 	LogMarker func(marker string) error
 }
 
