@@ -2,20 +2,6 @@ package raftfsm
 
 import (
 	"time"
-
-	"rankd/raftfsm/internal/cluster"
-	"rankd/raftfsm/internal/peer"
-)
-
-type (
-	// Member is a node as the cluster knows it.
-	Member = peer.Member
-	// ClusterStatus is the cluster as one node sees it.
-	ClusterStatus = cluster.ClusterStatus
-	// MemberStatus describes one member. Only the leader's status has the progress of other members.
-	MemberStatus = cluster.MemberStatus
-	// Release describes the program that a node runs. It is zero while that is not known.
-	Release = cluster.Release
 )
 
 // Status describes a node.
@@ -48,18 +34,6 @@ func (n *Node) Status() Status {
 		Loading: !n.serving.Load(), FreeDiskBytes: int(n.limits.freeBytes.Load()), SaveStatus: SaveStatus(n.storage.saver.Status()),
 		SnapshotChecks: checks.Checks, DamagedSnapshots: checks.Damaged, SnapshotDamaged: snapshots.IsDamaged(), LastGoodCheck: checks.LastGood,
 	}
-}
-
-// ClusterStatus returns this node's own view of the cluster. It never waits.
-func (n *Node) ClusterStatus() ClusterStatus { return n.cluster.Group.Status() }
-
-// LeaderStatus returns the leader's view of the cluster, or this node's view if the leader does not answer.
-func (n *Node) LeaderStatus() ClusterStatus { return n.cluster.Monitor.LeaderStatus() }
-
-// Leader returns the leader, or the zero member, and a channel that is closed when that changes.
-func (n *Node) Leader() (Member, <-chan struct{}) {
-	route := n.cluster.Router.Current()
-	return route.Leader, route.Changed()
 }
 
 // ClockStatus says how far the clocks are apart. Both fields are 0 when all is well.

@@ -20,7 +20,7 @@ type upgrader struct {
 }
 
 // review takes the reports of a poll that has just ended. If it fails, the next review tries again.
-func (u *upgrader) review(polled ClusterStatus, reports map[string]cluster.Report) {
+func (u *upgrader) review(polled cluster.Status, reports map[string]cluster.Report) {
 	accepted := acceptedLevel(polled, reports)
 	if accepted > u.engine.Level() {
 		u.raiseLevel(accepted, polled.Members)
@@ -31,7 +31,7 @@ func (u *upgrader) review(polled ClusterStatus, reports map[string]cluster.Repor
 
 // acceptedLevel returns the highest feature level that every member has just said it accepts. It returns
 // 0 if a member holds the level, or has not answered and so may come back as an older version.
-func acceptedLevel(polled ClusterStatus, reports map[string]cluster.Report) int {
+func acceptedLevel(polled cluster.Status, reports map[string]cluster.Report) int {
 	accepted := engine.NewestLevel
 	for _, m := range polled.Members {
 		release := reports[m.ID].Release
@@ -47,7 +47,7 @@ func acceptedLevel(polled ClusterStatus, reports map[string]cluster.Report) int 
 }
 
 // raiseLevel logs a level, unless the members have changed since they accepted it.
-func (u *upgrader) raiseLevel(level int, accepting []MemberStatus) {
+func (u *upgrader) raiseLevel(level int, accepting []cluster.MemberStatus) {
 	err := u.membership.IfUnchanged(accepting, func() error {
 		// The same entry corrects the seasons, so that no client meets the new level with unchecked seasons.
 		return u.logWithSeasons(controlEntry{level: level})

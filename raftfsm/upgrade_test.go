@@ -22,7 +22,7 @@ func TestLevelRisesOnlyAsFarAsEveryMemberAccepts(t *testing.T) {
 		{"this node holds the level", holding, newest, 0},
 	} {
 		self, other := Member{ID: "self"}, Member{ID: "other"}
-		status := ClusterStatus{Self: self, Release: c.self, Members: []MemberStatus{{Member: self}, {Member: other}}}
+		status := cluster.Status{Self: self, Release: c.self, Members: []cluster.MemberStatus{{Member: self}, {Member: other}}}
 		if got := acceptedLevel(status, map[string]cluster.Report{other.ID: {Release: c.other}}); got != c.want {
 			t.Errorf("%s: the accepted level is %d, want %d", c.name, got, c.want)
 		}

@@ -162,7 +162,7 @@ func (b *Bootstrap) announce() {
 }
 
 // discoverLeader asks the seeds and the members for the leader if Raft knows none.
-func (b *Bootstrap) discoverLeader(status ClusterStatus) Member {
+func (b *Bootstrap) discoverLeader(status Status) Member {
 	if status.Leader.ID != "" {
 		return status.Leader
 	}

@@ -99,7 +99,7 @@ func New(lifetime context.Context, config Config) (*Cluster, error) {
 		stores: config.Stores, identity: identity, group: c.Group, membership: c.Membership, prober: prober, logger: config.Logger,
 	}
 	if c.Link != nil {
-		statusMethod.Handle(c.Link, func(peer.Empty) (ClusterStatus, error) { return c.Group.Status(), nil })
+		statusMethod.Handle(c.Link, func(peer.Empty) (Status, error) { return c.Group.Status(), nil })
 		joinMethod.Handle(c.Link, c.Membership.handleJoin)
 		removeMethod.Handle(c.Link, c.Membership.handleRemove)
 		transferMethod.Handle(c.Link, c.Membership.handleTransfer)

@@ -145,8 +145,8 @@ func (g *Group) leads(term uint64, to raft.ServerAddress) bool {
 func (g *Group) HasOneVoter() bool { return g.Status().isSoleVoter() }
 
 // Status returns this node's own view of the cluster. It never waits.
-func (g *Group) Status() ClusterStatus {
-	s := ClusterStatus{Cluster: g.identity.current().Cluster, Self: g.self, Level: g.level(), Release: g.release, Clock: g.clock.System()}
+func (g *Group) Status() Status {
+	s := Status{Cluster: g.identity.current().Cluster, Self: g.self, Level: g.level(), Release: g.release, Clock: g.clock.System()}
 	if !g.started.Load() {
 		return s
 	}
@@ -177,7 +177,7 @@ func (g *Group) Status() ClusterStatus {
 
 // withReleases fills in the level and the releases that a status lacks. The status of a
 // leader of the first release has none of them.
-func (g *Group) withReleases(s ClusterStatus) ClusterStatus {
+func (g *Group) withReleases(s Status) Status {
 	s.Level = max(s.Level, engine.FirstLevel)
 	for i := range s.Members {
 		m := &s.Members[i]

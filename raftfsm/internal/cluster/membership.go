@@ -53,7 +53,7 @@ func (m *Membership) checkSoleVoter() {
 }
 
 // change runs apply if this node leads, while no other change runs.
-func (m *Membership) change(apply func(ClusterStatus) error) error {
+func (m *Membership) change(apply func(Status) error) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if !m.router.IsLeader() {
@@ -65,7 +65,7 @@ func (m *Membership) change(apply func(ClusterStatus) error) error {
 // IfUnchanged runs work if this node leads and the cluster still has exactly these members.
 // No member can join while work runs.
 func (m *Membership) IfUnchanged(members []MemberStatus, work func() error) error {
-	return m.change(func(status ClusterStatus) error {
+	return m.change(func(status Status) error {
 		if !slices.EqualFunc(status.Members, members, func(a, b MemberStatus) bool { return a.ID == b.ID }) {
 			return errors.New("the members have changed")
 		}
@@ -81,7 +81,7 @@ func (m *Membership) requestJoin(leader Member) error {
 }
 
 func (m *Membership) handleJoin(request joinRequest) (peer.Empty, error) {
-	return peer.Empty{}, m.change(func(status ClusterStatus) error {
+	return peer.Empty{}, m.change(func(status Status) error {
 		joiner := request.Member
 		listed, isListed := status.byID(joiner.ID)
 		sameName, found := status.byName(joiner.Name)
@@ -115,7 +115,7 @@ func (m *Membership) Remove(name string) error {
 }
 
 func (m *Membership) handleRemove(name string) (peer.Empty, error) {
-	return peer.Empty{}, m.change(func(status ClusterStatus) error {
+	return peer.Empty{}, m.change(func(status Status) error {
 		member, found := status.byName(name)
 		if !found {
 			return fmt.Errorf("there is no node %q", name)
@@ -133,7 +133,7 @@ func (m *Membership) handleRemove(name string) (peer.Empty, error) {
 	})
 }
 
-func (m *Membership) removeServer(status ClusterStatus, member MemberStatus) error {
+func (m *Membership) removeServer(status Status, member MemberStatus) error {
 	if err := checkQuorumWithout(status, member); err != nil {
 		return err
 	}
@@ -145,7 +145,7 @@ func (m *Membership) removeServer(status ClusterStatus, member MemberStatus) err
 }
 
 // checkQuorumWithout fails if the voters that are up would not be a majority without a member's vote.
-func checkQuorumWithout(status ClusterStatus, without MemberStatus) error {
+func checkQuorumWithout(status Status, without MemberStatus) error {
 	voters := status.countVoters(func(m MemberStatus) bool { return m.ID != without.ID })
 	up := status.countVoters(func(m MemberStatus) bool { return m.ID != without.ID && m.IsUp() })
 	if up <= voters/2 {

@@ -44,7 +44,7 @@ func (m *Monitor) Ask(members ...MemberStatus) map[string]Report {
 
 // Poll asks all members of a status, remembers their releases, and reviews this node's
 // clock against theirs. It returns the reports of the members that answered.
-func (m *Monitor) Poll(status ClusterStatus) map[string]Report {
+func (m *Monitor) Poll(status Status) map[string]Report {
 	started := time.Now()
 	reports := m.Ask(status.Members...)
 	m.group.releases.update(status.Members, reports)
@@ -55,7 +55,7 @@ func (m *Monitor) Poll(status ClusterStatus) map[string]Report {
 	return reports
 }
 
-func (m *Monitor) reviewClock(status ClusterStatus, reports map[string]Report) {
+func (m *Monitor) reviewClock(status Status, reports map[string]Report) {
 	var others []int
 	for id, report := range reports {
 		if member, _ := status.byID(id); member.Voter && report.clock != 0 {
@@ -78,7 +78,7 @@ func (m *Monitor) confirmClock() {
 }
 
 // LeaderStatus returns the leader's view of the cluster, or this node's view if the leader does not answer.
-func (m *Monitor) LeaderStatus() ClusterStatus {
+func (m *Monitor) LeaderStatus() Status {
 	own := m.group.Status()
 	if own.Leader.ID == "" || own.IsLeader() {
 		return own

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	statusMethod peer.Method[peer.Empty, ClusterStatus] = peer.StatusPath
+	statusMethod peer.Method[peer.Empty, Status] = peer.StatusPath
 
 	probeTimeout = time.Second
 )
@@ -23,8 +23,8 @@ type prober struct {
 
 // probeResult is what some other nodes say of themselves.
 type probeResult struct {
-	answers []ClusterStatus // without this node's own answer
-	failure error           // why one of the nodes did not answer, or nil if all did
+	answers []Status // without this node's own answer
+	failure error    // why one of the nodes did not answer, or nil if all did
 }
 
 // probe asks all of the addresses at the same time.

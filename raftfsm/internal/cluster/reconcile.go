@@ -14,7 +14,7 @@ func (m *Membership) reconcile() {
 	var recentIndex uint64 // the commit index at the previous pass, or 0
 	wasUp := map[string]bool{}
 	for await.Sleep(m.lifetime, reconcileInterval) {
-		err := m.change(func(status ClusterStatus) error {
+		err := m.change(func(status Status) error {
 			defer func() { recentIndex = status.CommitIndex }()
 			for _, member := range status.Members {
 				if m.group.transport.Progress(member.RaftID(), status.Term).Looping {

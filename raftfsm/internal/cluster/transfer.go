@@ -29,7 +29,7 @@ func (m *Membership) StepDown() {
 }
 
 func (m *Membership) handleTransfer(name string) (peer.Empty, error) {
-	return peer.Empty{}, m.change(func(status ClusterStatus) error {
+	return peer.Empty{}, m.change(func(status Status) error {
 		member, found := status.byName(name)
 		switch {
 		case name == status.Self.Name:
