@@ -11,13 +11,15 @@ import (
 	"testing"
 	"time"
 
+	"rankd/raftfsm/internal/clock"
+
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
 // testClock is the real clock with errors that a test can change.
 type testClock struct {
 	began time.Time
-	// skew moves the system's clock alone, and elapsed moves both.
+	// skew moves only the system clock, and elapsed moves both the system clock and the monotonic clock.
 	skew, elapsed atomic.Int64
 }
 
@@ -34,7 +36,7 @@ func (c *testClock) read() (system, monotonic time.Duration) {
 
 const day, year = 24 * time.Hour, 365 * 24 * time.Hour
 
-// startSkewed starts a cluster in this process, with a node for each error of the clock.
+// startSkewed starts a cluster in this process, with one node for each skew of the system clock.
 func startSkewed(t *testing.T, skews ...time.Duration) (nodes []*Node, clocks []*testClock) {
 	var listeners []net.Listener
 	var addresses []string
@@ -78,8 +80,8 @@ func startSkewed(t *testing.T, skews ...time.Duration) (nodes []*Node, clocks []
 	return nodes, clocks
 }
 
-func lead(t *testing.T, n *Node) {
-	eventually(t, n.self.Name+" leads", func() bool { return n.Transfer(n.self.Name) == nil && n.isLeader() })
+func makeLeader(t *testing.T, n *Node) {
+	eventually(t, n.Cluster.Self.Name+" leads", func() bool { return n.Transfer(n.Cluster.Self.Name) == nil && n.cluster.Router.IsLeader() })
 }
 
 func TestALeaderThatStartedWithAWrongClockTakesTheVotersTime(t *testing.T) {
@@ -87,9 +89,9 @@ func TestALeaderThatStartedWithAWrongClockTakesTheVotersTime(t *testing.T) {
 	for _, skews := range [][]time.Duration{{0, year, 0}, {0, time.Hour, -time.Hour}} {
 		nodes, _ := startSkewed(t, skews...)
 		right, fast := nodes[0], nodes[1]
-		lead(t, right)
+		makeLeader(t, right)
 		expect(t, fast, "+OK", "set season 1 ex 1800")
-		lead(t, fast)
+		makeLeader(t, fast)
 		expect(t, right, "+OK :1", "set other 1", "exists season")
 		if ahead := time.Until(time.UnixMilli(int64(fast.engine.Time()))); ahead > time.Minute {
 			t.Errorf("with %v the log's time is %v ahead", skews, ahead)
@@ -101,11 +103,11 @@ func TestAJumpCountsOnlyOnceAMajorityConfirmsIt(t *testing.T) {
 	t.Parallel()
 	nodes, clocks := startSkewed(t, 0, 0, 0)
 	leader, slow := nodes[0], nodes[2]
-	lead(t, leader)
-	deadline := strconv.Itoa(leader.now() + int(30*time.Minute/time.Millisecond))
+	makeLeader(t, leader)
+	deadline := strconv.Itoa(leader.clock.Now() + int(30*time.Minute/time.Millisecond))
 	expect(t, slow, "+OK", "set season 1 pxat "+deadline)
 	clocks[0].skew.Store(int64(year))
-	leader.reviewMembers()
+	leader.maintenance.reviewMembers()
 	expect(t, slow, "+OK :1", "set other 1", "exists season")
 	if ahead := leader.ClockStatus().SystemAhead; ahead < year-time.Minute {
 		t.Errorf("the status says %v", ahead)
@@ -116,7 +118,7 @@ func TestAJumpCountsOnlyOnceAMajorityConfirmsIt(t *testing.T) {
 	// The key stays gone, and the log's time stays where it is, when the clocks come back.
 	clocks[0].skew.Store(0)
 	clocks[1].skew.Store(0)
-	lead(t, slow)
+	makeLeader(t, slow)
 	for _, n := range nodes {
 		expect(t, n, ":0", "exists season")
 	}
@@ -127,28 +129,28 @@ func TestAJumpCountsOnlyOnceAMajorityConfirmsIt(t *testing.T) {
 	expect(t, leader, "+OK :1", "set season 3 pxat "+deadline, "exists season")
 }
 
-func startAlone(t *testing.T, fs vfs.FS, clock *testClock) *Node {
+func startAlone(t *testing.T, fs vfs.FS, source *testClock) *Node {
 	options := testOptions()
-	options.readClock = clock.read
+	options.readClock = source.read
 	return startWith(t, options, fs, neverSave)
 }
 
 func TestASingleNodeBelievesOnlyAJumpThatLastsAndIsNotHuge(t *testing.T) {
-	clock := newTestClock(0)
-	n := startAlone(t, vfs.NewMem(), clock)
+	source := newTestClock(0)
+	n := startAlone(t, vfs.NewMem(), source)
 	defer func() { must(t, n.Close()) }()
 	expect(t, n, "+OK", "set k 1 ex 3600")
 	jump := func(by, lasting time.Duration) {
-		clock.skew.Store(int64(by))
-		n.reviewMembers()
-		clock.elapsed.Add(int64(lasting))
-		n.reviewMembers()
+		source.skew.Store(int64(by))
+		n.maintenance.reviewMembers()
+		source.elapsed.Add(int64(lasting))
+		n.maintenance.reviewMembers()
 	}
 	for _, j := range [][2]time.Duration{{year, 10 * time.Minute}, {-year, 10 * time.Minute}, {day, time.Second}, {0, time.Second}} {
 		jump(j[0], j[1])
 		expect(t, n, "+OK :1", "set other 1", "exists k")
 	}
-	jump(day, jumpPatience)
+	jump(day, clock.JumpProbation)
 	expect(t, n, ":0", "exists k")
 }
 

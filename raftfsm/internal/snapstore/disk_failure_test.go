@@ -43,7 +43,8 @@ func TestFailureOfAnyStepIsReportedAndKeepsASnapshot(t *testing.T) {
 		var failed *errorfs.Op
 		ops := 0
 		store, err := Open(errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
-			if ops++; ops != nth {
+			ops++
+			if ops != nth {
 				return nil
 			}
 			failed = &op
@@ -54,7 +55,7 @@ func TestFailureOfAnyStepIsReportedAndKeepsASnapshot(t *testing.T) {
 		}
 		crashed := disk.CrashClone(vfs.CrashCloneCfg{})
 
-		if failed == nil || failed.Kind == errorfs.OpRemove { // a leftover costs only space
+		if failed == nil || failed.Kind == errorfs.OpRemove { // A file that is left over costs only space.
 			must(t, err)
 			requireNewest(t, openStore(t, crashed), next)
 			if failed == nil {
