@@ -85,7 +85,7 @@ func (e *Engine) admitCall(estimate *command.Estimate, call *Call, entryCopies i
 }
 
 // admitInDryRun checks the memory for one call of a dry run. It sees the data as the earlier calls have left it.
-func (e *Engine) admitInDryRun(undoLog *keyspace.Trial, db int, call *Call) error {
+func (e *Engine) admitInDryRun(undoLog *keyspace.UndoLog, db int, call *Call) error {
 	definition := call.Command.definition
 	if !e.hasMemoryLimit() || definition.Flags&Write == 0 {
 		return nil

@@ -3,6 +3,7 @@ package engine
 import (
 	"math"
 
+	"rankd/engine/internal/leaderboard"
 	"rankd/engine/internal/schedule"
 	"rankd/engine/internal/wire"
 )
@@ -47,8 +48,12 @@ func (e *Engine) startEntry(batch *Batch) (applies bool) {
 	}
 	e.assembly = assembly{}
 	e.raiseLevel(batch.level())
-	e.space.StartEntry(batch.Time, batch.calendar)
-	e.writer.startEntry(e.space, batch)
+	e.space.StartEntry(batch.Time)
+	// Seasons end first, so that a board which expired after its boundary still leaves an archive.
+	leaderboard.EndDueSeasons(e.space, batch.calendar)
+	e.space.DeleteExpired()
+	leaderboard.DeleteExpiredTokens(e.space)
+	e.writer.startEntry(e.space, batch, batch.calendar)
 	return batch.requiredNumber == 0 || batch.requiredNumber == e.space.Entries()
 }
 

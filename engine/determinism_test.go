@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/value/sets"
 )
 
 // state adds to the dump all else that decides what later entries do: the time,
@@ -27,8 +28,8 @@ func (c *client) state() string {
 			fmt.Fprintf(&lines, " %d", sort.Search(space.Entries()+1, func(entry int) bool {
 				return !key.ChangedSince(keyspace.Watch{Entry: entry, Existed: key.Exists()})
 			}))
-			for entry := range key.Board().All() {
-				if key.Kind() == keyspace.Set {
+			for entry := range sets.Board(&key).All() {
+				if key.Kind() == sets.Set {
 					fmt.Fprintf(&lines, " %q", entry.Member)
 				}
 			}

@@ -6,6 +6,7 @@ import (
 
 	"rankd/engine/internal/command"
 	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/leaderboard"
 	"rankd/engine/internal/schedule"
 	"rankd/engine/resp"
 )
@@ -31,7 +32,7 @@ type DryRun struct {
 
 type dryRunState struct {
 	*DryRun
-	undoLog *keyspace.Trial
+	undoLog *keyspace.UndoLog
 	effects []effect
 	started bool // at least one call has run
 }
@@ -61,9 +62,10 @@ func (e *Engine) DryRunScripts(run *DryRun) (effects *Batch) {
 		calendar.Computing = true
 		defer func() { calendar.Computing = false }()
 	}
-	state := &dryRunState{DryRun: run, undoLog: e.space.StartTrial(run.Time, calendar)}
+	state := &dryRunState{DryRun: run, undoLog: e.space.StartUndoLog(run.Time)}
+	leaderboard.EndDueSeasons(e.space, calendar)
 	x := e.writer
-	x.startEntry(e.space, &run.Batch)
+	x.startEntry(e.space, &run.Batch, calendar)
 	x.dryRun = state
 	for _, request := range run.Requests {
 		x.prefetch(request.DB, request.Calls)
@@ -87,7 +89,7 @@ func (s *dryRunState) isLongEnough() bool {
 // answerInDryRun runs a call, and keeps it as an effect if it changed the data or publishes a message.
 func (x *executor) answerInDryRun(call *Call) error {
 	state, db := x.dryRun, x.ctx.DB
-	changes := state.undoLog.Changes()
+	undoSteps := state.undoLog.Len()
 	if err := x.engine.admitInDryRun(state.undoLog, db, call); err != nil {
 		x.ctx.Out.Error(err.Error())
 		return err
@@ -95,7 +97,7 @@ func (x *executor) answerInDryRun(call *Call) error {
 	err := x.answer(call)
 	state.started = true
 	// EXEC and EVAL have neither flag, so only the calls inside them become effects.
-	if flags := call.Command.Flags; flags&Write != 0 && state.undoLog.Changes() > changes || flags&command.Publishes != 0 {
+	if flags := call.Command.Flags; flags&Write != 0 && state.undoLog.Len() > undoSteps || flags&command.Publishes != 0 {
 		// The arguments are copied, because a script reuses their memory after the call.
 		state.effects = append(state.effects, effect{Call{Command: call.Command, Args: resp.CloneArgs(call.Args)}, db, x.request.Caller})
 		state.undoLog.HeldBytes += resp.ArgsBytes(call.Args)

@@ -11,6 +11,7 @@ import (
 
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/script"
+	"rankd/engine/internal/value/hashes"
 )
 
 const (
@@ -79,8 +80,8 @@ func (c *client) traces() string {
 	fmt.Fprintln(&lines, c.state(), c.engine.SizeBytes(), c.engine.Stats().Databases, c.engine.Stats().ExpiredKeys)
 	for db := range Databases {
 		for _, name := range modelKeys {
-			if key := c.engine.space.Find(db, []byte(name)); key.Dict().IsPacked() {
-				for field := range key.Dict().All() {
+			if key := c.engine.space.Find(db, []byte(name)); hashes.Dict(&key).IsPacked() {
+				for field := range hashes.Dict(&key).All() {
 					fmt.Fprintf(&lines, "%q ", field)
 				}
 			}

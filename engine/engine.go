@@ -12,7 +12,9 @@ import (
 
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/leaderboard"
 	"rankd/engine/internal/scriptcache"
+	"rankd/engine/internal/value"
 	"rankd/skiplist/slab"
 )
 
@@ -49,25 +51,28 @@ func newEngine(layout *board.Layout) *Engine {
 	e.writer = newExecutor(e)
 	e.level.Store(FirstLevel)
 	e.readers.New = func() any { return newExecutor(e) }
-	e.adopt(keyspace.New(layout))
+	e.adopt(keyspace.New(layout, value.Types()))
 	return e
 }
 
 func (e *Engine) adopt(space *keyspace.Keyspace) {
 	e.space = space
-	space.Listener = hostListener{e}
+	space.Listener = &hostListener{e}
 	e.publishStats()
 }
 
 // publishStats updates the fields that can be read without the lock.
 func (e *Engine) publishStats() {
-	e.space.Recount()
+	e.space.UpdateSize()
 	e.entries.Store(int64(e.space.Entries()))
 	e.sizeBytes.Store(int64(e.space.SizeBytes()))
-	e.nextDeadline.Store(int64(min(e.space.NextDeadline(), math.MaxInt64/2)))
+	deadline, reset := e.space.NextTimes()
+	// A key expires after its deadline, but a season ends at its boundary.
+	deadline = min(deadline, float64(reset-1), leaderboard.NextTokenCleanup(e.space))
+	e.nextDeadline.Store(int64(min(deadline, math.MaxInt64/2)))
 	e.publishKeptBytes()
 	e.time.Store(int64(e.space.Time()))
-	e.nextReset.Store(int64(e.space.NextReset()))
+	e.nextReset.Store(int64(reset))
 }
 
 // Close ends a running snapshot and drops all data.
@@ -76,7 +81,7 @@ func (e *Engine) Close() {
 	defer e.mu.Unlock()
 	e.space.Close()
 	e.assembly = assembly{}
-	e.adopt(keyspace.New(e.space.Layout()))
+	e.adopt(keyspace.New(e.space.Layout(), e.space.Types()))
 }
 
 // Read answers calls that do not write, from the first on, and returns how many.

@@ -3,6 +3,7 @@ package engine
 import (
 	"rankd/engine/internal/command"
 	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/schedule"
 )
 
 // executor runs requests on the data. The engine has one executor for writes, and a pool of them for reads.
@@ -27,9 +28,9 @@ func newExecutor(e *Engine) *executor {
 }
 
 // startEntry must be called after the keyspace has started an entry or a dry run.
-func (x *executor) startEntry(space *keyspace.Keyspace, batch *Batch) {
+func (x *executor) startEntry(space *keyspace.Keyspace, batch *Batch, calendar *schedule.Calendar) {
 	x.level = batch.level()
-	x.ctx.Space = space
+	x.ctx.Space, x.ctx.Calendar = space, calendar
 	x.ctx.Now, x.ctx.LeaderTime = space.Time(), batch.Time
 	x.ctx.Random.Seed(uint64(space.Time()), uint64(space.Entries()))
 }

@@ -12,6 +12,7 @@ import (
 
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/command"
+	"rankd/engine/internal/value/sets"
 	"rankd/engine/resp"
 )
 
@@ -303,7 +304,7 @@ func (c *client) checkStructure() {
 	for db := range Databases {
 		for name := range c.engine.space.All(db) {
 			key := c.engine.space.Find(db, name)
-			if err := key.Board().Check(); err != nil {
+			if err := sets.Board(&key).Check(); err != nil {
 				c.t.Fatalf("key %q of database %d: %v", name, db, err)
 			}
 		}

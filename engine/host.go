@@ -3,6 +3,8 @@ package engine
 import (
 	"context"
 	"time"
+
+	"rankd/engine/internal/keyspace"
 )
 
 // Host is the server around an engine. Its answers never reach the data, except
@@ -48,12 +50,18 @@ func (noHost) StartScript() (context.Context, int, func()) {
 // hostListener tells the host of the changes that the writing executor makes. It implements keyspace.Listener.
 type hostListener struct{ engine *Engine }
 
-func (l hostListener) KeyChanged(db int, name []byte) {
-	var by Caller
-	if request := l.engine.writer.request; request != nil {
-		by = request.Caller
+func (l *hostListener) Changed(change keyspace.Change) {
+	switch {
+	case change.Op == keyspace.Flushed:
+		l.engine.host.Flushed()
+	case !change.RepeatsKey && change.DB != keyspace.InternalDB:
+		l.engine.host.KeyChanged(change.DB, change.Key, l.caller())
 	}
-	l.engine.host.KeyChanged(db, name, by)
 }
 
-func (l hostListener) Flushed() { l.engine.host.Flushed() }
+func (l *hostListener) caller() Caller {
+	if request := l.engine.writer.request; request != nil {
+		return request.Caller
+	}
+	return nil
+}

@@ -36,7 +36,7 @@ func (e *Engine) SetMemoryLimit(limitBytes int) {
 func (e *Engine) ClientMemoryBytes() int { return e.shareOfFreeMemory(clientShare) }
 
 func (e *Engine) publishKeptBytes() {
-	e.memory.keptBytes.Store(int64(e.space.KeptBytes() + e.assembly.totalBytes))
+	e.memory.keptBytes.Store(int64(e.space.RetainedBytes() + e.assembly.totalBytes))
 }
 
 func (e *Engine) hasMemoryLimit() bool { return e.memory.limitBytes.Load() != 0 }

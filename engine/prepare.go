@@ -6,6 +6,7 @@ import (
 
 	"rankd/engine/internal/command"
 	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/leaderboard"
 	"rankd/engine/internal/schedule"
 )
 
@@ -71,7 +72,7 @@ func (e *Engine) planSeasons(batch *Batch, view *dataView) {
 	space := view.open()
 	calendar := &schedule.Calendar{Computing: true}
 	plan := command.SeasonPlan{Space: space, Calendar: calendar, Now: max(batch.Time, space.Time()), LeaderTime: batch.Time}
-	space.PlanSeasons(calendar, plan.Now, batch.CorrectsSeasons)
+	leaderboard.PlanSeasons(space, calendar, plan.Now, batch.CorrectsSeasons)
 	for _, request := range batch.Requests {
 		for i := range request.Calls {
 			request.Calls[i].each(func(call *Call) {

@@ -7,6 +7,8 @@ import (
 
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/value"
+	"rankd/engine/internal/value/sets"
 	"rankd/engine/internal/wire"
 )
 
@@ -90,7 +92,7 @@ func (s *Snapshot) Close() {
 // error the engine is empty, and refuses reads.
 func (e *Engine) Restore(r io.Reader) error {
 	e.mu.Lock()
-	space := keyspace.New(e.space.Layout())
+	space := keyspace.New(e.space.Layout(), e.space.Types())
 	e.restoring = true
 	e.mu.Unlock()
 	e.Close()
@@ -116,15 +118,18 @@ type SortedSetFacts struct{ Found, Ascending bool }
 
 // ReadSortedSet visits the members of one key in a snapshot, lowest first, in constant memory.
 func ReadSortedSet(snapshot io.Reader, db int, key []byte, visit func(member []byte, score float64)) (SortedSetFacts, error) {
-	e := keyspace.Extractor{DB: db, Name: key, Visit: func(entry board.Entry) { visit(entry.Member, entry.Score) }}
+	e := keyspace.NewExtractor(value.Types())
+	e.Select(db, key, sets.SortedSet, func(r *wire.Reader) {
+		sets.ReadMembers(r, func(entry board.Entry) { visit(entry.Member, entry.Score) })
+	})
 	_, err := readSnapshot(snapshot, nil, e.Load)
-	return SortedSetFacts{e.Found, e.Ascending}, err
+	return SortedSetFacts{Found: e.Found != nil, Ascending: sets.RanksLowestFirst(e.Found)}, err
 }
 
 // CheckSnapshot parses a whole snapshot without keeping its data. NewSnapshotChecker is the
 // quicker check of only the checksums.
 func CheckSnapshot(snapshot io.Reader) error {
-	_, err := readSnapshot(snapshot, nil, new(keyspace.Extractor).Load)
+	_, err := readSnapshot(snapshot, nil, keyspace.NewExtractor(value.Types()).Load)
 	return err
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/schedule"
 	"rankd/engine/resp"
 )
 
@@ -20,6 +21,8 @@ type Context struct {
 	Now int
 	// LeaderTime is the time that the leader wrote into the entry. It can be behind the log's time.
 	LeaderTime int
+	// Calendar holds the season boundaries that came with the entry. Only writes use it.
+	Calendar *schedule.Calendar
 	// Random is seeded by the entry, so that a replay draws the same numbers. Only writes use it.
 	Random rand.PCG
 
@@ -34,6 +37,7 @@ type Context struct {
 	Prefetcher Prefetcher
 	finder     keyspace.Finder
 	scores     [PrefetchLen]float64 // saves most ZADDs an allocation
+	digits     [20]byte             // saves INCR an allocation
 }
 
 // Runtime does for a handler what needs more than the data.
@@ -66,7 +70,7 @@ func (ctx *Context) EndRun() {
 // Lookup finds a key in any database, and counts neither a hit nor a miss. The next lookup overwrites its result.
 func (ctx *Context) Lookup(db int, name []byte) *keyspace.Key {
 	key := ctx.finder.Find(ctx.Space, db, name)
-	if deadline := key.Deadline(); deadline != 0 && deadline < ctx.Now || ctx.Space.ResetsBy(db, ctx.Now) {
+	if deadline := key.Deadline(); deadline != 0 && deadline < ctx.Now || ctx.Space.HasTimerDueBy(db, ctx.Now) {
 		ctx.LogIsBehind = true
 	}
 	return key
@@ -96,7 +100,7 @@ func (ctx *Context) findKind(name []byte, kind keyspace.Kind) (keyspace.Key, err
 
 // needAllKeys must be called before a read whose answer depends on every key of the database.
 func (ctx *Context) needAllKeys() {
-	ctx.LogIsBehind = ctx.LogIsBehind || ctx.Space.ExpiresBefore(ctx.DB, ctx.Now)
+	ctx.LogIsBehind = ctx.LogIsBehind || ctx.Space.ChangesBy(ctx.DB, ctx.Now)
 }
 
 // replyNothingReady answers a blocking command that has found nothing to take. A client

@@ -5,6 +5,8 @@ import (
 	"cmp"
 
 	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/leaderboard"
+	"rankd/engine/internal/value/sets"
 	"rankd/engine/resp"
 )
 
@@ -115,20 +117,20 @@ func (e *Estimate) write(name []byte, value extent) {
 // extentOf bounds the size that a value has after the calls so far.
 func (e *Estimate) extentOf(name []byte) extent {
 	key := e.space.Find(e.db, name)
-	found := extent{members: key.Board().Len(), sizeBytes: key.SizeBytes()}
-	if key.Board().Len() > 0 {
-		found.board = key.Board()
+	found := extent{members: sets.Board(&key).Len(), sizeBytes: key.SizeBytes()}
+	if sets.Board(&key).Len() > 0 {
+		found.board = sets.Board(&key)
 	}
 	if written, changes := e.written[string(name)]; changes {
 		found = found.atLeast(written)
-		if written.addedTo == key.Board() {
+		if written.addedTo == sets.Board(&key) {
 			found.addedTo = written.addedTo
 		}
 	}
 	// The entry may end a season, which moves a board's members to its archive.
-	if at := bytes.LastIndex(name, []byte(keyspace.ArchiveInfix)); at >= 0 && !key.Exists() {
+	if at := bytes.LastIndex(name, []byte(leaderboard.ArchiveInfix)); at >= 0 && !key.Exists() {
 		owner := e.space.Find(e.db, name[:at])
-		found = found.atLeast(extent{members: owner.Board().Len(), sizeBytes: owner.SizeBytes()}).atLeast(e.written[string(name[:at])])
+		found = found.atLeast(extent{members: sets.Board(&owner).Len(), sizeBytes: owner.SizeBytes()}).atLeast(e.written[string(name[:at])])
 	}
 	return found
 }

@@ -6,18 +6,19 @@ import (
 
 	"rankd/engine/internal/dict"
 	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/value/hashes"
 	"rankd/engine/resp"
 )
 
 func hget(ctx *Context, key keyspace.Key, args [][]byte) error {
-	replyField(ctx.Out, key.Dict(), args[0])
+	replyField(ctx.Out, hashes.Dict(&key), args[0])
 	return nil
 }
 
 func hmget(ctx *Context, key keyspace.Key, fields [][]byte) error {
 	ctx.Out.Array(len(fields))
 	for _, field := range fields {
-		replyField(ctx.Out, key.Dict(), field)
+		replyField(ctx.Out, hashes.Dict(&key), field)
 	}
 	return nil
 }
@@ -28,34 +29,34 @@ func replyField(out *resp.Writer, d *dict.Dict, field []byte) {
 }
 
 func hexists(ctx *Context, key keyspace.Key, args [][]byte) error {
-	_, found := key.Dict().Get(args[0])
+	_, found := hashes.Dict(&key).Get(args[0])
 	ctx.Out.Flag(found)
 	return nil
 }
 
 func hstrlen(ctx *Context, key keyspace.Key, args [][]byte) error {
-	value, _ := key.Dict().Get(args[0])
+	value, _ := hashes.Dict(&key).Get(args[0])
 	ctx.Out.Int(len(value))
 	return nil
 }
 
 func hlen(ctx *Context, key keyspace.Key, _ [][]byte) error {
-	ctx.Out.Int(key.Dict().Len())
+	ctx.Out.Int(hashes.Dict(&key).Len())
 	return nil
 }
 
 // hlist makes the handler of HKEYS, HVALS or HGETALL.
 func hlist(withFields, withValues bool) Handler {
-	return withKind(keyspace.Hash, func(ctx *Context, key keyspace.Key, _ [][]byte) error {
-		if !expectFields(ctx.Out, key.Dict(), key.Dict().Len(), withFields, withValues) {
+	return withKind(hashes.Hash, func(ctx *Context, key keyspace.Key, _ [][]byte) error {
+		if !expectFields(ctx.Out, hashes.Dict(&key), hashes.Dict(&key).Len(), withFields, withValues) {
 			return nil
 		}
 		if withFields && withValues {
-			ctx.Out.Map(key.Dict().Len())
+			ctx.Out.Map(hashes.Dict(&key).Len())
 		} else {
-			ctx.Out.Array(key.Dict().Len())
+			ctx.Out.Array(hashes.Dict(&key).Len())
 		}
-		for field, value := range key.Dict().All() {
+		for field, value := range hashes.Dict(&key).All() {
 			if withFields {
 				ctx.Out.Bulk(field)
 			}
@@ -72,11 +73,11 @@ func hlist(withFields, withValues bool) Handler {
 
 func hrandfield(ctx *Context, args [][]byte) error {
 	pick, errPick := parsePick(args[2:], "withvalues")
-	key, errKey := ctx.findKind(args[1], keyspace.Hash)
+	key, errKey := ctx.findKind(args[1], hashes.Hash)
 	if err := cmp.Or(errPick, errKey); err != nil {
 		return err
 	}
-	d := key.Dict()
+	d := hashes.Dict(&key)
 	if !pick.counted {
 		var field []byte
 		if key.Exists() {

@@ -1,12 +1,12 @@
 package command
 
 import (
-	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/value/hashes"
 )
 
 func hashCommands() []Definition {
 	const (
-		hash   = keyspace.Hash
+		hash   = hashes.Hash
 		grow   = Write | Grows | Fast
 		pairs  = "key field value [field value ...]"
 		fields = "field [field ...]"

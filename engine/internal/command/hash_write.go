@@ -8,12 +8,13 @@ import (
 	"rankd/engine/internal/dict"
 	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/number"
+	"rankd/engine/internal/value/hashes"
 )
 
 // findHashToGrow looks up a hash that is about to get up to n more fields.
 func findHashToGrow(ctx *Context, name []byte, n int) (keyspace.Key, error) {
-	key, err := ctx.findKind(name, keyspace.Hash)
-	if key.Dict().Len()+n > dict.MaxLen {
+	key, err := ctx.findKind(name, hashes.Hash)
+	if hashes.Dict(&key).Len()+n > dict.MaxLen {
 		err = errTooMany
 	}
 	return key, err
@@ -40,7 +41,7 @@ func setFields(ctx *Context, args [][]byte) (added int, err error) {
 		return 0, err
 	}
 	for pair := range slices.Chunk(args[2:], 2) {
-		if key.SetField(pair[0], pair[1]) {
+		if hashes.SetField(&key, pair[0], pair[1]) {
 			added++
 		}
 	}
@@ -52,15 +53,15 @@ func hsetnx(ctx *Context, args [][]byte) error {
 	if err != nil {
 		return err
 	}
-	_, found := key.Dict().Get(args[2])
-	ctx.Out.Flag(!found && key.SetField(args[2], args[3]))
+	_, found := hashes.Dict(&key).Get(args[2])
+	ctx.Out.Flag(!found && hashes.SetField(&key, args[2], args[3]))
 	return nil
 }
 
 func hdel(ctx *Context, key keyspace.Key, fields [][]byte) error {
 	deleted := 0
 	for _, field := range fields {
-		if key.DeleteField(field) {
+		if hashes.DeleteField(&key, field) {
 			deleted++
 		}
 	}
@@ -81,8 +82,8 @@ func hgetdel(ctx *Context, key keyspace.Key, args [][]byte) error {
 	}
 	ctx.Out.Array(n)
 	for _, field := range args[2:] {
-		replyField(ctx.Out, key.Dict(), field)
-		key.DeleteField(field)
+		replyField(ctx.Out, hashes.Dict(&key), field)
+		hashes.DeleteField(&key, field)
 	}
 	return nil
 }
@@ -90,12 +91,12 @@ func hgetdel(ctx *Context, key keyspace.Key, args [][]byte) error {
 func hincrby(ctx *Context, args [][]byte) error {
 	amount, errAmount := parseInt(args[3])
 	key, errKey := findHashToGrow(ctx, args[1], 1)
-	stored, found := key.Dict().Get(args[2])
+	stored, found := hashes.Dict(&key).Get(args[2])
 	sum, errSum := addInteger(stored, found, amount, Error("ERR hash value is not an integer"))
 	if err := cmp.Or(errAmount, errKey, errSum); err != nil {
 		return err
 	}
-	key.SetField(args[2], strconv.AppendInt(nil, int64(sum), 10))
+	hashes.SetField(&key, args[2], strconv.AppendInt(nil, int64(sum), 10))
 	ctx.Out.Int(sum)
 	return nil
 }
@@ -109,12 +110,12 @@ func hincrbyfloat(ctx *Context, args [][]byte) error {
 		return Error("ERR value is NaN or Infinity")
 	}
 	key, errKey := findHashToGrow(ctx, args[1], 1)
-	stored, found := key.Dict().Get(args[2])
+	stored, found := hashes.Dict(&key).Get(args[2])
 	sum, errSum := addFloat(stored, found, amount, Error("ERR hash value is not a float"))
 	if err := cmp.Or(errKey, errSum); err != nil {
 		return err
 	}
-	key.SetField(args[2], sum)
+	hashes.SetField(&key, args[2], sum)
 	ctx.Out.Bulk(sum)
 	return nil
 }

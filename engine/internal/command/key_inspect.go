@@ -2,35 +2,16 @@ package command
 
 import (
 	"cmp"
-
-	"rankd/engine/internal/keyspace"
-	"rankd/engine/internal/number"
 )
 
 func objectEncoding(ctx *Context, args [][]byte) error {
 	key := ctx.find(args[2])
-	replyFound(ctx.Out, []byte(encodingOf(&key)), key.Exists())
+	if key.Exists() {
+		ctx.Out.Text(key.Content().Encoding())
+	} else {
+		ctx.Out.Null()
+	}
 	return nil
-}
-
-// encodingOf returns the name of the closest encoding in Redis, since tools know only those names.
-func encodingOf(key *keyspace.Key) string {
-	const maxEmbeddedBytes = 44
-	if key.Kind() == keyspace.String {
-		if _, isInteger := number.ParseInt(key.Text()); isInteger {
-			return "int"
-		} else if len(key.Text()) <= maxEmbeddedBytes {
-			return "embstr"
-		}
-		return "raw"
-	}
-	switch {
-	case key.Board().IsPacked() && key.Dict().IsPacked():
-		return "listpack"
-	case key.Kind() == keyspace.SortedSet:
-		return "skiplist"
-	}
-	return "hashtable"
 }
 
 // memoryUsage checks SAMPLES and ignores it, because each value keeps track of its size.

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 
 	"rankd/engine/glob"
+	"rankd/engine/internal/leaderboard"
 	"rankd/engine/resp"
 )
 
@@ -32,7 +33,7 @@ func exists(ctx *Context, args [][]byte) error {
 
 func keyType(ctx *Context, args [][]byte) error {
 	key := ctx.find(args[1])
-	ctx.Out.Status(key.Kind().String())
+	ctx.Out.Status(ctx.Space.Types().Name(key.Kind()))
 	return nil
 }
 
@@ -129,6 +130,7 @@ func moveKey(ctx *Context, args [][]byte) error {
 	moves := source.Exists() && !target.Exists()
 	if moves {
 		source.MoveTo(&target)
+		leaderboard.ForgetArchives(&target)
 	}
 	ctx.Out.Flag(moves)
 	return nil

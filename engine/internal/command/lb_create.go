@@ -5,8 +5,10 @@ import (
 	"errors"
 	"strings"
 
-	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/leaderboard"
+	"rankd/engine/internal/leaderboard/rules"
 	"rankd/engine/internal/schedule"
+	"rankd/engine/internal/value/sets"
 )
 
 // The index of a name is the value that it stands for.
@@ -17,16 +19,16 @@ var (
 )
 
 func lbCreate(ctx *Context, args [][]byte) error {
-	rules, errRules := parseRules(args[2:], ctx.Space.Calendar(), ctx.Now)
+	chosen, errRules := parseRules(args[2:], ctx.Calendar, ctx.Now)
 	key, errKey := findSortedSet(ctx, args[1])
 	switch err := cmp.Or(errRules, errKey); {
 	case err != nil:
 		return err
-	case !key.HasRules() && key.IsTied() && rules.Ties == keyspace.ByMember:
+	case !sets.HasRules(&key) && sets.IsTied(&key) && chosen.Ties == rules.ByMember:
 		return Error("ERR TIES must be FIRST or LAST: the sorted set orders equal scores by arrival")
-	case !key.HasRules():
-		key.SetRules(rules)
-	case key.League().Rules != rules:
+	case !sets.HasRules(&key):
+		leaderboard.SetRules(&key, chosen, ctx.Calendar)
+	case sets.Config(&key).Rules != chosen:
 		return Error("ERR the board has other rules; see LB.INFO")
 	}
 	ctx.Out.OK()
@@ -38,12 +40,12 @@ func planCreate(plan *SeasonPlan, args [][]byte) {
 }
 
 // parseRules reads the options of LB.CREATE. It checks a schedule by asking the calendar for the first boundary after now.
-func parseRules(args [][]byte, calendar *schedule.Calendar, now int) (keyspace.Rules, error) {
+func parseRules(args [][]byte, calendar *schedule.Calendar, now int) (rules.Rules, error) {
 	o := parseOptions(args, "order", "ties", "keep", "cap", "reset", "tz", "archive")
-	rules := keyspace.Rules{
+	chosen := rules.Rules{
 		Ascending: o.choice("order", orderNames) == 1,
-		Ties:      keyspace.Ties(o.choice("ties", tiesNames)), Keep: keyspace.Keep(o.choice("keep", keepNames)),
-		Cap: o.number("cap", 1, 0), Archives: o.number("archive", 0, keyspace.AllArchives),
+		Ties:      rules.Ties(o.choice("ties", tiesNames)), Keep: rules.Keep(o.choice("keep", keepNames)),
+		Cap: o.number("cap", 1, 0), Archives: o.number("archive", 0, rules.AllArchives),
 	}
 	line, resets := o.find("reset")
 	zoneName, hasZone := o.find("tz")
@@ -51,18 +53,18 @@ func parseRules(args [][]byte, calendar *schedule.Calendar, now int) (keyspace.R
 		if hasZone {
 			o.refuse("tz", "needs RESET")
 		}
-		return rules, o.err
+		return chosen, o.err
 	}
-	rules.Cron, rules.Zone = strings.Join(strings.Fields(string(line)), " "), "UTC"
+	chosen.Cron, chosen.Zone = strings.Join(strings.Fields(string(line)), " "), "UTC"
 	if hasZone {
-		rules.Zone = string(zoneName)
+		chosen.Zone = string(zoneName)
 	}
-	if _, err := calendar.Next(schedule.Line{Cron: rules.Cron, Zone: rules.Zone}, now); errors.Is(err, schedule.ErrUnknownZone) {
+	if _, err := calendar.Next(schedule.Line{Cron: chosen.Cron, Zone: chosen.Zone}, now); errors.Is(err, schedule.ErrUnknownZone) {
 		o.refuse("tz", "must be a name such as Europe/Berlin")
 	} else if err != nil {
 		o.refuse("reset", "must be a cron line such as \"0 0 * * MON\": "+err.Error())
 	}
-	return rules, o.err
+	return chosen, o.err
 }
 
 func lbRotate(ctx *Context, args [][]byte) error {
@@ -72,10 +74,10 @@ func lbRotate(ctx *Context, args [][]byte) error {
 		return err
 	case !key.Exists():
 		return errNoSuchKey
-	case !key.HasRules():
+	case !sets.HasRules(&key):
 		return Error("ERR the sorted set has no seasons; adopt it with LB.CREATE")
 	}
-	archive := key.EndSeason(key.League().NextReset)
+	archive := leaderboard.EndSeason(&key, sets.Config(&key).NextReset)
 	replyFound(ctx.Out, archive, archive != nil)
 	return nil
 }

@@ -3,7 +3,9 @@ package command
 import (
 	"strings"
 
-	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/leaderboard"
+	"rankd/engine/internal/leaderboard/rules"
+	"rankd/engine/internal/value/sets"
 )
 
 func lbInfo(ctx *Context, args [][]byte) error {
@@ -15,7 +17,7 @@ func lbInfo(ctx *Context, args [][]byte) error {
 		ctx.Out.NullArray()
 		return err
 	}
-	shards := key.Board().Shards()
+	shards := sets.Board(&key).Shards()
 	if len(args) == 3 {
 		ctx.Out.Array(len(shards))
 		for _, shard := range shards {
@@ -26,24 +28,24 @@ func lbInfo(ctx *Context, args [][]byte) error {
 		}
 		return nil
 	}
-	league, order := key.League(), orderNames[0]
-	if key.IsAscending() {
+	config, order := sets.Config(&key), orderNames[0]
+	if sets.IsAscending(&key) {
 		order = orderNames[1]
 	}
 	ctx.Out.Map(13)
 	replyText(ctx.Out, "order", strings.ToUpper(order))
-	replyText(ctx.Out, "ties", strings.ToUpper(tiesNames[key.Ties()]))
-	replyText(ctx.Out, "keep", strings.ToUpper(keepNames[league.Keep]))
-	replyNumber(ctx.Out, "cap", league.Cap, league.Cap > 0)
-	replyText(ctx.Out, "reset", league.Cron)
-	replyText(ctx.Out, "tz", league.Zone)
-	replyNumber(ctx.Out, "archive", league.Archives, league.Archives != keyspace.AllArchives)
-	replyNumber(ctx.Out, "size", key.Board().Len(), true)
+	replyText(ctx.Out, "ties", strings.ToUpper(tiesNames[sets.Ties(&key)]))
+	replyText(ctx.Out, "keep", strings.ToUpper(keepNames[config.Keep]))
+	replyNumber(ctx.Out, "cap", config.Cap, config.Cap > 0)
+	replyText(ctx.Out, "reset", config.Cron)
+	replyText(ctx.Out, "tz", config.Zone)
+	replyNumber(ctx.Out, "archive", config.Archives, config.Archives != rules.AllArchives)
+	replyNumber(ctx.Out, "size", sets.Board(&key).Len(), true)
 	replyNumber(ctx.Out, "memory", key.SizeBytes(), true)
 	replyNumber(ctx.Out, "shards", len(shards), true)
-	replyNumber(ctx.Out, "season", league.Season, key.HasRules())
-	replyNumber(ctx.Out, "next-reset", league.NextReset, league.NextReset != 0)
+	replyNumber(ctx.Out, "season", config.Season, sets.HasRules(&key))
+	replyNumber(ctx.Out, "next-reset", config.NextReset, config.NextReset != 0)
 	ctx.Out.Text("archives")
-	replyStrings(ctx.Out, key.Archives())
+	replyStrings(ctx.Out, leaderboard.Archives(&key))
 	return nil
 }

@@ -5,7 +5,9 @@ import (
 	"cmp"
 
 	"rankd/engine/internal/board"
-	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/leaderboard"
+	"rankd/engine/internal/leaderboard/rules"
+	"rankd/engine/internal/value/sets"
 )
 
 // lbLoad moves a sorted set into a board. A client can so prepare the members with many
@@ -21,28 +23,28 @@ func lbLoad(ctx *Context, args [][]byte) error {
 		return err
 	case bytes.Equal(args[1], args[2]):
 		return errSameObject
-	case source.Board().Len() == 0:
+	case sets.Board(&source).Len() == 0:
 		return Error("ERR the source has no members")
-	case key.Board().Len()+source.Board().Len() > board.MaxLen && !replaces:
+	case sets.Board(&key).Len()+sets.Board(&source).Len() > board.MaxLen && !replaces:
 		return errTooMany
 	}
-	n := source.Board().Len()
-	if (replaces || key.Board().Len() == 0) && (key.IsTied() || !source.IsTied()) {
-		key.TakeMembers(&source)
+	n := sets.Board(&source).Len()
+	if (replaces || sets.Board(&key).Len() == 0) && (sets.IsTied(&key) || !sets.IsTied(&source)) {
+		sets.TakeMembers(&key, &source)
 	} else {
 		if replaces {
-			key.RemoveRange(0, key.Board().Len())
+			sets.RemoveRange(&key, 0, sets.Board(&key).Len())
 		}
 		// Members with equal scores keep the order that they had in the source.
-		fromTop := key.IsAscending() == (key.Ties() == keyspace.LastToScore)
-		for entry := range source.Board().Range(0, n, fromTop) {
-			if ref := key.Board().Find(entry.Member); !ref.Found || ref.Score != entry.Score {
-				key.SetScore(&ref, entry.Score)
+		fromTop := sets.IsAscending(&key) == (sets.Ties(&key) == rules.LastToScore)
+		for entry := range sets.Board(&source).Range(0, n, fromTop) {
+			if ref := sets.Board(&key).Find(entry.Member); !ref.Found || ref.Score != entry.Score {
+				sets.SetScore(&key, &ref, entry.Score)
 			}
 		}
 		source.Delete()
 	}
-	key.Trim()
+	leaderboard.Trim(&key)
 	ctx.Out.Int(n)
 	return nil
 }
@@ -50,7 +52,7 @@ func lbLoad(ctx *Context, args [][]byte) error {
 func estimateLoad(e *Estimate, args [][]byte) {
 	target, source := e.extentOf(args[1]), e.extentOf(args[2])
 	targetKey, sourceKey := e.space.Find(e.db, args[1]), e.space.Find(e.db, args[2])
-	takesOver := (target.members == 0 || len(args) == 4) && (targetKey.IsTied() || source.board != nil && !sourceKey.IsTied())
+	takesOver := (target.members == 0 || len(args) == 4) && (sets.IsTied(&targetKey) || source.board != nil && !sets.IsTied(&sourceKey))
 	if !takesOver { // The source is deleted only after it has been copied. The copy has a tie for each member, and its blocks are less full.
 		e.Need.Keep(source.sizeBytes + source.sizeBytes/2)
 	}

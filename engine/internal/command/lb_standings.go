@@ -5,6 +5,7 @@ import (
 
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/value/sets"
 )
 
 // standings is a board as the LB commands see it. A place counts from 0 at the best.
@@ -13,7 +14,9 @@ type standings struct {
 	ascending bool
 }
 
-func standingsOf(key *keyspace.Key) standings { return standings{key.Board(), key.IsAscending()} }
+func standingsOf(key *keyspace.Key) standings {
+	return standings{sets.Board(key), sets.IsAscending(key)}
+}
 
 func (s standings) beats(score, other float64) bool {
 	return score != other && (score < other) == s.ascending

@@ -7,7 +7,10 @@ import (
 
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/leaderboard"
+	"rankd/engine/internal/leaderboard/rules"
 	"rankd/engine/internal/number"
+	"rankd/engine/internal/value/sets"
 	"rankd/engine/internal/wire"
 	"rankd/engine/resp"
 )
@@ -44,11 +47,11 @@ func lbSubmit(ctx *Context, args [][]byte) error {
 		return err
 	}
 	if hasToken {
-		if stored, found := key.Recall(member, token); found {
+		if stored, found := leaderboard.FindToken(&key, member, token); found {
 			replySubmitted(ctx.Out, decodeSubmitted(stored))
 			return nil
 		}
-		if limit := ctx.Space.TokenLimits().Cap; ctx.Space.Tokens() >= limit {
+		if limit := leaderboard.CurrentTokenLimits(ctx.Space).Cap; leaderboard.CountTokens(ctx.Space) >= limit {
 			return Errorf("ERR the score was not submitted: %d tokens are within their window, which is the cap; see LB.TOKENS", limit)
 		}
 	}
@@ -57,20 +60,20 @@ func lbSubmit(ctx *Context, args [][]byte) error {
 		return err
 	}
 	if hasToken {
-		key.Remember(member, token, result.encode())
+		leaderboard.StoreToken(&key, member, token, result.encode())
 	}
 	replySubmitted(ctx.Out, result)
 	return nil
 }
 
 func submit(key *keyspace.Key, member []byte, score float64) (result submitted, err error) {
-	s, rules := standingsOf(key), &key.League().Rules
+	s, config := standingsOf(key), sets.Config(key)
 	ref := s.Find(member)
 	if ref.Found {
 		result.previousRank = s.placeOf(&ref) + 1
-		if rules.Keep == keyspace.KeepSum {
+		if config.Keep == rules.KeepSum {
 			score += ref.Score
-		} else if rules.Keep == keyspace.KeepBest && !s.beats(score, ref.Score) {
+		} else if config.Keep == rules.KeepBest && !s.beats(score, ref.Score) {
 			score = ref.Score
 		}
 	}
@@ -85,11 +88,11 @@ func submit(key *keyspace.Key, member []byte, score float64) (result submitted, 
 		return result, nil
 	case !ref.Found && s.Len() == board.MaxLen:
 		return result, errTooMany
-	case !ref.Found && rules.Cap > 0 && s.Len() >= rules.Cap && s.isBeyondLast(board.Entry{Member: member, Score: score, Tie: key.NextTie()}):
+	case !ref.Found && config.Cap > 0 && s.Len() >= config.Cap && s.isBeyondLast(board.Entry{Member: member, Score: score, Tie: sets.NextTie(key)}):
 		return result, nil
 	}
-	key.SetScore(&ref, score)
-	key.Trim()
+	sets.SetScore(key, &ref, score)
+	leaderboard.Trim(key)
 	s = standingsOf(key)
 	ref = s.Find(member)
 	if ref.Found {
@@ -109,8 +112,8 @@ func replySubmitted(out *resp.Writer, result submitted) {
 }
 
 func lbTokens(ctx *Context, args [][]byte) error {
-	o, old := parseOptions(args[1:], "window", "cap"), ctx.Space.TokenLimits()
-	limits := keyspace.TokenLimits{WindowSeconds: o.number("window", 1, old.WindowSeconds), Cap: o.number("cap", 1, old.Cap)}
+	o, old := parseOptions(args[1:], "window", "cap"), leaderboard.CurrentTokenLimits(ctx.Space)
+	limits := leaderboard.TokenLimits{WindowSeconds: o.number("window", 1, old.WindowSeconds), Cap: o.number("cap", 1, old.Cap)}
 	if limits.Cap > board.MaxLen/2 { // Expired tokens take room until they are freed.
 		o.refuse("cap", fmt.Sprintf("must be at most %d", board.MaxLen/2))
 	}
@@ -118,11 +121,11 @@ func lbTokens(ctx *Context, args [][]byte) error {
 		return o.err
 	}
 	if limits != old {
-		ctx.Space.SetTokenLimits(limits)
+		leaderboard.SetTokenLimits(ctx.Space, limits)
 	}
 	ctx.Out.Map(3)
 	replyNumber(ctx.Out, "window", limits.WindowSeconds, true)
 	replyNumber(ctx.Out, "cap", limits.Cap, true)
-	replyNumber(ctx.Out, "held", ctx.Space.Tokens(), true)
+	replyNumber(ctx.Out, "held", leaderboard.CountTokens(ctx.Space), true)
 	return nil
 }

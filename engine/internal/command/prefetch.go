@@ -5,7 +5,9 @@ import (
 
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/leaderboard/rules"
 	"rankd/engine/internal/number"
+	"rankd/engine/internal/value/sets"
 )
 
 // PrefetchLen is the number of operations whose cache misses are overlapped. The memory
@@ -51,17 +53,17 @@ func (p *Prefetcher) Add(space *keyspace.Keyspace, db int, command *Definition, 
 	}
 	if p.board == nil || p.db != db || !bytes.Equal(p.key.Name(), args[1]) {
 		p.db, p.key = db, space.Find(db, args[1])
-		p.board = p.key.Board()
+		p.board = sets.Board(&p.key)
 	}
 	hint := board.Hint{Intent: rule.intent}
-	hint.Member, hint.Tie = argAt(args, rule.memberAt), p.key.NextTie()
+	hint.Member, hint.Tie = argAt(args, rule.memberAt), sets.NextTie(&p.key)
 	if rule.scoreAt != 0 {
 		hint.Score, _ = number.ParseScore(argAt(args, rule.scoreAt)) // The handler reports a bad score.
 	}
 	switch {
 	case rule.intent == board.Count && len(args) > 3: // WITHSCORE needs the score too.
 		hint.Intent = board.Look
-	case rule.followsKeepRule && p.key.League().Keep == keyspace.KeepSum:
+	case rule.followsKeepRule && sets.Config(&p.key).Keep == rules.KeepSum:
 		hint.Intent = board.Increment
 	}
 	p.boards.Add(p.board, hint)
@@ -89,7 +91,7 @@ func (p *Prefetcher) members(b *board.Board, members [][]byte, next int) {
 // pairs prefetches for the first len(scores) pairs of a ZADD.
 func (p *Prefetcher) pairs(key *keyspace.Key, pairs [][]byte, scores []float64) {
 	for i, score := range scores {
-		p.boards.Add(key.Board(), board.Hint{Intent: board.Assign, Entry: board.Entry{Member: pairs[2*i+1], Score: score, Tie: key.NextTie()}})
+		p.boards.Add(sets.Board(key), board.Hint{Intent: board.Assign, Entry: board.Entry{Member: pairs[2*i+1], Score: score, Tie: sets.NextTie(key)}})
 	}
 	p.boards.Warm()
 }

@@ -8,6 +8,8 @@ import (
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/number"
+	"rankd/engine/internal/value/hashes"
+	"rankd/engine/internal/value/sets"
 	"rankd/engine/resp"
 )
 
@@ -32,8 +34,8 @@ func scan(ctx *Context, args [][]byte) error {
 	}
 	ctx.needAllKeys()
 	return replyScan(ctx.Out, &q, func(cursor uint64) uint64 {
-		return ctx.Space.Scan(ctx.DB, cursor, func(name []byte, value *keyspace.Value) {
-			if q.visit(name) && (q.typeName == nil || is(q.typeName, value.Kind().String())) {
+		return ctx.Space.Scan(ctx.DB, cursor, func(name []byte, kind keyspace.Kind) {
+			if q.visit(name) && (q.typeName == nil || is(q.typeName, ctx.Space.Types().Name(kind))) {
 				replyItem(ctx.Out, &q, name)
 			}
 		})
@@ -46,14 +48,14 @@ func scanMembers(kind keyspace.Kind) Handler {
 		if err != nil {
 			return err
 		}
-		if b := key.Board(); !expectMembers(ctx.Out, b, 0, b.Len(), q.certainItems(b.Len()), kind == keyspace.SortedSet) {
+		if b := sets.Board(&key); !expectMembers(ctx.Out, b, 0, b.Len(), q.certainItems(b.Len()), kind == sets.SortedSet) {
 			return nil
 		}
 		return replyScan(ctx.Out, q, func(cursor uint64) uint64 {
-			return key.Board().Scan(cursor, func(entry board.Entry) {
+			return sets.Board(&key).Scan(cursor, func(entry board.Entry) {
 				if q.visit(entry.Member) {
 					replyItem(ctx.Out, q, entry.Member)
-					if kind == keyspace.SortedSet {
+					if kind == sets.SortedSet {
 						var digits [number.MaxScoreBytes]byte
 						replyItem(ctx.Out, q, number.AppendScore(digits[:0], entry.Score))
 					}
@@ -64,15 +66,15 @@ func scanMembers(kind keyspace.Kind) Handler {
 }
 
 func hscan(ctx *Context, args [][]byte) error {
-	key, q, err := startScan(ctx, keyspace.Hash, args)
+	key, q, err := startScan(ctx, hashes.Hash, args)
 	if err != nil {
 		return err
 	}
-	if !expectFields(ctx.Out, key.Dict(), q.certainItems(key.Dict().Len()), true, !q.noValues) {
+	if !expectFields(ctx.Out, hashes.Dict(&key), q.certainItems(hashes.Dict(&key).Len()), true, !q.noValues) {
 		return nil
 	}
 	return replyScan(ctx.Out, q, func(cursor uint64) uint64 {
-		return key.Dict().Scan(cursor, func(field, value []byte) {
+		return hashes.Dict(&key).Scan(cursor, func(field, value []byte) {
 			if q.visit(field) {
 				replyItem(ctx.Out, q, field)
 				if !q.noValues {
@@ -108,7 +110,7 @@ func (q *scanQuery) parseOptions(kind keyspace.Kind, args [][]byte) (err error) 
 	q.count = 10
 	for len(args) > 0 {
 		switch option := args[0]; {
-		case is(option, "novalues") && kind == keyspace.Hash:
+		case is(option, "novalues") && kind == hashes.Hash:
 			q.noValues, args = true, args[1:]
 			continue
 		case is(option, "novalues"):

@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/leaderboard"
 )
 
 func serverCommands() []Definition {
@@ -40,7 +41,7 @@ func clockRewind(ctx *Context, _ [][]byte) error {
 	}
 	aheadBy := max(0, ctx.Space.Time()-ctx.LeaderTime)
 	if aheadBy > 0 {
-		ctx.Space.Rewind(ctx.LeaderTime)
+		leaderboard.Rewind(ctx.Space, ctx.Calendar, ctx.LeaderTime)
 		ctx.Now = ctx.LeaderTime
 	}
 	ctx.Out.Int(aheadBy)
@@ -48,22 +49,26 @@ func clockRewind(ctx *Context, _ [][]byte) error {
 }
 
 func planRewind(plan *SeasonPlan, _ [][]byte) {
-	plan.Space.PlanRewind(plan.Calendar, plan.LeaderTime)
+	leaderboard.PlanRewind(plan.Space, plan.Calendar, plan.LeaderTime)
 	plan.Now = plan.LeaderTime
 }
 
-func flushdb(ctx *Context, args [][]byte) error { return flushDatabases(ctx, args, ctx.DB, ctx.DB) }
+func flushdb(ctx *Context, args [][]byte) error { return flushDatabases(ctx, args, ctx.DB, ctx.DB+1) }
 
 func flushall(ctx *Context, args [][]byte) error {
-	return flushDatabases(ctx, args, 0, keyspace.Databases-1)
+	return flushDatabases(ctx, args, 0, keyspace.Databases)
 }
 
-// flushDatabases treats SYNC like ASYNC. The keys are gone at once, and their memory is freed in the background.
-func flushDatabases(ctx *Context, args [][]byte, first, last int) error {
+// flushDatabases empties the databases [from, to). It treats SYNC like ASYNC: the keys are
+// gone at once, and their memory is freed in the background.
+func flushDatabases(ctx *Context, args [][]byte, from, to int) error {
 	if len(args) > 2 || len(args) == 2 && !is(args[1], "sync") && !is(args[1], "async") {
 		return errSyntax
 	}
-	ctx.Space.Flush(first, last)
+	ctx.Space.Flush(from, to)
+	if to-from == keyspace.Databases {
+		leaderboard.DeleteAllTokens(ctx.Space)
+	}
 	ctx.Out.OK()
 	return nil
 }

@@ -3,17 +3,17 @@ package command
 import (
 	"rankd/engine/internal/algebra"
 	"rankd/engine/internal/board"
-	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/value/sets"
 )
 
 func combineSets(ctx *Context, op operation, names [][]byte) (c combination, err error) {
 	c.operation = op
 	for _, name := range names {
-		key, err := ctx.findKind(name, keyspace.Set)
+		key, err := ctx.findKind(name, sets.Set)
 		if err != nil {
 			return c, err
 		}
-		c.inputs = append(c.inputs, algebra.Input{Board: key.Board(), Plain: true})
+		c.inputs = append(c.inputs, algebra.Input{Board: sets.Board(&key), Plain: true})
 	}
 	return c, checkRepeats(c.inputs)
 }
@@ -46,7 +46,7 @@ func scombinestore(op operation) Handler {
 			return errTooMany
 		}
 		result.Number()
-		storeEntries(ctx, keyspace.Set, args[1], result.All())
+		storeEntries(ctx, sets.Set, args[1], result.All())
 		return nil
 	}
 }

@@ -7,51 +7,52 @@ import (
 
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/value/sets"
 	"rankd/engine/resp"
 )
 
 func sadd(ctx *Context, key keyspace.Key, members [][]byte) error {
-	before := key.Board().Len()
+	before := sets.Board(&key).Len()
 	if before+len(members) > board.MaxLen {
 		return errTooMany
 	}
 	for i, member := range members {
-		ctx.Prefetcher.members(key.Board(), members, i)
+		ctx.Prefetcher.members(sets.Board(&key), members, i)
 		addToSet(&key, member)
 	}
-	ctx.Out.Int(key.Board().Len() - before)
+	ctx.Out.Int(sets.Board(&key).Len() - before)
 	return nil
 }
 
 func addToSet(key *keyspace.Key, member []byte) {
-	if ref := key.Board().Find(member); !ref.Found {
-		key.AddToSet(&ref)
+	if ref := sets.Board(key).Find(member); !ref.Found {
+		sets.Add(key, &ref)
 	}
 }
 
-func srem(ctx *Context, args [][]byte) error { return removeMembers(ctx, keyspace.Set, args) }
+func srem(ctx *Context, args [][]byte) error { return removeMembers(ctx, sets.Set, args) }
 
 func scard(ctx *Context, key keyspace.Key, _ [][]byte) error {
-	ctx.Out.Int(key.Board().Len())
+	ctx.Out.Int(sets.Board(&key).Len())
 	return nil
 }
 
 func sismember(ctx *Context, key keyspace.Key, args [][]byte) error {
-	ctx.Out.Flag(key.Board().Find(args[0]).Found)
+	ctx.Out.Flag(sets.Board(&key).Find(args[0]).Found)
 	return nil
 }
 
 func smismember(ctx *Context, key keyspace.Key, members [][]byte) error {
 	ctx.Out.Array(len(members))
 	for i, member := range members {
-		ctx.Prefetcher.members(key.Board(), members, i)
-		ctx.Out.Flag(key.Board().Find(member).Found)
+		ctx.Prefetcher.members(sets.Board(&key), members, i)
+		ctx.Out.Flag(sets.Board(&key).Find(member).Found)
 	}
 	return nil
 }
 
 func smembers(ctx *Context, key keyspace.Key, _ [][]byte) error {
-	if b := key.Board(); expectMembers(ctx.Out, b, 0, b.Len(), b.Len(), false) {
+	if b := sets.Board(&key); expectMembers(ctx.Out, b, 0, b.Len(), b.Len(), false) {
 		replySet(ctx.Out, b.Len(), b.All())
 	}
 	return nil
@@ -68,18 +69,18 @@ func replySet(out *resp.Writer, n int, entries iter.Seq[board.Entry]) {
 }
 
 func smove(ctx *Context, args [][]byte) error {
-	source, errSource := ctx.findKind(args[1], keyspace.Set)
-	target, errTarget := ctx.findKind(args[2], keyspace.Set)
+	source, errSource := ctx.findKind(args[1], sets.Set)
+	target, errTarget := ctx.findKind(args[2], sets.Set)
 	if err := cmp.Or(errSource, errTarget); err != nil && source.Exists() {
 		return err
 	}
-	if target.Board().Len() == board.MaxLen {
+	if sets.Board(&target).Len() == board.MaxLen {
 		return errTooMany
 	}
-	ref := source.Board().Find(args[3])
+	ref := sets.Board(&source).Find(args[3])
 	ctx.Out.Flag(ref.Found)
 	if ref.Found && !bytes.Equal(args[1], args[2]) {
-		source.Remove(&ref)
+		sets.Remove(&source, &ref)
 		addToSet(&target, args[3])
 	}
 	return nil
@@ -90,11 +91,11 @@ func srandmember(ctx *Context, args [][]byte) error {
 		return errSyntax
 	}
 	pick, errPick := parsePick(args[2:], "")
-	key, errKey := ctx.findKind(args[1], keyspace.Set)
+	key, errKey := ctx.findKind(args[1], sets.Set)
 	if err := cmp.Or(errPick, errKey); err != nil {
 		return err
 	}
-	return replyPickedMembers(ctx, key.Board(), pick)
+	return replyPickedMembers(ctx, sets.Board(&key), pick)
 }
 
 func spop(ctx *Context, args [][]byte) (err error) {
@@ -107,11 +108,11 @@ func spop(ctx *Context, args [][]byte) (err error) {
 			return err
 		}
 	}
-	key, err := ctx.findKind(args[1], keyspace.Set)
+	key, err := ctx.findKind(args[1], sets.Set)
 	if err != nil {
 		return err
 	}
-	count = min(count, key.Board().Len())
+	count = min(count, sets.Board(&key).Len())
 	switch {
 	case counted:
 		ctx.Out.Set(count)
@@ -119,10 +120,10 @@ func spop(ctx *Context, args [][]byte) (err error) {
 		ctx.Out.Null()
 	}
 	for range count {
-		b := key.Board()
+		b := sets.Board(&key)
 		rank := int(ctx.Random.Uint64() % uint64(b.Len())) // This formula is part of the log format, since replay must pick the same member.
 		ctx.Out.Bulk(b.At(rank).Member)
-		key.RemoveRange(rank, rank+1)
+		sets.RemoveRange(&key, rank, rank+1)
 	}
 	return nil
 }

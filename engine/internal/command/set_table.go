@@ -1,10 +1,12 @@
 package command
 
-import "rankd/engine/internal/keyspace"
+import (
+	"rankd/engine/internal/value/sets"
+)
 
 func setCommands() []Definition {
 	const (
-		plain   = keyspace.Set
+		plain   = sets.Set
 		store   = Write | Grows | Copies
 		members = "key member [member ...]"
 		keys    = "key [key ...]"

@@ -1,11 +1,14 @@
 package command
 
-import "rankd/engine/internal/keyspace"
+import (
+	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/value/texts"
+)
 
 const maxStringBytes = 512 << 20
 
 func appendString(ctx *Context, key keyspace.Key, args [][]byte) error {
-	return writeText(ctx, &key, len(key.Text()), args[0])
+	return writeText(ctx, &key, len(texts.Get(&key)), args[0])
 }
 
 func setrange(ctx *Context, args [][]byte) error {
@@ -16,9 +19,9 @@ func setrange(ctx *Context, args [][]byte) error {
 	if offset < 0 {
 		return Error("ERR offset is out of range")
 	}
-	key, err := ctx.findKind(args[1], keyspace.String)
+	key, err := ctx.findKind(args[1], texts.String)
 	if err != nil || len(args[3]) == 0 {
-		ctx.Out.Int(len(key.Text()))
+		ctx.Out.Int(len(texts.Get(&key)))
 		return err
 	}
 	return writeText(ctx, &key, offset, args[3])
@@ -28,8 +31,8 @@ func writeText(ctx *Context, key *keyspace.Key, offset int, data []byte) error {
 	if offset > maxStringBytes-len(data) {
 		return Error("ERR string exceeds maximum allowed size (proto-max-bulk-len)")
 	}
-	key.WriteText(offset, data)
-	ctx.Out.Int(len(key.Text()))
+	texts.WriteAt(key, offset, data)
+	ctx.Out.Int(len(texts.Get(key)))
 	return nil
 }
 

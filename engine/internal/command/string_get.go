@@ -1,30 +1,33 @@
 package command
 
-import "rankd/engine/internal/keyspace"
+import (
+	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/value/texts"
+)
 
 // withString makes the handler of a command whose first argument is the key of a string.
 func withString(run func(ctx *Context, key keyspace.Key, args [][]byte) error) Handler {
-	return withKind(keyspace.String, run)
+	return withKind(texts.String, run)
 }
 
 func get(ctx *Context, key keyspace.Key, _ [][]byte) error {
-	replyFound(ctx.Out, key.Text(), key.Exists())
+	replyFound(ctx.Out, texts.Get(&key), key.Exists())
 	return nil
 }
 
 func getdel(ctx *Context, key keyspace.Key, _ [][]byte) error {
-	replyFound(ctx.Out, key.Text(), key.Exists())
+	replyFound(ctx.Out, texts.Get(&key), key.Exists())
 	key.Delete()
 	return nil
 }
 
 func strlen(ctx *Context, key keyspace.Key, _ [][]byte) error {
-	ctx.Out.Int(len(key.Text()))
+	ctx.Out.Int(len(texts.Get(&key)))
 	return nil
 }
 
 func digest(ctx *Context, key keyspace.Key, _ [][]byte) error {
-	replyFound(ctx.Out, []byte(digestOf(key.Text())), key.Exists())
+	replyFound(ctx.Out, []byte(digestOf(texts.Get(&key))), key.Exists())
 	return nil
 }
 
@@ -32,7 +35,7 @@ func mget(ctx *Context, args [][]byte) error {
 	ctx.Out.Array(len(args) - 1)
 	for _, name := range args[1:] {
 		key := ctx.find(name)
-		replyFound(ctx.Out, key.Text(), key.Kind() == keyspace.String)
+		replyFound(ctx.Out, texts.Get(&key), key.Kind() == texts.String)
 	}
 	return nil
 }
@@ -46,7 +49,7 @@ func getex(ctx *Context, args [][]byte) error {
 			return errSyntax
 		}
 	}
-	key, err := ctx.findKind(args[1], keyspace.String)
+	key, err := ctx.findKind(args[1], texts.String)
 	if err != nil || !key.Exists() {
 		ctx.Out.Null()
 		return err
@@ -55,7 +58,7 @@ func getex(ctx *Context, args [][]byte) error {
 	if err != nil {
 		return err
 	}
-	ctx.Out.Bulk(key.Text())
+	ctx.Out.Bulk(texts.Get(&key))
 	if deadline != 0 {
 		expireAt(ctx, &key, deadline)
 	} else if expiry.keyword == "persist" {
@@ -69,11 +72,11 @@ func getrange(ctx *Context, args [][]byte) error {
 	if err != nil {
 		return err
 	}
-	key, err := ctx.findKind(args[1], keyspace.String)
+	key, err := ctx.findKind(args[1], texts.String)
 	if err != nil {
 		return err
 	}
-	text := key.Text()
+	text := texts.Get(&key)
 	if stop < 0 && (start >= 0 || start <= stop) {
 		stop = max(stop, -len(text)) // As in Redis, an end that lies before the string still selects its first byte.
 	} else if stop < 0 {

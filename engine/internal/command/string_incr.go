@@ -7,6 +7,7 @@ import (
 
 	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/number"
+	"rankd/engine/internal/value/texts"
 )
 
 // incr makes the handler of INCR, DECR, INCRBY or DECRBY. Without an argument, the amount is 1.
@@ -21,16 +22,15 @@ func incr(sign int) Handler {
 		if sign < 0 && amount == math.MinInt {
 			return Error("ERR decrement would overflow")
 		}
-		key, err := ctx.findKind(args[1], keyspace.String)
+		key, err := ctx.findKind(args[1], texts.String)
 		if err != nil {
 			return err
 		}
-		sum, err := addInteger(key.Text(), key.Exists(), sign*amount, errNotInteger)
+		sum, err := addInteger(texts.Get(&key), key.Exists(), sign*amount, errNotInteger)
 		if err != nil {
 			return err
 		}
-		var digits [20]byte
-		key.SetText(strconv.AppendInt(digits[:0], int64(sum), 10))
+		texts.Set(&key, strconv.AppendInt(ctx.digits[:0], int64(sum), 10))
 		ctx.Out.Int(sum)
 		return nil
 	}
@@ -55,11 +55,11 @@ func incrbyfloat(ctx *Context, key keyspace.Key, args [][]byte) error {
 	if !ok {
 		return errNotFloat
 	}
-	sum, err := addFloat(key.Text(), key.Exists(), amount, errNotFloat)
+	sum, err := addFloat(texts.Get(&key), key.Exists(), amount, errNotFloat)
 	if err != nil {
 		return err
 	}
-	key.SetText(sum)
+	texts.Set(&key, sum)
 	ctx.Out.Bulk(sum)
 	return nil
 }

@@ -5,8 +5,8 @@ import (
 	"math"
 	"math/big"
 
-	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/number"
+	"rankd/engine/internal/value/texts"
 	"rankd/engine/resp"
 )
 
@@ -105,10 +105,10 @@ func increx(ctx *Context, args [][]byte) error {
 	}
 	deadline, errDeadline := deadlineOf(ctx, &o.expiry)
 	amount, lower, upper, errNumbers := o.numbers()
-	key, errKey := ctx.findKind(args[1], keyspace.String)
+	key, errKey := ctx.findKind(args[1], texts.String)
 	old, errOld := longOf(0), error(nil)
-	if key.Kind() == keyspace.String {
-		old, errOld = o.parseNumber("value", key.Text())
+	if key.Kind() == texts.String {
+		old, errOld = o.parseNumber("value", texts.Get(&key))
 	}
 	if err := cmp.Or(errNumbers, errDeadline, errKey, errOld); err != nil {
 		return err

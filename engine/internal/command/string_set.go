@@ -9,6 +9,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/value/texts"
 )
 
 // setOptions holds the options of SET and MSETEX.
@@ -70,14 +71,14 @@ func (m *match) holds(key *keyspace.Key) (bool, error) {
 	switch {
 	case m.keyword == "" || !key.Exists():
 		return !wantsEqual, nil
-	case key.Kind() != keyspace.String:
+	case key.Kind() != texts.String:
 		return false, errWrongType
 	case m.keyword == "ifeq" || m.keyword == "ifne":
-		return bytes.Equal(key.Text(), m.operand) == wantsEqual, nil
+		return bytes.Equal(texts.Get(key), m.operand) == wantsEqual, nil
 	case len(m.operand) != 16:
 		return false, Error("ERR must be exactly 16 hexadecimal characters")
 	}
-	return is(m.operand, digestOf(key.Text())) == wantsEqual, nil
+	return is(m.operand, digestOf(texts.Get(key))) == wantsEqual, nil
 }
 
 func digestOf(text []byte) string { return fmt.Sprintf("%016x", xxh3.Hash(text)) }
@@ -106,31 +107,31 @@ func setString(ctx *Context, name, value []byte, options *setOptions) (err error
 		return err
 	}
 	key := ctx.find(name)
-	if options.returnsOld && key.Exists() && key.Kind() != keyspace.String {
+	if options.returnsOld && key.Exists() && key.Kind() != texts.String {
 		return errWrongType
 	}
-	sets := options.allow(&key)
-	if sets {
-		if sets, err = options.match.holds(&key); err != nil {
+	isAllowed := options.allow(&key)
+	if isAllowed {
+		if isAllowed, err = options.match.holds(&key); err != nil {
 			return err
 		}
 	}
 	switch {
 	case options.returnsOld:
-		replyFound(ctx.Out, key.Text(), key.Exists())
-	case sets:
+		replyFound(ctx.Out, texts.Get(&key), key.Exists())
+	case isAllowed:
 		ctx.Out.OK()
 	default:
 		ctx.Out.Null()
 	}
-	if sets {
+	if isAllowed {
 		storeString(ctx, &key, value, deadline, options.expiry.keyword == "keepttl")
 	}
 	return nil
 }
 
 func storeString(ctx *Context, key *keyspace.Key, value []byte, deadline int, keepsDeadline bool) {
-	key.SetText(value)
+	texts.Set(key, value)
 	if deadline != 0 {
 		expireAt(ctx, key, deadline)
 	} else if !keepsDeadline {
@@ -198,7 +199,7 @@ func delex(ctx *Context, args [][]byte) error {
 	key := ctx.find(args[1])
 	switch {
 	case len(args) == 2 || !key.Exists():
-	case key.Kind() != keyspace.String:
+	case key.Kind() != texts.String:
 		return Error("ERR Key should be of string type if conditions are specified")
 	case !condition.take(args[2:]):
 		return Error("ERR Invalid condition. Use IFEQ, IFNE, IFDEQ, or IFDNE")

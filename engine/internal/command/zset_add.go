@@ -5,7 +5,9 @@ import (
 
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/leaderboard"
 	"rankd/engine/internal/number"
+	"rankd/engine/internal/value/sets"
 )
 
 type addOptions struct {
@@ -34,36 +36,36 @@ func addScores(ctx *Context, args [][]byte, options addOptions) error {
 	if err != nil {
 		return err
 	}
-	if key.Board().Len()+len(scores) > board.MaxLen {
+	if sets.Board(&key).Len()+len(scores) > board.MaxLen {
 		return errTooMany
 	}
 	if options.increment {
 		return incrementScore(ctx, &key, pairs[1], scores[0], options)
 	}
 
-	count, isNew := 0, key.Board().Len() == 0
+	count, isNew := 0, sets.Board(&key).Len() == 0
 	for i, score := range scores {
 		if i%PrefetchLen == 0 && len(scores) > 1 {
 			ctx.Prefetcher.pairs(&key, pairs[2*i:], scores[i:min(len(scores), i+PrefetchLen)])
 		}
-		ref := key.Board().Find(pairs[2*i+1])
+		ref := sets.Board(&key).Find(pairs[2*i+1])
 		if options.allow(&ref, score) && (!ref.Found || score != ref.Score) {
 			if !ref.Found || options.countChanged {
 				count++
 			}
-			key.SetScore(&ref, score)
+			sets.SetScore(&key, &ref, score)
 			if i == 0 && isNew {
 				presize(&key, pairs[2:], scores[1:])
 			}
 		}
 	}
-	key.Trim()
+	leaderboard.Trim(&key)
 	ctx.Out.Int(count)
 	return nil
 }
 
 func incrementScore(ctx *Context, key *keyspace.Key, member []byte, score float64, options addOptions) error {
-	ref := key.Board().Find(member)
+	ref := sets.Board(key).Find(member)
 	if ref.Found && !options.onlyNew {
 		score += ref.Score
 		if math.IsNaN(score) {
@@ -75,8 +77,8 @@ func incrementScore(ctx *Context, key *keyspace.Key, member []byte, score float6
 		return nil
 	}
 	if !ref.Found || score != ref.Score {
-		key.SetScore(&ref, score)
-		key.Trim()
+		sets.SetScore(key, &ref, score)
+		leaderboard.Trim(key)
 	}
 	ctx.Out.Score(score)
 	return nil
@@ -142,7 +144,7 @@ func parseScores(ctx *Context, pairs [][]byte) ([]float64, error) {
 
 // presize makes room in a new board for the remaining pairs. The board exists only once the first pair has been added.
 func presize(key *keyspace.Key, pairs [][]byte, scores []float64) {
-	key.Board().MakeRoom(len(scores), func(i int) board.Entry {
-		return board.Entry{Member: pairs[2*i+1], Score: scores[i], Tie: key.NextTie()}
+	sets.Board(key).MakeRoom(len(scores), func(i int) board.Entry {
+		return board.Entry{Member: pairs[2*i+1], Score: scores[i], Tie: sets.NextTie(key)}
 	})
 }

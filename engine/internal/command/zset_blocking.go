@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/value/sets"
 )
 
 func bzpop(side end) Handler {
@@ -14,17 +15,17 @@ func bzpop(side end) Handler {
 		if err := cmp.Or(errArgs, errKey); err != nil {
 			return err
 		}
-		if key.Board().Len() == 0 {
+		if sets.Board(&key).Len() == 0 {
 			ctx.replyNothingReady()
 			return nil
 		}
-		from, to := side.ranks(key.Board(), 1)
-		entry := key.Board().At(from)
+		from, to := side.ranks(sets.Board(&key), 1)
+		entry := sets.Board(&key).At(from)
 		ctx.Out.Array(3)
 		ctx.Out.Bulk(key.Name())
 		ctx.Out.Bulk(entry.Member)
 		ctx.Out.Score(entry.Score)
-		key.RemoveRange(from, to)
+		sets.RemoveRange(&key, from, to)
 		return nil
 	}
 }
@@ -55,5 +56,5 @@ func parseBlockingMultiPop(args [][]byte) (keys [][]byte, timeout time.Duration,
 
 // countPoppable counts a key's members, since each waiting pop takes at least one.
 func countPoppable(key *keyspace.Key) (calls int, ok bool) {
-	return key.Board().Len(), checkKind(key, keyspace.SortedSet) == nil
+	return sets.Board(key).Len(), checkKind(key, sets.SortedSet) == nil
 }

@@ -6,8 +6,8 @@ import (
 
 	"rankd/engine/internal/algebra"
 	"rankd/engine/internal/board"
-	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/number"
+	"rankd/engine/internal/value/sets"
 )
 
 type operation uint8
@@ -58,7 +58,7 @@ func zcombinestore(op operation) Handler {
 			return errTooMany
 		}
 		result.Sort()
-		storeEntries(ctx, keyspace.SortedSet, args[1], result.All())
+		storeEntries(ctx, sets.SortedSet, args[1], result.All())
 		return nil
 	}
 }
@@ -120,10 +120,10 @@ func parseCombination(ctx *Context, c *combination, name []byte, args [][]byte) 
 	c.inputs = make([]algebra.Input, n)
 	for i := range c.inputs {
 		key := ctx.find(args[1+i])
-		if key.Exists() && key.Kind() != keyspace.SortedSet && key.Kind() != keyspace.Set {
+		if key.Exists() && key.Kind() != sets.SortedSet && key.Kind() != sets.Set {
 			return errWrongType
 		}
-		c.inputs[i] = algebra.Input{Board: key.Board(), Weight: 1, Plain: key.Kind() == keyspace.Set}
+		c.inputs[i] = algebra.Input{Board: sets.Board(&key), Weight: 1, Plain: key.Kind() == sets.Set}
 	}
 	for options := args[1+n:]; len(options) > 0; {
 		if options, err = c.takeOption(options); err != nil {

@@ -1,5 +1,7 @@
 package command
 
+import "rankd/engine/internal/value/sets"
+
 func zcard(ctx *Context, args [][]byte) error {
 	b, err := readBoard(ctx, args[1])
 	if err != nil {
@@ -19,7 +21,7 @@ func zcount(by rangeKind) Handler {
 		if err != nil {
 			return err
 		}
-		from, to := bounds.ranks(key.Board())
+		from, to := bounds.ranks(sets.Board(&key))
 		ctx.Out.Int(to - from)
 		return nil
 	}

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 
 	"rankd/engine/internal/board"
+	"rankd/engine/internal/value/sets"
 )
 
 func estimateRangeStore(e *Estimate, args [][]byte) {
@@ -25,7 +26,7 @@ func estimateRangeStore(e *Estimate, args [][]byte) {
 		result = extentOfPart(e, args[2], query.limit)
 	}
 	scratchBytes := 0
-	if key := e.space.Find(e.db, args[2]); key.IsTied() || e.extentOf(args[2]).board == nil {
+	if key := e.space.Find(e.db, args[2]); sets.IsTied(&key) || e.extentOf(args[2]).board == nil {
 		scratchBytes = result.resultBytes()
 	}
 	e.store(args[1], result, scratchBytes)
@@ -36,7 +37,7 @@ func extentOfPart(e *Estimate, name []byte, members int) extent {
 	const maxMemberBytes = board.LongMemberBytes + 64
 	whole, key := e.extentOf(name), e.space.Find(e.db, name)
 	members = min(members, whole.members) + 1
-	longBytes := key.Board().LongMembersBytes() + max(0, whole.sizeBytes-key.SizeBytes())
+	longBytes := sets.Board(&key).LongMembersBytes() + max(0, whole.sizeBytes-key.SizeBytes())
 	return extent{members: members, sizeBytes: min(whole.sizeBytes, members*maxMemberBytes+longBytes)}
 }
 
@@ -162,7 +163,7 @@ func expectPopReply(e *Estimate, name []byte, count int) {
 	source, key := e.extentOf(name), e.space.Find(e.db, name)
 	count = min(count, source.members)
 	if count > 0 {
-		memberBytes := key.Board().MembersBytes() + max(0, source.sizeBytes-key.SizeBytes())
+		memberBytes := sets.Board(&key).MembersBytes() + max(0, source.sizeBytes-key.SizeBytes())
 		e.Need.ReplyBytes = saturatingSum(e.Need.ReplyBytes, count*(framingBytes+memberBytes/source.members))
 	}
 }

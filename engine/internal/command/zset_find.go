@@ -3,16 +3,17 @@ package command
 import (
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/value/sets"
 )
 
 func findSortedSet(ctx *Context, name []byte) (keyspace.Key, error) {
-	return ctx.findKind(name, keyspace.SortedSet)
+	return ctx.findKind(name, sets.SortedSet)
 }
 
 // findRanged finds a sorted set, and checks that it can be read by this kind of range.
 func findRanged(ctx *Context, name []byte, by rangeKind) (keyspace.Key, error) {
 	key, err := findSortedSet(ctx, name)
-	if by == byLex && key.IsTied() {
+	if by == byLex && sets.IsTied(&key) {
 		return key, Error("ERR lexical ranges need TIES MEMBER: this board orders equal scores by arrival")
 	}
 	return key, err
@@ -21,5 +22,5 @@ func findRanged(ctx *Context, name []byte, by rangeKind) (keyspace.Key, error) {
 // readBoard returns a sorted set for reading. A missing key gives an empty board.
 func readBoard(ctx *Context, name []byte) (*board.Board, error) {
 	key := ctx.peek(name)
-	return key.Board(), checkKind(key, keyspace.SortedSet)
+	return sets.Board(key), checkKind(key, sets.SortedSet)
 }

@@ -3,6 +3,7 @@ package command
 import (
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/value/sets"
 	"rankd/engine/resp"
 )
 
@@ -38,14 +39,14 @@ func zpop(side end) Handler {
 		if err != nil {
 			return err
 		}
-		b := key.Board()
+		b := sets.Board(&key)
 		from, to := side.ranks(b, count)
 		if counted || from == to {
 			replyEntries(ctx.Out, to-from, b.Range(from, to, side == highest), true)
 		} else {
 			replyPair(ctx.Out, b.At(from))
 		}
-		key.RemoveRange(from, to)
+		sets.RemoveRange(&key, from, to)
 		return nil
 	}
 }
@@ -94,20 +95,20 @@ func parseMultiPop(args [][]byte) (q multiPop, err error) {
 // popFirst pops from the first key that has members. If no key has any, it writes no reply.
 func popFirst(ctx *Context, q multiPop) (popped bool, err error) {
 	key, err := firstSortedSet(ctx, q.keys)
-	if err != nil || key.Board().Len() == 0 {
+	if err != nil || sets.Board(&key).Len() == 0 {
 		return false, err
 	}
-	from, to := q.side.ranks(key.Board(), q.count)
+	from, to := q.side.ranks(sets.Board(&key), q.count)
 	ctx.Out.Array(2)
 	ctx.Out.Bulk(key.Name())
 	ctx.Out.Array(to - from)
-	for entry := range key.Board().Range(from, to, q.side == highest) {
+	for entry := range sets.Board(&key).Range(from, to, q.side == highest) {
 		replyPair(ctx.Out, entry)
 		if ctx.Out.Overflowed() {
 			break
 		}
 	}
-	key.RemoveRange(from, to)
+	sets.RemoveRange(&key, from, to)
 	return true, nil
 }
 
@@ -115,7 +116,7 @@ func popFirst(ctx *Context, q multiPop) (popped bool, err error) {
 func firstSortedSet(ctx *Context, names [][]byte) (key keyspace.Key, err error) {
 	for _, name := range names {
 		key, err = findSortedSet(ctx, name)
-		if err != nil || key.Board().Len() > 0 {
+		if err != nil || sets.Board(&key).Len() > 0 {
 			break
 		}
 	}

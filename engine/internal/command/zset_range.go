@@ -6,6 +6,7 @@ import (
 	"rankd/engine/internal/algebra"
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/value/sets"
 	"rankd/engine/resp"
 )
 
@@ -30,8 +31,8 @@ func zrange(preset rangeQuery) Handler {
 		if err := checkRange(ctx.Out, to-from); err != nil {
 			return err
 		}
-		if expectMembers(ctx.Out, key.Board(), from, to, to-from, query.withScores) {
-			replyPage(ctx.Out, key.Board(), from, to, &query)
+		if expectMembers(ctx.Out, sets.Board(&key), from, to, to-from, query.withScores) {
+			replyPage(ctx.Out, sets.Board(&key), from, to, &query)
 		}
 		return nil
 	}
@@ -65,14 +66,14 @@ func zrangestore(ctx *Context, args [][]byte) error {
 	if err != nil {
 		return err
 	}
-	entries := key.Board().Range(from, to, false)
-	if key.IsTied() { // The result is an ordinary sorted set.
+	entries := sets.Board(&key).Range(from, to, false)
+	if sets.IsTied(&key) { // The result is an ordinary sorted set.
 		untied := algebra.Collect(entries)
 		defer untied.Release()
 		untied.Sort()
 		entries = untied.All()
 	}
-	storeEntries(ctx, keyspace.SortedSet, args[1], entries)
+	storeEntries(ctx, sets.SortedSet, args[1], entries)
 	return nil
 }
 
@@ -85,7 +86,7 @@ func resolveRange(ctx *Context, q *rangeQuery, args [][]byte) (key keyspace.Key,
 	if key, err = findRanged(ctx, args[0], q.by); err != nil {
 		return key, 0, 0, err
 	}
-	from, to = q.ranks(&bounds, key.Board())
+	from, to = q.ranks(&bounds, sets.Board(&key))
 	return key, from, to, nil
 }
 
@@ -164,7 +165,7 @@ func storeEntries(ctx *Context, kind keyspace.Kind, name []byte, entries iter.Se
 	ctx.Out.Int(result.Len())
 	key := ctx.find(name)
 	if result.Len() > 0 {
-		key.Put(keyspace.NewBoard(kind, result))
+		sets.Store(&key, kind, result)
 	} else {
 		key.Delete()
 	}

@@ -1,9 +1,12 @@
 package command
 
-import "rankd/engine/internal/keyspace"
+import (
+	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/value/sets"
+)
 
 func zrem(ctx *Context, args [][]byte) error {
-	return removeMembers(ctx, keyspace.SortedSet, args)
+	return removeMembers(ctx, sets.SortedSet, args)
 }
 
 func removeMembers(ctx *Context, kind keyspace.Kind, args [][]byte) error {
@@ -13,9 +16,9 @@ func removeMembers(ctx *Context, kind keyspace.Kind, args [][]byte) error {
 	}
 	members, removed := args[2:], 0
 	for i, member := range members {
-		ctx.Prefetcher.members(key.Board(), members, i)
-		if ref := key.Board().Find(member); ref.Found {
-			key.Remove(&ref)
+		ctx.Prefetcher.members(sets.Board(&key), members, i)
+		if ref := sets.Board(&key).Find(member); ref.Found {
+			sets.Remove(&key, &ref)
 			removed++
 		}
 	}
@@ -33,8 +36,8 @@ func zremrange(by rangeKind) Handler {
 		if err != nil {
 			return err
 		}
-		from, to := bounds.ranks(key.Board())
-		key.RemoveRange(from, to)
+		from, to := bounds.ranks(sets.Board(&key))
+		sets.RemoveRange(&key, from, to)
 		ctx.Out.Int(to - from)
 		return nil
 	}

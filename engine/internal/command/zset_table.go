@@ -1,7 +1,7 @@
 package command
 
 import (
-	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/value/sets"
 )
 
 func sortedSetCommands() []Definition {
@@ -44,7 +44,7 @@ func sortedSetCommands() []Definition {
 		declare("zrangestore", -5, Write|Grows|Copies, twoKeys, zrangestore,
 			"destination source start stop [BYSCORE|BYLEX] [REV]"+limit, "Stores a range of members under another key.").estimatedBy(estimateRangeStore, 0),
 		declare("zrandmember", -2, ReadOnly, oneKey, zrandmember, "key [count [WITHSCORES]]", "Picks members at random."),
-		declare("zscan", -3, ReadOnly, oneKey, scanMembers(keyspace.SortedSet), "key cursor [MATCH pattern] [COUNT count]", "Lists members a few at a time."),
+		declare("zscan", -3, ReadOnly, oneKey, scanMembers(sets.SortedSet), "key cursor [MATCH pattern] [COUNT count]", "Lists members a few at a time."),
 
 		declare("zrem", -3, Write|Fast, oneKey, zrem, "key member [member ...]", "Removes members.").prefetching(looksUpMember),
 		declare("zremrangebyrank", 4, Write, oneKey, zremrange(byRank), "key start stop", "Removes the members between two ranks."),

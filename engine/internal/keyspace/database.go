@@ -8,87 +8,91 @@ import (
 )
 
 type database struct {
-	values    *names.Map[*Value]
-	deadlines board.Board // the keys that have one, soonest first
-	resets    board.Board // the boards that have a schedule, soonest first
-	nextReset int         // the first of those, or 0
+	values    *names.Map[*value]
+	deadlines board.Board // the keys that have a deadline, soonest first
+	timers    board.Board // the keys that have a timer, soonest first
+	nextTimer int         // the first time in timers, or 0
 	sizeBytes int
-	bindings  int // counts the times that a name has got or lost a value
-	// lastCreation is the latest entry that made a key. It outlives a flush, as
-	// flushedCreation, for those who watch a missing key.
+	// generation rises whenever a name gets or loses a value, so that a Finder can tell when its cache is stale.
+	generation int
+	// lastCreation is the number of the latest entry that created a key. A flush copies it
+	// to flushedCreation, which stands in for the tombstones of all the flushed keys.
 	lastCreation, flushedCreation int
-	// users counts the keyspace and a snapshot, which goes on reading a
-	// database that was flushed.
+	// users counts the keyspace and a running snapshot, which goes on reading a
+	// database after it has been flushed.
 	users atomic.Int32
 }
 
 func newDatabase(layout *board.Layout) *database {
-	d := &database{values: names.NewMap[*Value](layout.SegmentBits), deadlines: board.New(layout), resets: board.New(layout)}
+	d := &database{values: names.NewMap[*value](layout.SegmentBits), deadlines: board.New(layout), timers: board.New(layout)}
 	d.users.Store(1)
 	return d
 }
 
 func (d *database) release() {
-	if d.users.Add(-1) > 0 {
+	users := d.users.Add(-1)
+	if users > 0 {
 		return
 	}
-	for _, value := range d.values.All() {
-		value.content.Release()
+	for _, v := range d.values.All() {
+		v.content.Release()
 	}
 	d.values.Release()
 	d.deadlines.Release()
-	d.resets.Release()
+	d.timers.Release()
 }
 
-func (d *database) attach(name []byte, value *Value) {
-	d.values.Put(name, value)
-	d.bindings++
-	d.sizeBytes += value.countedBytes
-	index(&d.deadlines, name, 0, value.deadline)
-	d.indexReset(name, 0, value.league.nextReset())
+func (d *database) attach(name []byte, v *value) {
+	d.values.Put(name, v)
+	d.generation++
+	d.sizeBytes += v.countedBytes
+	if v.deadline != 0 {
+		indexTime(&d.deadlines, name, v.deadline)
+	}
+	if timer := v.timer(); timer != 0 {
+		d.indexTimer(name, timer)
+	}
 }
 
-func (d *database) detach(name []byte, value *Value) {
+func (d *database) detach(name []byte, v *value) {
 	d.values.Delete(name)
-	d.bindings++
-	d.sizeBytes -= value.countedBytes
-	index(&d.deadlines, name, value.deadline, 0)
-	d.indexReset(name, value.league.nextReset(), 0)
-}
-
-func (d *database) setDeadline(name []byte, value *Value, deadline int) {
-	index(&d.deadlines, name, value.deadline, deadline)
-	value.deadline = deadline
-}
-
-func (d *database) setLeague(name []byte, value *Value, league *League, traits traits) {
-	d.indexReset(name, value.league.nextReset(), league.nextReset())
-	value.league, value.traits = league, traits
-}
-
-func (d *database) indexReset(name []byte, oldTime, newTime int) {
-	if oldTime == newTime {
-		return
+	d.generation++
+	d.sizeBytes -= v.countedBytes
+	if v.deadline != 0 {
+		indexTime(&d.deadlines, name, 0)
 	}
-	index(&d.resets, name, oldTime, newTime)
-	if d.nextReset = 0; d.resets.Len() > 0 {
-		d.nextReset = int(d.resets.At(0).Score)
+	if v.timer() != 0 {
+		d.indexTimer(name, 0)
 	}
 }
 
-// index moves a key among times, of which 0 is none.
-func index(times *board.Board, name []byte, oldTime, newTime int) {
-	if oldTime == newTime {
-		return
-	}
-	if ref := times.Find(name); newTime == 0 {
-		times.Remove(&ref)
-	} else {
-		times.Set(&ref, float64(newTime))
+func (d *database) setDeadline(name []byte, v *value, deadline int) {
+	if deadline != v.deadline {
+		indexTime(&d.deadlines, name, deadline)
+		v.deadline = deadline
 	}
 }
 
-func (d *database) countOverdue(time int) int {
+func (d *database) indexTimer(name []byte, time int) {
+	indexTime(&d.timers, name, time)
+	d.nextTimer = 0
+	if d.timers.Len() > 0 {
+		d.nextTimer = int(d.timers.At(0).Score)
+	}
+}
+
+// indexTime sets a key's time in an index of deadlines or timers. A time of 0 removes the key.
+func indexTime(index *board.Board, name []byte, time int) {
+	ref := index.Find(name)
+	switch {
+	case time == 0 && ref.Found:
+		index.Remove(&ref)
+	case time != 0 && (!ref.Found || ref.Score != float64(time)):
+		index.Set(&ref, float64(time))
+	}
+}
+
+func (d *database) countExpired(time int) int {
 	if d.deadlines.Len() == 0 {
 		return 0
 	}

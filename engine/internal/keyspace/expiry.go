@@ -2,41 +2,41 @@ package keyspace
 
 import (
 	"bytes"
+	"math"
 )
 
-// reapsPerEntry keeps an entry short when many keys expire together. It decides
+// maxExpiredPerEntry keeps an entry short when many keys expire together. It decides
 // which tombstones exist, so it is part of the log's format.
-const reapsPerEntry = 256
+const maxExpiredPerEntry = 256
 
-// A key that is overdue by the log's time is missing to every command, whether
-// or not it has been reaped.
-func (s *Keyspace) isOverdue(value *Value) bool {
-	return value.deadline != 0 && value.deadline < s.time
-}
+// isExpired reports whether a value is past its deadline by the log's time. Its key is then
+// missing to every command, whether or not it has been deleted yet.
+func (s *Keyspace) isExpired(v *value) bool { return v.deadline != 0 && v.deadline < s.time }
 
-// reap frees some overdue keys, and reports whether there may be more.
-func (s *Keyspace) reap() (more bool) {
-	budget := reapsPerEntry
+// DeleteExpired deletes as many expired keys as one log entry may, and reports whether there may be more.
+func (s *Keyspace) DeleteExpired() (more bool) {
+	budget := maxExpiredPerEntry
 	for db, d := range s.databases {
 		for ; budget > 0 && d.deadlines.Len() > 0 && d.deadlines.At(0).Score < float64(s.time); budget-- {
 			key := s.Find(db, bytes.Clone(d.deadlines.At(0).Member))
-			key.reap()
+			key.deleteIfExpired()
 		}
 	}
 	return budget == 0
 }
 
-func (k *Key) reap() {
-	if k.overdue == nil {
+func (k *Key) deleteIfExpired() {
+	if k.expired == nil {
 		return
 	}
-	k.value, k.overdue = k.overdue, nil
-	if k.Delete(); k.space.trial == nil {
+	k.value, k.expired = k.expired, nil
+	k.space.Discard(k.detach(Expired).content)
+	if k.space.undoLog == nil {
 		k.space.expiredKeys++
 	}
 }
 
-// Deadline is the Unix time in milliseconds after which the key is gone, or 0.
+// Deadline is the Unix time in milliseconds after which the key expires, or 0.
 func (k *Key) Deadline() int {
 	if k.value == nil {
 		return 0
@@ -44,49 +44,48 @@ func (k *Key) Deadline() int {
 	return k.value.deadline
 }
 
-// SetDeadline changes the deadline of a key that exists. 0 removes it.
+// SetDeadline changes the deadline of a key that exists. A deadline of 0 is none.
 func (k *Key) SetDeadline(deadline int) {
-	value, d := k.change(), k.database()
-	if trial := k.space.trial; trial != nil {
-		name, old := bytes.Clone(k.name), value.deadline
-		trial.note(len(name), func() { d.setDeadline(name, value, old) })
-	}
-	d.setDeadline(k.name, value, deadline)
+	k.Record(&Change{Op: DeadlineSet, Deadline: deadline})
+	k.database().setDeadline(k.name, k.value, deadline)
 }
 
-// ExpiresBefore reports whether moving the log's time forward would change the keys of a database.
-func (s *Keyspace) ExpiresBefore(db, time int) bool {
-	return s.ResetsBy(db, time) || s.databases[db].countOverdue(time) > s.databases[db].countOverdue(s.time)
+// ChangesBy reports whether moving the log's time forward would expire a key of a database, or make a timer due.
+func (s *Keyspace) ChangesBy(db, time int) bool {
+	d := s.databases[db]
+	return s.HasTimerDueBy(db, time) || d.countExpired(time) > d.countExpired(s.time)
 }
 
-// NextDeadline is the time after which an entry has keys or tokens to free, or a season to end.
-func (s *Keyspace) NextDeadline() float64 {
-	next := s.nextTokenDeadline()
+// NextTimes returns the earliest deadline and the earliest timer of all databases. They are
+// +Inf and math.MaxInt if there is none. A deadline is indexed as a float, and the latest
+// possible deadline would overflow on its way back to an int.
+func (s *Keyspace) NextTimes() (deadline float64, timer int) {
+	deadline, timer = math.Inf(1), math.MaxInt
 	for _, d := range s.databases {
-		if d.nextReset != 0 {
-			next = min(next, float64(d.nextReset-1))
-		}
 		if d.deadlines.Len() > 0 {
-			next = min(next, d.deadlines.At(0).Score)
+			deadline = min(deadline, d.deadlines.At(0).Score)
+		}
+		if d.nextTimer != 0 {
+			timer = min(timer, d.nextTimer)
 		}
 	}
-	return next
+	return deadline, timer
 }
 
-// ExpiredKeys counts the keys that were reaped.
+// ExpiredKeys counts the keys that were deleted because they had expired.
 func (s *Keyspace) ExpiredKeys() int { return s.expiredKeys }
 
-// ResetExpiredKeys starts that count again.
+// ResetExpiredKeys sets that count to zero.
 func (s *Keyspace) ResetExpiredKeys() { s.expiredKeys = 0 }
 
-// Deadlines counts the keys of a database that have one, and estimates the mean.
+// Deadlines counts the keys of a database that have a deadline, and estimates the mean deadline.
 func (s *Keyspace) Deadlines(db int) (count int, mean float64) {
 	const samples = 32
 	d := s.databases[db]
-	overdue := d.countOverdue(s.time)
-	count = d.deadlines.Len() - overdue
+	expired := d.countExpired(s.time)
+	count = d.deadlines.Len() - expired
 	for i := 0; i < samples && count > 0; i++ {
-		mean += d.deadlines.At(overdue+(2*i+1)*count/(2*samples)).Score / samples
+		mean += d.deadlines.At(expired+(2*i+1)*count/(2*samples)).Score / samples
 	}
 	return count, mean
 }

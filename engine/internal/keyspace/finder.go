@@ -1,26 +1,28 @@
 package keyspace
 
-// Finder looks keys up and remembers the last, since a pipeline mostly repeats one.
+// Finder looks keys up and caches the last result, since a pipeline mostly repeats one key.
 type Finder struct {
-	database *database // nil if it remembers nothing
-	bindings int
-	name     []byte
-	stored   *Value
-	key      Key
+	database   *database // nil if nothing is cached
+	generation int
+	name       []byte
+	stored     *value
+	key        Key
 }
 
-// Find is Keyspace.Find without copying the key, which the next call overwrites.
+// Find is like Keyspace.Find, but does not copy the Key. The next call overwrites it.
 func (f *Finder) Find(s *Keyspace, db int, name []byte) *Key {
-	const maxKeptBytes = 256
-	switch d := s.databases[db]; {
-	case len(name) > maxKeptBytes:
+	const maxCachedNameBytes = 256
+	d := s.databases[db]
+	switch {
+	case len(name) > maxCachedNameBytes:
 		f.database, f.stored = nil, d.values.Get(name)
-	case d != f.database || d.bindings != f.bindings || string(name) != string(f.name):
-		f.database, f.bindings, f.name, f.stored = d, d.bindings, append(f.name[:0], name...), d.values.Get(name)
+	case d != f.database || d.generation != f.generation || string(name) != string(f.name):
+		f.database, f.generation = d, d.generation
+		f.name, f.stored = append(f.name[:0], name...), d.values.Get(name)
 	}
-	f.key.set(s, db, name, f.stored)
+	f.key.reset(s, db, name, f.stored)
 	return &f.key
 }
 
-// Forget lets go of the last value, which may be large and since deleted.
+// Forget drops the cached value, which may be large and may have been deleted since.
 func (f *Finder) Forget() { *f = Finder{name: f.name} }

@@ -1,8 +1,11 @@
-// Package keyspace holds the keys of all databases and their values.
+// Package keyspace holds the keys of all databases, with their values and deadlines.
 //
-// Every change goes through a method of Key, or Flush, so that snapshots, WATCH,
-// trials and listeners learn of it in one place. Nothing here is synchronised:
-// reads may run together, and anything else needs the keyspace to itself.
+// It knows no particular value type. A type implements Content, and describes itself with a Type.
+//
+// Every mutation is announced by a Change, which reaches the running snapshot, WATCH, the
+// undo log and the Listener from one place.
+//
+// Nothing here is synchronised. Reads may run together, and anything else needs exclusive access.
 package keyspace
 
 import (
@@ -10,48 +13,42 @@ import (
 	"sync"
 
 	"rankd/engine/internal/board"
-	"rankd/engine/internal/dict"
-	"rankd/engine/internal/schedule"
 )
 
-// Databases is the number of databases.
-const Databases = 16
-
-// Listener hears of changes, but not of those in a trial.
-type Listener interface {
-	KeyChanged(db int, name []byte)
-	Flushed()
-}
+const (
+	// Databases is the number of databases that clients can select.
+	Databases = 16
+	// InternalDB is one more database, which no client can select. State that is kept
+	// there as ordinary values gets snapshots and undo with no further code.
+	InternalDB = Databases
+)
 
 // Keyspace is all the data. Close must be called to return its memory.
 type Keyspace struct {
 	Listener Listener // may be nil
 
 	layout    *board.Layout
-	databases [Databases + 1]*database // the last is ownDatabase
-	// These stand in for a missing key, and never change.
-	emptyBoard board.Board
-	emptyDict  *dict.Dict
+	types     *Types
+	databases [Databases + 1]*database // the last is InternalDB
 
 	time       int // Unix milliseconds, from the log
-	entries    int // how many have been applied, the one under way included
-	serial     int // the last number given to a sorted set, or to a member that reached a score
+	entries    int // the number of log entries that have been applied, including the one under way
+	serial     int // the last number that TakeSerial returned
 	tombstones tombstones
-	calendar   *schedule.Calendar // that of the latest entry
 
-	uncounted   uncounted
+	unmeasured  unmeasuredValue
 	expiredKeys int
 
-	trial    *Trial    // the one that is running, if any
-	snapshot *Snapshot // the one being taken, if any
-	epoch    uint32    // counts snapshots
+	undoLog  *UndoLog  // nil unless changes are to be undone
+	snapshot *Snapshot // nil unless a snapshot is being taken
+	epoch    uint32    // the number of snapshots that have been started
 
-	freeing sync.WaitGroup
+	freeing sync.WaitGroup // counts the goroutines that are freeing memory
 }
 
-// New makes an empty keyspace.
-func New(layout *board.Layout) *Keyspace {
-	s := &Keyspace{layout: layout, emptyBoard: board.New(layout), emptyDict: dict.New(layout)}
+// New makes an empty keyspace for values of the given types.
+func New(layout *board.Layout, types *Types) *Keyspace {
+	s := &Keyspace{layout: layout, types: types}
 	for db := range s.databases {
 		s.databases[db] = newDatabase(layout)
 	}
@@ -69,98 +66,116 @@ func (s *Keyspace) Close() {
 	s.freeing.Wait()
 }
 
-// Layout is the layout for new boards.
+// Layout is the layout for new values.
 func (s *Keyspace) Layout() *board.Layout { return s.layout }
+
+// Types lists the types that values can have.
+func (s *Keyspace) Types() *Types { return s.types }
 
 // Time is the log's time, in Unix milliseconds.
 func (s *Keyspace) Time() int { return s.time }
 
-// Entries is the number of the latest entry.
+// Entries is the number of the latest log entry.
 func (s *Keyspace) Entries() int { return s.entries }
 
-// StartEntry comes before the changes of a log entry. It never moves the time back.
-func (s *Keyspace) StartEntry(time int, calendar *schedule.Calendar) {
-	s.time, s.calendar = max(s.time, time), calendar
+// StartEntry must be called before the changes of a log entry. It never moves the time back.
+func (s *Keyspace) StartEntry(time int) {
+	s.time = max(s.time, time)
 	s.entries++
-	s.endSeasons()
-	s.reap()
-	s.forgetTokens()
+}
+
+// RewindTime moves the log's time back. It first deletes every expired key, so that none comes back.
+// The other keys keep their deadlines, because nothing records which deadlines were relative.
+func (s *Keyspace) RewindTime(time int) {
+	for more := true; more; {
+		more = s.DeleteExpired()
+	}
+	s.time = time
+}
+
+// NextSerial is the number that TakeSerial will return next.
+func (s *Keyspace) NextSerial() int { return s.serial + 1 }
+
+// TakeSerial returns the next number of a counter that is part of the replicated data.
+func (s *Keyspace) TakeSerial() int {
+	s.serial++
+	return s.serial
 }
 
 // Len is the number of keys in a database.
 func (s *Keyspace) Len(db int) int {
-	return s.databases[db].values.Len() - s.databases[db].countOverdue(s.time)
+	return s.databases[db].values.Len() - s.databases[db].countExpired(s.time)
 }
 
-// All yields the keys of a database, in no set order.
-func (s *Keyspace) All(db int) iter.Seq2[[]byte, *Value] {
-	return func(yield func([]byte, *Value) bool) {
-		for name, value := range s.databases[db].values.All() {
-			if !s.isOverdue(value) && !yield(name, value) {
+// All yields the keys of a database, in no particular order.
+func (s *Keyspace) All(db int) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for name, v := range s.databases[db].values.All() {
+			if !s.isExpired(v) && !yield(name) {
 				return
 			}
 		}
 	}
 }
 
-// Scan visits a few keys and returns the cursor to go on from; see names.Table.Scan.
-func (s *Keyspace) Scan(db int, cursor uint64, visit func(name []byte, value *Value)) (next uint64) {
-	return s.databases[db].values.Scan(cursor, func(name []byte, value *Value) {
-		if !s.isOverdue(value) {
-			visit(name, value)
+// Scan visits a few keys and returns the cursor to continue from; see names.Table.Scan.
+func (s *Keyspace) Scan(db int, cursor uint64, visit func(name []byte, kind Kind)) (next uint64) {
+	return s.databases[db].values.Scan(cursor, func(name []byte, v *value) {
+		if !s.isExpired(v) {
+			visit(name, v.kind)
 		}
 	})
 }
 
-// RandomKey picks a key of a database that is not empty.
+// RandomKey picks a key of a database, which must not be empty.
 func (s *Keyspace) RandomKey(db int, random func(below int) int) []byte {
-	for values := s.databases[db].values; ; {
-		if name, value := values.At(random(values.Len())); !s.isOverdue(value) {
+	values := s.databases[db].values
+	for {
+		name, v := values.At(random(values.Len()))
+		if !s.isExpired(v) {
 			return name
 		}
 	}
 }
 
-// Flush empties the databases from first to last, in O(1).
-func (s *Keyspace) Flush(first, last int) {
-	for db := first; db <= last; db++ {
-		s.flush(db)
-	}
-	if last-first+1 == Databases {
-		s.flushTokens()
-	}
-	if s.trial == nil && s.Listener != nil {
-		s.Listener.Flushed()
+// Flush empties the databases [from, to), in O(1).
+func (s *Keyspace) Flush(from, to int) {
+	s.emit(&Change{Op: Flushed, From: from, To: to}, nil)
+	for db := from; db < to; db++ {
+		s.replaceDatabase(db)
 	}
 }
 
-func (s *Keyspace) flush(db int) {
+func (s *Keyspace) replaceDatabase(db int) {
 	old := s.databases[db]
 	if old.values.Len() == 0 {
 		return
 	}
-	s.Recount()
+	s.UpdateSize()
 	fresh := newDatabase(s.layout)
 	fresh.lastCreation, fresh.flushedCreation = old.lastCreation, old.lastCreation
 	s.databases[db] = fresh
-	if s.trial != nil {
-		s.trial.note(0, func() {
-			s.databases[db] = old
-			fresh.release()
-		})
-		return
+	if s.undoLog != nil {
+		return // The undo log will put the old database back.
 	}
 	if s.snapshot != nil && old.users.Load() > 1 {
-		s.snapshot.keptBytes += old.sizeBytes
+		s.snapshot.retainedBytes += old.sizeBytes
 	}
 	s.freeing.Go(old.release)
 }
 
-// discard frees what no key holds any more.
-func (s *Keyspace) discard(unused content) {
-	// Below this, freeing takes less time than starting a goroutine.
+// Discard frees content that no key holds any more. While there is an undo log it does
+// nothing, because undoing the change will put the content back.
+func (s *Keyspace) Discard(unused Content) {
+	if s.undoLog == nil {
+		s.CountRetained(unused, unused.SizeBytes())
+		s.free(unused)
+	}
+}
+
+func (s *Keyspace) free(unused Content) {
+	// Freeing less than this takes less time than starting a goroutine.
 	const largeBytes = 512 << 10
-	s.noteReplaced(unused, unused.SizeBytes())
 	if unused.SizeBytes() >= largeBytes {
 		s.freeing.Go(unused.Release)
 	} else {

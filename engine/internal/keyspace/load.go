@@ -1,49 +1,60 @@
 package keyspace
 
-import (
-	"rankd/engine/internal/board"
-	"rankd/engine/internal/wire"
-)
+import "rankd/engine/internal/wire"
 
-// Loader fills an empty keyspace with the steps of a snapshot.
+// Loader fills an empty keyspace from the steps of a snapshot.
 type Loader struct {
-	space   *Keyspace
-	current Key // takes the items that follow
-	large   Key
-	members []board.Entry // read for current, and not yet appended
+	space       *Keyspace
+	itemLoaders [len(Types{}.byKind)]ItemLoader
+	current     Key // gets the items that follow
+	large       Key // becomes current again at tagResume
 }
 
 // NewLoader starts loading into s.
-func NewLoader(s *Keyspace) *Loader { return &Loader{space: s} }
+func NewLoader(s *Keyspace) *Loader {
+	l := &Loader{space: s}
+	for kind, t := range s.types.byKind {
+		if t != nil && t.Kind != None {
+			l.itemLoaders[kind] = t.NewItemLoader()
+		}
+	}
+	return l
+}
 
-// Load reads the records of one step, and reports whether it was the last.
+// Load reads the records of one step, and reports whether it was the last step.
 func (l *Loader) Load(records []byte) (done bool, err error) {
 	r := &wire.Reader{Data: records}
 	for len(r.Data) > 0 && !done {
-		switch tag, kind := r.Int(), l.current.Kind(); {
-		case tag == tagMember && kind == Set, (tag == tagMember || tag == tagTiedMember) && kind == SortedSet:
-			l.members = append(l.members, readMember(tag, r))
-		case tag == tagMemberCount && (kind == Set || kind == SortedSet):
-			l.current.value.board().Reserve(r.IntBelow(board.MaxLen + 1))
-		case tag == tagField && kind == Hash:
-			l.current.value.dict().Set(r.Bytes(), r.Bytes())
-		case tag == tagText && kind == String:
-			l.current.value.text().write(len(l.current.Text()), r.Bytes())
-		default:
-			l.endItems()
-			done = l.loadRecord(tag, r)
+		l.loadItems(r)
+		if len(r.Data) > 0 {
+			done = l.loadRecord(r)
 		}
 	}
-	l.endItems()
+	l.measureCurrent()
 	return done, r.Err
 }
 
-func (l *Loader) loadRecord(tag int, r *wire.Reader) (done bool) {
-	switch s := l.space; tag {
+func (l *Loader) loadItems(r *wire.Reader) {
+	if l.current.Exists() {
+		l.itemLoaders[l.current.Kind()](r, l.current.Content())
+		l.measureCurrent()
+	}
+}
+
+func (l *Loader) measureCurrent() {
+	if l.current.Exists() {
+		l.space.measureLater(&l.current)
+		l.space.UpdateSize()
+	}
+}
+
+func (l *Loader) loadRecord(r *wire.Reader) (done bool) {
+	tag := r.Int()
+	switch tag {
 	case tagState:
-		readState(r, s)
+		readState(r, l.space)
 	case tagTombstone:
-		s.tombstones.add(tombstone{r.Word(), r.Int()})
+		l.space.tombstones.add(readTombstone(r))
 	case tagSmallValue:
 		l.current = l.addValue(r)
 	case tagLargeValue:
@@ -60,25 +71,13 @@ func (l *Loader) loadRecord(tag int, r *wire.Reader) (done bool) {
 }
 
 func (l *Loader) addValue(r *wire.Reader) Key {
-	h := readValueHeader(r)
-	key, value := l.space.Find(h.db, h.name), new(h.Value)
-	value.content = newContent(h.kind, l.space.layout)
-	if key.Exists() || key.overdue != nil || value.kind == None {
+	header := readValueHeader(r, l.space.types, l.space.layout)
+	key := l.space.Find(header.db, header.name)
+	if r.Err != nil || key.Exists() || key.expired != nil {
 		r.Fail()
 		return Key{}
 	}
-	key.value = value
-	key.database().attach(key.name, value)
+	key.value = new(header.value)
+	key.database().attach(key.name, key.value)
 	return key
-}
-
-func (l *Loader) endItems() {
-	if len(l.members) > 0 {
-		l.current.value.board().Append(l.members)
-		l.members = l.members[:0]
-	}
-	if l.current.Exists() {
-		l.space.countLater(&l.current)
-		l.space.Recount()
-	}
 }

@@ -1,28 +1,31 @@
 package keyspace
 
-// uncounted is the value that changed last. Measuring a large one takes a while,
-// so it waits until another changes.
-type uncounted struct {
+// unmeasuredValue is the value that changed last. Measuring a large value takes a while,
+// so that is put off until another value changes.
+type unmeasuredValue struct {
 	database *database
-	value    *Value
+	value    *value
 	nameLen  int
 }
 
-// Recount brings SizeBytes up to date.
-func (s *Keyspace) Recount() {
-	if u := s.uncounted; u.value != nil {
-		sizeBytes := u.value.sizeBytes(u.nameLen)
-		s.noteReplaced(u.value.content, u.value.countedBytes-sizeBytes)
-		u.database.sizeBytes += sizeBytes - u.value.countedBytes
-		u.value.countedBytes, s.uncounted = sizeBytes, uncounted{}
+func (s *Keyspace) measureLater(k *Key) {
+	if s.unmeasured.value != k.value {
+		s.UpdateSize()
+		s.unmeasured = unmeasuredValue{k.database(), k.value, len(k.name)}
 	}
 }
 
-func (s *Keyspace) countLater(k *Key) {
-	if s.uncounted.value != k.value {
-		s.Recount()
-		s.uncounted = uncounted{k.database(), k.value, len(k.name)}
+// UpdateSize brings SizeBytes up to date.
+func (s *Keyspace) UpdateSize() {
+	u := s.unmeasured
+	if u.value == nil {
+		return
 	}
+	sizeBytes := u.value.sizeBytes(u.nameLen)
+	s.CountRetained(u.value.content, u.value.countedBytes-sizeBytes)
+	u.database.sizeBytes += sizeBytes - u.value.countedBytes
+	u.value.countedBytes = sizeBytes
+	s.unmeasured = unmeasuredValue{}
 }
 
 // SizeBytes is the memory that all keys and values hold.
@@ -39,4 +42,35 @@ func (k *Key) SizeBytes() int {
 		return 0
 	}
 	return k.value.sizeBytes(len(k.name))
+}
+
+func (v *value) sizeBytes(nameLen int) int {
+	// These cover the structs, the name's record and its share of an index.
+	const keyBytes, indexedTimeBytes = 128, 32
+	sizeBytes := keyBytes + nameLen + v.content.SizeBytes()
+	if v.deadline != 0 {
+		sizeBytes += indexedTimeBytes + nameLen
+	}
+	if v.timer() != 0 {
+		sizeBytes += indexedTimeBytes + nameLen
+	}
+	return sizeBytes
+}
+
+// RetainedBytes bounds the memory that the running snapshot keeps alive and the data no longer
+// holds. It leaves out the old scores of members that moved. The snapshot speeds up under such
+// changes, so those scores stay within a few percent of a board.
+func (s *Keyspace) RetainedBytes() int {
+	if s.snapshot == nil {
+		return 0
+	}
+	return min(s.snapshot.retainedBytes, s.snapshot.startBytes) + len(s.snapshot.records)
+}
+
+// CountRetained must be called when content replaces some of its memory. If a snapshot has
+// frozen the content, that memory stays in use.
+func (s *Keyspace) CountRetained(content Content, sizeBytes int) {
+	if s.snapshot != nil && s.undoLog == nil && sizeBytes > 0 && content.IsFrozen() {
+		s.snapshot.retainedBytes += sizeBytes
+	}
 }

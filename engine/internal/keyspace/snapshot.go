@@ -1,40 +1,38 @@
 package keyspace
 
-import (
-	"errors"
-)
+import "errors"
 
-// ErrSnapshotEnded means that a snapshot was cancelled, or its keyspace closed.
+// ErrSnapshotEnded means that a snapshot was cancelled, or that its keyspace was closed.
 var ErrSnapshotEnded = errors.New("the snapshot was interrupted")
 
-// Snapshot reads the keyspace as it was at one moment, in short steps, while it
-// goes on changing.
+// Snapshot reads the keyspace as it was at one moment. It works in short steps, and the
+// keyspace goes on changing between them.
 //
-// A cursor passes over the keys and captures each value. A value that is about
-// to change is captured first. Capturing encodes a small value on the spot, and
-// freezes a large one, to be walked later.
+// A cursor passes over the keys and captures each value. A value that is about to change is
+// captured ahead of its turn. Capturing encodes a small value at once, and freezes a large
+// value so that later steps can walk it.
 type Snapshot struct {
 	space     *Keyspace
-	databases []*database // those still to scan, as they were at the start
+	databases []*database // those that remain to be scanned, as they were at the start
 	cursor    uint64
 
-	records []byte // encoded and not yet handed over
+	records []byte // encoded, and not yet returned by Step
 	large   []largeValue
-	// owedBytes lengthens the next steps after many changes.
-	owedBytes int
-	// keptBytes counts what the data has given up since, of the startBytes that it held.
-	keptBytes, startBytes int
+	// catchUpBytes grows with each change, and lengthens the next steps.
+	catchUpBytes int
+	// startBytes is the size of the data at the start, and retainedBytes is how much of that the data has replaced since.
+	startBytes, retainedBytes int
 
 	cancelled, ended bool
 }
 
 type largeValue struct {
 	header []byte // nil once it has been written
-	walk   walk
+	walk   Walk
 }
 
-// StartSnapshot reads no key. There is one snapshot at a time: step it until it
-// is done, after Cancel too.
+// StartSnapshot fixes the moment, and reads no key yet. Only one snapshot can run at a time.
+// The caller must call Step until the snapshot is done, even after Cancel.
 func (s *Keyspace) StartSnapshot() *Snapshot {
 	if s.snapshot != nil {
 		panic("keyspace: a snapshot is already running")
@@ -48,42 +46,40 @@ func (s *Keyspace) StartSnapshot() *Snapshot {
 	return s.snapshot
 }
 
-// bytesPerChange take about as long to save as one change takes to apply. Matching
-// the writers so keeps them from starving a snapshot, while the log that a restart
-// has to replay grows without bound.
+// Saving bytesPerChange takes about as long as applying one change. A snapshot saves this much
+// more for each change, so that writers cannot starve it. If they could, the log that a restart
+// has to replay would grow without bound.
 const bytesPerChange = 640
 
-// beforeChange captures a value as it is.
-func (n *Snapshot) beforeChange(db int, name []byte, value *Value) {
-	n.owedBytes += bytesPerChange
-	n.capture(db, name, value)
+func (n *Snapshot) beforeChange(key *Key) {
+	n.catchUpBytes += bytesPerChange
+	n.capture(key.db, key.name, key.value)
 }
 
-func (n *Snapshot) capture(db int, name []byte, value *Value) {
-	if value.epoch == n.space.epoch {
+func (n *Snapshot) capture(db int, name []byte, v *value) {
+	if v.epoch == n.space.epoch {
 		return
 	}
-	value.epoch = n.space.epoch
-	if walk := value.freeze(); walk != nil {
-		header := appendValueHeader(nil, tagLargeValue, db, name, value)
-		if value.kind == SortedSet || value.kind == Set {
-			header = appendInts(header, tagMemberCount, value.board().Len())
-		}
-		n.large = append(n.large, largeValue{header, walk})
-	} else {
-		n.records = value.appendItems(appendValueHeader(n.records, tagSmallValue, db, name, value))
+	v.epoch = n.space.epoch
+	walk := v.content.Freeze()
+	if walk != nil {
+		n.large = append(n.large, largeValue{appendValueHeader(nil, tagLargeValue, db, name, v), walk})
+		return
 	}
+	n.records = appendValueHeader(n.records, tagSmallValue, db, name, v)
+	n.records = v.content.AppendItems(n.records)
 }
 
-// Step returns whole records, which follow those of the last step: about sizeBytes,
-// or up to ten times that under heavy writes. spare is a buffer that it may reuse.
+// Step returns the next whole records. They take about sizeBytes, or up to ten times as much
+// under heavy writes. Step may reuse the buffer spare.
 func (n *Snapshot) Step(sizeBytes int, spare []byte) (records []byte, done bool, err error) {
 	if n.ended {
 		return nil, true, ErrSnapshotEnded
 	}
-	extraBytes := min(n.owedBytes, 9*sizeBytes)
-	n.owedBytes, sizeBytes = n.owedBytes-extraBytes, sizeBytes+extraBytes
-	// Some work yields no bytes, such as passing what is newer than the snapshot.
+	extraBytes := min(n.catchUpBytes, 9*sizeBytes)
+	n.catchUpBytes -= extraBytes
+	sizeBytes += extraBytes
+	// The number of items is bounded too, because passing an item that is newer than the snapshot yields no bytes.
 	const bytesPerItem = 16
 	for budget := sizeBytes/bytesPerItem + 1; budget > 0 && len(n.records) < sizeBytes && !n.ended; {
 		switch {
@@ -93,35 +89,39 @@ func (n *Snapshot) Step(sizeBytes int, spare []byte) (records []byte, done bool,
 			budget -= n.scanKeys()
 		default:
 			n.records = append(n.records, tagEnd)
-			n.ended, n.space.snapshot = true, nil
+			n.end()
 		}
 	}
 	records, n.records = n.records, spare[:0]
 	if n.cancelled {
-		// With keys skipped, the records would pass for a whole snapshot.
+		// Keys have been skipped, and the records must not be mistaken for a whole snapshot.
 		return records[:0], n.ended, ErrSnapshotEnded
 	}
 	return records, n.ended, nil
 }
 
 func (n *Snapshot) walkLargeValue(budget, sizeBytes int) (spent int) {
-	value := &n.large[0]
-	if value.header != nil {
-		n.records, value.header = append(n.records, value.header...), nil
+	large := &n.large[0]
+	if large.header != nil {
+		n.records = append(n.records, large.header...)
+		large.header = nil
 	} else {
 		n.records = append(n.records, tagResume)
 	}
-	if !value.walk.step(n, budget, sizeBytes) {
+	var done bool
+	n.records, done = large.walk.Step(n.records, budget, sizeBytes)
+	if !done {
 		return budget
 	}
-	n.large[0], n.large = largeValue{}, n.large[1:]
+	*large = largeValue{}
+	n.large = n.large[1:]
 	return 1
 }
 
 func (n *Snapshot) scanKeys() (spent int) {
 	db := len(n.space.databases) - len(n.databases)
-	n.cursor = n.databases[0].values.Scan(n.cursor, func(name []byte, value *Value) {
-		n.capture(db, name, value)
+	n.cursor = n.databases[0].values.Scan(n.cursor, func(name []byte, v *value) {
+		n.capture(db, name, v)
 		spent++
 	})
 	if n.cursor == 0 {
@@ -132,11 +132,12 @@ func (n *Snapshot) scanKeys() (spent int) {
 
 func (n *Snapshot) leaveDatabase() {
 	n.space.freeing.Go(n.databases[0].release)
-	n.databases[0], n.databases = nil, n.databases[1:]
+	n.databases[0] = nil
+	n.databases = n.databases[1:]
 }
 
-// Cancel skips the keys that were not reached. The steps that remain only thaw
-// the large values that were frozen, and each returns ErrSnapshotEnded.
+// Cancel skips the keys that have not been reached. The remaining steps only finish the walks
+// of the large values that are frozen, and each returns ErrSnapshotEnded.
 func (n *Snapshot) Cancel() {
 	n.cancelled = true
 	for len(n.databases) > 0 {
@@ -146,8 +147,14 @@ func (n *Snapshot) Cancel() {
 
 func (n *Snapshot) abandon() {
 	n.Cancel()
-	for _, value := range n.large {
-		value.walk.abandon()
+	for _, large := range n.large {
+		large.walk.Abandon()
 	}
-	n.large, n.ended, n.space.snapshot = nil, true, nil
+	n.large = nil
+	n.end()
+}
+
+func (n *Snapshot) end() {
+	n.ended = true
+	n.space.snapshot = nil
 }

@@ -15,8 +15,8 @@ type Calendar struct {
 	// calendar computes what it is asked for from the current zone data, and keeps it.
 	Computing bool
 
-	seasons map[Line][]season
-	moves   map[boundary]int
+	seasons     map[Line][]season
+	corrections map[boundary]int
 	// confirmed spares Correct its work for the many boards that share a schedule.
 	confirmed map[boundary]bool
 }
@@ -58,7 +58,7 @@ func (c *Calendar) Next(line Line, after int) (int, error) {
 // the zone's rules have changed since the boundary was computed.
 func (c *Calendar) Correct(line Line, stored int) int {
 	b := boundary{line, stored}
-	if moved, found := c.moves[b]; found {
+	if moved, found := c.corrections[b]; found {
 		return moved
 	}
 	if !c.Computing || c.confirmed[b] {
@@ -66,7 +66,7 @@ func (c *Calendar) Correct(line Line, stored int) int {
 	}
 	if times, err := currentZones.parse(line); err == nil {
 		if nearest := times.nearest(stored); nearest != stored {
-			c.addMove(b, nearest)
+			c.addCorrection(b, nearest)
 			return nearest
 		}
 	}
@@ -77,8 +77,8 @@ func (c *Calendar) Correct(line Line, stored int) int {
 	return stored
 }
 
-// HasMoves reports whether Correct has found a boundary to change.
-func (c *Calendar) HasMoves() bool { return c != nil && len(c.moves) > 0 }
+// HasCorrections reports whether Correct has found a boundary to change.
+func (c *Calendar) HasCorrections() bool { return c != nil && len(c.corrections) > 0 }
 
 func (c *Calendar) addSeason(line Line, s season) {
 	if c.seasons == nil {
@@ -87,19 +87,19 @@ func (c *Calendar) addSeason(line Line, s season) {
 	c.seasons[line] = append(c.seasons[line], s)
 }
 
-func (c *Calendar) addMove(from boundary, to int) {
-	if c.moves == nil {
-		c.moves = map[boundary]int{}
+func (c *Calendar) addCorrection(from boundary, to int) {
+	if c.corrections == nil {
+		c.corrections = map[boundary]int{}
 	}
-	c.moves[from] = to
+	c.corrections[from] = to
 }
 
 // A stored calendar is a run of records that ends with tagEnd. Each is a tag, a cron
 // line, a zone and two times.
 const (
-	tagEnd    = iota
-	tagSeason // its start and end
-	tagMove   // the stored boundary and the correct one
+	tagEnd        = iota
+	tagSeason     // its start and end
+	tagCorrection // the stored boundary and the correct one
 	tagCount
 )
 
@@ -117,8 +117,8 @@ func (c *Calendar) AppendTo(data []byte) []byte {
 			appendRecord(tagSeason, line, s.start, s.end)
 		}
 	}
-	for from, to := range c.moves {
-		appendRecord(tagMove, from.Line, from.time, to)
+	for from, to := range c.corrections {
+		appendRecord(tagCorrection, from.Line, from.time, to)
 	}
 	return append(data, tagEnd)
 }
@@ -133,7 +133,7 @@ func Read(r *wire.Reader) (c *Calendar) {
 		if tag == tagSeason {
 			c.addSeason(line, season{first, second})
 		} else {
-			c.addMove(boundary{line, first}, second)
+			c.addCorrection(boundary{line, first}, second)
 		}
 	}
 	return c

@@ -1,0 +1,115 @@
+package keyspace
+
+// Op says what a Change does. The comment on each names the fields of the record that it sets.
+type Op uint8
+
+// The keyspace records these changes itself.
+const (
+	// Created gives a missing key empty content.
+	Created Op = iota + 1
+	// Stored gives a key content that may already hold items, and MovedIn gives it the
+	// content of another key. Both set Deadline and Existed.
+	Stored
+	MovedIn
+	// Deleted, Expired and MovedOut remove a key.
+	Deleted
+	Expired
+	MovedOut
+	// Overwritten removes a key's value to make way for the Stored or MovedIn that follows.
+	Overwritten
+	// DeadlineSet sets Deadline.
+	DeadlineSet
+	// Flushed empties the databases [From, To). It names no key.
+	Flushed
+
+	firstContentOp
+)
+
+// A value type records these changes to its content, and reverses them in Content.PrepareUndo.
+const (
+	// ItemSet adds or changes the Item. A hash sets Data. A set or a sorted set sets Score
+	// and Tie, and if the member Existed, PreviousScore and PreviousTie.
+	ItemSet Op = iota + firstContentOp
+	// ItemRemoved removes the Item. A set or a sorted set sets Existed, PreviousScore and PreviousTie.
+	ItemRemoved
+	// RangeRemoved removes the items at the positions [From, To). If the type does so by
+	// rebuilding its content, Other holds the items that stay.
+	RangeRemoved
+	// DataSet replaces all the bytes of a value with Data.
+	DataSet
+	// DataWritten writes Data at the offset From, after padding a shorter value with zeros.
+	DataWritten
+	// ItemsExchanged gives a key the items of another. There is a record for each of the two
+	// keys, and the first has the second key's content in Other.
+	ItemsExchanged
+	// HeaderSet changes what Content.AppendHeader writes, such as the rules of a board. It may move the key's timer.
+	HeaderSet
+)
+
+// Change is the record of one mutation. It is emitted just before the mutation is made, so
+// a consumer can still read whatever is about to be removed. Its values are absolute: an
+// increment is recorded as the score that results.
+//
+// The slices belong to the caller, so a consumer must copy what it keeps.
+type Change struct {
+	Op Op
+	// Existed says that the item was there before, or for Stored and MovedIn, that the key was.
+	Existed bool
+
+	Item                 []byte // a member or a field
+	Score, PreviousScore float64
+	Tie, PreviousTie     int64
+	Data                 []byte
+	From, To             int
+	Deadline             int
+	Other                Content
+
+	// The keyspace fills in the remaining fields.
+
+	DB   int
+	Key  []byte
+	Kind Kind
+	// RepeatsKey says that the same command has already recorded a change of this key. A
+	// consumer that only needs to know which keys changed can skip such a record.
+	RepeatsKey bool
+	// Entry is the number of the log entry, which becomes the version of the key.
+	Entry int
+}
+
+// NeedsRescan reports whether the record leaves out the items that the key gets. A consumer
+// that follows the items has to read the key again once the command has ended.
+func (c *Change) NeedsRescan() bool {
+	return c.Op == Stored || c.Op == MovedIn || c.Op == ItemsExchanged
+}
+
+// Listener receives every change, except for those that an undo log will reverse. It must not change the keyspace.
+type Listener interface {
+	Changed(change Change)
+}
+
+// Record announces a change to a key that exists. It must be called just before the change is made.
+func (k *Key) Record(change *Change) {
+	change.DB, change.Key, change.Kind = k.db, k.name, k.value.kind
+	change.RepeatsKey = k.changed
+	k.changed = true
+	k.space.emit(change, k)
+}
+
+// emit hands a record to each of its consumers. The key is nil for a flush.
+func (s *Keyspace) emit(change *Change, key *Key) {
+	change.Entry = s.entries
+	if key != nil && s.snapshot != nil {
+		s.snapshot.beforeChange(key)
+	}
+	if s.undoLog != nil {
+		s.undoLog.record(change, key)
+		return
+	}
+	if key != nil {
+		s.recordForWatches(change, key)
+		s.measureLater(key)
+	}
+	if s.Listener != nil {
+		s.Listener.Changed(*change)
+	}
+}

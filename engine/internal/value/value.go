@@ -1,0 +1,19 @@
+// Package value registers the value types. Each type is implemented in a package below this one.
+package value
+
+import (
+	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/value/hashes"
+	"rankd/engine/internal/value/sets"
+	"rankd/engine/internal/value/texts"
+)
+
+// Types returns the table of every type that a key can have.
+func Types() *keyspace.Types {
+	return keyspace.NewTypes(
+		sets.SortedSetType(),
+		sets.SetType(),
+		texts.Type(),
+		hashes.Type(),
+	)
+}
