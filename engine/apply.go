@@ -20,7 +20,8 @@ func (e *Engine) Apply(batch *Batch) (applied bool) {
 		e.assembly = assembly{}
 		return false
 	}
-	if !e.startEntry(batch) {
+	applies := e.startEntry(batch)
+	if !applies {
 		return false
 	}
 	for done := 0; done < len(batch.Requests); {
@@ -72,8 +73,11 @@ func (e *Engine) replay(entry []byte) error {
 	if err := checkFormat("entry", header.Level); err != nil {
 		return err
 	}
-	if header.Level >= partsLevel && d.IntBelow(entryTagCount) == partTag {
-		return e.replayPart(header.Level, &d.Reader)
+	if header.Level >= partsLevel {
+		tag := d.IntBelow(entryTagCount)
+		if tag == partTag {
+			return e.replayPart(header.Level, &d.Reader)
+		}
 	}
 	header.Time, header.requiredNumber = d.Int(), d.Int()
 	if header.Level >= boundariesLevel {
@@ -91,7 +95,8 @@ func (e *Engine) replay(entry []byte) error {
 
 func (e *Engine) replayPart(level int, r *wire.Reader) error {
 	e.raiseLevel(level)
-	if entry := e.assembly.add(level, r); entry != nil {
+	entry := e.assembly.add(level, r)
+	if entry != nil {
 		return e.replay(entry)
 	}
 	if e.EntryStarted != nil {

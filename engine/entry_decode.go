@@ -28,7 +28,8 @@ func (d *decoder) requests() []*Request {
 		request := d.spare[n]
 		request.Out.Rewind(0)
 		request.DB = d.IntBelow(Databases)
-		if request.Calls = d.calls(request.Calls[:0], false); d.Err != nil {
+		request.Calls = d.calls(request.Calls[:0], false)
+		if d.Err != nil {
 			return nil
 		}
 		calls += max(len(request.Calls), 1)

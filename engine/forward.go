@@ -83,14 +83,16 @@ func (d *decoder) forwardedCalls(nested bool) []Call {
 		if len(name) == 0 {
 			call.Command = unlistedCommands[d.IntBelow(len(unlistedCommands))]
 		}
-		switch call.Args = d.arguments(d.IntBelow(len(d.Data))); {
+		call.Args = d.arguments(d.IntBelow(len(d.Data)))
+		switch {
 		case call.Command == nil:
 			call = Refusal("ERR the leader does not know the command '" + string(name) + "'; it may be of an older version")
 		case !call.Command.Accepts(len(call.Args)), call.Command == execCommand && nested, call.Command == gapCommand && !nested:
 			d.Fail()
 		case call.Command == execCommand:
 			watches := d.watches()
-			if inner := d.forwardedCalls(true); d.Err == nil {
+			inner := d.forwardedCalls(true)
+			if d.Err == nil {
 				call = Exec(inner, watches)
 			}
 		}
@@ -120,13 +122,15 @@ func (r *Request) AppendAnswer(data []byte, done bool) []byte {
 // to the calls that were answered.
 func (r *Request) TakeAnswer(data []byte) (rest []byte, done bool, err error) {
 	d := wire.Reader{Data: data}
-	if !d.Flag() {
+	done = d.Flag()
+	if !done {
 		return d.Data, false, d.Err
 	}
 	replies, db, calls := d.Bytes(), d.IntBelow(Databases), r.Calls[:d.IntBelow(len(r.Calls)+1)]
 	r.forgetGaps()
 	for place := d.IntBelow(len(calls) + 1); place > 0; place = d.IntBelow(len(calls) + 1) {
-		if t, gap := calls[place-1].Transaction, d.IntBelow(len(replies)+1); t != nil {
+		gap := d.IntBelow(len(replies) + 1)
+		if t := calls[place-1].Transaction; t != nil {
 			t.Gaps = append(t.Gaps, len(r.Out.Buffer)+gap)
 		}
 	}

@@ -111,7 +111,8 @@ func (e *Engine) Receive(message []byte) (requests []Request, release func(), er
 		return nil, nil, wire.ErrMalformed
 	}
 	shared := &forwarding{replies: reservation{engine: e}}
-	if shared.programs, err = e.readPrograms(message[requestsBytes:end]); err != nil {
+	shared.programs, err = e.readPrograms(message[requestsBytes:end])
+	if err != nil {
 		return nil, nil, err
 	}
 	requests, err = ReadForwarded(message[:requestsBytes])

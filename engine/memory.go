@@ -78,7 +78,11 @@ func (r *reservation) grow(sizeBytes int) bool {
 // growForRead reserves the scratch memory of a read. Small amounts are not counted.
 func (r *reservation) growForRead(sizeBytes int) error {
 	const uncountedBytes = 64 << 10
-	if sizeBytes > uncountedBytes && r.engine.hasMemoryLimit() && !r.grow(sizeBytes) {
+	if sizeBytes <= uncountedBytes || !r.engine.hasMemoryLimit() {
+		return nil
+	}
+	granted := r.grow(sizeBytes)
+	if !granted {
 		return errNoMemory
 	}
 	return nil
@@ -105,7 +109,8 @@ var _ resp.Quota = (*replyQuota)(nil)
 func (q *replyQuota) Allows(totalBytes int) bool {
 	if totalBytes > q.allowedBytes {
 		withSlack := totalBytes + totalBytes/8
-		if !q.grow(forwardedReplyCopies * (withSlack - q.allowedBytes)) {
+		granted := q.grow(forwardedReplyCopies * (withSlack - q.allowedBytes))
+		if !granted {
 			return false
 		}
 		q.allowedBytes = withSlack

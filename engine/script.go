@@ -130,7 +130,7 @@ func (h *scriptHost) runReading(ctx context.Context, invocation script.Invocatio
 		if !isFirst {
 			invocation.BudgetBytes = max(invocation.BudgetBytes, min(limitBytes, x.engine.freeWorkBytes()/2))
 		}
-		if x.scratch.growForRead(invocation.BudgetBytes) != nil {
+		if err := x.scratch.growForRead(invocation.BudgetBytes); err != nil {
 			break
 		}
 		_, err := h.runner.Run(ctx, invocation)

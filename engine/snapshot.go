@@ -58,7 +58,8 @@ func (s *Snapshot) eachStep(take func(records []byte) error) error {
 	var records []byte
 	for done := false; !done; {
 		var err error
-		if records, done, err = s.step(records); err != nil {
+		records, done, err = s.step(records)
+		if err != nil {
 			return err
 		}
 		if err := take(records); err != nil {
@@ -160,7 +161,16 @@ func readParts(frames *wire.FrameReader, count int, unfinished *assembly) error 
 			return err
 		}
 		r := wire.Reader{Data: part}
-		if level := r.Int(); r.Int() != partTag || unfinished != nil && unfinished.add(level, &r) != nil || r.Err != nil {
+		level, tag := r.Int(), r.Int()
+		if tag != partTag {
+			return wire.ErrMalformed
+		}
+		if unfinished == nil {
+			continue
+		}
+		// A snapshot never holds the last part, which would complete the entry.
+		completed := unfinished.add(level, &r)
+		if completed != nil || r.Err != nil {
 			return wire.ErrMalformed
 		}
 	}
@@ -173,7 +183,8 @@ func readSteps(frames *wire.FrameReader, load func(records []byte) (done bool, e
 		if err != nil {
 			return err
 		}
-		if done, err = load(records); err != nil {
+		done, err = load(records)
+		if err != nil {
 			return err
 		}
 	}

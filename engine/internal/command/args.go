@@ -27,7 +27,8 @@ func parseAtLeast(arg []byte, least int, refusal Error) (int, error) {
 }
 
 func parseIntPair(first, second []byte) (a, b int, err error) {
-	if a, err = parseInt(first); err == nil {
+	a, err = parseInt(first)
+	if err == nil {
 		b, err = parseInt(second)
 	}
 	return a, b, err

@@ -1,13 +1,23 @@
 package command
 
-import "slices"
+import (
+	"slices"
+
+	"rankd/engine/resp"
+)
+
+// maxPackedMemberBytes is the longest member of a packed board. A test keeps it equal to the limit in package board.
+const maxPackedMemberBytes = 64
+
+// decodedArgBytes is the memory of an argument apart from its bytes.
+var decodedArgBytes = resp.ArgsBytes([][]byte{nil})
 
 // ArgumentsNeed bounds the memory that a call needs in proportion to its arguments. Replay
 // has to decode the arguments, and a command that grows the data may store them.
 func (d *Definition) ArgumentsNeed(args [][]byte) (needBytes int) {
 	const (
-		decodedArgBytes, decodedCallBytes = 24, 96
-		storedArgBytes, newKeyBytes       = 24, 160
+		decodedCallBytes            = 96
+		storedArgBytes, newKeyBytes = 24, 160
 	)
 	needBytes = decodedCallBytes + len(args)*decodedArgBytes
 	if d.Flags&Grows == 0 {
@@ -26,8 +36,8 @@ func (d *Definition) ArgumentsNeed(args [][]byte) (needBytes int) {
 // UnpackingNeed is the extra memory for an argument that is too long for a packed value.
 // Such an argument turns even a tiny value into its large form.
 func (d *Definition) UnpackingNeed(args [][]byte) int {
-	const maxPackedBytes, unpackedBytes = 64, 3 << 10
-	isTooLong := func(arg []byte) bool { return len(arg) > maxPackedBytes }
+	const unpackedBytes = 3 << 10
+	isTooLong := func(arg []byte) bool { return len(arg) > maxPackedMemberBytes }
 	if d.Flags&StoresString == 0 && slices.ContainsFunc(args[min(2, len(args)):], isTooLong) {
 		return unpackedBytes
 	}

@@ -87,8 +87,11 @@ func hrandfield(ctx *Context, args [][]byte) error {
 		return nil
 	}
 	n, indexes := pick.indexes(d.Len(), rand.IntN)
-	if err := ctx.Runtime.ReserveScratch(pick.scratchBytes(d.Len())); err != nil || !expectFields(ctx.Out, d, n, true, pick.withValues) {
+	if err := ctx.Runtime.ReserveScratch(pick.scratchBytes(d.Len())); err != nil {
 		return err
+	}
+	if !expectFields(ctx.Out, d, n, true, pick.withValues) {
+		return nil
 	}
 	paired := startPairs(ctx.Out, n, pick.withValues)
 	for index := range indexes {

@@ -41,7 +41,8 @@ func setFields(ctx *Context, args [][]byte) (added int, err error) {
 		return 0, err
 	}
 	for pair := range slices.Chunk(args[2:], 2) {
-		if hashes.SetField(&key, pair[0], pair[1]) {
+		isNew := hashes.SetField(&key, pair[0], pair[1])
+		if isNew {
 			added++
 		}
 	}
@@ -54,14 +55,18 @@ func hsetnx(ctx *Context, args [][]byte) error {
 		return err
 	}
 	_, found := hashes.Dict(&key).Get(args[2])
-	ctx.Out.Flag(!found && hashes.SetField(&key, args[2], args[3]))
+	if !found {
+		hashes.SetField(&key, args[2], args[3])
+	}
+	ctx.Out.Flag(!found)
 	return nil
 }
 
 func hdel(ctx *Context, key keyspace.Key, fields [][]byte) error {
 	deleted := 0
 	for _, field := range fields {
-		if hashes.DeleteField(&key, field) {
+		existed := hashes.DeleteField(&key, field)
+		if existed {
 			deleted++
 		}
 	}

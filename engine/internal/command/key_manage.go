@@ -12,7 +12,9 @@ import (
 func del(ctx *Context, args [][]byte) error {
 	deleted := 0
 	for _, name := range args[1:] {
-		if key := ctx.find(name); key.Delete() {
+		key := ctx.find(name)
+		existed := key.Delete()
+		if existed {
 			deleted++
 		}
 	}
@@ -99,7 +101,8 @@ func copyKey(ctx *Context, args [][]byte) (err error) {
 			replace = true
 		case is(options[0], "db") && len(options) > 1:
 			options = options[1:]
-			if db, err = parseDatabase(options[0]); err != nil {
+			db, err = parseDatabase(options[0])
+			if err != nil {
 				return err
 			}
 		default:

@@ -59,7 +59,8 @@ func parseRules(args [][]byte, calendar *schedule.Calendar, now int) (rules.Rule
 	if hasZone {
 		chosen.Zone = string(zoneName)
 	}
-	if _, err := calendar.Next(schedule.Line{Cron: chosen.Cron, Zone: chosen.Zone}, now); errors.Is(err, schedule.ErrUnknownZone) {
+	_, err := calendar.Next(chosen.Schedule(), now)
+	if errors.Is(err, schedule.ErrUnknownZone) {
 		o.refuse("tz", "must be a name such as Europe/Berlin")
 	} else if err != nil {
 		o.refuse("reset", "must be a cron line such as \"0 0 * * MON\": "+err.Error())

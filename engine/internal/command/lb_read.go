@@ -67,7 +67,8 @@ func replyRows(out *resp.Writer, s standings, from, to int, style style) error {
 	if err := checkRange(out, to-from); err != nil {
 		return err
 	}
-	if low := min(s.flip(from), s.flip(to-1)); !expectMembers(out, s.Board, low, low+to-from, to-from, true) {
+	low := min(s.flip(from), s.flip(to-1))
+	if !expectMembers(out, s.Board, low, low+to-from, to-from, true) {
 		return nil
 	}
 	out.Array(to - from)

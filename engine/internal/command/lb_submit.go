@@ -43,7 +43,8 @@ func lbSubmit(ctx *Context, args [][]byte) error {
 		return errNotFloat
 	}
 	key, err := findSortedSet(ctx, args[1])
-	if err = cmp.Or(o.err, err); err != nil {
+	err = cmp.Or(o.err, err)
+	if err != nil {
 		return err
 	}
 	if hasToken {

@@ -17,7 +17,8 @@ func parsePick(args [][]byte, valuesKeyword string) (p pick, err error) {
 		return p, nil
 	}
 	p = pick{counted: true, withValues: len(args) > 1}
-	if p.count, err = parseInt(args[0]); err != nil {
+	p.count, err = parseInt(args[0])
+	if err != nil {
 		return p, err
 	}
 	switch {

@@ -48,7 +48,8 @@ func scanMembers(kind keyspace.Kind) Handler {
 		if err != nil {
 			return err
 		}
-		if b := sets.Board(&key); !expectMembers(ctx.Out, b, 0, b.Len(), q.certainItems(b.Len()), kind == sets.SortedSet) {
+		b := sets.Board(&key)
+		if !expectMembers(ctx.Out, b, 0, b.Len(), q.certainItems(b.Len()), kind == sets.SortedSet) {
 			return nil
 		}
 		return replyScan(ctx.Out, q, func(cursor uint64) uint64 {
@@ -99,7 +100,8 @@ func startScan(ctx *Context, kind keyspace.Kind, args [][]byte) (key keyspace.Ke
 }
 
 func (q *scanQuery) parseCursor(arg []byte) (err error) {
-	if q.cursor, err = strconv.ParseUint(strings.TrimPrefix(strings.TrimLeft(string(arg), " "), "+"), 10, 64); err != nil {
+	q.cursor, err = strconv.ParseUint(strings.TrimPrefix(strings.TrimLeft(string(arg), " "), "+"), 10, 64)
+	if err != nil {
 		return Error("ERR invalid cursor")
 	}
 	return nil
@@ -122,7 +124,8 @@ func (q *scanQuery) parseOptions(kind keyspace.Kind, args [][]byte) (err error) 
 		case is(option, "type") && kind == keyspace.None:
 			q.typeName = args[1]
 		case is(option, "count"):
-			if q.count, err = parseInt(args[1]); err != nil {
+			q.count, err = parseInt(args[1])
+			if err != nil {
 				return err
 			}
 			if q.count < 1 {

@@ -64,7 +64,8 @@ func sintercard(ctx *Context, args [][]byte) error {
 		if len(options) < 2 || !is(options[0], "limit") {
 			return errSyntax
 		}
-		if limit, err = parseAtLeast(options[1], 0, "ERR LIMIT can't be negative"); err != nil {
+		limit, err = parseAtLeast(options[1], 0, "ERR LIMIT can't be negative")
+		if err != nil {
 			return err
 		}
 	}

@@ -52,7 +52,8 @@ func smismember(ctx *Context, key keyspace.Key, members [][]byte) error {
 }
 
 func smembers(ctx *Context, key keyspace.Key, _ [][]byte) error {
-	if b := sets.Board(&key); expectMembers(ctx.Out, b, 0, b.Len(), b.Len(), false) {
+	b := sets.Board(&key)
+	if expectMembers(ctx.Out, b, 0, b.Len(), b.Len(), false) {
 		replySet(ctx.Out, b.Len(), b.All())
 	}
 	return nil
@@ -104,7 +105,8 @@ func spop(ctx *Context, args [][]byte) (err error) {
 		return errSyntax
 	}
 	if counted {
-		if count, err = parseAtLeast(args[2], 0, errNotPositive); err != nil {
+		count, err = parseAtLeast(args[2], 0, errNotPositive)
+		if err != nil {
 			return err
 		}
 	}

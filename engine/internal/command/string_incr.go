@@ -15,7 +15,8 @@ func incr(sign int) Handler {
 	return func(ctx *Context, args [][]byte) (err error) {
 		amount := 1
 		if len(args) > 2 {
-			if amount, err = parseInt(args[2]); err != nil {
+			amount, err = parseInt(args[2])
+			if err != nil {
 				return err
 			}
 		}
@@ -68,11 +69,13 @@ func addFloat(stored []byte, found bool, amount *big.Float, errStored error) ([]
 	var ok bool
 	n := new(big.Float)
 	if found {
-		if n, ok = number.ParseLong(stored); !ok {
+		n, ok = number.ParseLong(stored)
+		if !ok {
 			return nil, errStored
 		}
 	}
-	if n, ok = number.AddLong(n, amount); !ok {
+	n, ok = number.AddLong(n, amount)
+	if !ok {
 		return nil, errNotFinite
 	}
 	return number.FormatLong(n), nil

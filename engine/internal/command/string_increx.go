@@ -29,9 +29,11 @@ func (o *boundedIncrement) parse(args [][]byte) (err error) {
 		switch {
 		case paired && o.amount == nil && (is(args[0], "byint") || is(args[0], "byfloat")):
 			o.isFloat = is(args[0], "byfloat")
-			if o.amount, err = o.parseNumber("Increment", args[1]); err != nil {
+			o.amount, err = o.parseNumber("Increment", args[1])
+			if err != nil {
 				return err
-			} else if o.amount.IsInf() {
+			}
+			if o.amount.IsInf() {
 				return Error("ERR BYFLOAT increment cannot be Infinity")
 			}
 		case paired && o.lower == nil && is(args[0], "lbound"):
@@ -118,7 +120,8 @@ func increx(ctx *Context, args [][]byte) error {
 	}
 
 	sum, _ := number.AddLong(old, amount)
-	if below, above := sum.Cmp(lower) < 0, sum.Cmp(upper) > 0; (below || above) && !o.saturates {
+	below, above := sum.Cmp(lower) < 0, sum.Cmp(upper) > 0
+	if (below || above) && !o.saturates {
 		replyIncrement(ctx.Out, o.isFloat, old, longOf(0))
 		return nil
 	} else if below {

@@ -112,7 +112,8 @@ func setString(ctx *Context, name, value []byte, options *setOptions) (err error
 	}
 	isAllowed := options.allow(&key)
 	if isAllowed {
-		if isAllowed, err = options.match.holds(&key); err != nil {
+		isAllowed, err = options.match.holds(&key)
+		if err != nil {
 			return err
 		}
 	}

@@ -32,34 +32,34 @@ func addScores(ctx *Context, args [][]byte, options addOptions) error {
 	if err != nil {
 		return err
 	}
-	key, err := findSortedSet(ctx, args[1])
-	if err != nil {
+	key := ctx.peek(args[1]) // No other lookup follows, so the key need not be copied.
+	if err := checkKind(key, sets.SortedSet); err != nil {
 		return err
 	}
-	if sets.Board(&key).Len()+len(scores) > board.MaxLen {
+	if sets.Board(key).Len()+len(scores) > board.MaxLen {
 		return errTooMany
 	}
 	if options.increment {
-		return incrementScore(ctx, &key, pairs[1], scores[0], options)
+		return incrementScore(ctx, key, pairs[1], scores[0], options)
 	}
 
-	count, isNew := 0, sets.Board(&key).Len() == 0
+	count, isNew := 0, sets.Board(key).Len() == 0
 	for i, score := range scores {
 		if i%PrefetchLen == 0 && len(scores) > 1 {
-			ctx.Prefetcher.pairs(&key, pairs[2*i:], scores[i:min(len(scores), i+PrefetchLen)])
+			ctx.Prefetcher.pairs(key, pairs[2*i:], scores[i:min(len(scores), i+PrefetchLen)])
 		}
-		ref := sets.Board(&key).Find(pairs[2*i+1])
+		ref := sets.Board(key).Find(pairs[2*i+1])
 		if options.allow(&ref, score) && (!ref.Found || score != ref.Score) {
 			if !ref.Found || options.countChanged {
 				count++
 			}
-			sets.SetScore(&key, &ref, score)
+			sets.SetScore(key, &ref, score)
 			if i == 0 && isNew {
-				presize(&key, pairs[2:], scores[1:])
+				presize(key, pairs[2:], scores[1:])
 			}
 		}
 	}
-	leaderboard.Trim(&key)
+	leaderboard.Trim(key)
 	ctx.Out.Int(count)
 	return nil
 }

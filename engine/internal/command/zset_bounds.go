@@ -32,7 +32,8 @@ type bound struct {
 
 func parseRange(by rangeKind, minArg, maxArg []byte) (b bounds, err error) {
 	b.by = by
-	if b.min, err = parseBound(by, minArg); err == nil {
+	b.min, err = parseBound(by, minArg)
+	if err == nil {
 		b.max, err = parseBound(by, maxArg)
 	}
 	return b, err

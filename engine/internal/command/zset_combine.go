@@ -126,7 +126,8 @@ func parseCombination(ctx *Context, c *combination, name []byte, args [][]byte) 
 		c.inputs[i] = algebra.Input{Board: sets.Board(&key), Weight: 1, Plain: key.Kind() == sets.Set}
 	}
 	for options := args[1+n:]; len(options) > 0; {
-		if options, err = c.takeOption(options); err != nil {
+		options, err = c.takeOption(options)
+		if err != nil {
 			return err
 		}
 	}
@@ -135,11 +136,13 @@ func parseCombination(ctx *Context, c *combination, name []byte, args [][]byte) 
 
 func (c *combination) takeOption(args [][]byte) (rest [][]byte, err error) {
 	weighs := c.operation != difference && !c.counts
-	switch option, args := args[0], args[1:]; {
+	option, args := args[0], args[1:]
+	switch {
 	case weighs && is(option, "weights") && len(args) >= len(c.inputs):
 		for i := range c.inputs {
 			var ok bool
-			if c.inputs[i].Weight, ok = number.ParseScore(args[i]); !ok {
+			c.inputs[i].Weight, ok = number.ParseScore(args[i])
+			if !ok {
 				return nil, Error("ERR weight value is not a float")
 			}
 		}

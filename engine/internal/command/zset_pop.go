@@ -31,7 +31,8 @@ func zpop(side end) Handler {
 			return errSyntax
 		}
 		if counted {
-			if count, err = parseAtLeast(args[2], 0, errNotPositive); err != nil {
+			count, err = parseAtLeast(args[2], 0, errNotPositive)
+			if err != nil {
 				return err
 			}
 		}
@@ -81,7 +82,8 @@ func parseMultiPop(args [][]byte) (q multiPop, err error) {
 	q = multiPop{keys: args[1 : n+1], side: end(is(args[n+1], "max")), count: 1}
 	options := args[n+2:]
 	if len(options) >= 2 && is(options[0], "count") {
-		if q.count, err = parseAtLeast(options[1], 1, "ERR count should be greater than 0"); err != nil {
+		q.count, err = parseAtLeast(options[1], 1, "ERR count should be greater than 0")
+		if err != nil {
 			return q, err
 		}
 		options = options[2:]

@@ -22,8 +22,11 @@ func replyPickedMembers(ctx *Context, b *board.Board, pick pick) error {
 	switch {
 	case pick.counted:
 		n, ranks := pick.indexes(b.Len(), rand.IntN)
-		if err := ctx.Runtime.ReserveScratch(pick.scratchBytes(b.Len())); err != nil || !expectMembers(ctx.Out, b, 0, b.Len(), n, pick.withValues) {
+		if err := ctx.Runtime.ReserveScratch(pick.scratchBytes(b.Len())); err != nil {
 			return err
+		}
+		if !expectMembers(ctx.Out, b, 0, b.Len(), n, pick.withValues) {
+			return nil
 		}
 		replyEntries(ctx.Out, n, func(yield func(board.Entry) bool) {
 			for rank := range ranks {

@@ -83,7 +83,8 @@ func resolveRange(ctx *Context, q *rangeQuery, args [][]byte) (key keyspace.Key,
 	if err != nil {
 		return key, 0, 0, err
 	}
-	if key, err = findRanged(ctx, args[0], q.by); err != nil {
+	key, err = findRanged(ctx, args[0], q.by)
+	if err != nil {
 		return key, 0, 0, err
 	}
 	from, to = q.ranks(&bounds, sets.Board(&key))
@@ -135,7 +136,8 @@ func (q *rangeQuery) parseOptions(args [][]byte) (err error) {
 		case is(arg, "withscores") && !q.stores:
 			q.withScores = true
 		case is(arg, "limit") && len(args) > 2:
-			if q.offset, q.limit, err = parseIntPair(args[1], args[2]); err != nil {
+			q.offset, q.limit, err = parseIntPair(args[1], args[2])
+			if err != nil {
 				return err
 			}
 			args = args[2:]

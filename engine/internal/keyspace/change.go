@@ -28,7 +28,8 @@ const (
 // A value type records these changes to its content, and reverses them in Content.PrepareUndo.
 const (
 	// ItemSet adds or changes the Item. A hash sets Data. A set or a sorted set sets Score
-	// and Tie, and if the member Existed, PreviousScore and PreviousTie.
+	// and Tie, and if the member Existed, PreviousScore and PreviousTie. A type whose items
+	// have no names can give a position in From instead.
 	ItemSet Op = iota + firstContentOp
 	// ItemRemoved removes the Item. A set or a sorted set sets Existed, PreviousScore and PreviousTie.
 	ItemRemoved
@@ -88,18 +89,18 @@ type Listener interface {
 }
 
 // Record announces a change to a key that exists. It must be called just before the change is made.
-func (k *Key) Record(change *Change) {
-	change.DB, change.Key, change.Kind = k.db, k.name, k.value.kind
-	change.RepeatsKey = k.changed
-	k.changed = true
-	k.space.emit(change, k)
-}
+func (k *Key) Record(change *Change) { k.space.emit(change, k) }
 
-// emit hands a record to each of its consumers. The key is nil for a flush.
+// emit completes a record, and hands it to each of its consumers. The key is nil for a flush.
 func (s *Keyspace) emit(change *Change, key *Key) {
 	change.Entry = s.entries
-	if key != nil && s.snapshot != nil {
-		s.snapshot.beforeChange(key)
+	if key != nil {
+		change.DB, change.Key, change.Kind = key.db, key.name, key.value.kind
+		change.RepeatsKey = key.changed
+		key.changed = true
+		if s.snapshot != nil {
+			s.snapshot.beforeChange(key)
+		}
 	}
 	if s.undoLog != nil {
 		s.undoLog.record(change, key)

@@ -17,12 +17,12 @@ type Calendar struct {
 
 	seasons     map[Line][]season
 	corrections map[boundary]int
-	// confirmed spares Correct its work for the many boards that share a schedule.
+	// confirmed caches the boundaries that Correct has found to be right, since many boards share a schedule.
 	confirmed map[boundary]bool
 }
 
-// season says that end is the first boundary after every time from start on.
-// An end of 0 means that there is none.
+// season says that end is the first boundary after any time in [start, end). An end of 0
+// means that no boundary follows start.
 type season struct{ start, end int }
 
 type boundary struct {
@@ -30,9 +30,10 @@ type boundary struct {
 	time int
 }
 
-// Next is Schedule.Next for a line. It fails if the zone or the cron line is not valid.
+// Next returns the first boundary of a line after a time, as Schedule.Next does.
+// It fails if the zone or the cron line is not valid.
 func (c *Calendar) Next(line Line, after int) (int, error) {
-	data := level1Zones
+	zoneData := level1Zones
 	if c != nil {
 		for _, s := range c.seasons[line] {
 			if s.start <= after && (after < s.end || s.end == 0) {
@@ -40,10 +41,10 @@ func (c *Calendar) Next(line Line, after int) (int, error) {
 			}
 		}
 		if c.Computing {
-			data = currentZones
+			zoneData = currentZones
 		}
 	}
-	times, err := data.parse(line)
+	times, err := zoneData.parse(line)
 	if err != nil {
 		return 0, err
 	}
@@ -58,8 +59,8 @@ func (c *Calendar) Next(line Line, after int) (int, error) {
 // the zone's rules have changed since the boundary was computed.
 func (c *Calendar) Correct(line Line, stored int) int {
 	b := boundary{line, stored}
-	if moved, found := c.corrections[b]; found {
-		return moved
+	if corrected, found := c.corrections[b]; found {
+		return corrected
 	}
 	if !c.Computing || c.confirmed[b] {
 		return stored
@@ -94,11 +95,11 @@ func (c *Calendar) addCorrection(from boundary, to int) {
 	c.corrections[from] = to
 }
 
-// A stored calendar is a run of records that ends with tagEnd. Each is a tag, a cron
+// A stored calendar is a sequence of records that ends with tagEnd. Each record is a tag, a cron
 // line, a zone and two times.
 const (
 	tagEnd        = iota
-	tagSeason     // its start and end
+	tagSeason     // the season's start and end
 	tagCorrection // the stored boundary and the correct one
 	tagCount
 )

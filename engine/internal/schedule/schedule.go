@@ -11,11 +11,11 @@ import (
 
 // Schedule is a cron line in a zone.
 type Schedule struct {
-	wall cron.Schedule // is given wall-clock times as if they were UTC
+	wall cron.Schedule // works on wall-clock times, which it gets as if they were UTC
 	zone *time.Location
 }
 
-// Parse takes five fields, six with seconds first, or a name such as "@weekly".
+// Parse reads a cron line. The line has five fields, or six with the seconds first, or is a name such as "@weekly".
 func Parse(line string, zone *time.Location) (Schedule, error) {
 	const maxBytes = 256
 	switch {
@@ -26,20 +26,31 @@ func Parse(line string, zone *time.Location) (Schedule, error) {
 	case strings.HasPrefix(line, "@every"):
 		return Schedule{}, errors.New("@every names no fixed times")
 	}
-	wall, err := cron.NewParser(cron.SecondOptional | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor).Parse(line)
+	const fields = cron.SecondOptional | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor
+	wall, err := cron.NewParser(fields).Parse(line)
 	if err != nil {
 		return Schedule{}, err
 	}
-	// The library would search for years, second by second, for a field with no value.
-	if s, ok := wall.(*cron.SpecSchedule); !ok || min(s.Second, s.Minute, s.Hour, s.Dom, s.Month, s.Dow) == 0 || wall.Next(time.Unix(0, 0).UTC()).IsZero() {
+	if !namesAnyTime(wall) {
 		return Schedule{}, errors.New("it names no time that exists")
 	}
 	return Schedule{wall, zone}, nil
 }
 
-// Next is the first time after another, in Unix milliseconds, or 0 if there is
-// none within five years. Each wall-clock time counts once: one that a change of
-// the clocks repeats, the first time round, and one that it skips, at the change.
+func namesAnyTime(wall cron.Schedule) bool {
+	spec, ok := wall.(*cron.SpecSchedule)
+	// A field with no value must be caught first, because the library would search through years for it, second by second.
+	if !ok || min(spec.Second, spec.Minute, spec.Hour, spec.Dom, spec.Month, spec.Dow) == 0 {
+		return false
+	}
+	return !wall.Next(time.Unix(0, 0).UTC()).IsZero()
+}
+
+// Next returns the first scheduled time after a given time, in Unix milliseconds. It returns
+// 0 if there is none within five years.
+//
+// Each wall-clock time counts once. If a change of the clocks repeats a time, its first
+// occurrence counts. If a change skips a time, the moment of the change counts.
 func (s Schedule) Next(after int) int {
 	from := time.UnixMilli(int64(after)).UTC()
 	for wall := s.wall.Next(from.Add(s.offsetAt(from))); !wall.IsZero(); wall = s.wall.Next(wall) {
@@ -50,12 +61,13 @@ func (s Schedule) Next(after int) int {
 	return 0
 }
 
-// nearest finds the time that a boundary has become, after the zone's offset was changed.
-// It returns the boundary itself if the schedule names that time, or none within reach.
+// nearest returns the scheduled time that is closest to a stored boundary. The two differ if
+// the zone's offset has changed since the boundary was computed. If no scheduled time is
+// within maxShift, nearest returns the boundary itself.
 func (s Schedule) nearest(boundary int) int {
-	const reach = int(3 * time.Hour / time.Millisecond)
-	nearest, distance := boundary, reach
-	if later := s.Next(boundary - 1); later != 0 && later-boundary <= reach {
+	const maxShift = int(3 * time.Hour / time.Millisecond)
+	nearest, distance := boundary, maxShift
+	if later := s.Next(boundary - 1); later != 0 && later-boundary <= maxShift {
 		nearest, distance = later, later-boundary
 	}
 	for earlier := s.Next(boundary - distance); earlier != 0 && earlier < boundary; earlier = s.Next(earlier) {
@@ -69,6 +81,7 @@ func (s Schedule) offsetAt(t time.Time) time.Duration {
 	return time.Duration(seconds) * time.Second
 }
 
+// instantOf converts a wall-clock time to the moment at which it counts; see Next.
 func (s Schedule) instantOf(wall time.Time) time.Time {
 	const day = 24 * time.Hour
 	before, after := s.offsetAt(wall.Add(-day)), s.offsetAt(wall.Add(day))

@@ -31,10 +31,10 @@ var (
 // ErrUnknownZone means that the zone data has no zone of that name.
 var ErrUnknownZone = errors.New("unknown time zone")
 
-// zones looks up a name such as "Europe/Berlin".
-type zones func(name string) (*time.Location, error)
+// zoneLookup finds a zone by a name such as "Europe/Berlin".
+type zoneLookup func(name string) (*time.Location, error)
 
-func zonesIn(archive string) zones {
+func zonesIn(archive string) zoneLookup {
 	files := sync.OnceValue(func() fs.FS {
 		files, err := zip.NewReader(strings.NewReader(archive), int64(len(archive)))
 		if err != nil {
@@ -51,7 +51,7 @@ func zonesIn(archive string) zones {
 	}
 }
 
-func (z zones) parse(line Line) (Schedule, error) {
+func (z zoneLookup) parse(line Line) (Schedule, error) {
 	zone, err := z(line.Zone)
 	if err != nil {
 		return Schedule{}, err
