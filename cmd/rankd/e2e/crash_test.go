@@ -31,7 +31,8 @@ func (k *counter) run(c *connection, progress *atomic.Int64) {
 			if err != nil {
 				return
 			}
-			if k.acknowledged++; r.text != strconv.Itoa(k.acknowledged) {
+			k.acknowledged++
+			if r.text != strconv.Itoa(k.acknowledged) {
 				c.t.Errorf("increment %d of %s gave %s", k.acknowledged, k.member, r)
 				return
 			}
@@ -40,7 +41,7 @@ func (k *counter) run(c *connection, progress *atomic.Int64) {
 	}
 }
 
-// underWrites calls stop while clients write, then restarts and checks their counts.
+// underWrites calls stop while clients write. It then restarts the server and checks each client's count.
 func underWrites(t *testing.T, p *process, dir string, stop func(*process)) (*process, []counter) {
 	t.Helper()
 	counters, c := make([]counter, 8), p.connect()
@@ -83,7 +84,7 @@ func TestKillDuringASnapshot(t *testing.T) {
 		paths, _ := filepath.Glob(filepath.Join(dir, "snapshots", "*.unfinished"))
 		return len(paths) > 0
 	}
-	// A snapshot can finish just before the kill lands, so only hits count.
+	// A snapshot can finish just before the kill, so only the kills that interrupt one count.
 	for hits, tries := 0, 0; hits < 2; tries++ {
 		if tries == 20 {
 			t.Fatal("no kill landed in a snapshot")
@@ -95,7 +96,8 @@ func TestKillDuringASnapshot(t *testing.T) {
 				c.do("BGSAVE")
 				return unfinished()
 			})
-			if p.kill(); unfinished() {
+			p.kill()
+			if unfinished() {
 				hits++
 			}
 		})
@@ -111,7 +113,8 @@ func TestTerminateAnswersEveryWriteThatItApplied(t *testing.T) {
 		c.expect("ZSCORE board "+k.member, strconv.Itoa(k.acknowledged))
 	}
 	c.send("SHUTDOWN\r\n")
-	if c.expectClosed(); p.wait() != 0 {
+	c.expectClosed()
+	if p.wait() != 0 {
 		t.Errorf("SHUTDOWN ended with:\n%s", p.output())
 	}
 }

@@ -9,8 +9,8 @@ import (
 
 var update = flag.Bool("update", false, "rewrite generated files")
 
-// Every version must open the folder testdata/format1 and its backup, and give the
-// answers in format1-reads.txt. Once that format is released, none of them may change.
+// Every version must open the folder testdata/format1 and its backup, and give the answers in
+// format1-reads.txt. The files of a released format must never change.
 func TestFormat1Opens(t *testing.T) {
 	const folder = "testdata/format1"
 	if *update {
@@ -42,7 +42,8 @@ func playScript(t *testing.T, c *connection, path string) {
 	script, err := os.ReadFile(path)
 	must(t, err)
 	for line := range strings.Lines(string(script)) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+		line = strings.TrimSpace(line)
+		if line != "" && line[0] != '#' {
 			command, want, _ := strings.Cut(line, " => ")
 			c.expect(command, want)
 		}

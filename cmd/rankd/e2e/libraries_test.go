@@ -16,11 +16,12 @@ local excess = redis.call('ZCARD', KEYS[1]) - tonumber(ARGV[3])
 if excess > 0 then redis.call('ZREMRANGEBYRANK', KEYS[1], 0, excess - 1) end
 return redis.call('ZCARD', KEYS[1])`
 
-// expectResult checks what a client library returned, as it prints.
+// expectResult checks a client library's result by its printed form.
 func expectResult[T any](t *testing.T, want string) func(T, error) {
 	return func(got T, err error) {
 		t.Helper()
-		if must(t, err); fmt.Sprint(got) != want {
+		must(t, err)
+		if fmt.Sprint(got) != want {
 			t.Fatalf("got %v, want %s", got, want)
 		}
 	}
@@ -59,7 +60,8 @@ func TestGoRedis(t *testing.T) {
 					_, err := tx.TxPipelined(ctx, func(p redis.Pipeliner) error { return p.Set(ctx, "counter", n+1, 0).Err() })
 					return err
 				}, "counter")
-				if done += count(err == nil); err != nil && !errors.Is(err, redis.TxFailedErr) {
+				done += oneIf(err == nil)
+				if err != nil && !errors.Is(err, redis.TxFailedErr) {
 					t.Error(err)
 					return
 				}

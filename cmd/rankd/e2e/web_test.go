@@ -26,7 +26,8 @@ func fetch(t *testing.T, url string, status int, adjust ...func(*http.Request)) 
 	must(t, err)
 	body, err := io.ReadAll(response.Body)
 	must(t, err)
-	if must(t, response.Body.Close()); response.StatusCode != status {
+	must(t, response.Body.Close())
+	if response.StatusCode != status {
 		t.Fatalf("%s gave %d, want %d: %s", url, response.StatusCode, status, body)
 	}
 	return string(body)
@@ -94,7 +95,7 @@ func TestConsoleDrawsAnyScores(t *testing.T) {
 	}
 }
 
-// SCREENSHOTS names a folder to keep pictures in.
+// If the environment variable SCREENSHOTS names a folder, the test saves screenshots there.
 func TestConsoleInABrowser(t *testing.T) {
 	chromium := needProgram(t, "chromium", "Chromium")
 	p, url := startWeb(t, "--requirepass", "sésame")

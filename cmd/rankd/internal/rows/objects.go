@@ -13,7 +13,7 @@ import (
 	"slices"
 )
 
-// hexField takes the place of the member in an export, if that is not text.
+// hexField replaces the member field in an export if the member is not UTF-8.
 const hexField = "member_hex"
 
 // objectReader reads JSON Lines.
@@ -38,7 +38,8 @@ func (r *objectReader) Layout() string {
 
 func (r *objectReader) Next() (Row, error) {
 	for r.lines.Scan() {
-		if r.line++; len(bytes.TrimSpace(r.lines.Bytes())) > 0 {
+		r.line++
+		if len(bytes.TrimSpace(r.lines.Bytes())) > 0 {
 			row, err := r.parse(r.lines.Bytes())
 			if err != nil {
 				err = atLine(r.line, err)
@@ -75,8 +76,10 @@ func (r *objectReader) parse(line []byte) (row Row, err error) {
 	if err := cmp.Or(errMember, errScore); err != nil {
 		return row, err
 	}
-	if row.Member = member; isHex {
-		if row.Member, err = fromHex(member); err != nil {
+	row.Member = member
+	if isHex {
+		row.Member, err = fromHex(member)
+		if err != nil {
 			return row, err
 		}
 	}
@@ -105,7 +108,8 @@ func (r *objectReader) pickFields(fields map[string]json.RawMessage) error {
 	return err
 }
 
-// textOf keeps a number's digits, so that a long id is not rounded.
+// textOf returns a field as text. It keeps a number's digits as they are, so that a long id is not
+// rounded.
 func textOf(fields map[string]json.RawMessage, name string) (text string, err error) {
 	switch value := fields[name]; {
 	case value == nil:

@@ -18,8 +18,8 @@ type tableReader struct {
 	firstLine            int
 	member, score, width int
 	numbers              numberReader
-	totals               totalSpotter
-	isExport             bool // its members are exact, and escaped
+	totals               totalDetector
+	isExport             bool // rankd wrote the file, so members are unescaped and not trimmed
 }
 
 func newTableReader(text *bufio.Reader, sample []byte, o Options) (Reader, error) {
@@ -35,10 +35,11 @@ func newTableReader(text *bufio.Reader, sample []byte, o Options) (Reader, error
 		return nil, cmp.Or(d.err, ErrNoRows)
 	}
 	columns := r.describeColumns(body)
-	if r.member, r.score, err = pickColumns(columns, o); err != nil {
+	r.member, r.score, err = pickColumns(columns, o)
+	if err != nil {
 		return nil, err
 	}
-	// A header that no name gives away might be a first row with a bad score.
+	// A header without a known column name might really be a first row with a bad score.
 	if r.header != nil && o.Header == "" && !isKnownHeader(*r.header, o) && !isWord(r.header.cell(r.score)) {
 		return nil, atLine(r.header.line, fmt.Errorf("%.60q is no score; if the line is a header, give --header yes", r.header.cell(r.score)))
 	}
@@ -55,13 +56,13 @@ func newTableReader(text *bufio.Reader, sample []byte, o Options) (Reader, error
 func isWord(cell string) bool {
 	placeholders := []string{"null", "nan", "n/a", "na", "none", "dnf", "dns", "dq", "tbd"}
 	return strings.ContainsFunc(cell, unicode.IsLetter) && !strings.ContainsFunc(cell, unicode.IsDigit) &&
-		!strings.ContainsAny(cell, `#\?`) && !slices.Contains(placeholders, folded(cell))
+		!strings.ContainsAny(cell, `#\?`) && !slices.Contains(placeholders, normalizeName(cell))
 }
 
 func countKnownNames(row sampleRow, o Options) (known int) {
-	names := slices.Concat(memberNames, scoreNames, rankNames, []string{folded(o.MemberColumn), folded(o.ScoreColumn)})
+	names := slices.Concat(memberNames, scoreNames, rankNames, []string{normalizeName(o.MemberColumn), normalizeName(o.ScoreColumn)})
 	for _, cell := range row.cells {
-		if cell != "" && !looksNumeric(cell) && slices.Contains(names, folded(cell)) {
+		if cell != "" && !looksNumeric(cell) && slices.Contains(names, normalizeName(cell)) {
 			known++
 		}
 	}
@@ -74,7 +75,7 @@ func isKnownHeader(row sampleRow, o Options) bool {
 	return filled > 1 && (known > 1 || known == 1 && !slices.ContainsFunc(row.cells, func(cell string) bool { return cell != "" && !isWord(cell) }))
 }
 
-// findBody passes any title, and takes the header.
+// findBody skips any title, sets r.header if there is a header, and returns the rows of data.
 func (r *tableReader) findBody(rows []sampleRow, o Options) ([]sampleRow, error) {
 	const maxTitleRows = 10
 	isWide := func(row sampleRow) bool { filled, _ := row.count(); return filled > 1 }
@@ -104,7 +105,8 @@ func (r *tableReader) findBody(rows []sampleRow, o Options) ([]sampleRow, error)
 	return rows[at+1:], nil
 }
 
-// describeColumns goes by the majority, so that a bad row is named and does not sway the layout.
+// describeColumns follows the majority of the rows, so that a bad row gets an error of its own and does
+// not change the layout.
 func (r *tableReader) describeColumns(body []sampleRow) []column {
 	widths := make([]int, len(body))
 	for i, row := range body {
@@ -120,11 +122,13 @@ func (r *tableReader) describeColumns(body []sampleRow) []column {
 		columns[i].countsRows = len(columns) > 2 && len(body) > 1
 		for n, row := range body {
 			columns[i].countsRows = columns[i].countsRows && strings.TrimSuffix(row.cell(i), ".") == strconv.Itoa(n+1)
-			if columns[i].filled = columns[i].filled || row.cell(i) != ""; looksNumeric(row.cell(i)) {
+			columns[i].filled = columns[i].filled || row.cell(i) != ""
+			if looksNumeric(row.cell(i)) {
 				numbers++
 			}
 		}
-		if columns[i].numeric = 2*numbers >= len(body); r.header != nil {
+		columns[i].numeric = 2*numbers >= len(body)
+		if r.header != nil {
 			columns[i].name = r.header.cell(i)
 		}
 	}
@@ -167,7 +171,8 @@ func (r *tableReader) parse(cells []string) (row Row, err error) {
 	case len(cells) <= max(r.member, r.score):
 		return row, fmt.Errorf("the row %.60q lacks its member or its score", strings.Join(cells, string(r.cells.delimiter)))
 	}
-	if row.Score, err = r.numbers.read(strings.TrimSpace(cells[r.score])); err != nil {
+	row.Score, err = r.numbers.read(strings.TrimSpace(cells[r.score]))
+	if err != nil {
 		return row, err
 	}
 	row.Member = cells[r.member]
@@ -176,7 +181,10 @@ func (r *tableReader) parse(cells []string) (row Row, err error) {
 	}
 	if r.isExport {
 		row.Member, err = unescape(row.Member)
-	} else if row.Member = strings.TrimSpace(row.Member); row.Member == "" {
+		return row, err
+	}
+	row.Member = strings.TrimSpace(row.Member)
+	if row.Member == "" {
 		err = errors.New("the member is empty")
 	} else if r.cells.delimiter == '\t' && strings.Contains(row.Member, "\n") && strings.Contains(row.Member, "\t") {
 		err = errors.New("a quote makes one member of several rows; give --no-quotes")

@@ -18,12 +18,13 @@ import (
 func importFile(ctx context.Context, command *cli.Command, client *redis.Client) (err error) {
 	file, name, key := os.Stdin, "standard input", command.String("key")
 	if path := command.Args().First(); path != "" && path != "-" {
-		if file, err = os.Open(path); err != nil {
+		file, err = os.Open(path)
+		if err != nil {
 			return err
 		}
 		name = path
 	}
-	defer func() { _ = file.Close() }() // only read
+	defer func() { _ = file.Close() }() // Nothing was written, so a failure to close loses nothing.
 	var sizeBytes int64
 	if info, err := file.Stat(); err == nil {
 		sizeBytes = info.Size()
@@ -45,7 +46,8 @@ func importFile(ctx context.Context, command *cli.Command, client *redis.Client)
 	if err == nil {
 		n, err = stage(ctx, client, staging, reader)
 	}
-	if clearProgress(bar); err != nil {
+	clearProgress(bar)
+	if err != nil {
 		return fmt.Errorf("%s: %w (the board is unchanged)", name, err)
 	}
 
@@ -53,7 +55,7 @@ func importFile(ctx context.Context, command *cli.Command, client *redis.Client)
 	if command.Bool("replace") {
 		load = append(load, "REPLACE")
 	}
-	// Once it is sent, its answer is worth waiting for.
+	// A signal does not cancel LB.LOAD, because only its reply tells whether the board changed.
 	members, err := client.Do(context.WithoutCancel(ctx), load...).Int()
 	if _, isReply := errors.AsType[redis.Error](err); isReply {
 		return err
@@ -67,7 +69,8 @@ func importFile(ctx context.Context, command *cli.Command, client *redis.Client)
 	return nil
 }
 
-// interruptible lets a signal end the wait for a pipe or a terminal.
+// interruptible returns a reader that fails when ctx ends, so that a signal can end the wait for a pipe or
+// a terminal.
 func interruptible(ctx context.Context, file io.Reader) io.Reader {
 	out, in := io.Pipe()
 	context.AfterFunc(ctx, func() { in.CloseWithError(errInterrupted) })
@@ -78,7 +81,8 @@ func interruptible(ctx context.Context, file io.Reader) io.Reader {
 	return out
 }
 
-// createStaging makes the earlier of two rows rank better, if the board goes by arrival.
+// createStaging creates the staging board. If the target board breaks ties by arrival, the staging board
+// ranks the earlier of two tied rows better.
 func createStaging(ctx context.Context, client *redis.Client, staging, key string) error {
 	create := []any{"LB.CREATE", staging}
 	info, err := client.Do(ctx, "LB.INFO", key).Slice()
@@ -96,7 +100,8 @@ func createStaging(ctx context.Context, client *redis.Client, staging, key strin
 	return err
 }
 
-// stage reads the next batch while the server takes this one, in order.
+// stage sends all rows to the staging key, in order. It reads the next batch while the server handles the
+// previous one.
 func stage(ctx context.Context, client *redis.Client, staging string, reader rows.Reader) (n int, err error) {
 	const batchRows, batchBytes = 5000, 1 << 20
 	sent := make(chan error, 1)
@@ -105,7 +110,8 @@ func stage(ctx context.Context, client *redis.Client, staging string, reader row
 		args := append(make([]any, 0, 2+2*batchRows), "ZADD", staging)
 		for sizeBytes := 0; err == nil && len(args) < cap(args) && sizeBytes < batchBytes; {
 			var row rows.Row
-			if row, err = reader.Next(); err == nil {
+			row, err = reader.Next()
+			if err == nil {
 				args = append(args, rows.FormatScore(row.Score), row.Member)
 				n, sizeBytes = n+1, sizeBytes+len(row.Member)
 			}
@@ -115,7 +121,8 @@ func stage(ctx context.Context, client *redis.Client, staging string, reader row
 		}
 		go func() { sent <- sendBatch(ctx, client, staging, args) }()
 	}
-	if err = <-sent; err == nil && n == 0 {
+	err = <-sent
+	if err == nil && n == 0 {
 		err = rows.ErrNoRows
 	}
 	return n, err
