@@ -76,7 +76,7 @@ func (e *Engine) admitCall(estimate *command.Estimate, call *Call, entryCopies i
 	if call.flags()&command.AddsMemory == 0 {
 		freeBytes = max(freeBytes, before.TotalBytes()+smallNeedBytes)
 	}
-	if call.flags()&Write == 0 || needBytes <= freeBytes && replyBytes <= max(smallNeedBytes, e.ClientMemoryBytes()) {
+	if call.flags()&command.Write == 0 || needBytes <= freeBytes && replyBytes <= max(smallNeedBytes, e.ClientMemoryBytes()) {
 		return nil
 	}
 	estimate.Need = before
@@ -87,10 +87,10 @@ func (e *Engine) admitCall(estimate *command.Estimate, call *Call, entryCopies i
 // admitInDryRun checks the memory for one call of a dry run. It sees the data as the earlier calls have left it.
 func (e *Engine) admitInDryRun(undoLog *keyspace.UndoLog, db int, call *Call) error {
 	definition := call.Command.definition
-	if !e.hasMemoryLimit() || definition.Flags&Write == 0 {
+	if !e.hasMemoryLimit() || definition.Flags&command.Write == 0 {
 		return nil
 	}
-	if definition.Flags&Grows != 0 {
+	if definition.Flags&command.Grows != 0 {
 		// The list of effects counts the arguments once. They are also copied into the entry.
 		undoLog.HeldBytes += definition.UnpackingNeed(call.Args)
 		for _, arg := range call.Args {

@@ -17,27 +17,27 @@ type Call struct {
 // The unlisted commands are those of the calls that the server makes for itself. No client can name them.
 var (
 	replyCommand = unlisted(command.Definition{
-		Spec: Spec{Arity: 1, Flags: Fast}, SurvivesFailure: true,
+		Spec: command.Spec{Arity: 1, Flags: command.Fast}, SurvivesFailure: true,
 		Run: func(ctx *command.Context, args [][]byte) error {
 			ctx.Out.Raw(args[0])
 			return nil
 		},
 	})
 	refusalCommand = unlisted(command.Definition{
-		Spec: Spec{Arity: 1, Flags: Fast}, SurvivesFailure: true,
+		Spec: command.Spec{Arity: 1, Flags: command.Fast}, SurvivesFailure: true,
 		Run: func(_ *command.Context, args [][]byte) error { return command.Error(args[0]) },
 	})
 	nothingCommand = unlisted(command.Definition{
-		Spec: Spec{Flags: Fast},
+		Spec: command.Spec{Flags: command.Fast},
 		Run:  func(*command.Context, [][]byte) error { return nil },
 	})
 	// These two have no handler, because the executor runs transactions itself.
-	execCommand = unlisted(command.Definition{Spec: Spec{Name: "exec", Arity: 1}})
-	gapCommand  = unlisted(command.Definition{Spec: Spec{Flags: Fast}})
+	execCommand = unlisted(command.Definition{Spec: command.Spec{Name: "exec", Arity: 1}})
+	gapCommand  = unlisted(command.Definition{Spec: command.Spec{Flags: command.Fast}})
 )
 
 func unlisted(definition command.Definition) *Command {
-	return &Command{Spec: definition.Spec, Index: -1, definition: &definition}
+	return &Command{Spec: exportSpec(definition.Spec), Index: -1, definition: &definition}
 }
 
 // Reply makes a call that only sends an encoded reply, in its turn among the other calls.
@@ -51,11 +51,11 @@ func Refusal(message string) Call {
 // Nothing makes a call that has no reply unless its request fails.
 func Nothing() Call { return Call{Command: nothingCommand} }
 
-func (c *Call) flags() Flags {
+func (c *Call) flags() command.Flags {
 	if c.Transaction != nil {
 		return c.Transaction.flags
 	}
-	return c.Command.Flags
+	return c.Command.definition.Flags
 }
 
 // each visits the calls of a transaction, or else the call itself.
@@ -83,6 +83,6 @@ func (c *Call) refuse(message string) {
 	*c = Refusal(message)
 }
 
-func anyHasFlags(calls []Call, flags Flags) bool {
+func anyHasFlags(calls []Call, flags command.Flags) bool {
 	return slices.ContainsFunc(calls, func(call Call) bool { return call.flags()&flags != 0 })
 }

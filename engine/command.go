@@ -9,24 +9,55 @@ import (
 )
 
 // Flags say how a command behaves.
-type Flags = command.Flags
+type Flags command.Flags
 
 // The flags.
 const (
-	Write    = command.Write    // may change data, so it goes through the log
-	ReadOnly = command.ReadOnly // reads data
-	Grows    = command.Grows    // may need more memory
-	Fast     = command.Fast     // takes O(1) or O(log n) for each argument
-	Admin    = command.Admin    // acts on the server
-	Blocks   = command.Blocks   // waits for data, except in a transaction or a script
-	NoScript = command.NoScript // cannot be called from a script
+	Write    = Flags(command.Write)    // may change data, so it goes through the log
+	ReadOnly = Flags(command.ReadOnly) // reads data
+	Grows    = Flags(command.Grows)    // may need more memory
+	Fast     = Flags(command.Fast)     // takes O(1) or O(log n) for each argument
+	Admin    = Flags(command.Admin)    // acts on the server
+	Blocks   = Flags(command.Blocks)   // waits for data, except in a transaction or a script
+	NoScript = Flags(command.NoScript) // cannot be called from a script
 )
 
 // Keys says which arguments of a command are keys.
-type Keys = command.Keys
+type Keys struct {
+	// First, Last and Step give the keys at fixed positions. A negative Last counts
+	// from the end. All three are 0 if there are no such keys.
+	First, Last, Step int
+	// CountAt, unless 0, is the position of an argument that counts the keys right after it.
+	CountAt int
+	// Paired says that each of the counted keys is followed by a value.
+	Paired bool
+}
 
-// Spec describes a command for dispatch and for its documentation: its name, arity, flags, keys, group, syntax and summary.
-type Spec = command.Spec
+// Spec describes a command for dispatch and for its documentation.
+type Spec struct {
+	Name    string // in lower case; a subcommand is written as "object|encoding"
+	Arity   int    // counts the name; -n means at least n
+	Flags   Flags
+	Keys    Keys
+	Group   string
+	Syntax  string // what follows the name
+	Summary string
+}
+
+// exportSpec converts a spec of the command table. The exported types are not aliases of the
+// table's, so that the table can change without changing this package's API.
+func exportSpec(s command.Spec) Spec {
+	return Spec{Name: s.Name, Arity: s.Arity, Flags: Flags(s.Flags), Keys: Keys(s.Keys), Group: s.Group, Syntax: s.Syntax, Summary: s.Summary}
+}
+
+// Accepts reports whether n arguments, the name included, fit the arity.
+func (s *Spec) Accepts(n int) bool { return command.FitsArity(n, s.Arity) }
+
+// KeysOf returns the arguments that are keys, or false if the argument that counts them is invalid.
+func (s *Spec) KeysOf(args [][]byte) (keys [][]byte, ok bool) {
+	spec := command.Spec{Keys: command.Keys(s.Keys)}
+	return spec.KeysOf(args)
+}
 
 // Command is a command that the engine runs.
 type Command struct {
@@ -45,7 +76,7 @@ var commandList, commandByName = indexCommands()
 func indexCommands() (list []*Command, byName map[string]*Command) {
 	byName = map[string]*Command{}
 	for i, definition := range command.All() {
-		c := &Command{Spec: definition.Spec, Index: i, definition: &definition}
+		c := &Command{Spec: exportSpec(definition.Spec), Index: i, definition: &definition}
 		list = append(list, c)
 		byName[c.Name] = c
 	}

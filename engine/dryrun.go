@@ -97,7 +97,7 @@ func (x *executor) answerInDryRun(call *Call) error {
 	err := x.answer(call)
 	state.started = true
 	// EXEC and EVAL have neither flag, so only the calls inside them become effects.
-	if flags := call.Command.Flags; flags&Write != 0 && state.undoLog.Len() > undoSteps || flags&command.Publishes != 0 {
+	if flags := call.Command.definition.Flags; flags&command.Write != 0 && state.undoLog.Len() > undoSteps || flags&command.Publishes != 0 {
 		// The arguments are copied, because a script reuses their memory after the call.
 		state.effects = append(state.effects, effect{Call{Command: call.Command, Args: resp.CloneArgs(call.Args)}, db, x.request.Caller})
 		state.undoLog.HeldBytes += resp.ArgsBytes(call.Args)

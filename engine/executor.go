@@ -105,7 +105,7 @@ func (x *executor) answer(call *Call) (err error) {
 		x.scratch.shrink(x.scratch.sizeBytes - reservedBytes)
 	}
 	if err == nil && ctx.Out.Overflowed() {
-		err = overflowError(ctx.Out, call.flags()&(Write|command.LogsEffects) != 0)
+		err = overflowError(ctx.Out, call.flags()&(command.Write|command.LogsEffects) != 0)
 	}
 	if err != nil {
 		ctx.Out.Rewind(start)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"rankd/engine/internal/chunked"
+	"rankd/engine/internal/command"
 	"rankd/engine/internal/wire"
 	"rankd/engine/resp"
 )
@@ -139,7 +140,7 @@ func (r *Request) TakeAnswer(data []byte) (rest []byte, done bool, err error) {
 	}
 	r.Out.Raw(replies)
 	r.DB, r.Calls = db, calls
-	r.NothingReady = len(calls) == 1 && calls[0].Command.Flags&Blocks != 0 && isNullArray(replies)
+	r.NothingReady = len(calls) == 1 && calls[0].Command.definition.Flags&command.Blocks != 0 && isNullArray(replies)
 	if r.Caller != nil {
 		r.Caller.RanElsewhere(calls)
 	}

@@ -86,6 +86,6 @@ func (e *Engine) planSeasons(batch *Batch, view *dataView) {
 	batch.calendar = calendar
 }
 
-func (b *Batch) hasAny(flags Flags) bool {
+func (b *Batch) hasAny(flags command.Flags) bool {
 	return slices.ContainsFunc(b.Requests, func(request *Request) bool { return anyHasFlags(request.Calls, flags) })
 }

@@ -160,7 +160,7 @@ func TestArbitraryArgumentsGetOneReplyAndRefusalsChangeNothing(t *testing.T) {
 			// A second call turns prefetching on, which reads arguments before they are checked.
 			got := c.pipeline(args, argv{"PING"})[0]
 			switch {
-			case commandByName[args[0]].Flags&(Write|command.LogsEffects) == 0:
+			case commandByName[args[0]].definition.Flags&(command.Write|command.LogsEffects) == 0:
 			case got.marker == '-':
 				c.expectDump(before)
 			default:

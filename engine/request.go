@@ -36,15 +36,16 @@ type Caller interface {
 }
 
 // Reads reports whether any of the calls looks at data.
-func (r *Request) Reads() bool { return anyHasFlags(r.Calls, ReadOnly) }
+func (r *Request) Reads() bool { return anyHasFlags(r.Calls, command.ReadOnly) }
 
 // Refuse replaces with an error each call that has any of the flags.
 func (r *Request) Refuse(flags Flags, message string) {
+	refused := command.Flags(flags)
 	if flags&Write != 0 {
-		flags |= command.LogsEffects
+		refused |= command.LogsEffects
 	}
 	for i := range r.Calls {
-		if call := &r.Calls[i]; call.flags()&flags != 0 {
+		if call := &r.Calls[i]; call.flags()&refused != 0 {
 			call.refuse(message)
 		}
 	}

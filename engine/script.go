@@ -185,14 +185,14 @@ func (h *scriptHost) resolve(args [][]byte) (*Command, error) {
 		return nil, command.Error("ERR Unknown Redis command called from script")
 	case called != nil && !called.Accepts(len(args)):
 		return nil, command.Error("ERR Wrong number of args calling Redis command from script")
-	case called == nil || called.Flags&NoScript != 0:
+	case called == nil || called.definition.Flags&command.NoScript != 0:
 		return nil, command.Error("ERR This Redis command is not allowed from script")
-	case h.readOnly && called.Flags&(Write|command.Publishes) != 0:
+	case h.readOnly && called.definition.Flags&(command.Write|command.Publishes) != 0:
 		return nil, command.Error("ERR Write commands are not allowed from read-only scripts.")
-	case called.Flags&Grows != 0 && !h.mayGrow && x.dryRun.GrowthRefusal != "":
+	case called.definition.Flags&command.Grows != 0 && !h.mayGrow && x.dryRun.GrowthRefusal != "":
 		return nil, command.Error(x.dryRun.GrowthRefusal)
 	}
 	// As in Redis, a script that has begun to write is not stopped halfway.
-	h.mayGrow = h.mayGrow || called.Flags&Write != 0
+	h.mayGrow = h.mayGrow || called.definition.Flags&command.Write != 0
 	return called, nil
 }

@@ -22,7 +22,7 @@ func (e *Engine) NextSpan(request *Request) Span {
 	const maxCopiedBytes, maxCopies = 1 << 20, 16
 	calls, copies, hasSlow := request.Calls, 0, false
 	span := Span{From: len(calls), To: len(calls)}
-	writes := Write | command.LogsEffects
+	writes := command.Write | command.LogsEffects
 	if request.LogsMessages {
 		writes |= command.Publishes
 	}
@@ -32,7 +32,7 @@ func (e *Engine) NextSpan(request *Request) Span {
 		}
 		flags := calls[i].flags()
 		if flags&writes == 0 {
-			if flags&Fast == 0 && i > span.From {
+			if flags&command.Fast == 0 && i > span.From {
 				break
 			}
 			continue
@@ -40,7 +40,7 @@ func (e *Engine) NextSpan(request *Request) Span {
 		// A dry run must be able to undo every call in it. A script's undo log has a bound, but a
 		// slow command's has none, so the two never share a span.
 		isScript := flags&command.LogsEffects != 0
-		isSlow := !isScript && flags&Fast == 0
+		isSlow := !isScript && flags&command.Fast == 0
 		if isScript && hasSlow || isSlow && span.Scripted {
 			break
 		}

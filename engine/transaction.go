@@ -10,7 +10,7 @@ type Transaction struct {
 	Gaps []int
 
 	watches Watches
-	flags   Flags
+	flags   command.Flags
 }
 
 var execArgs = [][]byte{[]byte("exec")}
@@ -18,14 +18,14 @@ var execArgs = [][]byte{[]byte("exec")}
 // Exec makes one call out of many. They run together, unless a watched key has changed.
 func Exec(calls []Call, watches Watches) Call {
 	// A transaction has every flag of its calls, but it is Fast only if all of them are.
-	flags, fast := ReadOnly, Fast
+	flags, fast := command.ReadOnly, command.Fast
 	for _, call := range calls {
-		flags |= call.Command.Flags
-		fast &= call.Command.Flags
+		flags |= call.Command.definition.Flags
+		fast &= call.Command.definition.Flags
 	}
-	flags = flags&^Fast | fast
+	flags = flags&^command.Fast | fast
 	if flags&command.Publishes != 0 {
-		flags |= Write
+		flags |= command.Write
 	}
 	return Call{Command: execCommand, Args: execArgs, Transaction: &Transaction{Calls: calls, watches: watches, flags: flags}}
 }

@@ -57,8 +57,8 @@ type Spec struct {
 	Summary string
 }
 
-// Accepts reports whether n arguments, the name included, fit the arity.
-func (s *Spec) Accepts(n int) bool { return n == s.Arity || s.Arity < 0 && n >= -s.Arity }
+// FitsArity reports whether n arguments, the name included, fit a Spec's arity.
+func FitsArity(n, arity int) bool { return n == arity || arity < 0 && n >= -arity }
 
 // KeysOf returns the arguments that are keys, or false if the argument that counts them is invalid.
 func (s *Spec) KeysOf(args [][]byte) (keys [][]byte, ok bool) {
