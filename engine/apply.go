@@ -3,6 +3,7 @@ package engine
 import (
 	"math"
 
+	"rankd/engine/internal/leaderboard"
 	"rankd/engine/internal/schedule"
 	"rankd/engine/internal/wire"
 )
@@ -19,7 +20,8 @@ func (e *Engine) Apply(batch *Batch) (applied bool) {
 		e.assembly = assembly{}
 		return false
 	}
-	if !e.startEntry(batch) {
+	applies := e.startEntry(batch)
+	if !applies {
 		return false
 	}
 	for done := 0; done < len(batch.Requests); {
@@ -47,8 +49,12 @@ func (e *Engine) startEntry(batch *Batch) (applies bool) {
 	}
 	e.assembly = assembly{}
 	e.raiseLevel(batch.level())
-	e.space.StartEntry(batch.Time, batch.calendar)
-	e.writer.startEntry(e.space, batch)
+	e.space.StartEntry(batch.Time)
+	// Seasons end first, so that a board which expired after its boundary still leaves an archive.
+	leaderboard.EndDueSeasons(e.space, batch.calendar)
+	e.space.DeleteExpired()
+	leaderboard.DeleteExpiredTokens(e.space)
+	e.writer.startEntry(e.space, batch, batch.calendar)
 	return batch.requiredNumber == 0 || batch.requiredNumber == e.space.Entries()
 }
 
@@ -67,8 +73,11 @@ func (e *Engine) replay(entry []byte) error {
 	if err := checkFormat("entry", header.Level); err != nil {
 		return err
 	}
-	if header.Level >= partsLevel && d.IntBelow(entryTagCount) == partTag {
-		return e.replayPart(header.Level, &d.Reader)
+	if header.Level >= partsLevel {
+		tag := d.IntBelow(entryTagCount)
+		if tag == partTag {
+			return e.replayPart(header.Level, &d.Reader)
+		}
 	}
 	header.Time, header.requiredNumber = d.Int(), d.Int()
 	if header.Level >= boundariesLevel {
@@ -86,7 +95,8 @@ func (e *Engine) replay(entry []byte) error {
 
 func (e *Engine) replayPart(level int, r *wire.Reader) error {
 	e.raiseLevel(level)
-	if entry := e.assembly.add(level, r); entry != nil {
+	entry := e.assembly.add(level, r)
+	if entry != nil {
 		return e.replay(entry)
 	}
 	if e.EntryStarted != nil {

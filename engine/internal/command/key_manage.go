@@ -5,13 +5,16 @@ import (
 	"math/rand/v2"
 
 	"rankd/engine/glob"
+	"rankd/engine/internal/leaderboard"
 	"rankd/engine/resp"
 )
 
 func del(ctx *Context, args [][]byte) error {
 	deleted := 0
 	for _, name := range args[1:] {
-		if key := ctx.find(name); key.Delete() {
+		key := ctx.find(name)
+		existed := key.Delete()
+		if existed {
 			deleted++
 		}
 	}
@@ -32,7 +35,7 @@ func exists(ctx *Context, args [][]byte) error {
 
 func keyType(ctx *Context, args [][]byte) error {
 	key := ctx.find(args[1])
-	ctx.Out.Status(key.Kind().String())
+	ctx.Out.Status(ctx.Space.Types().Name(key.Kind()))
 	return nil
 }
 
@@ -98,7 +101,8 @@ func copyKey(ctx *Context, args [][]byte) (err error) {
 			replace = true
 		case is(options[0], "db") && len(options) > 1:
 			options = options[1:]
-			if db, err = parseDatabase(options[0]); err != nil {
+			db, err = parseDatabase(options[0])
+			if err != nil {
 				return err
 			}
 		default:
@@ -129,6 +133,7 @@ func moveKey(ctx *Context, args [][]byte) error {
 	moves := source.Exists() && !target.Exists()
 	if moves {
 		source.MoveTo(&target)
+		leaderboard.ForgetArchives(&target)
 	}
 	ctx.Out.Flag(moves)
 	return nil

@@ -6,8 +6,8 @@ import (
 
 	"rankd/engine/internal/algebra"
 	"rankd/engine/internal/board"
-	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/number"
+	"rankd/engine/internal/value/sets"
 )
 
 type operation uint8
@@ -58,7 +58,7 @@ func zcombinestore(op operation) Handler {
 			return errTooMany
 		}
 		result.Sort()
-		storeEntries(ctx, keyspace.SortedSet, args[1], result.All())
+		storeEntries(ctx, sets.SortedSet, args[1], result.All())
 		return nil
 	}
 }
@@ -120,13 +120,14 @@ func parseCombination(ctx *Context, c *combination, name []byte, args [][]byte) 
 	c.inputs = make([]algebra.Input, n)
 	for i := range c.inputs {
 		key := ctx.find(args[1+i])
-		if key.Exists() && key.Kind() != keyspace.SortedSet && key.Kind() != keyspace.Set {
+		if key.Exists() && key.Kind() != sets.SortedSet && key.Kind() != sets.Set {
 			return errWrongType
 		}
-		c.inputs[i] = algebra.Input{Board: key.Board(), Weight: 1, Plain: key.Kind() == keyspace.Set}
+		c.inputs[i] = algebra.Input{Board: sets.Board(&key), Weight: 1, Plain: key.Kind() == sets.Set}
 	}
 	for options := args[1+n:]; len(options) > 0; {
-		if options, err = c.takeOption(options); err != nil {
+		options, err = c.takeOption(options)
+		if err != nil {
 			return err
 		}
 	}
@@ -135,11 +136,13 @@ func parseCombination(ctx *Context, c *combination, name []byte, args [][]byte) 
 
 func (c *combination) takeOption(args [][]byte) (rest [][]byte, err error) {
 	weighs := c.operation != difference && !c.counts
-	switch option, args := args[0], args[1:]; {
+	option, args := args[0], args[1:]
+	switch {
 	case weighs && is(option, "weights") && len(args) >= len(c.inputs):
 		for i := range c.inputs {
 			var ok bool
-			if c.inputs[i].Weight, ok = number.ParseScore(args[i]); !ok {
+			c.inputs[i].Weight, ok = number.ParseScore(args[i])
+			if !ok {
 				return nil, Error("ERR weight value is not a float")
 			}
 		}

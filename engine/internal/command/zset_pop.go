@@ -3,6 +3,7 @@ package command
 import (
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/value/sets"
 	"rankd/engine/resp"
 )
 
@@ -30,7 +31,8 @@ func zpop(side end) Handler {
 			return errSyntax
 		}
 		if counted {
-			if count, err = parseAtLeast(args[2], 0, errNotPositive); err != nil {
+			count, err = parseAtLeast(args[2], 0, errNotPositive)
+			if err != nil {
 				return err
 			}
 		}
@@ -38,14 +40,14 @@ func zpop(side end) Handler {
 		if err != nil {
 			return err
 		}
-		b := key.Board()
+		b := sets.Board(&key)
 		from, to := side.ranks(b, count)
 		if counted || from == to {
 			replyEntries(ctx.Out, to-from, b.Range(from, to, side == highest), true)
 		} else {
 			replyPair(ctx.Out, b.At(from))
 		}
-		key.RemoveRange(from, to)
+		sets.RemoveRange(&key, from, to)
 		return nil
 	}
 }
@@ -80,7 +82,8 @@ func parseMultiPop(args [][]byte) (q multiPop, err error) {
 	q = multiPop{keys: args[1 : n+1], side: end(is(args[n+1], "max")), count: 1}
 	options := args[n+2:]
 	if len(options) >= 2 && is(options[0], "count") {
-		if q.count, err = parseAtLeast(options[1], 1, "ERR count should be greater than 0"); err != nil {
+		q.count, err = parseAtLeast(options[1], 1, "ERR count should be greater than 0")
+		if err != nil {
 			return q, err
 		}
 		options = options[2:]
@@ -94,20 +97,20 @@ func parseMultiPop(args [][]byte) (q multiPop, err error) {
 // popFirst pops from the first key that has members. If no key has any, it writes no reply.
 func popFirst(ctx *Context, q multiPop) (popped bool, err error) {
 	key, err := firstSortedSet(ctx, q.keys)
-	if err != nil || key.Board().Len() == 0 {
+	if err != nil || sets.Board(&key).Len() == 0 {
 		return false, err
 	}
-	from, to := q.side.ranks(key.Board(), q.count)
+	from, to := q.side.ranks(sets.Board(&key), q.count)
 	ctx.Out.Array(2)
 	ctx.Out.Bulk(key.Name())
 	ctx.Out.Array(to - from)
-	for entry := range key.Board().Range(from, to, q.side == highest) {
+	for entry := range sets.Board(&key).Range(from, to, q.side == highest) {
 		replyPair(ctx.Out, entry)
 		if ctx.Out.Overflowed() {
 			break
 		}
 	}
-	key.RemoveRange(from, to)
+	sets.RemoveRange(&key, from, to)
 	return true, nil
 }
 
@@ -115,7 +118,7 @@ func popFirst(ctx *Context, q multiPop) (popped bool, err error) {
 func firstSortedSet(ctx *Context, names [][]byte) (key keyspace.Key, err error) {
 	for _, name := range names {
 		key, err = findSortedSet(ctx, name)
-		if err != nil || key.Board().Len() > 0 {
+		if err != nil || sets.Board(&key).Len() > 0 {
 			break
 		}
 	}

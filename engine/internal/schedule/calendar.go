@@ -15,14 +15,14 @@ type Calendar struct {
 	// calendar computes what it is asked for from the current zone data, and keeps it.
 	Computing bool
 
-	seasons map[Line][]season
-	moves   map[boundary]int
-	// confirmed spares Correct its work for the many boards that share a schedule.
+	seasons     map[Line][]season
+	corrections map[boundary]int
+	// confirmed caches the boundaries that Correct has found to be right, since many boards share a schedule.
 	confirmed map[boundary]bool
 }
 
-// season says that end is the first boundary after every time from start on.
-// An end of 0 means that there is none.
+// season says that end is the first boundary after any time in [start, end). An end of 0
+// means that no boundary follows start.
 type season struct{ start, end int }
 
 type boundary struct {
@@ -30,9 +30,10 @@ type boundary struct {
 	time int
 }
 
-// Next is Schedule.Next for a line. It fails if the zone or the cron line is not valid.
+// Next returns the first boundary of a line after a time, as Schedule.Next does.
+// It fails if the zone or the cron line is not valid.
 func (c *Calendar) Next(line Line, after int) (int, error) {
-	data := level1Zones
+	zoneData := level1Zones
 	if c != nil {
 		for _, s := range c.seasons[line] {
 			if s.start <= after && (after < s.end || s.end == 0) {
@@ -40,10 +41,10 @@ func (c *Calendar) Next(line Line, after int) (int, error) {
 			}
 		}
 		if c.Computing {
-			data = currentZones
+			zoneData = currentZones
 		}
 	}
-	times, err := data.parse(line)
+	times, err := zoneData.parse(line)
 	if err != nil {
 		return 0, err
 	}
@@ -58,15 +59,15 @@ func (c *Calendar) Next(line Line, after int) (int, error) {
 // the zone's rules have changed since the boundary was computed.
 func (c *Calendar) Correct(line Line, stored int) int {
 	b := boundary{line, stored}
-	if moved, found := c.moves[b]; found {
-		return moved
+	if corrected, found := c.corrections[b]; found {
+		return corrected
 	}
 	if !c.Computing || c.confirmed[b] {
 		return stored
 	}
 	if times, err := currentZones.parse(line); err == nil {
 		if nearest := times.nearest(stored); nearest != stored {
-			c.addMove(b, nearest)
+			c.addCorrection(b, nearest)
 			return nearest
 		}
 	}
@@ -77,8 +78,8 @@ func (c *Calendar) Correct(line Line, stored int) int {
 	return stored
 }
 
-// HasMoves reports whether Correct has found a boundary to change.
-func (c *Calendar) HasMoves() bool { return c != nil && len(c.moves) > 0 }
+// HasCorrections reports whether Correct has found a boundary to change.
+func (c *Calendar) HasCorrections() bool { return c != nil && len(c.corrections) > 0 }
 
 func (c *Calendar) addSeason(line Line, s season) {
 	if c.seasons == nil {
@@ -87,19 +88,19 @@ func (c *Calendar) addSeason(line Line, s season) {
 	c.seasons[line] = append(c.seasons[line], s)
 }
 
-func (c *Calendar) addMove(from boundary, to int) {
-	if c.moves == nil {
-		c.moves = map[boundary]int{}
+func (c *Calendar) addCorrection(from boundary, to int) {
+	if c.corrections == nil {
+		c.corrections = map[boundary]int{}
 	}
-	c.moves[from] = to
+	c.corrections[from] = to
 }
 
-// A stored calendar is a run of records that ends with tagEnd. Each is a tag, a cron
+// A stored calendar is a sequence of records that ends with tagEnd. Each record is a tag, a cron
 // line, a zone and two times.
 const (
-	tagEnd    = iota
-	tagSeason // its start and end
-	tagMove   // the stored boundary and the correct one
+	tagEnd        = iota
+	tagSeason     // the season's start and end
+	tagCorrection // the stored boundary and the correct one
 	tagCount
 )
 
@@ -117,8 +118,8 @@ func (c *Calendar) AppendTo(data []byte) []byte {
 			appendRecord(tagSeason, line, s.start, s.end)
 		}
 	}
-	for from, to := range c.moves {
-		appendRecord(tagMove, from.Line, from.time, to)
+	for from, to := range c.corrections {
+		appendRecord(tagCorrection, from.Line, from.time, to)
 	}
 	return append(data, tagEnd)
 }
@@ -133,7 +134,7 @@ func Read(r *wire.Reader) (c *Calendar) {
 		if tag == tagSeason {
 			c.addSeason(line, season{first, second})
 		} else {
-			c.addMove(boundary{line, first}, second)
+			c.addCorrection(boundary{line, first}, second)
 		}
 	}
 	return c
