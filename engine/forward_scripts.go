@@ -90,7 +90,7 @@ func (f *Forwarder) Message(withSources bool) []byte {
 			scripts = wire.AppendBytes(scripts, program.Source)
 		}
 	}
-	return chunked.Append(f.requests, wire.AppendWord(scripts, uint64(len(f.requests))))
+	return chunked.Append(f.requests, wire.AppendUint64(scripts, uint64(len(f.requests))))
 }
 
 // forwarding is what the requests of one message share on the leader.
@@ -106,7 +106,7 @@ func (e *Engine) Receive(message []byte) (requests []Request, release func(), er
 	const lengthBytes = 8
 	end := max(0, len(message)-lengthBytes)
 	trailer := wire.Reader{Data: message[end:]}
-	requestsBytes := trailer.Word()
+	requestsBytes := trailer.Uint64()
 	if trailer.Err != nil || requestsBytes > uint64(end) {
 		return nil, nil, wire.ErrMalformed
 	}

@@ -29,7 +29,7 @@ type memoryAccount struct {
 // together. A limit of 0 is none.
 func (e *Engine) SetMemoryLimit(limitBytes int) {
 	e.memory.limitBytes.Store(int64(limitBytes))
-	e.scripts.FitInto(limitBytes)
+	e.scripts.ApplyMemoryLimit(limitBytes)
 }
 
 // ClientMemoryBytes is what the buffers of all clients may hold now, or math.MaxInt without a limit.

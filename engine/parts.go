@@ -24,7 +24,7 @@ type partHeader struct {
 }
 
 func (h partHeader) encode(level int, data []byte) []byte {
-	part := wire.AppendWord(append(make([]byte, 0, len(data)+32), byte(level), partTag), h.hash)
+	part := wire.AppendUint64(append(make([]byte, 0, len(data)+32), byte(level), partTag), h.hash)
 	return append(wire.AppendInt(wire.AppendInt(part, h.totalBytes), h.offset), data...)
 }
 
@@ -70,7 +70,7 @@ func (a *assembly) isFollowedBy(part partHeader) bool {
 // add reads what follows a part's tag, and returns the entry if that completes it. A
 // part whose predecessor was lost in a change of leader is dropped.
 func (a *assembly) add(level int, r *wire.Reader) (entry []byte) {
-	part := partHeader{r.Word(), r.Int(), r.Int()}
+	part := partHeader{r.Uint64(), r.Int(), r.Int()}
 	switch {
 	case r.Err != nil || len(r.Data) > part.totalBytes-part.offset:
 		r.Fail()

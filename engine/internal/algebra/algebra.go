@@ -22,7 +22,7 @@ const segmentBits = 8
 type Input struct {
 	Board  *board.Board
 	Weight float64
-	Plain  bool // The input is a set, whose members all have a score of 1.
+	IsSet  bool // The input is a set, whose members all have a score of 1.
 }
 
 // Aggregate says how the scores of one member are combined.
@@ -37,7 +37,7 @@ const (
 )
 
 func (a Aggregate) weightedScore(input Input, score float64) float64 {
-	if a == Count || input.Plain {
+	if a == Count || input.IsSet {
 		return input.Weight
 	}
 	return float64(score * input.Weight) // The conversion forbids a fused multiply-add.
@@ -122,7 +122,7 @@ func Difference(inputs []Input) *Result {
 		return found
 	}
 	for _, input := range inputs[1:] {
-		if input.Board.Bulk() >= first.Bulk() {
+		if input.Board.LookupCost() >= first.LookupCost() {
 			probed = append(probed, input.Board)
 			continue
 		}

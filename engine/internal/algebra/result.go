@@ -57,7 +57,7 @@ func (r *Result) Sort() {
 
 // ScoreByPosition sets the score of each member to its position, which is how a set records its
 // order.
-func (r *Result) Number() {
+func (r *Result) ScoreByPosition() {
 	for position := range r.rows {
 		r.rows[position].score = float64(position)
 	}

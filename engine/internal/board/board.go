@@ -287,7 +287,7 @@ const shortMemberBytes = 64
 // LookupCost measures the work of looking up every member. Its unit is the lookup of one short
 // member. Unlike SizeBytes it is the same for equal boards, so the result of a command may depend
 // on it.
-func (b *Board) Bulk() int {
+func (b *Board) LookupCost() int {
 	return b.Len() + b.MembersBytes()/shortMemberBytes
 }
 
@@ -324,7 +324,7 @@ func (b *Board) Reserve(n int) {
 
 // ReservePacked allocates space for n new entries at once, so that a packed board does not grow for
 // each of them. It does nothing if the board would not stay packed.
-func (b *Board) MakeRoom(n int, entryAt func(i int) Entry) {
+func (b *Board) ReservePacked(n int, entryAt func(i int) Entry) {
 	if n == 0 || b.sharded != nil || b.packed.len()+n > b.layout.PackedLen {
 		return
 	}
@@ -342,7 +342,7 @@ func (b *Board) MakeRoom(n int, entryAt func(i int) Entry) {
 // Append adds new members that are already sorted and that sort after all existing members. It is
 // the fastest way to build a board.
 func (b *Board) Append(entries []Entry) {
-	b.MakeRoom(len(entries), func(i int) Entry { return entries[i] })
+	b.ReservePacked(len(entries), func(i int) Entry { return entries[i] })
 	for ; len(entries) > 0 && b.sharded == nil; entries = entries[1:] {
 		if !b.fitsPacked(entries[0]) {
 			b.unpack()

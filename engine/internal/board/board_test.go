@@ -68,9 +68,9 @@ func (m *boardMachine) drop(member []byte) {
 func (m *boardMachine) set(t *rapid.T) {
 	for range rapid.IntRange(1, 120).Draw(t, "n") {
 		entry := Entry{m.member(), m.score(), int64(m.random.IntN(m.ties) - m.ties/2)}
-		var prefetcher Warmer
+		var prefetcher Prefetcher
 		prefetcher.Add(&m.board, Hint{Intent: Intent(1 + m.random.IntN(int(Increment))), Entry: entry})
-		prefetcher.Warm()
+		prefetcher.Prefetch()
 		ref := m.board.Find(entry.Member)
 		m.board.SetTied(&ref, entry.Score, entry.Tie)
 		m.drop(entry.Member)
@@ -167,8 +167,8 @@ func (m *boardMachine) checkPages(t *rapid.T) {
 		if len(m.model) >= page.Skip+page.Len {
 			digest = binary.BigEndian.AppendUint32(nil, crc32.ChecksumIEEE(fmt.Append(nil, m.model[from:][:page.Len])))
 		}
-		if cached := m.board.Kept(page); cached == nil && digest != nil {
-			m.board.Keep(page, digest)
+		if cached := m.board.CachedPage(page); cached == nil && digest != nil {
+			m.board.CachePage(page, digest)
 		} else if !bytes.Equal(cached, digest) {
 			t.Fatalf("the page %+v is stale", page)
 		}
@@ -292,7 +292,7 @@ func BenchmarkHugeBoard(b *testing.B) {
 		batch := make([]Entry, batchLen)
 		run := func(name string, intent Intent, operate func(*Ref, Entry)) {
 			b.Run(fmt.Sprintf("%s/scores=%d", name, scores), func(b *testing.B) {
-				var prefetcher Warmer
+				var prefetcher Prefetcher
 				var ref Ref
 				for range b.N / batchLen {
 					for i := range batch {
@@ -303,7 +303,7 @@ func BenchmarkHugeBoard(b *testing.B) {
 						batch[i] = Entry{Member: member, Score: float64(random.IntN(scores))}
 						prefetcher.Add(&huge, Hint{Intent: intent, Entry: batch[i]})
 					}
-					prefetcher.Warm()
+					prefetcher.Prefetch()
 					for _, entry := range batch {
 						ref = huge.Find(entry.Member)
 						operate(&ref, entry)
@@ -312,7 +312,7 @@ func BenchmarkHugeBoard(b *testing.B) {
 				b.ReportMetric(float64(huge.SizeBytes())/members, "bytes/member")
 			})
 		}
-		run("rank", Look, func(ref *Ref, _ Entry) { huge.Rank(ref) })
+		run("rank", Lookup, func(ref *Ref, _ Entry) { huge.Rank(ref) })
 		run("move", Assign, func(ref *Ref, entry Entry) { huge.Set(ref, entry.Score) })
 		huge.Release()
 	}

@@ -35,8 +35,8 @@ func (b *Board) Check() error {
 		rank++
 		memberBytes += len(entry.Member)
 	}
-	if b.Bulk() != rank+memberBytes/shortMemberBytes {
-		return fmt.Errorf("a lookup cost of %d for %d members of %d bytes", b.Bulk(), rank, memberBytes)
+	if b.LookupCost() != rank+memberBytes/shortMemberBytes {
+		return fmt.Errorf("a lookup cost of %d for %d members of %d bytes", b.LookupCost(), rank, memberBytes)
 	}
 	return nil
 }

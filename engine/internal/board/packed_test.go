@@ -51,8 +51,8 @@ func TestAppendSizesAPackedBoardOnce(t *testing.T) {
 
 func TestNoRoomIsMadeForEntriesThatWillNotStayPacked(t *testing.T) {
 	b := New(DefaultLayout())
-	b.MakeRoom(b.layout.PackedLen+1, func(int) Entry { return Entry{Member: []byte("m")} })
-	b.MakeRoom(1, func(int) Entry { return Entry{Member: make([]byte, maxPackedMemberBytes+1)} })
+	b.ReservePacked(b.layout.PackedLen+1, func(int) Entry { return Entry{Member: []byte("m")} })
+	b.ReservePacked(1, func(int) Entry { return Entry{Member: make([]byte, maxPackedMemberBytes+1)} })
 	if cap(b.packed) != 0 {
 		t.Errorf("room for %d bytes, want none", cap(b.packed))
 	}

@@ -40,7 +40,7 @@ func (p *pageCache) wasEverFilled() bool { return p.next.Load() > 0 }
 
 // CachedPage returns the bytes that CachePage stored for a page. It returns nil if there are none,
 // or if the page may have changed since.
-func (b *Board) Kept(page Page) []byte {
+func (b *Board) CachedPage(page Page) []byte {
 	for i := 0; b.sharded != nil && i < len(b.sharded.pages.slots); i++ {
 		if cached := b.sharded.pages.slots[i].Load(); cached != nil && cached.Page == page {
 			return cached.encoded
@@ -51,7 +51,7 @@ func (b *Board) Kept(page Page) []byte {
 
 // CachePage stores a copy of an encoded page. It does so only if the page is near one end of the
 // board and is small compared with the board.
-func (b *Board) Keep(page Page, encoded []byte) {
+func (b *Board) CachePage(page Page, encoded []byte) {
 	const maxReach, membersPerByte = 1000, 4
 	reach := page.Skip + page.Len
 	if b.sharded == nil || page.Len == 0 || reach > maxReach || reach >= b.Len() || len(encoded)*membersPerByte > b.Len() {

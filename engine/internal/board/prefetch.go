@@ -12,8 +12,8 @@ type Intent uint8
 
 // The intents are listed in order of how much of the board they touch.
 const (
-	Count     Intent = iota + 1 // The operation reads only the member's rank.
-	Look                        // The operation reads the member's score and rank, or removes it.
+	ReadRank  Intent = iota + 1 // The operation reads only the member's rank.
+	Lookup                      // The operation reads the member's score and rank, or removes it.
 	Assign                      // The operation sets the member's score to Hint.Score.
 	Increment                   // The operation adds Hint.Score to the member's score.
 )
@@ -42,18 +42,18 @@ func (c *seekCache) of(handle uint32) *skiplist.Seeker { return &c[handle%uint32
 // for a change of score, the destination block. The prefetcher takes each stage for the whole batch
 // before it starts the next stage, so that the misses overlap. It changes no data, so a wrong
 // prediction is harmless. Only a writer may add a hint that changes a score.
-type Warmer struct {
+type Prefetcher struct {
 	hints   []Hint
 	seeking []*Hint
 }
 
 // Add queues a hint. The board must not change before the call of Prefetch.
-func (p *Warmer) Add(b *Board, hint Hint) {
+func (p *Prefetcher) Add(b *Board, hint Hint) {
 	if s := b.sharded; s != nil {
 		// A small board has so few blocks that searching for the new position costs more than the
 		// misses that it would save.
-		if hint.Intent > Look && s.len() < b.layout.ShardLen/256 {
-			hint.Intent = Look
+		if hint.Intent > Lookup && s.len() < b.layout.ShardLen/256 {
+			hint.Intent = Lookup
 		}
 		hint.board, hint.hash = s, s.members.Hash(hint.Member)
 		p.hints = append(p.hints, hint)
@@ -61,7 +61,7 @@ func (p *Warmer) Add(b *Board, hint Hint) {
 }
 
 // Prefetch loads the memory for the queued hints, and then clears the queue.
-func (p *Warmer) Warm() {
+func (p *Prefetcher) Prefetch() {
 	// Each stage has its own short loop, because misses overlap only if few instructions separate
 	// them.
 	for i := range p.hints {
@@ -75,7 +75,7 @@ func (p *Warmer) Warm() {
 		}
 	}
 	for i := range p.hints {
-		if h := &p.hints[i]; h.found && h.Intent == Count {
+		if h := &p.hints[i]; h.found && h.Intent == ReadRank {
 			h.board.arena.PrefetchHandles(h.board.blockOf(h.handle))
 		} else if h.found {
 			h.board.arena.Prefetch(h.board.blockOf(h.handle))
@@ -87,7 +87,7 @@ func (p *Warmer) Warm() {
 		if h.found {
 			h.board.arena.PrefetchAbove(h.board.blockOf(h.handle))
 		}
-		if h.Intent > Look {
+		if h.Intent > Lookup {
 			h.startSeeking()
 			seeking = append(seeking, h)
 		}

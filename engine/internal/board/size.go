@@ -10,7 +10,7 @@ import (
 const LongMemberBytes = names.LongNameBytes
 
 // SampleLen is the number of members that SampleMemberBytes reads.
-const Samples = 1024
+const SampleLen = 1024
 
 // MembersBytes is the total length of the members.
 func (b *Board) MembersBytes() int {
@@ -32,16 +32,16 @@ func (b *Board) LongMembersBytes() int {
 // SampleMemberBytes estimates the total length of the members of ranks [from, to). The result is
 // exact for up to SampleLen members.
 func (b *Board) SampleMemberBytes(from, to int) (total int) {
-	if to-from <= Samples {
+	if to-from <= SampleLen {
 		for entry := range b.Range(from, to, false) {
 			total += len(entry.Member)
 		}
 		return total
 	}
-	for range Samples {
+	for range SampleLen {
 		total += len(b.At(from + rand.IntN(to-from)).Member)
 	}
-	return int(float64(total) / Samples * float64(to-from))
+	return int(float64(total) / SampleLen * float64(to-from))
 }
 
 // IsFrozen reports whether a Frozen view is reading the board.

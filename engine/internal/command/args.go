@@ -48,7 +48,7 @@ func parseDatabase(arg []byte) (int, error) {
 }
 
 func parseTimeout(arg []byte) (time.Duration, error) {
-	long, ok := number.ParseLong(arg)
+	long, ok := number.ParseLongDouble(arg)
 	if !ok {
 		return 0, Error("ERR timeout is not a float or out of range")
 	}

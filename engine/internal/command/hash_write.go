@@ -107,7 +107,7 @@ func hincrby(ctx *Context, args [][]byte) error {
 }
 
 func hincrbyfloat(ctx *Context, args [][]byte) error {
-	amount, ok := number.ParseLong(args[3])
+	amount, ok := number.ParseLongDouble(args[3])
 	if !ok {
 		return errNotFloat
 	}

@@ -24,8 +24,8 @@ type prefetchRule struct {
 }
 
 var (
-	looksUpMember  = prefetchRule{intent: board.Look, memberAt: 2}
-	ranksMember    = prefetchRule{intent: board.Count, memberAt: 2}
+	looksUpMember  = prefetchRule{intent: board.Lookup, memberAt: 2}
+	ranksMember    = prefetchRule{intent: board.ReadRank, memberAt: 2}
 	assignsLast    = prefetchRule{intent: board.Assign, memberAt: -1, scoreAt: -2}
 	incrementsLast = prefetchRule{intent: board.Increment, memberAt: -1, scoreAt: -2}
 )
@@ -38,7 +38,7 @@ func (d Definition) prefetching(rule prefetchRule) Definition {
 // Prefetcher loads into the processor's cache what the next calls will touch. Its
 // guesses may be wrong, since an earlier call can change what a later call finds.
 type Prefetcher struct {
-	boards board.Warmer
+	boards board.Prefetcher
 	// These fields remember the last key until Run, since most calls of a pipeline name the same key.
 	db    int
 	key   keyspace.Key
@@ -61,8 +61,8 @@ func (p *Prefetcher) Add(space *keyspace.Keyspace, db int, command *Definition, 
 		hint.Score, _ = number.ParseScore(argAt(args, rule.scoreAt)) // The handler reports a bad score.
 	}
 	switch {
-	case rule.intent == board.Count && len(args) > 3: // WITHSCORE needs the score too.
-		hint.Intent = board.Look
+	case rule.intent == board.ReadRank && len(args) > 3: // WITHSCORE needs the score too.
+		hint.Intent = board.Lookup
 	case rule.followsKeepRule && sets.Config(&p.key).Keep == rules.KeepSum:
 		hint.Intent = board.Increment
 	}
@@ -71,7 +71,7 @@ func (p *Prefetcher) Add(space *keyspace.Keyspace, db int, command *Definition, 
 
 // Run loads what the noted calls will touch, and forgets them.
 func (p *Prefetcher) Run() {
-	p.boards.Warm()
+	p.boards.Prefetch()
 	if p.board != nil {
 		p.key, p.board = keyspace.Key{}, nil
 	}
@@ -83,9 +83,9 @@ func (p *Prefetcher) members(b *board.Board, members [][]byte, next int) {
 		return
 	}
 	for _, member := range members[next:min(len(members), next+PrefetchLen)] {
-		p.boards.Add(b, board.Hint{Intent: board.Look, Entry: board.Entry{Member: member}})
+		p.boards.Add(b, board.Hint{Intent: board.Lookup, Entry: board.Entry{Member: member}})
 	}
-	p.boards.Warm()
+	p.boards.Prefetch()
 }
 
 // pairs prefetches for the first len(scores) pairs of a ZADD.
@@ -93,7 +93,7 @@ func (p *Prefetcher) pairs(key *keyspace.Key, pairs [][]byte, scores []float64) 
 	for i, score := range scores {
 		p.boards.Add(sets.Board(key), board.Hint{Intent: board.Assign, Entry: board.Entry{Member: pairs[2*i+1], Score: score, Tie: sets.NextTie(key)}})
 	}
-	p.boards.Warm()
+	p.boards.Prefetch()
 }
 
 func argAt(args [][]byte, position int) []byte {

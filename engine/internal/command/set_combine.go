@@ -13,7 +13,7 @@ func combineSets(ctx *Context, op operation, names [][]byte) (c combination, err
 		if err != nil {
 			return c, err
 		}
-		c.inputs = append(c.inputs, algebra.Input{Board: sets.Board(&key), Plain: true})
+		c.inputs = append(c.inputs, algebra.Input{Board: sets.Board(&key), IsSet: true})
 	}
 	return c, checkRepeats(c.inputs)
 }
@@ -45,7 +45,7 @@ func scombinestore(op operation) Handler {
 		if result.Len() > board.MaxLen {
 			return errTooMany
 		}
-		result.Number()
+		result.ScoreByPosition()
 		storeEntries(ctx, sets.Set, args[1], result.All())
 		return nil
 	}

@@ -52,7 +52,7 @@ func addInteger(stored []byte, found bool, amount int, errStored error) (int, er
 }
 
 func incrbyfloat(ctx *Context, key keyspace.Key, args [][]byte) error {
-	amount, ok := number.ParseLong(args[0])
+	amount, ok := number.ParseLongDouble(args[0])
 	if !ok {
 		return errNotFloat
 	}
@@ -69,14 +69,14 @@ func addFloat(stored []byte, found bool, amount *big.Float, errStored error) ([]
 	var ok bool
 	n := new(big.Float)
 	if found {
-		n, ok = number.ParseLong(stored)
+		n, ok = number.ParseLongDouble(stored)
 		if !ok {
 			return nil, errStored
 		}
 	}
-	n, ok = number.AddLong(n, amount)
+	n, ok = number.AddLongDouble(n, amount)
 	if !ok {
 		return nil, errNotFinite
 	}
-	return number.FormatLong(n), nil
+	return number.FormatLongDouble(n), nil
 }

@@ -74,7 +74,7 @@ func (o *boundedIncrement) parseNumber(what string, text []byte) (*big.Float, er
 		}
 		return nil, Errorf("ERR %s is not an integer or out of range", what)
 	}
-	if n, ok := number.ParseLong(text); ok {
+	if n, ok := number.ParseLongDouble(text); ok {
 		return n, nil
 	}
 	return nil, Errorf("ERR %s is not a valid float", what)
@@ -85,7 +85,7 @@ func longOf(n int) *big.Float { return new(big.Float).SetInt64(int64(n)) }
 func (o *boundedIncrement) numbers() (amount, lower, upper *big.Float, err error) {
 	least, most := longOf(math.MinInt), longOf(math.MaxInt)
 	if o.isFloat {
-		most = number.MaxLong()
+		most = number.MaxLongDouble()
 		least = least.Neg(most)
 	}
 	lower, errLower := o.number("LBOUND", o.lower, least)
@@ -119,7 +119,7 @@ func increx(ctx *Context, args [][]byte) error {
 		return Error("ERR value cannot be Infinity")
 	}
 
-	sum, _ := number.AddLong(old, amount)
+	sum, _ := number.AddLongDouble(old, amount)
 	below, above := sum.Cmp(lower) < 0, sum.Cmp(upper) > 0
 	if (below || above) && !o.saturates {
 		replyIncrement(ctx.Out, o.isFloat, old, longOf(0))
@@ -129,14 +129,14 @@ func increx(ctx *Context, args [][]byte) error {
 	} else if above {
 		sum = upper
 	}
-	change, ok := number.AddLong(sum, new(big.Float).Neg(old))
+	change, ok := number.AddLongDouble(sum, new(big.Float).Neg(old))
 	if !ok || !o.isFloat && (change.Cmp(longOf(math.MinInt)) < 0 || change.Cmp(longOf(math.MaxInt)) > 0) {
 		return Error("ERR applied increment would overflow")
 	}
 	if o.onlyFirstDeadline && key.Deadline() != 0 {
 		deadline = 0
 	}
-	storeString(ctx, &key, number.FormatLong(sum), deadline, o.expiry.keyword != "persist")
+	storeString(ctx, &key, number.FormatLongDouble(sum), deadline, o.expiry.keyword != "persist")
 	replyIncrement(ctx.Out, o.isFloat, sum, change)
 	return nil
 }
@@ -145,7 +145,7 @@ func replyIncrement(out *resp.Writer, isFloat bool, value, change *big.Float) {
 	out.Array(2)
 	for _, n := range []*big.Float{value, change} {
 		if isFloat {
-			out.Decimal(number.FormatLong(n))
+			out.Decimal(number.FormatLongDouble(n))
 		} else {
 			whole, _ := n.Int64()
 			out.Int(int(whole))

@@ -144,7 +144,7 @@ func parseScores(ctx *Context, pairs [][]byte) ([]float64, error) {
 
 // presize makes room in a new board for the remaining pairs. The board exists only once the first pair has been added.
 func presize(key *keyspace.Key, pairs [][]byte, scores []float64) {
-	sets.Board(key).MakeRoom(len(scores), func(i int) board.Entry {
+	sets.Board(key).ReservePacked(len(scores), func(i int) board.Entry {
 		return board.Entry{Member: pairs[2*i+1], Score: scores[i], Tie: sets.NextTie(key)}
 	})
 }

@@ -123,7 +123,7 @@ func parseCombination(ctx *Context, c *combination, name []byte, args [][]byte) 
 		if key.Exists() && key.Kind() != sets.SortedSet && key.Kind() != sets.Set {
 			return errWrongType
 		}
-		c.inputs[i] = algebra.Input{Board: sets.Board(&key), Weight: 1, Plain: key.Kind() == sets.Set}
+		c.inputs[i] = algebra.Input{Board: sets.Board(&key), Weight: 1, IsSet: key.Kind() == sets.Set}
 	}
 	for options := args[1+n:]; len(options) > 0; {
 		options, err = c.takeOption(options)
@@ -171,7 +171,7 @@ func checkRepeats(inputs []algebra.Input) error {
 	const freeMembers, maxRepeats = 1 << 24, 16
 	total, distinct := 0, 0
 	for _, input := range inputs {
-		total += input.Board.Bulk()
+		total += input.Board.LookupCost()
 	}
 	if total <= freeMembers {
 		return nil
@@ -180,7 +180,7 @@ func checkRepeats(inputs []algebra.Input) error {
 	for _, input := range inputs {
 		if !seen[input.Board] {
 			seen[input.Board] = true
-			distinct += input.Board.Bulk()
+			distinct += input.Board.LookupCost()
 		}
 	}
 	if total > distinct*maxRepeats {

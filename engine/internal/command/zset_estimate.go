@@ -47,7 +47,7 @@ func extentOfRange(b *board.Board, from, to int) extent {
 	const leastBytes = 3 << 10
 	share := float64(to-from) / float64(b.Len())
 	memberBytes := b.SampleMemberBytes(from, to)
-	if to-from > board.Samples { // The sample may have missed a few huge names.
+	if to-from > board.SampleLen { // The sample may have missed a few huge names.
 		memberBytes = min(memberBytes+b.LongMembersBytes(), b.MembersBytes())
 	}
 	sizeBytes := int(share*float64(b.SizeBytes()-b.MembersBytes())) + memberBytes
@@ -87,7 +87,7 @@ func combinedExtent(op operation, inputs []extent) (result extent, scratchBytes 
 		}
 	case difference:
 		for _, input := range inputs[1:] { // An input that is smaller than the first is copied into a table.
-			if input.board == nil || result.board == nil || input.board.Bulk() < result.board.Bulk() {
+			if input.board == nil || result.board == nil || input.board.LookupCost() < result.board.LookupCost() {
 				scratchBytes = saturatingSum(scratchBytes, input.sizeBytes)
 			}
 		}

@@ -51,13 +51,13 @@ func replyPage(out *resp.Writer, b *board.Board, from, to int, q *rangeQuery) {
 		}
 	}
 	start := len(out.Buffer)
-	if cached := b.Kept(page); cached != nil && out.Fits(len(cached)) {
+	if cached := b.CachedPage(page); cached != nil && out.Fits(len(cached)) {
 		out.Raw(cached)
 		return
 	}
 	replyEntries(out, to-from, b.Range(from, to, q.reverse), q.withScores)
 	if !out.Overflowed() {
-		b.Keep(page, out.Buffer[start:])
+		b.CachePage(page, out.Buffer[start:])
 	}
 }
 

@@ -45,7 +45,7 @@ func appendState(records []byte, s *Keyspace) []byte {
 		records = appendInts(records, d.lastCreation, d.flushedCreation)
 	}
 	for _, stone := range s.tombstones.queue {
-		records = wire.AppendWord(append(records, tagTombstone), stone.hash)
+		records = wire.AppendUint64(append(records, tagTombstone), stone.hash)
 		records = wire.AppendInt(records, stone.version)
 	}
 	return records
@@ -60,7 +60,7 @@ func readState(r *wire.Reader, s *Keyspace) {
 
 func skipState(r *wire.Reader) { readState(r, New(board.DefaultLayout(), nil)) }
 
-func readTombstone(r *wire.Reader) tombstone { return tombstone{r.Word(), r.Int()} }
+func readTombstone(r *wire.Reader) tombstone { return tombstone{r.Uint64(), r.Int()} }
 
 func appendValueHeader(records []byte, tag byte, db int, name []byte, v *value) []byte {
 	records = wire.AppendBytes(wire.AppendInt(append(records, tag), db), name)

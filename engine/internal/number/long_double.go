@@ -20,7 +20,7 @@ const (
 var longSyntax = regexp.MustCompile(`(?i)^[+-]?(?:(\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|0x([\da-f]+\.?[\da-f]*|\.[\da-f]+)(?:p[+-]?\d+)?|inf|infinity)$`)
 
 // ParseLongDouble parses a long double. It accepts infinities and rejects NaN.
-func ParseLong(text []byte) (_ *big.Float, ok bool) {
+func ParseLongDouble(text []byte) (_ *big.Float, ok bool) {
 	if len(text) >= maxLongBytes {
 		return nil, false
 	}
@@ -35,23 +35,23 @@ func ParseLong(text []byte) (_ *big.Float, ok bool) {
 		return new(big.Float), true // The digits are all zeros. Any other text that parses as zero has underflowed.
 	}
 	n, _, err := big.ParseFloat(string(text), 0, longMantissaBits, big.ToNearestEven)
-	return n, err == nil && n.Sign() != 0 && IsFiniteLong(n) && n.MantExp(nil) >= longMinExponent
+	return n, err == nil && n.Sign() != 0 && IsFiniteLongDouble(n) && n.MantExp(nil) >= longMinExponent
 }
 
 // IsFiniteLongDouble reports whether n is finite and within the range of a long double.
-func IsFiniteLong(n *big.Float) bool { return !n.IsInf() && n.MantExp(nil) <= longMaxExponent }
+func IsFiniteLongDouble(n *big.Float) bool { return !n.IsInf() && n.MantExp(nil) <= longMaxExponent }
 
 // AddLongDouble adds with the precision of a long double. It fails unless the sum is finite.
-func AddLong(a, b *big.Float) (sum *big.Float, ok bool) {
+func AddLongDouble(a, b *big.Float) (sum *big.Float, ok bool) {
 	if a.IsInf() || b.IsInf() {
 		return nil, false
 	}
 	sum = new(big.Float).SetPrec(longMantissaBits).Add(a, b)
-	return sum, IsFiniteLong(sum)
+	return sum, IsFiniteLongDouble(sum)
 }
 
 // FormatLongDouble prints n with 17 decimals, and then removes the trailing zeros.
-func FormatLong(n *big.Float) []byte {
+func FormatLongDouble(n *big.Float) []byte {
 	// Append would spend milliseconds on the thousands of decimals of a tiny number.
 	const roundsToZeroExponent = -60
 	if n.MantExp(nil) <= roundsToZeroExponent {
@@ -65,7 +65,7 @@ func FormatLong(n *big.Float) []byte {
 }
 
 // MaxLongDouble returns the largest long double.
-func MaxLong() *big.Float {
+func MaxLongDouble() *big.Float {
 	n := new(big.Float).SetUint64(math.MaxUint64)
 	return n.SetMantExp(n, longMaxExponent-longMantissaBits)
 }

@@ -23,13 +23,13 @@ func TestLongDoublesAddAsInRedis(t *testing.T) {
 		{"1", "nan", invalid}, {"1", "1e", invalid}, {"1", ".", invalid}, {"1", "0x", invalid}, {"1", "0b1", invalid},
 		{"1", "1_0", invalid}, {"1", "1p2", invalid}, {"1", "infin", invalid},
 	} {
-		a, okA := ParseLong([]byte(c[0]))
-		b, okB := ParseLong([]byte(c[1]))
+		a, okA := ParseLongDouble([]byte(c[0]))
+		b, okB := ParseLongDouble([]byte(c[1]))
 		got := invalid
 		if okA && okB {
 			got = infinite
-			if sum, ok := AddLong(a, b); ok {
-				got = string(FormatLong(sum))
+			if sum, ok := AddLongDouble(a, b); ok {
+				got = string(FormatLongDouble(sum))
 			}
 		}
 		if got != c[2] {

@@ -49,7 +49,7 @@ type cachedScript struct {
 
 // ApplyMemoryLimit limits the cache to a small fraction of the engine's memory limit. A limit of 0
 // means that the engine has none.
-func (c *Cache) FitInto(memoryLimitBytes int) {
+func (c *Cache) ApplyMemoryLimit(memoryLimitBytes int) {
 	const share, leastBytes = 16, 4 << 20
 	c.mu.Lock()
 	defer c.mu.Unlock()

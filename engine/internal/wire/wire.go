@@ -35,10 +35,14 @@ func AppendFlag(data []byte, set bool) []byte {
 }
 
 // AppendUint64 appends a number as eight little-endian bytes.
-func AppendWord(data []byte, word uint64) []byte { return binary.LittleEndian.AppendUint64(data, word) }
+func AppendUint64(data []byte, word uint64) []byte {
+	return binary.LittleEndian.AppendUint64(data, word)
+}
 
 // AppendScore appends the eight bytes of a double.
-func AppendScore(data []byte, score float64) []byte { return AppendWord(data, math.Float64bits(score)) }
+func AppendScore(data []byte, score float64) []byte {
+	return AppendUint64(data, math.Float64bits(score))
+}
 
 // Reader consumes fields from the front of Data. After a failure it is empty and returns zero
 // values, so a caller needs to check Err only once, at the end.
@@ -77,7 +81,7 @@ func (r *Reader) Flag() bool { return r.IntBelow(2) == 1 }
 func (r *Reader) Bytes() []byte { return r.take(r.Int()) }
 
 // Uint64 reads what AppendUint64 wrote.
-func (r *Reader) Word() uint64 {
+func (r *Reader) Uint64() uint64 {
 	if field := r.take(8); field != nil {
 		return binary.LittleEndian.Uint64(field)
 	}
@@ -85,7 +89,7 @@ func (r *Reader) Word() uint64 {
 }
 
 // Score reads what AppendScore wrote.
-func (r *Reader) Score() float64 { return math.Float64frombits(r.Word()) }
+func (r *Reader) Score() float64 { return math.Float64frombits(r.Uint64()) }
 
 func (r *Reader) take(n int) []byte {
 	if n > len(r.Data) {

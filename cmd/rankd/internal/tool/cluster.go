@@ -135,7 +135,7 @@ func recoverNode(command *cli.Command, fatal func(error)) (err error) {
 	if !command.Bool("yes") {
 		return errors.New("nothing was changed; give --yes to go ahead")
 	}
-	if err = node.Secede(); err == nil {
+	if err = node.ForceNewCluster(); err == nil {
 		fmt.Println("Done. Start it without --peers and --join, then start the others with empty folders and --join.")
 	}
 	return err

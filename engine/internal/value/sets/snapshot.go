@@ -73,7 +73,7 @@ func appendMember(records []byte, entry board.Entry) []byte {
 		return wire.AppendScore(wire.AppendBytes(append(records, tagMember), entry.Member), entry.Score)
 	}
 	records = wire.AppendScore(wire.AppendBytes(append(records, tagTiedMember), entry.Member), entry.Score)
-	return wire.AppendWord(records, uint64(entry.Tie))
+	return wire.AppendUint64(records, uint64(entry.Tie))
 }
 
 // readMember returns false if the next record is not a member, or is malformed.
@@ -82,7 +82,7 @@ func readMember(r *wire.Reader) (entry board.Entry, ok bool) {
 	case keyspace.TakeTag(r, tagMember):
 		entry = board.Entry{Member: r.Bytes(), Score: r.Score()}
 	case keyspace.TakeTag(r, tagTiedMember):
-		entry = board.Entry{Member: r.Bytes(), Score: r.Score(), Tie: int64(r.Word())}
+		entry = board.Entry{Member: r.Bytes(), Score: r.Score(), Tie: int64(r.Uint64())}
 	default:
 		return entry, false
 	}

@@ -52,7 +52,7 @@ func saveRange(b *board.Board, from, to int, log *keyspace.UndoLog) {
 	var saved []byte
 	for entry := range b.Range(from, to, false) {
 		saved = wire.AppendScore(wire.AppendBytes(saved, entry.Member), entry.Score)
-		saved = wire.AppendWord(saved, uint64(entry.Tie))
+		saved = wire.AppendUint64(saved, uint64(entry.Tie))
 		if len(saved) > log.LimitBytes-log.HeldBytes {
 			log.Add(len(saved), func() {})
 			return
@@ -62,7 +62,7 @@ func saveRange(b *board.Board, from, to int, log *keyspace.UndoLog) {
 		r := wire.Reader{Data: saved}
 		for len(r.Data) > 0 {
 			ref := b.Find(r.Bytes())
-			b.SetTied(&ref, r.Score(), int64(r.Word()))
+			b.SetTied(&ref, r.Score(), int64(r.Uint64()))
 		}
 	})
 }
