@@ -17,20 +17,21 @@ type certificates struct {
 	forClients, forNodes atomic.Pointer[tls.Config]
 }
 
-// reloadable puts first in force, and returns a configuration that follows current. It is nil if first is.
+// reloadable stores first in current, and returns a configuration that reads current at each
+// handshake. It returns nil if first is nil.
 func reloadable(current *atomic.Pointer[tls.Config], first *tls.Config) *tls.Config {
 	if first == nil {
 		return nil
 	}
 	current.Store(first)
-	following := first.Clone()
-	// crypto/tls has no hook for a dialler's authorities that keeps the check of an IP
-	// address, so the link between nodes calls this one before it dials too.
-	following.GetConfigForClient = func(*tls.ClientHelloInfo) (*tls.Config, error) { return current.Load(), nil }
-	following.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+	dynamic := first.Clone()
+	// crypto/tls has no hook that replaces a dialler's authorities and still checks an IP
+	// address. So the link between nodes also calls this hook before it dials.
+	dynamic.GetConfigForClient = func(*tls.ClientHelloInfo) (*tls.Config, error) { return current.Load(), nil }
+	dynamic.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
 		return &current.Load().Certificates[0], nil
 	}
-	return following
+	return dynamic
 }
 
 // reloadOn reads the files again at each signal, until ctx ends.

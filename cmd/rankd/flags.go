@@ -15,17 +15,17 @@ import (
 func serverFlags() (flags []cli.Flag) {
 	for _, setting := range config.All() {
 		if setting.IsToggle {
-			flags = append(flags, &cli.BoolFlag{Name: setting.Name, Usage: setting.Usage, Local: true, Sources: cli.EnvVars(variableOf(setting))})
+			flags = append(flags, &cli.BoolFlag{Name: setting.Name, Usage: setting.Usage, Local: true, Sources: cli.EnvVars(environmentVariable(setting))})
 		} else {
 			flags = append(flags, &cli.StringFlag{
-				Name: setting.Name, Value: setting.Default, Usage: setting.Usage, Hidden: setting.Usage == "", Local: true, Sources: cli.EnvVars(variableOf(setting)),
+				Name: setting.Name, Value: setting.Default, Usage: setting.Usage, Hidden: setting.Usage == "", Local: true, Sources: cli.EnvVars(environmentVariable(setting)),
 			})
 		}
 	}
 	return flags
 }
 
-func variableOf(setting config.Setting) string {
+func environmentVariable(setting config.Setting) string {
 	return "RANKD_" + strings.ToUpper(strings.ReplaceAll(setting.Name, "-", "_"))
 }
 
@@ -41,7 +41,7 @@ func readSettings(command *cli.Command) (_ *config.Values, err error) {
 			value = map[bool]string{true: "yes", false: "no"}[command.Bool(setting.Name)]
 		}
 		if err := setting.Set(values, value); err != nil {
-			return nil, fmt.Errorf("--%s or %s is %q: %w", setting.Name, variableOf(setting), value, err)
+			return nil, fmt.Errorf("--%s or %s is %q: %w", setting.Name, environmentVariable(setting), value, err)
 		}
 	}
 	if values.Dir == "" {

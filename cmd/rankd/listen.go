@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"rankd/cmd/rankd/internal/config"
+	"rankd/cmd/rankd/internal/conn"
 	"rankd/cmd/rankd/internal/web"
 )
 
@@ -28,16 +29,16 @@ func resolveEndpoints(settings *config.Values) (endpoints []*endpoint, err error
 		return nil, err
 	}
 	for host := range strings.FieldsSeq(settings.Bind) {
-		for _, offer := range []struct {
-			port   int
+		for _, port := range []struct {
+			number int
 			secure *tls.Config
 		}{{settings.Port, nil}, {settings.TLSPort, secure}} {
-			address, err := net.ResolveTCPAddr("tcp", net.JoinHostPort(host, strconv.Itoa(offer.port)))
+			address, err := net.ResolveTCPAddr("tcp", net.JoinHostPort(host, strconv.Itoa(port.number)))
 			if err != nil {
 				return nil, fmt.Errorf("--bind: %w", err)
 			}
-			if offer.port != 0 {
-				endpoints = append(endpoints, &endpoint{address: address, secure: offer.secure})
+			if port.number != 0 {
+				endpoints = append(endpoints, &endpoint{address: address, secure: port.secure})
 			}
 		}
 	}
@@ -57,23 +58,8 @@ func resolveEndpoints(settings *config.Values) (endpoints []*endpoint, err error
 }
 
 func (e *endpoint) listen() (err error) {
-	e.listener, err = listenOn(e.address)
+	e.listener, err = conn.Listen(e.address)
 	return err
-}
-
-func listenOn(address *net.TCPAddr) (*net.TCPListener, error) {
-	// Plain "tcp" would take 0.0.0.0 to mean every IPv6 address too.
-	network := "tcp"
-	if address.IP.To4() != nil {
-		network = "tcp4"
-	} else if address.IP != nil {
-		network = "tcp6"
-	}
-	listener, err := net.ListenTCP(network, address)
-	if errors.Is(err, syscall.EADDRINUSE) {
-		return nil, fmt.Errorf("%s is already in use; stop what listens there, or choose another port", address)
-	}
-	return listener, err
 }
 
 // checkProtection refuses to offer the data to a network with no password.

@@ -42,7 +42,7 @@ func main() {
 			}
 			log := logging.New(os.Stderr, settings.LogLevel, settings.LogFormat)
 			if err := serve(ctx, settings, log); err != nil {
-				exitThrough(log, err)
+				logAndExit(log, err)
 			}
 			log.Flush()
 			return nil
@@ -53,7 +53,7 @@ func main() {
 		if len(os.Args) > 1 && command.Command(os.Args[1]) != nil {
 			exit(err) // Subcommands have no --log-format.
 		}
-		exitThrough(logging.New(os.Stderr, "error", command.String("log-format")), err)
+		logAndExit(logging.New(os.Stderr, "error", command.String("log-format")), err)
 	}
 }
 
@@ -66,9 +66,9 @@ func reportUsageInOneLine(command *cli.Command) {
 	}
 }
 
-func exit(err error) { exitThrough(logging.New(os.Stderr, "error", "text"), err) }
+func exit(err error) { logAndExit(logging.New(os.Stderr, "error", "text"), err) }
 
-func exitThrough(log *logging.Log, err error) {
+func logAndExit(log *logging.Log, err error) {
 	log.Failure(err)
 	os.Exit(1)
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"rankd/cmd/rankd/internal/config"
+	"rankd/cmd/rankd/internal/conn"
 	"rankd/raftfsm"
 )
 
@@ -20,7 +21,7 @@ var nodeIDPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
 func listenForNodes(settings *config.Values) (raftfsm.ClusterOptions, error) {
 	options, address, err := readCluster(settings)
 	if err == nil && address != nil {
-		options.Listener, err = listenOn(address)
+		options.Listener, err = conn.Listen(address)
 	}
 	return options, err
 }
@@ -41,7 +42,8 @@ func readCluster(settings *config.Values) (options raftfsm.ClusterOptions, addre
 		self.ClientAddress, err = clientAddress(settings, "127.0.0.1")
 		return options, nil, err
 	}
-	if address, err = net.ResolveTCPAddr("tcp", settings.RaftAddress); err != nil {
+	address, err = net.ResolveTCPAddr("tcp", settings.RaftAddress)
+	if err != nil {
 		return options, nil, fmt.Errorf("--raft-addr: %w", err)
 	}
 	listed, err := readSeeds(settings, &options)
@@ -50,19 +52,21 @@ func readCluster(settings *config.Values) (options raftfsm.ClusterOptions, addre
 	var errClient, errTLS error
 	self.ClientAddress, errClient = clientAddress(settings, host)
 	options.TLS, errTLS = loadNodeTLS(settings)
-	if err = cmp.Or(err, errOwn, errClient, errTLS); err == nil && options.TLS == nil && !address.IP.IsLoopback() && settings.RaftInsecure != "yes" {
+	err = cmp.Or(err, errOwn, errClient, errTLS)
+	if err == nil && options.TLS == nil && !address.IP.IsLoopback() && settings.RaftInsecure != "yes" {
 		err = fmt.Errorf("%s is beyond loopback, where anyone could read and change the data; give --raft-cert-file, or --raft-insecure", address)
 	}
 	return options, address, err
 }
 
-// readSeeds returns this node's own address in --peers.
+// readSeeds sets the addresses of the other nodes, and returns this node's own address in --peers.
 func readSeeds(settings *config.Values, options *raftfsm.ClusterOptions) (own string, err error) {
 	if settings.Join != "" {
 		options.Seeds = []string{settings.Join}
 		_, err = reachableHost("--join", settings.Join)
 	}
-	if options.MayFound = settings.Peers != ""; !options.MayFound {
+	options.MayFound = settings.Peers != ""
+	if !options.MayFound {
 		return "", err
 	}
 	names, addresses := map[string]bool{}, map[string]bool{}
@@ -73,7 +77,8 @@ func readSeeds(settings *config.Values, options *raftfsm.ClusterOptions) (own st
 		} else if names[name] || addresses[address] {
 			return "", fmt.Errorf("--peers: %q repeats an id or an address", peer)
 		}
-		if names[name], addresses[address] = true, true; name == settings.NodeID {
+		names[name], addresses[address] = true, true
+		if name == settings.NodeID {
 			own = address
 		} else {
 			options.Seeds = append(options.Seeds, address)
@@ -93,7 +98,7 @@ func reachableHost(flag, address string) (string, error) {
 	return host, nil
 }
 
-// clientAddress prefers a bound host, unless that stands for all of them.
+// clientAddress returns the address that clients are told. It prefers the host in --bind, unless that is a wildcard.
 func clientAddress(settings *config.Values, host string) (string, error) {
 	if bound := strings.Fields(settings.Bind); len(bound) == 1 && !net.ParseIP(bound[0]).IsUnspecified() {
 		host = bound[0]

@@ -9,7 +9,9 @@ import (
 	"syscall"
 	"time"
 
+	"rankd/cmd/rankd/internal/admin"
 	"rankd/cmd/rankd/internal/config"
+	"rankd/cmd/rankd/internal/conn"
 	"rankd/cmd/rankd/internal/logging"
 	"rankd/cmd/rankd/internal/memory"
 	"rankd/cmd/rankd/internal/metrics"
@@ -18,7 +20,7 @@ import (
 	"rankd/raftfsm"
 )
 
-// quickStart is how long clients are kept waiting before they are told LOADING.
+// quickStart is how long the server waits for recovery before it accepts clients and tells them LOADING.
 const quickStart = 500 * time.Millisecond
 
 // serve runs a node until ctx ends or a client sends SHUTDOWN.
@@ -42,9 +44,9 @@ func serve(ctx context.Context, settings *config.Values, log *logging.Log) error
 	}
 	go secure.reloadOn(ctx, hangups, settings, logger)
 
-	figures, fatal := metrics.New(), func(err error) { exitThrough(log, err) }
+	monitor, fatal := metrics.New(), func(err error) { logAndExit(log, err) }
 	node, err := openNode(ctx, raftfsm.Options{
-		Dir: settings.Dir, Logger: logger, Fatal: fatal, Cluster: cluster, Observer: figures,
+		Dir: settings.Dir, Logger: logger, Fatal: fatal, Cluster: cluster, Observer: monitor,
 		Version: version, HoldLevel: settings.HoldLevel == "yes", TrustClock: settings.TrustClock == "yes",
 	})
 	if errors.Is(err, context.Canceled) {
@@ -59,15 +61,15 @@ func serve(ctx context.Context, settings *config.Values, log *logging.Log) error
 	}
 	ctx, shutdown := context.WithCancel(ctx)
 	defer shutdown()
-	clients := server.New(node, settings, server.Options{
-		Version: version, StartupBytes: startupBytes, Logger: logger, Shutdown: shutdown, ObserveRequest: figures.ObserveRequest,
-		Check: func(next *config.Values) error {
-			if capacity := clientCapacity(); next.MaxClients > capacity {
-				return fmt.Errorf("the limit on open files allows %d clients", capacity)
-			}
-			return checkProtection(next, endpoints)
-		},
+	administration := admin.New(admin.Options{
+		Shutdown:      shutdown,
+		CheckSettings: func(next *config.Values) error { return checkNewSettings(next, endpoints) },
 	})
+	clients := server.New(node, settings, server.Options{
+		Version: version, Commands: server.NewCommandTable(administration.Commands()),
+		StartupBytes: startupBytes, Logger: logger, ObserveRequest: monitor.ObserveRequest,
+	})
+	go administration.AnnounceFailovers(clients, node)
 
 	recovered := make(chan error, 1)
 	go func() { recovered <- node.Recover(ctx, clients) }()
@@ -76,16 +78,18 @@ func serve(ctx context.Context, settings *config.Values, log *logging.Log) error
 		recovered <- err
 	case <-time.After(quickStart):
 	}
+	var stopListening []func()
 	for _, e := range endpoints {
 		if e.isWeb {
-			site := web.Serve(e.listener, clients, node, figures)
-			defer func() { _ = site.Close() }() // It has nothing to lose.
+			site := web.Serve(e.listener, clients, node, monitor)
+			defer func() { _ = site.Close() }() // The site only reads, so closing it loses nothing.
 			logger.Info("the console is at http://" + e.listener.Addr().String())
 		} else {
-			clients.Serve(e.listener, e.secure)
+			stopListening = append(stopListening, conn.Serve(e.listener, e.secure, clients, node))
 		}
 	}
-	if err = <-recovered; err == nil {
+	err = <-recovered
+	if err == nil {
 		warnOfCgroupLimit(logger, settings.MaxMemoryBytes, memory.CgroupLimit)
 		logger.Info("ready to accept connections", "version", version, "bind", settings.Bind, "port", settings.Port,
 			"dir", settings.Dir, "took", time.Since(started).Round(time.Millisecond))
@@ -96,8 +100,19 @@ func serve(ctx context.Context, settings *config.Values, log *logging.Log) error
 		err = nil
 	}
 	node.HandOver()
+	for _, stop := range stopListening {
+		stop()
+	}
 	clients.Close()
 	return errors.Join(err, node.Close())
+}
+
+// checkNewSettings refuses a CONFIG SET that the open files or the listeners do not allow.
+func checkNewSettings(next *config.Values, endpoints []*endpoint) error {
+	if capacity := clientCapacity(); next.MaxClients > capacity {
+		return fmt.Errorf("the limit on open files allows %d clients", capacity)
+	}
+	return checkProtection(next, endpoints)
 }
 
 // openNode gives up when ctx ends, as checking a long log takes time. The process must

@@ -5,18 +5,18 @@ import (
 	"strings"
 	"testing"
 
+	"rankd/cmd/rankd/internal/admin"
 	"rankd/cmd/rankd/internal/config"
-	"rankd/cmd/rankd/internal/server"
 )
 
 func TestCommandReferenceIsCurrent(t *testing.T) {
 	const path = "../../../docs/commands.md"
 	if *update {
-		must(t, os.WriteFile(path, []byte(server.Reference()), 0o600))
+		must(t, os.WriteFile(path, []byte(admin.Reference()), 0o600))
 	}
 	page, err := os.ReadFile(path)
 	must(t, err)
-	if string(page) != server.Reference() {
+	if string(page) != admin.Reference() {
 		t.Error("docs/commands.md is out of date: go test ./cmd/rankd/e2e -run Reference -update")
 	}
 }

@@ -7,16 +7,17 @@ import (
 )
 
 const (
-	// SmallBytes is the largest charge for which clients that make progress are evicted.
+	// SmallBytes is the largest charge that may evict clients which are making progress.
+	// A larger charge evicts only stalled clients.
 	SmallBytes = 128 << 10
-	// A charge counts in whole steps, so that small requests touch nothing that is shared.
-	// An account's base covers the remainders.
+	// A charge is rounded down to whole steps, so that a small request updates no shared
+	// counter. The account's base amount covers what the rounding leaves out.
 	stepBytes = 2 << 10
 
 	pollInterval = 5 * time.Millisecond
 )
 
-// The reasons for a refusal.
+// These errors say why a charge was refused. Waiting can cure ErrBusy, but not ErrTooLarge.
 var (
 	ErrTooLarge = errors.New("the budget is too small")
 	ErrBusy     = errors.New("others use the budget for now")
@@ -32,34 +33,35 @@ type Charge struct {
 // NewCharge makes an empty charge.
 func (a *Account) NewCharge() Charge { return Charge{account: a} }
 
-func inSteps(sizeBytes int) int { return sizeBytes &^ (stepBytes - 1) }
+func roundToStep(sizeBytes int) int { return sizeBytes &^ (stepBytes - 1) }
 
 // Bytes is the size of the charge.
 func (c *Charge) Bytes() int { return c.sizeBytes }
 
-// Set records memory that is held already, or no longer. Trim should follow a rise.
+// Set records memory that has already been allocated or freed, so it cannot fail. After
+// an increase the caller should call Pool.EnforceLimit.
 func (c *Charge) Set(sizeBytes int) {
-	if size := inSteps(sizeBytes); size != c.sizeBytes && c.account != nil {
+	if size := roundToStep(sizeBytes); size != c.sizeBytes && c.account != nil {
 		c.account.add(size-c.sizeBytes, math.MaxInt)
 		c.sizeBytes = size
 	}
 }
 
-// Absorb takes over another charge of the same account, when a buffer changes hands.
-func (c *Charge) Absorb(other *Charge) {
+// TransferFrom takes over another charge of the same account, when a buffer changes hands.
+func (c *Charge) TransferFrom(other *Charge) {
 	c.sizeBytes += other.sizeBytes
 	other.sizeBytes = 0
 }
 
-// Prefer raises the charge to sizeBytes if the pool has memory to spare, and evicts nobody.
-func (c *Charge) Prefer(sizeBytes int) bool {
-	size := inSteps(sizeBytes)
+// GrowIfSpare raises the charge to sizeBytes if the pool has memory to spare, and evicts nobody.
+func (c *Charge) GrowIfSpare(sizeBytes int) bool {
+	size := roundToStep(sizeBytes)
 	if size <= c.sizeBytes || c.account == nil {
 		return true
 	}
 	limit := c.account.pool.limit()
 	allowed := spareLimit(limit)
-	if size <= SmallBytes/2 { // A modest pipeline keeps its speed beside large holders.
+	if size <= SmallBytes/2 { // A modest pipeline should keep its speed while other clients hold much memory.
 		allowed = limit - limit/32
 	}
 	if !c.account.add(size-c.sizeBytes, allowed) {
@@ -71,7 +73,7 @@ func (c *Charge) Prefer(sizeBytes int) bool {
 
 // Require raises the charge to sizeBytes, and evicts others if that makes room.
 func (c *Charge) Require(sizeBytes int) error {
-	size := inSteps(sizeBytes)
+	size := roundToStep(sizeBytes)
 	if size <= c.sizeBytes || c.account == nil {
 		return nil
 	}
@@ -85,7 +87,8 @@ func (c *Charge) Require(sizeBytes int) error {
 	return nil
 }
 
-// Await is Require, but waits until a deadline for others to finish or to stall.
+// Await is like Require, but it waits until the deadline for other clients to free memory
+// or to stall, which allows evicting them.
 func (c *Charge) Await(sizeBytes int, deadline time.Time) error {
 	for {
 		if err := c.Require(sizeBytes); !errors.Is(err, ErrBusy) || time.Now().After(deadline) {

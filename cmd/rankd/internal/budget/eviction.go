@@ -7,34 +7,34 @@ import (
 )
 
 // An account that holds no more than this beyond its base is never evicted.
-const harmlessBytes = 8 << 10
+const minEvictableBytes = 8 << 10
 
 // Holder is the client behind an account. Its methods are called on any goroutine, and must not block.
 type Holder interface {
-	// Assess describes a holder of heldBytes.
-	Assess(heldBytes int) Standing
-	// Evict disconnects the holder. It reports whether all of its memory is as good as free.
-	// If not, the charges count until they are lowered.
+	// Assess describes the holder, whose account holds heldBytes.
+	Assess(heldBytes int) Assessment
+	// Evict disconnects the holder. It reports whether all of its memory is about to be freed.
+	// If not, its charges keep counting until they are lowered.
 	Evict(heldBytes int) (freedAll bool)
 }
 
-// Standing says what evicting a holder would gain, and how much it deserves that.
-type Standing struct {
+// Assessment says how much memory evicting a holder would free, and whether the holder is making progress.
+type Assessment struct {
 	FreeableBytes int           // what an eviction frees at once
-	Quiet         time.Duration // since it last made progress
-	Stalled       bool          // it has been quiet for too long, with work unfinished
+	SinceProgress time.Duration // the time since the holder last made progress
+	Stalled       bool          // the holder has unfinished work, and has made no progress for too long
 	Transient     bool          // its memory is for work under way, and not kept indefinitely
 }
 
 type candidate struct {
-	Standing
+	Assessment
 	account *Account
 }
 
-// worseFirst puts stalled holders first, and then weighs size by the time without progress.
-func worseFirst(a, b candidate) int {
+// compareForEviction puts stalled holders first, and then weighs size by the time without progress.
+func compareForEviction(a, b candidate) int {
 	weight := func(c candidate) float64 {
-		return float64(c.FreeableBytes) * (min(c.Quiet, time.Second) + 50*time.Millisecond).Seconds()
+		return float64(c.FreeableBytes) * (min(c.SinceProgress, time.Second) + 50*time.Millisecond).Seconds()
 	}
 	switch {
 	case a.Stalled == b.Stalled:
@@ -45,34 +45,34 @@ func worseFirst(a, b candidate) int {
 	return 1
 }
 
-// survey lists the accounts that could be evicted, worst first. transientBytes is what
-// the asker can expect to become free if it waits.
-func (p *Pool) survey(asker *Account) (candidates []candidate, transientBytes int) {
+// listCandidates lists the accounts that could be evicted, in the order of eviction.
+// transientBytes is the memory that the requester can expect to become free if it waits.
+func (p *Pool) listCandidates(requester *Account) (candidates []candidate, transientBytes int) {
 	for a := range p.accounts {
 		held := a.HeldBytes()
-		if held-a.baseBytes <= harmlessBytes || a == asker && a.holder == nil {
+		if held-a.baseBytes <= minEvictableBytes || a == requester && a.holder == nil {
 			continue
 		}
 		if a.holder == nil || a.evicted.Load() {
 			transientBytes += held
 			continue
 		}
-		standing := a.holder.Assess(held)
-		if standing.Transient && a != asker {
+		assessment := a.holder.Assess(held)
+		if assessment.Transient && a != requester {
 			transientBytes += held
 		}
-		if standing.FreeableBytes > harmlessBytes {
-			candidates = append(candidates, candidate{standing, a})
+		if assessment.FreeableBytes > minEvictableBytes {
+			candidates = append(candidates, candidate{assessment, a})
 		}
 	}
-	slices.SortFunc(candidates, worseFirst)
+	slices.SortFunc(candidates, compareForEviction)
 	return candidates, transientBytes
 }
 
-// enoughOf returns the first candidates that free lackingBytes, or none if all of them would not.
-func enoughOf(candidates []candidate, lackingBytes int) []candidate {
+// chooseVictims returns the first candidates that free missingBytes, or none if all of them would not.
+func chooseVictims(candidates []candidate, missingBytes int) []candidate {
 	for i, c := range candidates {
-		if lackingBytes -= c.FreeableBytes; lackingBytes <= 0 {
+		if missingBytes -= c.FreeableBytes; missingBytes <= 0 {
 			return candidates[:i+1]
 		}
 	}
@@ -89,7 +89,8 @@ func evict(victims []candidate) {
 	}
 }
 
-// grant evicts anyone for a small charge, and only stalled others for a large one.
+// grant adds deltaBytes to an account. For a small charge it may evict any client, and for
+// a large one only other clients that have stalled.
 func (p *Pool) grant(a *Account, deltaBytes int, isSmall bool) error {
 	allowed := p.limit()
 	if !isSmall {
@@ -103,25 +104,25 @@ func (p *Pool) grant(a *Account, deltaBytes int, isSmall bool) error {
 	if a.evicted.Load() {
 		return ErrTooLarge
 	}
-	candidates, transientBytes := p.survey(a)
+	candidates, transientBytes := p.listCandidates(a)
 	if !isSmall {
 		candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return !c.Stalled || c.account == a })
 	}
-	lackingBytes := p.UsedBytes() + deltaBytes - allowed
-	if lackingBytes > 0 {
-		evict(enoughOf(candidates, lackingBytes))
+	missingBytes := p.UsedBytes() + deltaBytes - allowed
+	if missingBytes > 0 {
+		evict(chooseVictims(candidates, missingBytes))
 	}
 	switch {
 	case a.add(deltaBytes, allowed):
 		return nil
-	case lackingBytes > transientBytes:
+	case missingBytes > transientBytes:
 		return ErrTooLarge
 	}
 	return ErrBusy
 }
 
-// Trim evicts the worst holders if the pool is past its limit.
-func (p *Pool) Trim() {
+// EnforceLimit evicts holders, stalled and large ones first, if the pool is past its limit.
+func (p *Pool) EnforceLimit() {
 	if p.UsedBytes() <= p.limit() {
 		return
 	}
@@ -131,9 +132,9 @@ func (p *Pool) Trim() {
 	if excessBytes <= 0 {
 		return
 	}
-	candidates, _ := p.survey(nil)
-	victims := enoughOf(candidates, excessBytes)
-	if victims == nil { // Commands that are running hold the rest, which is no fault of small clients.
+	candidates, _ := p.listCandidates(nil)
+	victims := chooseVictims(candidates, excessBytes)
+	if victims == nil { // Running commands hold the rest of the excess, so small active clients are spared.
 		victims = slices.DeleteFunc(candidates, func(c candidate) bool { return !c.Stalled && c.FreeableBytes <= SmallBytes })
 	}
 	evict(victims)

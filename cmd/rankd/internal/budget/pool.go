@@ -1,8 +1,8 @@
-// Package budget shares one amount of memory among all clients, and evicts the worst
-// of them when it runs out.
+// Package budget shares one amount of memory among all clients, and evicts clients
+// when it runs out. Stalled clients and those that hold the most go first.
 //
 // Locks are taken in this order: the pool's, a holder's, an account's. So Require, Await
-// and Trim must not be called under a lock that Assess or Evict takes.
+// and EnforceLimit must not be called under a lock that Assess or Evict takes.
 package budget
 
 import (
@@ -21,13 +21,14 @@ type Pool struct {
 	baseBytes int // of all accounts
 }
 
-// NewPool makes a pool whose limit may change. limit must not block, and gives math.MaxInt for none.
+// NewPool makes a pool whose limit may change. The limit function must not block,
+// and returns math.MaxInt if there is no limit.
 func NewPool(limit func() int) *Pool { return &Pool{limit: limit, accounts: map[*Account]bool{}} }
 
 // UsedBytes is what all accounts hold.
 func (p *Pool) UsedBytes() int { return int(p.usedBytes.Load()) }
 
-// LimitBytes is what they may hold now.
+// LimitBytes is what all accounts may hold now.
 func (p *Pool) LimitBytes() int { return p.limit() }
 
 // HasSpare reports whether there is so much room that buffers may be kept for speed alone.
@@ -81,7 +82,7 @@ func (a *Account) HeldBytes() int {
 	return a.heldBytes
 }
 
-// add fails if the pool would grow past allowedBytes.
+// add changes what the account holds. It fails if the pool would grow past allowedBytes.
 func (a *Account) add(deltaBytes, allowedBytes int) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()

@@ -10,11 +10,11 @@ import (
 	"rankd/cmd/rankd/internal/memory"
 )
 
-// field reads and writes one value as text. The errors are worded as Redis's.
+// field reads and writes one value as text. Its errors use Redis's wording.
 type field struct {
 	Get func(v *Values) string
 	Set func(v *Values, value string) error
-	// IsToggle says that its flag takes no value, and means yes.
+	// IsToggle says that the setting's flag takes no value, and that giving the flag means yes.
 	IsToggle bool
 }
 
@@ -32,7 +32,8 @@ func text(at func(*Values) *string) field {
 
 func choice(at func(*Values) *string, choices ...string) field {
 	return field{Get: text(at).Get, Set: func(v *Values, value string) error {
-		if *at(v) = strings.ToLower(value); !slices.Contains(choices, *at(v)) {
+		*at(v) = strings.ToLower(value)
+		if !slices.Contains(choices, *at(v)) {
 			return fmt.Errorf("argument(s) must be one of the following: %s", strings.Join(choices, ", "))
 		}
 		return nil
@@ -49,7 +50,8 @@ func integer(least, most int, at func(*Values) *int) field {
 	return field{
 		Get: func(v *Values) string { return strconv.Itoa(*at(v)) },
 		Set: func(v *Values, value string) (err error) {
-			if *at(v), err = strconv.Atoi(value); err != nil {
+			*at(v), err = strconv.Atoi(value)
+			if err != nil {
 				return errNotInteger
 			}
 			if *at(v) < least || *at(v) > most {
@@ -61,7 +63,7 @@ func integer(least, most int, at func(*Values) *int) field {
 }
 
 func size(leastBytes int, at func(*Values) *int) field {
-	const mostBytes = 1 << 60 // leaves room for arithmetic
+	const mostBytes = 1 << 60 // This bound keeps sums of sizes from overflowing.
 	inRange := integer(leastBytes, mostBytes, at)
 	return field{Get: inRange.Get, Set: func(v *Values, value string) error {
 		sizeBytes, ok := memory.Parse(value)
@@ -81,7 +83,8 @@ func sizeOrPercentage(limit func() (limitBytes int, err error), at func(*Values)
 			return inBytes.Set(v, value)
 		}
 		percent, err := strconv.ParseFloat(digits, 64)
-		if inRange := percent > 0 && percent <= 100; err != nil || !inRange {
+		inRange := percent > 0 && percent <= 100
+		if err != nil || !inRange {
 			return errors.New("a percentage must be above 0 and at most 100")
 		}
 		limitBytes, err := limit()
@@ -104,12 +107,14 @@ func constant(only string) field {
 	}
 }
 
-func remembered(name string) field {
+// storedInteger is a setting that can be read back but has no effect.
+func storedInteger(name string) field {
 	return field{
-		Get: func(v *Values) string { return v.others[name] },
+		Get: func(v *Values) string { return v.ignored[name] },
 		Set: func(v *Values, value string) error {
 			n, err := strconv.Atoi(value)
-			if v.others[name] = strconv.Itoa(n); err != nil {
+			v.ignored[name] = strconv.Itoa(n)
+			if err != nil {
 				return errNotInteger
 			}
 			return nil

@@ -10,7 +10,8 @@ func TestMaxmemoryTakesAPercentageOfTheLimit(t *testing.T) {
 	at := func(v *Values) *int { return &v.MaxMemoryBytes }
 	limited, values := sizeOrPercentage(func() (int, error) { return 1 << 30, nil }, at), Defaults()
 	for value, want := range map[string]string{"50%": "536870912", "12.5%": "134217728", "100%": "1073741824", "1kb": "1024", "0": "0"} {
-		if err := limited.Set(values, value); err != nil || limited.Get(values) != want {
+		err := limited.Set(values, value)
+		if err != nil || limited.Get(values) != want {
 			t.Errorf("%s gave %s and %v, want %s", value, limited.Get(values), err, want)
 		}
 	}

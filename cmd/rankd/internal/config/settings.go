@@ -1,5 +1,5 @@
 // Package config declares the server's settings, once, for flags and for CONFIG.
-// They are named as in Redis wherever it has the same.
+// A setting that Redis also has keeps Redis's name.
 package config
 
 import (
@@ -18,7 +18,7 @@ import (
 // CommandBytes is the size of the largest command.
 const CommandBytes = 128 << 20
 
-// Values holds every setting. Once shared it does not change: Clone it first.
+// Values holds every setting. A Values that has been shared must not change, so Clone it first.
 type Values struct {
 	Port, TLSPort                      int
 	HTTPAddress, Profiling             string
@@ -41,12 +41,12 @@ type Values struct {
 	RaftInsecure, SentinelName                      string
 	ElectionMilliseconds, MaxLagMilliseconds        int
 
-	others map[string]string // the settings that have no effect
+	ignored map[string]string // the settings that have no effect
 }
 
 // Defaults returns the values that a server has unless told otherwise.
 func Defaults() *Values {
-	v := &Values{others: map[string]string{}}
+	v := &Values{ignored: map[string]string{}}
 	for _, s := range All() {
 		if err := s.Set(v, s.Default); err != nil {
 			panic(err)
@@ -55,7 +55,8 @@ func Defaults() *Values {
 	return v
 }
 
-// Admits compares hashes, so that its time tells nothing of the password's length either.
+// Admits reports whether a password is accepted. It compares hashes in constant time, so
+// that its timing reveals neither the password's content nor its length.
 func (v *Values) Admits(password []byte) bool {
 	given, wanted := sha256.Sum256(password), sha256.Sum256([]byte(v.Password))
 	return subtle.ConstantTimeCompare(given[:], wanted[:]) == 1 || v.Password == ""
@@ -64,14 +65,14 @@ func (v *Values) Admits(password []byte) bool {
 // Clone makes a copy to change.
 func (v *Values) Clone() *Values {
 	clone := *v
-	clone.others = maps.Clone(v.others)
+	clone.ignored = maps.Clone(v.ignored)
 	return &clone
 }
 
 // Setting is one name and how its value is read and written.
 type Setting struct {
 	Name, Default string
-	Usage         string // empty for one that is only there for Redis's tools
+	Usage         string // empty for a setting that exists only for Redis's tools
 	Mutable       bool
 	field
 }
@@ -183,9 +184,9 @@ func forRedisTools() (settings []Setting) {
 		"hash-max-listpack-entries": "512", "hash-max-listpack-value": "64", "list-max-listpack-size": "-2",
 		"set-max-listpack-entries": "128", "set-max-listpack-value": "64", "set-max-intset-entries": "512",
 	} {
-		settings = append(settings, Setting{Name: name, Default: value, Mutable: true, field: remembered(name)})
+		settings = append(settings, Setting{Name: name, Default: value, Mutable: true, field: storedInteger(name)})
 		if !strings.HasPrefix(name, "set-") {
-			settings = append(settings, Setting{Name: strings.Replace(name, "listpack", "ziplist", 1), Default: value, Mutable: true, field: remembered(name)})
+			settings = append(settings, Setting{Name: strings.Replace(name, "listpack", "ziplist", 1), Default: value, Mutable: true, field: storedInteger(name)})
 		}
 	}
 	return settings

@@ -1,36 +1,39 @@
 package frame
 
 import (
+	"errors"
 	"time"
 
+	"rankd/cmd/rankd/internal/budget"
 	"rankd/engine/resp"
 )
 
 const (
 	minBufferBytes = 4 << 10
-	// A busy pipeline's buffer grows to this, and with it the run of commands
-	// that share a sync. Only a single longer command takes it further.
+	// The buffer of a busy pipeline grows to this size, so that more commands share a
+	// sync. The buffer grows further only to hold a single longer command.
 	pipelineBufferBytes = 512 << 10
 	keptArgs            = pipelineBufferBytes / 8
 
 	argBytes = 24
-	// The budget is not asked for this many arguments, so a small command is never refused.
+	// Up to this many arguments need no approval from the budget, so a small command is never refused.
 	fewArgs = 2 << 10
-	// memoryPatience is how long a command waits for the memory that others hold.
-	memoryPatience = 5 * time.Second
+	// memoryTimeout is how long a command waits for the memory that others hold.
+	memoryTimeout = 5 * time.Second
 )
 
-// makeRoom reports false if the buffer is full and the budget allows no larger one.
-func (r *Reader) makeRoom() bool {
+// prepareBuffer makes space for a read. It fails with ErrBusy or ErrNoMemory if the buffer
+// is full and the budget allows no larger one.
+func (r *Reader) prepareBuffer() (err error) {
 	if r.skipping {
-		r.start += r.guard.forget(r.Buffered())
+		r.start += r.guard.discardScanned(r.Buffered())
 	}
 	rest, size := r.Buffered(), cap(r.buffer)
 	switch {
 	case rest == size:
-		size = r.grownSize()
+		size, err = r.grownSize()
 	case len(r.buffer) == size && size < pipelineBufferBytes:
-		if larger := min(2*size, pipelineBufferBytes); r.Charge.Prefer(larger) {
+		if larger := min(2*size, pipelineBufferBytes); r.Charge.GrowIfSpare(larger) {
 			size = larger
 		}
 	case size > pipelineBufferBytes && rest < pipelineBufferBytes/2:
@@ -38,32 +41,55 @@ func (r *Reader) makeRoom() bool {
 	case size > minBufferBytes && max(rest, r.readBytes) < size/8:
 		size = max(size/2, minBufferBytes)
 	}
-	r.resize(size)
-	return size > rest
+	if !errors.Is(err, ErrBusy) {
+		r.resize(size)
+	}
+	return err
 }
 
 // grownSize is the next size of a buffer that holds one unfinished command and nothing else.
-func (r *Reader) grownSize() int {
-	const trustFactor, trailingArgs = 8, 8
+func (r *Reader) grownSize() (int, error) {
+	const maxGrowthFactor, trailingArgs = 8, 8
 	g, size := &r.guard, cap(r.buffer)
 	if size < 2*maxLineBytes { // A line cannot be skipped, so it has to fit.
-		return max(2*size, minBufferBytes)
+		return max(2*size, minBufferBytes), nil
 	}
-	// Going straight to the end of a long argument spares a copy, and the slack that doubling leaves.
+	// Growing straight to the end of a long argument avoids a copy, and the unused space that doubling leaves.
 	least, end := size+size/8, g.argEnd+minBufferBytes
-	if end > trustFactor*size {
+	if end > maxGrowthFactor*size {
 		least = 2 * size
 	} else {
 		least = max(least, end)
 	}
 	endIsKnown := g.count > 0 && g.count-g.seen <= trailingArgs && size >= pipelineBufferBytes
-	if doubled := max(2*size, least); !endIsKnown && r.Charge.Prefer(doubled) {
-		return doubled
+	if doubled := max(2*size, least); !endIsKnown && r.Charge.GrowIfSpare(doubled) {
+		return doubled, nil
 	}
-	if r.Charge.Await(least, time.Now().Add(memoryPatience)) != nil {
-		return size
+	if err := r.require(least); err != nil {
+		return size, err
 	}
-	return least
+	return least, nil
+}
+
+// require raises the charge without waiting. It fails with ErrBusy if waiting could help and
+// has not been tried, and otherwise with ErrNoMemory.
+func (r *Reader) require(sizeBytes int) error {
+	err := r.Charge.Require(sizeBytes)
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, budget.ErrBusy) && !r.hasWaited:
+		r.wantedBytes = sizeBytes
+		return ErrBusy
+	}
+	return ErrNoMemory
+}
+
+// AwaitMemory must follow ErrBusy. It waits a limited time for other clients to free memory.
+// It is the only method that waits for anything but the source.
+func (r *Reader) AwaitMemory() {
+	_ = r.Charge.Await(r.wantedBytes, time.Now().Add(memoryTimeout)) // The repeated call reports a failure.
+	r.hasWaited = true
 }
 
 func (r *Reader) resize(size int) {
@@ -72,7 +98,7 @@ func (r *Reader) resize(size int) {
 	} else if r.start > 0 {
 		r.buffer = r.buffer[:copy(r.buffer, rest)]
 	}
-	r.start, r.args = 0, r.args[:0]
+	r.start, r.args, r.hasWaited = 0, r.args[:0], false
 	if cap(r.args) > keptArgs {
 		r.args = nil
 	}
@@ -97,20 +123,25 @@ func (r *Reader) Shrink() {
 	}
 }
 
-// reserveArgs returns nil if the budget has no room.
-func (r *Reader) reserveArgs(count int) [][]byte {
+// reserveArgs returns an empty slice with a capacity of count, or ErrBusy or ErrNoMemory.
+func (r *Reader) reserveArgs(count int) ([][]byte, error) {
 	if cap(r.args)-len(r.args) < count {
 		size := max(count, min(2*cap(r.args), keptArgs))
-		if !r.Charge.Prefer(cap(r.buffer) + size*argBytes) {
+		var err error
+		if !r.Charge.GrowIfSpare(cap(r.buffer) + size*argBytes) {
 			size = count
-			if count > fewArgs && r.Charge.Await(cap(r.buffer)+size*argBytes, time.Now().Add(memoryPatience)) != nil {
-				return nil
+			if count > fewArgs {
+				err = r.require(cap(r.buffer) + size*argBytes)
 			}
+		}
+		r.hasWaited = false
+		if err != nil {
+			return nil, err
 		}
 		r.args = make([][]byte, 0, size)
 		r.Charge.Set(r.heldBytes())
 	}
 	from := len(r.args)
 	r.args = r.args[:from+count]
-	return r.args[from : from : from+count]
+	return r.args[from : from : from+count], nil
 }

@@ -11,7 +11,7 @@ const maxLineBytes = 64 << 10
 
 // Limits bound one command.
 type Limits struct {
-	CommandBytes int // as it is sent
+	CommandBytes int // the size of the command as it is sent
 	Args         int
 }
 
@@ -29,45 +29,47 @@ func (l Limits) errBytes() error {
 
 // guard checks one command as it arrives, and looks at each byte only once.
 type guard struct {
-	checked   int // the length of the valid part, which ends on a whole line or argument
-	searched  int // how far the search for the end of a line has come
-	count     int // arguments announced, or 0 before the first line
-	seen      int
-	argEnd    int // where the argument under way ends, or 0 before its length
-	forgotten int // bytes of the command that came before data
+	checked        int // the length of the valid part, which ends on a whole line or argument
+	searched       int // how far the search for the end of a line has come
+	count          int // arguments announced, or 0 before the first line
+	seen           int
+	argEnd         int // where the argument under way ends, or 0 before its length
+	discardedBytes int // bytes of the command that came before data
 }
 
 // scan returns the size of the command at the front of data, or 0 if it is
-// incomplete or invalid. data must start with what the last call saw of it.
+// incomplete or invalid. data must start with the bytes of the command that the last call saw.
 func (g *guard) scan(data []byte, limits Limits) (size, count int, err error) {
 	if g.count == 0 && data[0] != '*' {
-		if size, err = g.lineEnd(data, "inline request"); size > limits.CommandBytes {
+		size, err = g.lineEnd(data, "inline request")
+		if size > limits.CommandBytes {
 			return 0, 0, limits.errBytes()
 		}
 	} else {
 		size, err = g.scanArray(data, limits)
 	}
-	if count = g.count; size > 0 {
+	count = g.count
+	if size > 0 {
 		*g = guard{}
 	}
 	return size, count, err
 }
 
-// leastBytes is the least memory that the command under way will need, by what it has announced.
-func (g *guard) leastBytes() int {
+// minMemoryBytes is the least memory that the command under way will need, by what it has announced.
+func (g *guard) minMemoryBytes() int {
 	const emptyArgBytes = len("$0\r\n\r\n")
 	return max(g.checked, g.argEnd) + (g.count-g.seen)*emptyArgBytes + g.count*argBytes
 }
 
-// forget returns how many of the bytes that scan has seen it does not need again.
-// The next scan must be given the data after them.
-func (g *guard) forget(seenBytes int) int {
+// discardScanned returns the number of leading bytes that scan does not need to see again.
+// The next scan must be given the data that follows those bytes.
+func (g *guard) discardScanned(seenBytes int) int {
 	n := g.checked
 	if g.argEnd > 0 {
 		n = min(seenBytes, g.argEnd-len("\r\n"))
 		g.argEnd -= n
 	}
-	g.checked, g.searched, g.forgotten = g.checked-n, g.searched-n, g.forgotten+n
+	g.checked, g.searched, g.discardedBytes = g.checked-n, g.searched-n, g.discardedBytes+n
 	return n
 }
 
@@ -88,7 +90,8 @@ func (g *guard) scanArray(data []byte, limits Limits) (size int, err error) {
 	}
 	for ; g.seen < g.count; g.seen++ {
 		if g.argEnd == 0 {
-			if err := g.scanArgLength(data, limits); g.argEnd == 0 {
+			err := g.scanArgLength(data, limits)
+			if g.argEnd == 0 {
 				return 0, err
 			}
 		}
@@ -112,7 +115,7 @@ func (g *guard) scanArgLength(data []byte, limits Limits) error {
 		return protocolError("expected '$', got '%s'", data[g.checked:][:1])
 	case length < 0 || length > maxRedisArgBytes:
 		return protocolError("invalid bulk length")
-	case g.forgotten+end+length+2 > limits.CommandBytes:
+	case g.discardedBytes+end+length+2 > limits.CommandBytes:
 		return limits.errBytes()
 	}
 	g.argEnd = end + length + 2
@@ -124,14 +127,16 @@ func (g *guard) scanArgLength(data []byte, limits Limits) error {
 func (g *guard) length(data []byte, what string) (n, end int, err error) {
 	// Nearly every length has one or two digits, which needs no search.
 	if line := data[g.checked:]; len(line) >= 5 && line[0] != '\n' && line[1]-'1' < 9 {
-		if n = int(line[1] - '0'); line[2] == '\r' && line[3] == '\n' {
+		n = int(line[1] - '0')
+		if line[2] == '\r' && line[3] == '\n' {
 			return n, g.checked + 4, nil
 		}
 		if line[2]-'0' < 10 && line[3] == '\r' && line[4] == '\n' {
 			return 10*n + int(line[2]-'0'), g.checked + 5, nil
 		}
 	}
-	if end, err = g.lineEnd(data, what); end == 0 {
+	end, err = g.lineEnd(data, what)
+	if end == 0 {
 		return 0, 0, err
 	}
 	return parseLength(data[g.checked+1 : end]), end, nil
@@ -142,7 +147,8 @@ func (g *guard) lineEnd(data []byte, what string) (end int, err error) {
 	if i := bytes.IndexByte(data[from:to], '\n'); i >= 0 {
 		return from + i + 1, nil
 	}
-	if g.searched = to; to-g.checked > maxLineBytes {
+	g.searched = to
+	if to-g.checked > maxLineBytes {
 		return 0, protocolError("too big %s", what)
 	}
 	return 0, nil

@@ -17,7 +17,8 @@ func splitInline(line []byte) (args [][]byte, err error) {
 		arg, rest := line[:end], line[end:]
 		if quote := rest[0]; quote == '"' || quote == '\'' {
 			var closed bool
-			if arg, rest, closed = appendQuoted(arg, rest[1:], quote); !closed || strings.IndexByte(blanks, rest[0]) < 0 {
+			arg, rest, closed = appendQuoted(arg, rest[1:], quote)
+			if !closed || strings.IndexByte(blanks, rest[0]) < 0 {
 				return nil, protocolError("unbalanced quotes in request")
 			}
 		}

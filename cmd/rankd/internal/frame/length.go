@@ -9,12 +9,12 @@ import (
 const (
 	invalidLength = math.MinInt
 
-	// Past these Redis refuses too, and the error is worded as its own.
+	// Redis also refuses lengths past these limits, so the error uses Redis's wording.
 	maxRedisArgs     = math.MaxInt32
 	maxRedisArgBytes = 512 << 20
 )
 
-// parseLength reads a number and CRLF. Like Redis it takes only the shortest spelling.
+// parseLength reads a number and CRLF. Like Redis, it accepts only the canonical form of the number.
 func parseLength(line []byte) int {
 	digits, ended := bytes.CutSuffix(line, []byte("\r\n"))
 	n, err := strconv.Atoi(string(digits))

@@ -1,7 +1,7 @@
 // Package frame cuts a client's byte stream into commands.
 //
-// It guards redcon's parser, which panics or spins on hostile lengths and
-// starts over on every partial command: redcon sees only whole, valid frames.
+// It guards redcon's parser, which panics or spins on hostile lengths and starts over on
+// every partial command. The guard therefore passes only whole, valid frames to redcon.
 package frame
 
 import (
@@ -13,8 +13,13 @@ import (
 	"rankd/cmd/rankd/internal/budget"
 )
 
-// ErrNoMemory says that the budget has no room for some input.
-var ErrNoMemory = errors.New("there is no memory for the input")
+var (
+	// ErrNoMemory says that the budget has no room for some input.
+	ErrNoMemory = errors.New("there is no memory for the input")
+	// ErrBusy says that other clients hold the memory that some input needs. No input is
+	// lost: the caller must call AwaitMemory, and then repeat the call that failed.
+	ErrBusy = errors.New("the input has to wait for memory")
+)
 
 // Reader buffers one connection's input. Its memory follows the bytes that have
 // arrived, never a length that was announced.
@@ -26,21 +31,24 @@ type Reader struct {
 	start     int // where the next command begins
 	guard     guard
 	args      [][]byte // backs the commands returned since the last Fill
-	readBytes int      // what the last Fill brought
+	readBytes int      // how much the last Fill read
 
 	skipping   bool // the command under way is dropped as it arrives
-	unreported bool // Next has yet to say so
+	unreported bool // Next has yet to report that the command is dropped
+
+	wantedBytes int  // the charge that failed with ErrBusy
+	hasWaited   bool // AwaitMemory has run, so the next refusal is final
 }
 
 // Buffered is the number of bytes that belong to no returned command.
 func (r *Reader) Buffered() int { return len(r.buffer) - r.start }
 
 // Fill reads from source at most once. It invalidates the commands returned so far.
-// It fails with ErrNoMemory only if input piles up because Next is not called.
+// It may fail with ErrBusy. It fails with ErrNoMemory only if input piles up because Next is not called.
 func (r *Reader) Fill(source io.Reader) (n int, err error) {
-	if !r.makeRoom() {
-		if r.guard.count == 0 {
-			return 0, ErrNoMemory
+	if err := r.prepareBuffer(); err != nil {
+		if r.guard.count == 0 || errors.Is(err, ErrBusy) {
+			return 0, err
 		}
 		r.skipping, r.unreported = true, true
 		return 0, nil
@@ -51,8 +59,8 @@ func (r *Reader) Fill(source io.Reader) (n int, err error) {
 }
 
 // Next returns the next whole command, or nil if it has not all arrived. ErrNoMemory takes
-// the place of one command, whose bytes are skipped. Any other error is a reply to send
-// before closing the connection.
+// the place of one command, whose bytes are skipped. Any other error except ErrBusy is a
+// reply to send before closing the connection.
 func (r *Reader) Next() (args [][]byte, err error) {
 	if r.unreported {
 		r.unreported = false
@@ -62,7 +70,7 @@ func (r *Reader) Next() (args [][]byte, err error) {
 		data := r.buffer[r.start:]
 		size, count, err := r.guard.scan(data, r.Limits)
 		if size == 0 {
-			if err == nil && !r.skipping && !r.Charge.CouldHold(r.guard.leastBytes()) {
+			if err == nil && !r.skipping && !r.Charge.CouldHold(r.guard.minMemoryBytes()) {
 				r.skipping, err = true, ErrNoMemory
 			}
 			return nil, err
@@ -77,10 +85,12 @@ func (r *Reader) Next() (args [][]byte, err error) {
 				err = r.Limits.errArgs()
 			}
 		case count > 0:
-			if args = r.reserveArgs(count); args == nil {
-				return nil, ErrNoMemory
+			args, err = r.reserveArgs(count)
+			if err == nil {
+				_, args, _, _, err = redcon.ReadNextCommand(data[:size], args)
+			} else if errors.Is(err, ErrBusy) {
+				r.start -= size // The next call scans the command again.
 			}
-			_, args, _, _, err = redcon.ReadNextCommand(data[:size], args)
 		}
 		if err != nil {
 			return nil, err

@@ -26,7 +26,7 @@ func readAll(input []byte, pieceBytes int) (results []string) {
 		for ; args != nil; args, err = r.Next() {
 			commands = append(commands, args)
 		}
-		for _, args := range commands { // They must all stay valid until the next Fill.
+		for _, args := range commands { // All of the commands must stay valid until the next Fill.
 			results = append(results, fmt.Sprintf("%q", args))
 		}
 		if err != nil {
@@ -111,7 +111,8 @@ func TestACommandPastTheBudgetIsSkipped(t *testing.T) {
 			r := Reader{Limits: Limits{CommandBytes: 4 << 20, Args: 1 << 20}, Charge: pool.Open(nil, budgetBytes/4).NewCharge()}
 			var got []string
 			for source := strings.NewReader("PING\r\n" + command + "*1\r\n$4\r\nQUIT\r\n"); source.Len() > 0; {
-				if _, err := r.Fill(io.LimitReader(source, int64(pieceBytes))); err != nil || pool.UsedBytes() > budgetBytes {
+				_, err := r.Fill(io.LimitReader(source, int64(pieceBytes)))
+				if err != nil || pool.UsedBytes() > budgetBytes {
 					t.Fatalf("%s: %v, with %d bytes in use", name, err, pool.UsedBytes())
 				}
 				for args, err := r.Next(); args != nil || errors.Is(err, ErrNoMemory); args, err = r.Next() {
@@ -121,6 +122,42 @@ func TestACommandPastTheBudgetIsSkipped(t *testing.T) {
 			if want := []string{"PING", "", "QUIT"}; !slices.Equal(got, want) {
 				t.Errorf("%s in pieces of %d: got %q, want %q", name, pieceBytes, got, want)
 			}
+		}
+	}
+}
+
+func TestACommandIsKeptWhileOthersHoldTheBudget(t *testing.T) {
+	const budgetBytes = 4 << 20
+	for name, c := range map[string]struct {
+		command   string
+		freeBytes int
+		wantArgs  int
+	}{
+		"a long argument": {"*1\r\n$800000\r\n" + strings.Repeat("x", 800000) + "\r\n", 512 << 10, 1},
+		"many arguments":  {"*50000\r\n" + strings.Repeat("$1\r\nx\r\n", 50000), 1 << 20, 50000},
+	} {
+		pool := budget.NewPool(func() int { return budgetBytes })
+		other := pool.Open(nil, 0).NewCharge()
+		other.Set(budgetBytes - c.freeBytes)
+		r := Reader{Limits: Limits{CommandBytes: budgetBytes, Args: 1 << 20}, Charge: pool.Open(nil, 0).NewCharge()}
+		source, waits := strings.NewReader(c.command), 0
+		var args [][]byte
+		for args == nil {
+			var err error
+			args, err = r.Next()
+			if args == nil && err == nil {
+				_, err = r.Fill(source)
+			}
+			if errors.Is(err, ErrBusy) {
+				waits++
+				other.Set(0)
+				r.AwaitMemory()
+			} else if err != nil {
+				t.Fatalf("%s: %v", name, err)
+			}
+		}
+		if waits != 1 || len(args) != c.wantArgs {
+			t.Errorf("%s: got %d arguments after %d waits", name, len(args), waits)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-// Package metrics gives a server's figures to Prometheus.
+// Package metrics gives a server's statistics to Prometheus.
 package metrics
 
 import (
@@ -15,7 +15,7 @@ import (
 	"rankd/raftfsm"
 )
 
-// Metrics holds the histograms, which have to hear of each event. The rest is read at a scrape.
+// Metrics holds the histograms, which must observe each event. The other metrics are read at each scrape.
 type Metrics struct{ requests, batches, syncs prometheus.Histogram }
 
 // New makes empty histograms.
@@ -31,7 +31,7 @@ func New() *Metrics {
 	}
 }
 
-// ObserveRequest takes the time that a pipeline took.
+// ObserveRequest records the time that a pipeline took.
 func (m *Metrics) ObserveRequest(took time.Duration) { m.requests.Observe(took.Seconds()) }
 
 // ObserveBatch implements raftfsm.Observer.
@@ -61,7 +61,7 @@ func (m *Metrics) Handler(s *server.Server, node *raftfsm.Node) http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(m.requests, m.batches, m.syncs, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
-			scrape(out).server(s.Figures())
+			scrape(out).server(s.Stats())
 			scrape(out).storage(node.Status())
 			scrape(out).clocks(node.ClockStatus())
 			scrape(out).raft(node.ClusterStatus(), node.Engine().Entries())
@@ -92,13 +92,16 @@ func oneIf(holds bool) float64 {
 	return 0
 }
 
-func (s scrape) server(f server.Figures) {
-	s.gauge("connected_clients", "Open connections.", float64(f.Clients))
-	s.gauge("blocked_clients", "Clients in a blocking pop.", float64(f.BlockedClients))
-	s.gauge("memory_used_bytes", "What maxmemory is compared with.", float64(f.UsedBytes))
+func (s scrape) server(stats server.Stats) {
+	s.gauge("connected_clients", "Open connections.", float64(stats.Clients))
+	s.gauge("blocked_clients", "Clients in a blocking pop.", float64(stats.BlockedClients))
+	s.gauge("memory_used_bytes", "What maxmemory is compared with.", float64(stats.UsedBytes))
 	s.gauge("memory_resident_bytes", "Physical memory of the process.", float64(memory.Resident()))
-	s.counter("error_replies", "Errors sent to clients.", float64(f.ErrorReplies))
-	for _, c := range f.ByCommand {
+	s.counter("error_replies", "Errors sent to clients.", float64(stats.ErrorReplies))
+	for _, c := range stats.ByCommand {
+		if c.Calls == 0 {
+			continue
+		}
 		s.counter("commands", "Calls.", float64(c.Calls), "command", c.Name)
 		s.counter("command_failures", "Calls that got an error.", float64(c.Failed), "command", c.Name)
 		s.counter("command_seconds", "Time spent running calls.", c.Spent.Seconds(), "command", c.Name)

@@ -9,7 +9,8 @@ import (
 	"rankd/engine/glob"
 )
 
-// Subscriber takes messages. Deliver must not block. pattern is nil for a channel.
+// Subscriber receives messages. Deliver must not block. Its pattern is nil if the
+// subscription is to a channel.
 type Subscriber interface {
 	Deliver(pattern, channel, message []byte)
 }
@@ -17,7 +18,7 @@ type Subscriber interface {
 // Kind says whether a name is a channel or a pattern.
 type Kind int
 
-// The kinds.
+// These are the kinds of subscription. Kinds is their number.
 const (
 	Channel Kind = iota
 	Pattern
@@ -53,7 +54,8 @@ func (b *Broker) Unsubscribe(kind Kind, name string, s Subscriber) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if t := b.topics[kind][name]; t != nil {
-		if delete(t.subscribers, s); len(t.subscribers) == 0 {
+		delete(t.subscribers, s)
+		if len(t.subscribers) == 0 {
 			delete(b.topics[kind], name)
 		}
 	}
@@ -70,8 +72,8 @@ func (b *Broker) Publish(channel, message []byte) (deliveries int) {
 	return deliveries
 }
 
-// Audience is what Publish would return.
-func (b *Broker) Audience(channel []byte) (deliveries int) {
+// CountReceivers returns the number of deliveries that Publish would make.
+func (b *Broker) CountReceivers(channel []byte) (deliveries int) {
 	b.match(channel, func(_ []byte, t *topic) { deliveries += len(t.subscribers) })
 	return deliveries
 }
@@ -103,7 +105,7 @@ func (b *Broker) Count(kind Kind) int {
 	return len(b.topics[kind])
 }
 
-// Subscribers counts those of one channel.
+// Subscribers counts the subscribers of one channel.
 func (b *Broker) Subscribers(channel []byte) int {
 	b.mu.RLock()
 	defer b.mu.RUnlock()

@@ -1,147 +1,120 @@
 package server
 
 import (
-	"errors"
-	"os"
 	"time"
 
 	"rankd/cmd/rankd/internal/blocking"
-	"rankd/cmd/rankd/internal/frame"
+	"rankd/cmd/rankd/internal/reply"
 	"rankd/engine"
 	"rankd/engine/resp"
 )
 
-// block runs a blocking pop. It goes on reading the socket, which is the only
-// way to learn that the client has left; whoever ends the wait interrupts that.
-func (c *client) block(call engine.Call) {
-	if !c.sessionMayGrow(2*resp.ArgsBytes(call.Args) + len(call.Args)*waitBytes) {
-		c.reject(c.server.commands.byIndex[call.Command.Index], errNoMemoryForCommand)
+// blockedKeyBytes is the memory of one key of a blocking call, beside the key's name.
+const blockedKeyBytes = 384
+
+// blockingCall is a call of a command such as BZPOPMIN. Its methods are its steps, in order.
+type blockingCall struct {
+	client  *Client
+	command *Command
+	call    engine.Call
+	timeout time.Duration
+	waiter  blocking.Waiter
+	quota   replyQuota
+}
+
+func startBlockingCall(c *Client, command *Command, args [][]byte) {
+	b := &blockingCall{client: c, command: command, call: engine.Call{Command: command.data, Args: args}}
+	c.afterBatch(b.prepare)
+}
+
+func (b *blockingCall) prepare() {
+	c, node := b.client, b.client.server.node
+	if c.out.closing {
 		return
 	}
-	call.Args = resp.CloneArgs(call.Args)
-	keys, timeout, err := call.Wait()
-	if err != nil || c.request.Declined != "" || c.server.node.Status().Loading {
-		c.gather(call) // It gets its error in the usual way.
+	if !c.session.reserve(2*resp.ArgsBytes(b.call.Args) + len(b.call.Args)*blockedKeyBytes) {
+		c.reject(b.command, errNoMemoryForCommand)
 		return
 	}
-	// A follower has to see what is there before it says that nothing is.
-	if err := c.server.node.CatchUp(); err != nil {
-		c.request.Declined = "TRYAGAIN the command was not done: " + err.Error()
-		c.gather(call)
+	b.call.Args = resp.CloneArgs(b.call.Args)
+	var err error
+	b.waiter.Keys, b.timeout, err = b.call.Wait()
+	if err != nil || c.batch.request.Declined != "" || node.Status().Loading {
+		c.batch.add(b.call) // The call gets its error from the node, as any other would.
 		return
 	}
-	w := &blocking.Waiter{Keys: keys, Wake: c.interrupt}
+	// A follower must have applied the earlier writes before it concludes that the keys are empty.
+	c.afterTask(func() { err = node.CatchUp() }, func() {
+		if err != nil {
+			c.batch.request.Declined = "TRYAGAIN the command was not done: " + err.Error()
+			c.batch.add(b.call)
+			return
+		}
+		b.block()
+	})
+}
+
+func (b *blockingCall) block() {
+	c, w := b.client, &b.waiter
+	w.Wake = c.handle.wake
 	w.Request.Request = engine.Request{
-		DB: c.request.DB, Calls: []engine.Call{call}, Caller: c,
+		DB: c.batch.request.DB, Calls: []engine.Call{b.call}, Caller: &c.meter,
 		Out: &resp.Writer{RESP3: c.out.RESP3, LimitBytes: c.out.LimitBytes},
 	}
-	quota := replyQuota{Charge: c.held.account.NewCharge()}
-	defer quota.Set(0)
-	if c.hasBudget() {
-		w.Request.Out.Quota = &quota
+	b.quota.Charge = c.account.NewCharge()
+	c.publishProfile()
+	c.out.send()
+	if c.session.hasBudget() {
+		w.Request.Out.Quota = &b.quota
+		c.freeSpareBuffers()
+		c.in.Shrink()
 	}
-	if timeout > 0 {
-		_ = c.conn.SetReadDeadline(time.Now().Add(timeout))
-	}
-	c.show()
-	c.send()
-	if c.hasBudget() {
-		c.dropKept()
-		c.input.Shrink()
-	}
-	c.shown.setBlocked(true)
-	c.outMu.Unlock()
+	c.handle.beginBlocking()
 	c.server.blocking.Add(w)
-	err = c.awaitInterrupt()
-	served := c.server.blocking.Remove(w)
-	c.outMu.Lock()
-	failed := c.shown.setBlocked(false)
-	c.endWait()
+	c.afterUnblocked(b.timeout, b.leaveQueue)
+}
 
-	switch {
+// leaveQueue needs a task, because the call may be on its way through the log.
+func (b *blockingCall) leaveQueue() {
+	var served bool
+	b.client.afterTask(func() { served = b.client.server.blocking.Remove(&b.waiter) }, func() { b.reply(served) })
+}
+
+func (b *blockingCall) reply(served bool) {
+	c := b.client
+	defer b.quota.Set(0)
+	withError := c.handle.endBlocking()
+	c.meter.restartRequestTimer()
+	c.out.takePushes() // A reply must not arrive before an invalidation that came earlier.
+	switch inputErr := c.in.errWhileBlocked(); {
 	case served:
-		c.takeOver(w.Request.Out.Buffer, &quota.Charge)
-		c.request.Declined = w.Request.Declined
-	case err != nil:
-		c.refuse(err.Error())
+		c.out.appendOwned(b.waiter.Request.Out.Buffer, &b.quota.Charge)
+		c.batch.request.Declined = b.waiter.Request.Declined
+		c.in.forgetOverflow()
+	case inputErr != nil:
+		c.out.closeWithError(inputErr.Error())
 	case c.server.isClosed():
-		c.closing = true
-	case failed:
+		c.out.closing = true
+	case withError:
 		c.out.Error("UNBLOCKED client unblocked via CLIENT UNBLOCK")
 	default:
 		c.out.NullArray()
 	}
 }
 
-// endWait lifts the deadline, unless it is also the one that stops the server.
-func (c *client) endWait() {
-	c.meter.arrival = c.server.stats.clock()
-	c.setDeadline(time.Time{})
-}
-
-func (c *client) awaitInterrupt() error {
-	for !c.server.isClosed() {
-		if err := c.fill(); errors.Is(err, os.ErrDeadlineExceeded) {
-			break
-		} else if errors.Is(err, frame.ErrNoMemory) {
-			return replyError("OOM the commands behind a blocking pop need more memory than 'maxmemory' leaves for clients")
-		} else if err != nil {
-			return replyError("ERR the connection ended during a blocking pop")
-		}
-		if c.input.Buffered() > commandLimits.CommandBytes {
-			return errorf("ERR more than %d bytes of commands wait behind a blocking pop", commandLimits.CommandBytes)
-		}
-	}
-	return nil
-}
-
-func clientUnblock(c *client, args [][]byte) error {
-	fails := len(args) == 4 && is(args[3], "error")
+func clientUnblock(c *Client, args [][]byte) error {
+	withError := len(args) == 4 && resp.Is(args[3], "error")
 	switch {
 	case len(args) > 4:
-		return errSubcommandArgs(args)
-	case len(args) == 4 && !fails && !is(args[3], "timeout"):
-		return replyError("ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR")
+		return reply.SubcommandArgsError(args)
+	case len(args) == 4 && !withError && !resp.Is(args[3], "timeout"):
+		return reply.Error("ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR")
 	}
 	id, ok := resp.ParseInt(args[2])
 	if !ok {
-		return errNotInteger
+		return reply.ErrNotInteger
 	}
-	other := c.server.clientByID(id)
-	c.out.Flag(other != nil && other.unblock(fails))
+	other := c.server.clients.find(id)
+	c.out.Flag(other != nil && other.unblock(withError))
 	return nil
-}
-
-func (c *client) unblock(fails bool) (wasBlocked bool) {
-	c.shown.mu.Lock()
-	defer c.shown.mu.Unlock()
-	if wasBlocked = c.shown.blocked; wasBlocked {
-		c.shown.blocked, c.shown.unblockFails = false, fails
-		c.interrupt()
-	}
-	return wasBlocked
-}
-
-// setBlocked reports whether CLIENT UNBLOCK asked for an error.
-func (s *shownState) setBlocked(blocked bool) (fails bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	fails, s.blocked, s.unblockFails = s.unblockFails, blocked, false
-	return fails
-}
-
-// poll repeats a check until it holds, the time is up or the client has left. 0 is no
-// limit. It reads the socket meanwhile, which only a command that waits may do.
-func (c *client) poll(milliseconds int, holds func() bool) {
-	defer c.endWait()
-	for started, pause := time.Now(), time.Millisecond; !holds(); pause = min(2*pause, 50*time.Millisecond) {
-		if milliseconds > 0 && time.Since(started).Milliseconds() >= int64(milliseconds) {
-			return
-		}
-		_ = c.conn.SetReadDeadline(time.Now().Add(pause))
-		if c.awaitInterrupt() != nil || c.server.isClosed() {
-			c.closing = true
-			return
-		}
-	}
 }

@@ -1,188 +1,145 @@
 package server
 
 import (
-	"crypto/tls"
 	"errors"
-	"io"
-	"net"
-	"sync"
-	"sync/atomic"
-	"time"
 
-	"rankd/cmd/rankd/internal/config"
-	"rankd/cmd/rankd/internal/frame"
-	"rankd/cmd/rankd/internal/spool"
-	"rankd/engine/resp"
-	"rankd/raftfsm"
+	"rankd/cmd/rankd/internal/budget"
+	"rankd/cmd/rankd/internal/pubsub"
+	"rankd/cmd/rankd/internal/reply"
+	"rankd/engine"
 )
 
-var (
-	// commandLimits leave room for a command of 64 MiB or a million arguments.
-	commandLimits = frame.Limits{CommandBytes: config.CommandBytes, Args: 4 << 20}
-	// strangerLimits hold until AUTH.
-	strangerLimits = frame.Limits{CommandBytes: 16 << 10, Args: 10}
+// ErrClosed says that the server takes no more clients.
+var ErrClosed = errors.New("the server is closed")
+
+const (
+	errTooManyClients    reply.Error = "ERR max number of clients reached"
+	errNoMemoryForClient reply.Error = errTooManyClients + ": 'maxmemory' leaves no memory for more"
 )
 
-// client is one connection, served by one goroutine. The engine calls it from
-// another only while that one waits.
-type client struct {
-	server *Server
-	id     int
-	conn   *spool.Conn
-	stream net.Conn    // conn, or TLS over it
-	gone   atomic.Bool // it is no longer listed
+// Client moves one connection's commands from its input, through dispatch and the node, to its
+// output. Wait describes how a driver uses it. The engine calls the meter from other
+// goroutines, but only during WaitNode and while a blocking call waits to be served.
+type Client struct {
+	server  *Server
+	account *budget.Account
+	handle  handle
+	session session
+	in      input
+	batch   batch
+	out     output
+	meter   meter
 
-	input    frame.Reader
-	request  raftfsm.Request // its calls are read and not yet run
-	settings *config.Values  // as they were when the input arrived
-	last     *command        // pipelines repeat one command, which then needs no lookup
-	meter    meter
-	held     holdings
-	activity activity
-	// mayRunAgain says that the running call is repeated if its reply has to wait for memory.
-	mayRunAgain bool
-	session
-
-	// outMu guards out and closing. The client's goroutine lets go of it only
-	// while it waits for input, so a push never overtakes the replies under way.
-	outMu    sync.Mutex
-	out      resp.Writer
-	closing  bool // no more commands are run
-	splicing bool // a reply is half written
-	mailbox  mailbox
-
-	shown shownState
+	lastResolved *Command // Pipelines repeat one command, which then needs no lookup.
+	progress
 }
 
-// session is the state that RESET clears.
-type session struct {
-	authenticated bool
-	name          string
-	multi         *transaction // nil outside MULTI
-	subscriptions subscriptions
-	tracker       tracker
-	snapshot      io.ReadCloser // nil unless it is reading one
-}
-
-func newClient(s *Server, id int, conn *spool.Conn, secure *tls.Config) *client {
-	c := &client{server: s, id: id, conn: conn, stream: conn, settings: s.settings.Load()}
-	if secure != nil {
-		c.stream = tls.Server(conn, secure)
+// Connect adds a client whose connection takes baseBytes of memory while it is idle. Any
+// error except ErrClosed is a reply, which the driver sends before it closes the connection.
+func (s *Server) Connect(transport Transport, baseBytes int) (*Client, error) {
+	c, err := s.clients.add(s.Settings().MaxClients, func(id int) (*Client, error) { return newClient(s, id, transport, baseBytes) })
+	switch {
+	case err == nil:
+		s.memory.pool.EnforceLimit()
+		s.counters.connections.Add(1)
+	case !errors.Is(err, ErrClosed):
+		s.counters.rejectedConnections.Add(1)
 	}
-	c.request.Out, c.request.Caller = &c.out, c
-	c.shown.connectedAt = s.stats.clock()
-	c.meter.mark = c.shown.connectedAt
-	c.activity.noteProgress(c.shown.connectedAt)
-	c.setAuthenticated(c.settings.Password == "")
-	c.show()
-	return c
+	return c, err
 }
 
-func (c *client) serve() {
-	c.outMu.Lock()
-	for !c.closing {
-		err := c.awaitInput()
-		if c.activity.evicted.Load() {
-			c.closing = true
-			break
-		}
-		c.meter.arrival = c.server.stats.clock()
-		c.runInput()
-		c.show()
-		if len(c.out.Buffer) > 0 {
-			c.server.ObserveRequest(c.server.stats.clock() - c.meter.arrival)
-		}
-		c.send()
-		c.settle()
-		c.closing = c.closing || err != nil
+func newClient(s *Server, id int, transport Transport, baseBytes int) (*Client, error) {
+	now := s.counters.clock()
+	c := &Client{server: s, handle: handle{server: s, id: id, transport: transport, connectedAt: now}}
+	c.account = s.memory.pool.Open(&c.handle, baseBytes)
+	if c.account == nil {
+		return nil, errNoMemoryForClient
 	}
-	c.gone.Store(true)
-	c.endSession()
-	c.dropBuffers()
-	c.outMu.Unlock()
-	if secure, ok := c.stream.(*tls.Conn); ok {
-		_ = secure.CloseWrite()
-	}
-	c.conn.Finish()
+	c.handle.mailbox.owner, c.handle.mailbox.charge = &c.handle, c.account.NewCharge()
+	c.handle.activity.noteProgress(now)
+	c.session = session{settings: s.Settings(), charge: c.account.NewCharge()}
+	c.session.tracker = tracker{owner: &c.handle, caller: &c.meter}
+	c.in.Charge = c.account.NewCharge()
+	c.out = output{server: s, transport: transport, session: &c.session, mailbox: &c.handle.mailbox}
+	c.out.quota.Charge = c.account.NewCharge()
+	c.batch = batch{out: &c.out, charge: c.account.NewCharge()}
+	c.batch.request.Out, c.batch.request.Caller = &c.out.Writer, &c.meter
+	c.meter = meter{server: s, handle: &c.handle, session: &c.session, batch: &c.batch, mark: now}
+	c.setAuthenticated(c.session.settings.Password == "")
+	c.publishProfile()
+	return c, nil
 }
 
-func (c *client) fill() error {
-	n, err := c.input.Fill((*socketReader)(c))
-	c.server.stats.inputBytes.Add(int64(n))
-	return err
+// Account is the account to which the transport must charge its queue.
+func (c *Client) Account() *budget.Account { return c.account }
+
+// Release must be the driver's last call. The client counts towards maxclients until then.
+func (c *Client) Release() {
+	c.account.Close()
+	c.server.clients.remove(c.handle.id)
 }
 
-// runInput runs every whole command that has arrived.
-func (c *client) runInput() {
-	c.settings = c.server.settings.Load()
-	c.out.LimitBytes, c.out.LimitMembers = c.settings.OutputLimitBytes, c.settings.RangeMembers
-	c.setAuthenticated(c.authenticated) // The password may have been lifted.
-	c.takePushes()                      // A reply must not arrive before an invalidation that came earlier.
-	c.out.Quota = nil
-	if c.hasBudget() {
-		c.out.Quota = &c.held.reply
-	}
-	err := c.dispatchAll()
-	if c.runCalls(); err != nil {
-		c.refuse(err.Error())
-	}
-	if c.input.Buffered() == 0 { // As far as can be told, a pipeline ends here.
-		c.request.Declined = ""
-	}
+// close frees everything except the transport's queue, which may take long to drain.
+func (c *Client) close() {
+	c.handle.disconnected.Store(true)
+	c.resetSession()
+	c.in.free()
+	c.out.Buffer = nil
+	c.freeSpareBuffers()
+	c.handle.mailbox.discard()
+	c.session.charge.Set(0)
 }
 
-// dispatchAll returns an error that ends the connection.
-func (c *client) dispatchAll() error {
-	for isFirst := true; !c.closing; isFirst = false {
-		args, err := c.input.Next()
-		switch {
-		case args != nil:
-			if isFirst {
-				c.activity.noteProgress(c.meter.arrival)
-				c.awaitReader()
-			}
-			c.held.gatheredBytes += len(args) * argBytes
-			c.dispatch(args)
-			c.boundGathered()
-		case errors.Is(err, frame.ErrNoMemory):
-			c.reject(nil, errNoMemoryForCommand)
-		default:
-			return err
-		}
-	}
-	return nil
-}
-
-// dropBuffers frees all but the spool, which may take long to drain.
-func (c *client) dropBuffers() {
-	c.input.Charge.Set(0)
-	c.input, c.out.Buffer = frame.Reader{}, nil
-	c.dropKept()
-	c.mailbox.discard()
-	c.held.session.Set(0)
-}
-
-func (c *client) endSession() {
-	c.dropSubscriptions()
-	c.stopTracking()
-	c.closeSnapshot()
+func (c *Client) resetSession() {
+	c.session.subscriptions.removeAll(&c.server.broker, &c.handle.mailbox)
+	c.session.reset()
 	c.takeWatches()
-	c.session, c.request.MaxLag = session{}, 0
+	c.batch.request.MaxLag = 0
 }
 
-// setDeadline bounds the wait for input, but keeps the interruption that stops the server.
-func (c *client) setDeadline(deadline time.Time) {
-	_ = c.conn.SetReadDeadline(deadline)
-	if c.server.isClosed() {
-		c.interrupt()
+func (c *Client) takeWatches() engine.Watches {
+	watches := c.batch.request.Watches
+	c.batch.request.Watches, c.session.watchedBytes = engine.Watches{}, 0
+	return watches
+}
+
+func (c *Client) setAuthenticated(authenticated bool) {
+	c.session.authenticated, c.in.Limits = authenticated, commandLimits
+	if c.session.needsAuth() {
+		c.in.Limits = unauthenticatedLimits
 	}
 }
 
-// interrupt ends the wait for input.
-func (c *client) interrupt() { _ = c.conn.SetReadDeadline(time.Now()) }
+// publishProfile brings up to date what other clients see of this one.
+func (c *Client) publishProfile() {
+	s, request := &c.session, &c.batch.request
+	p := profile{
+		name: s.name, library: s.library, libraryVersion: s.libraryVersion,
+		activeAt: c.meter.mark, latest: c.meter.latest, db: request.DB, resp3: c.out.RESP3,
+		channels: len(s.subscriptions.names[pubsub.Channel]), patterns: len(s.subscriptions.names[pubsub.Pattern]),
+		queued: -1, watched: request.Watches.Len(), inputBytes: c.in.Buffered(),
+		redirect: s.tracker.redirectID(), tracking: s.tracker.on, broadcasting: s.tracker.broadcast,
+	}
+	if s.multi != nil {
+		p.queued = len(s.multi.calls)
+	}
+	c.handle.setProfile(&p)
+}
 
-// disconnect may be called from any goroutine.
-func (c *client) disconnect() {
-	c.gone.Store(true)
-	_ = c.conn.Close()
+// updateCharges brings the charges up to date once the input has been answered.
+func (c *Client) updateCharges() {
+	c.session.updateCharge()
+	c.batch.charge.Set(c.batch.spareBytes())
+	if pool := c.server.memory.pool; c.session.hasBudget() && c.spareBytes() > idleBytes && !pool.HasSpare() {
+		c.freeSpareBuffers()
+		pool.EnforceLimit()
+	}
+}
+
+// spareBytes is the memory of the empty buffers that are kept for speed, apart from the input's.
+func (c *Client) spareBytes() int { return cap(c.out.Buffer) + c.batch.spareBytes() }
+
+func (c *Client) freeSpareBuffers() {
+	c.out.freeIfEmpty()
+	c.batch.free()
 }

@@ -5,152 +5,113 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 
-	"rankd/cmd/rankd/internal/pubsub"
+	"rankd/cmd/rankd/internal/reply"
 	"rankd/engine/resp"
 )
 
-// shownState is the part of a client that others may look at.
-type shownState struct {
-	connectedAt time.Duration // never changes
-
-	mu sync.Mutex
-	profile
-	library, libraryVersion string
-	blocked, unblockFails   bool
-}
-
-// profile is copied from the client after each piece of input.
-type profile struct {
-	name                          string
-	activeAt                      time.Duration
-	latest                        *command
-	db, channels, patterns        int
-	queued, watched, inputBytes   int
-	redirect                      int
-	resp3, tracking, broadcasting bool
-}
-
-func (c *client) show() {
-	p := profile{
-		name: c.name, activeAt: c.meter.mark, latest: c.meter.latest, db: c.request.DB,
-		channels: len(c.subscriptions.names[pubsub.Channel]), patterns: len(c.subscriptions.names[pubsub.Pattern]),
-		queued: -1, watched: c.request.Watches.Len(), inputBytes: c.input.Buffered(),
-		redirect: c.tracker.redirectID(), resp3: c.out.RESP3, tracking: c.tracker.on, broadcasting: c.tracker.broadcast,
-	}
-	if c.multi != nil {
-		p.queued = len(c.multi.calls)
-	}
-	c.shown.mu.Lock()
-	c.shown.profile = p
-	c.shown.mu.Unlock()
-}
-
-func (c *client) shownProfile() profile {
-	c.shown.mu.Lock()
-	defer c.shown.mu.Unlock()
-	return c.shown.profile
-}
-
-func (p profile) isSubscriber() bool { return p.channels+p.patterns > 0 }
-
-func (c *client) ageSeconds() int {
-	return int((c.server.stats.clock() - c.shown.connectedAt).Seconds())
-}
-
-// describe gives a line of CLIENT LIST.
-func (c *client) describe() string {
-	s := &c.shown
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	flags := namesOf([]namedFlag{{s.isSubscriber(), "P"}, {s.queued >= 0, "x"}, {s.blocked, "b"}, {s.tracking, "t"}, {s.broadcasting, "B"}})
+// describeClient returns a line of CLIENT LIST.
+func describeClient(h *handle) string {
+	p := h.profile()
+	var flags reply.Flags
+	flags.Add("P", p.isSubscriber())
+	flags.Add("x", p.queued >= 0)
+	flags.Add("b", h.isBlocked())
+	flags.Add("t", p.tracking)
+	flags.Add("B", p.broadcasting)
 	latest := "NULL"
-	if s.latest != nil {
-		latest = s.latest.Name
+	if p.latest != nil {
+		latest = p.latest.Name
 	}
+	idleSeconds := int((h.server.counters.clock() - p.activeAt).Seconds())
 	return fmt.Sprintf("id=%d addr=%s laddr=%s name=%s age=%d idle=%d flags=%s db=%d sub=%d psub=%d ssub=0 multi=%d watch=%d "+
 		"qbuf=%d omem=%d cmd=%s user=%s redir=%d resp=%d lib-name=%s lib-ver=%s\n",
-		c.id, c.conn.RemoteAddr(), c.conn.LocalAddr(), s.name, c.ageSeconds(), int((c.server.stats.clock() - s.activeAt).Seconds()),
-		cmp.Or(strings.Join(flags, ""), "N"), s.db, s.channels, s.patterns, s.queued, s.watched,
-		s.inputBytes, c.conn.Waiting(), latest, defaultUser, s.redirect, 2+count(s.resp3), s.library, s.libraryVersion)
+		h.id, h.transport.RemoteAddress(), h.transport.LocalAddress(), p.name, h.ageSeconds(), idleSeconds,
+		cmp.Or(strings.Join(flags, ""), "N"), p.db, p.channels, p.patterns, p.queued, p.watched,
+		p.inputBytes, h.transport.QueuedBytes(), latest, defaultUser, p.redirect, 2+reply.OneIf(p.resp3), p.library, p.libraryVersion)
 }
 
-func clientInfo(c *client, _ [][]byte) error {
-	c.show()
-	c.out.Verbatim(c.describe())
+func clientInfo(c *Client, _ [][]byte) error {
+	c.publishProfile()
+	c.out.Verbatim(describeClient(&c.handle))
 	return nil
 }
 
-// clientFilter picks clients. Each part that is set must hold.
+// clientFilter selects the clients that match every field that is set.
 type clientFilter struct {
 	ids                   map[int]bool
 	kind                  string
 	address, localAddress string
 	minAgeSeconds         int
-	skipped               *client
+	skipped               *handle
 }
 
 func (f *clientFilter) setKind(arg []byte) error {
-	if f.kind = strings.ToLower(string(clipped(arg))); !slices.Contains([]string{"normal", "pubsub", "master", "replica", "slave"}, f.kind) {
-		return errorf("ERR Unknown client type '%s'", clipped(arg))
+	f.kind = strings.ToLower(string(reply.Truncate(arg)))
+	if !slices.Contains([]string{"normal", "pubsub", "master", "replica", "slave"}, f.kind) {
+		return reply.Errorf("ERR Unknown client type '%s'", reply.Truncate(arg))
 	}
 	return nil
 }
 
-func (f *clientFilter) pick(s *Server) []*client {
-	return slices.DeleteFunc(s.connected(), func(c *client) bool {
-		kind := "normal"
-		if c.shownProfile().isSubscriber() {
-			kind = "pubsub"
-		}
-		return c == f.skipped || f.ids != nil && !f.ids[c.id] || f.kind != "" && f.kind != kind || c.ageSeconds() < f.minAgeSeconds ||
-			f.address != "" && f.address != c.conn.RemoteAddr().String() || f.localAddress != "" && f.localAddress != c.conn.LocalAddr().String()
-	})
+func (f *clientFilter) apply(clients []*handle) []*handle {
+	return slices.DeleteFunc(clients, func(h *handle) bool { return !f.matches(h) })
 }
 
-func clientList(c *client, args [][]byte) error {
+func (f *clientFilter) matches(h *handle) bool {
+	kind := "normal"
+	if h.profile().isSubscriber() {
+		kind = "pubsub"
+	}
+	return h != f.skipped && h.ageSeconds() >= f.minAgeSeconds &&
+		(f.ids == nil || f.ids[h.id]) &&
+		(f.kind == "" || f.kind == kind) &&
+		(f.address == "" || f.address == h.transport.RemoteAddress()) &&
+		(f.localAddress == "" || f.localAddress == h.transport.LocalAddress())
+}
+
+func clientList(c *Client, args [][]byte) error {
 	var filter clientFilter
 	switch {
-	case len(args) == 4 && is(args[2], "type"):
+	case len(args) == 4 && resp.Is(args[2], "type"):
 		if err := filter.setKind(args[3]); err != nil {
 			return err
 		}
-	case len(args) > 3 && is(args[2], "id"):
+	case len(args) > 3 && resp.Is(args[2], "id"):
 		filter.ids = map[int]bool{}
 		for _, arg := range args[3:] {
 			id, ok := resp.ParseInt(arg)
-			if filter.ids[id] = true; !ok {
-				return replyError("ERR Invalid client ID")
+			if !ok {
+				return reply.Error("ERR Invalid client ID")
 			}
+			filter.ids[id] = true
 		}
 	case len(args) != 2:
-		return errSyntax
+		return reply.ErrSyntax
 	}
-	c.show()
+	c.publishProfile()
 	var lines strings.Builder
-	for _, other := range filter.pick(c.server) {
-		lines.WriteString(other.describe())
+	for _, other := range filter.apply(c.server.clients.connected()) {
+		lines.WriteString(describeClient(other))
 	}
 	c.out.Verbatim(lines.String())
 	return nil
 }
 
-func clientKill(c *client, args [][]byte) error {
-	filter, byAddress := clientFilter{skipped: c}, len(args) == 3
+func clientKill(c *Client, args [][]byte) error {
+	filter, byAddress := clientFilter{skipped: &c.handle}, len(args) == 3
 	if byAddress {
 		args = [][]byte{nil, nil, []byte("addr"), args[2], []byte("skipme"), []byte("no")}
 	}
 	for option := range slices.Chunk(args[2:], 2) {
-		if err := filter.take(c, option); err != nil {
+		if err := filter.parseOption(&c.handle, option); err != nil {
 			return err
 		}
 	}
-	victims := filter.pick(c.server)
+	victims := filter.apply(c.server.clients.connected())
 	for _, victim := range victims {
-		if victim == c {
-			c.closing = true
+		if victim == &c.handle {
+			c.out.closing = true
 		} else {
 			victim.disconnect()
 		}
@@ -159,52 +120,48 @@ func clientKill(c *client, args [][]byte) error {
 	case !byAddress:
 		c.out.Int(len(victims))
 	case len(victims) == 0:
-		return replyError("ERR No such client")
+		return reply.Error("ERR No such client")
 	default:
 		c.out.OK()
 	}
 	return nil
 }
 
-func (f *clientFilter) take(c *client, option [][]byte) error {
+func (f *clientFilter) parseOption(caller *handle, option [][]byte) error {
 	if len(option) < 2 {
-		return errSyntax
+		return reply.ErrSyntax
 	}
 	name, value := option[0], option[1]
 	n, isInteger := resp.ParseInt(value)
 	switch {
-	case is(name, "id"):
-		if f.ids = map[int]bool{n: true}; !isInteger || n < 1 {
-			return replyError("ERR client-id should be greater than 0")
+	case resp.Is(name, "id"):
+		f.ids = map[int]bool{n: true}
+		if !isInteger || n < 1 {
+			return reply.Error("ERR client-id should be greater than 0")
 		}
-	case is(name, "maxage"):
-		if f.minAgeSeconds = n; !isInteger {
-			return replyError("ERR maxage is not an integer or out of range")
+	case resp.Is(name, "maxage"):
+		f.minAgeSeconds = n
+		if !isInteger {
+			return reply.Error("ERR maxage is not an integer or out of range")
 		} else if n < 1 {
-			return replyError("ERR maxage should be greater than 0")
+			return reply.Error("ERR maxage should be greater than 0")
 		}
-	case is(name, "type"):
+	case resp.Is(name, "type"):
 		return f.setKind(value)
-	case is(name, "addr"):
-		f.address = cmp.Or(string(value), "none") // An empty one must not match everybody.
-	case is(name, "laddr"):
+	case resp.Is(name, "addr"):
+		f.address = cmp.Or(string(value), "none") // An empty address must not match every client.
+	case resp.Is(name, "laddr"):
 		f.localAddress = cmp.Or(string(value), "none")
-	case is(name, "user"):
+	case resp.Is(name, "user"):
 		if string(value) != defaultUser {
-			return errorf("ERR No such user '%s'", clipped(value))
+			return reply.Errorf("ERR No such user '%s'", reply.Truncate(value))
 		}
-	case is(name, "skipme") && is(value, "yes"):
-		f.skipped = c
-	case is(name, "skipme") && is(value, "no"):
+	case resp.Is(name, "skipme") && resp.Is(value, "yes"):
+		f.skipped = caller
+	case resp.Is(name, "skipme") && resp.Is(value, "no"):
 		f.skipped = nil
 	default:
-		return errSyntax
+		return reply.ErrSyntax
 	}
 	return nil
-}
-
-func (c *client) isWaitingForNews() bool {
-	c.shown.mu.Lock()
-	defer c.shown.mu.Unlock()
-	return c.shown.blocked || c.shown.isSubscriber()
 }

@@ -1,121 +1,131 @@
 package server
 
 import (
-	"slices"
 	"strings"
 
 	"rankd/engine"
-	"rankd/engine/resp"
 )
 
 // A handler writes the reply, or returns an error to send instead.
-type handler func(c *client, args [][]byte) error
+type handler func(c *Client, args [][]byte) error
 
-// command is one that the engine runs, one that the server runs, or a
-// container of subcommands, whose names are such as "config|get".
-type command struct {
+// Command is a row of the command table. It is a command that the engine runs, a command that
+// the server runs, or a container of subcommands, which have names such as "config|get".
+type Command struct {
 	engine.Spec
-	traits      traits
-	data        *engine.Command
-	run         handler
-	subcommands []*command
-	stats       commandStats
+	Subcommands []*Command
+
+	traits       Traits
+	isSubcommand bool
+	data         *engine.Command // is nil unless the engine runs the command
+	// run is the handler of a command that the server runs. A command of the engine has one
+	// only if it needs another reply for a RESP2 subscriber.
+	run handler
+	// start, unless nil, takes over the dispatch of a call that is not queued in a transaction.
+	// It is for the commands that wait in several steps.
+	start func(c *Client, command *Command, args [][]byte)
+	// onQueue, unless nil, is called when a call of the server's command is queued in a transaction.
+	onQueue func(c *Client, args [][]byte)
+
+	counters commandCounters
 }
 
-// traits say when a command may run, and how.
-type traits uint8
+// Traits say when a command may run, and how.
+type Traits uint16
 
+// Other packages declare or read these traits.
 const (
-	beforeAuth     traits = 1 << iota
-	whileListening        // in RESP2, with subscriptions
-	neverQueued           // runs at once inside MULTI
-	notInMulti
-	gathers   // adds its reply to the gathered calls, and so leaves a pipeline whole
-	runsAlone // an engine command that ends a pipeline
-	waits     // reads the socket before it answers, which voids its arguments
-	secret    // its arguments stay out of SLOWLOG
+	BeforeAuth Traits = 1 << iota // may run before the client has given the password
+	NotInMulti                    // is refused inside a transaction
+	MayBlock                      // may wait for the disk, another node or the engine's lock, so it runs as a task
+	Secret                        // has arguments that must stay out of SLOWLOG
+	RunsScript                    // reads whichever keys its script does, and may have no keys
+	Generated                     // is the HELP that every container gets
+
+	whileSubscribed    // may run for a RESP2 subscriber
+	neverQueued        // runs at once inside a transaction
+	repliesInBatch     // adds its reply to the batch, and so does not split a pipeline
+	runsTransaction    // runs the queued commands, so rejecting it discards them
+	changesTracking    // may change which of the later reads are tracked
+	keepsCachingChoice // does not count as the one command that CLIENT CACHING applies to
+	untimed            // waits on purpose, so its time is not counted, and its arguments are invalid afterwards
+	partial            // is a container that reports a missing subcommand as an unknown command
 )
 
-type commandTable struct {
-	sorted  []*command          // without subcommands
-	byName  map[string]*command // with them
-	byIndex []*command          // the engine's
-	exec    *command
+// Has reports whether the command has a trait.
+func (c *Command) Has(trait Traits) bool { return c.traits&trait != 0 }
+
+// RunsInEngine reports whether the engine runs the command. Scripts can call no others.
+func (c *Command) RunsInEngine() bool { return c.data != nil }
+
+// IsCallable reports whether the command can be called without a subcommand.
+func (c *Command) IsCallable() bool { return c.run != nil || c.data != nil }
+
+// Usage is the command's name and syntax, as users write them.
+func (c *Command) Usage() string { return strings.TrimSpace(c.title() + " " + c.Syntax) }
+
+func (c *Command) title() string { return strings.ToUpper(strings.ReplaceAll(c.Name, "|", " ")) }
+
+// Declare makes the row of a command that another package handles.
+func Declare(name string, arity int, flags engine.Flags, run Handler, syntax, summary string) *Command {
+	return declare(name, arity, flags, func(c *Client, args [][]byte) error { return run(newContext(c), args) }, syntax, summary)
 }
 
-func newCommandTable() *commandTable {
-	t := &commandTable{sorted: serverCommands(), byName: map[string]*command{}}
-	for _, parent := range t.sorted {
-		t.byName[parent.Name] = parent
-		for _, sub := range parent.subcommands {
-			t.byName[sub.Name] = sub
-		}
-	}
-	for _, data := range engine.Commands() {
-		c := wrap(data)
-		t.byName[c.Name], t.byIndex = c, append(t.byIndex, c)
-		if parentName, _, isSub := strings.Cut(c.Name, "|"); isSub {
-			parent := t.byName[parentName]
-			parent.subcommands = slices.Insert(parent.subcommands, 0, c)
-		} else {
-			t.sorted = append(t.sorted, c)
-		}
-	}
-	slices.SortFunc(t.sorted, func(a, b *command) int { return strings.Compare(a.Name, b.Name) })
-	t.exec = t.byName["exec"]
-	return t
+func declare(name string, arity int, flags engine.Flags, run handler, syntax, summary string) *Command {
+	return &Command{Spec: engine.Spec{Name: name, Arity: arity, Flags: flags, Syntax: syntax, Summary: summary}, run: run}
 }
 
-func wrap(data *engine.Command) *command {
-	c := &command{Spec: data.Spec, data: data}
-	switch {
-	case c.Name == "ping":
-		c.traits, c.run = whileListening, pingWhileListening
-	case c.Name == "watch":
-		c.traits = runsAlone | neverQueued
-	case c.Flags&engine.Blocks != 0:
-		c.traits = runsAlone
+// Container makes the row of a command that only has subcommands.
+func Container(name, summary string, subcommands ...*Command) *Command {
+	return declare(name, -2, 0, nil, "", summary).WithSubcommands(subcommands...)
+}
+
+// With adds traits to a command.
+func (c *Command) With(traits Traits) *Command {
+	c.traits |= traits
+	return c
+}
+
+// WithSubcommands gives a command its subcommands, and a HELP that lists them.
+func (c *Command) WithSubcommands(subcommands ...*Command) *Command {
+	c.Subcommands = append(subcommands, declare("help", 2, 0, c.help, "", "Lists the subcommands.").With(Generated))
+	for _, sub := range c.Subcommands {
+		sub.Name, sub.isSubcommand = c.Name+"|"+sub.Name, true
 	}
 	return c
 }
 
-// find looks up a name in any case. It returns nil for an unknown one.
-func (t *commandTable) find(prefix string, name []byte) *command {
-	var space [48]byte
-	if len(prefix)+len(name) > len(space) {
-		return nil
+func (c *Command) eachSubcommandWith(traits Traits) *Command {
+	for _, sub := range c.Subcommands {
+		sub.With(traits)
 	}
-	lowered := append(space[:0], prefix...)
-	for _, c := range name {
-		lowered = append(lowered, resp.Lower(c))
-	}
-	return t.byName[string(lowered)]
+	return c
 }
 
-// resolve finds the command or subcommand that args call, and checks their number.
-func (t *commandTable) resolve(args [][]byte) (*command, error) {
-	found := t.find("", args[0])
-	if found == nil || found.isSubcommand() {
-		return nil, errUnknownCommand(args)
-	}
-	if parent := found; parent.subcommands != nil && len(args) > 1 {
-		if found = t.find(parent.Name+"|", args[1]); found == nil && parent.Name == "function" {
-			return nil, errUnknownCommand(args) // Only FLUSH is there, for test harnesses.
-		} else if found == nil {
-			return nil, errorf("ERR unknown subcommand '%s'. Try %s HELP.", clipped(args[1]), parent.title())
-		}
-	}
-	if !found.Accepts(len(args)) {
-		return found, engine.ArityError(found.Name)
-	}
-	return found, nil
+func (c *Command) startedBy(start func(*Client, *Command, [][]byte)) *Command {
+	c.start = start
+	return c
 }
 
-func (c *command) isSubcommand() bool { return strings.Contains(c.Name, "|") }
+func (c *Command) whenQueued(onQueue func(*Client, [][]byte)) *Command {
+	c.onQueue = onQueue
+	return c
+}
 
-// title is the name as users write it.
-func (c *command) title() string { return strings.ToUpper(strings.ReplaceAll(c.Name, "|", " ")) }
+// InGroup puts commands and their subcommands in a group of the documentation.
+func InGroup(group string, commands ...*Command) []*Command {
+	for _, c := range commands {
+		c.Group = group
+		InGroup(group, c.Subcommands...)
+	}
+	return commands
+}
 
-func (c *command) usage() string { return strings.TrimSpace(c.title() + " " + c.Syntax) }
-
-func is(arg []byte, keyword string) bool { return resp.Is(arg, keyword) }
+func (c *Command) help(client *Client, _ [][]byte) error {
+	client.out.Array(2 * len(c.Subcommands))
+	for _, sub := range c.Subcommands {
+		client.out.Status(sub.Usage())
+		client.out.Status("    " + sub.Summary)
+	}
+	return nil
+}

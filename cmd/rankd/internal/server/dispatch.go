@@ -3,139 +3,128 @@ package server
 import (
 	"strings"
 
+	"rankd/cmd/rankd/internal/reply"
 	"rankd/engine"
+	"rankd/engine/resp"
 )
 
-// keptCalls bounds the list of calls that a client keeps for reuse.
-const keptCalls = 16 << 10
-
-// dispatch gathers the calls for the engine, so that a pipeline takes one lock
-// or one sync. Before the server's own commands it runs what it has gathered.
-func (c *client) dispatch(args [][]byte) {
+// dispatch starts one command. The engine's commands join the batch. The server's own
+// commands run once the batch has been answered, so that the replies stay in order.
+func (c *Client) dispatch(args [][]byte) {
+	c.batch.sizeBytes += len(args) * argBytes
 	command, err := c.resolve(args)
 	if err == nil {
 		err = c.permit(command)
 	}
-	switch c.meter.latest = command; {
+	c.meter.latest, c.unfinished = command, true
+	switch {
+	case command == nil && isHTTP(args[0]):
+		c.afterBatch(func() { c.out.closeWithError("ERR this port speaks the Redis protocol, not HTTP") })
 	case err != nil:
 		c.reject(command, err)
-	case c.multi != nil && command.traits&neverQueued == 0:
+	case c.session.multi != nil && !command.Has(neverQueued):
 		c.queue(command, args)
-	case command.traits&gathers != 0:
-		c.meter.count(c.server.stats, command, 0)
+	case command.start != nil:
+		command.start(c, command, args)
+	case command.data != nil && !c.out.isSubscribeOnly():
+		c.batch.add(engine.Call{Command: command.data, Args: args})
+	case command.Has(repliesInBatch):
+		c.meter.count(command, 0)
 		if err := command.run(c, args); err != nil {
-			c.gather(engine.Refusal(err.Error()))
+			c.batch.add(engine.Refusal(err.Error()))
 		}
-	case command.traits&runsAlone != 0:
-		c.runAlone(engine.Call{Command: command.data, Args: args})
-	case command.data != nil && !c.isOnlyListening():
-		c.gather(engine.Call{Command: command.data, Args: args})
 	default:
-		if c.runCalls(); !c.closing {
-			c.runOwn(command, args)
-			c.sendIfEnough()
-		}
-	}
-	if c.tracker.cachingChosen && c.multi == nil && (command == nil || !strings.HasPrefix(command.Name, "client|")) {
-		c.runCalls()
-		c.tracker.cachingChosen = false
+		c.runAfterBatch(command, args)
 	}
 }
 
-func (c *client) resolve(args [][]byte) (*command, error) {
-	if c.last != nil && is(args[0], c.last.Name) && c.last.Accepts(len(args)) {
-		return c.last, nil
+// isHTTP recognises a request that a web page has made a browser send, with commands in its body.
+func isHTTP(firstWord []byte) bool { return resp.Is(firstWord, "post") || resp.Is(firstWord, "host:") }
+
+// finishCommand flushes the batch early if the latest command has used up a CLIENT CACHING,
+// or if the budget cannot spare the memory for more calls.
+func (c *Client) finishCommand() {
+	c.unfinished = false
+	s, command := &c.session, c.meter.latest
+	switch {
+	case s.tracker.cachingChosen && s.multi == nil && (command == nil || !command.Has(keepsCachingChoice)):
+		c.afterBatch(func() { s.tracker.cachingChosen = false })
+	case s.hasBudget() && !c.batch.mayGrow():
+		c.afterBatch(c.out.sendIfFull)
 	}
-	found, err := c.server.commands.resolve(args)
-	if err == nil && !found.isSubcommand() && found.subcommands == nil {
-		c.last = found
-	} else if found == nil && (is(args[0], "post") || is(args[0], "host:")) {
-		// A web page can make a browser send this, with commands in the body.
-		c.runCalls()
-		c.refuse("ERR this port speaks the Redis protocol, not HTTP")
+}
+
+func (c *Client) resolve(args [][]byte) (*Command, error) {
+	if last := c.lastResolved; last != nil && resp.Is(args[0], last.Name) && last.Accepts(len(args)) {
+		return last, nil
+	}
+	found, err := c.server.Commands.Resolve(args)
+	if err == nil && !found.isSubcommand && found.Subcommands == nil {
+		c.lastResolved = found
 	}
 	return found, err
 }
 
-func (c *client) permit(command *command) error {
+func (c *Client) permit(command *Command) error {
+	inTransaction := c.session.multi != nil
 	switch {
-	case c.isStranger() && command.traits&beforeAuth == 0:
-		return replyError("NOAUTH Authentication required.")
-	case c.multi != nil && command.traits&notInMulti != 0:
-		return replyError("ERR Command not allowed inside a transaction")
-	case c.multi != nil && command.Flags&engine.Grows != 0:
+	case c.session.needsAuth() && !command.Has(BeforeAuth):
+		return reply.Error("NOAUTH Authentication required.")
+	case inTransaction && command.Has(NotInMulti):
+		return reply.Error("ERR Command not allowed inside a transaction")
+	case inTransaction && command.Flags&engine.Grows != 0:
 		if refusal := c.server.node.GrowthRefusal(); refusal != "" {
-			return replyError(refusal)
+			return reply.Error(refusal)
 		}
-	case c.isOnlyListening() && command.traits&whileListening == 0:
-		return errorf("ERR Can't execute '%s': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context", command.Name)
+	case c.out.isSubscribeOnly() && !command.Has(whileSubscribed):
+		return reply.Errorf("ERR Can't execute '%s': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context", command.Name)
 	}
 	return nil
 }
 
-// reject answers a command that cannot start. command is nil for an unknown one.
-func (c *client) reject(command *command, err error) {
+// reject answers a command that cannot start. The command is nil if it is unknown.
+func (c *Client) reject(command *Command, err error) {
 	message := err.Error()
 	if command != nil {
-		command.stats.rejected.Add(1)
+		command.counters.rejected.Add(1)
 	}
-	if command != nil && command.Name == "exec" {
-		c.multi = nil
+	if command != nil && command.Has(runsTransaction) {
+		c.session.multi = nil
 		c.takeWatches()
 		message = "EXECABORT Transaction discarded because of: " + strings.TrimPrefix(message, "ERR ")
-	} else if c.multi != nil {
-		c.multi.spoil()
+	} else if c.session.multi != nil {
+		c.session.multi.abort()
 	}
-	c.held.gatheredBytes += argBytes + len(message)
-	c.gather(engine.Refusal(message))
+	c.batch.sizeBytes += argBytes + len(message)
+	c.batch.add(engine.Refusal(message))
 }
 
-func (c *client) gather(call engine.Call) {
-	c.request.Calls = append(c.request.Calls, call)
-	c.held.gatheredBytes += callBytes
-}
-
-func (c *client) runCalls() {
-	calls := c.request.Calls
-	for len(c.request.Calls) > 0 && !c.closing {
-		answered := c.runSome()
-		if c.request.Calls = c.request.Calls[answered:]; len(c.request.Calls) > 0 {
-			c.sendIfEnough()
+func (c *Client) runAfterBatch(command *Command, args [][]byte) {
+	c.afterBatch(func() {
+		switch {
+		case c.out.closing:
+		case command.Has(MayBlock):
+			c.afterTask(func() { c.run(command, args) }, c.out.sendIfFull)
+		default:
+			c.run(command, args)
+			c.out.sendIfFull()
 		}
-		c.closing = c.closing || c.gone.Load()
-	}
-	c.meter.flush(c.server.stats)
-	c.held.gatheredBytes = 0
-	clear(calls) // They would keep a large input buffer alive.
-	if c.request.Calls = calls[:0]; cap(calls) > keptCalls {
-		c.request.Calls = nil
-	}
+	})
 }
 
-// runAlone is for WATCH, whose result EXEC needs at hand, and for the blocking pops.
-func (c *client) runAlone(call engine.Call) {
-	switch {
-	case call.Command.Flags&engine.Blocks != 0:
-		if c.runCalls(); !c.closing {
-			c.block(call)
-		}
-	case c.multi != nil:
-		c.gather(engine.Refusal("ERR WATCH inside MULTI is not allowed"))
-	default:
-		c.watch(call)
-	}
-}
-
-// runOwn runs a command of the server's.
-func (c *client) runOwn(command *command, args [][]byte) {
-	if command.traits&waits != 0 && !c.splicing {
-		c.send()
-	}
-	c.Starting()
-	start := len(c.out.Buffer)
+// run calls the handler of one of the server's own commands.
+func (c *Client) run(command *Command, args [][]byte) {
+	c.meter.Starting()
+	replyStart := len(c.out.Buffer)
 	err := command.run(c, args)
-	if command.traits&waits != 0 {
-		c.Starting() // Waiting is not slowness.
+	c.endReply(command, args, replyStart, err)
+}
+
+// endReply replaces the reply with an error if the command has failed or the reply is too
+// large, and counts the call.
+func (c *Client) endReply(command *Command, args [][]byte, replyStart int, err error) {
+	if command.Has(untimed) {
+		c.meter.Starting()
 		args = [][]byte{[]byte(command.title())}
 	}
 	if c.out.OverQuota() {
@@ -144,8 +133,8 @@ func (c *client) runOwn(command *command, args [][]byte) {
 		err = errReplyTooLarge
 	}
 	if err != nil {
-		c.out.Rewind(start)
+		c.out.Rewind(replyStart)
 		c.out.Error(err.Error())
 	}
-	c.noteRun(command, args, err, false)
+	c.meter.record(command, args, err, false)
 }

@@ -16,36 +16,33 @@ const (
 	evictionLogInterval = 5 * time.Second
 )
 
-// activity is what others need to judge a client. Only its own goroutine writes it.
+// activity tells the budget whether a client is making progress. Other goroutines use only its atomic fields.
 type activity struct {
-	reading    atomic.Bool  // it waits for input, and so no command uses its memory
-	progressAt atomic.Int64 // by the server's clock
-	evicted    atomic.Bool
+	awaitsInput atomic.Bool  // no command is using the client's memory
+	progressAt  atomic.Int64 // by the server's clock
+	evicted     atomic.Bool
 
 	arrivedBytes int           // since progressAt
-	readAt       time.Duration // when the last read ended, under a budget
+	waitEndedAt  time.Duration // is recorded only under a budget
 }
 
-// socketReader is a client's input, which notes its activity.
-type socketReader client
+func (a *activity) beginWait(counters *counters, hasBudget bool) {
+	if hasBudget { // The time that the server has taken since the last wait is not a stall of the client.
+		now := counters.clock()
+		a.progressAt.Store(min(int64(now), a.progressAt.Load()+int64(now-a.waitEndedAt)))
+	}
+	a.awaitsInput.Store(true)
+}
 
-func (r *socketReader) Read(buffer []byte) (int, error) {
-	a, stats := &r.activity, r.server.stats
-	if (*client)(r).hasBudget() { // The time that the server took since the last read is no stall of the client's.
-		now := stats.clock()
-		a.progressAt.Store(min(int64(now), a.progressAt.Load()+int64(now-a.readAt)))
+func (a *activity) endWait(counters *counters, hasBudget bool, receivedBytes int) {
+	a.awaitsInput.Store(false)
+	if hasBudget {
+		a.waitEndedAt = counters.clock()
 	}
-	a.reading.Store(true)
-	n, err := r.stream.Read(buffer)
-	a.reading.Store(false)
-	if (*client)(r).hasBudget() {
-		a.readAt = stats.clock()
-	}
-	a.arrivedBytes += n
+	a.arrivedBytes += receivedBytes
 	if a.arrivedBytes >= progressBytes {
-		a.noteProgress(stats.clock())
+		a.noteProgress(counters.clock())
 	}
-	return n, err
 }
 
 func (a *activity) noteProgress(now time.Duration) {
@@ -54,42 +51,49 @@ func (a *activity) noteProgress(now time.Duration) {
 }
 
 // Assess implements budget.Holder.
-func (c *client) Assess(heldBytes int) budget.Standing {
-	unreadBytes := c.conn.HeldBytes() + c.mailbox.heldBytes()
-	standing := budget.Standing{FreeableBytes: unreadBytes, Quiet: c.conn.Quiet(), Transient: true}
-	if c.activity.reading.Load() {
-		standing.FreeableBytes = heldBytes
-		if c.conn.Waiting() == 0 {
-			standing.Quiet = c.server.stats.clock() - time.Duration(c.activity.progressAt.Load())
-			// Subscriptions, watches and blocking pops are meant to last, so only a hoard of them counts as a stall.
-			isHoard := heldBytes > c.server.pool.LimitBytes()/4
-			standing.Transient = isHoard || c.isAmidRequest() || standing.Quiet < stallAfter
+func (h *handle) Assess(heldBytes int) budget.Assessment {
+	unreadBytes := h.transport.HeldBytes() + h.mailbox.heldBytes()
+	a := budget.Assessment{FreeableBytes: unreadBytes, SinceProgress: h.transport.SinceProgress(), Transient: true}
+	if h.activity.awaitsInput.Load() {
+		a.FreeableBytes = heldBytes
+		if h.transport.QueuedBytes() == 0 {
+			a.SinceProgress = h.server.counters.clock() - time.Duration(h.activity.progressAt.Load())
+			// Subscriptions, watches and blocking pops are meant to last, so they count as a stall
+			// only if they hold a large share of the budget.
+			holdsLargeShare := heldBytes > h.server.memory.pool.LimitBytes()/4
+			a.Transient = holdsLargeShare || h.hasPartialRequest() || a.SinceProgress < stallAfter
 		}
 	}
-	standing.Stalled = standing.Transient && standing.Quiet >= stallAfter
-	return standing
+	a.Stalled = a.Transient && a.SinceProgress >= stallAfter
+	return a
 }
 
-// isAmidRequest reports whether the client has sent part of a command or of a transaction.
-func (c *client) isAmidRequest() bool {
-	p := c.shownProfile()
+// hasPartialRequest reports whether the client has sent part of a command or of a transaction.
+func (h *handle) hasPartialRequest() bool {
+	p := h.profile()
 	return p.inputBytes > 0 || p.queued >= 0
 }
 
 // Evict implements budget.Holder.
-func (c *client) Evict(heldBytes int) (freedAll bool) {
-	c.gone.Store(true)
-	c.activity.evicted.Store(true)
-	c.conn.Discard()
-	c.mailbox.discard()
-	c.server.stats.evictedClients.Add(1)
-	go func() { // Closing waits for the socket's readers, and logging for the log's.
-		_ = c.conn.SetLinger(0) // The kernel's buffers count towards a cgroup's limit too.
-		c.disconnect()
-		c.server.logEviction(c, heldBytes)
-	}()
-	// A client that is still reading will see that it was evicted before it runs anything.
-	return c.activity.reading.Load()
+func (h *handle) Evict(heldBytes int) (freedAll bool) {
+	h.disconnected.Store(true)
+	h.activity.evicted.Store(true)
+	// A client that awaits input will see that it was evicted before it runs anything. The
+	// flag is read first, because aborting the transport ends that wait.
+	freedAll = h.activity.awaitsInput.Load()
+	h.transport.Abort()
+	h.mailbox.discard()
+	h.server.counters.evictedClients.Add(1)
+	go h.logEviction(heldBytes) // Logging may wait for the log's reader.
+	return freedAll
+}
+
+func (h *handle) logEviction(heldBytes int) {
+	if s := h.server; s.memory.evictionLog.isDue() {
+		s.Logger.Warn("disconnected a client, as clients hold more memory than maxmemory leaves for them",
+			"id", h.id, "addr", h.transport.RemoteAddress(), "name", h.profile().name, "held", memory.Format(heldBytes),
+			"budget", memory.Format(s.memory.totalBytes()), "evicted_clients", s.counters.evictedClients.Load())
+	}
 }
 
 // evictionLog limits the rate of lines about evictions.
@@ -106,12 +110,4 @@ func (l *evictionLog) isDue() bool {
 	}
 	l.loggedAt = time.Now()
 	return true
-}
-
-func (s *Server) logEviction(c *client, heldBytes int) {
-	if s.evictionLog.isDue() {
-		s.Logger.Warn("disconnected a client, as clients hold more memory than maxmemory leaves for them",
-			"id", c.id, "addr", c.conn.RemoteAddr().String(), "name", c.shownProfile().name, "held", memory.Format(heldBytes),
-			"budget", memory.Format(s.budgetBytes()), "evicted_clients", s.stats.evictedClients.Load())
-	}
 }

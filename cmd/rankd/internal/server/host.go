@@ -24,10 +24,10 @@ func (s *Server) Flushed() {
 func (s *Server) Publish(channel, message []byte) int { return s.broker.Publish(channel, message) }
 
 // Audience implements engine.Host.
-func (s *Server) Audience(channel []byte) int { return s.broker.Audience(channel) }
+func (s *Server) Audience(channel []byte) int { return s.broker.CountReceivers(channel) }
 
 // Runs implements engine.Host.
-func (s *Server) Runs(name []byte) bool { return s.commands.find("", name) != nil }
+func (s *Server) Runs(name []byte) bool { return s.Commands.Find(name) != nil }
 
 // Now implements engine.Host.
 func (s *Server) Now() time.Time { return time.Now() }

@@ -7,86 +7,99 @@ import (
 	"rankd/engine"
 )
 
-// meter times one client's commands, with one look at the clock for each.
+// meter is the engine.Caller of one client. It times and counts the client's commands, reading
+// the clock once for each, and passes the reads on to the client's tracker.
 type meter struct {
-	mark, nestedMark time.Duration // when the last command ended, and the last of any depth
-	arrival          time.Duration // of the input, or the end of a wait that the client asked for
-	latest           *command
+	server  *Server
+	handle  *handle
+	session *session
+	batch   *batch
 
-	// A run of one command is added to the shared counters in one go.
-	command *command
+	mark       time.Duration // when the last top-level command ended
+	nestedMark time.Duration // when the last command of any depth ended
+	arrival    time.Duration // when the input arrived, or when a blocked command stopped waiting
+	latest     *Command      // the command that was dispatched last, or nil if it was unknown
+
+	// Consecutive calls of one command are added to the shared counters together.
+	command *Command
 	calls   int
 	spent   time.Duration
 }
 
-func (m *meter) count(s *stats, command *command, took time.Duration) {
+// Starting implements engine.Caller.
+func (m *meter) Starting() {
+	m.mark = m.server.counters.clock()
+	m.nestedMark = m.mark
+}
+
+// Ran implements engine.Caller.
+func (m *meter) Ran(call *engine.Call, err error, nested bool) {
+	if err != nil && m.batch.needsRetry() {
+		return
+	}
+	if index := call.Command.Index; index >= 0 {
+		if m.session.tracker.on {
+			m.session.tracker.trackRead(call)
+		}
+		m.record(m.server.Commands.byIndex[index], call.Args, err, nested)
+	} else if err != nil {
+		m.server.counters.countError(err)
+	} else if call.Transaction != nil {
+		m.server.Commands.exec.counters.nanoseconds.Add(int64(m.nestedMark - m.mark))
+		m.mark = m.nestedMark
+	}
+}
+
+// RanElsewhere implements engine.Caller. The leader has timed the calls, so they are only counted.
+func (m *meter) RanElsewhere(calls []engine.Call) {
+	m.session.tracker.invalidateUntrackedReads(calls)
+	for _, call := range calls {
+		if index := call.Command.Index; index >= 0 {
+			m.count(m.server.Commands.byIndex[index], 0)
+		}
+	}
+}
+
+// record counts a call that has just ended, and logs it if it was slow.
+func (m *meter) record(command *Command, args [][]byte, err error, nested bool) {
+	now := m.server.counters.clock()
+	took := now - m.nestedMark
+	m.nestedMark = now
+	if !nested {
+		took, m.mark = now-m.mark, now
+	}
+	m.count(command, took)
+	if err != nil {
+		command.counters.failed.Add(1)
+		m.server.counters.countError(err)
+	}
+	settings := m.session.settings
+	if threshold := settings.SlowMicroseconds; threshold >= 0 && int(took.Microseconds()) >= threshold {
+		if command.Has(Secret) {
+			args = [][]byte{[]byte(command.title()), []byte("(redacted)")}
+		}
+		entry := slowlog.Entry{At: time.Now(), Took: took, Address: m.handle.transport.RemoteAddress(), ClientName: m.session.name}
+		m.server.slowlog.Add(entry, args, settings.SlowlogLen)
+	}
+}
+
+func (m *meter) count(command *Command, took time.Duration) {
 	if command != m.command {
-		m.flush(s)
+		m.flush()
 		m.command = command
 	}
 	m.calls++
 	m.spent += took
 }
 
-func (m *meter) flush(s *stats) {
+func (m *meter) flush() {
 	if m.calls > 0 {
-		m.command.stats.calls.Add(int64(m.calls))
-		m.command.stats.nanoseconds.Add(int64(m.spent))
-		s.commands.Add(int64(m.calls))
+		m.command.counters.calls.Add(int64(m.calls))
+		m.command.counters.nanoseconds.Add(int64(m.spent))
+		m.server.counters.commands.Add(int64(m.calls))
 		m.calls, m.spent = 0, 0
 	}
 }
 
-// Starting implements engine.Caller.
-func (c *client) Starting() {
-	c.meter.mark = c.server.stats.clock()
-	c.meter.nestedMark = c.meter.mark
-}
-
-// Ran implements engine.Caller.
-func (c *client) Ran(call *engine.Call, err error, nested bool) {
-	if err != nil && c.willRunAgain() {
-		return
-	}
-	if index := call.Command.Index; index >= 0 {
-		if c.tracker.on {
-			c.track(call)
-		}
-		c.noteRun(c.server.commands.byIndex[index], call.Args, err, nested)
-	} else if err != nil {
-		c.server.stats.noteError(err)
-	} else if call.Transaction != nil {
-		c.server.commands.exec.stats.nanoseconds.Add(int64(c.meter.nestedMark - c.meter.mark))
-		c.meter.mark = c.meter.nestedMark
-	}
-}
-
-// RanElsewhere implements engine.Caller. The leader has timed the calls.
-func (c *client) RanElsewhere(calls []engine.Call) {
-	c.disown(calls)
-	for _, call := range calls {
-		if index := call.Command.Index; index >= 0 {
-			c.meter.count(c.server.stats, c.server.commands.byIndex[index], 0)
-		}
-	}
-}
-
-func (c *client) noteRun(command *command, args [][]byte, err error, nested bool) {
-	m, s := &c.meter, c.server.stats
-	now := s.clock()
-	took := now - m.nestedMark
-	if m.nestedMark = now; !nested {
-		took, m.mark = now-m.mark, now
-	}
-	if m.count(s, command, took); err != nil {
-		command.stats.failed.Add(1)
-		s.noteError(err)
-	}
-	if least := c.settings.SlowMicroseconds; least >= 0 && int(took.Microseconds()) >= least {
-		if command.traits&secret != 0 {
-			args = [][]byte{[]byte(command.title()), []byte("(redacted)")}
-		}
-		entry := slowlog.Entry{At: time.Now(), Took: took, Address: c.conn.RemoteAddr().String(), ClientName: c.name}
-		c.server.slowlog.Add(entry, args, c.settings.SlowlogLen)
-	}
-}
+// restartRequestTimer keeps a wait that the client asked for out of the request's latency.
+func (m *meter) restartRequestTimer() { m.arrival = m.server.counters.clock() }

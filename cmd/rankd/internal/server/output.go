@@ -1,194 +1,175 @@
 package server
 
 import (
-	"bytes"
+	"errors"
 	"fmt"
-	"math"
-	"sync"
-	"sync/atomic"
 
 	"rankd/cmd/rankd/internal/budget"
 	"rankd/engine/resp"
 )
 
 const (
-	// sendBytes of replies go out without waiting for the rest of a pipeline.
+	// Once this many bytes of replies are ready, they are sent without waiting for the rest of a pipeline.
 	sendBytes = 64 << 10
-	// An output buffer that grew past this is not kept.
-	keptOutputBytes = 4 * sendBytes
+	// An output buffer that has grown past this size is not kept for reuse.
+	maxSpareOutputBytes = 4 * sendBytes
 )
 
-func (c *client) sendIfEnough() {
-	if len(c.out.Buffer) >= sendBytes {
-		c.send()
-		c.awaitReader()
+// output buffers a client's replies and pushes, and passes them to the transport.
+type output struct {
+	resp.Writer
+	server    *Server
+	transport Transport
+	session   *session
+	mailbox   *mailbox
+	quota     replyQuota
+
+	closing     bool // no more commands are run
+	paused      bool // no command runs until the congestion has ended
+	holdsPushes bool // a reply is unfinished, so pushes stay in the mailbox
+}
+
+func (o *output) beginRound() {
+	o.LimitBytes, o.LimitMembers = o.session.settings.OutputLimitBytes, o.session.settings.RangeMembers
+	o.takePushes() // A reply must not arrive before an invalidation that came earlier.
+	o.Quota = nil
+	if o.session.hasBudget() {
+		o.Quota = &o.quota
 	}
 }
 
-func (c *client) send() {
-	if c.takePushes(); len(c.out.Buffer) == 0 {
+// isCongested reports whether the client is busy reading replies that hold a large share of the
+// budget. A client that has stalled does not count, as it may be sending a long pipeline.
+func (o *output) isCongested() bool {
+	const share = 8
+	return o.session.hasBudget() && o.transport.QueuedBytes() > 0 && o.transport.HeldBytes() > o.server.memory.pool.LimitBytes()/share &&
+		o.transport.SinceProgress() < stallAfter && !o.server.isClosed()
+}
+
+// mustPause reports whether a pause is still needed, and ends the pause if not.
+func (o *output) mustPause() bool {
+	o.paused = o.paused && o.isCongested()
+	return o.paused
+}
+
+// sendIfFull sends a full buffer, and pauses the client if its output is then congested.
+func (o *output) sendIfFull() {
+	if len(o.Buffer) >= sendBytes {
+		o.send()
+		o.paused = true
+	}
+}
+
+func (o *output) send() {
+	o.takePushes()
+	if len(o.Buffer) == 0 {
 		return
 	}
-	n, err := c.write()
-	c.server.stats.outputBytes.Add(int64(n))
-	c.out.Rewind(0)
-	c.held.reply.Set(cap(c.out.Buffer))
-	if c.conn.Waiting() > 0 {
-		c.server.pool.Trim()
+	n, err := o.write()
+	o.server.counters.outputBytes.Add(int64(n))
+	o.Rewind(0)
+	o.quota.Set(cap(o.Buffer))
+	queuedBytes := o.transport.QueuedBytes()
+	if queuedBytes > 0 {
+		o.server.memory.pool.EnforceLimit()
+		queuedBytes = o.transport.QueuedBytes()
 	}
-	limit := c.server.settings.Load().OutputLimitBytes
-	if c.isStranger() {
+	limit := o.server.Settings().OutputLimitBytes
+	if o.session.needsAuth() {
 		limit = sendBytes
 	}
 	if err != nil {
-		c.closing = true
-	} else if !c.closing && c.conn.Waiting() > limit {
-		c.server.stats.outputLimitDisconnections.Add(1)
-		c.refuse(fmt.Sprintf("ERR more than %d bytes of replies are unread, which is past client-output-limit; later commands were not run", limit))
-		c.send()
+		o.closing = true
+	} else if !o.closing && queuedBytes > limit {
+		o.server.counters.outputLimitDisconnections.Add(1)
+		o.closeWithError(fmt.Sprintf("ERR more than %d bytes of replies are unread, which is past client-output-limit; later commands were not run", limit))
+		o.send()
 	}
 }
 
-// write passes on the output buffer, and lets go of it if it is large.
-func (c *client) write() (n int, err error) {
-	buffer := c.out.Buffer
-	if cap(buffer) <= keptOutputBytes {
-		return c.stream.Write(buffer)
+// write passes the buffer to the transport, which keeps it if it is too large for reuse.
+func (o *output) write() (n int, err error) {
+	buffer := o.Buffer
+	if cap(buffer) <= maxSpareOutputBytes {
+		return o.transport.Write(buffer)
 	}
-	c.out.Buffer = nil
-	if c.stream == c.conn {
-		return c.conn.Give(buffer, &c.held.reply.Charge)
-	}
-	// TLS copies into the spool, so the charge moves there piece by piece.
-	for n < len(buffer) && err == nil {
-		end := min(len(buffer), n+keptOutputBytes)
-		c.held.reply.Set(len(buffer) - end)
-		_, err = c.stream.Write(buffer[n:end])
-		n = end
-	}
-	return n, err
+	o.Buffer = nil
+	return o.transport.WriteOwned(buffer, &o.quota.Charge)
 }
 
-// takeOver appends replies from a buffer that is not used again, and spares the copy if it can.
-func (c *client) takeOver(buffer []byte, charge *budget.Charge) {
-	if len(c.out.Buffer) == 0 && cap(buffer) > cap(c.out.Buffer) {
-		c.out.Buffer = buffer
+// appendOwned appends replies from a buffer that is not used again, and avoids the copy if it can.
+func (o *output) appendOwned(buffer []byte, charge *budget.Charge) {
+	if len(o.Buffer) == 0 && cap(buffer) > cap(o.Buffer) {
+		o.Buffer = buffer
 	} else {
-		c.out.Raw(buffer)
+		o.Raw(buffer)
 	}
-	c.held.reply.Absorb(charge)
-	c.held.reply.Set(cap(c.out.Buffer))
+	o.quota.TransferFrom(charge)
+	o.quota.Set(cap(o.Buffer))
 }
 
-// refuse sends a last reply and ends the connection.
-func (c *client) refuse(message string) {
-	if !c.closing {
-		c.out.Error(message)
-		c.closing = true
-	}
-}
-
-// mailbox holds the messages that a client did not ask for, until it can send them.
-type mailbox struct {
-	full atomic.Bool // spares most replies the lock
-
-	mu         sync.Mutex
-	pending    resp.Writer
-	charge     budget.Charge
-	lastAt     int // where the last message starts
-	subscribed bool
-	flushing   bool
-}
-
-// push queues a message from any goroutine, and never waits for the client.
-// One that falls limitBytes behind is disconnected. With once, a message that
-// repeats the last is dropped.
-func (c *client) push(limitBytes int, once bool, write func(box *mailbox)) {
-	if c.post(limitBytes, once, write) {
-		c.server.pool.Trim()
+// closeWithError writes a last reply and ends the client.
+func (o *output) closeWithError(message string) {
+	if !o.closing {
+		o.Error(message)
+		o.closing = true
 	}
 }
 
-// post is push under the mailbox's lock, which an eviction needs too.
-func (c *client) post(limitBytes int, once bool, write func(box *mailbox)) (grew bool) {
-	box := &c.mailbox
-	box.mu.Lock()
-	defer box.mu.Unlock()
-	if c.gone.Load() {
-		return false
-	}
-	start := len(box.pending.Buffer)
-	box.pending.LimitBytes = math.MaxInt
-	write(box)
-	charged := box.charge.Bytes()
-	box.charge.Set(cap(box.pending.Buffer))
-	grew = box.charge.Bytes() > charged
-	if queued := box.pending.Buffer; len(queued) == start || once && bytes.Equal(queued[box.lastAt:start], queued[start:]) {
-		box.pending.Rewind(start)
-		return grew
-	}
-	box.lastAt = start
-	box.full.Store(true)
-	if start+c.conn.Waiting() > limitBytes {
-		c.server.stats.outputLimitDisconnections.Add(1)
-		c.gone.Store(true)
-		go c.disconnect() // Closing waits for the socket's readers.
-	} else if !box.flushing {
-		box.flushing = true
-		go c.flushPushes()
-	}
-	return grew
-}
-
-func (box *mailbox) heldBytes() int {
-	box.mu.Lock()
-	defer box.mu.Unlock()
-	return box.charge.Bytes()
-}
-
-func (box *mailbox) discard() {
-	box.mu.Lock()
-	defer box.mu.Unlock()
-	box.pending.Buffer, box.lastAt = nil, 0
-	box.charge.Set(0)
-}
-
-func (c *client) flushPushes() {
-	c.outMu.Lock()
-	defer c.outMu.Unlock()
-	c.mailbox.mu.Lock()
-	c.mailbox.flushing = false
-	c.mailbox.mu.Unlock()
-	if !c.closing {
-		if c.send(); c.closing {
-			c.interrupt()
-		}
-		if c.hasBudget() && cap(c.out.Buffer) > idleBytes { // No input may come to start the idle timer.
-			c.dropOutput()
-		}
+func (o *output) freeIfEmpty() {
+	if len(o.Buffer) == 0 {
+		o.Buffer = nil
+		o.quota.Set(0)
 	}
 }
 
-func (c *client) takePushes() {
-	if box := &c.mailbox; box.full.Load() && !c.closing && !c.splicing {
-		box.mu.Lock()
-		defer box.mu.Unlock()
-		messages := box.pending.Buffer
-		box.full.Store(false)
-		box.pending.Buffer, box.lastAt = messages[:0], 0
-		if cap(messages) > keptOutputBytes || c.hasBudget() && cap(messages) > idleBytes {
-			box.pending.Buffer = nil
-			c.takeOver(messages, &box.charge)
-		} else {
-			c.out.Raw(messages)
-		}
+func (o *output) sendPushes() {
+	o.mailbox.clearScheduled()
+	if o.closing {
+		return
+	}
+	o.send()
+	if o.closing {
+		o.transport.Wake()
+	}
+	if o.session.hasBudget() && cap(o.Buffer) > idleBytes { // Only input starts the idle timer, and none may come.
+		o.freeIfEmpty()
 	}
 }
 
-// tellMailbox must follow a change of protocol or of subscriptions.
-func (c *client) tellMailbox() {
-	c.mailbox.mu.Lock()
-	c.mailbox.pending.RESP3, c.mailbox.subscribed = c.out.RESP3, c.subscriptions.len() > 0
-	c.mailbox.mu.Unlock()
-	c.takePushes()
+func (o *output) takePushes() {
+	if !o.mailbox.hasMessages.Load() || o.closing || o.holdsPushes {
+		return
+	}
+	maxSpareBytes := maxSpareOutputBytes
+	if o.session.hasBudget() {
+		maxSpareBytes = idleBytes
+	}
+	o.mailbox.moveTo(o, maxSpareBytes)
+}
+
+// updatePushFormat must follow a change of the protocol or of the subscriptions.
+func (o *output) updatePushFormat() {
+	o.mailbox.setFormat(o.RESP3, o.session.subscriptions.len() > 0)
+	o.takePushes()
+}
+
+// isSubscribeOnly reports whether messages could be mistaken for replies, so that most commands are refused.
+func (o *output) isSubscribeOnly() bool { return o.session.subscriptions.sizeBytes > 0 && !o.RESP3 }
+
+// replyQuota charges a reply as it is built.
+type replyQuota struct {
+	budget.Charge
+	// deferredBytes, unless 0, is a size that was refused only because other clients hold the budget.
+	deferredBytes int
+}
+
+// Allows implements resp.Quota.
+func (q *replyQuota) Allows(totalBytes int) bool {
+	err := q.Require(totalBytes)
+	q.deferredBytes = 0
+	if errors.Is(err, budget.ErrBusy) {
+		q.deferredBytes = totalBytes
+	}
+	return err == nil
 }

@@ -1,98 +1,83 @@
 package server
 
 import (
-	"crypto/rand"
-	"encoding/hex"
-	"strings"
-	"sync"
-	"sync/atomic"
+	"maps"
 	"time"
 
-	"rankd/cmd/rankd/internal/memory"
+	"rankd/cmd/rankd/internal/pubsub"
+	"rankd/cmd/rankd/internal/reply"
 )
 
-// stats are the counters behind INFO.
-type stats struct {
-	started      time.Time
-	runID        string
-	startupBytes int
+// Stats is a copy of the server's counters, for monitoring.
+type Stats struct {
+	Uptime                  time.Duration
+	Clients, BlockedClients int
 
-	commands, inputBytes, outputBytes         atomic.Int64
-	connections, rejectedConnections          atomic.Int64
-	outputLimitDisconnections, evictedClients atomic.Int64
-	errorReplies                              atomic.Int64
-	commandsPerSecond, peakBytes              atomic.Int64
+	// UsedBytes is what maxmemory is compared with.
+	UsedBytes, PeakBytes int
+	// ClientBytes is the memory of all clients, and ClientBudgetBytes is its limit. Both include the tracking table.
+	ClientBytes, ClientBudgetBytes int
 
-	mu     sync.Mutex
-	errors map[string]int // by code
+	Commands, CommandsPerSecond               int
+	InputBytes, OutputBytes                   int
+	Connections, RejectedConnections          int
+	OutputLimitDisconnections, EvictedClients int
+	ErrorReplies                              int
+	ErrorsByCode                              map[string]int
+	// ByCommand has the commands that were called or rejected, sorted by name.
+	ByCommand []CommandStats
 }
 
-type commandStats struct {
-	calls, nanoseconds, rejected, failed atomic.Int64
+// CommandStats is a copy of one command's counters.
+type CommandStats struct {
+	Name                    string
+	Calls, Rejected, Failed int
+	Spent                   time.Duration
 }
 
-func newStats(startupBytes int) *stats {
-	var id [20]byte
-	_, _ = rand.Read(id[:]) // It never fails.
-	return &stats{started: time.Now(), runID: hex.EncodeToString(id[:]), startupBytes: startupBytes, errors: map[string]int{}}
-}
-
-// clock is the time since the start, which is cheaper to read than the date.
-func (s *stats) clock() time.Duration { return time.Since(s.started) }
-
-func (s *stats) noteError(err error) {
-	// Scripts can make up codes.
-	const maxCodes, maxCodeBytes = 128, 32
-	code, _, _ := strings.Cut(err.Error(), " ")
-	if len(code) > maxCodeBytes || !isPlainWord([]byte(code)) || strings.Contains(code, ":") {
-		code = "ERR"
+// Stats never waits for a command.
+func (s *Server) Stats() Stats {
+	c, usedBytes := s.counters, s.usedBytes()
+	stats := Stats{
+		Uptime: c.clock(), Clients: len(s.clients.connected()), BlockedClients: s.blocking.Blocked(),
+		UsedBytes: usedBytes, PeakBytes: int(c.peakBytes.Load()),
+		ClientBytes: s.memory.pool.UsedBytes() + s.tracking.SizeBytes(), ClientBudgetBytes: s.memory.totalBytes(),
+		Commands: int(c.commands.Load()), CommandsPerSecond: int(c.commandsPerSecond.Load()),
+		InputBytes: int(c.inputBytes.Load()), OutputBytes: int(c.outputBytes.Load()),
+		Connections: int(c.connections.Load()), RejectedConnections: int(c.rejectedConnections.Load()),
+		OutputLimitDisconnections: int(c.outputLimitDisconnections.Load()), EvictedClients: int(c.evictedClients.Load()),
+		ErrorReplies: int(c.errorReplies.Load()),
 	}
-	s.errorReplies.Add(1)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.errors[code] > 0 || len(s.errors) < maxCodes {
-		s.errors[strings.Clone(code)]++
-	}
-}
-
-// usedBytes is what maxmemory is compared with.
-func (s *Server) usedBytes() int {
-	used := s.stats.startupBytes + s.node.Engine().SizeBytes()
-	s.stats.peakBytes.Store(max(s.stats.peakBytes.Load(), int64(used)))
-	return used
-}
-
-func (s *Server) sampleStats() {
-	for ticks, before := time.Tick(time.Second), int64(0); ; {
-		select {
-		case <-s.closed:
-			return
-		case <-ticks:
+	for _, command := range s.Commands.all {
+		counted := &command.counters
+		if calls, rejected := counted.calls.Load(), counted.rejected.Load(); calls+rejected > 0 {
+			stats.ByCommand = append(stats.ByCommand, CommandStats{
+				Name: command.Name, Calls: int(calls), Rejected: int(rejected), Failed: int(counted.failed.Load()),
+				Spent: time.Duration(counted.nanoseconds.Load()),
+			})
 		}
-		commands := s.stats.commands.Load()
-		s.stats.commandsPerSecond.Store(max(0, commands-before))
-		before = commands
-		s.usedBytes()
-		memory.PaceCollector()
 	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	stats.ErrorsByCode = maps.Clone(c.errorsByCode)
+	return stats
 }
 
-func configResetStat(c *client, _ [][]byte) error {
-	s := c.server.stats
-	counters := []*atomic.Int64{
-		&s.commands, &s.inputBytes, &s.outputBytes, &s.connections, &s.rejectedConnections,
-		&s.outputLimitDisconnections, &s.evictedClients, &s.errorReplies, &s.peakBytes,
+// SessionStats counts the subscriptions, watches and tracked keys of all clients.
+type SessionStats struct {
+	Subscribers, Channels, Patterns int
+	Watchers                        int
+	// TrackedItems counts the pairs of a key and a client that has read it.
+	Trackers, TrackedKeys, TrackedItems int
+}
+
+func (s *Server) sessionStats() SessionStats {
+	stats := SessionStats{Channels: s.broker.Count(pubsub.Channel), Patterns: s.broker.Count(pubsub.Pattern)}
+	stats.Trackers, stats.TrackedKeys, stats.TrackedItems = s.tracking.Stats()
+	for _, h := range s.clients.connected() {
+		p := h.profile()
+		stats.Subscribers += reply.OneIf(p.isSubscriber())
+		stats.Watchers += reply.OneIf(p.watched > 0)
 	}
-	for _, command := range c.server.commands.byName {
-		counters = append(counters, &command.stats.calls, &command.stats.nanoseconds, &command.stats.rejected, &command.stats.failed)
-	}
-	for _, counter := range counters {
-		counter.Store(0)
-	}
-	c.server.node.Engine().ResetStats()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	clear(s.errors)
-	c.out.OK()
-	return nil
+	return stats
 }

@@ -26,7 +26,7 @@ type Log struct {
 	nextID  int
 }
 
-// Add gives an entry its ID and a shortened copy of args, and keeps at most maxLen.
+// Add logs an entry, with a new ID and a shortened copy of args. It keeps the newest maxLen entries.
 func (l *Log) Add(entry Entry, args [][]byte, maxLen int) {
 	for i, arg := range args[:min(len(args), maxArgs)] {
 		text := string(arg[:min(len(arg), maxArgBytes)])

@@ -3,7 +3,7 @@
 //
 // Words in capitals are keywords, brackets hold what is optional, and "..."
 // repeats the rest of its bracket. A bar chooses between words, or with spaces
-// around it between runs of words.
+// around it between sequences of words.
 package syntax
 
 import (
@@ -21,7 +21,7 @@ type Argument struct {
 // Parse reads a usage line.
 func Parse(usage string) []Argument {
 	p := parser{words: strings.Fields(strings.NewReplacer("[", "[ ", "]", " ]").Replace(usage))}
-	return p.run()
+	return p.sequence()
 }
 
 type parser struct{ words []string }
@@ -34,33 +34,33 @@ func (p *parser) take(word string) bool {
 	return found
 }
 
-func (p *parser) run() (run []Argument) {
+func (p *parser) sequence() (arguments []Argument) {
 	for len(p.words) > 0 && !slices.Contains([]string{"]", "|", "..."}, p.words[0]) {
 		if p.take("[") {
-			run = p.appendBracket(run)
+			arguments = p.appendBracket(arguments)
 		} else {
-			run, p.words = append(run, word(p.words[0])), p.words[1:]
+			arguments, p.words = append(arguments, word(p.words[0])), p.words[1:]
 		}
 	}
-	return run
+	return arguments
 }
 
-func (p *parser) appendBracket(run []Argument) []Argument {
-	inner := p.run()
+func (p *parser) appendBracket(arguments []Argument) []Argument {
+	inner := p.sequence()
 	choices := []Argument{group("block", inner)}
 	for p.take("|") {
-		choices = append(choices, group("block", p.run()))
+		choices = append(choices, group("block", p.sequence()))
 	}
 	argument := group("oneof", choices)
 	argument.Multiple = p.take("...") || argument.Multiple
 	p.take("]")
 	// "a b [a b ...]" is one required pair that repeats.
 	sameName := func(a, b Argument) bool { return a.Name == b.Name }
-	if before := len(run) - len(inner); argument.Multiple && before >= 0 && slices.EqualFunc(run[before:], inner, sameName) {
-		return append(run[:before], argument)
+	if before := len(arguments) - len(inner); argument.Multiple && before >= 0 && slices.EqualFunc(arguments[before:], inner, sameName) {
+		return append(arguments[:before], argument)
 	}
 	argument.Optional = true
-	return append(run, argument)
+	return append(arguments, argument)
 }
 
 func group(kind string, children []Argument) Argument {

@@ -12,11 +12,11 @@ import (
 	"rankd/engine"
 )
 
-// Options says what a client wants to hear. With prefixes it hears of every key
-// that has one of them, and otherwise of the keys that it has read.
+// Options says which invalidations a client wants. With prefixes it gets those of every
+// key that has one of the prefixes, and otherwise those of the keys that it has read.
 type Options struct {
 	Prefixes [][]byte
-	NoLoop   bool // not of its own writes
+	NoLoop   bool // the client's own writes send it no invalidation
 	// Invalidate must not block. A nil key stands for all keys.
 	Invalidate func(key []byte)
 }
@@ -25,7 +25,7 @@ type tracker struct {
 	Options
 	client   engine.Caller
 	keys     map[string]bool
-	mostKeys int // since keys was made
+	peakKeys int // the largest size that the keys map has had
 }
 
 // Table is safe for concurrent use.
@@ -51,12 +51,12 @@ func NewTable() *Table {
 // weightOf counts a long key as several, so that the limit bounds memory.
 func weightOf(key string) int { return 1 + len(key)/256 }
 
-// SetLimit bounds the pairs of a key and a reader.
+// SetLimit bounds the number of pairs of a key and a reader.
 func (t *Table) SetLimit(items int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.maxWeight = items
-	t.trim()
+	t.enforceLimits()
 }
 
 // itemBytes is the memory of a pair of a key and a reader, which is mostly that of maps.
@@ -70,7 +70,7 @@ func (t *Table) SetMemoryLimit(limitBytes int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.maxBytes = limitBytes
-	t.trim()
+	t.enforceLimits()
 }
 
 func (t *Table) isWithinLimits() bool { return t.weight <= t.maxWeight && t.SizeBytes() <= t.maxBytes }
@@ -83,7 +83,8 @@ func (t *Table) Start(client engine.Caller, options Options) {
 		t.trackers[client] = &tracker{client: client, keys: map[string]bool{}}
 	}
 	k := t.trackers[client]
-	if k.Options = options; options.Prefixes != nil {
+	k.Options = options
+	if options.Prefixes != nil {
 		t.broadcasters[k] = true
 	}
 	t.active.Store(true)
@@ -105,7 +106,7 @@ func (t *Table) Stop(client engine.Caller) {
 	t.active.Store(len(t.trackers) > 0)
 }
 
-// Remember notes that a client has read keys. No write may come between the two.
+// Remember notes that a client has read keys. No write may apply between the read and this call.
 func (t *Table) Remember(client engine.Caller, names [][]byte) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -122,31 +123,33 @@ func (t *Table) Remember(client engine.Caller, names [][]byte) {
 		t.items++
 		t.weight += weightOf(key)
 		t.sizeBytes.Add(itemBytes(key))
-		k.mostKeys = max(k.mostKeys, len(k.keys))
-		t.trim()
+		k.peakKeys = max(k.peakKeys, len(k.keys))
+		t.enforceLimits()
 	}
 }
 
 func (t *Table) forget(key string, k *tracker) {
 	delete(k.keys, key)
-	if delete(t.readers[key], k); len(t.readers[key]) == 0 {
+	delete(t.readers[key], k)
+	if len(t.readers[key]) == 0 {
 		delete(t.readers, key)
 	}
 	t.items--
 	t.weight -= weightOf(key)
 	t.sizeBytes.Add(-itemBytes(key))
-	if k.mostKeys > 64 && len(k.keys) < k.mostKeys/4 { // A map never shrinks by itself.
-		k.keys, k.mostKeys = maps.Collect(maps.All(k.keys)), len(k.keys)
+	if k.peakKeys > 64 && len(k.keys) < k.peakKeys/4 { // A map never shrinks by itself.
+		k.keys, k.peakKeys = maps.Collect(maps.All(k.keys)), len(k.keys)
 	}
 }
 
-// trim makes room by invalidating keys at random, so that none is ever left stale.
-func (t *Table) trim() {
+// enforceLimits drops keys at random. It invalidates each, so that no client keeps a stale copy.
+func (t *Table) enforceLimits() {
 	if t.isWithinLimits() {
 		return
 	}
 	for key := range t.readers {
-		if t.invalidate([]byte(key), nil); t.isWithinLimits() {
+		t.invalidate([]byte(key), nil)
+		if t.isWithinLimits() {
 			return
 		}
 	}
@@ -154,24 +157,25 @@ func (t *Table) trim() {
 
 func (t *Table) invalidate(name []byte, by engine.Caller) {
 	for k := range t.readers[string(name)] {
-		// A script's reads are recorded before its writes apply, so a client that is not told stays listed.
-		if k.tell(name, by) {
+		// A script's reads are recorded before its writes apply, so a client that is not notified stays listed.
+		if k.notify(name, by) {
 			t.forget(string(name), k)
 		}
 	}
 }
 
-func (k *tracker) tell(name []byte, by engine.Caller) (told bool) {
+func (k *tracker) notify(name []byte, by engine.Caller) (notified bool) {
 	if name == nil {
 		name = []byte{}
 	}
-	if told = !k.NoLoop || by != k.client; told {
+	notified = !k.NoLoop || by != k.client
+	if notified {
 		k.Invalidate(name)
 	}
-	return told
+	return notified
 }
 
-// Changed invalidates a key. by may be nil.
+// Changed invalidates a key. The argument by is the client that changed the key, or nil.
 func (t *Table) Changed(name []byte, by engine.Caller) {
 	if !t.active.Load() {
 		return
@@ -182,7 +186,7 @@ func (t *Table) Changed(name []byte, by engine.Caller) {
 	for k := range t.broadcasters {
 		for _, prefix := range k.Prefixes {
 			if bytes.HasPrefix(name, prefix) {
-				k.tell(name, by)
+				k.notify(name, by)
 				break
 			}
 		}
@@ -196,12 +200,12 @@ func (t *Table) Flushed() {
 	t.readers, t.items, t.weight = map[string]map[*tracker]bool{}, 0, 0
 	t.sizeBytes.Store(0)
 	for _, k := range t.trackers {
-		k.keys, k.mostKeys = map[string]bool{}, 0
+		k.keys, k.peakKeys = map[string]bool{}, 0
 		k.Invalidate(nil)
 	}
 }
 
-// Stats counts the clients, the keys, and the pairs of the two.
+// Stats counts the clients, the keys, and the pairs of a key and a reader.
 func (t *Table) Stats() (clients, keys, items int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

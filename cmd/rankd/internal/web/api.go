@@ -58,7 +58,7 @@ type memberView struct {
 }
 
 func (s *site) status(url.Values) (statusView, error) {
-	f, cluster := s.server.Figures(), s.node.LeaderStatus()
+	f, cluster := s.server.Stats(), s.node.LeaderStatus()
 	view := statusView{
 		Version: s.server.Version, Node: s.server.Settings().NodeID, Seconds: f.Uptime.Seconds(), Clients: f.Clients,
 		Commands: f.Commands, ResidentBytes: cmp.Or(memory.Resident(), f.UsedBytes), Latencies: s.metrics.Latencies(), Members: []memberView{},

@@ -1,17 +1,19 @@
-package server
+package admin
 
 import (
 	"fmt"
 	"strings"
+
+	"rankd/cmd/rankd/internal/server"
 )
 
-// Reference is docs/commands.md.
+// Reference returns the text of docs/commands.md.
 func Reference() string {
 	var page strings.Builder
 	page.WriteString("# Commands\n\nThese answer as in Redis 8.8, apart from what [compatibility.md](compatibility.md) lists. The `LB.*`\n" +
 		"commands are rankd's own: see [leaderboards.md](leaderboards.md). This page is\n" +
 		"generated from the command tables: `go test ./cmd/rankd/e2e -run Reference -update`.\n")
-	commands := newCommandTable().sorted
+	commands := server.NewCommandTable(New(Options{}).Commands()).TopLevel()
 	for _, group := range [][2]string{
 		{"sorted-set", "Sorted sets"}, {"leaderboard", "Leaderboards"}, {"string", "Strings and counters"}, {"hash", "Hashes"}, {"set", "Sets"},
 		{"generic", "Keys and expiry"}, {"transactions", "Transactions"}, {"scripting", "Scripts"},
@@ -19,9 +21,9 @@ func Reference() string {
 	} {
 		fmt.Fprintf(&page, "\n## %s\n\n| Command | Does |\n|---|---|\n", group[1])
 		for _, parent := range commands {
-			for _, c := range append([]*command{parent}, parent.subcommands...) {
-				if parent.Group == group[0] && (c.run != nil || c.data != nil) && !strings.HasSuffix(c.Name, "|help") {
-					fmt.Fprintf(&page, "| `%s` | %s |\n", strings.ReplaceAll(c.usage(), "|", `\|`), c.Summary)
+			for _, c := range append([]*server.Command{parent}, parent.Subcommands...) {
+				if parent.Group == group[0] && c.IsCallable() && !c.Has(server.Generated) {
+					fmt.Fprintf(&page, "| `%s` | %s |\n", strings.ReplaceAll(c.Usage(), "|", `\|`), c.Summary)
 				}
 			}
 		}

@@ -1,0 +1,68 @@
+package admin
+
+import (
+	"slices"
+
+	"rankd/cmd/rankd/internal/server"
+	"rankd/engine"
+)
+
+const admin, fast = engine.Admin, engine.Fast
+
+// Commands returns new rows for a server's command table.
+func (a *Admin) Commands() []*server.Command {
+	return slices.Concat(server.InGroup("server", a.serverCommands()...), server.InGroup("cluster", a.clusterCommands()...))
+}
+
+func (a *Admin) serverCommands() []*server.Command {
+	return []*server.Command{
+		server.Declare("info", -1, 0, a.info, "[section ...]", "Gives figures about the server.").With(server.MayBlock),
+		server.Declare("command", -1, 0, commandAll, "", "Describes every command.").WithSubcommands(
+			server.Declare("count", 2, 0, commandCount, "", "Counts the commands."),
+			server.Declare("list", -2, 0, commandList, "[FILTERBY PATTERN|ACLCAT|MODULE filter]", "Lists the names of commands."),
+			server.Declare("info", -2, 0, commandInfo, "[name ...]", "Gives the arity, flags and keys of commands."),
+			server.Declare("docs", -2, 0, commandDocs, "[name ...]", "Gives the summary and arguments of commands."),
+			server.Declare("getkeys", -3, 0, commandGetKeys, "command [arg ...]", "Picks out the keys of a command."),
+		),
+		server.Container("config", "Works with settings.",
+			server.Declare("get", -3, admin, configGet, "pattern [pattern ...]", "Gives the settings that match."),
+			server.Declare("set", -4, admin, a.configSet, "name value [name value ...]", "Changes settings until the server stops.").With(server.Secret|server.MayBlock),
+			server.Declare("resetstat", 2, admin, configResetStat, "", "Sets the server's counters to zero.").With(server.MayBlock),
+		),
+		server.Container("slowlog", "Works with the log of slow commands.",
+			server.Declare("get", -2, admin, slowlogGet, "[count]", "Lists slow commands, newest first."),
+			server.Declare("len", 2, admin, slowlogLen, "", "Counts the slow commands."),
+			server.Declare("reset", 2, admin, slowlogReset, "", "Empties the log."),
+		),
+		server.Container("latency", "Is there for monitoring tools.",
+			server.Declare("latest", 2, admin, latencyLatest, "", "Lists no events, as Redis does with its monitor off."),
+			server.Declare("histogram", -2, admin, latencyHistogram, "[command ...]", "Lists no histograms, as Redis does with its tracking off."),
+		),
+		server.Declare("cluster", -2, 0, cluster, "subcommand [arg ...]", "Says that the Redis Cluster protocol is off."),
+		server.Declare("save", 1, admin, save, "", "Saves a snapshot and waits for it. Other clients go on.").With(server.NotInMulti | server.MayBlock),
+		server.Declare("bgsave", -1, admin, bgsave, "[SCHEDULE]", "Starts a snapshot.").With(server.MayBlock),
+		server.Declare("lastsave", 1, fast, lastsave, "", "Gives the Unix time of the last snapshot."),
+		server.Declare("shutdown", -1, admin, a.shutdown, "[NOSAVE|SAVE] [NOW] [FORCE] [ABORT]",
+			"Stops the server. Nothing is lost without SAVE.").With(server.NotInMulti | server.MayBlock),
+	}
+}
+
+func (a *Admin) clusterCommands() []*server.Command {
+	return []*server.Command{
+		server.Declare("role", 1, fast, role, "", "Says whether the node is the leader (`master`) or not (`slave`)."),
+		server.Container("raft", "Works with the cluster's members.",
+			server.Declare("status", 2, admin, raftStatus, "", "Describes the cluster in JSON.").With(server.MayBlock),
+			server.Declare("verify", 2, admin, raftVerify, "", "Compares the data of all nodes, and gives the result in JSON.").With(server.NotInMulti|server.MayBlock),
+			server.Declare("remove", 3, admin, raftRemove, "node-id", "Takes a node out for good.").With(server.NotInMulti|server.MayBlock),
+			server.Declare("transfer", -2, admin, raftTransfer, "[node-id]", "Makes another node the leader.").With(server.NotInMulti|server.MayBlock),
+		),
+		server.Container("sentinel", "Answers as a Redis Sentinel that watches this cluster.",
+			server.Declare("get-master-addr-by-name", 3, 0, a.sentinelLeaderAddress, "name", "Gives the leader's address."),
+			server.Declare("master", 3, 0, a.sentinelMaster, "name", "Describes the leader."),
+			server.Declare("masters", 2, 0, a.sentinelMasters, "", "Lists the leader."),
+			server.Declare("replicas", 3, 0, sentinelReplicas, "name", "Describes the nodes that do not lead.").With(server.MayBlock),
+			server.Declare("slaves", 3, 0, sentinelReplicas, "name", "Does the same as REPLICAS.").With(server.MayBlock),
+			server.Declare("sentinels", 3, 0, sentinelSentinels, "name", "Describes the other nodes, as sentinels.").With(server.MayBlock),
+		),
+	}
+}

@@ -1,0 +1,62 @@
+package server
+
+import (
+	"io"
+
+	"rankd/cmd/rankd/internal/budget"
+	"rankd/cmd/rankd/internal/config"
+)
+
+// session is the state that a client's commands set up, and that lasts from one command to the next.
+type session struct {
+	settings *config.Values // as they were when the round began
+	charge   budget.Charge
+
+	library, libraryVersion string
+
+	// RESET clears the fields below.
+	authenticated bool
+	name          string
+	multi         *transaction // is nil outside MULTI
+	watchedBytes  int
+	subscriptions subscriptions
+	tracker       tracker
+	snapshot      io.ReadCloser // is nil unless the client is reading a snapshot
+}
+
+func (s *session) hasBudget() bool { return s.settings.MaxMemoryBytes > 0 }
+
+func (s *session) needsAuth() bool { return !s.authenticated && s.settings.Password != "" }
+
+func (s *session) sizeBytes() int {
+	sizeBytes := len(s.name) + len(s.library) + len(s.libraryVersion) +
+		s.watchedBytes + s.subscriptions.memoryBytes() + s.tracker.prefixBytes
+	if s.multi != nil {
+		sizeBytes += s.multi.sizeBytes
+	}
+	if s.snapshot != nil {
+		sizeBytes += snapshotBytes
+	}
+	return sizeBytes
+}
+
+// reserve reports whether the session may grow by extraBytes. The reservation lasts until updateCharge.
+func (s *session) reserve(extraBytes int) bool {
+	return s.charge.Require(s.sizeBytes()+extraBytes) == nil
+}
+
+func (s *session) updateCharge() { s.charge.Set(s.sizeBytes()) }
+
+// reset leaves the subscriptions and the watches to Client.resetSession.
+func (s *session) reset() {
+	s.tracker.stop()
+	s.closeSnapshot()
+	s.authenticated, s.name, s.multi = false, "", nil
+}
+
+func (s *session) closeSnapshot() {
+	if s.snapshot != nil {
+		_ = s.snapshot.Close() // The file was only read, so nothing can be lost.
+		s.snapshot = nil
+	}
+}

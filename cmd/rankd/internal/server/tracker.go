@@ -1,0 +1,91 @@
+package server
+
+import (
+	"rankd/cmd/rankd/internal/tracking"
+	"rankd/engine"
+)
+
+// tracker is a client's state of CLIENT TRACKING.
+type tracker struct {
+	owner  *handle
+	caller engine.Caller // identifies the client in the tracking table, and in the changes that it makes
+	trackingMode
+}
+
+// trackingMode is what CLIENT TRACKING and CLIENT CACHING have asked for.
+type trackingMode struct {
+	on, broadcast, optIn, optOut, noLoop bool
+	prefixes                             [][]byte
+	prefixBytes                          int
+	redirect                             *handle
+	cachingChosen                        bool // CLIENT CACHING has reversed the default for one command
+}
+
+func (t *tracker) start(mode trackingMode) {
+	t.trackingMode = mode
+	// The table calls this on other goroutines, so it must not read the tracker.
+	owner, redirect := t.owner, mode.redirect
+	invalidate := func(key []byte) { sendInvalidation(owner, redirect, key) }
+	owner.server.tracking.Start(t.caller, tracking.Options{Prefixes: mode.prefixes, NoLoop: mode.noLoop, Invalidate: invalidate})
+}
+
+func (t *tracker) stop() {
+	if t.on {
+		t.owner.server.tracking.Stop(t.caller)
+		t.trackingMode = trackingMode{}
+	}
+}
+
+func sendInvalidation(owner, redirect *handle, key []byte) {
+	switch {
+	case redirect == nil:
+		owner.mailbox.pushInvalidation(key, false)
+	case redirect.disconnected.Load():
+		owner.mailbox.pushBrokenRedirect(redirect.id)
+	default:
+		redirect.mailbox.pushInvalidation(key, true)
+	}
+}
+
+// trackRead is called under the engine's lock, so no write can apply between the read and its record.
+func (t *tracker) trackRead(call *engine.Call) {
+	wanted := !t.broadcast && (t.optIn == t.cachingChosen)
+	if wanted && call.Command.Flags&(engine.ReadOnly|engine.NoScript) == engine.ReadOnly {
+		keys, _ := call.Command.KeysOf(call.Args)
+		t.owner.server.tracking.Remember(t.caller, keys)
+	}
+}
+
+// invalidateUntrackedReads invalidates the keys that calls have read without being tracked. That
+// happens when they ran on the leader, or before a CLIENT command of their own transaction. It
+// must be called after their replies have been written.
+func (t *tracker) invalidateUntrackedReads(calls []engine.Call) {
+	if !t.on || t.broadcast {
+		return
+	}
+	for _, call := range calls {
+		if call.Transaction != nil {
+			t.invalidateUntrackedReads(call.Transaction.Calls)
+		} else if t.mayRead(call.Command) {
+			keys, _ := call.Command.KeysOf(call.Args)
+			for _, key := range keys {
+				sendInvalidation(t.owner, t.redirect, key)
+			}
+		}
+	}
+}
+
+func (t *tracker) mayRead(command *engine.Command) bool {
+	return command.Flags&engine.ReadOnly != 0 || command.Index >= 0 && t.owner.server.Commands.byIndex[command.Index].Has(RunsScript)
+}
+
+// redirectID is -1 while tracking is off, and 0 if the invalidations are not redirected.
+func (t *tracker) redirectID() int {
+	switch {
+	case !t.on:
+		return -1
+	case t.redirect == nil:
+		return 0
+	}
+	return t.redirect.id
+}
