@@ -72,7 +72,8 @@ func (p *Pool) listCandidates(requester *Account) (candidates []candidate, trans
 // chooseVictims returns the first candidates that free missingBytes, or none if all of them would not.
 func chooseVictims(candidates []candidate, missingBytes int) []candidate {
 	for i, c := range candidates {
-		if missingBytes -= c.FreeableBytes; missingBytes <= 0 {
+		missingBytes -= c.FreeableBytes
+		if missingBytes <= 0 {
 			return candidates[:i+1]
 		}
 	}

@@ -93,7 +93,8 @@ func (r *Reader) AwaitMemory() {
 }
 
 func (r *Reader) resize(size int) {
-	if rest := r.buffer[r.start:]; size != cap(r.buffer) {
+	rest := r.buffer[r.start:]
+	if size != cap(r.buffer) {
 		r.buffer, r.args = resp.Append(make([]byte, 0, size), rest), nil
 	} else if r.start > 0 {
 		r.buffer = r.buffer[:copy(r.buffer, rest)]

@@ -10,7 +10,8 @@ import (
 // take C escapes and single quotes that do not. It unquotes in place.
 func splitInline(line []byte) (args [][]byte, err error) {
 	for {
-		if line = bytes.TrimLeft(line, blanks); len(line) == 0 {
+		line = bytes.TrimLeft(line, blanks)
+		if len(line) == 0 {
 			return args, nil
 		}
 		end := bytes.IndexAny(line, " \t\r\n\"'") // The line ends in one of these.

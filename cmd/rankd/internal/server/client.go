@@ -130,7 +130,8 @@ func (c *Client) publishProfile() {
 func (c *Client) updateCharges() {
 	c.session.updateCharge()
 	c.batch.charge.Set(c.batch.spareBytes())
-	if pool := c.server.memory.pool; c.session.hasBudget() && c.spareBytes() > idleBytes && !pool.HasSpare() {
+	pool := c.server.memory.pool
+	if c.session.hasBudget() && c.spareBytes() > idleBytes && !pool.HasSpare() {
 		c.freeSpareBuffers()
 		pool.EnforceLimit()
 	}

@@ -89,7 +89,8 @@ func (h *handle) Evict(heldBytes int) (freedAll bool) {
 }
 
 func (h *handle) logEviction(heldBytes int) {
-	if s := h.server; s.memory.evictionLog.isDue() {
+	s := h.server
+	if s.memory.evictionLog.isDue() {
 		s.Logger.Warn("disconnected a client, as clients hold more memory than maxmemory leaves for them",
 			"id", h.id, "addr", h.transport.RemoteAddress(), "name", h.profile().name, "held", memory.Format(heldBytes),
 			"budget", memory.Format(s.memory.totalBytes()), "evicted_clients", s.counters.evictedClients.Load())

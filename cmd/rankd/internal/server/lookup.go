@@ -74,7 +74,8 @@ func (t *CommandTable) Resolve(args [][]byte) (*Command, error) {
 	if found == nil || found.isSubcommand {
 		return nil, errUnknownCommand(args)
 	}
-	if parent := found; parent.Subcommands != nil && len(args) > 1 {
+	if found.Subcommands != nil && len(args) > 1 {
+		parent := found
 		found = t.findWithPrefix(parent.Name+"|", args[1])
 		if found == nil && parent.Has(partial) {
 			return nil, errUnknownCommand(args)

@@ -103,7 +103,8 @@ func (m *mailbox) enqueue(limitBytes int, skipRepeat bool, write func(*resp.Writ
 	}
 	m.lastStart = start
 	m.hasMessages.Store(true)
-	if h := m.owner; start+h.transport.QueuedBytes() > limitBytes {
+	h := m.owner
+	if start+h.transport.QueuedBytes() > limitBytes {
 		h.server.counters.outputLimitDisconnections.Add(1)
 		h.disconnected.Store(true)
 		go h.disconnect() // Closing a transport may block.

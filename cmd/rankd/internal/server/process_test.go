@@ -86,7 +86,8 @@ func TestOnlyCommandsThatMayBlockNeedATask(t *testing.T) {
 		return nil
 	}
 	d := connect(t, newTestServer(t, config.Defaults(), Declare("quick", 1, 0, count, "", ""), Declare("slow", 1, 0, count, "", "").With(MayBlock)))
-	if wait := d.send("QUICK\r\nSLOW\r\n"); wait != WaitTask || calls != 1 {
+	wait := d.send("QUICK\r\nSLOW\r\n")
+	if wait != WaitTask || calls != 1 {
 		t.Fatalf("got wait %d after %d calls", wait, calls)
 	}
 	d.step()

@@ -108,7 +108,8 @@ func checkOverlap(prefix []byte, others [][]byte, which string) error {
 }
 
 func clientCaching(c *Client, args [][]byte) error {
-	switch t := &c.session.tracker; {
+	t := &c.session.tracker
+	switch {
 	case !t.on:
 		return reply.Error("ERR CLIENT CACHING can be called only when the client is in tracking mode with OPTIN or OPTOUT mode enabled")
 	case resp.Is(args[2], "yes") && !t.optIn:
