@@ -79,15 +79,15 @@ func (d *memoryDriver) send(input string) Wait {
 	return d.process()
 }
 
-// step ends the current WaitNode, WaitTask or WaitOutput, and returns the next wait.
-func (d *memoryDriver) step() Wait {
+// step ends the current WaitNode, WaitTask or WaitOutput, and lets the client go on to its next wait.
+func (d *memoryDriver) step() {
 	switch d.wait {
 	case WaitNode:
 		d.client.Answered(d.server.node.Run(d.client.Request()))
 	case WaitTask:
 		d.client.RunTask()
 	}
-	return d.process()
+	d.process()
 }
 
 // runUntilIdle steps until the client needs input, is blocked or has ended.
