@@ -141,7 +141,7 @@ func TestAReadThatFindsTheBudgetInUseRunsAgain(t *testing.T) {
 	d.exchange(`EVAL "redis.call('SET', 'big', string.rep('x', 1000000))" 0`+"\r\n", "$-1\r\n", WaitInput)
 	other := s.OpenAccount()
 	charge := other.NewCharge()
-	charge.Set(s.memory.pool.LimitBytes() / 32 * 31)
+	charge.Set(s.memory.pool.LimitBytes())
 	d.send("GET big\r\n")
 	d.step()
 	d.expect("", WaitTask)
