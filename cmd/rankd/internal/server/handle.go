@@ -15,6 +15,7 @@ type handle struct {
 
 	disconnected atomic.Bool // the client is no longer listed
 	woken        atomic.Bool // its blocking call has been served or unblocked
+	overLimit    atomic.Bool // it has been counted as passing the output limit
 	activity     activity
 	mailbox      mailbox
 
@@ -55,6 +56,14 @@ func (h *handle) ageSeconds() int { return int((h.server.counters.clock() - h.co
 func (h *handle) disconnect() {
 	h.disconnected.Store(true)
 	h.transport.Close()
+}
+
+// countOverLimit counts a client at most once. Both its output and its mailbox check the limit,
+// on different goroutines, so both may find it passed before the client has closed.
+func (h *handle) countOverLimit() {
+	if h.overLimit.CompareAndSwap(false, true) {
+		h.server.counters.outputLimitDisconnections.Add(1)
+	}
 }
 
 func (h *handle) isBlocked() bool {

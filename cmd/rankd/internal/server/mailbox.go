@@ -105,7 +105,7 @@ func (m *mailbox) enqueue(limitBytes int, skipRepeat bool, write func(*resp.Writ
 	m.hasMessages.Store(true)
 	h := m.owner
 	if start+h.transport.QueuedBytes() > limitBytes {
-		h.server.counters.outputLimitDisconnections.Add(1)
+		h.countOverLimit()
 		h.disconnected.Store(true)
 		go h.disconnect() // Closing a transport may block.
 	} else if !m.scheduled {

@@ -81,7 +81,7 @@ func (o *output) send() {
 	if err != nil {
 		o.closing = true
 	} else if !o.closing && queuedBytes > limit {
-		o.server.counters.outputLimitDisconnections.Add(1)
+		o.mailbox.owner.countOverLimit()
 		o.closeWithError(fmt.Sprintf("ERR more than %d bytes of replies are unread, which is past client-output-limit; later commands were not run", limit))
 		o.send()
 	}

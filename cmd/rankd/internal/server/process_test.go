@@ -117,6 +117,21 @@ func TestPushesAreSentWhenTheDriverAsks(t *testing.T) {
 	subscriber.expect("*3\r\n$7\r\nmessage\r\n$4\r\nnews\r\n$2\r\nhi\r\n", WaitInput)
 }
 
+func TestASlowSubscriberIsCountedOnce(t *testing.T) {
+	settings := config.Defaults()
+	s := newTestServer(t, settings)
+	subscriber := connect(t, s)
+	subscriber.send("SUBSCRIBE news\r\n")
+	s.Publish([]byte("news"), []byte("first"))
+	subscriber.unreadBytes.Store(int64(settings.OutputLimitBytes) + 1)
+	subscriber.client.SendPushes()
+	s.Publish([]byte("news"), []byte("arrives before the client has closed"))
+	subscriber.awaitWake()
+	if counted := s.Stats().OutputLimitDisconnections; counted != 1 || subscriber.wait != Closed {
+		t.Errorf("got %d disconnections and wait %d", counted, subscriber.wait)
+	}
+}
+
 func withBudget() *config.Values {
 	settings := config.Defaults()
 	settings.MaxMemoryBytes = 256 << 20
