@@ -10,14 +10,16 @@ import (
 // take C escapes and single quotes that do not. It unquotes in place.
 func splitInline(line []byte) (args [][]byte, err error) {
 	for {
-		if line = bytes.TrimLeft(line, blanks); len(line) == 0 {
+		line = bytes.TrimLeft(line, blanks)
+		if len(line) == 0 {
 			return args, nil
 		}
 		end := bytes.IndexAny(line, " \t\r\n\"'") // The line ends in one of these.
 		arg, rest := line[:end], line[end:]
 		if quote := rest[0]; quote == '"' || quote == '\'' {
 			var closed bool
-			if arg, rest, closed = appendQuoted(arg, rest[1:], quote); !closed || strings.IndexByte(blanks, rest[0]) < 0 {
+			arg, rest, closed = appendQuoted(arg, rest[1:], quote)
+			if !closed || strings.IndexByte(blanks, rest[0]) < 0 {
 				return nil, protocolError("unbalanced quotes in request")
 			}
 		}
