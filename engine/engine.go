@@ -88,8 +88,8 @@ func (e *Engine) Close() {
 // It stops early once there is enough output to send, so that a pipeline of
 // long replies neither piles up nor blocks writers.
 //
-// Keys expire by the log's time only, so that an expired key can never come back. Read
-// stops at a call that meets a key whose deadline lies between the log's time and now,
+// Keys expire by the log time only, so that an expired key can never come back. Read
+// stops at a call that meets a key whose deadline lies between the log time and now,
 // in Unix milliseconds. If that is the first call, Read returns 0, and the caller must
 // log an entry before it tries again.
 func (e *Engine) Read(request *Request, now int) (answered int) {
@@ -116,7 +116,7 @@ func (e *Engine) Read(request *Request, now int) (answered int) {
 // Entries counts the log entries that the data reflects. It is the same on every node.
 func (e *Engine) Entries() int { return int(e.entries.Load()) }
 
-// Time is the log's time, in Unix milliseconds: the latest that any entry has carried.
+// Time is the log time, in Unix milliseconds: the latest that any entry has carried.
 func (e *Engine) Time() int { return int(e.time.Load()) }
 
 // SizeBytes is the memory that the data holds.

@@ -20,7 +20,7 @@ const (
 	entryTagCount
 )
 
-// Batch is the requests that share one log entry. A batch without requests only advances the log's time.
+// Batch is the requests that share one log entry. A batch without requests only advances the log time.
 type Batch struct {
 	Requests []*Request
 	Time     int // the leader's clock, in Unix milliseconds

@@ -256,7 +256,7 @@ var contentReaders = map[string]func(key string) argv{
 	"set":    func(key string) argv { return argv{"SMEMBERS", key} },
 }
 
-// dump lists all the data at the log's time, a key a line, after checking its structure.
+// dump lists all the data at the log time, a key a line, after checking its structure.
 func (c *client) dump() string {
 	c.t.Helper()
 	c.checkStructure()

@@ -94,7 +94,7 @@ func TestALeaderThatStartedWithAWrongClockTakesTheVotersTime(t *testing.T) {
 		makeLeader(t, fast)
 		expect(t, right, "+OK :1", "set other 1", "exists season")
 		if ahead := time.Until(time.UnixMilli(int64(fast.engine.Time()))); ahead > time.Minute {
-			t.Errorf("with %v the log's time is %v ahead", skews, ahead)
+			t.Errorf("with %v the log time is %v ahead", skews, ahead)
 		}
 	}
 }
@@ -115,7 +115,7 @@ func TestAJumpCountsOnlyOnceAMajorityConfirmsIt(t *testing.T) {
 
 	clocks[1].skew.Store(int64(year))
 	eventually(t, "the key expires", func() bool { return run(slow, "exists season") == ":0" })
-	// The key stays gone, and the log's time stays where it is, when the clocks come back.
+	// The key stays gone, and the log time stays where it is, when the clocks come back.
 	clocks[0].skew.Store(0)
 	clocks[1].skew.Store(0)
 	makeLeader(t, slow)
@@ -124,7 +124,7 @@ func TestAJumpCountsOnlyOnceAMajorityConfirmsIt(t *testing.T) {
 	}
 	expect(t, leader, "+OK :0", "set season 2 pxat "+deadline, "exists season")
 
-	eventually(t, "the status shows the log's time", func() bool { return slow.ClockStatus().LogAhead > year-time.Minute })
+	eventually(t, "the status shows the log time", func() bool { return slow.ClockStatus().LogAhead > year-time.Minute })
 	run(leader, "clock|rewind -")
 	expect(t, leader, "+OK :1", "set season 3 pxat "+deadline, "exists season")
 }

@@ -10,7 +10,7 @@ import (
 	"rankd/raftfsm/internal/cluster"
 )
 
-// clockWatch compares the node's clock with the system's clock, the log's time, and the time of the node's last run.
+// clockWatch compares the node's clock with the system's clock, the log time, and the time of the node's last run.
 type clockWatch struct {
 	engine   *engine.Engine
 	clock    *clock.Clock
@@ -42,7 +42,7 @@ func (w *clockWatch) logChanges() {
 		w.logger.Info("following the system's clock again")
 	}
 	if now.LogAhead != 0 && before.LogAhead == 0 {
-		w.logger.Warn("the log's time is ahead of the clock, so keys do not expire and seasons do not end; if the clock is right, send CLOCK REWIND",
+		w.logger.Warn("the log time is ahead of the clock, so keys do not expire and seasons do not end; if the clock is right, send CLOCK REWIND",
 			"ahead_by", now.LogAhead.Round(time.Second))
 	}
 }

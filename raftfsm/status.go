@@ -41,7 +41,7 @@ type ClockStatus struct {
 	// SystemAhead is by how much the system's clock is ahead of the time that the
 	// node uses in its place. It is negative for a clock that is behind.
 	SystemAhead time.Duration
-	// LogAhead is by how much the log's time is ahead of the node's time. No key expires meanwhile.
+	// LogAhead is by how much the log time is ahead of the node's time. No key expires meanwhile.
 	LogAhead time.Duration
 }
 

@@ -21,7 +21,7 @@ const (
 	awaitingReadPoint
 	// A read with a MaxLag waits for a catch-up if this node may lag by more.
 	awaitingFreshData
-	// Keys expire only by the log's time. A read that has met an overdue key therefore waits
+	// Keys expire only by the log time. A read that has met an overdue key therefore waits
 	// for an entry that advances that time, and then until this node has applied the entry.
 	awaitingTimeEntry
 	awaitingTimeApplied
@@ -96,7 +96,7 @@ func (s *submitter) resume(request *Request) (answered int, pending bool) {
 	case reason == awaitingTimeEntry && !s.membership.IsSoleVoter():
 		return s.awaitCatchUp(request, awaitingTimeApplied)
 	}
-	// Either the request accepts stale data, or the log's time is now later than the request's
+	// Either the request accepts stale data, or the log time is now later than the request's
 	// arrival. In the second case it does not matter that the clock has moved on again.
 	return s.readAtLogTime(request)
 }

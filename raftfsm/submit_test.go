@@ -180,7 +180,7 @@ func submitOverdueRead(t *testing.T, disk *stallingDisk) (*eventLoop, *Request) 
 	read := loop.submit(newRequest("exists overdue lasting"))
 	<-disk.stalled
 	if !loop.pending[read] || len(loop.ready) > 0 {
-		t.Error("the read did not wait for the log's time to advance")
+		t.Error("the read did not wait for the log time to advance")
 	}
 	return loop, read
 }

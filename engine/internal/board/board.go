@@ -300,7 +300,7 @@ func (b *Board) Release() {
 }
 
 func (b *Board) fitsPacked(entry Entry) bool {
-	return b.packed.len() < b.layout.PackedLen && len(entry.Member) <= maxPackedMemberBytes
+	return b.packed.len() < b.layout.PackedLen && len(entry.Member) <= MaxPackedMemberBytes
 }
 
 func (b *Board) unpack() {

@@ -13,14 +13,15 @@ import (
 type packed []byte
 
 const (
-	packedHeaderBytes    = 1
-	maxPackedMemberBytes = 64
+	packedHeaderBytes = 1
+	// MaxPackedMemberBytes is the length of the longest member that a packed board can hold.
+	MaxPackedMemberBytes = 64
 )
 
 // An entry's header byte is the length of its member plus one of these constants, which says how
 // the entry is encoded. Most scores are integers that fit in 32 bits.
 const (
-	intHeader = iota * (maxPackedMemberBytes + 1)
+	intHeader = iota * (MaxPackedMemberBytes + 1)
 	floatHeader
 	tiedHeader // The entry has a float score and a tie.
 )

@@ -11,7 +11,7 @@ func TestPackedBoardKeepsEveryScoreExactly(t *testing.T) {
 	scores := []float64{math.Inf(-1), -1 << 53, math.MinInt32 - 1, math.MinInt32, -1, -0.5, 0, math.SmallestNonzeroFloat64,
 		1, math.MaxInt32, math.MaxInt32 + 0.5, math.MaxInt32 + 1, 1 << 32, math.MaxFloat64, math.Inf(1)}
 	for _, tie := range []int64{0, -1} {
-		for _, memberBytes := range []int{1, maxPackedMemberBytes} {
+		for _, memberBytes := range []int{1, MaxPackedMemberBytes} {
 			b, want := New(DefaultLayout()), []Entry(nil)
 			for i, score := range scores {
 				want = append(want, Entry{[]byte(strings.Repeat(string(rune('z'-i)), memberBytes)), score, tie})
@@ -52,7 +52,7 @@ func TestAppendSizesAPackedBoardOnce(t *testing.T) {
 func TestNoRoomIsMadeForEntriesThatWillNotStayPacked(t *testing.T) {
 	b := New(DefaultLayout())
 	b.ReservePacked(b.layout.PackedLen+1, func(int) Entry { return Entry{Member: []byte("m")} })
-	b.ReservePacked(1, func(int) Entry { return Entry{Member: make([]byte, maxPackedMemberBytes+1)} })
+	b.ReservePacked(1, func(int) Entry { return Entry{Member: make([]byte, MaxPackedMemberBytes+1)} })
 	if cap(b.packed) != 0 {
 		t.Errorf("room for %d bytes, want none", cap(b.packed))
 	}

@@ -17,9 +17,9 @@ type Context struct {
 	DB      int         // the selected database
 	Out     *resp.Writer
 
-	// Now is the log's time, in Unix milliseconds. For a read it is the clock, if that is later.
+	// Now is the log time, in Unix milliseconds. For a read it is the clock, if that is later.
 	Now int
-	// LeaderTime is the time that the leader wrote into the entry. It can be behind the log's time.
+	// LeaderTime is the time that the leader wrote into the entry. It can be behind the log time.
 	LeaderTime int
 	// Calendar holds the season boundaries that came with the entry. Only writes use it.
 	Calendar *schedule.Calendar

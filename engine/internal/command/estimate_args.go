@@ -3,11 +3,9 @@ package command
 import (
 	"slices"
 
+	"rankd/engine/internal/board"
 	"rankd/engine/resp"
 )
-
-// maxPackedMemberBytes is the longest member of a packed board. A test keeps it equal to the limit in package board.
-const maxPackedMemberBytes = 64
 
 // decodedArgBytes is the memory of an argument apart from its bytes.
 var decodedArgBytes = resp.ArgsBytes([][]byte{nil})
@@ -37,7 +35,7 @@ func (d *Definition) ArgumentsNeed(args [][]byte) (needBytes int) {
 // Such an argument turns even a tiny value into its large form.
 func (d *Definition) UnpackingNeed(args [][]byte) int {
 	const unpackedBytes = 3 << 10
-	isTooLong := func(arg []byte) bool { return len(arg) > maxPackedMemberBytes }
+	isTooLong := func(arg []byte) bool { return len(arg) > board.MaxPackedMemberBytes }
 	if d.Flags&StoresString == 0 && slices.ContainsFunc(args[min(2, len(args)):], isTooLong) {
 		return unpackedBytes
 	}

@@ -12,7 +12,7 @@ func serverCommands() []Definition {
 		declare("dbsize", 1, ReadOnly|Fast, noKeys, dbsize, "", "Counts the keys of the database."),
 		declare("time", 1, Fast, noKeys, wallTime, "", "Gives the server's time, in seconds and microseconds."),
 		declare("clock|rewind", 2, Write|Admin|NoScript, noKeys, clockRewind, "",
-			"Moves the log's time back to the leader's clock, and gives the milliseconds that it was ahead.").
+			"Moves the log time back to the leader's clock, and gives the milliseconds that it was ahead.").
 			planningSeasons(planRewind).since(2),
 		declare("flushdb", -1, Write, noKeys, flushdb, "[ASYNC|SYNC]", "Empties the database."),
 		declare("flushall", -1, Write, noKeys, flushall, "[ASYNC|SYNC]", "Empties every database."),
@@ -33,7 +33,7 @@ func wallTime(ctx *Context, _ [][]byte) error {
 	return nil
 }
 
-// clockRewind repairs the log's time after a leader's clock has run ahead. It answers
+// clockRewind repairs the log time after a leader's clock has run ahead. It answers
 // with the milliseconds by which the time went back.
 func clockRewind(ctx *Context, _ [][]byte) error {
 	if ctx.Runtime.IsNested() {

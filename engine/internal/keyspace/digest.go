@@ -32,7 +32,7 @@ func (d *Digest) AddInAnyOrder(item []byte) {
 // Digester hashes the steps of a snapshot, key by key. Equal data gives equal hashes,
 // whatever its layout in memory and wherever the steps were cut.
 type Digester struct {
-	// State is the hash of all that belongs to no key, such as the log's time.
+	// State is the hash of all that belongs to no key, such as the log time.
 	State uint64
 
 	types        *Types

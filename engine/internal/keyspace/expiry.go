@@ -9,7 +9,7 @@ import (
 // which tombstones exist, so it is part of the log's format.
 const maxExpiredPerEntry = 256
 
-// isExpired reports whether a value is past its deadline by the log's time. Its key is then
+// isExpired reports whether a value is past its deadline by the log time. Its key is then
 // missing to every command, whether or not it has been deleted yet.
 func (s *Keyspace) isExpired(v *value) bool { return v.deadline != 0 && v.deadline < s.time }
 
@@ -50,7 +50,7 @@ func (k *Key) SetDeadline(deadline int) {
 	k.database().setDeadline(k.name, k.value, deadline)
 }
 
-// ChangesBy reports whether moving the log's time forward would expire a key of a database, or make a timer due.
+// ChangesBy reports whether moving the log time forward would expire a key of a database, or make a timer due.
 func (s *Keyspace) ChangesBy(db, time int) bool {
 	d := s.databases[db]
 	return s.HasTimerDueBy(db, time) || d.countExpired(time) > d.countExpired(s.time)

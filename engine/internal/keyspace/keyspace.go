@@ -72,7 +72,7 @@ func (s *Keyspace) Layout() *board.Layout { return s.layout }
 // Types lists the types that values can have.
 func (s *Keyspace) Types() *Types { return s.types }
 
-// Time is the log's time, in Unix milliseconds.
+// Time is the log time, in Unix milliseconds.
 func (s *Keyspace) Time() int { return s.time }
 
 // Entries is the number of the latest log entry.
@@ -84,7 +84,7 @@ func (s *Keyspace) StartEntry(time int) {
 	s.entries++
 }
 
-// RewindTime moves the log's time back. It first deletes every expired key, so that none comes back.
+// RewindTime moves the log time back. It first deletes every expired key, so that none comes back.
 // The other keys keep their deadlines, because nothing records which deadlines were relative.
 func (s *Keyspace) RewindTime(time int) {
 	for more := true; more; {

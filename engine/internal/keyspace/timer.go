@@ -44,7 +44,7 @@ func (s *Keyspace) Timers(db int) iter.Seq2[[]byte, Content] {
 	}
 }
 
-// DueTimers yields each key whose timer is due by the log's time. The loop must move or clear that
+// DueTimers yields each key whose timer is due by the log time. The loop must move or clear that
 // timer. A key that expired before its timer was due is deleted instead.
 func (s *Keyspace) DueTimers(yield func(Key) bool) {
 	for db, d := range s.databases {

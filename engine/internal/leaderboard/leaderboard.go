@@ -35,7 +35,7 @@ func Trim(key *keyspace.Key) {
 	}
 }
 
-// Rewind moves the log's time back. Keys and tokens that have expired stay deleted, and seasons
+// Rewind moves the log time back. Keys and tokens that have expired stay deleted, and seasons
 // that have ended stay ended. Each running season ends at its first boundary after the new time.
 func Rewind(space *keyspace.Keyspace, calendar *schedule.Calendar, time int) {
 	for more := true; more; {

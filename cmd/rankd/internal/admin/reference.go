@@ -7,12 +7,17 @@ import (
 	"rankd/cmd/rankd/internal/server"
 )
 
+const referenceIntroduction = "# Commands\n\n" +
+	"This page gives the syntax of every command. Brackets mark what is optional, and a bar separates alternatives.\n" +
+	"For example, `ZRANK key member [WITHSCORE]` allows both `ZRANK ladder ada` and `ZRANK ladder ada WITHSCORE`.\n\n" +
+	"The commands answer as in Redis 8.8, apart from what [compatibility.md](compatibility.md) lists. The `LB.*`\n" +
+	"commands are rankd's own: see [leaderboards.md](leaderboards.md). This page is\n" +
+	"generated from the command tables: `go test ./cmd/rankd/e2e -run Reference -update`.\n"
+
 // Reference returns the text of docs/commands.md.
 func Reference() string {
 	var page strings.Builder
-	page.WriteString("# Commands\n\nThese answer as in Redis 8.8, apart from what [compatibility.md](compatibility.md) lists. The `LB.*`\n" +
-		"commands are rankd's own: see [leaderboards.md](leaderboards.md). This page is\n" +
-		"generated from the command tables: `go test ./cmd/rankd/e2e -run Reference -update`.\n")
+	page.WriteString(referenceIntroduction)
 	commands := server.NewCommandTable(New(Options{}).Commands()).TopLevel()
 	for _, group := range [][2]string{
 		{"sorted-set", "Sorted sets"}, {"leaderboard", "Leaderboards"}, {"string", "Strings and counters"}, {"hash", "Hashes"}, {"set", "Sets"},

@@ -125,7 +125,7 @@ func (s scrape) storage(status raftfsm.Status) {
 
 func (s scrape) clocks(status raftfsm.ClockStatus) {
 	s.gauge("system_clock_ahead_seconds", "How far the system's clock is ahead of the time used in its place; 0 while it is followed.", status.SystemAhead.Seconds())
-	s.gauge("log_time_ahead_seconds", "How far the log's time is ahead of the clock, which stops expiry; normally 0.", status.LogAhead.Seconds())
+	s.gauge("log_time_ahead_seconds", "How far the log time is ahead of the clock, which stops expiry; normally 0.", status.LogAhead.Seconds())
 }
 
 func (s scrape) raft(status raftfsm.ClusterStatus, applied int) {

@@ -75,7 +75,7 @@ func connectionCommands() []*Command {
 func storageCommands() []*Command {
 	return []*Command{
 		Container("memory", "Looks at memory."),
-		Container("clock", "Works with the log's time."),
+		Container("clock", "Works with the log time."),
 		Container("snapshot", "Serves `rankd backup` and `rankd export`.",
 			declare("open", -2, admin, snapshotOpen, "[STALE]", "Saves a snapshot for this connection to read, and gives its size.").With(NotInMulti|MayBlock),
 			declare("read", 2, admin, snapshotRead, "", "Gives its next piece, and an empty one at the end.").With(NotInMulti|MayBlock),
