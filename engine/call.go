@@ -37,6 +37,7 @@ var (
 )
 
 func unlisted(definition command.Definition) *Command {
+	definition.IsBrief = definition.Flags&command.Fast != 0
 	return &Command{Spec: exportSpec(definition.Spec), Index: -1, definition: &definition}
 }
 

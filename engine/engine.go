@@ -84,35 +84,6 @@ func (e *Engine) Close() {
 	e.adopt(keyspace.New(e.space.Layout(), e.space.Types()))
 }
 
-// Read answers calls that do not write, from the first on, and returns how many.
-// It stops early once there is enough output to send, so that a pipeline of
-// long replies neither piles up nor blocks writers.
-//
-// Keys expire by the log time only, so that an expired key can never come back. Read
-// stops at a call that meets a key whose deadline lies between the log time and now,
-// in Unix milliseconds. If that is the first call, Read returns 0, and the caller must
-// log an entry before it tries again.
-func (e *Engine) Read(request *Request, now int) (answered int) {
-	const enoughBytes = 64 << 10
-	x := e.readers.Get().(*executor)
-	defer e.readers.Put(x)
-	x.level = e.Level()
-	// Calls that read no data, such as PING, take no lock. They are answered even while a script runs.
-	if request.Reads() {
-		e.mu.RLock()
-		defer e.mu.RUnlock()
-		if e.restoring {
-			request.Decline(Loading)
-			return len(request.Calls)
-		}
-		x.ctx.Space, x.ctx.Now = e.space, max(now, e.space.Time())
-		x.prefetch(request.DB, request.Calls)
-	}
-	answered = x.run(request, len(request.Out.Buffer)+enoughBytes)
-	x.ctx.Space = nil
-	return answered
-}
-
 // Entries counts the log entries that the data reflects. It is the same on every node.
 func (e *Engine) Entries() int { return int(e.entries.Load()) }
 

@@ -16,8 +16,10 @@ type executor struct {
 	request   *Request
 	depth     int // the number of calls under way, which is above 1 inside a transaction or a script
 	ranScript bool
-	scratch   reservation // the memory that the calls under way have reserved
-	scripts   scriptHost
+	// stoppedAtOverflow says that the run ended because of Request.stopsAtOverflow.
+	stoppedAtOverflow bool
+	scratch           reservation // the memory that the calls under way have reserved
+	scripts           scriptHost
 }
 
 func newExecutor(e *Engine) *executor {
@@ -39,7 +41,7 @@ func (x *executor) startEntry(space *keyspace.Keyspace, batch *Batch, calendar *
 // The caller prefetches for the first calls, because it may do that for several requests at once.
 func (x *executor) run(request *Request, stopBytes int) (answered int) {
 	ctx := &x.ctx
-	x.request, x.ranScript = request, false
+	x.request, x.ranScript, x.stoppedAtOverflow = request, false, false
 	ctx.DB, ctx.Out, ctx.NothingReady = request.DB, request.Out, false
 	if x.reportsCalls() {
 		request.Caller.Starting()
@@ -48,11 +50,11 @@ func (x *executor) run(request *Request, stopBytes int) (answered int) {
 		if answered > 0 && answered%command.PrefetchLen == 0 {
 			x.prefetch(ctx.DB, request.Calls[answered:])
 		}
-		start, db := len(ctx.Out.Buffer), ctx.DB
+		start, db, hits, misses := len(ctx.Out.Buffer), ctx.DB, ctx.Hits, ctx.Misses
 		_ = x.call(&request.Calls[answered]) // The error is in the reply.
-		if ctx.LogIsBehind {
+		if x.mustRepeatCall() {
 			ctx.Out.Rewind(start)
-			ctx.DB, ctx.LogIsBehind = db, false
+			ctx.DB, ctx.Hits, ctx.Misses, ctx.LogIsBehind = db, hits, misses, false
 			break
 		}
 		// A script can take seconds, so a reader lets writers in after each script.
@@ -70,6 +72,9 @@ func (x *executor) run(request *Request, stopBytes int) (answered int) {
 	return answered
 }
 
+// mustRepeatCall reports whether the latest call is left unanswered, for its client to submit again.
+func (x *executor) mustRepeatCall() bool { return x.ctx.LogIsBehind || x.stoppedAtOverflow }
+
 func (x *executor) reportsCalls() bool { return x.request.Caller != nil && !x.request.isEffects }
 
 // call runs a call and reports it to the request's Caller. It returns the error that the reply holds, if any.
@@ -79,7 +84,7 @@ func (x *executor) call(call *Call) (err error) {
 	} else {
 		err = x.answer(call)
 	}
-	if x.reportsCalls() && !x.ctx.LogIsBehind && call.Command != replyCommand {
+	if x.reportsCalls() && !x.mustRepeatCall() && call.Command != replyCommand {
 		x.request.Caller.Ran(call, err, x.depth > 0)
 	}
 	return err
@@ -105,6 +110,7 @@ func (x *executor) answer(call *Call) (err error) {
 		x.scratch.shrink(x.scratch.sizeBytes - reservedBytes)
 	}
 	if err == nil && ctx.Out.Overflowed() {
+		x.stoppedAtOverflow = x.request != nil && x.request.stopsAtOverflow
 		err = overflowError(ctx.Out, call.flags()&(command.Write|command.LogsEffects) != 0)
 	}
 	if err != nil {

@@ -22,6 +22,8 @@ type Request struct {
 
 	isEffects bool        // the calls are the effects of a dry run, which has already reported them to the Caller
 	forwarded *forwarding // nil unless the request came from Receive
+	// stopsAtOverflow leaves a call unanswered if its reply is too large, where otherwise it would get an error.
+	stopsAtOverflow bool
 }
 
 // Caller is told of a request's calls as they run. The engine is locked meanwhile.

@@ -59,6 +59,9 @@ func (e *Engine) NextSpan(request *Request) Span {
 	return span
 }
 
+// Copies reports whether a call may copy from key to key. Only then does NextSpan take the engine's lock.
+func (r *Request) Copies() bool { return anyHasFlags(r.Calls, command.Copies) }
+
 // maySelect reports whether the call is a transaction with watches and a SELECT. Nobody
 // knows which database it leaves selected until it has run.
 func (c *Call) maySelect() bool {

@@ -4,27 +4,34 @@ package raftfsm
 
 import "rankd/engine"
 
+// State says how a call of Submit or Resume has left a request.
+type State uint8
+
+const (
+	// Done says that the replies to the answered calls are in request.Out. That can be fewer calls
+	// than the request has, or none. The caller drops those calls and submits the rest. It must not
+	// add calls until the rest has been answered, because the reads of one request may share a
+	// barrier, which has to be later than all of them.
+	Done State = iota
+	// Pending says that the request belongs to the node, together with its calls and its output.
+	// The node calls the request's ready function exactly once when the wait is over, even if the
+	// wait has failed or the node is closing. The caller must then call Resume.
+	Pending
+	// WouldBlock says that no call was answered, because the first one could take long or would
+	// wait for the engine's lock. The caller must pass the request to Run, on a goroutine that can block.
+	WouldBlock
+)
+
 // Submit starts to answer a request's calls from the first on. It does one run of reads or one
-// log entry at a time, and never waits for the disk, the log or another node. One goroutine can
-// therefore serve many clients, on the leader and on a follower alike.
-//
-// If pending is false, the replies to the first answered calls are in request.Out, and ready is
-// not called. That can be fewer calls than the request has, or none. The caller drops those
-// calls and submits the rest. It must not add calls until the rest has been answered, because
-// the reads of one request may share a barrier, which has to be later than all of them.
-//
-// If pending is true, the request belongs to the node, together with its calls and its output.
-// The node calls ready exactly once when the wait is over, even if the wait has failed or the
-// node is closing. The caller must then call Resume.
+// log entry at a time, and never waits for the disk, the log, the engine's lock or another node.
+// One goroutine can therefore serve many clients, on the leader and on a follower alike. The
+// time that Submit takes is in proportion to the size of the request.
 //
 // The function ready must not be nil. It may be called on any goroutine, even before Submit has
 // returned, and with the engine or the write queue locked. So it must not block, and must not call
 // the node or the engine. It should only note that the request is ready and wake the request's
 // owner. A client that reuses its request and its function causes no allocation here.
-//
-// Reads run on the goroutine that calls Submit or Resume. They take the engine's shared lock,
-// as does measuring a command that copies a key, so both wait while an entry or a script runs.
-func (n *Node) Submit(request *Request, ready func()) (answered int, pending bool) {
+func (n *Node) Submit(request *Request, ready func()) (answered int, state State) {
 	if ready == nil {
 		panic("raftfsm: Submit needs a function to call when the request is ready")
 	}
@@ -34,17 +41,17 @@ func (n *Node) Submit(request *Request, ready func()) (answered int, pending boo
 // Resume continues a pending request. It must be called once for each call of the request's ready
 // function, and only after the Submit or Resume that left the request pending has returned.
 // Its results mean the same as those of Submit: a read may have to wait more than once.
-func (n *Node) Resume(request *Request) (answered int, pending bool) {
+func (n *Node) Resume(request *Request) (answered int, state State) {
 	return n.submitter.resume(request)
 }
 
 // Run is Submit and Resume for a caller that can block. It returns how many calls it has
 // answered, which can be none.
 func (n *Node) Run(request *Request) (answered int) {
-	answered, pending := n.submitter.submit(request, nil)
-	for pending {
+	answered, state := n.submitter.submit(request, nil)
+	for state == Pending {
 		request.done.wait()
-		answered, pending = n.submitter.resume(request)
+		answered, state = n.submitter.resume(request)
 	}
 	return answered
 }

@@ -30,7 +30,7 @@ const (
 // submitter sends each request down the read path or the write path. It keeps the progress of a
 // request in the request itself, so a wait needs no goroutine. It is safe for concurrent use.
 //
-// A method that returns pending as true has passed the request to another goroutine, and
+// A method that returns Pending has passed the request to another goroutine, and
 // nothing may touch the request between that moment and resume.
 type submitter struct {
 	engine       *engine.Engine
@@ -50,7 +50,7 @@ func (s *submitter) checkServing() error {
 }
 
 // submit implements Node.Submit. If ready is nil, the caller waits on the request's completion instead.
-func (s *submitter) submit(request *Request, ready func()) (answered int, pending bool) {
+func (s *submitter) submit(request *Request, ready func()) (answered int, state State) {
 	request.done.callback = ready
 	request.allCalls = request.Calls
 	if !s.serving.Load() {
@@ -59,6 +59,9 @@ func (s *submitter) submit(request *Request, ready func()) (answered int, pendin
 	// A client sends a whole pipeline again if it starts with such an error, so the rest must not run.
 	if request.Declined != "" {
 		return decline(request, request.Declined)
+	}
+	if ready != nil && request.Copies() {
+		return giveUp(request)
 	}
 	request.LogsMessages = s.logsMessages
 	span := s.engine.NextSpan(&request.Request)
@@ -70,10 +73,10 @@ func (s *submitter) submit(request *Request, ready func()) (answered int, pendin
 	request.readTime = 0
 	request.awaiting = awaitingCommit
 	s.queue.add(request)
-	return 0, true
+	return 0, Pending
 }
 
-func (s *submitter) resume(request *Request) (answered int, pending bool) {
+func (s *submitter) resume(request *Request) (answered int, state State) {
 	reason, result := request.awaiting, request.waited
 	request.awaiting, request.waited = notWaiting, waitResult{}
 	switch {
@@ -101,7 +104,7 @@ func (s *submitter) resume(request *Request) (answered int, pending bool) {
 	return s.readAtLogTime(request)
 }
 
-func (s *submitter) startRead(request *Request) (answered int, pending bool) {
+func (s *submitter) startRead(request *Request) (answered int, state State) {
 	switch {
 	case !request.Reads(): // Calls such as PING look at no data, and need no barrier.
 	case s.membership.IsSoleVoter():
@@ -118,25 +121,40 @@ func (s *submitter) startRead(request *Request) (answered int, pending bool) {
 	return s.readAtReadTime(request)
 }
 
-func (s *submitter) readAtReadTime(request *Request) (answered int, pending bool) {
-	answered = s.engine.Read(&request.Request, request.readTime)
+func (s *submitter) readAtReadTime(request *Request) (answered int, state State) {
+	answered, ok := s.read(request, request.readTime)
+	if !ok {
+		return giveUp(request)
+	}
 	if answered == 0 { // The first call has met a key that is overdue.
 		return s.awaitTimeEntry(request)
 	}
 	return finish(request, answered)
 }
 
-func (s *submitter) readAtLogTime(request *Request) (answered int, pending bool) {
-	return finish(request, s.engine.Read(&request.Request, 0))
+func (s *submitter) readAtLogTime(request *Request) (answered int, state State) {
+	answered, ok := s.read(request, 0)
+	if !ok {
+		return giveUp(request)
+	}
+	return finish(request, answered)
 }
 
-func (s *submitter) awaitCatchUp(request *Request, reason waitReason) (answered int, pending bool) {
+// read returns false if the read would block a caller of Submit.
+func (s *submitter) read(request *Request, now int) (answered int, ok bool) {
+	if request.done.callback != nil {
+		return s.engine.TryRead(&request.Request, now)
+	}
+	return s.engine.Read(&request.Request, now), true
+}
+
+func (s *submitter) awaitCatchUp(request *Request, reason waitReason) (answered int, state State) {
 	request.awaiting = reason
 	s.barrier.startCatchUp(&request.waited, &request.done)
-	return 0, true
+	return 0, Pending
 }
 
-func (s *submitter) awaitTimeEntry(request *Request) (answered int, pending bool) {
+func (s *submitter) awaitTimeEntry(request *Request) (answered int, state State) {
 	request.awaiting = awaitingTimeEntry
 	request.done.arm()
 	timeEntry := newEmptyRequest()
@@ -145,20 +163,26 @@ func (s *submitter) awaitTimeEntry(request *Request) (answered int, pending bool
 		request.done.signal()
 	}
 	s.queue.add(timeEntry)
-	return 0, true
+	return 0, Pending
 }
 
-func decline(request *Request, message string) (answered int, pending bool) {
+func decline(request *Request, message string) (answered int, state State) {
 	request.Decline(message)
 	return finish(request, len(request.Calls))
 }
 
+// giveUp leaves the request to Run. The request keeps its read time, so Run needs no second barrier.
+func giveUp(request *Request) (answered int, state State) {
+	finish(request, 0)
+	return 0, WouldBlock
+}
+
 // finish gives a request all of its calls back, after the first n have been answered.
-func finish(request *Request, n int) (answered int, pending bool) {
+func finish(request *Request, n int) (answered int, state State) {
 	request.Calls = request.allCalls
 	request.allCalls = nil
 	if n == len(request.Calls) { // The next calls will arrive after the barrier, and cannot share it.
 		request.readTime = 0
 	}
-	return n, false
+	return n, Done
 }

@@ -26,10 +26,12 @@ func newEventLoop(t *testing.T, n *Node) *eventLoop {
 // submit goes on until a request is answered or has to wait.
 func (l *eventLoop) submit(request *Request) *Request {
 	for len(request.Calls) > 0 {
-		answered, pending := l.node.Submit(request, func() { l.ready <- request })
-		if pending {
+		answered, state := l.node.Submit(request, func() { l.ready <- request })
+		if state == Pending {
 			l.pending[request] = true
 			break
+		} else if state == WouldBlock {
+			answered = l.node.Run(request)
 		}
 		request.Calls = request.Calls[answered:]
 	}
@@ -40,8 +42,8 @@ func (l *eventLoop) resume(request *Request) {
 	if !l.pending[request] {
 		l.t.Fatal("a request that was not pending became ready")
 	}
-	answered, pending := l.node.Resume(request)
-	if !pending {
+	answered, state := l.node.Resume(request)
+	if state != Pending {
 		delete(l.pending, request)
 		request.Calls = request.Calls[answered:]
 		l.submit(request)
@@ -220,9 +222,9 @@ func TestFailedBarrierDeclinesTheReadsThatWaitForIt(t *testing.T) {
 		read.allCalls = read.Calls
 		n.submitter.awaitCatchUp(read, reason)
 		read.done.wait()
-		answered, pending := n.Resume(read)
-		if answered != 1 || pending || !strings.HasPrefix(read.Declined, want) {
-			t.Errorf("the read has %d answers, pending is %v, and it was declined with %q", answered, pending, read.Declined)
+		answered, state := n.Resume(read)
+		if answered != 1 || state != Done || !strings.HasPrefix(read.Declined, want) {
+			t.Errorf("the read has %d answers, its state is %v, and it was declined with %q", answered, state, read.Declined)
 		}
 		expectReplies(t, read, "-"+want+"no majority")
 	}

@@ -69,6 +69,11 @@ func serve(ctx context.Context, settings *config.Values, log *logging.Log) error
 		Version: version, Commands: server.NewCommandTable(administration.Commands()),
 		StartupBytes: startupBytes, Logger: logger, ObserveRequest: monitor.ObserveRequest,
 	})
+	driver, err := conn.NewDriver(clients, node)
+	if err != nil {
+		return errors.Join(err, node.Close())
+	}
+	defer driver.Close()
 	go administration.AnnounceFailovers(clients, node)
 
 	recovered := make(chan error, 1)
@@ -85,7 +90,7 @@ func serve(ctx context.Context, settings *config.Values, log *logging.Log) error
 			defer func() { _ = site.Close() }() // The site only reads, so closing it loses nothing.
 			logger.Info("the console is at http://" + e.listener.Addr().String())
 		} else {
-			stopListening = append(stopListening, conn.Serve(e.listener, e.secure, clients, node))
+			stopListening = append(stopListening, driver.Serve(e.listener, e.secure))
 		}
 	}
 	err = <-recovered

@@ -14,7 +14,7 @@ func connectionCommands() []Definition {
 func transactionCommands() []Definition {
 	return []Definition{
 		// WATCH notes the state between two log entries. It lacks the flag Fast, so that it never runs inside an entry.
-		declare("watch", -2, NoScript|ReadOnly, allKeys, watch, "key [key ...]", "Makes the next EXEC fail if any of the keys changes."),
+		declare("watch", -2, NoScript|ReadOnly, allKeys, watch, "key [key ...]", "Makes the next EXEC fail if any of the keys changes.").brief(),
 	}
 }
 

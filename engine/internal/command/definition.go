@@ -18,6 +18,9 @@ type Definition struct {
 
 	// SurvivesFailure makes the command run even when the rest of its request fails.
 	SurvivesFailure bool
+	// IsBrief says that a read takes little time unless its arguments or its reply are large.
+	// Only such a read may run on a goroutine that serves other clients too.
+	IsBrief bool
 	// CopiedBytes is set for a command with the flag Copies whose arguments say how much
 	// it copies. The other commands with that flag copy at most the values of their keys.
 	CopiedBytes func(args [][]byte) int
@@ -74,11 +77,24 @@ func All() (all []Definition) {
 
 // declare starts a table row. The methods that return a Definition add to it.
 func declare(name string, arity int, flags Flags, keys Keys, run Handler, syntax, summary string) Definition {
-	return Definition{Spec: Spec{Name: name, Arity: arity, Flags: flags, Keys: keys, Syntax: syntax, Summary: summary}, Run: run}
+	return Definition{Spec: Spec{Name: name, Arity: arity, Flags: flags, Keys: keys, Syntax: syntax, Summary: summary}, Run: run, IsBrief: flags&Fast != 0}
 }
 
 func (d Definition) survivingFailure() Definition {
 	d.SurvivesFailure = true
+	return d
+}
+
+// brief marks a read that is not Fast, but whose work is in proportion to its reply. Its
+// handler must stop once the reply has overflowed.
+func (d Definition) brief() Definition {
+	d.IsBrief = true
+	return d
+}
+
+// notBrief marks a read that Redis calls fast although it goes through a whole value.
+func (d Definition) notBrief() Definition {
+	d.IsBrief = false
 	return d
 }
 

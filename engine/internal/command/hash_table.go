@@ -24,9 +24,9 @@ func hashCommands() []Definition {
 		declare("hexists", 3, ReadOnly|Fast, oneKey, withKind(hash, hexists), "key field", "Tells whether a field exists."),
 		declare("hstrlen", 3, ReadOnly|Fast, oneKey, withKind(hash, hstrlen), "key field", "Gives the length of a field's value."),
 		declare("hlen", 2, ReadOnly|Fast, oneKey, withKind(hash, hlen), "key", "Counts the fields."),
-		declare("hgetall", 2, ReadOnly, oneKey, hlist(true, true), "key", "Lists the fields with their values."),
-		declare("hkeys", 2, ReadOnly, oneKey, hlist(true, false), "key", "Lists the fields."),
-		declare("hvals", 2, ReadOnly, oneKey, hlist(false, true), "key", "Lists the values."),
+		declare("hgetall", 2, ReadOnly, oneKey, hlist(true, true), "key", "Lists the fields with their values.").brief(),
+		declare("hkeys", 2, ReadOnly, oneKey, hlist(true, false), "key", "Lists the fields.").brief(),
+		declare("hvals", 2, ReadOnly, oneKey, hlist(false, true), "key", "Lists the values.").brief(),
 		declare("hrandfield", -2, ReadOnly, oneKey, hrandfield, "key [count [WITHVALUES]]", "Picks fields at random."),
 		declare("hscan", -3, ReadOnly, oneKey, hscan, "key cursor [MATCH pattern] [COUNT count] [NOVALUES]", "Lists fields a few at a time."),
 	}

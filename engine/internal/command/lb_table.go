@@ -17,9 +17,9 @@ func leaderboardCommands() []Definition {
 		declare("lb.tokens", -1, Write, noKeys, lbTokens, "[WINDOW seconds] [CAP n]", "Sets and gives the limits on the tokens of LB.SUBMIT."),
 
 		declare("lb.rank", -3, ReadOnly|Fast, oneKey, lbRank, "key member"+style, "Gives a member's rank, score and top percent.").prefetching(looksUpMember),
-		declare("lb.top", -3, ReadOnly, oneKey, lbTop, "key count [OFFSET n]"+style, "Lists rows, best first."),
-		declare("lb.around", -4, ReadOnly, oneKey, lbAround, "key member n"+style, "Lists the 2n+1 rows around a member.").prefetching(looksUpMember),
-		declare("lb.among", -3, ReadOnly, oneKey, lbAmong, "key nummembers member [member ...]"+style, "Lists the rows of some members, best first."),
+		declare("lb.top", -3, ReadOnly, oneKey, lbTop, "key count [OFFSET n]"+style, "Lists rows, best first.").brief(),
+		declare("lb.around", -4, ReadOnly, oneKey, lbAround, "key member n"+style, "Lists the 2n+1 rows around a member.").brief().prefetching(looksUpMember),
+		declare("lb.among", -3, ReadOnly, oneKey, lbAmong, "key nummembers member [member ...]"+style, "Lists the rows of some members, best first.").brief(),
 		declare("lb.cutoff", -3, ReadOnly|Fast, oneKey, lbCutoff, "key percent [percent ...]", "Gives the score that it takes to be in each top percent."),
 		declare("lb.info", -2, ReadOnly, oneKey, lbInfo, "key [SHARDS]", "Gives a board's rules, size, season and archives, or lists its shards."),
 	}

@@ -19,7 +19,7 @@ func setCommands() []Definition {
 		declare("scard", 2, ReadOnly|Fast, oneKey, withKind(plain, scard), "key", "Counts the members."),
 		declare("sismember", 3, ReadOnly|Fast, oneKey, withKind(plain, sismember), "key member", "Tells whether a member exists.").prefetching(looksUpMember),
 		declare("smismember", -3, ReadOnly|Fast, oneKey, withKind(plain, smismember), members, "Tells which of several members exist."),
-		declare("smembers", 2, ReadOnly, oneKey, withKind(plain, smembers), "key", "Lists the members."),
+		declare("smembers", 2, ReadOnly, oneKey, withKind(plain, smembers), "key", "Lists the members.").brief(),
 		declare("srandmember", -2, ReadOnly, oneKey, srandmember, "key [count]", "Picks members at random."),
 		declare("sscan", -3, ReadOnly, oneKey, scanMembers(plain), "key cursor [MATCH pattern] [COUNT count]", "Lists members a few at a time."),
 		declare("sunion", -2, ReadOnly, allKeys, scombine(union), keys, "Lists the members of any of the sets."),

@@ -28,10 +28,10 @@ func stringCommands() []Definition {
 		declare("mget", -2, ReadOnly|Fast, allKeys, mget, "key [key ...]", "Gives several strings."),
 		declare("getdel", 2, Write|Fast, oneKey, withString(getdel), "key", "Gives a string and deletes it."),
 		declare("getex", -2, Write|Fast|AddsDeadline, oneKey, getex, "key ["+times+" | PERSIST]", "Gives a string and changes its deadline."),
-		declare("getrange", 4, ReadOnly, oneKey, getrange, "key start stop", "Gives part of a string."),
-		declare("substr", 4, ReadOnly, oneKey, getrange, "key start stop", "Does the same as GETRANGE."),
+		declare("getrange", 4, ReadOnly, oneKey, getrange, "key start stop", "Gives part of a string.").brief(),
+		declare("substr", 4, ReadOnly, oneKey, getrange, "key start stop", "Does the same as GETRANGE.").brief(),
 		declare("strlen", 2, ReadOnly|Fast, oneKey, withString(strlen), "key", "Gives the length of a string."),
-		declare("digest", 2, ReadOnly|Fast, oneKey, withString(digest), "key", "Gives the XXH3 hash of a string."),
+		declare("digest", 2, ReadOnly|Fast, oneKey, withString(digest), "key", "Gives the XXH3 hash of a string.").notBrief(),
 
 		declare("incr", 2, grow, oneKey, incr(1), "key", "Adds 1 to a counter."),
 		declare("decr", 2, grow, oneKey, incr(-1), "key", "Takes 1 from a counter."),

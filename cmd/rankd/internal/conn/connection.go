@@ -6,7 +6,6 @@ import (
 	"net"
 	"os"
 	"sync"
-	"time"
 
 	"rankd/cmd/rankd/internal/server"
 	"rankd/raftfsm"
@@ -31,8 +30,8 @@ type connection struct {
 	clientMu sync.Mutex
 }
 
-// start connects a socket to the server, and serves it in the background unless the server refuses it.
-func start(tcp *net.TCPConn, secure *tls.Config, s *server.Server, node *raftfsm.Node) error {
+// startConnection connects a socket to the server, and serves it in the background unless the server refuses it.
+func startConnection(tcp *net.TCPConn, secure *tls.Config, s *server.Server, node *raftfsm.Node) error {
 	socket, err := newQueuedSocket(tcp)
 	if err != nil {
 		return errors.Join(err, tcp.Close())
@@ -43,37 +42,22 @@ func start(tcp *net.TCPConn, secure *tls.Config, s *server.Server, node *raftfsm
 		c.tls = tls.Server(socket, secure)
 		baseBytes += tlsBytes
 	}
-	c.client, err = s.Connect(c, baseBytes)
-	if err != nil {
-		if !errors.Is(err, server.ErrClosed) {
-			_, _ = socket.Write([]byte("-" + err.Error() + "\r\n")) // The socket is closed whether or not this arrives.
-		}
+	c.client = connect(s, c, &socket.queue, baseBytes)
+	if c.client == nil {
 		return socket.Close()
 	}
-	socket.chargeTo(c.client.Account())
 	go c.serve()
 	return nil
 }
 
 func (c *connection) serve() {
 	c.clientMu.Lock()
-	for {
-		switch c.client.Process() {
-		case server.WaitInput, server.WaitBlocked:
-			c.awaitInput()
-		case server.WaitNode:
-			c.client.Answered(c.node.Run(c.client.Request()))
-		case server.WaitOutput:
-			time.Sleep(server.OutputPollInterval)
-		case server.WaitTask:
-			c.client.RunTask()
-		case server.Closed:
-			c.clientMu.Unlock()
-			c.finish()
-			c.client.Release()
-			return
-		}
+	for runUntilInput(c.client, c.node, c.client.Process()) != server.Closed {
+		c.awaitInput()
 	}
+	c.clientMu.Unlock()
+	c.finish()
+	c.client.Release()
 }
 
 func (c *connection) awaitInput() {

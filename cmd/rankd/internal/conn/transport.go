@@ -31,7 +31,7 @@ func (t *transport) Write(data []byte) (int, error) {
 
 func (t *transport) WriteOwned(buffer []byte, charge *budget.Charge) (n int, err error) {
 	if t.tls == nil {
-		return t.socket.writeOwned(buffer, charge)
+		return t.socket.queue.WriteOwned(buffer, charge)
 	}
 	// TLS copies the buffer into the queue, so the charge moves there piece by piece.
 	const pieceBytes = 256 << 10
@@ -44,11 +44,11 @@ func (t *transport) WriteOwned(buffer []byte, charge *budget.Charge) (n int, err
 	return n, err
 }
 
-func (t *transport) QueuedBytes() int { return t.socket.QueuedBytes() }
+func (t *transport) QueuedBytes() int { return t.socket.queue.QueuedBytes() }
 
-func (t *transport) HeldBytes() int { return t.socket.HeldBytes() }
+func (t *transport) HeldBytes() int { return t.socket.queue.HeldBytes() }
 
-func (t *transport) SinceProgress() time.Duration { return t.socket.SinceProgress() }
+func (t *transport) SinceProgress() time.Duration { return t.socket.queue.SinceProgress() }
 
 // Wake interrupts a read by moving its deadline to the present. Setting a deadline fails only
 // on a closed socket, whose reads fail too.
@@ -68,7 +68,7 @@ func (t *transport) setReadDeadline(deadline time.Time) {
 func (t *transport) Close() { _ = t.socket.Close() }
 
 func (t *transport) Abort() {
-	t.socket.discard()
+	t.socket.queue.discard()
 	go func() { // Closing waits for the socket's readers.
 		_ = t.socket.SetLinger(0) // This frees the kernel's buffers, which also count towards a cgroup's limit.
 		t.Close()
@@ -84,5 +84,6 @@ func (t *transport) finish() {
 	if t.tls != nil {
 		_ = t.tls.CloseWrite() // The peer may have left already.
 	}
-	t.socket.finish()
+	t.socket.queue.finish(t.socket.TCPConn)
+	t.Close()
 }

@@ -98,6 +98,15 @@ func (c *Client) Receive(source io.Reader) {
 	c.server.counters.inputBytes.Add(int64(n))
 }
 
+// HasMuchWork reports whether the next calls of Receive, Process or SendPushes could take long, because
+// much input, a long transaction or many pushes have piled up. A driver that serves many clients
+// from one goroutine should then make those calls on another.
+func (c *Client) HasMuchWork() bool {
+	const muchBytes = 32 << 10
+	return c.in.Buffered() > muchBytes || c.session.multi != nil && c.session.multi.sizeBytes > 8*muchBytes ||
+		c.handle.mailbox.hasMessages.Load() && c.handle.mailbox.heldBytes() > maxSpareOutputBytes
+}
+
 // Deadline is when WaitInput or WaitBlocked ends at the latest. It is zero if there is no limit.
 func (c *Client) Deadline() time.Time { return c.deadline }
 

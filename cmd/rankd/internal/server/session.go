@@ -56,7 +56,9 @@ func (s *session) reset() {
 
 func (s *session) closeSnapshot() {
 	if s.snapshot != nil {
-		_ = s.snapshot.Close() // The file was only read, so nothing can be lost.
+		// Closing a snapshot that has been deleted frees its disk space, which takes long. The
+		// file was only read, so an error loses nothing.
+		go func(snapshot io.Closer) { _ = snapshot.Close() }(s.snapshot)
 		s.snapshot = nil
 	}
 }
