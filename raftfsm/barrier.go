@@ -1,6 +1,7 @@
 package raftfsm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync/atomic"
@@ -13,70 +14,53 @@ import (
 	"rankd/raftfsm/internal/peer"
 )
 
-const barrierMethod peer.Method[peer.Empty, readPoint] = "/barrier"
-
-// readPoint is a state that holds every write that was answered before the point was asked for.
-// Nodes exchange it as JSON.
-type readPoint struct {
-	Entries int // how many entries the engine has applied
-	Time    int // the leader's clock, in Unix milliseconds
-}
-
 // readBarrier makes reads linearizable. A node asks the leader for a read point, and waits
 // until its own engine has reached that point. It is safe for concurrent use.
 type readBarrier struct {
 	lifetime   context.Context
 	engine     *engine.Engine
-	clock      *clock.Clock
 	group      *cluster.Group
 	router     *cluster.Router
 	membership *cluster.Membership
+	link       *peer.Link // nil for a node on its own
+	source     *readPointSource
 	advanced   <-chan struct{} // receives after the state machine has applied entries
 
-	confirmations coalescer // runs commitBarrier, on the leader
-	catchUps      coalescer // runs reachLeader, on the node that reads
+	catchUps coalescer // runs reachLeader
+	// Only the runs of catchUps use the stream to the leader. It is nil until a read needs it.
+	stream      *peer.FrameStream
+	streamRoute *cluster.Route
 	// currentAt is when the last successful catch-up began.
 	currentAt atomic.Pointer[time.Time]
 }
 
 func newReadBarrier(lifetime context.Context, e *engine.Engine, clock *clock.Clock, c *cluster.Cluster, advanced <-chan struct{}) *readBarrier {
-	b := &readBarrier{lifetime: lifetime, engine: e, clock: clock, group: c.Group, router: c.Router, membership: c.Membership, advanced: advanced}
-	b.confirmations.work = b.commitBarrier
+	b := &readBarrier{
+		lifetime: lifetime, engine: e, group: c.Group, router: c.Router, membership: c.Membership, link: c.Link,
+		source: newReadPointSource(lifetime, e, clock, c), advanced: advanced,
+	}
 	b.catchUps.work = b.reachLeader
 	b.currentAt.Store(new(time.Time))
 	return b
 }
 
-// confirmLeadership returns a read point if this node still leads. It commits a barrier to find that
-// out. Raft's VerifyLeader would not do, because it counts non-voters and answers to earlier calls.
-func (b *readBarrier) confirmLeadership(peer.Empty) (readPoint, error) {
-	if !b.router.IsLeader() {
-		return readPoint{}, cluster.ErrNotLeader
-	}
-	if !b.membership.IsSoleVoter() {
-		return b.confirmations.wait()
-	}
-	return b.presentPoint(), nil
-}
-
-func (b *readBarrier) commitBarrier() (readPoint, error) {
-	b.group.BeginProposal()
-	defer b.group.EndProposal()
-	err := b.group.Barrier()
-	return b.presentPoint(), err
-}
-
-func (b *readBarrier) presentPoint() readPoint {
-	return readPoint{Entries: b.engine.Entries(), Time: b.clock.Now()}
+// isCurrent reports whether a read needs no read point. That holds for a sole voter, unless
+// a non-voter may have shown its readers an entry that this node has yet to apply.
+func (b *readBarrier) isCurrent() bool {
+	return b.membership.IsSoleVoter() && (b.link == nil || b.group.HasAppliedCommits())
 }
 
 // reachLeader gets a read point from the leader, and waits until this node's engine has reached it.
 func (b *readBarrier) reachLeader() (point readPoint, err error) {
 	started := time.Now()
 	err = b.router.WithLeader(func(route *cluster.Route) (err error) {
-		point, err = cluster.AskLeader(b.router, route, barrierMethod, b.confirmLeadership, peer.Empty{})
+		if route.IsLocal || b.engine.Level() == engine.FirstLevel {
+			point, err = cluster.AskLeader(b.router, route, barrierMethod, b.source.confirmedPoint, peer.Empty{})
+		} else {
+			point, err = b.askOverStream(route)
+		}
 		if err != nil {
-			return peer.Refusal(err.Error()) // A barrier changes no data, so it is safe to repeat after any failure.
+			return peer.Refusal(err.Error()) // The question changes no data, so it is safe to repeat after any failure.
 		}
 		return nil
 	})
@@ -89,7 +73,44 @@ func (b *readBarrier) reachLeader() (point readPoint, err error) {
 	return point, err
 }
 
+func (b *readBarrier) askOverStream(route *cluster.Route) (point readPoint, err error) {
+	ctx, done := b.router.WhileReachable(route)
+	defer done()
+	if b.streamRoute != route {
+		b.closeStream()
+		b.stream, err = b.link.DialFrames(ctx, route.Leader, readPointPath)
+		if err != nil {
+			return readPoint{}, err
+		}
+		b.streamRoute = route
+	}
+	frame, err := b.stream.Ask(ctx, peer.Frame{b.group.Raft().CurrentTerm()})
+	if err != nil {
+		b.closeStream()
+		return readPoint{}, cmp.Or(ctx.Err(), err)
+	}
+	answer := decodeReadPointAnswer(frame)
+	if answer.term == 0 {
+		return readPoint{}, cluster.ErrNotLeader
+	}
+	// Raft would tell this node of the latest commit only with the next entry, or after several milliseconds.
+	if b.engine.Entries() < answer.point.Entries {
+		b.group.NoteCommit(answer.term, answer.commitIndex)
+	}
+	return answer.point, nil
+}
+
+func (b *readBarrier) closeStream() {
+	if b.stream != nil {
+		b.stream.Close()
+	}
+	b.stream, b.streamRoute = nil, nil
+}
+
 func (b *readBarrier) awaitEntries(entries int) error {
+	if b.engine.Entries() >= entries {
+		return nil
+	}
 	giveUp := time.After(cluster.LeaderTimeout)
 	for b.engine.Entries() < entries {
 		select {
@@ -105,7 +126,7 @@ func (b *readBarrier) awaitEntries(entries int) error {
 
 // catchUp returns once this node has applied every write that was answered before the call.
 func (b *readBarrier) catchUp() error {
-	if b.membership.IsSoleVoter() {
+	if b.isCurrent() {
 		return nil
 	}
 	_, err := b.catchUps.wait()

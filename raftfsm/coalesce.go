@@ -35,8 +35,13 @@ func (c *coalescer) join(result *waitResult, done *completion) {
 	c.scheduleLocked()
 }
 
-// wait returns the outcome of the next run.
+// wait returns the outcome of the next run. If no run is under way, the caller does the work
+// itself, which saves waking two goroutines.
 func (c *coalescer) wait() (readPoint, error) {
+	if c.tryStart() {
+		defer c.handOver()
+		return c.work()
+	}
 	var caller struct {
 		result waitResult
 		done   completion
@@ -44,6 +49,24 @@ func (c *coalescer) wait() (readPoint, error) {
 	c.join(&caller.result, &caller.done)
 	caller.done.wait()
 	return caller.result.point, caller.result.err
+}
+
+func (c *coalescer) tryStart() (started bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	started = !c.running
+	c.running = true
+	return started
+}
+
+// handOver ends the run of a caller, and leaves the next run to a goroutine.
+func (c *coalescer) handOver() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.running = c.wanted
+	if c.wanted {
+		go c.run()
+	}
 }
 
 // schedule asks for a run whose outcome the caller does not need.

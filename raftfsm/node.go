@@ -125,7 +125,7 @@ func open(options Options, fs vfs.FS, policy saver.Policy) (*Node, error) {
 	n.wireRequestPath()
 	n.wireMaintenance()
 	if link := n.cluster.Link; link != nil {
-		barrierMethod.Handle(link, n.barrier.confirmLeadership)
+		n.barrier.source.register(link)
 		receiver := &forwardReceiver{engine: n.engine, queue: n.queue, router: n.cluster.Router, serving: n.serving}
 		receiver.register(link)
 		link.Serve(options.Cluster.Listener)

@@ -107,7 +107,7 @@ func (s *submitter) resume(request *Request) (answered int, state State) {
 func (s *submitter) startRead(request *Request) (answered int, state State) {
 	switch {
 	case !request.Reads(): // Calls such as PING look at no data, and need no barrier.
-	case s.membership.IsSoleVoter():
+	case s.barrier.isCurrent():
 		request.readTime = s.clock.Now()
 	case request.MaxLag > 0:
 		isFresh := s.barrier.checkLag(request.MaxLag)

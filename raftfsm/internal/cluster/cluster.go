@@ -5,6 +5,7 @@
 //   - Identity ties the data folder to one cluster.
 //   - Group runs Raft over the transport of package peer, and describes its state.
 //   - Router knows the leader, and sends calls there.
+//   - ReadIndex confirms, for a read, that this node still leads.
 //   - Monitor polls the other members for their releases and clocks.
 //   - Membership adds, promotes and removes members, and transfers the leadership.
 //   - Bootstrap founds or joins a cluster.
@@ -63,6 +64,7 @@ type Cluster struct {
 	Identity   *Identity
 	Group      *Group
 	Router     *Router
+	ReadIndex  *ReadIndex
 	Monitor    *Monitor
 	Membership *Membership
 	Bootstrap  *Bootstrap
@@ -89,6 +91,7 @@ func New(lifetime context.Context, config Config) (*Cluster, error) {
 	}
 	c.Router = &Router{lifetime: lifetime, group: c.Group, link: c.Link, prober: prober, onChange: config.OnRouteChange, logger: config.Logger}
 	c.Router.set(Member{}, 0)
+	c.ReadIndex = &ReadIndex{lifetime: lifetime, group: c.Group, poll: termPoll{lifetime: lifetime, selfID: self.RaftID(), link: c.Link}}
 	c.Monitor = &Monitor{lifetime: lifetime, group: c.Group, identity: identity, prober: prober, clock: config.Clock}
 	c.Membership = &Membership{
 		lifetime: lifetime, group: c.Group, router: c.Router, monitor: c.Monitor, identity: identity,
@@ -100,6 +103,7 @@ func New(lifetime context.Context, config Config) (*Cluster, error) {
 	}
 	if c.Link != nil {
 		statusMethod.Handle(c.Link, func(peer.Empty) (Status, error) { return c.Group.Status(), nil })
+		c.Link.HandleFrames(termPath, c.ReadIndex.tellTerm)
 		joinMethod.Handle(c.Link, c.Membership.handleJoin)
 		removeMethod.Handle(c.Link, c.Membership.handleRemove)
 		transferMethod.Handle(c.Link, c.Membership.handleTransfer)

@@ -40,6 +40,7 @@ type Group struct {
 	// proposing is read-locked while an entry is on its way to the log, and locked to transfer the leadership.
 	proposing sync.RWMutex
 	releases  releaseCache
+	applied   appliedIndex
 }
 
 // Self returns this node.
@@ -49,7 +50,7 @@ func (g *Group) Self() Member { return g.self }
 func (g *Group) Raft() *raft.Raft { return g.raft }
 
 // Start starts Raft, which begins to apply the committed part of the log to machine.
-func (g *Group) Start(machine raft.FSM) (err error) {
+func (g *Group) Start(machine raft.BatchingFSM) (err error) {
 	if err := g.stores.writeFirstEntry(g.identity.current().Founders); err != nil {
 		return err
 	}
@@ -64,7 +65,7 @@ func (g *Group) Start(machine raft.FSM) (err error) {
 		})
 		transport = g.transport
 	}
-	g.raft, err = raft.NewRaft(config, machine, g.stores.Log, g.stores.WAL, g.stores.Snapshots, transport)
+	g.raft, err = raft.NewRaft(config, trackedMachine{machine, &g.applied}, g.stores.Log, g.stores.WAL, g.stores.Snapshots, transport)
 	if err != nil {
 		return err
 	}
@@ -95,7 +96,7 @@ func (g *Group) raftConfig() *raft.Config {
 	config.LeaderLeaseTimeout = g.electionTimeout
 	config.HeartbeatTimeout = g.electionTimeout + 1
 	config.ElectionTimeout = g.electionTimeout + 1
-	// An idle follower learns of a commit only after this time, and its reads wait that long.
+	// An idle follower learns of a commit only after this time, unless one of its reads asks the leader.
 	config.CommitTimeout = 5 * time.Millisecond
 	// Package saver decides when to take a snapshot, and package raftlog decides which entries outlive it.
 	config.SnapshotThreshold = math.MaxUint64
@@ -131,7 +132,25 @@ func (g *Group) holdProposals() (resume func()) {
 }
 
 // Barrier commits an empty entry, and waits until all earlier entries have been applied.
-func (g *Group) Barrier() error { return await.Future(g.lifetime, g.raft.Barrier(0)) }
+func (g *Group) Barrier() error {
+	future := g.raft.Barrier(0)
+	if err := await.Future(g.lifetime, future); err != nil {
+		return err
+	}
+	g.applied.advanceTo(future.(raft.IndexFuture).Index())
+	return nil
+}
+
+// HasAppliedCommits reports whether this leader has applied all that it has committed.
+func (g *Group) HasAppliedCommits() bool { return g.raft.CommitIndex() <= g.applied.index.Load() }
+
+// NoteCommit tells this follower that the leader of a term has committed up to an index.
+func (g *Group) NoteCommit(term, index uint64) { g.transport.NoteCommit(term, index) }
+
+// latestServers returns the latest configuration, which need not be committed. The caller must not change it.
+func (g *Group) latestServers() []raft.Server {
+	return g.raft.GetConfiguration().Configuration().Servers
+}
 
 // leads reports whether this node still replicates to an address in a term.
 func (g *Group) leads(term uint64, to raft.ServerAddress) bool {
@@ -158,7 +177,7 @@ func (g *Group) Status() Status {
 	if !s.IsLeader() {
 		s.LeaderSilence = time.Since(g.raft.LastContact())
 	}
-	for _, server := range g.raft.GetConfiguration().Configuration().Servers {
+	for _, server := range g.latestServers() {
 		m := MemberStatus{Member: peer.MemberAt(server.Address), Voter: server.Suffrage == raft.Voter, Silence: -1}
 		if m.ID == g.self.ID {
 			m.MatchIndex = s.LastIndex

@@ -43,6 +43,9 @@ type Route struct {
 // Changed returns a channel that is closed when the route is replaced.
 func (r *Route) Changed() <-chan struct{} { return r.changed }
 
+// Term returns the term in which the route was made.
+func (r *Route) Term() uint64 { return r.term }
+
 // Context returns a context that ends soon after the route is replaced.
 func (r *Route) Context() context.Context { return r.calls }
 

@@ -24,14 +24,25 @@ type inbox struct {
 	calls        chan raft.RPC // unbuffered, so a send ends when the main loop takes the call
 	closed       <-chan struct{}
 
+	commits chan commitNotice // holds at most one notice
+	noticed commitNotice      // the latest notice that run has taken
+	// latest is an empty append that follows the leader's latest append. It is zero if there is none.
+	latest raft.AppendEntriesRequest
+
 	freeBatches uint64 // at least this many more batches fit under maxQueuedBatches
 	// busyUntil is the time, counted from epoch, until which the main loop may rightly be busy with its last call.
 	busyUntil atomic.Int64
 	epoch     time.Time
 }
 
+// commitNotice says that the leader of a term has committed its log up to an index.
+type commitNotice struct{ term, index uint64 }
+
 func newInbox(batchEntries int, closed <-chan struct{}) *inbox {
-	return &inbox{batchEntries: uint64(batchEntries), calls: make(chan raft.RPC), closed: closed, epoch: time.Now()}
+	return &inbox{
+		batchEntries: uint64(batchEntries), calls: make(chan raft.RPC), commits: make(chan commitNotice, 1),
+		closed: closed, epoch: time.Now(),
+	}
 }
 
 func (b *inbox) run(arrivals <-chan raft.RPC) {
@@ -39,6 +50,8 @@ func (b *inbox) run(arrivals <-chan raft.RPC) {
 		select {
 		case call := <-arrivals:
 			b.pass(call)
+		case b.noticed = <-b.commits:
+			b.passNotice()
 		case <-b.closed:
 			return
 		}
@@ -47,7 +60,11 @@ func (b *inbox) run(arrivals <-chan raft.RPC) {
 
 func (b *inbox) pass(call raft.RPC) {
 	if request, isAppend := call.Command.(*raft.AppendEntriesRequest); isAppend {
+		if request.Term == b.noticed.term {
+			request.LeaderCommitIndex = max(request.LeaderCommitIndex, b.noticed.index)
+		}
 		b.limitCommit(request)
+		b.latest = emptyAppendAfter(request)
 	}
 	select {
 	case b.calls <- call:
@@ -55,10 +72,29 @@ func (b *inbox) pass(call raft.RPC) {
 		return
 	}
 	if _, isSnapshot := call.Command.(*raft.InstallSnapshotRequest); isSnapshot {
+		b.latest = raft.AppendEntriesRequest{}
 		b.busyUntil.Store(math.MaxInt64)
 	} else {
 		b.busyUntil.Store(int64(time.Since(b.epoch) + stallTimeout))
 	}
+}
+
+// passNotice gives Raft the empty append that the leader would send after its CommitTimeout. Raft
+// checks it against the log like any other. Entries that have yet to arrive get the notice from pass.
+func (b *inbox) passNotice() {
+	request := b.latest
+	if request.Term == b.noticed.term && min(b.noticed.index, request.PrevLogEntry) > request.LeaderCommitIndex {
+		b.pass(raft.RPC{Command: &request, RespChan: make(chan raft.RPCResponse, 1)})
+	}
+}
+
+func emptyAppendAfter(request *raft.AppendEntriesRequest) raft.AppendEntriesRequest {
+	next := *request
+	next.Entries = nil
+	if n := len(request.Entries); n > 0 {
+		next.PrevLogEntry, next.PrevLogTerm = lastIndexOf(request), request.Entries[n-1].Term
+	}
+	return next
 }
 
 // limitCommit tells Raft of no more commits than the state machine's queue has room for.

@@ -25,6 +25,7 @@ const (
 	host          = "rankd.invalid"
 	clusterHeader = "Rankd-Cluster"
 	fromHeader    = "Rankd-From"
+	fromIDHeader  = "Rankd-From-Id"
 	toHeader      = "Rankd-To"
 
 	// StatusPath is the only path that answers a node outside the cluster.
@@ -58,11 +59,15 @@ type Link struct {
 	streams *streams
 	logger  *ratelog.Logger
 	connect func(ctx context.Context, network, address string) (net.Conn, error)
+
+	lifetime context.Context // ends the frame streams
+	end      context.CancelFunc
 }
 
 // NewLink makes a link that refuses every path but StatusPath until SetCluster is called.
 func NewLink(self Member, secure *tls.Config, logger *slog.Logger) *Link {
 	l := &Link{self: self, secure: secure, logger: ratelog.New(logger), connect: new(net.Dialer).DialContext}
+	l.lifetime, l.end = context.WithCancel(context.Background())
 	l.SetCluster("")
 	l.server.Handler = http.HandlerFunc(l.admit)
 	l.server.ReadHeaderTimeout = stallTimeout
@@ -92,6 +97,7 @@ func (l *Link) Close() {
 	defer cancel()
 	_ = l.server.Shutdown(ctx)
 	_ = l.server.Close()
+	l.end()
 	l.client.CloseIdleConnections()
 }
 
@@ -149,7 +155,7 @@ func (l *Link) newRequest(ctx context.Context, to Member, path string, body []by
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+to.Address+path, bytes.NewReader(body))
 	if err == nil {
 		request.Host = host
-		request.Header = http.Header{clusterHeader: {*l.cluster.Load()}, fromHeader: {l.self.Name}, toHeader: {to.ID}}
+		request.Header = http.Header{clusterHeader: {*l.cluster.Load()}, fromHeader: {l.self.Name}, fromIDHeader: {l.self.ID}, toHeader: {to.ID}}
 	}
 	return request, err
 }

@@ -1,5 +1,5 @@
-// Package peer is the transport between nodes. It carries calls over HTTP and Raft's
-// own streams, on one port and under one TLS configuration.
+// Package peer is the transport between nodes. It carries calls over HTTP, Raft's own
+// streams and streams of small frames, on one port and under one TLS configuration.
 package peer
 
 import (

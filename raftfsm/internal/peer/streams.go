@@ -33,7 +33,7 @@ func (s *streams) upgrade(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return
 	}
-	conn = s.register(conn)
+	conn = closeWith(s.lifetime, conn)
 	select {
 	case s.accepted <- &acceptedStream{Conn: conn, keepalives: r.Header.Get(keepaliveHeader) != ""}:
 		// If this fails, so does Raft's first read.
@@ -53,22 +53,30 @@ func (s *streams) Accept() (net.Conn, error) {
 }
 
 func (s *streams) Dial(address raft.ServerAddress, _ time.Duration) (net.Conn, error) {
-	to := MemberAt(address)
-	request, err := s.link.newRequest(s.lifetime, to, streamPath, nil)
+	conn, keepalives, err := s.link.openStream(s.lifetime, s.lifetime, MemberAt(address), streamPath)
 	if err != nil {
-		return nil, err
-	}
-	conn, err := s.link.dial(s.lifetime, "tcp", to.Address)
-	if err != nil {
-		return nil, err
-	}
-	conn = s.register(conn)
-	keepalives, err := handshake(conn, request)
-	if err != nil {
-		_ = conn.Close() // The handshake's failure is the error to report.
 		return nil, err
 	}
 	return &dialedStream{Conn: conn, keepalives: keepalives}, nil
+}
+
+// openStream dials until ctx ends. The stream is closed when lifetime ends.
+func (l *Link) openStream(ctx, lifetime context.Context, to Member, path string) (conn net.Conn, keepalives bool, err error) {
+	request, err := l.newRequest(ctx, to, path, nil)
+	if err != nil {
+		return nil, false, err
+	}
+	conn, err = l.dial(ctx, "tcp", to.Address)
+	if err != nil {
+		return nil, false, err
+	}
+	conn = closeWith(lifetime, conn)
+	keepalives, err = handshake(conn, request)
+	if err != nil {
+		_ = conn.Close() // The handshake's failure is the error to report.
+		return nil, false, err
+	}
+	return conn, keepalives, nil
 }
 
 // handshake turns a connection into a stream, and reports whether the other side will send keepalives.
@@ -100,14 +108,14 @@ type memberAddress string
 func (a memberAddress) Network() string { return "rankd" }
 func (a memberAddress) String() string  { return string(a) }
 
-// stream is a connection that is closed when the stream layer closes.
+// stream is a connection that is closed when a context ends.
 type stream struct {
 	net.Conn
 	unregister func() bool
 }
 
-func (s *streams) register(conn net.Conn) net.Conn {
-	return &stream{conn, context.AfterFunc(s.lifetime, func() { _ = conn.Close() })}
+func closeWith(lifetime context.Context, conn net.Conn) net.Conn {
+	return &stream{conn, context.AfterFunc(lifetime, func() { _ = conn.Close() })}
 }
 
 func (s *stream) Close() error {

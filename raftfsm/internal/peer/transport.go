@@ -71,6 +71,15 @@ func (t *Transport) Start(r Raft) {
 	go t.inbox.run(t.NetworkTransport.Consumer())
 }
 
+// NoteCommit tells this follower's Raft that the leader of a term has committed up to an index.
+// It never waits, and may drop the notice, because the leader's next append says the same.
+func (t *Transport) NoteCommit(term, index uint64) {
+	select {
+	case t.inbox.commits <- commitNotice{term, index}:
+	default:
+	}
+}
+
 // Consumer implements raft.Transport.
 func (t *Transport) Consumer() <-chan raft.RPC { return t.inbox.calls }
 
