@@ -8,12 +8,12 @@ import (
 // Applying an entry cannot fail for lack of memory, because every node has to reach the same
 // result. So the leader estimates what each write needs, and refuses the write before it is logged.
 
-// smallNeedBytes is the most that a batch may need without a look at the data, for which the
-// leader has to wait for the entry before it. A write that cannot grow the data may always
+// A batch that needs at most smallNeedBytes is admitted without a look at the data. That saves
+// time, because the leader can look only after the previous entry has been applied. A write that cannot grow the data may always
 // need this much, so that deletes still work when memory is full.
 const smallNeedBytes = 8 << 20
 
-// admit refuses the calls of a batch that do not fit in the work share.
+// admit refuses the calls of a batch that do not fit in the free memory that is set aside for commands.
 func (e *Engine) admit(batch *Batch, view *dataView) {
 	if !e.hasMemoryLimit() || e.isSmall(batch) {
 		return

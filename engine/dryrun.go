@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// A dry run takes no further call once it holds enoughDryRunBytes. Only the
-	// scripts of one transaction can go on from there, up to maxDryRunBytes.
+	// A dry run takes no further call once it holds enoughDryRunBytes. A transaction
+	// cannot be split, so its scripts may continue until the dry run holds maxDryRunBytes.
 	enoughDryRunBytes = 4 << 20
 	maxDryRunBytes    = 1 << 30
 )

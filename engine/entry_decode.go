@@ -23,7 +23,8 @@ func (d *decoder) requests() []*Request {
 	d.args = d.args[:0]
 	for calls := 0; calls < command.PrefetchLen && len(d.Data) > 0; n++ {
 		if n == len(d.spare) {
-			d.spare = append(d.spare, &Request{Out: new(resp.Writer)}) // Nobody reads the replies, so the writer has no room for long ones.
+			// The writer's limit of 0 makes it drop every string, which saves building replies that nobody reads.
+			d.spare = append(d.spare, &Request{Out: new(resp.Writer)})
 		}
 		request := d.spare[n]
 		request.Out.Rewind(0)

@@ -7,8 +7,8 @@ import (
 	"rankd/engine/internal/keyspace"
 )
 
-// Host is the server around an engine. Its answers never reach the data, except
-// through a script. Its methods may be called with the engine locked.
+// Host is the server around an engine. The engine never stores what these methods
+// return, although a script may store it. The methods may be called with the engine locked.
 type Host interface {
 	// KeyChanged and Flushed are called while an entry applies. The argument by is the
 	// client that made the change, or nil on replay. Flushed is also called after a restore.

@@ -119,3 +119,11 @@ func TestPartsOfALostEntryHaveNoEffect(t *testing.T) {
 		c.expect("EXISTS k", "0")
 	}
 }
+
+func TestNoCommandNeedsALevelAboveTheNewest(t *testing.T) {
+	for _, c := range Commands() {
+		if level := c.definition.HighestLevel(); level > NewestLevel {
+			t.Errorf("%s needs level %d, so it can never run; raise NewestLevel", c.Name, level)
+		}
+	}
+}

@@ -27,7 +27,7 @@ func (e *Engine) NextSpan(request *Request) Span {
 		writes |= command.Publishes
 	}
 	for i := range calls {
-		if i > span.From && calls[i-1].maySelect() { // The check of memory has to know each call's database.
+		if i > span.From && calls[i-1].selectsUnlessAborted() { // The check of memory has to know each call's database.
 			break
 		}
 		flags := calls[i].flags()
@@ -59,9 +59,9 @@ func (e *Engine) NextSpan(request *Request) Span {
 	return span
 }
 
-// maySelect reports whether the call is a transaction with watches and a SELECT. Nobody
-// knows which database it leaves selected until it has run.
-func (c *Call) maySelect() bool {
+// selectsUnlessAborted reports whether the call is a transaction with watches and a SELECT. Such a
+// transaction may abort, so the database of the later calls is unknown until it has run.
+func (c *Call) selectsUnlessAborted() bool {
 	t := c.Transaction
 	return t != nil && t.watches.Len() > 0 && t.flags&command.Selects != 0
 }

@@ -18,7 +18,7 @@ type Estimate struct {
 	db    int
 	// written has the keys that earlier calls will have changed. It is indexed by name
 	// alone, so that it follows a key into another database.
-	written map[string]extent
+	written map[string]sizeBound
 	// resized has the strings of the selected database whose new array has been counted.
 	resized map[string]bool
 }
@@ -58,7 +58,7 @@ func (d *Definition) DependsOnData(args [][]byte) bool {
 
 // NewEstimate starts with no need.
 func NewEstimate(space *keyspace.Keyspace, db int) *Estimate {
-	return &Estimate{space: space, db: db, written: map[string]extent{}, resized: map[string]bool{}}
+	return &Estimate{space: space, db: db, written: map[string]sizeBound{}, resized: map[string]bool{}}
 }
 
 // Follow adds what a call needs beyond its arguments, and notes how it changes its keys.
@@ -88,19 +88,19 @@ func (e *Estimate) Select(db int) {
 // all of the arguments. If the call moves data, each key may also get the largest value among them.
 func (e *Estimate) followWrite(command *Definition, args [][]byte) {
 	names, _ := command.KeysOf(args)
-	added := extent{members: len(args), sizeBytes: resp.ArgsBytes(args) + command.UnpackingNeed(args)}
-	var moved extent
+	added := sizeBound{members: len(args), sizeBytes: resp.ArgsBytes(args) + command.UnpackingNeed(args)}
+	var moved sizeBound
 	for _, name := range names {
 		delete(e.resized, string(name))
 		if command.Flags&Moves != 0 {
-			moved = moved.atLeast(e.extentOf(name))
+			moved = moved.atLeast(e.sizeBoundOf(name))
 		}
 	}
 	if command.Flags&(Grows|Moves) == 0 {
 		return
 	}
 	for _, name := range names {
-		old := e.extentOf(name)
+		old := e.sizeBoundOf(name)
 		value := old.atLeast(moved).plus(added)
 		if command.Flags&Moves == 0 {
 			value.addedTo = cmp.Or(old.board, old.addedTo)
@@ -109,15 +109,15 @@ func (e *Estimate) followWrite(command *Definition, args [][]byte) {
 	}
 }
 
-func (e *Estimate) write(name []byte, value extent) {
+func (e *Estimate) write(name []byte, value sizeBound) {
 	e.written[string(name)] = value
 	delete(e.resized, string(name))
 }
 
-// extentOf bounds the size that a value has after the calls so far.
-func (e *Estimate) extentOf(name []byte) extent {
+// sizeBoundOf bounds the size that a value has after the calls so far.
+func (e *Estimate) sizeBoundOf(name []byte) sizeBound {
 	key := e.space.Find(e.db, name)
-	found := extent{members: sets.Board(&key).Len(), sizeBytes: key.SizeBytes()}
+	found := sizeBound{members: sets.Board(&key).Len(), sizeBytes: key.SizeBytes()}
 	if sets.Board(&key).Len() > 0 {
 		found.board = sets.Board(&key)
 	}
@@ -130,21 +130,21 @@ func (e *Estimate) extentOf(name []byte) extent {
 	// The entry may end a season, which moves a board's members to its archive.
 	if at := bytes.LastIndex(name, []byte(leaderboard.ArchiveInfix)); at >= 0 && !key.Exists() {
 		owner := e.space.Find(e.db, name[:at])
-		found = found.atLeast(extent{members: sets.Board(&owner).Len(), sizeBytes: owner.SizeBytes()}).atLeast(e.written[string(name[:at])])
+		found = found.atLeast(sizeBound{members: sets.Board(&owner).Len(), sizeBytes: owner.SizeBytes()}).atLeast(e.written[string(name[:at])])
 	}
 	return found
 }
 
 // store notes that a call builds a new value under a name.
-func (e *Estimate) store(name []byte, value extent, scratchBytes int) {
-	e.write(name, value.atLeast(e.extentOf(name)))
+func (e *Estimate) store(name []byte, value sizeBound, scratchBytes int) {
+	e.write(name, value.atLeast(e.sizeBoundOf(name)))
 	e.Need.Keep(value.sizeBytes)
 	e.Need.scratchBytes = max(e.Need.scratchBytes, scratchBytes)
 }
 
 // resize notes that a string grows. Its first change needs a whole new array, since a snapshot may be reading the old array.
 func (e *Estimate) resize(name []byte, sizeBytes int) {
-	oldBytes := e.extentOf(name).sizeBytes
+	oldBytes := e.sizeBoundOf(name).sizeBytes
 	newBytes := max(oldBytes, sizeBytes)
 	addedBytes := newBytes
 	if e.resized[string(name)] {
@@ -155,5 +155,5 @@ func (e *Estimate) resize(name []byte, sizeBytes int) {
 		addedBytes += addedBytes / 4
 	}
 	e.Need.Keep(addedBytes)
-	e.written[string(name)], e.resized[string(name)] = extent{sizeBytes: newBytes}, true
+	e.written[string(name)], e.resized[string(name)] = sizeBound{sizeBytes: newBytes}, true
 }

@@ -139,4 +139,4 @@ func moveKey(ctx *Context, args [][]byte) error {
 	return nil
 }
 
-func estimateCopy(e *Estimate, args [][]byte) { e.store(args[2], e.extentOf(args[1]), 0) }
+func estimateCopy(e *Estimate, args [][]byte) { e.store(args[2], e.sizeBoundOf(args[1]), 0) }

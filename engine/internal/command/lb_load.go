@@ -50,7 +50,7 @@ func lbLoad(ctx *Context, args [][]byte) error {
 }
 
 func estimateLoad(e *Estimate, args [][]byte) {
-	target, source := e.extentOf(args[1]), e.extentOf(args[2])
+	target, source := e.sizeBoundOf(args[1]), e.sizeBoundOf(args[2])
 	targetKey, sourceKey := e.space.Find(e.db, args[1]), e.space.Find(e.db, args[2])
 	takesOver := (target.members == 0 || len(args) == 4) && (sets.IsTied(&targetKey) || source.board != nil && !sets.IsTied(&sourceKey))
 	if !takesOver { // The source is deleted only after it has been copied. The copy has a tie for each member, and its blocks are less full.

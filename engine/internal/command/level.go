@@ -22,6 +22,14 @@ func (d Definition) WithOptionSince(level int, keyword string, firstArg int) Def
 // HasLaterFeatures reports whether the command or any of its options came after the first level.
 func (d *Definition) HasLaterFeatures() bool { return d.features != nil }
 
+// HighestLevel is the highest feature level that the command or any of its options needs, or 0 if none is declared.
+func (d *Definition) HighestLevel() (level int) {
+	for _, f := range d.features {
+		level = max(level, f.level)
+	}
+	return level
+}
+
 // CheckLevel returns an error if a call needs a higher feature level.
 func (d *Definition) CheckLevel(args [][]byte, level int) error {
 	for _, f := range d.features {

@@ -43,7 +43,7 @@ func setRangeGap(args [][]byte) int {
 }
 
 func estimateAppend(e *Estimate, args [][]byte) {
-	e.resize(args[1], e.extentOf(args[1]).sizeBytes+len(args[2]))
+	e.resize(args[1], e.sizeBoundOf(args[1]).sizeBytes+len(args[2]))
 }
 
 func estimateSetRange(e *Estimate, args [][]byte) {

@@ -87,11 +87,11 @@ func reserveResult(ctx *Context, c *combination) error {
 	if !ctx.Runtime.HasMemoryLimit() {
 		return nil
 	}
-	inputs := make([]extent, len(c.inputs))
+	inputs := make([]sizeBound, len(c.inputs))
 	for i, input := range c.inputs {
-		inputs[i] = extentOf(input.Board)
+		inputs[i] = sizeBoundOf(input.Board)
 	}
-	_, scratchBytes := combinedExtent(c.operation, inputs)
+	_, scratchBytes := combinedSizeBound(c.operation, inputs)
 	return ctx.Runtime.ReserveScratch(scratchBytes)
 }
 

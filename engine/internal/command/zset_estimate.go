@@ -8,42 +8,42 @@ import (
 )
 
 func estimateRangeStore(e *Estimate, args [][]byte) {
-	query, result := rangeQuery{takesMode: true, stores: true}, e.extentOf(args[2])
+	query, result := rangeQuery{takesMode: true, stores: true}, e.sizeBoundOf(args[2])
 	bounds, err := query.parse(args[2:])
 	switch {
 	case err != nil:
 		return
 	case result.board != nil:
 		from, to := query.ranks(&bounds, result.board)
-		result = extentOfRange(result.board, from, to)
+		result = sizeBoundOfRange(result.board, from, to)
 	case result.addedTo != nil:
 		b := result.addedTo
 		from, to := query.ranks(&bounds, b)
-		result = extentOfRange(b, from, to).plus(extent{members: result.members - b.Len(), sizeBytes: result.sizeBytes - b.SizeBytes()})
+		result = sizeBoundOfRange(b, from, to).plus(sizeBound{members: result.members - b.Len(), sizeBytes: result.sizeBytes - b.SizeBytes()})
 	case query.by == byRank && bounds.min.rank >= 0 && bounds.max.rank >= 0:
-		result = extentOfPart(e, args[2], max(0, bounds.max.rank-bounds.min.rank))
+		result = sizeBoundOfPart(e, args[2], max(0, bounds.max.rank-bounds.min.rank))
 	case query.limit >= 0:
-		result = extentOfPart(e, args[2], query.limit)
+		result = sizeBoundOfPart(e, args[2], query.limit)
 	}
 	scratchBytes := 0
-	if key := e.space.Find(e.db, args[2]); sets.IsTied(&key) || e.extentOf(args[2]).board == nil {
+	if key := e.space.Find(e.db, args[2]); sets.IsTied(&key) || e.sizeBoundOf(args[2]).board == nil {
 		scratchBytes = result.resultBytes()
 	}
 	e.store(args[1], result, scratchBytes)
 }
 
-// extentOfPart bounds the size of some members of a key that earlier calls will change.
-func extentOfPart(e *Estimate, name []byte, members int) extent {
+// sizeBoundOfPart bounds the size of some members of a key that earlier calls will change.
+func sizeBoundOfPart(e *Estimate, name []byte, members int) sizeBound {
 	const maxMemberBytes = board.LongMemberBytes + 64
-	whole, key := e.extentOf(name), e.space.Find(e.db, name)
+	whole, key := e.sizeBoundOf(name), e.space.Find(e.db, name)
 	members = min(members, whole.members) + 1
 	longBytes := sets.Board(&key).LongMembersBytes() + max(0, whole.sizeBytes-key.SizeBytes())
-	return extent{members: members, sizeBytes: min(whole.sizeBytes, members*maxMemberBytes+longBytes)}
+	return sizeBound{members: members, sizeBytes: min(whole.sizeBytes, members*maxMemberBytes+longBytes)}
 }
 
-// extentOfRange bounds the size of a range. It takes the range's share of the board, and
+// sizeBoundOfRange bounds the size of a range. It takes the range's share of the board, and
 // samples the names in the range, because they may be longer than the others.
-func extentOfRange(b *board.Board, from, to int) extent {
+func sizeBoundOfRange(b *board.Board, from, to int) sizeBound {
 	const leastBytes = 3 << 10
 	share := float64(to-from) / float64(b.Len())
 	memberBytes := b.SampleMemberBytes(from, to)
@@ -51,7 +51,7 @@ func extentOfRange(b *board.Board, from, to int) extent {
 		memberBytes = min(memberBytes+b.LongMembersBytes(), b.MembersBytes())
 	}
 	sizeBytes := int(share*float64(b.SizeBytes()-b.MembersBytes())) + memberBytes
-	return extent{members: to - from, sizeBytes: max(sizeBytes, int(share*float64(b.SizeBytes()-b.LongMembersBytes())), min(leastBytes, b.SizeBytes()))}
+	return sizeBound{members: to - from, sizeBytes: max(sizeBytes, int(share*float64(b.SizeBytes()-b.LongMembersBytes())), min(leastBytes, b.SizeBytes()))}
 }
 
 // estimateCombination is for the commands that store a union, an intersection or a difference.
@@ -65,20 +65,20 @@ func estimateCombination(op operation, counted bool) estimator {
 			}
 			names = args[3:][:n]
 		}
-		inputs := make([]extent, len(names))
+		inputs := make([]sizeBound, len(names))
 		for i, name := range names {
-			inputs[i] = e.extentOf(name)
+			inputs[i] = e.sizeBoundOf(name)
 		}
-		result, scratchBytes := combinedExtent(op, inputs)
+		result, scratchBytes := combinedSizeBound(op, inputs)
 		e.store(args[1], result, scratchBytes)
 	}
 }
 
-func combinedExtent(op operation, inputs []extent) (result extent, scratchBytes int) {
+func combinedSizeBound(op operation, inputs []sizeBound) (result sizeBound, scratchBytes int) {
 	result = inputs[0]
 	switch op {
 	case union:
-		result = unionExtent(inputs)
+		result = unionSizeBound(inputs)
 	case intersection:
 		for _, input := range inputs {
 			if input.sizeBytes < result.sizeBytes {
@@ -95,9 +95,9 @@ func combinedExtent(op operation, inputs []extent) (result extent, scratchBytes 
 	return result, scratchBytes + result.resultBytes()
 }
 
-// unionExtent samples how far the inputs overlap, since the boards of one game mostly
+// unionSizeBound samples how far the inputs overlap, since the boards of one game mostly
 // hold the same players. The samples are random, so that no client can arrange them.
-func unionExtent(inputs []extent) (total extent) {
+func unionSizeBound(inputs []sizeBound) (total sizeBound) {
 	const (
 		samples, maxProbed = 256, 8
 		// A sampled share is wrong by more than this margin about once in a thousand times. The memory limit has a margin of its own for that case.
@@ -129,7 +129,7 @@ func unionExtent(inputs []extent) (total extent) {
 			fresh = margin / 4
 		}
 		longBytes := b.LongMembersBytes()
-		total = total.plus(extent{members: int(fresh * float64(input.members)), sizeBytes: int(fresh*float64(input.sizeBytes-longBytes)) + longBytes})
+		total = total.plus(sizeBound{members: int(fresh * float64(input.members)), sizeBytes: int(fresh*float64(input.sizeBytes-longBytes)) + longBytes})
 		counted[b] = true
 		if len(probed) < maxProbed {
 			probed = append(probed, b)
@@ -149,7 +149,7 @@ func estimateMultiPop(numkeysAt int) estimator {
 		query, _ := parseMultiPop(args[numkeysAt:])
 		for _, name := range query.keys {
 			expectPopReply(e, name, query.count)
-			if e.extentOf(name).board != nil {
+			if e.sizeBoundOf(name).board != nil {
 				return
 			}
 		}
@@ -160,7 +160,7 @@ func estimateMultiPop(numkeysAt int) estimator {
 // its members, so the leader checks the reply before the pop is logged.
 func expectPopReply(e *Estimate, name []byte, count int) {
 	const framingBytes = 28 // for a member and a usual score
-	source, key := e.extentOf(name), e.space.Find(e.db, name)
+	source, key := e.sizeBoundOf(name), e.space.Find(e.db, name)
 	count = min(count, source.members)
 	if count > 0 {
 		memberBytes := sets.Board(&key).MembersBytes() + max(0, source.sizeBytes-key.SizeBytes())

@@ -10,13 +10,15 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"rankd/engine"
 	"rankd/raftfsm/internal/fsync"
 )
 
 const (
 	// A new folder has the first format, so that every version can open the folder until its format is raised.
-	firstFormat  = 1
-	newestFormat = 2
+	firstFormat = 1
+	// A folder's format is the feature level of its data.
+	newestFormat = engine.NewestLevel
 
 	formatName     = "FORMAT"
 	newFormatName  = "FORMAT.new"

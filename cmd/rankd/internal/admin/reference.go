@@ -2,6 +2,7 @@ package admin
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"rankd/cmd/rankd/internal/server"
@@ -19,19 +20,32 @@ func Reference() string {
 	var page strings.Builder
 	page.WriteString(referenceIntroduction)
 	commands := server.NewCommandTable(New(Options{}).Commands()).TopLevel()
-	for _, group := range [][2]string{
-		{"sorted-set", "Sorted sets"}, {"leaderboard", "Leaderboards"}, {"string", "Strings and counters"}, {"hash", "Hashes"}, {"set", "Sets"},
-		{"generic", "Keys and expiry"}, {"transactions", "Transactions"}, {"scripting", "Scripts"},
-		{"pubsub", "Pub/sub"}, {"connection", "Connections"}, {"server", "Server"}, {"cluster", "Cluster"},
-	} {
-		fmt.Fprintf(&page, "\n## %s\n\n| Command | Does |\n|---|---|\n", group[1])
+	for _, group := range referenceSections(commands) {
+		fmt.Fprintf(&page, "\n## %s\n\n| Command | Does |\n|---|---|\n", group.heading)
 		for _, parent := range commands {
 			for _, c := range append([]*server.Command{parent}, parent.Subcommands...) {
-				if parent.Group == group[0] && c.IsCallable() && !c.Has(server.Generated) {
+				if parent.Group == group.name && c.IsCallable() && !c.Has(server.Generated) {
 					fmt.Fprintf(&page, "| `%s` | %s |\n", strings.ReplaceAll(c.Usage(), "|", `\|`), c.Summary)
 				}
 			}
 		}
 	}
 	return page.String()
+}
+
+type referenceSection struct{ name, heading string }
+
+// referenceSections lists every group of commands. A group that has no heading here comes last, under its own name.
+func referenceSections(commands []*server.Command) []referenceSection {
+	sections := []referenceSection{
+		{"sorted-set", "Sorted sets"}, {"leaderboard", "Leaderboards"}, {"string", "Strings and counters"}, {"hash", "Hashes"}, {"set", "Sets"},
+		{"generic", "Keys and expiry"}, {"transactions", "Transactions"}, {"scripting", "Scripts"},
+		{"pubsub", "Pub/sub"}, {"connection", "Connections"}, {"server", "Server"}, {"cluster", "Cluster"},
+	}
+	for _, c := range commands {
+		if !slices.ContainsFunc(sections, func(s referenceSection) bool { return s.name == c.Group }) {
+			sections = append(sections, referenceSection{c.Group, c.Group})
+		}
+	}
+	return sections
 }

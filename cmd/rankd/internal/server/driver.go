@@ -10,7 +10,8 @@ import (
 //
 // A driver serves a client by calling Process, doing what the result asks, and calling
 // Process again. It may serve other clients meanwhile, and may make the calls for one client
-// from any goroutine, but never two at once. Receive says what the one exception is.
+// from any goroutine, but never two at once. The one exception is that
+// SendPushes may run while Receive waits for its source.
 type Wait int
 
 const (

@@ -120,6 +120,6 @@ func (m *memoryBudget) collectIfFragmented() {
 	m.collectedAt = time.Now()
 	if fragmentedBytes := memory.Fragmented(); fragmentedBytes > reservedBytes && time.Since(m.warnedAt) > time.Minute {
 		m.warnedAt = time.Now()
-		m.logger.Warn("holes that deleted keys have left in the heap leave little room for writes; a restart removes them", "holes", memory.Format(fragmentedBytes))
+		m.logger.Warn("heap fragmentation from deleted keys leaves little memory for writes; a restart removes it", "fragmented", memory.Format(fragmentedBytes))
 	}
 }
