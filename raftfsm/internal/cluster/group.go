@@ -56,6 +56,7 @@ func (g *Group) Start(machine raft.BatchingFSM) (err error) {
 	}
 	config := g.raftConfig()
 	var transport raft.Transport
+	var log raft.LogStore = g.stores.Log
 	if g.link == nil {
 		_, transport = raft.NewInmemTransport(g.self.RaftAddress())
 	} else {
@@ -63,9 +64,9 @@ func (g *Group) Start(machine raft.BatchingFSM) (err error) {
 			Logger: config.Logger, Log: g.stores.Log.WholeEntries(), IsHeaderOnly: raftlog.IsHeaderOnly,
 			BatchEntries: raftlog.BatchEntries, Leads: g.leads,
 		})
-		transport = g.transport
+		transport, log = g.transport, g.transport.WithEarlyAppends(log)
 	}
-	g.raft, err = raft.NewRaft(config, trackedMachine{machine, &g.applied}, g.stores.Log, g.stores.WAL, g.stores.Snapshots, transport)
+	g.raft, err = raft.NewRaft(config, trackedMachine{machine, &g.applied}, log, g.stores.WAL, g.stores.Snapshots, transport)
 	if err != nil {
 		return err
 	}

@@ -91,12 +91,13 @@ func (w *wire) carry(source, sink net.Conn) {
 }
 
 type fakeRaft struct {
-	term, last, applied atomic.Uint64
-	pendingBatches      int
+	term, last, commit, applied atomic.Uint64
+	pendingBatches              int
 }
 
 func (r *fakeRaft) CurrentTerm() uint64  { return r.term.Load() }
 func (r *fakeRaft) LastIndex() uint64    { return r.last.Load() }
+func (r *fakeRaft) CommitIndex() uint64  { return r.commit.Load() }
 func (r *fakeRaft) AppliedIndex() uint64 { return r.applied.Load() }
 func (r *fakeRaft) Stats() map[string]string {
 	return map[string]string{"fsm_pending": strconv.Itoa(r.pendingBatches)}

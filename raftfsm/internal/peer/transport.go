@@ -17,6 +17,7 @@ const pooledStreams = 2
 type Raft interface {
 	CurrentTerm() uint64
 	LastIndex() uint64
+	CommitIndex() uint64
 	AppliedIndex() uint64
 	Stats() map[string]string
 }
@@ -42,6 +43,7 @@ type Transport struct {
 	inbox   *inbox
 	started chan struct{} // closed once raft is set
 	raft    Raft
+	early   earlyAppends
 
 	mu       sync.Mutex
 	progress map[raft.ServerID]Progress
@@ -59,6 +61,7 @@ func (l *Link) NewTransport(options TransportOptions) *Transport {
 	return &Transport{
 		NetworkTransport: network, options: options, logger: l.logger, started: make(chan struct{}),
 		inbox:    newInbox(options.BatchEntries, l.streams.lifetime.Done()),
+		early:    earlyAppends{idle: map[raft.ServerID]idleFollower{}, sent: map[raft.ServerID]*earlyAppend{}},
 		progress: map[raft.ServerID]Progress{},
 	}
 }
@@ -90,15 +93,27 @@ func (t *Transport) SetHeartbeatHandler(func(raft.RPC)) {}
 // AppendEntries implements raft.Transport.
 func (t *Transport) AppendEntries(id raft.ServerID, to raft.ServerAddress, request *raft.AppendEntriesRequest, answer *raft.AppendEntriesResponse) error {
 	<-t.started
-	if err := t.resizeAppend(request); err != nil {
-		return err
-	}
 	started := time.Now()
-	lastIndex := lastIndexOf(request)
-	err := t.NetworkTransport.AppendEntries(id, to, request, answer)
-	switch isHeartbeat := lastIndex == 0; {
+	isHeartbeat := lastIndexOf(request) == 0
+	var early *earlyAppend
+	if !isHeartbeat {
+		early = t.early.claim(id, to, request)
+	}
+	var err error
+	if early != nil {
+		request.Entries, *answer, err = early.request.Entries, early.answer, early.err
+	} else {
+		if err := t.resizeAppend(request); err != nil {
+			return err
+		}
+		err = t.NetworkTransport.AppendEntries(id, to, request, answer)
+	}
+	switch {
 	case err == nil:
-		t.noteAnswer(id, request.Term, lastIndex, answer.Success)
+		if answer.Success && !isHeartbeat {
+			t.early.noteAccepted(id, to, request)
+		}
+		t.noteAnswer(id, request.Term, lastIndexOf(request), answer.Success)
 	case isHeartbeat:
 		t.noteFailure(id, to, request.Term, failure{heartbeatCall, started, err})
 	default:
