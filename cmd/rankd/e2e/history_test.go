@@ -134,8 +134,12 @@ type step struct {
 	replies int
 }
 
+const registerCount = 6
+
+func registerKey(i int) string { return fmt.Sprint("k", i) }
+
 func drawStep(random *rand.Rand, token string) step {
-	key := fmt.Sprint("k", random.IntN(6))
+	key := registerKey(random.IntN(registerCount))
 	token = key + "/" + token
 	switch random.IntN(8) {
 	case 0, 1:
@@ -203,6 +207,29 @@ func awaitFailover(c *cluster, h *history, lost ...*node) {
 	h.awaitProgress()
 }
 
+// pauseThroughFailover pauses the leader until another node has served for a while. It then sends reads
+// to the paused leader, which finds them in its sockets before it learns that it has been replaced.
+func pauseThroughFailover(c *cluster, h *history, leader *node) {
+	var readers [registerCount]*connection
+	for i := range readers {
+		readers[i] = leader.connect()
+		readers[i].expect("PING", "+PONG")
+	}
+	must(c.t, leader.cmd.Process.Signal(syscall.SIGSTOP))
+	awaitFailover(c, h, leader)
+	c.isolate(leader)
+	calledAt := h.clock()
+	for i, reader := range readers {
+		reader.send(encode("GET", registerKey(i)))
+	}
+	must(c.t, leader.cmd.Process.Signal(syscall.SIGCONT))
+	eventually(c.t, "the old leader steps down", func() bool { return !leader.status().IsLeader() })
+	c.heal()
+	for i, reader := range readers {
+		h.record(access{key: registerKey(i)}, calledAt, reader.receive(), nil)
+	}
+}
+
 var faults = []fault{
 	{"kill the leader", func(c *cluster, h *history, leader, _, _ *node) {
 		leader.kill()
@@ -221,9 +248,31 @@ var faults = []fault{
 		startAll(c.nodes)
 	}},
 	{"pause the leader", func(c *cluster, h *history, leader, _, _ *node) {
-		must(c.t, leader.cmd.Process.Signal(syscall.SIGSTOP))
-		awaitFailover(c, h, leader)
-		must(c.t, leader.cmd.Process.Signal(syscall.SIGCONT))
+		pauseThroughFailover(c, h, leader)
+	}},
+	{"pause the leader as it gives a voter its vote back", func(c *cluster, h *history, leader, follower, _ *node) {
+		follower.kill()
+		follower.wipe()
+		oldID := leader.viewOf(follower).ID
+		follower.start()
+		eventually(c.t, "the vote is in the leader's log", func() bool {
+			listed := leader.viewOf(follower)
+			return listed.Voter && listed.ID != oldID
+		})
+		pauseThroughFailover(c, h, leader)
+	}},
+	{"cut off the leader as it removes a voter", func(c *cluster, h *history, leader, follower, replica *node) {
+		// The leader's log has the new configuration, but no other voter gets it.
+		c.isolate(leader, replica)
+		leader.ask("RAFT REMOVE " + follower.name)
+		awaitFailover(c, h, leader, replica)
+	}},
+	{"remove a voter and add it again", func(c *cluster, h *history, leader, follower, _ *node) {
+		leader.retryClusterCommand("remove", follower.name)
+		h.awaitProgress()
+		follower.kill()
+		follower.wipe()
+		follower.start()
 	}},
 	{"cut off the leader", func(c *cluster, h *history, leader, _, _ *node) {
 		c.isolate(leader)

@@ -222,6 +222,8 @@ func TestOnlyHoldersOfTheCredentialsReachTheNodes(t *testing.T) {
 	stranger.awaitLog("does not answer")
 	stranger.kill()
 	c.awaitRoles(2, 0)
+	first.expectEventually("GET score", "1")
+	second.expectEventually("GET score", "1")
 
 	for _, certificates := range [][]tls.Certificate{nil, theirs.Client.Certificates} {
 		socket, err := tls.Dial("tcp", first.raftAddress, &tls.Config{RootCAs: ours.Client.RootCAs, Certificates: certificates})

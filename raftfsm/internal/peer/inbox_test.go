@@ -1,0 +1,51 @@
+package peer
+
+import (
+	"testing"
+	"testing/synctest"
+
+	"github.com/hashicorp/raft"
+)
+
+func TestCommitNoticeReachesRaftOnlyForEntriesOfItsLeader(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		arrivals, b := make(chan raft.RPC), newInbox(16, t.Context().Done())
+		b.raft = &fakeRaft{}
+		go b.run(arrivals)
+		// An append is described by its term, its previous entry and that entry's term, and its commit index.
+		expectPassed := func(want [4]uint64) {
+			t.Helper()
+			synctest.Wait()
+			var got [4]uint64
+			select {
+			case call := <-b.calls:
+				request := call.Command.(*raft.AppendEntriesRequest)
+				got = [4]uint64{request.Term, request.PrevLogEntry, request.PrevLogTerm, request.LeaderCommitIndex}
+			default:
+			}
+			if got != want {
+				t.Fatalf("Raft got %v, want %v", got, want)
+			}
+		}
+		receive := func(term, previous, previousTerm uint64) {
+			arrivals <- raft.RPC{Command: &raft.AppendEntriesRequest{
+				Term: term, PrevLogEntry: previous, PrevLogTerm: previousTerm, LeaderCommitIndex: 4,
+				Entries: []*raft.Log{{Index: previous + 1, Term: term}},
+			}}
+		}
+		var nothing [4]uint64
+
+		receive(2, 4, 1)
+		expectPassed([4]uint64{2, 4, 1, 4})
+		b.commits <- commitNotice{term: 1, index: 5}
+		expectPassed(nothing)
+		b.commits <- commitNotice{term: 2, index: 7}
+		expectPassed([4]uint64{2, 5, 2, 5})
+		b.commits <- commitNotice{term: 2, index: 7}
+		expectPassed(nothing)
+		receive(2, 5, 2)
+		expectPassed([4]uint64{2, 5, 2, 6})
+		receive(3, 6, 2)
+		expectPassed([4]uint64{3, 6, 2, 4})
+	})
+}
