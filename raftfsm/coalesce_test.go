@@ -27,3 +27,23 @@ func TestCallersThatArriveDuringARunShareTheNextRun(t *testing.T) {
 		}
 	}
 }
+
+func TestCallerThatArrivesDuringAnotherCallersRunGetsTheNextRun(t *testing.T) {
+	var c coalescer
+	var result waitResult
+	var done completion
+	runs := 0
+	c.work = func() (readPoint, error) {
+		runs++
+		if runs == 1 {
+			c.join(&result, &done)
+		}
+		return readPoint{Entries: runs}, nil
+	}
+	first, err := c.wait()
+	must(t, err)
+	done.wait()
+	if first.Entries != 1 || result.point.Entries != 2 {
+		t.Errorf("the callers got the results of runs %d and %d", first.Entries, result.point.Entries)
+	}
+}

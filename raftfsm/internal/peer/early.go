@@ -56,13 +56,14 @@ func (t *Transport) sendEarly(entries []*raft.Log) {
 	if len(t.early.idle) == 0 || !maySendEarly(entries) {
 		return
 	}
+	entries = cloneEntries(entries)
 	for id, follower := range t.early.idle {
 		delete(t.early.idle, id)
 		request, first := follower.next, entries[0]
 		if request.Term != t.raft.CurrentTerm() || request.Term != first.Term || request.PrevLogEntry+1 != first.Index {
 			continue
 		}
-		request.Entries = slices.Clone(entries)
+		request.Entries = entries
 		request.LeaderCommitIndex = min(t.raft.CommitIndex(), request.PrevLogEntry)
 		call := &earlyAppend{address: follower.address, request: request, done: make(chan struct{})}
 		t.early.sent[id] = call
@@ -74,7 +75,7 @@ func (t *Transport) sendEarly(entries []*raft.Log) {
 }
 
 // maySendEarly leaves out configurations, so that no follower acts on one before its leader does.
-// It also leaves out large entries, which an early append would keep in memory if Raft never asked for it.
+// It also leaves out large entries, because copying them would hold up Raft's main loop.
 func maySendEarly(entries []*raft.Log) bool {
 	const maxBytes = 2 << 20
 	sizeBytes := 0
@@ -85,6 +86,17 @@ func maySendEarly(entries []*raft.Log) bool {
 		sizeBytes += len(entry.Data) + entryOverheadBytes
 	}
 	return len(entries) > 0 && sizeBytes <= maxBytes
+}
+
+// cloneEntries is needed because an append to a slow follower may outlast the proposal that owns the bytes.
+func cloneEntries(entries []*raft.Log) []*raft.Log {
+	clones := make([]*raft.Log, len(entries))
+	for i, entry := range entries {
+		clone := *entry
+		clone.Data, clone.Extensions = slices.Clone(entry.Data), slices.Clone(entry.Extensions)
+		clones[i] = &clone
+	}
+	return clones
 }
 
 // claim waits for the early append to a follower, if there is one. It returns that append if it
