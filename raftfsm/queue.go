@@ -26,7 +26,17 @@ func newWriteQueue() *writeQueue {
 
 // add does not wait. The requests apply in order, and the completion of each is signalled once it has its replies.
 func (q *writeQueue) add(requests ...*Request) {
+	q.addQuietly(requests...)
+	q.flush()
+}
+
+// flush wakes the committer if it is idle.
+func (q *writeQueue) flush() { q.nonEmpty.Signal() }
+
+// addQuietly is like add, but an idle committer takes the requests only after a flush.
+func (q *writeQueue) addQuietly(requests ...*Request) {
 	q.mu.Lock()
+	defer q.mu.Unlock()
 	for _, request := range requests {
 		request.before.outBytes = len(request.Out.Buffer)
 		request.before.db = request.DB
@@ -38,8 +48,6 @@ func (q *writeQueue) add(requests ...*Request) {
 			q.waiting = append(q.waiting, request)
 		}
 	}
-	q.mu.Unlock()
-	q.nonEmpty.Signal()
 }
 
 // addAndWait returns once the requests have been answered.

@@ -38,6 +38,10 @@ func (n *Node) Submit(request *Request, ready func()) (answered int, state State
 	return n.submitter.submit(request, ready)
 }
 
+// Flush sends the writes that Submit has left pending to the log. A caller must call it before it
+// waits for them. Writes that are submitted before one Flush share an entry, and so a sync.
+func (n *Node) Flush() { n.queue.flush() }
+
 // Resume continues a pending request. It must be called once for each call of the request's ready
 // function, and only after the Submit or Resume that left the request pending has returned.
 // Its results mean the same as those of Submit: a read may have to wait more than once.

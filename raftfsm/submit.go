@@ -72,7 +72,10 @@ func (s *submitter) submit(request *Request, ready func()) (answered int, state 
 	request.cutTo(span)
 	request.readTime = 0
 	request.awaiting = awaitingCommit
-	s.queue.add(request)
+	s.queue.addQuietly(request)
+	if ready == nil {
+		s.queue.flush()
+	}
 	return 0, Pending
 }
 

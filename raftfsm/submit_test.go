@@ -29,6 +29,7 @@ func (l *eventLoop) submit(request *Request) *Request {
 		answered, state := l.node.Submit(request, func() { l.ready <- request })
 		if state == Pending {
 			l.pending[request] = true
+			l.node.Flush()
 			break
 		} else if state == WouldBlock {
 			answered = l.node.Run(request)

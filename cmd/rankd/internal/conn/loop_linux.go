@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -25,12 +26,12 @@ func startEventLoops(s *server.Server, node *raftfsm.Node) (*eventLoops, error) 
 	const maxLoops = 8
 	group := &eventLoops{server: s}
 	for range min(max(1, runtime.GOMAXPROCS(0)/2), maxLoops) {
-		p, err := newPoller()
+		inbox, err := newInbox()
 		if err != nil {
 			group.stop()
 			return nil, err
 		}
-		l := &eventLoop{node: node, poller: p}
+		l := &eventLoop{node: node, inbox: inbox}
 		group.loops = append(group.loops, l)
 		group.running.Go(l.run)
 	}
@@ -45,73 +46,90 @@ func (g *eventLoops) add(socket *net.TCPConn) error {
 func (g *eventLoops) stop() {
 	for _, l := range g.loops {
 		l.stopping.Store(true)
-		l.poller.wake()
+		l.inbox.poller.wake()
 	}
 	g.running.Wait()
 }
 
+const (
+	// maxGatherTime bounds how long a loop holds back writes while more of them keep arriving.
+	maxGatherTime = 250 * time.Microsecond
+	// maxUnreadTime bounds how long a loop that has seen only writes lately leaves new input unread.
+	maxUnreadTime = time.Millisecond
+	// A loop has seen only writes lately if so many flushes have passed without a read.
+	writeOnlyFlushes = 16
+)
+
 // eventLoop serves many clients from one goroutine, in turns. In a turn each client that can go on
 // gets one step of bounded length. A step that could block or take long runs on another goroutine.
+//
+// A log entry costs as much processor time as some twenty writes in it, so the loop makes
+// entries as large as it can without waiting for clients.
 type eventLoop struct {
 	node     *raftfsm.Node
-	poller   *poller
+	inbox    *inbox
 	stopping atomic.Bool
 
-	// Only the loop's goroutine uses these fields.
+	// Only the loop's goroutine uses the fields below.
 	slots      []*loopClient // an event names its client by an index here
 	freeSlots  []int32
 	runnable   []*loopClient // the clients of the next turn
 	submitting []*loopClient // the clients of this turn that have calls for the node
 	spare      []*loopClient // an empty list, kept so that a turn allocates nothing
 
-	mu       sync.Mutex
-	notified []*loopClient // the clients that other goroutines have signalled
-	sleeping bool          // the loop waits for events, or is about to
+	pending          int       // counts the requests that belong to the node
+	gathering        bool      // the latest turn has left a request pending
+	gatheringSince   time.Time // is zero unless the node needs a Flush
+	flushedAt        time.Time
+	flushesSinceRead int
 }
 
 func (l *eventLoop) run() {
-	defer l.poller.close()
+	defer l.inbox.close()
+	schedule := l.schedule
 	for !l.stopping.Load() {
-		l.poll()
-		l.takeNotified()
+		for _, event := range l.nextEvents() {
+			if event.Fd != wakeupSlot {
+				l.slots[event.Fd].noteEvents(event.Events)
+				l.schedule(l.slots[event.Fd])
+			}
+		}
+		l.inbox.drain(schedule)
 		l.turn()
 	}
 }
 
-func (l *eventLoop) poll() {
-	l.mu.Lock()
-	block := len(l.runnable) == 0 && len(l.notified) == 0
-	l.sleeping = block
-	l.mu.Unlock()
-	for _, event := range l.poller.wait(block) {
-		if event.Fd != wakeupSlot {
-			l.slots[event.Fd].noteEvents(event.Events)
-			l.schedule(l.slots[event.Fd])
+// nextEvents flushes the writes once no more are arriving, and waits if there is nothing to do.
+func (l *eventLoop) nextEvents() []unix.EpollEvent {
+	if !l.gatheringSince.IsZero() {
+		if l.gathering && time.Since(l.gatheringSince) < maxGatherTime {
+			if events := l.inbox.poller.wait(false); len(events) > 0 {
+				return events
+			}
 		}
+		l.node.Flush()
+		l.gatheringSince, l.flushedAt = time.Time{}, time.Now()
+		l.flushesSinceRead++
 	}
+	switch {
+	case len(l.runnable) > 0:
+		return l.inbox.poller.wait(false)
+	case l.pending == 0:
+		return l.inbox.waitInEpoll()
+	case l.flushesSinceRead > writeOnlyFlushes && time.Since(l.flushedAt) < maxUnreadTime:
+		// A further write could only wait for the entry in flight, so waking up for it would gain nothing.
+		return l.inbox.waitParked(l.flushedAt.Add(maxUnreadTime))
+	}
+	return l.inbox.waitParked(time.Time{})
 }
 
-// notify may be called from any goroutine.
-func (l *eventLoop) notify(c *loopClient) {
-	l.mu.Lock()
-	l.notified = append(l.notified, c)
-	wasSleeping := l.sleeping
-	l.sleeping = false
-	l.mu.Unlock()
-	if wasSleeping {
-		l.poller.wake()
+// notePending counts a request that Submit or Resume has left to the node.
+func (l *eventLoop) notePending() {
+	l.pending++
+	l.gathering = true
+	if l.gatheringSince.IsZero() {
+		l.gatheringSince = time.Now()
 	}
-}
-
-func (l *eventLoop) takeNotified() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.sleeping = false
-	for _, c := range l.notified {
-		l.schedule(c)
-	}
-	clear(l.notified)
-	l.notified = l.notified[:0]
 }
 
 func (l *eventLoop) schedule(c *loopClient) {
@@ -124,7 +142,7 @@ func (l *eventLoop) schedule(c *loopClient) {
 // turn reads from all clients before it submits for any, so that their writes share a log entry.
 func (l *eventLoop) turn() {
 	clients := l.runnable
-	l.runnable = l.spare
+	l.runnable, l.gathering = l.spare, false
 	for _, c := range clients {
 		c.scheduled = false
 		c.step()
@@ -146,7 +164,7 @@ func (l *eventLoop) register(c *loopClient) {
 	}
 	l.slots[c.slot] = c
 	c.mu.Lock()
-	err := l.poller.watch(c.fd, c.slot, unix.EPOLLIN|unix.EPOLLOUT|unix.EPOLLRDHUP)
+	err := l.inbox.poller.watch(c.fd, c.slot, unix.EPOLLIN|unix.EPOLLOUT|unix.EPOLLRDHUP)
 	c.mu.Unlock()
 	if err != nil { // The socket is closed already, or the kernel is out of memory.
 		c.Close()
@@ -156,7 +174,7 @@ func (l *eventLoop) register(c *loopClient) {
 // unregister frees a client's slot. The slot gets no further event for this client, because closing a socket ends its events too.
 func (l *eventLoop) unregister(c *loopClient) {
 	c.mu.Lock()
-	l.poller.forget(c.fd)
+	l.inbox.poller.forget(c.fd)
 	c.mu.Unlock()
 	l.slots[c.slot], l.freeSlots = nil, append(l.freeSlots, c.slot)
 }

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"rankd/cmd/rankd/internal/server"
+	"rankd/engine"
 	"rankd/raftfsm"
 )
 
@@ -79,7 +80,7 @@ func startLoopClient(tcp *net.TCPConn, s *server.Server, loop *eventLoop) error 
 // signal may be called from any goroutine, and with any lock held.
 func (c *loopClient) signal(s signals) {
 	if c.incoming.Or(uint32(s)) == 0 {
-		c.loop.notify(c)
+		c.loop.inbox.add(c)
 	}
 }
 
@@ -119,6 +120,7 @@ func (c *loopClient) step() {
 	case c.state == awaitingTurn:
 		c.loop.submitting = append(c.loop.submitting, c)
 	case c.take(nodeReady):
+		c.loop.pending--
 		c.continueRequest(c.loop.node.Resume(c.client.Request()))
 	case c.take(workerDone):
 		c.readable = c.readable || !c.inputDrained
@@ -176,12 +178,19 @@ func (c *loopClient) Read(buffer []byte) (int, error) {
 	return n, err
 }
 
-func (c *loopClient) submit() { c.continueRequest(c.loop.node.Submit(c.client.Request(), c.onReady)) }
+func (c *loopClient) submit() {
+	request := c.client.Request()
+	if request.Calls[0].Command.Flags&engine.ReadOnly != 0 {
+		c.loop.flushesSinceRead = 0
+	}
+	c.continueRequest(c.loop.node.Submit(request, c.onReady))
+}
 
 func (c *loopClient) continueRequest(answered int, state raftfsm.State) {
 	switch state {
 	case raftfsm.Pending:
 		c.state = awaitingNode
+		c.loop.notePending()
 	case raftfsm.WouldBlock:
 		c.startWorker(func() server.Wait { return server.WaitNode })
 	case raftfsm.Done:

@@ -53,11 +53,13 @@ func (p *poller) forget(fd int) {
 
 // wait returns the events that are ready. If block is set, it waits for one or for a call of wake.
 func (p *poller) wait(block bool) []unix.EpollEvent {
-	timeout := 0
+	var n int
+	var err error
 	if block {
-		timeout = -1
+		n, err = unix.EpollWait(p.epollFD, p.events[:], -1)
+	} else {
+		n, err = pollNow(p.epollFD, p.events[:])
 	}
-	n, err := unix.EpollWait(p.epollFD, p.events[:], timeout)
 	if errors.Is(err, unix.EINTR) {
 		return nil
 	} else if err != nil {

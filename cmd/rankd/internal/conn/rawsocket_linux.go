@@ -45,12 +45,12 @@ func (s *rawSocket) receive(buffer []byte) (int, error) {
 	if s.fd < 0 {
 		return 0, net.ErrClosed
 	}
-	n, err := unix.Read(s.fd, buffer)
+	n, errno := receiveNow(s.fd, buffer)
 	switch {
-	case errors.Is(err, unix.EAGAIN):
+	case errno == unix.EAGAIN:
 		return 0, nil
-	case err != nil:
-		return 0, os.NewSyscallError("read", err)
+	case errno != 0:
+		return 0, os.NewSyscallError("recvfrom", errno)
 	case n == 0:
 		return 0, io.EOF
 	}
@@ -61,11 +61,11 @@ func (s *rawSocket) trySend(data []byte) (int, error) {
 	if s.fd < 0 {
 		return 0, net.ErrClosed
 	}
-	n, err := unix.Write(s.fd, data[:min(len(data), maxSendBytes)])
-	if errors.Is(err, unix.EAGAIN) {
+	n, errno := sendNow(s.fd, data[:min(len(data), maxSendBytes)])
+	if errno == unix.EAGAIN {
 		return 0, nil
-	} else if err != nil {
-		return 0, os.NewSyscallError("write", err)
+	} else if errno != 0 {
+		return 0, os.NewSyscallError("sendto", errno)
 	}
 	return n, nil
 }
