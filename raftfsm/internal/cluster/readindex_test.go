@@ -55,7 +55,8 @@ func TestReadWaitsForEveryCommittedEntry(t *testing.T) {
 			t.Error("a read may run before a committed entry has been applied")
 		}
 		close(machine.release)
-		if !<-confirmed || !<-confirmed || !r.group.HasAppliedCommits() {
+		first, second := <-confirmed, <-confirmed
+		if !first || !second || !r.group.HasAppliedCommits() {
 			t.Error("a read may not run although the entry has been applied")
 		}
 	})
