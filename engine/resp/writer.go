@@ -41,6 +41,8 @@ const (
 	// framingBytes of capacity are left free after a string, so that the lengths and numbers around
 	// it do not grow the buffer without asking the Quota.
 	framingBytes = 256
+	// A buffer of largeBytes or more must be copied in pieces when it grows.
+	largeBytes = 1 << 20
 )
 
 // OverQuota reports whether it was the Quota, and not LimitBytes, that made the writer overflow.
@@ -105,9 +107,10 @@ func (w *Writer) Flag(set bool) {
 
 // Bulk appends a string.
 func (w *Writer) Bulk(data []byte) {
-	const largeBytes = 1 << 20
 	switch {
 	case !w.Fits(len(data)):
+	case len(data) < shortBytes && len(w.Buffer) < largeBytes:
+		w.Buffer = appendShortBulk(w.Buffer, data)
 	case len(w.Buffer)+len(data) < largeBytes:
 		w.Buffer = redcon.AppendBulk(w.Buffer, data)
 	default:
@@ -138,6 +141,14 @@ func (w *Writer) Verbatim(text string) {
 
 // Score appends a double, which RESP2 sends as a string.
 func (w *Writer) Score(score float64) {
+	if text, n := shortScoreDigits(score); n > 0 && len(w.Buffer) < largeBytes {
+		if w.RESP3 {
+			w.Buffer = appendDigits(append(w.Buffer, ','), text, n)
+		} else if w.Fits(n) {
+			w.Buffer = appendDigits(append(w.Buffer, '$', '0'+byte(n), '\r', '\n'), text, n)
+		}
+		return
+	}
 	if w.RESP3 {
 		w.Buffer = append(number.AppendScore(append(w.Buffer, ','), score), '\r', '\n')
 		return
