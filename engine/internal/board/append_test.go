@@ -19,7 +19,7 @@ func TestLongAppendsBuildAWholeBoard(t *testing.T) {
 	reserved := New(layout)
 	reserved.Reserve(len(entries))
 	reserved.Append(entries)
-	for name, b := range map[string]Board{"reserved": reserved, "built": Build(layout, slices.Values(entries))} {
+	for name, b := range map[string]Board{"reserved": reserved, "built": Build(layout, len(entries), slices.Chunk(entries, maxBatchLen))} {
 		if err := b.Check(); err != nil || !equal(slices.Collect(b.All()), entries) {
 			t.Errorf("the %s board has %d of %d members, and the fault %v", name, b.Len(), len(entries), err)
 		}

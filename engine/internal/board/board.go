@@ -63,21 +63,6 @@ type Board struct {
 // New makes an empty board.
 func New(layout *Layout) Board { return Board{layout: layout} }
 
-// Build makes a board from entries that are sorted and have distinct members.
-func Build(layout *Layout, entries iter.Seq[Entry]) Board {
-	b := New(layout)
-	var batch []Entry
-	for entry := range entries {
-		batch = append(batch, entry)
-		if len(batch) == parallelAppendLen {
-			b.Append(batch)
-			batch = batch[:0]
-		}
-	}
-	b.Append(batch)
-	return b
-}
-
 // Ref is the result of looking a member up. It is valid until the board changes.
 type Ref struct {
 	Entry

@@ -1,21 +1,19 @@
 package command
 
 import (
-	"rankd/engine/internal/algebra"
-	"rankd/engine/internal/board"
 	"rankd/engine/internal/value/sets"
 )
 
-func combineSets(ctx *Context, op operation, names [][]byte) (c combination, err error) {
-	c.operation = op
+func combineSets(ctx *Context, op operation, names [][]byte) (*combination, error) {
+	c := newCombination(op, sets.Set)
 	for _, name := range names {
 		key, err := ctx.findKind(name, sets.Set)
 		if err != nil {
-			return c, err
+			return nil, err
 		}
-		c.inputs = append(c.inputs, algebra.Input{Board: sets.Board(&key), IsSet: true})
+		c.addInput(&key)
 	}
-	return c, checkRepeats(c.inputs)
+	return c, checkRepeats(c.boards)
 }
 
 func scombine(op operation) Handler {
@@ -24,31 +22,12 @@ func scombine(op operation) Handler {
 		if err != nil {
 			return err
 		}
-		if err := reserveResult(ctx, &c); err != nil {
-			return err
-		}
-		result := c.compute()
-		defer result.Release()
-		replySet(ctx.Out, result.Len(), result.All())
-		return nil
+		return c.list(ctx)
 	}
 }
 
-func scombinestore(op operation) Handler {
-	return func(ctx *Context, args [][]byte) error {
-		c, err := combineSets(ctx, op, args[2:])
-		if err != nil {
-			return err
-		}
-		result := c.compute()
-		defer result.Release()
-		if result.Len() > board.MaxLen {
-			return errTooMany
-		}
-		result.ScoreByPosition()
-		storeEntries(ctx, sets.Set, args[1], result.All())
-		return nil
-	}
+func parseScombinestore(op operation) combinationParser {
+	return func(ctx *Context, args [][]byte) (*combination, error) { return combineSets(ctx, op, args[2:]) }
 }
 
 func sintercard(ctx *Context, args [][]byte) error {
@@ -74,6 +53,6 @@ func sintercard(ctx *Context, args [][]byte) error {
 		return err
 	}
 	c.limit = limit
-	ctx.Out.Int(c.count())
+	c.count(ctx)
 	return nil
 }

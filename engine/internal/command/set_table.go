@@ -25,11 +25,11 @@ func setCommands() []Definition {
 		declare("sunion", -2, ReadOnly, allKeys, scombine(union), keys, "Lists the members of any of the sets."),
 		declare("sinter", -2, ReadOnly, allKeys, scombine(intersection), keys, "Lists the members of all of the sets."),
 		declare("sdiff", -2, ReadOnly, allKeys, scombine(difference), keys, "Lists the members of only the first set."),
-		declare("sunionstore", -3, store, allKeys, scombinestore(union), "destination "+keys, "Stores what SUNION lists.").
+		declare("sunionstore", -3, store, allKeys, storeCombination(parseScombinestore(union)), "destination "+keys, "Stores what SUNION lists.").
 			estimatedBy(estimateCombination(union, false), 0),
-		declare("sinterstore", -3, store, allKeys, scombinestore(intersection), "destination "+keys, "Stores what SINTER lists.").
+		declare("sinterstore", -3, store, allKeys, storeCombination(parseScombinestore(intersection)), "destination "+keys, "Stores what SINTER lists.").
 			estimatedBy(estimateCombination(intersection, false), 0),
-		declare("sdiffstore", -3, store, allKeys, scombinestore(difference), "destination "+keys, "Stores what SDIFF lists.").
+		declare("sdiffstore", -3, store, allKeys, storeCombination(parseScombinestore(difference)), "destination "+keys, "Stores what SDIFF lists.").
 			estimatedBy(estimateCombination(difference, false), 0),
 		declare("sintercard", -3, ReadOnly, Keys{CountAt: 1}, sintercard, "numkeys "+keys+" [LIMIT limit]", "Counts what SINTER lists."),
 	}

@@ -6,80 +6,114 @@ import (
 
 	"rankd/engine/internal/algebra"
 	"rankd/engine/internal/board"
+	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/number"
 	"rankd/engine/internal/value/sets"
 )
 
-type operation uint8
+type operation = algebra.Operation
 
 const (
-	union operation = iota
-	intersection
-	difference
+	union        = algebra.Union
+	intersection = algebra.Intersection
+	difference   = algebra.Difference
 )
 
 // combination is a parsed ZUNION, ZINTER or ZDIFF, or one of their variants.
 type combination struct {
-	operation      operation
-	stores, counts bool
+	algebra.Combination
+	boards []*board.Board // the boards of the inputs
+	kind   keyspace.Kind  // the type of the result
 
-	inputs     []algebra.Input
-	aggregate  algebra.Aggregate
-	withScores bool
-	limit      int // for ZINTERCARD; 0 is none
+	stores, counts bool
+	withScores     bool
+	limit          int // for ZINTERCARD; 0 is none
+}
+
+func newCombination(op operation, kind keyspace.Kind) *combination {
+	return &combination{Combination: algebra.Combination{Operation: op}, kind: kind}
+}
+
+func (c *combination) addInput(key *keyspace.Key) {
+	c.boards = append(c.boards, sets.Board(key))
+	c.Inputs = append(c.Inputs, algebra.Input{Members: sets.Board(key), Weight: 1, IsSet: key.Kind() == sets.Set})
 }
 
 func zcombine(op operation) Handler {
 	return func(ctx *Context, args [][]byte) error {
-		c := combination{operation: op}
-		if err := parseCombination(ctx, &c, args[0], args[1:]); err != nil {
+		c := newCombination(op, sets.SortedSet)
+		if err := parseCombination(ctx, c, args[0], args[1:]); err != nil {
 			return err
 		}
-		if err := reserveResult(ctx, &c); err != nil {
-			return err
-		}
-		result := c.compute()
-		defer result.Release()
-		result.Sort()
-		replyEntries(ctx.Out, result.Len(), result.All(), c.withScores)
-		return nil
+		return c.list(ctx)
 	}
 }
 
-func zcombinestore(op operation) Handler {
-	return func(ctx *Context, args [][]byte) error {
-		c := combination{operation: op, stores: true}
-		if err := parseCombination(ctx, &c, args[0], args[2:]); err != nil {
-			return err
-		}
-		result := c.compute()
-		defer result.Release()
-		if result.Len() > board.MaxLen {
-			return errTooMany
-		}
-		result.Sort()
-		storeEntries(ctx, sets.SortedSet, args[1], result.All())
-		return nil
+func parseZcombinestore(op operation) combinationParser {
+	return func(ctx *Context, args [][]byte) (*combination, error) {
+		c := newCombination(op, sets.SortedSet)
+		c.stores = true
+		return c, parseCombination(ctx, c, args[0], args[2:])
 	}
 }
 
 func zintercard(ctx *Context, args [][]byte) error {
-	c := combination{operation: intersection, counts: true}
-	if err := parseCombination(ctx, &c, args[0], args[1:]); err != nil {
+	c := newCombination(intersection, sets.SortedSet)
+	c.counts = true
+	if err := parseCombination(ctx, c, args[0], args[1:]); err != nil {
 		return err
 	}
-	ctx.Out.Int(c.count())
+	c.count(ctx)
 	return nil
 }
 
-func (c *combination) count() (n int) {
-	for range algebra.Intersection(c.inputs, algebra.Sum) {
-		n++
-		if n == c.limit {
-			break
+// A combinationParser reads a call of a command that stores a combination.
+type combinationParser func(ctx *Context, args [][]byte) (*combination, error)
+
+func storeCombination(parse combinationParser) Handler {
+	return func(ctx *Context, args [][]byte) error {
+		c, err := parse(ctx, args)
+		if err != nil {
+			return err
 		}
+		result, err := c.build(ctx.Space.Layout())
+		if err != nil {
+			return err
+		}
+		storeBoard(ctx, c.kind, args[1], result)
+		return nil
 	}
-	return n
+}
+
+func (c *combination) build(layout *board.Layout) (board.Board, error) {
+	result := c.Compute()
+	defer result.Release()
+	if result.Len() > board.MaxLen {
+		return board.Board{}, errTooMany
+	}
+	if c.kind == sets.Set {
+		result.ScoreByPosition()
+	} else {
+		result.Sort()
+	}
+	return result.Build(layout), nil
+}
+
+func (c *combination) count(ctx *Context) { ctx.Out.Int(c.CountIntersection(c.limit)) }
+
+func (c *combination) list(ctx *Context) error {
+	if err := reserveResult(ctx, c); err != nil {
+		return err
+	}
+	result := c.Compute()
+	defer result.Release()
+	if c.kind == sets.Set {
+		replySet(ctx.Out, result.Len(), result.All())
+		return nil
+	}
+	result.Sort()
+	replyEntries(ctx.Out, result.Len(), result.All(), c.withScores)
+	return nil
 }
 
 // reserveResult reserves the memory in which a read computes a combination.
@@ -87,23 +121,12 @@ func reserveResult(ctx *Context, c *combination) error {
 	if !ctx.Runtime.HasMemoryLimit() {
 		return nil
 	}
-	inputs := make([]sizeBound, len(c.inputs))
-	for i, input := range c.inputs {
-		inputs[i] = sizeBoundOf(input.Board)
+	inputs := make([]sizeBound, len(c.Inputs))
+	for i, b := range c.boards {
+		inputs[i] = sizeBoundOf(b)
 	}
-	_, scratchBytes := combinedSizeBound(c.operation, inputs)
+	_, scratchBytes := combinedSizeBound(c.Operation, inputs)
 	return ctx.Runtime.ReserveScratch(scratchBytes)
-}
-
-// compute does not sort the result. Equal inputs still give the same order, which replay depends on.
-func (c *combination) compute() *algebra.Result {
-	switch c.operation {
-	case union:
-		return algebra.Union(c.inputs, c.aggregate)
-	case intersection:
-		return algebra.Collect(algebra.Intersection(c.inputs, c.aggregate))
-	}
-	return algebra.Difference(c.inputs)
 }
 
 // parseCombination reads the arguments from numkeys on.
@@ -117,13 +140,12 @@ func parseCombination(ctx *Context, c *combination, name []byte, args [][]byte) 
 	case n >= len(args):
 		return errSyntax
 	}
-	c.inputs = make([]algebra.Input, n)
-	for i := range c.inputs {
+	for i := range n {
 		key := ctx.find(args[1+i])
 		if key.Exists() && key.Kind() != sets.SortedSet && key.Kind() != sets.Set {
 			return errWrongType
 		}
-		c.inputs[i] = algebra.Input{Board: sets.Board(&key), Weight: 1, IsSet: key.Kind() == sets.Set}
+		c.addInput(&key)
 	}
 	for options := args[1+n:]; len(options) > 0; {
 		options, err = c.takeOption(options)
@@ -131,26 +153,26 @@ func parseCombination(ctx *Context, c *combination, name []byte, args [][]byte) 
 			return err
 		}
 	}
-	return checkRepeats(c.inputs)
+	return checkRepeats(c.boards)
 }
 
 func (c *combination) takeOption(args [][]byte) (rest [][]byte, err error) {
-	weighs := c.operation != difference && !c.counts
+	weighs := c.Operation != difference && !c.counts
 	option, args := args[0], args[1:]
 	switch {
-	case weighs && is(option, "weights") && len(args) >= len(c.inputs):
-		for i := range c.inputs {
+	case weighs && is(option, "weights") && len(args) >= len(c.Inputs):
+		for i := range c.Inputs {
 			var ok bool
-			c.inputs[i].Weight, ok = number.ParseScore(args[i])
+			c.Inputs[i].Weight, ok = number.ParseScore(args[i])
 			if !ok {
 				return nil, Error("ERR weight value is not a float")
 			}
 		}
-		return args[len(c.inputs):], nil
+		return args[len(c.Inputs):], nil
 	case weighs && is(option, "aggregate") && len(args) > 0:
 		names := []string{algebra.Sum: "sum", algebra.Min: "min", algebra.Max: "max", algebra.Count: "count"}
 		if i := slices.IndexFunc(names, func(name string) bool { return is(args[0], name) }); i >= 0 {
-			c.aggregate = algebra.Aggregate(i)
+			c.Aggregate = algebra.Aggregate(i)
 			return args[1:], nil
 		}
 	case !c.stores && !c.counts && is(option, "withscores"):
@@ -167,20 +189,20 @@ func (c *combination) takeOption(args [][]byte) (rest [][]byte, err error) {
 // million times would otherwise stall the server, and every replay after it.
 // Replay depends on these numbers, so they can only ever be raised by a new
 // entry format.
-func checkRepeats(inputs []algebra.Input) error {
+func checkRepeats(inputs []*board.Board) error {
 	const freeMembers, maxRepeats = 1 << 24, 16
 	total, distinct := 0, 0
 	for _, input := range inputs {
-		total += input.Board.LookupCost()
+		total += input.LookupCost()
 	}
 	if total <= freeMembers {
 		return nil
 	}
 	seen := map[*board.Board]bool{}
 	for _, input := range inputs {
-		if !seen[input.Board] {
-			seen[input.Board] = true
-			distinct += input.Board.LookupCost()
+		if !seen[input] {
+			seen[input] = true
+			distinct += input.LookupCost()
 		}
 	}
 	if total > distinct*maxRepeats {

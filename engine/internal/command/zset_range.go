@@ -66,15 +66,19 @@ func zrangestore(ctx *Context, args [][]byte) error {
 	if err != nil {
 		return err
 	}
-	entries := sets.Board(&key).Range(from, to, false)
-	if sets.IsTied(&key) { // The result is an ordinary sorted set.
-		untied := algebra.Collect(entries)
-		defer untied.Release()
-		untied.Sort()
-		entries = untied.All()
-	}
-	storeEntries(ctx, sets.SortedSet, args[1], entries)
+	storeBoard(ctx, sets.SortedSet, args[1], buildRange(ctx.Space.Layout(), to-from, sets.Board(&key).RangeBatches(from, to), sets.IsTied(&key)))
 	return nil
+}
+
+// buildRange makes a board of n entries. If dropsTies is set, it puts equal scores in the order of their names.
+func buildRange(layout *board.Layout, n int, batches iter.Seq[[]board.Entry], dropsTies bool) board.Board {
+	if !dropsTies {
+		return board.Build(layout, n, batches)
+	}
+	untied := algebra.Collect(batches)
+	defer untied.Release()
+	untied.Sort()
+	return untied.Build(layout)
 }
 
 // resolveRange reads a key, two bounds and options, and returns the ranks they select.
@@ -160,15 +164,14 @@ func (q *rangeQuery) parseOptions(args [][]byte) (err error) {
 	return nil
 }
 
-// storeEntries replaces a key's value with sorted entries, and replies with their
-// number. The entries may come from the value that they replace.
-func storeEntries(ctx *Context, kind keyspace.Kind, name []byte, entries iter.Seq[board.Entry]) {
-	result := board.Build(ctx.Space.Layout(), entries)
+// storeBoard replaces a key's value with a board, and replies with the number of its members.
+func storeBoard(ctx *Context, kind keyspace.Kind, name []byte, result board.Board) {
 	ctx.Out.Int(result.Len())
 	key := ctx.find(name)
 	if result.Len() > 0 {
 		sets.Store(&key, kind, result)
 	} else {
+		result.Release()
 		key.Delete()
 	}
 }

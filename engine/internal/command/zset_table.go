@@ -64,11 +64,11 @@ func sortedSetCommands() []Definition {
 		declare("zunion", -3, ReadOnly, counted, zcombine(union), combine+" [WITHSCORES]", "Lists the members of any of the keys."),
 		declare("zinter", -3, ReadOnly, counted, zcombine(intersection), combine+" [WITHSCORES]", "Lists the members of all of the keys."),
 		declare("zdiff", -3, ReadOnly, counted, zcombine(difference), inputs+" [WITHSCORES]", "Lists the members of only the first key."),
-		declare("zunionstore", -4, Write|Grows|Copies, stored, zcombinestore(union), "destination "+combine, "Stores what ZUNION lists.").
+		declare("zunionstore", -4, Write|Grows|Copies, stored, storeCombination(parseZcombinestore(union)), "destination "+combine, "Stores what ZUNION lists.").
 			estimatedBy(estimateCombination(union, true), 0),
-		declare("zinterstore", -4, Write|Grows|Copies, stored, zcombinestore(intersection), "destination "+combine, "Stores what ZINTER lists.").
+		declare("zinterstore", -4, Write|Grows|Copies, stored, storeCombination(parseZcombinestore(intersection)), "destination "+combine, "Stores what ZINTER lists.").
 			estimatedBy(estimateCombination(intersection, true), 0),
-		declare("zdiffstore", -4, Write|Grows|Copies, stored, zcombinestore(difference), "destination "+inputs, "Stores what ZDIFF lists.").
+		declare("zdiffstore", -4, Write|Grows|Copies, stored, storeCombination(parseZcombinestore(difference)), "destination "+inputs, "Stores what ZDIFF lists.").
 			estimatedBy(estimateCombination(difference, true), 0),
 		declare("zintercard", -3, ReadOnly, counted, zintercard, inputs+" [LIMIT limit]", "Counts what ZINTER lists."),
 	}

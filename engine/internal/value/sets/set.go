@@ -29,6 +29,6 @@ func (s *set) Encoding() string {
 	return "hashtable"
 }
 
-func (s *set) Clone(space *keyspace.Keyspace) keyspace.Content {
-	return &set{board.Build(space.Layout(), s.All())}
+func (s *set) Clone(*keyspace.Keyspace) keyspace.Content {
+	return &set{s.Board.Clone()}
 }

@@ -82,10 +82,8 @@ func RemoveRange(key *keyspace.Key, from, to int) {
 // than removing the range, if few members stay.
 func rebuildWithout(key *keyspace.Key, from, to int) {
 	b := Board(key)
-	other := &set{board.Build(key.Space().Layout(), func(yield func(board.Entry) bool) {
-		b.Range(0, from, false)(yield) // Build never stops early.
-		b.Range(to, b.Len(), false)(yield)
-	})}
+	kept := board.Concat(b.RangeBatches(0, from), b.RangeBatches(to, b.Len()))
+	other := &set{board.Build(key.Space().Layout(), b.Len()-(to-from), kept)}
 	key.Record(&keyspace.Change{Op: keyspace.RangeRemoved, From: from, To: to, Other: other})
 	swap(b, &other.Board)
 	key.Space().Discard(other)

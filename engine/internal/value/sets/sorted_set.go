@@ -88,7 +88,7 @@ func (s *sortedSet) Encoding() string {
 func (s *sortedSet) SizeBytes() int { return s.Board.SizeBytes() + s.config.SizeBytes() }
 
 func (s *sortedSet) Clone(space *keyspace.Keyspace) keyspace.Content {
-	clone := newSortedSet(space, board.Build(space.Layout(), s.All()))
+	clone := newSortedSet(space, s.Board.Clone())
 	clone.config, clone.ascending, clone.ties = s.config.WithoutArchives(), s.ascending, s.ties
 	return clone
 }
