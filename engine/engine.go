@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"rankd/engine/internal/board"
+	"rankd/engine/internal/command"
 	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/leaderboard"
 	"rankd/engine/internal/scriptcache"
@@ -34,8 +35,9 @@ type Engine struct {
 	assembly  assembly
 	writer    *executor // belongs to whoever holds mu for writing
 	// readers holds spare executors, so that a read allocates nothing.
-	readers sync.Pool
-	scripts scriptcache.Cache
+	readers  sync.Pool
+	scripts  scriptcache.Cache
+	longCost int // the work from which a command is long; tests lower it
 
 	// These fields can be read without waiting for a command.
 	sizeBytes, nextDeadline, entries, hits, misses atomic.Int64
@@ -47,7 +49,7 @@ type Engine struct {
 func New() *Engine { return newEngine(board.DefaultLayout()) }
 
 func newEngine(layout *board.Layout) *Engine {
-	e := &Engine{host: noHost{}}
+	e := &Engine{host: noHost{}, longCost: command.DefaultLongCost}
 	e.writer = newExecutor(e)
 	e.level.Store(FirstLevel)
 	e.readers.New = func() any { return newExecutor(e) }

@@ -16,6 +16,7 @@ type executor struct {
 	request   *Request
 	depth     int // the number of calls under way, which is above 1 inside a transaction or a script
 	ranScript bool
+	long      longRead
 	// stoppedAtOverflow says that the run ended because of Request.stopsAtOverflow.
 	stoppedAtOverflow bool
 	scratch           reservation // the memory that the calls under way have reserved
@@ -43,6 +44,7 @@ func (x *executor) run(request *Request, stopBytes int) (answered int) {
 	ctx := &x.ctx
 	x.request, x.ranScript, x.stoppedAtOverflow = request, false, false
 	ctx.DB, ctx.Out, ctx.NothingReady = request.DB, request.Out, false
+	ctx.LongCost = x.engine.longCost
 	if x.reportsCalls() {
 		request.Caller.Starting()
 	}
@@ -51,14 +53,16 @@ func (x *executor) run(request *Request, stopBytes int) (answered int) {
 			x.prefetch(ctx.DB, request.Calls[answered:])
 		}
 		start, db, hits, misses := len(ctx.Out.Buffer), ctx.DB, ctx.Hits, ctx.Misses
-		_ = x.call(&request.Calls[answered]) // The error is in the reply.
+		x.long = longRead{call: &request.Calls[answered]}
+		_ = x.call(x.long.call) // The error is in the reply.
 		if x.mustRepeatCall() {
 			ctx.Out.Rewind(start)
 			ctx.DB, ctx.Hits, ctx.Misses, ctx.LogIsBehind = db, hits, misses, false
 			break
 		}
-		// A script can take seconds, so a reader lets writers in after each script.
-		if x.ranScript && x != x.engine.writer {
+		// A script can take seconds, so a reader lets writers in after each script. After a long
+		// read, a restore may have replaced the keyspace.
+		if x.ranScript && x != x.engine.writer || x.long.unlocked {
 			stopBytes = 0
 		}
 	}
@@ -67,7 +71,7 @@ func (x *executor) run(request *Request, stopBytes int) (answered int) {
 		x.engine.misses.Add(int64(ctx.Misses))
 	}
 	request.DB, request.NothingReady = ctx.DB, ctx.NothingReady
-	x.request = nil
+	x.request, x.long = nil, longRead{}
 	ctx.EndRun()
 	return answered
 }

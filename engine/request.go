@@ -11,6 +11,7 @@ type Request struct {
 	Calls   []Call
 	Out     *resp.Writer
 	Caller  Caller  // may be nil
+	Stream  Stream  // may be nil, and a long reply is then built whole
 	Watches Watches // WATCH adds to them
 	// LogsMessages sends PUBLISH through the log, so that it reaches every node.
 	LogsMessages bool

@@ -276,9 +276,10 @@ func (b *Board) LookupCost() int {
 	return b.Len() + b.MembersBytes()/shortMemberBytes
 }
 
-// Release empties the board. A Frozen view of it stays valid.
+// Release empties the board. Its views stay valid.
 func (b *Board) Release() {
 	if b.sharded != nil {
+		b.sharded.isDropped.Store(true)
 		b.sharded.release()
 	}
 	b.packed, b.sharded = nil, nil

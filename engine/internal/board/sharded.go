@@ -21,9 +21,11 @@ type sharded struct {
 	frozen    *Frozen    // the view being walked, if any
 	seekCache *seekCache // nil until a Prefetcher first needs it
 	pages     pageCache
-	// refCount counts the board and its Frozen view. Either may be released first, and a deleted
+	// refCount counts the board and its views. Any of them may be released first, and a deleted
 	// board is released in the background.
-	refCount atomic.Int32
+	refCount  atomic.Int32
+	isDropped atomic.Bool // The board has been released, so only views keep it in memory.
+	observers observers
 }
 
 func newSharded(layout *Layout) *sharded {
@@ -137,6 +139,7 @@ func (s *sharded) set(ref *Ref, entry Entry) {
 	if s.frozen != nil {
 		s.frozen.recordAdded(handle, entry)
 	}
+	s.announceAdded(entry)
 }
 
 // unlink removes a member from the skiplist, but keeps its record in the member table.
@@ -144,6 +147,7 @@ func (s *sharded) unlink(ref *Ref) {
 	if s.frozen != nil {
 		s.frozen.recordRemoved(ref.handle, ref.Entry)
 	}
+	s.announceRemoved(ref.Entry)
 	s.pages.invalidate(ref.Score, ref.Score)
 	s.shards.resized(s.arena.Remove(ref.position))
 }
@@ -163,6 +167,7 @@ func (s *sharded) removeRange(from, to int) {
 			return true
 		})
 	}
+	s.announceRangeRemoved(from, to)
 	for from < to {
 		shard, rank := s.shards.byRank(from)
 		n := min(to-from, shard.Len()-rank)

@@ -2,6 +2,7 @@ package command
 
 import (
 	"math/rand/v2"
+	"sync"
 	"time"
 
 	"rankd/engine/internal/keyspace"
@@ -25,6 +26,9 @@ type Context struct {
 	Calendar *schedule.Calendar
 	// Random is seeded by the entry, so that a replay draws the same numbers. Only writes use it.
 	Random rand.PCG
+
+	// LongCost is the work from which a command is long. See DefaultLongCost.
+	LongCost int
 
 	// LogIsBehind is set when a read meets a key that is overdue by the clock, or a season
 	// that should have ended. The read must then be repeated after the next log entry.
@@ -50,6 +54,15 @@ type Runtime interface {
 	// reply. The memory is given back when the call ends. A logged write must not call
 	// it, because its outcome may not depend on a local limit. A write declares an estimator instead.
 	ReserveScratch(sizeBytes int) error
+	// MayUnlock reports whether the call may use Unlocked. Only a read outside a transaction or a script may.
+	MayUnlock() bool
+	// StepLock is the lock to give to a view.
+	StepLock() sync.Locker
+	// Unlocked runs work without the engine's lock. Afterwards the call must not touch the data.
+	Unlocked(work func())
+	// SendOutput may send the reply so far, during Unlocked. It takes the memory that the call's
+	// view retains, and returns false if the client is gone. The call must not return an error afterwards.
+	SendOutput(retainedBytes int) bool
 	// Watch adds keys of the selected database to the client's watches.
 	Watch(names [][]byte) error
 	// RunScript runs a script and writes its reply.

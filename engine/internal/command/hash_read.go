@@ -2,6 +2,7 @@ package command
 
 import (
 	"cmp"
+	"iter"
 	"math/rand/v2"
 
 	"rankd/engine/internal/dict"
@@ -48,27 +49,38 @@ func hlen(ctx *Context, key keyspace.Key, _ [][]byte) error {
 // hlist makes the handler of HKEYS, HVALS or HGETALL.
 func hlist(withFields, withValues bool) Handler {
 	return withKind(hashes.Hash, func(ctx *Context, key keyspace.Key, _ [][]byte) error {
-		if !expectFields(ctx.Out, hashes.Dict(&key), hashes.Dict(&key).Len(), withFields, withValues) {
-			return nil
-		}
-		if withFields && withValues {
-			ctx.Out.Map(hashes.Dict(&key).Len())
-		} else {
-			ctx.Out.Array(hashes.Dict(&key).Len())
-		}
-		for field, value := range hashes.Dict(&key).All() {
-			if withFields {
-				ctx.Out.Bulk(field)
-			}
-			if withValues {
-				ctx.Out.Bulk(value)
-			}
-			if ctx.Out.Overflowed() {
-				break
-			}
+		d, n := hashes.Dict(&key), hashes.Dict(&key).Len()
+		fits := func() bool { return expectFields(ctx.Out, d, n, withFields, withValues) }
+		isLong := !d.IsPacked() && ctx.isLongRead(n+d.SizeBytes()/bytesPerCost)
+		if isLong && ctx.fitsStreamed(fits) {
+			streamFields(ctx, d, func(pairs iter.Seq2[[]byte, []byte]) { replyFields(ctx.Out, n, pairs, withFields, withValues) })
+		} else if !isLong && fits() {
+			replyFields(ctx.Out, n, d.All(), withFields, withValues)
 		}
 		return nil
 	})
+}
+
+// bytesPerCost is how many bytes of a hash take as long to list as one short field does.
+const bytesPerCost = 256
+
+func replyFields(out *resp.Writer, n int, pairs iter.Seq2[[]byte, []byte], withFields, withValues bool) {
+	if withFields && withValues {
+		out.Map(n)
+	} else {
+		out.Array(n)
+	}
+	for field, value := range pairs {
+		if withFields {
+			out.Bulk(field)
+		}
+		if withValues {
+			out.Bulk(value)
+		}
+		if out.Overflowed() {
+			return
+		}
+	}
 }
 
 func hrandfield(ctx *Context, args [][]byte) error {

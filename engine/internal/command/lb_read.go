@@ -2,6 +2,7 @@ package command
 
 import (
 	"cmp"
+	"iter"
 	"math"
 	"slices"
 
@@ -46,7 +47,7 @@ func lbTop(ctx *Context, args [][]byte) error {
 	if err != nil {
 		return err
 	}
-	return replyRows(ctx.Out, s, min(offset, s.Len()), min(offset+n, s.Len()), style)
+	return replyRows(ctx, s, min(offset, s.Len()), min(offset+n, s.Len()), style)
 }
 
 func lbAround(ctx *Context, args [][]byte) error {
@@ -59,24 +60,37 @@ func lbAround(ctx *Context, args [][]byte) error {
 		return err
 	}
 	from := max(0, min(s.placeOf(&ref)-n, s.Len()-(2*n+1)))
-	return replyRows(ctx.Out, s, from, min(from+2*n+1, s.Len()), style)
+	return replyRows(ctx, s, from, min(from+2*n+1, s.Len()), style)
 }
 
 // replyRows sends the rows at the places [from, to). It looks up only the first rank, and counts on from there.
-func replyRows(out *resp.Writer, s standings, from, to int, style style) error {
-	if err := checkRange(out, to-from); err != nil {
+func replyRows(ctx *Context, s standings, from, to int, style style) error {
+	if err := checkRange(ctx.Out, to-from); err != nil {
 		return err
 	}
 	low := min(s.flip(from), s.flip(to-1))
-	if !expectMembers(out, s.Board, low, low+to-from, to-from, true) {
-		return nil
+	rows := listing{s.Board, low, low + to - from, !s.ascending, true}
+	if rows.isLong(ctx) {
+		streamRows(ctx, rows, from, s.rankAt(from, s.at(from).Score, style), style)
+	} else if expectMembers(ctx.Out, s.Board, low, low+to-from, to-from, true) {
+		writeRows(ctx.Out, s.places(from, to), from, to, style, func(score float64) int { return s.rankAt(from, score, style) })
 	}
+	return nil
+}
+
+func streamRows(ctx *Context, rows listing, from, firstRank int, style style) {
+	rows.stream(ctx, func(entries iter.Seq[board.Entry]) {
+		writeRows(ctx.Out, entries, from, from+rows.to-rows.from, style, func(float64) int { return firstRank })
+	})
+}
+
+func writeRows(out *resp.Writer, entries iter.Seq[board.Entry], from, to int, style style, firstRank func(score float64) int) {
 	out.Array(to - from)
 	place, rank, lastScore := from, 0, 0.0
-	for entry := range s.places(from, to) {
+	for entry := range entries {
 		switch {
 		case place == from:
-			rank = s.rankAt(place, entry.Score, style)
+			rank = firstRank(entry.Score)
 		case style == ordinal, style == competition && entry.Score != lastScore:
 			rank = place + 1
 		case entry.Score != lastScore:
@@ -88,7 +102,6 @@ func replyRows(out *resp.Writer, s standings, from, to int, style style) error {
 		}
 		place, lastScore = place+1, entry.Score
 	}
-	return nil
 }
 
 func replyRow(out *resp.Writer, rank int, entry board.Entry) {

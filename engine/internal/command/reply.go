@@ -40,10 +40,14 @@ func replyNumber(out *resp.Writer, field string, n int, present bool) {
 
 // replyEntries sends n members.
 func replyEntries(out *resp.Writer, n int, entries iter.Seq[board.Entry], withScores bool) {
-	paired := startPairs(out, n, withScores)
-	if out.Overflowed() {
-		return
+	if fitsItems(out, n) {
+		writeEntries(out, n, entries, withScores)
 	}
+}
+
+// writeEntries is replyEntries for a reply that leaves in pieces, and so need not fit in the writer.
+func writeEntries(out *resp.Writer, n int, entries iter.Seq[board.Entry], withScores bool) {
+	paired := writePairsHeader(out, n, withScores)
 	for entry := range entries {
 		if paired {
 			out.Array(2)
@@ -61,8 +65,12 @@ func replyEntries(out *resp.Writer, n int, entries iter.Seq[board.Entry], withSc
 // startPairs starts an array of n items. If each item has a value, RESP3 puts the two
 // in an array of their own, and RESP2 lists them one after the other.
 func startPairs(out *resp.Writer, n int, withValues bool) (paired bool) {
+	return writePairsHeader(out, n, fitsItems(out, n) && withValues)
+}
+
+func writePairsHeader(out *resp.Writer, n int, withValues bool) (paired bool) {
 	paired = withValues && out.RESP3
-	if fitsItems(out, n) && withValues && !paired {
+	if withValues && !paired {
 		n *= 2
 	}
 	out.Array(n)

@@ -53,7 +53,10 @@ func smismember(ctx *Context, key keyspace.Key, members [][]byte) error {
 
 func smembers(ctx *Context, key keyspace.Key, _ [][]byte) error {
 	b := sets.Board(&key)
-	if expectMembers(ctx.Out, b, 0, b.Len(), b.Len(), false) {
+	members := listing{board: b, to: b.Len()}
+	if members.isLong(ctx) {
+		members.stream(ctx, func(entries iter.Seq[board.Entry]) { replySet(ctx.Out, members.to, entries) })
+	} else if expectMembers(ctx.Out, b, 0, b.Len(), b.Len(), false) {
 		replySet(ctx.Out, b.Len(), b.All())
 	}
 	return nil

@@ -99,20 +99,24 @@ func (c *combination) build(layout *board.Layout) (board.Board, error) {
 	return result.Build(layout), nil
 }
 
-func (c *combination) count(ctx *Context) { ctx.Out.Int(c.CountIntersection(c.limit)) }
+func (c *combination) count(ctx *Context) {
+	c.read(ctx, func(inputs *algebra.Combination) { ctx.Out.Int(inputs.CountIntersection(c.limit)) })
+}
 
 func (c *combination) list(ctx *Context) error {
 	if err := reserveResult(ctx, c); err != nil {
 		return err
 	}
-	result := c.Compute()
-	defer result.Release()
-	if c.kind == sets.Set {
-		replySet(ctx.Out, result.Len(), result.All())
-		return nil
-	}
-	result.Sort()
-	replyEntries(ctx.Out, result.Len(), result.All(), c.withScores)
+	c.read(ctx, func(inputs *algebra.Combination) {
+		result := inputs.Compute()
+		defer result.Release()
+		if c.kind == sets.Set {
+			replySet(ctx.Out, result.Len(), result.All())
+			return
+		}
+		result.Sort()
+		replyEntries(ctx.Out, result.Len(), result.All(), c.withScores)
+	})
 	return nil
 }
 

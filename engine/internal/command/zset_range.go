@@ -31,11 +31,18 @@ func zrange(preset rangeQuery) Handler {
 		if err := checkRange(ctx.Out, to-from); err != nil {
 			return err
 		}
-		if expectMembers(ctx.Out, sets.Board(&key), from, to, to-from, query.withScores) {
-			replyPage(ctx.Out, sets.Board(&key), from, to, &query)
+		members := listing{sets.Board(&key), from, to, query.reverse, query.withScores}
+		if members.isLong(ctx) {
+			streamEntries(ctx, members)
+		} else if expectMembers(ctx.Out, members.board, from, to, to-from, query.withScores) {
+			replyPage(ctx.Out, members.board, from, to, &query)
 		}
 		return nil
 	}
+}
+
+func streamEntries(ctx *Context, l listing) {
+	l.stream(ctx, func(entries iter.Seq[board.Entry]) { writeEntries(ctx.Out, l.to-l.from, entries, l.withScores) })
 }
 
 // replyPage sends a range. The board caches the encoded replies for its top pages, since most clients ask for those.

@@ -144,7 +144,7 @@ func (d *Dict) IsFrozen() bool { return d.table != nil && d.table.frozen != nil 
 func (d *Dict) SizeBytes() int {
 	if d.table != nil {
 		const structBytes = 368
-		return structBytes + d.table.fields.SizeBytes() + d.table.values.SizeBytes()
+		return structBytes + d.table.sizeBytes()
 	}
 	return cap(d.packed)
 }
@@ -152,6 +152,7 @@ func (d *Dict) SizeBytes() int {
 // Release empties the dict. A Frozen view of it stays valid.
 func (d *Dict) Release() {
 	if d.table != nil {
+		d.table.isDropped.Store(true)
 		d.table.release()
 	}
 	d.packed, d.table = nil, nil

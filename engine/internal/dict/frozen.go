@@ -14,14 +14,21 @@ type Frozen struct {
 	added    *names.Table
 	cursor   uint64
 	liveDone bool // The cursor has finished with live, and now scans saved.
+
+	segmentBits uint8
 }
 
 // Freeze starts a view of a dict, which must not be packed. A dict can have only one view at a
 // time. The caller must hold the same lock for the view's methods as for changes to the dict.
 func (d *Dict) Freeze() *Frozen {
-	d.table.refCount.Add(1)
-	d.table.frozen = &Frozen{live: d.table, saved: newTable(d.layout.SegmentBits), added: names.NewTable(d.layout.SegmentBits)}
+	d.table.frozen = d.startWalk()
 	return d.table.frozen
+}
+
+func (d *Dict) startWalk() *Frozen {
+	d.table.refCount.Add(1)
+	bits := d.layout.SegmentBits
+	return &Frozen{live: d.table, saved: newTable(bits), added: names.NewTable(bits), segmentBits: bits}
 }
 
 func (f *Frozen) isRecorded(field []byte) bool {
@@ -44,6 +51,14 @@ func (f *Frozen) recordChange(field []byte, hash uint64) {
 // Step emits a few pairs. It reports whether the walk is complete, in which case the view has
 // released the dict.
 func (f *Frozen) Step(emit func(field, value []byte)) (done bool) {
+	done = f.advance(emit)
+	if done {
+		f.Abandon()
+	}
+	return done
+}
+
+func (f *Frozen) advance(emit func(field, value []byte)) (done bool) {
 	if !f.liveDone {
 		f.cursor = f.live.scan(f.cursor, func(field, value []byte) {
 			if !f.isRecorded(field) {
@@ -54,15 +69,16 @@ func (f *Frozen) Step(emit func(field, value []byte)) (done bool) {
 		return false
 	}
 	f.cursor = f.saved.scan(f.cursor, emit)
-	if f.cursor == 0 {
-		f.Abandon()
-	}
 	return f.cursor == 0
 }
 
 // Abandon releases the dict before the walk is complete.
 func (f *Frozen) Abandon() {
 	f.live.frozen = nil
+	f.release()
+}
+
+func (f *Frozen) release() {
 	f.saved.release()
 	f.added.Release()
 	f.live.release()

@@ -9,10 +9,12 @@ import (
 // table is a large dict. The word of a field holds the handle of its value, and the word of a value
 // holds the handle of its field. When either record moves, the other can therefore be updated.
 type table struct {
-	fields   *names.Table
-	values   names.Store
-	frozen   *Frozen
-	refCount atomic.Int32 // counts the dict and its Frozen view, either of which may be released first
+	fields    *names.Table
+	values    names.Store
+	frozen    *Frozen
+	views     viewList
+	refCount  atomic.Int32 // counts the dict and its views, any of which may be released first
+	isDropped atomic.Bool  // The dict has been released, so only views keep it in memory.
 }
 
 func newTable(segmentBits uint8) *table {
@@ -27,6 +29,8 @@ func (t *table) release() {
 		t.values.Release()
 	}
 }
+
+func (t *table) sizeBytes() int { return t.fields.SizeBytes() + t.values.SizeBytes() }
 
 func (t *table) pair(handle uint32) (field, value []byte) {
 	return t.fields.Name(handle), t.values.Name(t.fields.Word(handle))
@@ -50,6 +54,9 @@ func (t *table) findToChange(field []byte) (handle uint32, hash uint64, found bo
 	hash = t.fields.Hash(field)
 	if t.frozen != nil {
 		t.frozen.recordChange(field, hash)
+	}
+	for _, walk := range t.views.walks {
+		walk.recordChange(field, hash)
 	}
 	handle, found = t.fields.Find(field, hash)
 	return handle, hash, found
