@@ -72,7 +72,8 @@ func (e *Engine) admitCall(estimate *command.Estimate, call *Call, entryCopies i
 	if isForwarded {
 		needBytes += replyBytes * forwardedReplyCopies
 	}
-	freeBytes := e.freeWorkBytes()
+	_, precomputedBytes := e.precomputed.find(call.Command.definition, db, call.Args) // The estimate counts these bytes again.
+	freeBytes := e.freeWorkBytes() + precomputedBytes
 	if call.flags()&command.AddsMemory == 0 {
 		freeBytes = max(freeBytes, before.TotalBytes()+smallNeedBytes)
 	}

@@ -35,9 +35,11 @@ type Engine struct {
 	assembly  assembly
 	writer    *executor // belongs to whoever holds mu for writing
 	// readers holds spare executors, so that a read allocates nothing.
-	readers  sync.Pool
-	scripts  scriptcache.Cache
-	longCost int // the work from which a command is long; tests lower it
+	readers     sync.Pool
+	scripts     scriptcache.Cache
+	precomputed precomputedList
+	stepLock    sync.Locker // the shared lock, as views take it
+	longCost    int         // the work from which a command is long; tests lower it
 
 	// These fields can be read without waiting for a command.
 	sizeBytes, nextDeadline, entries, hits, misses atomic.Int64
@@ -51,6 +53,7 @@ func New() *Engine { return newEngine(board.DefaultLayout()) }
 func newEngine(layout *board.Layout) *Engine {
 	e := &Engine{host: noHost{}, longCost: command.DefaultLongCost}
 	e.writer = newExecutor(e)
+	e.stepLock = yieldingLock{&e.mu}
 	e.level.Store(FirstLevel)
 	e.readers.New = func() any { return newExecutor(e) }
 	e.adopt(keyspace.New(layout, value.Types()))

@@ -25,14 +25,14 @@ const (
 	maxRetainedBytes = 32 << 20
 )
 
-// stepLock is the shared lock as long work takes it for each step.
-type stepLock struct{ mu *sync.RWMutex }
+// yieldingLock is the shared lock as long work takes it for each step.
+type yieldingLock struct{ mu *sync.RWMutex }
 
-func (l stepLock) Lock() { l.mu.RLock() }
+func (l yieldingLock) Lock() { l.mu.RLock() }
 
 // Unlock also yields the processor. Otherwise long work would keep it for a whole time slice of
 // the scheduler, and a write passes through several goroutines that could each wait that long.
-func (l stepLock) Unlock() {
+func (l yieldingLock) Unlock() {
 	l.mu.RUnlock()
 	runtime.Gosched()
 }
@@ -47,7 +47,7 @@ func (r commandRuntime) MayUnlock() bool {
 	return r.x != r.x.engine.writer && r.x.depth == 1 && !r.x.request.stopsAtOverflow
 }
 
-func (r commandRuntime) StepLock() sync.Locker { return stepLock{&r.x.engine.mu} }
+func (r commandRuntime) StepLock() sync.Locker { return r.x.engine.stepLock }
 
 func (r commandRuntime) Unlocked(work func()) {
 	x := r.x

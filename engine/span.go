@@ -9,6 +9,8 @@ type Span struct {
 	CopiedBytes int
 	// Scripted says that the span must go through DryRunScripts.
 	Scripted bool
+	// MayBeLong says that the span must be checked with FirstLongWrite.
+	MayBeLong bool
 }
 
 // NextSpan returns the span that starts at the request's first write. If there is no
@@ -45,6 +47,7 @@ func (e *Engine) NextSpan(request *Request) Span {
 			break
 		}
 		span.Scripted = span.Scripted || isScript
+		span.MayBeLong = span.MayBeLong || calls[i].Command.definition.MayBeLong(calls[i].Args)
 		hasSlow = hasSlow || isSlow
 		span.From, span.To = min(span.From, i), i+1
 		if flags&command.Copies == 0 {

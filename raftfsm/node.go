@@ -128,6 +128,7 @@ func open(options Options, fs vfs.FS, policy saver.Policy) (*Node, error) {
 		barrierMethod.Handle(link, n.barrier.confirmLeadership)
 		receiver := &forwardReceiver{engine: n.engine, queue: n.queue, router: n.cluster.Router, serving: n.serving}
 		receiver.register(link)
+		link.Handle(precomputePath, n.submitter.precomputer.receive)
 		link.Serve(options.Cluster.Listener)
 	}
 	return n, nil
@@ -165,9 +166,13 @@ func (n *Node) wireRequestPath() {
 		forwarder: &forwarder{engine: n.engine, router: c.Router, link: c.Link}, observer: n.Observer,
 	}
 	n.barrier = newReadBarrier(n.lifetime, n.engine, n.clock, c, n.machine.advanced)
+	precomputer := &precomputer{
+		lifetime: n.lifetime, engine: n.engine, group: c.Group, router: c.Router, link: c.Link, barrier: n.barrier,
+		saver: n.storage.saver, serving: n.serving, builders: newBuilderSlots(),
+	}
 	n.submitter = &submitter{
 		engine: n.engine, clock: n.clock, queue: n.queue, barrier: n.barrier, membership: c.Membership,
-		serving: n.serving, logsMessages: c.Link != nil,
+		serving: n.serving, logsMessages: c.Link != nil, precomputer: precomputer,
 	}
 }
 

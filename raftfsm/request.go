@@ -23,6 +23,9 @@ type Request struct {
 	// readTime, unless it is 0, is the time of a read barrier that began after all of the calls
 	// had arrived. No write of this request has come since, so more reads can share that barrier.
 	readTime int
+	// followsLongWrite says that the client's last write that might have been long was so.
+	followsLongWrite bool
+	dropPrecomputed  func() // nil unless the pending write has been precomputed
 
 	// These fields describe a request in the write queue.
 	leaderOnly  bool          // it is declined, and not forwarded, if this node does not lead

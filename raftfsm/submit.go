@@ -37,6 +37,7 @@ type submitter struct {
 	clock        *clock.Clock
 	queue        *writeQueue
 	barrier      *readBarrier
+	precomputer  *precomputer
 	membership   *cluster.Membership
 	serving      *atomic.Bool
 	logsMessages bool // PUBLISH goes through the log, so that it reaches the other nodes
@@ -69,6 +70,12 @@ func (s *submitter) submit(request *Request, ready func()) (answered int, state 
 		request.Calls = request.Calls[:span.From]
 		return s.startRead(request)
 	}
+	if span.MayBeLong {
+		ok := s.isolateLongWrite(request, &span)
+		if !ok {
+			return giveUp(request)
+		}
+	}
 	request.cutTo(span)
 	request.readTime = 0
 	request.awaiting = awaitingCommit
@@ -83,6 +90,7 @@ func (s *submitter) resume(request *Request) (answered int, state State) {
 	case reason == notWaiting:
 		panic("raftfsm: Resume was called for a request that is not pending")
 	case reason == awaitingCommit:
+		s.endLongWrite(request)
 		return finish(request, len(request.Calls))
 	case !s.serving.Load(): // Close may have emptied the engine since the wait ended.
 		result.err = cmp.Or(result.err, await.ErrStopping)

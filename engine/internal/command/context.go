@@ -63,6 +63,8 @@ type Runtime interface {
 	// SendOutput may send the reply so far, during Unlocked. It takes the memory that the call's
 	// view retains, and returns false if the client is gone. The call must not return an error afterwards.
 	SendOutput(retainedBytes int) bool
+	// TakePrecomputation returns the precomputation of the running call, or nil if there is none.
+	TakePrecomputation(args [][]byte) *Precomputation
 	// Watch adds keys of the selected database to the client's watches.
 	Watch(names [][]byte) error
 	// RunScript runs a script and writes its reply.

@@ -36,6 +36,9 @@ type Definition struct {
 	estimator estimator
 	// estimateFromArgs is the least number of arguments for which the estimator is needed.
 	estimateFromArgs int
+	planner          planner
+	// planFromArgs is the least number of arguments with which a call can be long.
+	planFromArgs int
 }
 
 // Blocking declares what a blocking command waits for. Its handler never waits. If there

@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"math/rand/v2"
 
-	"rankd/engine/glob"
+	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/leaderboard"
-	"rankd/engine/resp"
+	"rankd/engine/internal/value/sets"
 )
 
 func del(ctx *Context, args [][]byte) error {
@@ -64,25 +64,6 @@ func renamenx(ctx *Context, args [][]byte) error {
 	return nil
 }
 
-func listKeys(ctx *Context, args [][]byte) error {
-	ctx.needAllKeys()
-	pattern, start, matches := glob.Matcher{Pattern: args[1]}, len(ctx.Out.Buffer), 0
-	for name := range ctx.Space.All(ctx.DB) {
-		if pattern.Match(name) {
-			ctx.Out.Bulk(name)
-			matches++
-		}
-		if pattern.GaveUp() {
-			return errSlowPattern
-		}
-		if ctx.Out.Overflowed() {
-			return nil
-		}
-	}
-	insertHeader(ctx.Out, start, func(out *resp.Writer) { out.Array(matches) })
-	return nil
-}
-
 func randomKey(ctx *Context, _ [][]byte) error {
 	ctx.needAllKeys()
 	if ctx.Space.Len(ctx.DB) == 0 {
@@ -93,7 +74,22 @@ func randomKey(ctx *Context, _ [][]byte) error {
 	return nil
 }
 
-func copyKey(ctx *Context, args [][]byte) (err error) {
+func copyKey(ctx *Context, args [][]byte) error {
+	source, target, copies, err := resolveCopy(ctx, args)
+	if err != nil {
+		return err
+	}
+	members, taken := ctx.takePrecomputed(args)
+	if taken != nil {
+		sets.CopyWith(&source, &target, members)
+	} else if copies {
+		source.CopyTo(&target)
+	}
+	ctx.Out.Flag(copies)
+	return nil
+}
+
+func resolveCopy(ctx *Context, args [][]byte) (source, target keyspace.Key, copies bool, err error) {
 	db, replace := ctx.DB, false
 	for options := args[3:]; len(options) > 0; options = options[1:] {
 		switch {
@@ -103,22 +99,17 @@ func copyKey(ctx *Context, args [][]byte) (err error) {
 			options = options[1:]
 			db, err = parseDatabase(options[0])
 			if err != nil {
-				return err
+				return source, target, false, err
 			}
 		default:
-			return errSyntax
+			return source, target, false, errSyntax
 		}
 	}
 	if db == ctx.DB && bytes.Equal(args[1], args[2]) {
-		return errSameObject
+		return source, target, false, errSameObject
 	}
-	source, target := ctx.find(args[1]), ctx.Space.Find(db, args[2])
-	copies := source.Exists() && (replace || !target.Exists())
-	if copies {
-		source.CopyTo(&target)
-	}
-	ctx.Out.Flag(copies)
-	return nil
+	source, target = ctx.find(args[1]), ctx.Space.Find(db, args[2])
+	return source, target, source.Exists() && (replace || !target.Exists()), nil
 }
 
 func moveKey(ctx *Context, args [][]byte) error {

@@ -10,7 +10,8 @@ func keyCommands() []Definition {
 		declare("type", 2, ReadOnly|Fast, oneKey, keyType, "key", "Names the type of a key."),
 		declare("rename", 3, Write|Moves, twoKeys, rename, "key newkey", "Renames a key, replacing any of the new name."),
 		declare("renamenx", 3, Write|Fast|Moves, twoKeys, renamenx, "key newkey", "Renames a key unless the new name is taken."),
-		declare("copy", -3, Write|Grows|Copies, twoKeys, copyKey, "source destination [DB index] [REPLACE]", "Copies a key, with its deadline.").estimatedBy(estimateCopy, 0),
+		declare("copy", -3, Write|Grows|Copies, twoKeys, copyKey, "source destination [DB index] [REPLACE]", "Copies a key, with its deadline.").
+			estimatedBy(estimateCopy, 0).precomputedBy(planCopy, 0),
 		declare("move", 3, Write|Fast|Moves, oneKey, moveKey, "key index", "Moves a key to another database."),
 		declare("object|encoding", 3, ReadOnly, secondKey, objectEncoding, "key", "Gives Redis's name for the form that a value is in."),
 		declare("memory|usage", -3, ReadOnly, secondKey, memoryUsage, "key [SAMPLES count]", "Gives the bytes that a key takes."),

@@ -5,6 +5,7 @@ import (
 	"cmp"
 
 	"rankd/engine/internal/board"
+	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/leaderboard"
 	"rankd/engine/internal/leaderboard/rules"
 	"rankd/engine/internal/value/sets"
@@ -35,18 +36,32 @@ func lbLoad(ctx *Context, args [][]byte) error {
 		if replaces {
 			sets.RemoveRange(&key, 0, sets.Board(&key).Len())
 		}
-		// Members with equal scores keep the order that they had in the source.
-		fromTop := sets.IsAscending(&key) == (sets.Ties(&key) == rules.LastToScore)
-		for entry := range sets.Board(&source).Range(0, n, fromTop) {
-			if ref := sets.Board(&key).Find(entry.Member); !ref.Found || ref.Score != entry.Score {
-				sets.SetScore(&key, &ref, entry.Score)
-			}
-		}
+		mergeMembers(ctx, args, &key, &source)
 		source.Delete()
 	}
 	leaderboard.Trim(&key)
 	ctx.Out.Int(n)
 	return nil
+}
+
+// mergeMembers gives a board the scores of the source's members.
+func mergeMembers(ctx *Context, args [][]byte, key, source *keyspace.Key) {
+	merged, taken := ctx.takePrecomputed(args)
+	if load, ok := taken.(*loadPlan); ok {
+		if load.changes {
+			sets.ReplaceMembers(key, merged)
+		} else {
+			sets.Discard(ctx.Space, merged)
+		}
+		return
+	}
+	// Members with equal scores keep the order that they had in the source.
+	fromTop := sets.IsAscending(key) == (sets.Ties(key) == rules.LastToScore)
+	for entry := range sets.Board(source).Range(0, sets.Board(source).Len(), fromTop) {
+		if ref := sets.Board(key).Find(entry.Member); !ref.Found || ref.Score != entry.Score {
+			sets.SetScore(key, &ref, entry.Score)
+		}
+	}
 }
 
 func estimateLoad(e *Estimate, args [][]byte) {

@@ -13,7 +13,7 @@ func leaderboardCommands() []Definition {
 			prefetching(prefetchRule{intent: board.Assign, memberAt: 2, scoreAt: 3, followsKeepRule: true}),
 		declare("lb.rotate", 2, Write|Fast|Moves, oneKey, lbRotate, "key", "Ends the season, and gives the archive's key."),
 		declare("lb.load", -3, Write|Grows|Copies, twoKeys, lbLoad,
-			"destination source [REPLACE]", "Moves all members of a sorted set into a board, which keeps its rules.").estimatedBy(estimateLoad, 0),
+			"destination source [REPLACE]", "Moves all members of a sorted set into a board, which keeps its rules.").estimatedBy(estimateLoad, 0).precomputedBy(planLoad, 0),
 		declare("lb.tokens", -1, Write, noKeys, lbTokens, "[WINDOW seconds] [CAP n]", "Sets and gives the limits on the tokens of LB.SUBMIT."),
 
 		declare("lb.rank", -3, ReadOnly|Fast, oneKey, lbRank, "key member"+style, "Gives a member's rank, score and top percent.").prefetching(looksUpMember),

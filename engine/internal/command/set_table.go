@@ -26,11 +26,11 @@ func setCommands() []Definition {
 		declare("sinter", -2, ReadOnly, allKeys, scombine(intersection), keys, "Lists the members of all of the sets."),
 		declare("sdiff", -2, ReadOnly, allKeys, scombine(difference), keys, "Lists the members of only the first set."),
 		declare("sunionstore", -3, store, allKeys, storeCombination(parseScombinestore(union)), "destination "+keys, "Stores what SUNION lists.").
-			estimatedBy(estimateCombination(union, false), 0),
+			estimatedBy(estimateCombination(union, false), 0).precomputedBy(planCombination(parseScombinestore(union)), 0),
 		declare("sinterstore", -3, store, allKeys, storeCombination(parseScombinestore(intersection)), "destination "+keys, "Stores what SINTER lists.").
-			estimatedBy(estimateCombination(intersection, false), 0),
+			estimatedBy(estimateCombination(intersection, false), 0).precomputedBy(planCombination(parseScombinestore(intersection)), 0),
 		declare("sdiffstore", -3, store, allKeys, storeCombination(parseScombinestore(difference)), "destination "+keys, "Stores what SDIFF lists.").
-			estimatedBy(estimateCombination(difference, false), 0),
+			estimatedBy(estimateCombination(difference, false), 0).precomputedBy(planCombination(parseScombinestore(difference)), 0),
 		declare("sintercard", -3, ReadOnly, Keys{CountAt: 1}, sintercard, "numkeys "+keys+" [LIMIT limit]", "Counts what SINTER lists."),
 	}
 }

@@ -36,7 +36,7 @@ func bzmpop(ctx *Context, args [][]byte) error {
 	if err := cmp.Or(errQuery, errTimeout); err != nil {
 		return err
 	}
-	popped, err := popFirst(ctx, query)
+	popped, err := popFirst(ctx, args, query)
 	if err == nil && !popped {
 		ctx.replyNothingReady()
 	}

@@ -76,7 +76,10 @@ func storeCombination(parse combinationParser) Handler {
 		if err != nil {
 			return err
 		}
-		result, err := c.build(ctx.Space.Layout())
+		result, taken := ctx.takePrecomputed(args)
+		if taken == nil {
+			result, err = buildCombination(ctx.Space.Layout(), &c.Combination, c.kind)
+		}
 		if err != nil {
 			return err
 		}
@@ -85,13 +88,13 @@ func storeCombination(parse combinationParser) Handler {
 	}
 }
 
-func (c *combination) build(layout *board.Layout) (board.Board, error) {
+func buildCombination(layout *board.Layout, c *algebra.Combination, kind keyspace.Kind) (board.Board, error) {
 	result := c.Compute()
 	defer result.Release()
 	if result.Len() > board.MaxLen {
 		return board.Board{}, errTooMany
 	}
-	if c.kind == sets.Set {
+	if kind == sets.Set {
 		result.ScoreByPosition()
 	} else {
 		result.Sort()
@@ -125,12 +128,16 @@ func reserveResult(ctx *Context, c *combination) error {
 	if !ctx.Runtime.HasMemoryLimit() {
 		return nil
 	}
+	_, scratchBytes := c.sizeBound()
+	return ctx.Runtime.ReserveScratch(scratchBytes)
+}
+
+func (c *combination) sizeBound() (result sizeBound, scratchBytes int) {
 	inputs := make([]sizeBound, len(c.Inputs))
 	for i, b := range c.boards {
 		inputs[i] = sizeBoundOf(b)
 	}
-	_, scratchBytes := combinedSizeBound(c.Operation, inputs)
-	return ctx.Runtime.ReserveScratch(scratchBytes)
+	return combinedSizeBound(c.Operation, inputs)
 }
 
 // parseCombination reads the arguments from numkeys on.

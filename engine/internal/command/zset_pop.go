@@ -47,9 +47,31 @@ func zpop(side end) Handler {
 		} else {
 			replyPair(ctx.Out, b.At(from))
 		}
-		sets.RemoveRange(&key, from, to)
+		removeRange(ctx, args, &key, from, to)
 		return nil
 	}
+}
+
+func planPop(side end) planner {
+	return func(ctx *Context, args [][]byte) plan {
+		count, errCount := parseAtLeast(args[2], 0, errNotPositive)
+		key, errKey := findSortedSet(ctx, args[1])
+		if errCount != nil || errKey != nil || len(args) > 3 {
+			return nil
+		}
+		from, to := side.ranks(sets.Board(&key), count)
+		return planRemoval(&key, from, to)
+	}
+}
+
+func planMultiPop(ctx *Context, args [][]byte) plan {
+	query, errQuery := parseMultiPop(args[1:])
+	key, errKey := firstSortedSet(ctx, query.keys)
+	if errQuery != nil || errKey != nil {
+		return nil
+	}
+	from, to := query.side.ranks(sets.Board(&key), query.count)
+	return planRemoval(&key, from, to)
 }
 
 func zmpop(ctx *Context, args [][]byte) error {
@@ -57,7 +79,7 @@ func zmpop(ctx *Context, args [][]byte) error {
 	if err != nil {
 		return err
 	}
-	popped, err := popFirst(ctx, query)
+	popped, err := popFirst(ctx, args, query)
 	if err == nil && !popped {
 		ctx.Out.NullArray()
 	}
@@ -95,7 +117,7 @@ func parseMultiPop(args [][]byte) (q multiPop, err error) {
 }
 
 // popFirst pops from the first key that has members. If no key has any, it writes no reply.
-func popFirst(ctx *Context, q multiPop) (popped bool, err error) {
+func popFirst(ctx *Context, args [][]byte, q multiPop) (popped bool, err error) {
 	key, err := firstSortedSet(ctx, q.keys)
 	if err != nil || sets.Board(&key).Len() == 0 {
 		return false, err
@@ -110,7 +132,7 @@ func popFirst(ctx *Context, q multiPop) (popped bool, err error) {
 			break
 		}
 	}
-	sets.RemoveRange(&key, from, to)
+	removeRange(ctx, args, &key, from, to)
 	return true, nil
 }
 

@@ -73,7 +73,11 @@ func zrangestore(ctx *Context, args [][]byte) error {
 	if err != nil {
 		return err
 	}
-	storeBoard(ctx, sets.SortedSet, args[1], buildRange(ctx.Space.Layout(), to-from, sets.Board(&key).RangeBatches(from, to), sets.IsTied(&key)))
+	result, taken := ctx.takePrecomputed(args)
+	if taken == nil {
+		result = buildRange(ctx.Space.Layout(), to-from, sets.Board(&key).RangeBatches(from, to), sets.IsTied(&key))
+	}
+	storeBoard(ctx, sets.SortedSet, args[1], result)
 	return nil
 }
 

@@ -28,17 +28,35 @@ func removeMembers(ctx *Context, kind keyspace.Kind, args [][]byte) error {
 
 func zremrange(by rangeKind) Handler {
 	return func(ctx *Context, args [][]byte) error {
-		bounds, err := parseRange(by, args[2], args[3])
+		key, from, to, err := resolveRemoval(ctx, by, args)
 		if err != nil {
 			return err
 		}
-		key, err := findRanged(ctx, args[1], by)
-		if err != nil {
-			return err
-		}
-		from, to := bounds.ranks(sets.Board(&key))
-		sets.RemoveRange(&key, from, to)
+		removeRange(ctx, args, &key, from, to)
 		ctx.Out.Int(to - from)
 		return nil
 	}
+}
+
+func planRemoveRange(by rangeKind) planner {
+	return func(ctx *Context, args [][]byte) plan {
+		key, from, to, err := resolveRemoval(ctx, by, args)
+		if err != nil {
+			return nil
+		}
+		return planRemoval(&key, from, to)
+	}
+}
+
+func resolveRemoval(ctx *Context, by rangeKind, args [][]byte) (key keyspace.Key, from, to int, err error) {
+	bounds, err := parseRange(by, args[2], args[3])
+	if err != nil {
+		return key, 0, 0, err
+	}
+	key, err = findRanged(ctx, args[1], by)
+	if err != nil {
+		return key, 0, 0, err
+	}
+	from, to = bounds.ranks(sets.Board(&key))
+	return key, from, to, nil
 }

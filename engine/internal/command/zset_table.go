@@ -42,18 +42,24 @@ func sortedSetCommands() []Definition {
 		declare("zrevrangebylex", -4, ReadOnly, oneKey, zrange(rangeQuery{by: byLex, reverse: true}),
 			"key max min"+limit, "Lists the members between two names, last first.").brief(),
 		declare("zrangestore", -5, Write|Grows|Copies, twoKeys, zrangestore,
-			"destination source start stop [BYSCORE|BYLEX] [REV]"+limit, "Stores a range of members under another key.").estimatedBy(estimateRangeStore, 0),
+			"destination source start stop [BYSCORE|BYLEX] [REV]"+limit, "Stores a range of members under another key.").
+			estimatedBy(estimateRangeStore, 0).precomputedBy(planRangeStore, 0),
 		declare("zrandmember", -2, ReadOnly, oneKey, zrandmember, "key [count [WITHSCORES]]", "Picks members at random."),
 		declare("zscan", -3, ReadOnly, oneKey, scanMembers(sets.SortedSet), "key cursor [MATCH pattern] [COUNT count]", "Lists members a few at a time."),
 
 		declare("zrem", -3, Write|Fast, oneKey, zrem, "key member [member ...]", "Removes members.").prefetching(looksUpMember),
-		declare("zremrangebyrank", 4, Write, oneKey, zremrange(byRank), "key start stop", "Removes the members between two ranks."),
-		declare("zremrangebyscore", 4, Write, oneKey, zremrange(byScore), "key min max", "Removes the members between two scores."),
-		declare("zremrangebylex", 4, Write, oneKey, zremrange(byLex), "key min max", "Removes the members between two names."),
-		declare("zpopmin", -2, Write|Fast, oneKey, zpop(lowest), "key [count]", "Takes out the lowest members.").estimatedBy(estimatePop, 3),
-		declare("zpopmax", -2, Write|Fast, oneKey, zpop(highest), "key [count]", "Takes out the highest members.").estimatedBy(estimatePop, 3),
+		declare("zremrangebyrank", 4, Write, oneKey, zremrange(byRank), "key start stop", "Removes the members between two ranks.").
+			precomputedBy(planRemoveRange(byRank), 0),
+		declare("zremrangebyscore", 4, Write, oneKey, zremrange(byScore), "key min max", "Removes the members between two scores.").
+			precomputedBy(planRemoveRange(byScore), 0),
+		declare("zremrangebylex", 4, Write, oneKey, zremrange(byLex), "key min max", "Removes the members between two names.").
+			precomputedBy(planRemoveRange(byLex), 0),
+		declare("zpopmin", -2, Write|Fast, oneKey, zpop(lowest), "key [count]", "Takes out the lowest members.").
+			estimatedBy(estimatePop, 3).precomputedBy(planPop(lowest), 3),
+		declare("zpopmax", -2, Write|Fast, oneKey, zpop(highest), "key [count]", "Takes out the highest members.").
+			estimatedBy(estimatePop, 3).precomputedBy(planPop(highest), 3),
 		declare("zmpop", -4, Write, counted, zmpop, inputs+" MIN|MAX [COUNT count]", "Pops from the first key that has members.").
-			estimatedBy(estimateMultiPop(1), 6),
+			estimatedBy(estimateMultiPop(1), 6).precomputedBy(planMultiPop, 6),
 		declare("bzpopmin", -3, Write|Fast, beforeTimeout, bzpop(lowest), "key [key ...] timeout", "Waits for a member and takes out the lowest.").
 			blocking(Blocking{Parse: parseBlockingPop, Ready: countPoppable}),
 		declare("bzpopmax", -3, Write|Fast, beforeTimeout, bzpop(highest), "key [key ...] timeout", "Waits for a member and takes out the highest.").
@@ -65,11 +71,11 @@ func sortedSetCommands() []Definition {
 		declare("zinter", -3, ReadOnly, counted, zcombine(intersection), combine+" [WITHSCORES]", "Lists the members of all of the keys."),
 		declare("zdiff", -3, ReadOnly, counted, zcombine(difference), inputs+" [WITHSCORES]", "Lists the members of only the first key."),
 		declare("zunionstore", -4, Write|Grows|Copies, stored, storeCombination(parseZcombinestore(union)), "destination "+combine, "Stores what ZUNION lists.").
-			estimatedBy(estimateCombination(union, true), 0),
+			estimatedBy(estimateCombination(union, true), 0).precomputedBy(planCombination(parseZcombinestore(union)), 0),
 		declare("zinterstore", -4, Write|Grows|Copies, stored, storeCombination(parseZcombinestore(intersection)), "destination "+combine, "Stores what ZINTER lists.").
-			estimatedBy(estimateCombination(intersection, true), 0),
+			estimatedBy(estimateCombination(intersection, true), 0).precomputedBy(planCombination(parseZcombinestore(intersection)), 0),
 		declare("zdiffstore", -4, Write|Grows|Copies, stored, storeCombination(parseZcombinestore(difference)), "destination "+inputs, "Stores what ZDIFF lists.").
-			estimatedBy(estimateCombination(difference, true), 0),
+			estimatedBy(estimateCombination(difference, true), 0).precomputedBy(planCombination(parseZcombinestore(difference)), 0),
 		declare("zintercard", -3, ReadOnly, counted, zintercard, inputs+" [LIMIT limit]", "Counts what ZINTER lists."),
 	}
 }

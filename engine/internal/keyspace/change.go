@@ -101,6 +101,9 @@ func (s *Keyspace) emit(change *Change, key *Key) {
 		if s.snapshot != nil {
 			s.snapshot.beforeChange(key)
 		}
+		for _, view := range s.keyViews.list {
+			view.beforeChange(change.Op, key)
+		}
 	}
 	if s.undoLog != nil {
 		s.undoLog.record(change, key)

@@ -43,6 +43,8 @@ type Keyspace struct {
 	snapshot *Snapshot // nil unless a snapshot is being taken
 	epoch    uint32    // the number of snapshots that have been started
 
+	keyViews keyViews
+
 	freeing sync.WaitGroup // counts the goroutines that are freeing memory
 }
 

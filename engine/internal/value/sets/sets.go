@@ -83,10 +83,7 @@ func RemoveRange(key *keyspace.Key, from, to int) {
 func rebuildWithout(key *keyspace.Key, from, to int) {
 	b := Board(key)
 	kept := board.Concat(b.RangeBatches(0, from), b.RangeBatches(to, b.Len()))
-	other := &set{board.Build(key.Space().Layout(), b.Len()-(to-from), kept)}
-	key.Record(&keyspace.Change{Op: keyspace.RangeRemoved, From: from, To: to, Other: other})
-	swap(b, &other.Board)
-	key.Space().Discard(other)
+	KeepOnly(key, from, to, board.Build(key.Space().Layout(), b.Len()-(to-from), kept))
 }
 
 func swap(a, b *board.Board) { *a, *b = *b, *a }

@@ -88,7 +88,11 @@ func (s *sortedSet) Encoding() string {
 func (s *sortedSet) SizeBytes() int { return s.Board.SizeBytes() + s.config.SizeBytes() }
 
 func (s *sortedSet) Clone(space *keyspace.Keyspace) keyspace.Content {
-	clone := newSortedSet(space, s.Board.Clone())
+	return s.cloneWith(space, s.Board.Clone())
+}
+
+func (s *sortedSet) cloneWith(space *keyspace.Keyspace, members board.Board) *sortedSet {
+	clone := newSortedSet(space, members)
 	clone.config, clone.ascending, clone.ties = s.config.WithoutArchives(), s.ascending, s.ties
 	return clone
 }
