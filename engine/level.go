@@ -9,7 +9,8 @@ import (
 // entry of a level raises the data to it. Nothing above the data's level is logged, so
 // every version that knows the level can replay the log.
 //
-// Level 2 adds CLOCK REWIND, logged season boundaries, and entries that come in parts.
+// Level 2 adds CLOCK REWIND, logged season boundaries, entries that come in parts, and the
+// precomputation of long writes.
 const (
 	FirstLevel  = 1
 	NewestLevel = 2

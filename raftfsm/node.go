@@ -168,7 +168,7 @@ func (n *Node) wireRequestPath() {
 	n.barrier = newReadBarrier(n.lifetime, n.engine, n.clock, c, n.machine.advanced)
 	precomputer := &precomputer{
 		lifetime: n.lifetime, engine: n.engine, group: c.Group, router: c.Router, link: c.Link, barrier: n.barrier,
-		saver: n.storage.saver, serving: n.serving, builders: newBuilderSlots(),
+		saver: n.storage.saver, serving: n.serving, logger: n.Logger, builders: newBuilderSlots(),
 	}
 	n.submitter = &submitter{
 		engine: n.engine, clock: n.clock, queue: n.queue, barrier: n.barrier, membership: c.Membership,

@@ -3,6 +3,7 @@ package raftfsm
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -40,6 +41,7 @@ type precomputer struct {
 	barrier  *readBarrier
 	saver    *saver.Saver
 	serving  *atomic.Bool
+	logger   *slog.Logger
 	// builders bounds the results that are built at once, and so their memory and their share of the processors.
 	builders chan struct{}
 }
@@ -116,23 +118,25 @@ func (p *precomputer) precompute(db int, call engine.Call, onStart func()) (drop
 		result.Close()
 		return func() {}
 	}
-	took := time.Since(started)
+	name, took := call.Command.Name, time.Since(started)
 	wanted, drop := context.WithTimeout(p.lifetime, leastResultLifetime+2*(leastPeerWait+waitFactor*took))
 	go func() {
 		defer drop()
-		p.keepCurrent(wanted, result, took)
+		wasTaken := keepCurrent(wanted, result)
+		if wasTaken { // A replay will have to do the work, so it counts towards the next snapshot.
+			p.saver.NoteEntry(saver.Backlog{ApplyTime: took})
+			p.logger.Debug("applied a precomputed write", "command", name, "took", took)
+		}
 	}()
 	return drop
 }
 
-func (p *precomputer) keepCurrent(wanted context.Context, result *engine.Precomputation, buildTime time.Duration) {
+// keepCurrent closes the result in the end, and reports whether an entry has taken it.
+func keepCurrent(wanted context.Context, result *engine.Precomputation) (wasTaken bool) {
 	for waiting := true; waiting; {
 		waiting = await.Sleep(wanted, correctionInterval) && result.CatchUp()
 	}
-	wasTaken := result.Close()
-	if wasTaken { // A replay will have to do the work, so it counts towards the next snapshot.
-		p.saver.NoteEntry(saver.Backlog{ApplyTime: buildTime})
-	}
+	return result.Close()
 }
 
 // isolateLongWrite ends a span before its first long write. If that is the span's first call, it
