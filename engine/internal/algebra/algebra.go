@@ -142,12 +142,11 @@ func (c *Combination) union() *Result {
 	r.rows = make([]row, 0, leastLen)
 	r.members.Reserve(leastLen)
 	for _, i := range order {
-		visitHashed(c.Inputs[i].Members, r.members, func(batch *hashedBatch) {
-			for start := 0; start < len(batch.entries); start += groupLen {
-				end := min(start+groupLen, len(batch.entries))
-				c.addToUnion(r, &c.Inputs[i], batch.entries[start:end], batch.hashes[start:end])
+		for batch := range c.Inputs[i].Members.Batches() {
+			for group := range slices.Chunk(batch, groupLen) {
+				c.addToUnion(r, &c.Inputs[i], group)
 			}
-		})
+		}
 	}
 	return r
 }
@@ -157,10 +156,12 @@ const groupLen = 32
 
 // addToUnion takes each stage of a lookup for the whole group before it starts the next stage. The
 // members of a group are distinct, so adding one does not change what the others have found.
-func (c *Combination) addToUnion(r *Result, input *Input, group []board.Entry, hashes []uint64) {
+func (c *Combination) addToUnion(r *Result, input *Input, group []board.Entry) {
+	var hashes [groupLen]uint64
 	var rows [groupLen]uint32
 	var found [groupLen]bool
 	for i := range group {
+		hashes[i] = r.members.Hash(group[i].Member)
 		r.members.PrefetchBucket(hashes[i])
 	}
 	for i := range group {

@@ -18,8 +18,9 @@ func sortedEntries(scores map[string]float64) (entries []board.Entry) {
 	return entries
 }
 
-// The inputs are large enough to be read ahead, and have long and short runs of equal scores.
+// The inputs take several batches, and have long and short runs of equal scores.
 func TestLargeUnionIsSortedAsABoard(t *testing.T) {
+	const members = 20_000
 	random := rand.New(rand.NewPCG(1, 2))
 	formats := []string{"user:%d", "user:%012d", "user:%x", "user:with a long common prefix:%d\x00"}
 	special := []float64{0, -1.5, math.Inf(1), 1e-300}
@@ -27,8 +28,8 @@ func TestLargeUnionIsSortedAsABoard(t *testing.T) {
 	sums := map[string]float64{}
 	for extra := range 3 {
 		scores := map[string]float64{}
-		for len(scores) < readAheadLen+extra {
-			member := fmt.Sprintf(formats[random.IntN(len(formats))], random.IntN(readAheadLen))
+		for len(scores) < members+extra {
+			member := fmt.Sprintf(formats[random.IntN(len(formats))], random.IntN(members))
 			scores[member] = []float64{special[random.IntN(len(special))], float64(random.IntN(9000)), random.NormFloat64()}[random.IntN(3)]
 		}
 		b := board.Build(board.DefaultLayout(), len(scores), slices.Chunk(sortedEntries(scores), 1000))
