@@ -80,13 +80,15 @@ func insertionSort(rows []row) {
 // runsOfEqualKeys yields each run of two or more sorted rows that share a key.
 func runsOfEqualKeys(rows []row) iter.Seq[[]row] {
 	return func(yield func([]row) bool) {
-		for start, end := 0, 0; start < len(rows); start = end {
-			for end = start + 1; end < len(rows) && rows[end].key == rows[start].key; {
+		for start := 0; start < len(rows); {
+			end := start + 1
+			for end < len(rows) && rows[end].key == rows[start].key {
 				end++
 			}
 			if end-start > 1 && !yield(rows[start:end]) {
 				return
 			}
+			start = end
 		}
 	}
 }
