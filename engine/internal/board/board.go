@@ -63,21 +63,6 @@ type Board struct {
 // New makes an empty board.
 func New(layout *Layout) Board { return Board{layout: layout} }
 
-// Build makes a board from entries that are sorted and have distinct members.
-func Build(layout *Layout, entries iter.Seq[Entry]) Board {
-	b := New(layout)
-	var batch []Entry
-	for entry := range entries {
-		batch = append(batch, entry)
-		if len(batch) == parallelAppendLen {
-			b.Append(batch)
-			batch = batch[:0]
-		}
-	}
-	b.Append(batch)
-	return b
-}
-
 // Ref is the result of looking a member up. It is valid until the board changes.
 type Ref struct {
 	Entry
@@ -291,9 +276,10 @@ func (b *Board) LookupCost() int {
 	return b.Len() + b.MembersBytes()/shortMemberBytes
 }
 
-// Release empties the board. A Frozen view of it stays valid.
+// Release empties the board. Its views stay valid.
 func (b *Board) Release() {
 	if b.sharded != nil {
+		b.sharded.isDropped.Store(true)
 		b.sharded.release()
 	}
 	b.packed, b.sharded = nil, nil
