@@ -82,13 +82,8 @@ func RemoveRange(key *keyspace.Key, from, to int) {
 // than removing the range, if few members stay.
 func rebuildWithout(key *keyspace.Key, from, to int) {
 	b := Board(key)
-	other := &set{board.Build(key.Space().Layout(), func(yield func(board.Entry) bool) {
-		b.Range(0, from, false)(yield) // Build never stops early.
-		b.Range(to, b.Len(), false)(yield)
-	})}
-	key.Record(&keyspace.Change{Op: keyspace.RangeRemoved, From: from, To: to, Other: other})
-	swap(b, &other.Board)
-	key.Space().Discard(other)
+	kept := board.Concat(b.RangeBatches(0, from), b.RangeBatches(to, b.Len()))
+	KeepOnly(key, from, to, board.Build(key.Space().Layout(), b.Len()-(to-from), kept))
 }
 
 func swap(a, b *board.Board) { *a, *b = *b, *a }
