@@ -3,6 +3,7 @@ package board
 import (
 	"bytes"
 	"encoding/binary"
+	"encoding/hex"
 	"fmt"
 	"hash/crc32"
 	"math"
@@ -49,9 +50,34 @@ func (m *boardMachine) member() []byte {
 		return fmt.Appendf(nil, "p%d%0*d", n, n%23, 0) // up to more digits than fit in a number
 	case n%6 == 2:
 		return fmt.Appendf(nil, "p%dx", n)
+	case n%12 == 3:
+		return appendUUID(nil, n)
+	case n%24 == 4:
+		return bytes.ToUpper(appendUUID(nil, n-1))
+	case n%24 == 16:
+		return fmt.Appendf(nil, "p%09x", uint64(n)*0x9e3779b9>>5)
 	default:
 		return fmt.Appendf(nil, "p%d", n)
 	}
+}
+
+// appendUUID appends a UUID that looks random and is different for each id.
+func appendUUID(name []byte, id int) []byte {
+	var random [16]byte
+	binary.BigEndian.PutUint64(random[:], uint64(id)*0x9e3779b97f4a7c15)
+	binary.BigEndian.PutUint64(random[8:], uint64(id)*0xbf58476d1ce4e5b9)
+	for _, part := range [...][]byte{random[:4], random[4:6], random[6:8], random[8:10]} {
+		name = append(hex.AppendEncode(name, part), '-')
+	}
+	return hex.AppendEncode(name, random[10:])
+}
+
+func appendNumbered(name []byte, id int) []byte {
+	name = append(name, "user:000000000000"...)
+	for at := len(name) - 1; id > 0; at, id = at-1, id/10 {
+		name[at] += byte(id % 10)
+	}
+	return name
 }
 
 func (m *boardMachine) score() float64 {
@@ -282,40 +308,49 @@ func TestMovingAMemberDoesNotAllocate(t *testing.T) {
 }
 
 func BenchmarkHugeBoard(b *testing.B) {
-	const members, batchLen = 10_000_000, 32
+	const members = 10_000_000
 	for _, scores := range []int{members, 3000} {
-		random := rand.New(rand.NewPCG(1, 2))
-		huge := New(DefaultLayout())
-		for i := range members {
-			set(&huge, fmt.Sprintf("user:%012d", i), float64(random.IntN(scores)))
-		}
-		batch := make([]Entry, batchLen)
-		run := func(name string, intent Intent, operate func(*Ref, Entry)) {
-			b.Run(fmt.Sprintf("%s/scores=%d", name, scores), func(b *testing.B) {
-				var prefetcher Prefetcher
-				var ref Ref
-				for range b.N / batchLen {
-					for i := range batch {
-						member := append(batch[i].Member[:0], "user:000000000000"...)
-						for at, n := len(member)-1, random.IntN(members); n > 0; at, n = at-1, n/10 {
-							member[at] += byte(n % 10)
-						}
-						batch[i] = Entry{Member: member, Score: float64(random.IntN(scores))}
-						prefetcher.Add(&huge, Hint{Intent: intent, Entry: batch[i]})
-					}
-					prefetcher.Prefetch()
-					for _, entry := range batch {
-						ref = huge.Find(entry.Member)
-						operate(&ref, entry)
-					}
-				}
-				b.ReportMetric(float64(huge.SizeBytes())/members, "bytes/member")
-			})
-		}
-		run("rank", Lookup, func(ref *Ref, _ Entry) { huge.Rank(ref) })
-		run("move", Assign, func(ref *Ref, entry Entry) { huge.Set(ref, entry.Score) })
-		huge.Release()
+		b.Run(fmt.Sprint("numbered/scores=", scores), func(b *testing.B) { benchmarkBoard(b, members, scores, appendNumbered) })
+		b.Run(fmt.Sprint("uuid/scores=", scores), func(b *testing.B) { benchmarkBoard(b, members, scores, appendUUID) })
 	}
+}
+
+func benchmarkBoard(b *testing.B, members, scores int, appendName func(name []byte, id int) []byte) {
+	const batchLen = 32
+	random := rand.New(rand.NewPCG(1, 2))
+	huge := New(DefaultLayout())
+	defer huge.Release()
+	for i := range members {
+		set(&huge, string(appendName(nil, i)), float64(random.IntN(scores)))
+	}
+	batch := make([]Entry, batchLen)
+	run := func(name string, intent Intent, operate func(*Ref, Entry)) {
+		b.Run(name, func(b *testing.B) {
+			var prefetcher Prefetcher
+			var ref Ref
+			for range b.N / batchLen {
+				for i := range batch {
+					batch[i] = Entry{Member: appendName(batch[i].Member[:0], random.IntN(members)), Score: float64(random.IntN(scores))}
+					prefetcher.Add(&huge, Hint{Intent: intent, Entry: batch[i]})
+				}
+				prefetcher.Prefetch()
+				for _, entry := range batch {
+					ref = huge.Find(entry.Member)
+					operate(&ref, entry)
+				}
+			}
+			b.ReportMetric(float64(huge.SizeBytes())/float64(members), "bytes/member")
+		})
+	}
+	run("rank", Lookup, func(ref *Ref, _ Entry) { huge.Rank(ref) })
+	run("move", Assign, func(ref *Ref, entry Entry) { huge.Set(ref, entry.Score) })
+	b.Run("page", func(b *testing.B) {
+		for reply := []byte(nil); b.Loop(); reply = reply[:0] {
+			for entry := range huge.Range(members/2, members/2+20, true) {
+				reply = append(reply, entry.Member...)
+			}
+		}
+	})
 }
 
 // BenchmarkRankOverHashShards shows what it would cost to shard a board by hash: each rank would

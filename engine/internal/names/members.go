@@ -5,8 +5,9 @@ import (
 	"cmp"
 	"encoding/binary"
 	"hash/maphash"
-	"math"
 )
+
+const maxPatterns = 64
 
 // NewMemberTable makes a table that stores names as numbers where it can. The caller must read its
 // names with DecodeName, never with Name.
@@ -16,23 +17,17 @@ func NewMemberTable(segmentBits uint8) *Table {
 	return t
 }
 
-// Hash returns the hash that other methods take together with a name. The hash does not depend on
-// the format in which the name is stored.
-func (t *Table) Hash(name []byte) uint64 {
-	if t.recentPatterns != nil {
-		if prefix, digits, number := splitNumber(name); digits > 0 {
-			return hashNumbered(t.seed, hashPattern(t.seed, prefix, digits), number)
-		}
-	}
-	return maphash.Bytes(t.seed, name)
-}
+// Hash returns the hash that other methods take together with a name.
+func (t *Table) Hash(name []byte) uint64 { return maphash.Bytes(t.seed, name) }
 
 // HashOf is the hash of a stored name.
 func (t *Table) HashOf(handle uint32) uint64 {
-	if p, record := t.locate(handle); p.digits > 0 {
-		return hashNumbered(t.seed, p.patternHash, p.number(record))
+	p, record := t.locate(handle)
+	if p.isPlain() {
+		return t.Hash(t.Name(handle))
 	}
-	return t.Hash(t.Name(handle))
+	var buffer [MaxNumberedBytes]byte
+	return t.Hash(p.decode(record, buffer[:]))
 }
 
 // Store adds the record for a name without indexing it. Store followed by Index is equivalent to
@@ -44,38 +39,40 @@ func (t *Table) Store(name []byte, tie int64) (handle uint32) {
 	if t.recentPatterns == nil {
 		return t.add(name, tie)
 	}
-	prefix, digits, number := splitNumber(name)
-	if digits == 0 {
+	var buffer [MaxCodeBytes]byte
+	prefix, id, code := splitID(name, buffer[:0])
+	if id.notation == noID {
 		return t.add(name, tie)
 	}
-	f := recordFormat{nameAt: nameOffset(tie), digits: digits, patternHash: hashPattern(t.seed, prefix, digits)}
-	f.stride = f.nameAt + 4
-	if number > math.MaxUint32 {
-		f.stride += 4
-	}
+	f := recordFormat{stride: nameOffset(tie) + len(code), nameAt: nameOffset(tie), id: id}
 	class, patterns := t.patternClass(&f, prefix)
-	recent := &t.recentPatterns[f.patternHash%uint64(len(t.recentPatterns))]
 	if class == nil {
-		if *recent != f.patternHash || patterns >= maxPatterns {
-			*recent = f.patternHash
+		if patterns >= maxPatterns || !t.recurs(prefix, id) {
 			return t.add(name, tie)
 		}
 		f.prefix = string(prefix)
 		class = t.class(f)
 	}
 	handle, record := t.addRecord(class, len(name), tie)
-	var encoded [8]byte
-	binary.LittleEndian.PutUint64(encoded[:], number)
-	copy(record[f.nameAt:], encoded[:])
+	copy(record[f.nameAt:], code)
 	return handle
+}
+
+// recurs notes that a pattern has occurred, and reports whether it had also occurred recently.
+func (t *Table) recurs(prefix []byte, id idFormat) bool {
+	hash := t.Hash(prefix) + uint64(id.textLen)
+	recent := &t.recentPatterns[hash%uint64(len(t.recentPatterns))]
+	previous := *recent
+	*recent = hash
+	return previous == hash
 }
 
 func (r *records) patternClass(f *recordFormat, prefix []byte) (found *class, patterns int) {
 	for i := range r.classes {
 		c := &r.classes[i]
-		if c.patternHash == f.patternHash && c.stride == f.stride && c.nameAt == f.nameAt && c.digits == f.digits && c.prefix == string(prefix) {
+		if c.id == f.id && c.stride == f.stride && c.nameAt == f.nameAt && c.prefix == string(prefix) {
 			return c, 0
-		} else if c.digits > 0 {
+		} else if !c.isPlain() {
 			patterns++
 		}
 	}
@@ -84,11 +81,10 @@ func (r *records) patternClass(f *recordFormat, prefix []byte) (found *class, pa
 
 func (r *records) isNamed(handle uint32, name []byte) bool {
 	p, record := r.locate(handle)
-	if p.digits == 0 {
+	if p.isPlain() {
 		return bytes.Equal(r.Name(handle), name)
 	}
-	prefix, digits, number := splitNumber(name)
-	return number == p.number(record) && digits == p.digits && string(prefix) == p.prefix
+	return len(name) == p.patternLen() && string(name[:len(p.prefix)]) == p.prefix && p.id.equals(name[len(p.prefix):], record[p.nameAt:])
 }
 
 // DecodeName returns the name and the tie of a handle. If the name is stored as a number, it is
@@ -96,10 +92,10 @@ func (r *records) isNamed(handle uint32, name []byte) bool {
 // and is valid until the table changes.
 func (r *records) DecodeName(handle uint32, buffer []byte) (name []byte, tie int64, rest []byte) {
 	p, record := r.locate(handle)
-	if p.digits == 0 {
+	if p.isPlain() {
 		return r.Name(handle), p.tie(record), buffer
 	}
-	name = p.appendName(buffer[:0], p.number(record))
+	name = p.decode(record, buffer)
 	return name[:len(name):len(name)], p.tie(record), name[len(name):]
 }
 
@@ -126,17 +122,28 @@ func (r *records) Compare(a, b uint32) int {
 	if order := cmp.Compare(pageA.tie(recordA), pageB.tie(recordB)); order != 0 {
 		return order
 	}
+	idA, idB := pageA.id, pageB.id
+	codeA, codeB := recordA[pageA.nameAt:], recordB[pageB.nameAt:]
 	switch {
-	case pageA.digits == 0 || pageB.digits == 0 || pageA.prefix != pageB.prefix:
-		var bufferA, bufferB [MaxNumberedBytes]byte
-		nameA, _, _ := r.DecodeName(a, bufferA[:])
-		nameB, _, _ := r.DecodeName(b, bufferB[:])
-		return bytes.Compare(nameA, nameB)
-	case pageA.digits == pageB.digits:
-		return cmp.Compare(pageA.number(recordA), pageB.number(recordB))
+	case idA.notation == noID || pageA != pageB && pageA.prefix != pageB.prefix:
+		return r.compareDecoded(a, b)
+	case idA.notation == decimal && idB.notation == decimal:
+		// When numbers are padded with zeros on the right, they sort in the same order as their digits.
+		paddedA := decimalOf(codeA) * powersOfTen[maxDigits-idA.textLen]
+		paddedB := decimalOf(codeB) * powersOfTen[maxDigits-idB.textLen]
+		if paddedA != paddedB {
+			return cmp.Compare(paddedA, paddedB)
+		}
+		return cmp.Compare(idA.textLen, idB.textLen)
+	case idA == idB:
+		return bytes.Compare(codeA, codeB)
 	}
-	// When numbers are padded with zeros on the right, they sort in the same order as their digits.
-	paddedA := pageA.number(recordA) * powersOfTen[maxDigits-pageA.digits]
-	paddedB := pageB.number(recordB) * powersOfTen[maxDigits-pageB.digits]
-	return cmp.Or(cmp.Compare(paddedA, paddedB), pageA.digits-pageB.digits)
+	return r.compareDecoded(a, b)
+}
+
+func (r *records) compareDecoded(a, b uint32) int {
+	var bufferA, bufferB [MaxNumberedBytes]byte
+	nameA, _, _ := r.DecodeName(a, bufferA[:])
+	nameB, _, _ := r.DecodeName(b, bufferB[:])
+	return bytes.Compare(nameA, nameB)
 }

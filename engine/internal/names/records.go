@@ -136,8 +136,8 @@ func (r *records) add(name []byte, tie int64) uint32 {
 // record had to move, it returns handle itself.
 func (r *records) remove(handle uint32) (moved uint32) {
 	hole := &r.pages[handle>>slotBits]
-	r.nameBytes -= len(hole.prefix) + hole.digits
-	if hole.digits == 0 {
+	r.nameBytes -= hole.patternLen()
+	if hole.isPlain() {
 		r.nameBytes -= len(r.Name(handle))
 	}
 	c := r.class(hole.recordFormat)
@@ -162,7 +162,7 @@ func (r *records) remove(handle uint32) (moved uint32) {
 }
 
 func (r *records) sizeBytes() int {
-	const pageBytes, classBytes, sliceBytes = 112, 96, 24
+	const pageBytes, classBytes, sliceBytes = 104, 64, 24
 	// The allocator rounds each long name up, by a sixteenth on average.
 	total := r.longNameBytes + r.longNameBytes/16 + cap(r.pages)*pageBytes + cap(r.classes)*classBytes
 	for i := range r.pages {
