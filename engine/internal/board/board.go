@@ -27,12 +27,13 @@ type Layout struct {
 	BlockLen    int   // the number of entries in a skiplist block
 	ShardLen    int   // A shard splits when it has more members than this.
 	SegmentBits uint8 // An index segment has 1<<SegmentBits buckets.
+	RecentKeys  int   // The keyspace compacts small values when more keys than this have changed.
 }
 
 // DefaultLayout returns the layout that the server uses.
 func DefaultLayout() *Layout {
 	// A segment takes 16 KiB and holds about 2,700 members, so rehashing one takes 0.1 ms.
-	return &Layout{PackedLen: 128, BlockLen: skiplist.MaxBlockLen, ShardLen: 1 << 20, SegmentBits: 8}
+	return &Layout{PackedLen: 128, BlockLen: skiplist.MaxBlockLen, ShardLen: 1 << 20, SegmentBits: 8, RecentKeys: 1024}
 }
 
 // Entry is a member with its score.
@@ -200,7 +201,7 @@ func (b *Board) At(rank int) Entry {
 	if b.sharded != nil {
 		return b.sharded.at(rank)
 	}
-	entry, _ := b.packed.entryAt(b.packed.offsetOf(rank))
+	entry, _ := b.packed.entryAt(b.packed.offsetOf(rank), nil)
 	return entry
 }
 
@@ -231,8 +232,7 @@ func (b *Board) countBefore(score float64, tieBelow func(Entry) bool) int {
 	if b.sharded != nil {
 		return b.sharded.countBefore(score, tieBelow)
 	}
-	rank, _ := b.packed.seek(score, tieBelow)
-	return rank
+	return b.packed.countBefore(score, tieBelow)
 }
 
 // Scan visits some entries and returns the cursor for the next call. A scan starts with cursor 0
@@ -250,6 +250,20 @@ func (b *Board) Scan(cursor uint64, visit func(Entry)) (next uint64) {
 
 // IsPacked reports whether the board still uses the packed encoding.
 func (b *Board) IsPacked() bool { return b.sharded == nil }
+
+// AppendPacked appends the bytes of a packed board, for FromPacked. It reports false if the board is
+// not packed or is longer than maxBytes.
+func (b *Board) AppendPacked(data []byte, maxBytes int) (extended []byte, ok bool) {
+	if b.sharded != nil || len(b.packed) > maxBytes {
+		return nil, false
+	}
+	return append(data, b.packed...), true
+}
+
+// FromPacked makes a board from a copy of what AppendPacked appended.
+func FromPacked(layout *Layout, data []byte) Board {
+	return Board{layout: layout, packed: append(packed(nil), data...)}
+}
 
 // Shard describes one contiguous range of a board.
 type Shard struct {
@@ -334,7 +348,10 @@ func (b *Board) ReservePacked(n int, entryAt func(i int) Entry) {
 		if !b.fitsPacked(entry) {
 			return
 		}
-		extraBytes += entryBytes(headerOf(entry))
+		if i == 0 {
+			b.packed.adoptPattern(entry.Member)
+		}
+		extraBytes += b.packed.sizeOf(entry)
 	}
 	b.packed.grow(extraBytes)
 }
@@ -348,7 +365,7 @@ func (b *Board) Append(entries []Entry) {
 			b.unpack()
 			break
 		}
-		b.packed.insertAt(max(len(b.packed), packedHeaderBytes), entries[0])
+		b.packed.append(entries[0])
 	}
 	if len(entries) > 0 {
 		b.sharded.append(entries)

@@ -5,47 +5,67 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
+
+	"rankd/engine/internal/names"
 )
 
-// packed is a small board in one allocation. Its first byte is the number of entries, and the
-// entries follow in order. Each entry consists of a header byte, the score, the member and, if it
-// is not 0, the tie. A nil slice is an empty board.
+// packed is a small board in one allocation. Its header is the number of entries and the length of
+// a names.Pattern. The pattern follows, and then the entries in order. Each entry consists of a
+// header byte, the score, the member and, if it is not 0, the tie. A nil slice is an empty board.
+//
+// The pattern comes from the first member that has one. Every member that matches it is stored as
+// its code, if that is shorter.
 type packed []byte
 
 const (
-	packedHeaderBytes = 1
+	packedHeaderBytes = 2
 	// MaxPackedMemberBytes is the length of the longest member that a packed board can hold.
 	MaxPackedMemberBytes = 64
 )
 
-// An entry's header byte is the length of its member plus one of these constants, which says how
+// A member's form is its length if it is stored as bytes. Otherwise the form is firstCodeForm plus
+// the length of its code, in steps of names.CodeStepBytes.
+const (
+	firstCodeForm = MaxPackedMemberBytes + 1
+	forms         = firstCodeForm + names.MaxCodeBytes/names.CodeStepBytes + 1
+)
+
+// An entry's header byte is the form of its member plus one of these constants, which says how
 // the entry is encoded. Most scores are integers that fit in 32 bits.
 const (
-	intHeader = iota * (MaxPackedMemberBytes + 1)
+	intHeader = iota * forms
 	floatHeader
 	tiedHeader // The entry has a float score and a tie.
 )
 
 const intBytes, floatBytes, tieBytes = 4, 8, 8
 
-func headerOf(entry Entry) byte {
-	header := floatHeader
-	if entry.Tie != 0 {
-		header = tiedHeader
-	} else if float64(int32(entry.Score)) == entry.Score {
-		header = intHeader
-	}
-	return byte(header + len(entry.Member))
-}
+// headerLayout is what a header byte says about its entry. The offsets count from the header byte.
+type headerLayout struct{ form, memberAt, memberEnd, entryBytes uint8 }
 
-func entryBytes(header byte) int {
-	switch {
-	case header < floatHeader:
-		return 1 + intBytes + int(header-intHeader)
-	case header < tiedHeader:
-		return 1 + floatBytes + int(header-floatHeader)
+// headerLayouts is a table so that a scan of mixed entries has no branches to mispredict.
+var headerLayouts = func() (layouts [math.MaxUint8 + 1]headerLayout) {
+	for form := range uint8(forms) {
+		memberBytes := form
+		if form >= firstCodeForm {
+			memberBytes = (form - firstCodeForm) * names.CodeStepBytes
+		}
+		intEnd, floatEnd := 1+intBytes+memberBytes, 1+floatBytes+memberBytes
+		layouts[intHeader+form] = headerLayout{form, 1 + intBytes, intEnd, intEnd}
+		layouts[floatHeader+form] = headerLayout{form, 1 + floatBytes, floatEnd, floatEnd}
+		layouts[tiedHeader+form] = headerLayout{form, 1 + floatBytes, floatEnd, floatEnd + tieBytes}
 	}
-	return 1 + floatBytes + int(header-tiedHeader) + tieBytes
+	return layouts
+}()
+
+func headerOf(entry Entry, form uint8) byte {
+	switch {
+	case entry.Tie != 0:
+		return tiedHeader + form
+	case float64(int32(entry.Score)) == entry.Score:
+		return intHeader + form
+	}
+	return floatHeader + form
 }
 
 func (p packed) len() int {
@@ -55,98 +75,183 @@ func (p packed) len() int {
 	return int(p[0])
 }
 
+func (p packed) firstOffset() int {
+	if len(p) == 0 {
+		return packedHeaderBytes
+	}
+	return packedHeaderBytes + int(p[1])
+}
+
+func (p packed) pattern() names.Pattern {
+	if len(p) == 0 {
+		return nil
+	}
+	return names.Pattern(p[packedHeaderBytes:p.firstOffset()])
+}
+
+// encode returns the bytes that stand for a member, which may be in buffer, and their form. The
+// member must be short enough for a packed board.
+func (p packed) encode(member []byte, buffer *[names.MaxCodeBytes]byte) (stored []byte, form uint8) {
+	if code, matches := p.pattern().Encode(member, buffer[:]); matches && len(code) < len(member) {
+		return code, uint8(firstCodeForm + len(code)/names.CodeStepBytes)
+	}
+	return member, uint8(len(member))
+}
+
+func (p packed) sizeOf(entry Entry) int {
+	var buffer [names.MaxCodeBytes]byte
+	_, form := p.encode(entry.Member, &buffer)
+	return int(headerLayouts[headerOf(entry, form)].entryBytes)
+}
+
+func (p packed) next(offset int) int { return offset + int(headerLayouts[p[offset]].entryBytes) }
+
+func (p packed) storedAt(offset int) (stored []byte, form uint8) {
+	layout := headerLayouts[p[offset]]
+	return p[offset+int(layout.memberAt) : offset+int(layout.memberEnd)], layout.form
+}
+
+func (p packed) scoreAt(offset int) float64 {
+	if p[offset] < floatHeader {
+		return float64(int32(binary.LittleEndian.Uint32(p[offset+1:])))
+	}
+	return math.Float64frombits(binary.LittleEndian.Uint64(p[offset+1:]))
+}
+
+func (p packed) tieAt(offset int) int64 {
+	if p[offset] < tiedHeader {
+		return 0
+	}
+	return int64(binary.LittleEndian.Uint64(p[p.next(offset)-tieBytes:]))
+}
+
+// entryAt decodes a member that is stored as a code into buffer, and returns the unused part of buffer.
+func (p packed) entryAt(offset int, buffer []byte) (entry Entry, rest []byte) {
+	member, form := p.storedAt(offset)
+	if form >= firstCodeForm {
+		member = p.pattern().AppendName(buffer[:0], member)
+		member, buffer = slices.Clip(member), member[len(member):]
+	}
+	return Entry{member, p.scoreAt(offset), p.tieAt(offset)}, buffer
+}
+
+// memberLen returns the length of a member, and whether entryAt has to decode it.
+func (p packed) memberLen(offset int) (length int, isCode bool) {
+	stored, form := p.storedAt(offset)
+	if form >= firstCodeForm {
+		return p.pattern().NameLen(stored), true
+	}
+	return len(stored), false
+}
+
 func (p packed) memberBytes() (total int) {
-	p.walk(0, p.len(), false, func(entry Entry) bool {
-		total += len(entry.Member)
-		return true
-	})
+	for offset := p.firstOffset(); offset < len(p); offset = p.next(offset) {
+		length, _ := p.memberLen(offset)
+		total += length
+	}
 	return total
-}
-
-func (p packed) entryAt(offset int) (entry Entry, next int) {
-	header := p[offset]
-	next = offset + entryBytes(header)
-	body := p[offset+1 : next]
-	if header < floatHeader {
-		return Entry{Member: body[intBytes:], Score: float64(int32(binary.LittleEndian.Uint32(body)))}, next
-	}
-	entry = Entry{Member: body[floatBytes:], Score: math.Float64frombits(binary.LittleEndian.Uint64(body))}
-	if header >= tiedHeader {
-		entry.Member, entry.Tie = entry.Member[:header-tiedHeader], int64(binary.LittleEndian.Uint64(p[next-tieBytes:]))
-	}
-	return entry, next
-}
-
-func putEntry(place []byte, header byte, entry Entry) {
-	place[0] = header
-	body := place[1:]
-	if header < floatHeader {
-		binary.LittleEndian.PutUint32(body, uint32(int32(entry.Score)))
-		copy(body[intBytes:], entry.Member)
-		return
-	}
-	binary.LittleEndian.PutUint64(body, math.Float64bits(withoutNegativeZero(entry.Score)))
-	copy(body[floatBytes:], entry.Member)
-	if header >= tiedHeader {
-		binary.LittleEndian.PutUint64(body[len(body)-tieBytes:], uint64(entry.Tie))
-	}
 }
 
 func (p packed) skip(offset, entries int) int {
 	for range entries {
-		offset += entryBytes(p[offset])
+		offset = p.next(offset)
 	}
 	return offset
 }
 
-func (p packed) offsetOf(rank int) int { return p.skip(packedHeaderBytes, rank) }
+func (p packed) offsetOf(rank int) int { return p.skip(p.firstOffset(), rank) }
 
 func (p packed) find(member []byte) Ref {
-	offset := packedHeaderBytes
-	for rank := range p.len() {
-		entry, next := p.entryAt(offset)
-		if bytes.Equal(entry.Member, member) {
-			return Ref{Entry: Entry{member, entry.Score, entry.Tie}, Found: true, offset: offset, rank: rank}
+	if len(member) > MaxPackedMemberBytes {
+		return Ref{Entry: Entry{Member: member}}
+	}
+	var buffer [names.MaxCodeBytes]byte
+	wanted, wantedForm := p.encode(member, &buffer)
+	for rank, offset := 0, p.firstOffset(); offset < len(p); rank, offset = rank+1, p.next(offset) {
+		if stored, form := p.storedAt(offset); form == wantedForm && bytes.Equal(stored, wanted) {
+			return Ref{Entry: Entry{member, p.scoreAt(offset), p.tieAt(offset)}, Found: true, offset: offset, rank: rank}
 		}
-		offset = next
 	}
 	return Ref{Entry: Entry{Member: member}}
 }
 
-func (p packed) seek(score float64, tieBelow func(Entry) bool) (rank, offset int) {
-	for offset = packedHeaderBytes; offset < len(p); rank++ {
-		entry, next := p.entryAt(offset)
-		if entry.Score > score || entry.Score == score && !tieBelow(entry) {
-			break
-		}
-		offset = next
+// seekScore finds the first entry whose score is at least score.
+func (p packed) seekScore(score float64) (rank, offset int) {
+	for offset = p.firstOffset(); offset < len(p) && p.scoreAt(offset) < score; offset = p.next(offset) {
+		rank++
 	}
 	return rank, offset
+}
+
+func (p packed) countBefore(score float64, tieBelow func(Entry) bool) int {
+	var buffer []byte
+	rank, offset := p.seekScore(score)
+	for ; offset < len(p) && p.scoreAt(offset) == score; rank, offset = rank+1, p.next(offset) {
+		if buffer == nil && len(p.pattern()) > 0 {
+			buffer = make([]byte, MaxPackedMemberBytes)
+		}
+		if entry, _ := p.entryAt(offset, buffer); !tieBelow(entry) {
+			break
+		}
+	}
+	return rank
 }
 
 func (p packed) walk(from, to int, reverse bool, yield func(Entry) bool) {
 	if from >= to {
 		return
 	}
-	var buffer [math.MaxUint8]uint16
-	offsets := buffer[:to-from]
-	offset := p.offsetOf(from)
+	var space [math.MaxUint8]uint16
+	offsets := space[:to-from]
+	offset, decodedBytes := p.offsetOf(from), 0
 	for i := range offsets {
-		offsets[i], offset = uint16(offset), p.skip(offset, 1)
+		if length, isCode := p.memberLen(offset); isCode {
+			decodedBytes += length
+		}
+		offsets[i], offset = uint16(offset), p.next(offset)
 	}
 	if reverse {
 		slices.Reverse(offsets)
 	}
+	buffer := make([]byte, 0, decodedBytes)
 	for _, offset := range offsets {
-		if entry, _ := p.entryAt(int(offset)); !yield(entry) {
+		var entry Entry
+		entry, buffer = p.entryAt(int(offset), buffer)
+		if !yield(entry) {
 			return
 		}
 	}
 }
 
+// adoptPattern gives a board that has no pattern the pattern of a member that is about to be added.
+// No earlier member can match it, because that member would have had a pattern of its own.
+func (p *packed) adoptPattern(member []byte) {
+	if len(p.pattern()) > 0 {
+		return
+	}
+	var buffer [names.MaxPatternBytes]byte
+	if pattern := names.PatternOf(member, buffer[:]); len(pattern) > 0 {
+		copy(p.openGap(packedHeaderBytes, len(pattern)), pattern)
+		(*p)[1] = byte(len(pattern))
+	}
+}
+
 func (p *packed) insert(entry Entry) {
-	_, offset := p.seek(entry.Score, func(other Entry) bool { return Compare(other, entry) < 0 })
+	p.adoptPattern(entry.Member)
+	var buffer [MaxPackedMemberBytes]byte
+	_, offset := p.seekScore(entry.Score)
+	for ; offset < len(*p) && p.scoreAt(offset) == entry.Score; offset = p.next(offset) {
+		if other, _ := p.entryAt(offset, buffer[:]); Compare(other, entry) >= 0 {
+			break
+		}
+	}
 	p.insertAt(offset, entry)
+}
+
+// append adds an entry that sorts after all others.
+func (p *packed) append(entry Entry) {
+	p.adoptPattern(entry.Member)
+	p.insertAt(max(len(*p), packedHeaderBytes), entry)
 }
 
 // grow makes room for extraBytes more. It does not double the capacity, because there may be a
@@ -158,16 +263,31 @@ func (p *packed) grow(extraBytes int) {
 	}
 }
 
-func (p *packed) insertAt(offset int, entry Entry) {
-	header := headerOf(entry)
-	size := entryBytes(header)
+func (p *packed) openGap(offset, size int) (gap []byte) {
 	oldLen := max(len(*p), packedHeaderBytes)
 	p.grow(size)
-	data := (*p)[:oldLen+size]
-	copy(data[offset+size:], data[offset:oldLen])
-	putEntry(data[offset:offset+size], header, entry)
-	data[0]++
-	*p = data
+	*p = (*p)[:oldLen+size]
+	copy((*p)[offset+size:], (*p)[offset:oldLen])
+	return (*p)[offset : offset+size]
+}
+
+func (p *packed) insertAt(offset int, entry Entry) {
+	var buffer [names.MaxCodeBytes]byte
+	stored, form := p.encode(entry.Member, &buffer)
+	header := headerOf(entry, form)
+	layout := headerLayouts[header]
+	place := p.openGap(offset, int(layout.entryBytes))
+	place[0] = header
+	if header < floatHeader {
+		binary.LittleEndian.PutUint32(place[1:], uint32(int32(entry.Score)))
+	} else {
+		binary.LittleEndian.PutUint64(place[1:], math.Float64bits(withoutNegativeZero(entry.Score)))
+	}
+	copy(place[layout.memberAt:], stored)
+	if header >= tiedHeader {
+		binary.LittleEndian.PutUint64(place[layout.memberEnd:], uint64(entry.Tie))
+	}
+	(*p)[0]++
 }
 
 func (p *packed) remove(offset, entries int) {

@@ -192,7 +192,7 @@ func (s *sharded) walk(from, to int, reverse bool, yield func(handle uint32, ent
 	// Names that are stored as numbers are decoded into this buffer. No part of it is reused,
 	// because callers keep the names.
 	var buffer []byte
-	usualNameBytes := min(s.members.NameBytes()/max(s.len(), 1)+1, names.MaxNumberedBytes)
+	usualNameBytes := min((s.members.NameBytes()+s.len()-1)/max(s.len(), 1), names.MaxNumberedBytes)
 	for left := to - from; from < to; {
 		var shard *skiplist.List
 		var low, high int
@@ -212,8 +212,8 @@ func (s *sharded) walk(from, to int, reverse bool, yield func(handle uint32, ent
 				if reverse {
 					i = len(handles) - 1 - i
 				}
-				if cap(buffer) < names.MaxNumberedBytes {
-					buffer = make([]byte, 0, names.MaxNumberedBytes+min(left, 256)*usualNameBytes)
+				if cap(buffer) < usualNameBytes {
+					buffer = make([]byte, 0, min(left, 256)*usualNameBytes)
 				}
 				entry := Entry{Score: scores[i]}
 				entry.Member, entry.Tie, buffer = s.members.DecodeName(handles[i], buffer)

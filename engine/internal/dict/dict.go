@@ -137,6 +137,20 @@ func (d *Dict) Clone() *Dict {
 // IsPacked reports whether the dict still uses the packed encoding.
 func (d *Dict) IsPacked() bool { return d.table == nil }
 
+// AppendPacked appends the bytes of a packed dict, for FromPacked. It reports false if the dict is
+// not packed or is longer than maxBytes.
+func (d *Dict) AppendPacked(data []byte, maxBytes int) (extended []byte, ok bool) {
+	if d.table != nil || len(d.packed) > maxBytes {
+		return nil, false
+	}
+	return append(data, d.packed...), true
+}
+
+// FromPacked makes a dict from a copy of what AppendPacked appended.
+func FromPacked(layout *board.Layout, data []byte) Dict {
+	return Dict{layout: layout, packed: append(packed(nil), data...)}
+}
+
 // IsFrozen reports whether a Frozen view is reading the dict.
 func (d *Dict) IsFrozen() bool { return d.table != nil && d.table.frozen != nil }
 

@@ -95,6 +95,10 @@ func (k *Key) Record(change *Change) { k.space.emit(change, k) }
 func (s *Keyspace) emit(change *Change, key *Key) {
 	change.Entry = s.entries
 	if key != nil {
+		if key.value.isCopy {
+			key.database().adopt(key.name, key.value)
+		}
+		s.compactLater(key)
 		change.DB, change.Key, change.Kind = key.db, key.name, key.value.kind
 		change.RepeatsKey = key.changed
 		key.changed = true

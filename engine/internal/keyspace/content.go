@@ -64,6 +64,9 @@ type Type struct {
 	NewItemLoader func() ItemLoader
 	// DigestItems reads the items at the front of r, and adds them to the digest.
 	DigestItems func(r *wire.Reader, digest *Digest)
+	// Expand makes content from a copy of what Compactable.AppendCompact appended. It is nil for a
+	// type that has no compact form.
+	Expand func(compact []byte, layout *board.Layout) Content
 }
 
 // ItemLoader reads the items at the front of r, and adds them to the content. It stops at

@@ -4,11 +4,10 @@ import (
 	"sync/atomic"
 
 	"rankd/engine/internal/board"
-	"rankd/engine/internal/names"
 )
 
 type database struct {
-	values    *names.Map[*value]
+	values    *valueTable
 	deadlines board.Board // the keys that have a deadline, soonest first
 	timers    board.Board // the keys that have a timer, soonest first
 	nextTimer int         // the first time in timers, or 0
@@ -23,8 +22,8 @@ type database struct {
 	users atomic.Int32
 }
 
-func newDatabase(layout *board.Layout) *database {
-	d := &database{values: names.NewMap[*value](layout.SegmentBits), deadlines: board.New(layout), timers: board.New(layout)}
+func newDatabase(layout *board.Layout, types *Types) *database {
+	d := &database{values: newValueTable(layout, types), deadlines: board.New(layout), timers: board.New(layout)}
 	d.users.Store(1)
 	return d
 }
@@ -34,16 +33,13 @@ func (d *database) release() {
 	if users > 0 {
 		return
 	}
-	for _, v := range d.values.All() {
-		v.content.Release()
-	}
-	d.values.Release()
+	d.values.release()
 	d.deadlines.Release()
 	d.timers.Release()
 }
 
 func (d *database) attach(name []byte, v *value) {
-	d.values.Put(name, v)
+	d.values.add(name, v)
 	d.generation++
 	d.sizeBytes += v.countedBytes
 	if v.deadline != 0 {
@@ -55,7 +51,7 @@ func (d *database) attach(name []byte, v *value) {
 }
 
 func (d *database) detach(name []byte, v *value) {
-	d.values.Delete(name)
+	d.values.delete(name)
 	d.generation++
 	d.sizeBytes -= v.countedBytes
 	if v.deadline != 0 {

@@ -13,7 +13,7 @@ type Key struct {
 
 // Find looks a key up.
 func (s *Keyspace) Find(db int, name []byte) (key Key) {
-	key.reset(s, db, name, s.databases[db].values.Get(name))
+	key.reset(s, db, name, s.databases[db].values.get(name))
 	return key
 }
 
@@ -94,7 +94,7 @@ func (k *Key) attach(op Op, v *value) {
 	if existed {
 		k.space.Discard(k.detach(Overwritten).content)
 	}
-	v.epoch = k.space.epoch
+	v.epoch, v.isRecent = k.space.epoch, false
 	k.value = v
 	k.Record(&Change{Op: op, Existed: existed, Deadline: v.deadline})
 	k.database().attach(k.name, v)

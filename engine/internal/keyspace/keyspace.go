@@ -37,6 +37,7 @@ type Keyspace struct {
 	tombstones tombstones
 
 	unmeasured  unmeasuredValue
+	recent      recentKeys
 	expiredKeys int
 
 	undoLog  *UndoLog  // nil unless changes are to be undone
@@ -50,7 +51,7 @@ type Keyspace struct {
 func New(layout *board.Layout, types *Types) *Keyspace {
 	s := &Keyspace{layout: layout, types: types}
 	for db := range s.databases {
-		s.databases[db] = newDatabase(layout)
+		s.databases[db] = newDatabase(layout, types)
 	}
 	return s
 }
@@ -82,6 +83,7 @@ func (s *Keyspace) Entries() int { return s.entries }
 func (s *Keyspace) StartEntry(time int) {
 	s.time = max(s.time, time)
 	s.entries++
+	s.compactRecent()
 }
 
 // RewindTime moves the log time back. It first deletes every expired key, so that none comes back.
@@ -110,8 +112,8 @@ func (s *Keyspace) Len(db int) int {
 // All yields the keys of a database, in no particular order.
 func (s *Keyspace) All(db int) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		for name, v := range s.databases[db].values.All() {
-			if !s.isExpired(v) && !yield(name) {
+		for name, v := range s.databases[db].values.headers() {
+			if !s.isExpired(&v) && !yield(name) {
 				return
 			}
 		}
@@ -120,9 +122,10 @@ func (s *Keyspace) All(db int) iter.Seq[[]byte] {
 
 // Scan visits a few keys and returns the cursor to continue from; see names.Table.Scan.
 func (s *Keyspace) Scan(db int, cursor uint64, visit func(name []byte, kind Kind)) (next uint64) {
-	return s.databases[db].values.Scan(cursor, func(name []byte, v *value) {
-		if !s.isExpired(v) {
-			visit(name, v.kind)
+	values := s.databases[db].values
+	return values.Scan(cursor, func(handle uint32) {
+		if v := values.header(handle); !s.isExpired(&v) {
+			visit(values.Name(handle), v.kind)
 		}
 	})
 }
@@ -131,9 +134,9 @@ func (s *Keyspace) Scan(db int, cursor uint64, visit func(name []byte, kind Kind
 func (s *Keyspace) RandomKey(db int, random func(below int) int) []byte {
 	values := s.databases[db].values
 	for {
-		name, v := values.At(random(values.Len()))
-		if !s.isExpired(v) {
-			return name
+		handle := values.HandleAt(random(values.Len()))
+		if v := values.header(handle); !s.isExpired(&v) {
+			return values.Name(handle)
 		}
 	}
 }
@@ -152,7 +155,7 @@ func (s *Keyspace) replaceDatabase(db int) {
 		return
 	}
 	s.UpdateSize()
-	fresh := newDatabase(s.layout)
+	fresh := newDatabase(s.layout, s.types)
 	fresh.lastCreation, fresh.flushedCreation = old.lastCreation, old.lastCreation
 	s.databases[db] = fresh
 	if s.undoLog != nil {

@@ -57,6 +57,9 @@ func (l *Loader) loadRecord(r *wire.Reader) (done bool) {
 		l.space.tombstones.add(readTombstone(r))
 	case tagSmallValue:
 		l.current = l.addValue(r)
+		if l.current.Exists() {
+			l.space.compactLater(&l.current)
+		}
 	case tagLargeValue:
 		l.large = l.addValue(r)
 		l.current = l.large
@@ -70,7 +73,9 @@ func (l *Loader) loadRecord(r *wire.Reader) (done bool) {
 	return false
 }
 
+// addValue may compact the values before it, since a small value has all its items by now.
 func (l *Loader) addValue(r *wire.Reader) Key {
+	l.space.compactRecent()
 	header := readValueHeader(r, l.space.types, l.space.layout)
 	key := l.space.Find(header.db, header.name)
 	if r.Err != nil || key.Exists() || key.expired != nil {

@@ -31,7 +31,7 @@ func (s *Keyspace) UpdateSize() {
 // SizeBytes is the memory that all keys and values hold.
 func (s *Keyspace) SizeBytes() (total int) {
 	for _, d := range s.databases {
-		total += d.sizeBytes
+		total += d.sizeBytes + d.values.SpareBytes() + d.values.compact.SpareBytes()
 	}
 	return total
 }
@@ -44,9 +44,25 @@ func (k *Key) SizeBytes() int {
 	return k.value.sizeBytes(len(k.name))
 }
 
+// indexedTimeBytes is the memory of an entry in an index of deadlines or timers, apart from its name.
+const indexedTimeBytes = 32
+
+func (c compactValue) sizeBytes(nameLen int) int {
+	// This covers the headers of the two records and the name's share of an index.
+	const keyBytes = 24
+	sizeBytes := keyBytes + nameLen + len(c)
+	if v, _ := c.header(); v.deadline != 0 {
+		sizeBytes += indexedTimeBytes + nameLen
+	}
+	return sizeBytes
+}
+
 func (v *value) sizeBytes(nameLen int) int {
-	// These cover the structs, the name's record and its share of an index.
-	const keyBytes, indexedTimeBytes = 128, 32
+	if v.isCopy {
+		return v.countedBytes
+	}
+	// This covers the structs, the name's record and its share of an index.
+	const keyBytes = 136
 	sizeBytes := keyBytes + nameLen + v.content.SizeBytes()
 	if v.deadline != 0 {
 		sizeBytes += indexedTimeBytes + nameLen

@@ -66,6 +66,10 @@ func (n *Snapshot) capture(db int, name []byte, v *value) {
 		n.large = append(n.large, largeValue{appendValueHeader(nil, tagLargeValue, db, name, v), walk})
 		return
 	}
+	n.encodeSmall(db, name, v)
+}
+
+func (n *Snapshot) encodeSmall(db int, name []byte, v *value) {
 	n.records = appendValueHeader(n.records, tagSmallValue, db, name, v)
 	n.records = v.content.AppendItems(n.records)
 }
@@ -120,8 +124,15 @@ func (n *Snapshot) walkLargeValue(budget, sizeBytes int) (spent int) {
 
 func (n *Snapshot) scanKeys() (spent int) {
 	db := len(n.space.databases) - len(n.databases)
-	n.cursor = n.databases[0].values.Scan(n.cursor, func(name []byte, v *value) {
-		n.capture(db, name, v)
+	values := n.databases[0].values
+	n.cursor = values.Scan(n.cursor, func(handle uint32) {
+		name := values.Name(handle)
+		if !values.isCompact(handle) {
+			n.capture(db, name, values.object(handle))
+		} else if record := values.compactValue(handle); record.epoch() != n.space.epoch {
+			record.setEpoch(n.space.epoch)
+			n.encodeSmall(db, name, record.expand(len(name), values.types, values.layout))
+		}
 		spent++
 	})
 	if n.cursor == 0 {

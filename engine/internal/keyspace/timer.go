@@ -37,7 +37,7 @@ func (s *Keyspace) Timers(db int) iter.Seq2[[]byte, Content] {
 	return func(yield func([]byte, Content) bool) {
 		d := s.databases[db]
 		for timer := range d.timers.All() {
-			if !yield(timer.Member, d.values.Get(timer.Member).content) {
+			if !yield(timer.Member, d.values.get(timer.Member).content) {
 				return
 			}
 		}

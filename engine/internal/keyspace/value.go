@@ -3,6 +3,9 @@ package keyspace
 // value is a key's content, together with the state that every type has.
 type value struct {
 	kind Kind // repeats content.Kind, so that checking a key's type needs no indirect call
+	// isCopy says that the database holds the value in compact form, and does not refer to this object.
+	isCopy   bool
+	isRecent bool // The value's key is in Keyspace.recent.
 	// epoch equals the keyspace's epoch once the running snapshot no longer needs the
 	// value, because it has captured the value or because the value is newer.
 	epoch        uint32

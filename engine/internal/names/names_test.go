@@ -18,9 +18,33 @@ func nameOf(n int) string {
 	return strconv.Itoa(n) + strings.Repeat("x", n*n%300)
 }
 
-func TestMapMatchesABuiltInMap(t *testing.T) {
+// wordMap keeps a number in the word of each name.
+type wordMap struct{ *Table }
+
+func (m wordMap) Get(name []byte) int {
+	if handle, found := m.Find(name, m.Hash(name)); found {
+		return int(m.Word(handle))
+	}
+	return 0
+}
+
+func (m wordMap) Put(name []byte, value int) {
+	handle, found := m.Find(name, m.Hash(name))
+	if !found {
+		handle = m.Add(name, m.Hash(name))
+	}
+	m.SetWord(handle, uint32(value))
+}
+
+func (m wordMap) Delete(name []byte) {
+	if handle, found := m.Find(name, m.Hash(name)); found {
+		m.Remove(handle)
+	}
+}
+
+func TestTableMatchesABuiltInMap(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		m := NewMap[int](rapid.Uint8Range(0, 3).Draw(t, "segmentBits"))
+		m := wordMap{NewTable(rapid.Uint8Range(0, 3).Draw(t, "segmentBits"))}
 		defer m.Release()
 		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 		model := map[string]int{}
@@ -46,7 +70,8 @@ func TestMapMatchesABuiltInMap(t *testing.T) {
 			},
 			"scan": func(t *rapid.T) {
 				for range rapid.IntRange(1, 40).Draw(t, "calls") {
-					cursor = m.Scan(cursor, func(name []byte, value int) {
+					cursor = m.Scan(cursor, func(handle uint32) {
+						name, value := m.Name(handle), int(m.Word(handle))
 						if visited[string(name)] || model[string(name)] != value {
 							t.Fatalf("wrong visit to %q", name)
 						}
@@ -63,8 +88,8 @@ func TestMapMatchesABuiltInMap(t *testing.T) {
 			},
 			"": func(t *rapid.T) {
 				all := map[string]int{}
-				for name, value := range m.All() {
-					all[string(name)] = value
+				for handle := range m.Handles() {
+					all[string(m.Name(handle))] = int(m.Word(handle))
 				}
 				if m.Len() != len(model) || !maps.Equal(all, model) {
 					t.Fatalf("%d names, want %d, or their values differ", m.Len(), len(model))
@@ -81,13 +106,13 @@ func TestMapMatchesABuiltInMap(t *testing.T) {
 
 func TestMemoryComesBackAcrossPages(t *testing.T) {
 	const total = pageLen + 1000
-	m := NewMap[int](8)
+	m := wordMap{NewTable(8)}
 	defer m.Release()
 	name := func(i int) []byte { return strconv.AppendInt(nil, int64(10_000_000+i), 10) }
 	for i := range total {
 		m.Put(name(i), i)
 	}
-	full := m.table.SizeBytes()
+	full := m.SizeBytes()
 	for i := range total {
 		if i%1000 != 0 {
 			m.Delete(name(i))
@@ -98,7 +123,7 @@ func TestMemoryComesBackAcrossPages(t *testing.T) {
 			t.Fatalf("name %d has value %d", i, got)
 		}
 	}
-	if left := m.table.SizeBytes(); left > full/100 {
+	if left := m.SizeBytes(); left > full/100 {
 		t.Errorf("%d of %d bytes are left for a thousandth of the names", left, full)
 	}
 }

@@ -171,6 +171,18 @@ func (r *records) sizeBytes() int {
 	return total
 }
 
+// SpareBytes is the unused part of the large pages. It does not follow the number of names, because
+// such a page takes whole huge pages of memory.
+func (r *records) SpareBytes() (total int) {
+	const largePageBytes = 2 << 20
+	for i := range r.pages {
+		if data := &r.pages[i].data; data.SizeBytes() >= largePageBytes {
+			total += data.SizeBytes() - len(data.Items)
+		}
+	}
+	return total
+}
+
 func (r *records) release() {
 	for i := range r.pages {
 		r.pages[i].data.Release()

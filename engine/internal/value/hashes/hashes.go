@@ -74,6 +74,14 @@ func (h *hash) PrepareUndo(change keyspace.Change, log *keyspace.UndoLog) {
 	})
 }
 
+func (h *hash) AppendCompact(record []byte) (extended []byte, ok bool) {
+	return h.AppendPacked(record, keyspace.MaxCompactBytes)
+}
+
+func expand(compact []byte, layout *board.Layout) keyspace.Content {
+	return &hash{dict.FromPacked(layout, compact)}
+}
+
 func (h *hash) Kind() keyspace.Kind { return Hash }
 
 func (h *hash) Encoding() string {

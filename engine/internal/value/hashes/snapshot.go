@@ -18,6 +18,7 @@ func Type() keyspace.Type {
 		ReadHeader:    func(_ *wire.Reader, layout *board.Layout) keyspace.Content { return newHash(layout) },
 		NewItemLoader: func() keyspace.ItemLoader { return loadFields },
 		DigestItems:   digestFields,
+		Expand:        expand,
 	}
 }
 

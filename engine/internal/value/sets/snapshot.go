@@ -7,8 +7,7 @@ import (
 	"rankd/engine/internal/wire"
 )
 
-// The header of a sorted set is its order and its serial. The lowest bit of the order says
-// whether it is ascending, and the bits above hold its ties. A set has no header.
+// The header of a sorted set is its order and its serial. A set has no header.
 const (
 	tagMember      = 5  // member, score; in ascending order
 	tagTiedMember  = 10 // member, score, tie; only in a sorted set
@@ -21,6 +20,7 @@ func SetType() keyspace.Type {
 	return keyspace.Type{
 		Kind:          Set,
 		Name:          "set",
+		Expand:        expandSet,
 		ReadHeader:    func(_ *wire.Reader, layout *board.Layout) keyspace.Content { return &set{board.New(layout)} },
 		NewItemLoader: newMemberLoader,
 		DigestItems:   digestMembers,
@@ -32,6 +32,7 @@ func SortedSetType() keyspace.Type {
 	return keyspace.Type{
 		Kind:          SortedSet,
 		Name:          "zset",
+		Expand:        expandSortedSet,
 		ReadHeader:    readSortedSetHeader,
 		NewItemLoader: newMemberLoader,
 		DigestItems:   digestMembers,
@@ -41,11 +42,7 @@ func SortedSetType() keyspace.Type {
 func (s *set) AppendHeader(records []byte) []byte { return records }
 
 func (s *sortedSet) AppendHeader(records []byte) []byte {
-	order := int(s.ties) << 1
-	if s.ascending {
-		order |= 1
-	}
-	records = wire.AppendInt(wire.AppendInt(records, order), s.serial)
+	records = wire.AppendInt(wire.AppendInt(records, s.order()), s.serial)
 	if s.config != nil {
 		records = s.config.AppendTo(append(records, tagConfig))
 	}
@@ -54,7 +51,7 @@ func (s *sortedSet) AppendHeader(records []byte) []byte {
 
 func readSortedSetHeader(r *wire.Reader, layout *board.Layout) keyspace.Content {
 	order, serial := r.IntBelow(int(rules.LastToScore+1)<<1), r.Int()
-	s := &sortedSet{set: set{board.New(layout)}, serial: serial, ascending: order&1 != 0, ties: rules.Ties(order >> 1)}
+	s := sortedSetWith(order, serial, board.New(layout))
 	if keyspace.TakeTag(r, tagConfig) {
 		s.config = rules.ReadBoardConfig(r)
 	}

@@ -17,6 +17,7 @@ func Type() keyspace.Type {
 		ReadHeader:    func(*wire.Reader, *board.Layout) keyspace.Content { return new(text) },
 		NewItemLoader: func() keyspace.ItemLoader { return loadPieces },
 		DigestItems:   digestPieces,
+		Expand:        func(compact []byte, _ *board.Layout) keyspace.Content { return newText(compact) },
 	}
 }
 

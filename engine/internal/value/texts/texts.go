@@ -82,6 +82,13 @@ func (t *text) PrepareUndo(change keyspace.Change, log *keyspace.UndoLog) {
 	}
 }
 
+func (t *text) AppendCompact(record []byte) (extended []byte, ok bool) {
+	if len(t.bytes) > keyspace.MaxCompactBytes {
+		return nil, false
+	}
+	return append(record, t.bytes...), true
+}
+
 func (t *text) Kind() keyspace.Kind { return String }
 
 func (t *text) Encoding() string {
