@@ -18,7 +18,7 @@ func newClientNearItsLimit(t *testing.T, workBytes int) *client {
 	for _, key := range []string{"a", "b"} {
 		args := argv{"ZADD", key}
 		for i := range 50_000 {
-			args = append(args, strconv.Itoa(i), strconv.Itoa(i)+strings.Repeat(key, 30))
+			args = append(args, strconv.Itoa(i), strconv.Itoa(i)+strings.Repeat(key, 29)+".") // A name that ends in hex digits would be stored as a number.
 		}
 		c.call(args...)
 	}

@@ -34,6 +34,7 @@ func drawLayout(t *rapid.T) *board.Layout {
 		BlockLen:    rapid.SampledFrom([]int{4, 8}).Draw(t, "BlockLen"),
 		ShardLen:    rapid.SampledFrom([]int{12, 40}).Draw(t, "ShardLen"),
 		SegmentBits: 1,
+		RecentKeys:  rapid.SampledFrom([]int{0, 3, 1024}).Draw(t, "RecentKeys"),
 	}
 }
 

@@ -1,6 +1,7 @@
 package board
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -55,5 +56,25 @@ func TestNoRoomIsMadeForEntriesThatWillNotStayPacked(t *testing.T) {
 	b.ReservePacked(1, func(int) Entry { return Entry{Member: make([]byte, MaxPackedMemberBytes+1)} })
 	if cap(b.packed) != 0 {
 		t.Errorf("room for %d bytes, want none", cap(b.packed))
+	}
+}
+
+func TestIDsAreStoredAsNumbersInAPackedBoard(t *testing.T) {
+	unpadded := func(name []byte, id int) []byte { return fmt.Appendf(name, "player%d", id) }
+	for _, test := range []struct {
+		appendName func([]byte, int) []byte
+		codeBytes  int
+	}{{appendNumbered, 4}, {unpadded, 4}, {appendUUID, 16}} {
+		b := New(DefaultLayout())
+		set(&b, "bot", 5)
+		for i := 1; i < 30; i++ {
+			set(&b, string(test.appendName(nil, i*i*i*i)), float64(i%4))
+		}
+		if limit := 30*(1+intBytes+test.codeBytes) + 16; len(b.packed) > limit || b.LeastCopyBytes() < b.MembersBytes() {
+			t.Errorf("names like %s take %d bytes, want at most %d; a copy is allowed %d", test.appendName(nil, 1), len(b.packed), limit, b.LeastCopyBytes())
+		}
+		if err := b.Check(); err != nil {
+			t.Error(err)
+		}
 	}
 }

@@ -20,6 +20,16 @@ func (b *Board) MembersBytes() int {
 	return b.packed.memberBytes()
 }
 
+// LeastCopyBytes is the least memory to allow for a copy of the members in another board. It is 0
+// unless the board is packed. A packed board can be far smaller than its names, and the other board
+// may be unable to use its pattern.
+func (b *Board) LeastCopyBytes() int {
+	if b.sharded != nil {
+		return 0
+	}
+	return b.packed.memberBytes() + b.packed.len()*(1+floatBytes)
+}
+
 // LongMembersBytes is the total length of the long members. It is tracked exactly because a sample
 // can miss them.
 func (b *Board) LongMembersBytes() int {

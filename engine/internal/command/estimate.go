@@ -120,6 +120,7 @@ func (e *Estimate) extentOf(name []byte) extent {
 	found := extent{members: sets.Board(&key).Len(), sizeBytes: key.SizeBytes()}
 	if sets.Board(&key).Len() > 0 {
 		found.board = sets.Board(&key)
+		found.sizeBytes = max(found.sizeBytes, found.board.LeastCopyBytes())
 	}
 	if written, changes := e.written[string(name)]; changes {
 		found = found.atLeast(written)

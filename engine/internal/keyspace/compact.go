@@ -3,7 +3,6 @@ package keyspace
 import (
 	"encoding/binary"
 
-	"rankd/engine/internal/board"
 	"rankd/engine/internal/names"
 )
 
@@ -53,13 +52,6 @@ func (c compactValue) header() (v value, content []byte) {
 	version, n := binary.Uvarint(rest)
 	deadline, m := binary.Uvarint(rest[n:])
 	return value{kind: Kind(c[compactKindAt]), isCopy: true, version: int(version), deadline: int(deadline)}, rest[n+m:]
-}
-
-func (c compactValue) expand(nameLen int, types *Types, layout *board.Layout) *value {
-	v, content := c.header()
-	v.content = types.byKind[v.kind].Expand(content, layout)
-	v.countedBytes = c.sizeBytes(nameLen)
-	return &v
 }
 
 // recentKeys lists the keys whose values have become objects or have changed since the last compaction.
@@ -112,9 +104,10 @@ func (d *database) compact(name, buffer []byte) {
 	}
 	d.values.setCompact(handle, record)
 	d.generation++
-	d.sizeBytes += record.sizeBytes(len(name)) - v.countedBytes
+	sizeBytes := d.values.compactBytes(handle, len(name), v.deadline)
+	d.sizeBytes += sizeBytes - v.countedBytes
 	// A Key may still refer to the object, which is now a copy like any other.
-	v.isCopy, v.countedBytes = true, record.sizeBytes(len(name))
+	v.isCopy, v.countedBytes = true, sizeBytes
 }
 
 // adopt stores a copy of a compact value in place of its record, so that changes to the copy last.
@@ -123,10 +116,10 @@ func (d *database) adopt(name []byte, v *value) {
 	if !found || !d.values.isCompact(handle) {
 		return // The name has been changed through another Key, so this one is no longer valid.
 	}
-	record := d.values.compactValue(handle)
-	v.isCopy, v.epoch = false, record.epoch() // A snapshot may have passed since the copy was made.
-	v.countedBytes = v.sizeBytes(len(name))
-	d.sizeBytes += v.countedBytes - record.sizeBytes(len(name))
+	v.isCopy, v.epoch = false, d.values.compactValue(handle).epoch() // A snapshot may have passed since the copy was made.
+	sizeBytes := v.sizeBytes(len(name))
+	d.sizeBytes += sizeBytes - v.countedBytes
+	v.countedBytes = sizeBytes
 	d.values.setObject(handle, v)
 	d.generation++
 }

@@ -125,7 +125,7 @@ func (s *Keyspace) Scan(db int, cursor uint64, visit func(name []byte, kind Kind
 	values := s.databases[db].values
 	return values.Scan(cursor, func(handle uint32) {
 		if v := values.header(handle); !s.isExpired(&v) {
-			visit(values.Name(handle), v.kind)
+			visit(values.name(handle), v.kind)
 		}
 	})
 }
@@ -136,7 +136,7 @@ func (s *Keyspace) RandomKey(db int, random func(below int) int) []byte {
 	for {
 		handle := values.HandleAt(random(values.Len()))
 		if v := values.header(handle); !s.isExpired(&v) {
-			return values.Name(handle)
+			return values.name(handle)
 		}
 	}
 }

@@ -47,11 +47,12 @@ func (k *Key) SizeBytes() int {
 // indexedTimeBytes is the memory of an entry in an index of deadlines or timers, apart from its name.
 const indexedTimeBytes = 32
 
-func (c compactValue) sizeBytes(nameLen int) int {
-	// This covers the headers of the two records and the name's share of an index.
-	const keyBytes = 24
-	sizeBytes := keyBytes + nameLen + len(c)
-	if v, _ := c.header(); v.deadline != 0 {
+// compactBytes is the memory that a key with a compact value holds.
+func (t *valueTable) compactBytes(handle uint32, nameLen, deadline int) int {
+	// This covers the header and padding of the value's record, and the name's share of an index.
+	const keyBytes = 18
+	sizeBytes := keyBytes + t.RecordBytes(handle) + len(t.compactValue(handle))
+	if deadline != 0 {
 		sizeBytes += indexedTimeBytes + nameLen
 	}
 	return sizeBytes

@@ -1,6 +1,10 @@
 package keyspace
 
-import "errors"
+import (
+	"errors"
+
+	"rankd/engine/internal/names"
+)
 
 // ErrSnapshotEnded means that a snapshot was cancelled, or that its keyspace was closed.
 var ErrSnapshotEnded = errors.New("the snapshot was interrupted")
@@ -12,9 +16,10 @@ var ErrSnapshotEnded = errors.New("the snapshot was interrupted")
 // captured ahead of its turn. Capturing encodes a small value at once, and freezes a large
 // value so that later steps can walk it.
 type Snapshot struct {
-	space     *Keyspace
-	databases []*database // those that remain to be scanned, as they were at the start
-	cursor    uint64
+	space      *Keyspace
+	databases  []*database // those that remain to be scanned, as they were at the start
+	cursor     uint64
+	nameBuffer [names.MaxNumberedBytes]byte
 
 	records []byte // encoded, and not yet returned by Step
 	large   []largeValue
@@ -126,12 +131,12 @@ func (n *Snapshot) scanKeys() (spent int) {
 	db := len(n.space.databases) - len(n.databases)
 	values := n.databases[0].values
 	n.cursor = values.Scan(n.cursor, func(handle uint32) {
-		name := values.Name(handle)
+		name, _, _ := values.DecodeName(handle, n.nameBuffer[:])
 		if !values.isCompact(handle) {
 			n.capture(db, name, values.object(handle))
 		} else if record := values.compactValue(handle); record.epoch() != n.space.epoch {
 			record.setEpoch(n.space.epoch)
-			n.encodeSmall(db, name, record.expand(len(name), values.types, values.layout))
+			n.encodeSmall(db, name, values.expand(handle, len(name)))
 		}
 		spent++
 	})

@@ -32,7 +32,7 @@ const (
 )
 
 func newValueTable(layout *board.Layout, types *Types) *valueTable {
-	return &valueTable{Table: names.NewTable(layout.SegmentBits), types: types, layout: layout}
+	return &valueTable{Table: names.NewMemberTable(layout.SegmentBits), types: types, layout: layout}
 }
 
 func (t *valueTable) release() {
@@ -69,7 +69,20 @@ func (t *valueTable) get(name []byte) *value {
 	if word := t.Word(handle); word&compactMark == 0 {
 		return t.objectAt(word).value
 	}
-	return t.compactValue(handle).expand(len(name), t.types, t.layout)
+	return t.expand(handle, len(name))
+}
+
+func (t *valueTable) expand(handle uint32, nameLen int) *value {
+	v, content := t.compactValue(handle).header()
+	v.content = t.types.byKind[v.kind].Expand(content, t.layout)
+	v.countedBytes = t.compactBytes(handle, nameLen, v.deadline)
+	return &v
+}
+
+// name returns a name that is valid until the table changes.
+func (t *valueTable) name(handle uint32) []byte {
+	name, _, _ := t.DecodeName(handle, nil)
+	return name
 }
 
 // header returns the kind and the deadline of a value, without expanding it.
@@ -86,7 +99,7 @@ func (t *valueTable) header(handle uint32) value {
 func (t *valueTable) headers() iter.Seq2[[]byte, value] {
 	return func(yield func([]byte, value) bool) {
 		for handle := range t.Handles() {
-			if !yield(t.Name(handle), t.header(handle)) {
+			if !yield(t.name(handle), t.header(handle)) {
 				return
 			}
 		}

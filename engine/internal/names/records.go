@@ -54,6 +54,9 @@ func (r *records) Name(handle uint32) []byte {
 	return p.longNames[handle%pageLen]
 }
 
+// RecordBytes is the size of a name's record, which stays the same for as long as the name is stored.
+func (r *records) RecordBytes(handle uint32) int { return r.pages[handle>>slotBits].stride }
+
 // NameBytes is the total length of the names.
 func (r *records) NameBytes() int { return r.nameBytes }
 
