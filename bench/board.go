@@ -26,37 +26,37 @@ type player struct {
 	score int32
 }
 
-// member pads the id as redis-benchmark does, so that every member that redis-benchmark draws exists.
-func (p player) member() string {
-	return string(paddedName(nil, int(p.id)))
-}
-
 // A board holds the players that every server is loaded with, and the order in which a server must rank
 // them.
 type board struct {
+	names     *nameKind
 	arrivals  []player
 	bestFirst []player
 }
 
-func newBoard(members, scores int) board {
+func newBoard(names *nameKind, members, scores int) board {
 	random := rand.New(rand.NewPCG(boardSeed, 0))
 	arrivals := make([]player, members)
 	for i, id := range random.Perm(members) {
 		arrivals[i] = player{id: int32(id), score: int32(random.IntN(scores))}
 	}
-	// Names are of equal length, so ties sort by id just as they do bytewise.
 	bestFirst := slices.Clone(arrivals)
 	slices.SortFunc(bestFirst, func(a, b player) int {
-		return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(b.id, a.id))
+		if a.score != b.score {
+			return cmp.Compare(b.score, a.score)
+		}
+		return cmp.Compare(names.sortKey(int(b.id)), names.sortKey(int(a.id)))
 	})
-	return board{arrivals: arrivals, bestFirst: bestFirst}
+	return board{names: names, arrivals: arrivals, bestFirst: bestFirst}
 }
+
+func (b board) member(p player) string { return b.names.of(int(p.id)) }
 
 func (b board) load(ctx context.Context, client *redis.Client) error {
 	return b.eachBatch(ctx, func(batch []player) error {
 		pipeline := client.Pipeline()
 		for _, p := range batch {
-			pipeline.ZAdd(ctx, boardKey, redis.Z{Score: float64(p.score), Member: p.member()})
+			pipeline.ZAdd(ctx, boardKey, redis.Z{Score: float64(p.score), Member: b.member(p)})
 		}
 		_, err := pipeline.Exec(ctx)
 		return err

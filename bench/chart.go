@@ -14,7 +14,7 @@ type bar struct {
 
 // drawChart returns an SVG picture.
 func drawChart(bars []bar) string {
-	const width, labelWidth, barsWidth, rowHeight, top = 720, 210, 450, 24, 56
+	const width, labelWidth, barsWidth, rowHeight, top = 780, 270, 450, 24, 56
 	longest := 1.0
 	for _, b := range bars {
 		longest = max(longest, b.ratio)

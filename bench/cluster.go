@@ -177,20 +177,20 @@ func (b *bench) runCluster(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	t := newTable("Case", "Result", "Target")
-	t.add("writes resume after kill -9 of the leader, 10 times", fmt.Sprintf("median %.2f s, longest %.2f s", median(gaps), slices.Max(gaps)), "2 s")
-	t.add("three rolling restarts under a retrying client", restart, "no error")
+	t := newTable("Case", "Result")
+	t.add("writes resume after kill -9 of the leader, 10 times", fmt.Sprintf("median %.2f s, longest %.2f s", median(gaps), slices.Max(gaps)))
+	t.add("three rolling restarts under a retrying client", restart)
 	if err := b.compareReplicated(ctx, t, c.nodes, leader, follower); err != nil {
 		return "", err
 	}
 	log.Print("cluster: a node joins")
 	joined, err := b.joinUnderLoad(ctx, &c, leader)
-	t.add("a fourth node joins under full write load", joined, "no loop")
+	t.add("a fourth node joins under full write load", joined)
 	return t.String(), err
 }
 
 // compareReplicated compares the cluster with a Redis that has two replicas. Unlike rankd, Redis
-// acknowledges a write before it replicates it.
+// acknowledges a write before it replicates it. The CPU time is that of the node which the clients call.
 func (b *bench) compareReplicated(ctx context.Context, t *table, nodes []*server, leader, follower *server) error {
 	c := comparison{bench: b, servers: []*server{leader, follower}, unmeasured: nodes}
 	loaded := []*server{leader}
@@ -220,14 +220,17 @@ func (b *bench) compareReplicated(ctx context.Context, t *table, nodes []*server
 		}
 	}
 	results := c.emptyResults()
-	if err := c.runRounds(ctx, pipelinedIncrements, results); err != nil {
-		return err
-	}
-	rate := func(i int) float64 { return results[i].summarize(pipelinedIncrements).median.requestsPerSecond }
-	t.add("ZINCRBY, pipeline 32, at the leader", formatRate(rate(0))+"/s", "100,000/s")
-	t.add("the same through a follower", formatRate(rate(1))+"/s", "")
-	if len(results) > 2 {
-		t.add("Redis with two replicas", fmt.Sprintf("%s/s; the leader has %.2fx", formatRate(rate(2)), rate(0)/rate(2)), "1x")
+	for _, w := range []workload{pipelinedIncrements, unpipelinedIncrements, unpipelinedRanks, oneClientRanks} {
+		if err := c.runRounds(ctx, w, results); err != nil {
+			return err
+		}
+		atLeader := results[0].summarize(w).median
+		t.add(w.name+" at the leader", atLeader.String())
+		t.add(w.name+" through a follower", results[1].summarize(w).median.String())
+		if len(results) > 2 {
+			atPeer := results[2].summarize(w).median
+			t.add(w.name+" on Redis with two replicas", fmt.Sprintf("%v; the leader has %.2fx", atPeer, atLeader.requestsPerSecond/atPeer.requestsPerSecond))
+		}
 	}
 	return nil
 }

@@ -14,6 +14,8 @@ import (
 const (
 	// probeRequests is the size of the short run that gives a first estimate of a server's rate.
 	probeRequests = 10_000
+	// maxProbeRoundTrips keeps that run short for one client, which waits for a sync with each write.
+	maxProbeRoundTrips = 500
 	// A warm-up lasts as long as a run divided by warmUpDivisor.
 	warmUpDivisor = 4
 )
@@ -29,16 +31,18 @@ type comparison struct {
 func (b *bench) runSpeed(ctx context.Context) (string, error) {
 	var sections []string
 	var bars []bar
-	for _, tied := range []bool{false, true} {
-		r := report{members: b.members, tied: tied}
-		r.workloads = slices.DeleteFunc(slices.Clone(b.workloads), func(w workload) bool { return w.tied != tied })
-		if len(r.workloads) == 0 && (tied || !b.mix) {
-			continue
+	for _, names := range b.nameKinds {
+		for _, tied := range []bool{false, true} {
+			r := report{members: b.members, names: names, tied: tied}
+			r.workloads = slices.DeleteFunc(slices.Clone(b.workloads), func(w workload) bool { return w.tied != tied })
+			if len(r.workloads) == 0 && (tied || !b.mix) {
+				continue
+			}
+			if err := b.compareOnBoard(ctx, &r); err != nil {
+				return "", err
+			}
+			sections, bars = append(sections, r.markdown()), append(bars, r.bars()...)
 		}
-		if err := b.compareOnBoard(ctx, &r); err != nil {
-			return "", err
-		}
-		sections, bars = append(sections, r.markdown()), append(bars, r.bars()...)
 	}
 	if b.chartPath != "" {
 		if err := os.WriteFile(b.chartPath, []byte(drawChart(bars)), 0o644); err != nil {
@@ -48,17 +52,27 @@ func (b *bench) runSpeed(ctx context.Context) (string, error) {
 	return strings.Join(sections, "\n\n"), nil
 }
 
+// programsFor adds to the servers the other configurations of the peers that some workloads need.
+func (b *bench) programsFor(workloads []workload) []program {
+	programs := slices.Clone(b.servers)
+	for _, p := range b.servers {
+		switch {
+		case p.name == valkeyPeer.name:
+			programs = append(programs, program{name: threadedName, path: p.path, args: threadedArgs})
+		case p.name == redisPeer.name && slices.ContainsFunc(workloads, func(w workload) bool { return w.withVolatile }):
+			programs = append(programs, program{name: volatileName, path: p.path, args: volatileArgs})
+		}
+	}
+	return programs
+}
+
 func (b *bench) compareOnBoard(ctx context.Context, r *report) (err error) {
-	programs, scores := b.servers, b.members
+	scores := b.members
 	if r.tied {
 		scores = tiedScores
 	}
-	i := slices.IndexFunc(programs, func(p program) bool { return p.name == redisPeer.name })
-	if i >= 0 && slices.ContainsFunc(r.workloads, func(w workload) bool { return w.withVolatile }) {
-		programs = append(slices.Clone(programs), program{name: volatileName, path: programs[i].path, args: volatileArgs})
-	}
-	c := comparison{bench: b, board: newBoard(b.members, scores)}
-	for _, p := range programs {
+	c := comparison{bench: b, board: newBoard(r.names, b.members, scores)}
+	for _, p := range b.programsFor(r.workloads) {
 		s, err := startServer(ctx, p, b.workDir)
 		if err != nil {
 			return err
@@ -85,6 +99,7 @@ func (c *comparison) measure(ctx context.Context, workloads []workload, mix bool
 		}
 	}
 	for _, w := range workloads {
+		w.names = c.board.names
 		if err := c.runRounds(ctx, w, results); err != nil {
 			return nil, fmt.Errorf("%s: %w", w.name, err)
 		}
@@ -93,7 +108,9 @@ func (c *comparison) measure(ctx context.Context, workloads []workload, mix bool
 		if mix {
 			err := c.waitUntilAllIdle(ctx)
 			if err == nil {
-				results[i].mix, err = mixLatencies(ctx, s, c.members, time.Duration(c.rounds)*c.runTime)
+				results[i].mix, err = undisturbed(&c.steal, func() ([]time.Duration, error) {
+					return mixLatencies(ctx, s, c.board.names, c.members, time.Duration(c.rounds)*c.runTime)
+				})
 			}
 			if err != nil {
 				return nil, s.explain(fmt.Errorf("%s: %w", mixName, err))
@@ -131,7 +148,7 @@ func (c *comparison) load(ctx context.Context, s *server, r *result) error {
 	if err == nil && s.name == c.bench.servers[0].name {
 		err = s.client.Do(ctx, "LB.CREATE", boardKey).Err() // The default rules do not affect the Z commands.
 	}
-	return cmp.Or(err, s.fill(ctx, smallKey, playerGenerator{paddedName, scattered(smallMembers)}, 0, smallMembers))
+	return cmp.Or(err, s.fill(ctx, smallKey, playerGenerator{c.board.names.appendName, scattered(smallMembers)}, 0, smallMembers))
 }
 
 // runRounds lets the servers take turns. A different server goes first in each round, so that drift in the
@@ -154,7 +171,7 @@ func (c *comparison) runRounds(ctx context.Context, w workload, results []result
 			if requests[i] == 0 {
 				continue
 			}
-			got, err := c.runOnce(ctx, c.servers[i], w, requests[i])
+			got, err := undisturbed(&c.steal, func() (sample, error) { return c.runOnce(ctx, c.servers[i], w, requests[i]) })
 			if err != nil {
 				return err
 			}
@@ -166,10 +183,10 @@ func (c *comparison) runRounds(ctx context.Context, w workload, results []result
 	return nil
 }
 
-// warmUp returns the server's rough rate. The caller needs it to size a run, because redis-benchmark runs
+// warmUp returns the server's rough rate. The caller needs it to size a run, because the driver runs
 // for a number of requests and not for a time.
 func (c *comparison) warmUp(ctx context.Context, s *server, w workload) (float64, error) {
-	probe, err := c.runOnce(ctx, s, w, max(1, probeRequests/w.pipeline/w.connections)*w.inFlight())
+	probe, err := c.runOnce(ctx, s, w, max(1, min(probeRequests/w.inFlight(), maxProbeRoundTrips))*w.inFlight())
 	if err != nil {
 		return 0, err
 	}

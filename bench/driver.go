@@ -14,7 +14,7 @@ import (
 	"time"
 )
 
-// A driver runs redis-benchmark.
+// A driver runs redis-benchmark, or the generator for names that redis-benchmark cannot draw.
 type driver struct {
 	path    string
 	members int
@@ -37,6 +37,15 @@ type sample struct {
 func (d *driver) run(ctx context.Context, port string, w workload, requests int) (sample, error) {
 	ctx, cancel := context.WithTimeout(ctx, d.timeout)
 	defer cancel()
+	w.names, w.keyspace = cmp.Or(w.names, numberedNames), cmp.Or(w.keyspace, d.members)
+	if at := slices.Index(w.command, firstMember); at >= 0 {
+		w.command = slices.Clone(w.command)
+		w.command[at] = w.names.of(0)
+	}
+	if w.names != numberedNames {
+		d.seed++
+		return generate(ctx, port, w, requests, uint64(d.seed))
+	}
 	cmd := d.command(ctx, port, w, requests)
 	var stderr strings.Builder
 	cmd.Stderr = &stderr

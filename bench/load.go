@@ -104,16 +104,6 @@ type playerGenerator struct {
 	score func(id int) int
 }
 
-func paddedName(text []byte, id int) []byte {
-	text = append(text, memberPrefix+"000000000000"...)
-	for at := len(text) - 1; id > 0; at, id = at-1, id/10 {
-		text[at] += byte(id % 10)
-	}
-	return text
-}
-
-func integerName(text []byte, id int) []byte { return strconv.AppendInt(text, int64(id), 10) }
-
 // scattered returns a function that maps each id to a pseudo-random score below bound.
 func scattered(bound int) func(id int) int {
 	return func(id int) int {
@@ -123,7 +113,7 @@ func scattered(bound int) func(id int) int {
 }
 
 func (r playerGenerator) appendAdd(buffer []byte, key string, from, to int) []byte {
-	var space [32]byte
+	var space [64]byte
 	buffer = redcon.AppendBulkString(redcon.AppendBulkString(redcon.AppendArray(buffer, 2+2*(to-from)), "ZADD"), key)
 	for id := from; id < to; id++ {
 		buffer = redcon.AppendBulk(buffer, integerName(space[:0], r.score(id)))

@@ -1,5 +1,5 @@
 // Bench measures rankd beside Redis and Valkey. It starts each on loopback,
-// loads the same board, drives them in turn with redis-benchmark, and prints a
+// loads the same board, drives them in turn with the same client, and prints a
 // Markdown report to stdout and its progress to stderr.
 package main
 

@@ -20,7 +20,7 @@ const (
 
 // mixLatencies sends requests at fixed times, whether or not earlier ones were answered. It times each
 // request from when it was due, and returns the latencies in sorted order.
-func mixLatencies(ctx context.Context, s *server, members int, length time.Duration) ([]time.Duration, error) {
+func mixLatencies(ctx context.Context, s *server, names *nameKind, members int, length time.Duration) ([]time.Duration, error) {
 	ctx, stop := context.WithTimeout(ctx, length+replyTimeout)
 	defer stop()
 	latencies := make([]time.Duration, int(length.Seconds()*mixRate)+1)
@@ -47,15 +47,15 @@ func mixLatencies(ctx context.Context, s *server, members int, length time.Durat
 	random := rand.New(rand.NewPCG(uint64(start.UnixNano()), 0))
 	for i := range latencies {
 		time.Sleep(time.Until(due(i)))
-		_, _ = conns[i%len(conns)].Write(mixRequest(random, members)) // If this fails, the connection's reader reports it.
+		_, _ = conns[i%len(conns)].Write(mixRequest(random, names, members)) // If this fails, the connection's reader reports it.
 	}
 	readers.Wait()
 	slices.Sort(latencies)
 	return latencies, cmp.Or(failures...)
 }
 
-func mixRequest(random *rand.Rand, members int) []byte {
-	member := string(paddedName(nil, random.IntN(members)))
+func mixRequest(random *rand.Rand, names *nameKind, members int) []byte {
+	member := names.of(random.IntN(members))
 	switch share := random.IntN(10); {
 	case share < 5:
 		return appendCommand(nil, "ZINCRBY", boardKey, strconv.Itoa(random.IntN(members)), member)

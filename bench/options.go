@@ -13,8 +13,7 @@ import (
 )
 
 const (
-	// targetMembers is the board size that the targets are set for.
-	targetMembers = 10_000_000
+	defaultMembers = 10_000_000
 	// maxMembers keeps the scale suite, which uses ten times as many members, within the range of
 	// redis-benchmark's random numbers.
 	maxMembers = math.MaxInt32 / 10
@@ -33,6 +32,7 @@ type options struct {
 	workloads          []workload
 	mix                bool
 	suites             []suite
+	nameKinds          []*nameKind
 	chartPath          string
 }
 
@@ -45,10 +45,11 @@ func parseOptions(args []string, usage io.Writer) (options, error) {
 	flags.StringVar(&opts.valkeyPath, "valkey", valkeyPeer.packageName, "Valkey server `program`")
 	flags.StringVar(&opts.redisBenchmarkPath, "redis-benchmark", "redis-benchmark", "redis-benchmark `program`")
 	flags.StringVar(&opts.dir, "dir", "", "existing `folder` to hold the servers' temporary data (default the system's temporary folder)")
-	flags.IntVar(&opts.members, "members", targetMembers, "members on the board")
+	flags.IntVar(&opts.members, "members", defaultMembers, "members on the board")
 	flags.IntVar(&opts.rounds, "rounds", 3, "runs of each case against each server")
 	flags.StringVar(&opts.chartPath, "chart", "", "draw the speed suite's ratios into this SVG `file`")
-	suiteNames := flags.String("suites", "speed,shapes,cluster", "the `suites` to run, of speed, shapes, cluster, scale, integers and churn")
+	suiteNames := flags.String("suites", "speed,memory,shapes,cluster", "the `suites` to run, of speed, memory, shapes, cluster, scale, integers and churn")
+	kindNames := flags.String("names", "numbered,uuid", "the `kinds` of name for the speed and memory suites")
 	seconds := flags.Float64("seconds", 3, "rough length of one run")
 	only := flags.String("only", "", "run only the speed cases whose names match this `regexp`: "+workloadNames())
 	if err := flags.Parse(args); err != nil {
@@ -77,6 +78,13 @@ func parseOptions(args []string, usage io.Writer) (options, error) {
 			return options{}, fmt.Errorf("--suites: there is none named %q", name)
 		}
 		opts.suites = append(opts.suites, suites[i])
+	}
+	for name := range strings.SplitSeq(*kindNames, ",") {
+		i := slices.IndexFunc(nameKinds, func(k *nameKind) bool { return k.name == name })
+		if i < 0 {
+			return options{}, fmt.Errorf("--names: %q is neither numbered nor uuid", name)
+		}
+		opts.nameKinds = append(opts.nameKinds, nameKinds[i])
 	}
 	opts.workloads, opts.mix = matchingWorkloads(pattern, opts.members), pattern.MatchString(mixName)
 	if len(opts.workloads) == 0 && !opts.mix {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
+	"slices"
 	"strings"
 	"time"
 )
@@ -26,7 +27,7 @@ type peer struct {
 	flag string
 	// packageName is both the conda-forge package and the executable in it.
 	packageName string
-	// release is the version that the targets are set against.
+	// release is the version that the published figures are measured against.
 	release string
 }
 
@@ -48,9 +49,14 @@ var peerArgs = []string{
 const (
 	maxClients = "10100"
 	// volatileName is the report's name for Redis with persistence off. The report shows its figures, but
-	// sets no target against it.
+	// gives no ratio to it.
 	volatileName = "Redis, not durable"
 )
+
+// threadedName is the report's name for Valkey with threadedArgs. It counts as one more peer.
+const threadedName = "Valkey, 2 I/O threads"
+
+var threadedArgs = append(slices.Clone(peerArgs), "--io-threads", "2")
 
 var volatileArgs = []string{"--appendonly", "no", "--save", ""}
 
@@ -89,7 +95,7 @@ func (p peer) checkIdentity(found program) error {
 	return nil
 }
 
-func (p peer) isTargetRelease(found program) bool {
+func (p peer) isUsualRelease(found program) bool {
 	return strings.Contains(found.version, " v="+p.release+".")
 }
 
@@ -129,8 +135,8 @@ func (l *programSet) addPeer(ctx context.Context, p peer, pathOrCommand string) 
 		l.warnings = append(l.warnings, err.Error())
 		return
 	}
-	if !p.isTargetRelease(found) {
-		l.warnings = append(l.warnings, fmt.Sprintf("The targets are set against %s %s, and this is another release", p.name, p.release))
+	if !p.isUsualRelease(found) {
+		l.warnings = append(l.warnings, fmt.Sprintf("The published figures are measured against %s %s, and this is another release", p.name, p.release))
 	}
 	l.servers = append(l.servers, found)
 }

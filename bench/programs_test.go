@@ -31,7 +31,7 @@ func TestValkeyDoesNotPassForRedis(t *testing.T) {
 
 func TestOtherReleasesAreNoticed(t *testing.T) {
 	for version, want := range map[string]bool{"8.8.3": true, "8.80.0": false, "7.0.15": false} {
-		if got := redisPeer.isTargetRelease(program{version: "Redis server v=" + version}); got != want {
+		if got := redisPeer.isUsualRelease(program{version: "Redis server v=" + version}); got != want {
 			t.Errorf("%s: got %v, want %v", version, got, want)
 		}
 	}

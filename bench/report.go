@@ -13,6 +13,7 @@ const notMeasured = "n/a"
 // A report is the speed suite's results on one board.
 type report struct {
 	members   int
+	names     *nameKind
 	tied      bool
 	workloads []workload
 	// results holds rankd's result first, and then those of the peers.
@@ -20,10 +21,11 @@ type report struct {
 }
 
 func (r report) markdown() string {
-	sections := []string{"### Scattered scores", r.targetTable(), r.speedTable(), r.memoryTable()}
+	scores := "scattered scores"
 	if r.tied {
-		sections[0] = fmt.Sprintf("### %s distinct scores", withCommas(tiedScores))
+		scores = withCommas(tiedScores) + " distinct scores"
 	}
+	sections := []string{fmt.Sprintf("### Names `%s`, %s", r.names.example, scores), r.ratioTable(), r.speedTable(), r.memoryTable()}
 	if r.results[0].mix != nil {
 		sections = append(sections, mixTable(r.results))
 	}
@@ -37,7 +39,7 @@ func (r report) durablePeers() []result {
 func (r report) bars() (bars []bar) {
 	for _, w := range r.workloads {
 		if peers := r.durablePeers(); len(peers) > 0 {
-			bars = append(bars, bar{w.label(), judgeSpeed(w, r.results[0], peers).ratio})
+			bars = append(bars, bar{r.names.name + ": " + w.label(), speedRatio(w, r.results[0], peers).ratio})
 		}
 	}
 	return bars
@@ -50,26 +52,30 @@ func (w workload) label() string {
 	return w.name
 }
 
-func (r report) targetTable() string {
+func (r report) ratioTable() string {
 	rankd, peers := r.results[0], r.durablePeers()
 	if len(peers) == 0 {
-		return "Not judged: there is no peer to compare with."
+		return "There is no peer to compare with."
 	}
-	t := newTable("Case", "Better peer", "rankd / peer", "Target", "Verdict")
-	addVerdict := func(name, target string, v verdict) {
-		outcome := "MISSED"
-		if v.met {
-			outcome = "met"
-		}
-		t.add(name, v.peer, fmt.Sprintf("%.2fx", v.ratio), target, outcome)
-	}
+	t := newTable("Case", "Better peer", "rankd / peer", "Requests/s: rankd, peer", "p99 ms: rankd, peer", "CPU µs/request: rankd, peer")
 	for _, w := range r.workloads {
-		addVerdict(w.label(), fmt.Sprintf("at least %gx", w.minRatio), judgeSpeed(w, rankd, peers))
+		better := speedRatio(w, rankd, peers)
+		ours, theirs := rankd.summarize(w).median, better.peer.summarize(w).median
+		t.add(w.label(), better.peer.server, fmt.Sprintf("%.2fx", better.ratio),
+			formatRate(ours.requestsPerSecond)+", "+formatRate(theirs.requestsPerSecond),
+			fmt.Sprintf("%.2f, %.2f", ours.p99Millis, theirs.p99Millis),
+			formatProcessFigure("%.1f", ours.cpuMicros)+", "+formatProcessFigure("%.1f", theirs.cpuMicros))
 	}
 	if hasProcessFigures {
-		addVerdict("resident memory, worse of two readings", fmt.Sprintf("at most %gx", maxMemoryRatio), judgeMemory(rankd, peers))
+		better := memoryRatio(rankd, peers)
+		t.add("resident memory, worse of two readings", better.peer.server, fmt.Sprintf("%.2fx", better.ratio), "", "", "")
 	}
 	return t.String()
+}
+
+// String gives the rate, and the server's CPU time for a request.
+func (s sample) String() string {
+	return fmt.Sprintf("%s/s at %s µs of CPU", formatRate(s.requestsPerSecond), formatProcessFigure("%.1f", s.cpuMicros))
 }
 
 func (r report) speedTable() string {

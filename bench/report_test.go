@@ -6,14 +6,15 @@ import (
 )
 
 func reportOf(results ...result) string {
-	text := report{members: 1, workloads: []workload{tripleSpeed}, results: results}.markdown()
+	text := report{members: 1, names: uuidNames, workloads: []workload{someCase}, results: results}.markdown()
 	return strings.Join(strings.Fields(text), " ")
 }
 
-func TestReportShowsAMissedTarget(t *testing.T) {
-	got := reportOf(resultWithRates("rankd", 1_900_000, 2_000_000, 2_000_050), resultWithRates("Redis", 1_000_000))
+func TestReportComparesWithTheBetterDurablePeer(t *testing.T) {
+	got := reportOf(resultWithRates("rankd", 1_900_000, 2_000_000, 2_000_050), resultWithRates("Redis", 500_000),
+		resultWithRates(volatileName, 4_000_000), resultWithRates(threadedName, 1_000_000))
 	for _, want := range []string{
-		"| case | Redis | 2.00x | at least 3x | MISSED |",
+		"| case | Valkey, 2 I/O threads | 2.00x | 2,000,000, 1,000,000 | 0.00, 0.00 | " + formatProcessFigure("%.1f", 0.5) + ", ",
 		"| rankd | 2,000,000 | 1,900,000-2,000,050 |",
 	} {
 		if !strings.Contains(got, want) {
@@ -22,8 +23,8 @@ func TestReportShowsAMissedTarget(t *testing.T) {
 	}
 }
 
-func TestReportWithoutPeersGivesNoVerdict(t *testing.T) {
-	if got := reportOf(resultWithRates("rankd", 100)); !strings.Contains(got, "Not judged") {
+func TestReportWithoutPeersGivesNoRatio(t *testing.T) {
+	if got := reportOf(resultWithRates("rankd", 100)); !strings.Contains(got, "no peer") {
 		t.Errorf("got %s", got)
 	}
 }

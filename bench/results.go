@@ -42,14 +42,13 @@ func median(values []float64) float64 {
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
 
-// A verdict compares rankd with whichever peer is the hardest to beat.
-type verdict struct {
-	peer  string
+// A peerRatio compares rankd with whichever peer is the hardest to beat.
+type peerRatio struct {
+	peer  result
 	ratio float64
-	met   bool
 }
 
-func judgeSpeed(w workload, rankd result, peers []result) verdict {
+func speedRatio(w workload, rankd result, peers []result) peerRatio {
 	rate := func(r result) float64 {
 		if w.byCPU && hasProcessFigures {
 			return 1 / r.summarize(w).median.cpuMicros
@@ -63,16 +62,16 @@ func judgeSpeed(w workload, rankd result, peers []result) verdict {
 		}
 	}
 	ratio := rate(rankd) / rate(fastest)
-	return verdict{peer: fastest.server, ratio: ratio, met: ratio >= w.minRatio}
+	return peerRatio{peer: fastest, ratio: ratio}
 }
 
-// judgeMemory returns rankd's worst ratio to any peer, after the load or after all runs.
-func judgeMemory(rankd result, peers []result) verdict {
-	var worst verdict
+// memoryRatio returns rankd's worst ratio to any peer, after the load or after all runs.
+func memoryRatio(rankd result, peers []result) peerRatio {
+	var worst peerRatio
 	for _, p := range peers {
 		ratio := max(float64(rankd.loadedBytes)/float64(p.loadedBytes), float64(rankd.finalBytes)/float64(p.finalBytes))
 		if ratio > worst.ratio {
-			worst = verdict{peer: p.server, ratio: ratio, met: ratio <= maxMemoryRatio}
+			worst = peerRatio{peer: p, ratio: ratio}
 		}
 	}
 	return worst

@@ -2,14 +2,14 @@ package main
 
 import "testing"
 
-var tripleSpeed = workload{name: "case", minRatio: 3}
+var someCase = workload{name: "case"}
 
 func resultWithRates(server string, rates ...float64) result {
 	var samples []sample
 	for _, rate := range rates {
-		samples = append(samples, sample{requestsPerSecond: rate})
+		samples = append(samples, sample{requestsPerSecond: rate, cpuMicros: 1e6 / rate})
 	}
-	return result{server: server, loadedBytes: 1, finalBytes: 1, samples: map[string][]sample{tripleSpeed.name: samples}}
+	return result{server: server, loadedBytes: 1, finalBytes: 1, samples: map[string][]sample{someCase.name: samples}}
 }
 
 func TestMedian(t *testing.T) {
@@ -20,33 +20,31 @@ func TestMedian(t *testing.T) {
 	}
 }
 
-func TestSpeedIsJudgedAgainstTheHigherMedian(t *testing.T) {
+func TestSpeedIsComparedWithTheHigherMedian(t *testing.T) {
 	peers := []result{resultWithRates("Redis", 50, 900, 60), resultWithRates("Valkey", 100, 90, 110)}
-	for rate, want := range map[float64]verdict{
-		300: {peer: "Valkey", ratio: 3, met: true},
-		299: {peer: "Valkey", ratio: 2.99, met: false},
-	} {
-		if got := judgeSpeed(tripleSpeed, resultWithRates("rankd", rate), peers); got != want {
-			t.Errorf("at %v/s: got %+v, want %+v", rate, got, want)
+	for rate, want := range map[float64]float64{300: 3, 299: 2.99} {
+		if got := speedRatio(someCase, resultWithRates("rankd", rate), peers); got.peer.server != "Valkey" || got.ratio != want {
+			t.Errorf("at %v/s: got %+v, want %v of Valkey", rate, got, want)
 		}
 	}
 }
 
-func TestMemoryIsJudgedByTheWorseReading(t *testing.T) {
+func TestMemoryIsComparedByTheWorseReading(t *testing.T) {
 	peers := []result{
 		{server: "Redis", loadedBytes: 120, finalBytes: 200},
 		{server: "Valkey", loadedBytes: 100, finalBytes: 300},
 	}
 	for _, test := range []struct {
 		rankd result
-		want  verdict
+		peer  string
+		ratio float64
 	}{
-		{result{loadedBytes: 70, finalBytes: 100}, verdict{peer: "Valkey", ratio: 0.7, met: true}},
-		{result{loadedBytes: 90, finalBytes: 100}, verdict{peer: "Valkey", ratio: 0.9, met: false}},
-		{result{loadedBytes: 50, finalBytes: 180}, verdict{peer: "Redis", ratio: 0.9, met: false}},
+		{result{loadedBytes: 70, finalBytes: 100}, "Valkey", 0.7},
+		{result{loadedBytes: 90, finalBytes: 100}, "Valkey", 0.9},
+		{result{loadedBytes: 50, finalBytes: 180}, "Redis", 0.9},
 	} {
-		if got := judgeMemory(test.rankd, peers); got != test.want {
-			t.Errorf("%+v: got %+v, want %+v", test.rankd, got, test.want)
+		if got := memoryRatio(test.rankd, peers); got.peer.server != test.peer || got.ratio != test.ratio {
+			t.Errorf("%+v: got %+v, want %v of %s", test.rankd, got, test.ratio, test.peer)
 		}
 	}
 }

@@ -32,7 +32,7 @@ func scaleSuite(steps ...scaleStep) func(*bench, context.Context) (string, error
 			return "", err
 		}
 		defer s.discard()
-		r := scaleRun{bench: b, server: s, table: newTable("Case", "Result", "Target"), size: 10 * b.members}
+		r := scaleRun{bench: b, server: s, table: newTable("Case", "Result"), size: 10 * b.members}
 		for _, step := range steps {
 			if err := step(r, ctx); err != nil {
 				return "", s.explain(err)
@@ -42,26 +42,26 @@ func scaleSuite(steps ...scaleStep) func(*bench, context.Context) (string, error
 	}
 }
 
-func (r scaleRun) note(name, result, target string) {
+func (r scaleRun) note(name, result string) {
 	log.Printf("%s: %s", name, result)
-	r.add(name, result, target)
+	r.add(name, result)
 }
 
 func (r scaleRun) noteWait(ctx context.Context, during string, work func() error) error {
 	wait, err := r.longestWait(ctx, work)
-	r.note("longest wait of a write "+during, fmt.Sprint(wait.Milliseconds(), " ms"), "100 ms")
+	r.note("longest wait of a write "+during, fmt.Sprint(wait.Milliseconds(), " ms"))
 	return err
 }
 
-func (r scaleRun) noteMemory(ctx context.Context, names, target string) error {
+func (r scaleRun) noteMemory(ctx context.Context, names string) error {
 	used, err := r.idleUsage(ctx)
 	r.note(fmt.Sprintf("resident memory, %s %s", withCommas(r.size), names),
-		fmt.Sprintf("%.1f bytes a member, %.2f GB", float64(used.residentBytes)/float64(r.size), float64(used.residentBytes)/1e9), target)
+		fmt.Sprintf("%.1f bytes a member, %.2f GB", float64(used.residentBytes)/float64(r.size), float64(used.residentBytes)/1e9))
 	return err
 }
 
 // rates measures pipelined writes and reads on the players whose ids are below members.
-func (r scaleRun) rates(ctx context.Context, members int) (rates []float64, err error) {
+func (r scaleRun) rates(ctx context.Context, members int) (rates []sample, err error) {
 	c := comparison{bench: r.bench, servers: []*server{r.server}}
 	results := c.emptyResults()
 	for _, w := range []workload{pipelinedIncrements, pipelinedRanks} {
@@ -69,7 +69,7 @@ func (r scaleRun) rates(ctx context.Context, members int) (rates []float64, err 
 		if err := c.runRounds(ctx, w, results); err != nil {
 			return nil, err
 		}
-		rates = append(rates, results[0].summarize(w).median.requestsPerSecond)
+		rates = append(rates, results[0].summarize(w).median)
 	}
 	return rates, nil
 }
@@ -88,14 +88,14 @@ func (r scaleRun) grow(ctx context.Context) error {
 	}); err != nil {
 		return err
 	}
-	r.note("loading the other nine tenths", fmt.Sprintf("%.0f s", time.Since(started).Seconds()), "")
-	if err := cmp.Or(r.expectSize(ctx), r.noteMemory(ctx, "names of 17 bytes", "50")); err != nil {
+	r.note("loading the other nine tenths", fmt.Sprintf("%.0f s", time.Since(started).Seconds()))
+	if err := cmp.Or(r.expectSize(ctx), r.noteMemory(ctx, "names of 17 bytes")); err != nil {
 		return err
 	}
 	large, err := r.rates(ctx, r.size)
 	for i := range large {
 		r.note([]string{"ZINCRBY", "ZREVRANK"}[i]+", pipeline 32",
-			fmt.Sprintf("%s/s; %.2fx the time at a tenth of the size", formatRate(large[i]), small[i]/large[i]), "2x")
+			fmt.Sprintf("%v; %.2fx the time at a tenth of the size", large[i], small[i].requestsPerSecond/large[i].requestsPerSecond))
 	}
 	return err
 }
@@ -152,15 +152,15 @@ func (r scaleRun) saveUnderLoad(ctx context.Context) error {
 		r.kill()
 		return err
 	})
-	r.note("peak memory meanwhile", fmt.Sprintf("%+.1f%%", 100*(peakResident/float64(before.residentBytes)-1)), "15%")
-	r.note("peak disk use meanwhile", fmt.Sprintf("%.2fx the snapshot of %.2f GB", peakDisk/snapshotBytes, snapshotBytes/1e9), "3x")
+	r.note("peak memory meanwhile", fmt.Sprintf("%+.1f%%", 100*(peakResident/float64(before.residentBytes)-1)))
+	r.note("peak disk use meanwhile", fmt.Sprintf("%.2fx the snapshot of %.2f GB", peakDisk/snapshotBytes, snapshotBytes/1e9))
 	return err
 }
 
 func (r scaleRun) restart(ctx context.Context) error {
 	started := time.Now()
 	err := cmp.Or(r.launch(ctx), r.waitUntilServing(ctx))
-	r.note("restart after kill -9, with the longest log", fmt.Sprintf("%.0f s", time.Since(started).Seconds()), "60 s")
+	r.note("restart after kill -9, with the longest log", fmt.Sprintf("%.0f s", time.Since(started).Seconds()))
 	return cmp.Or(err, r.expectSize(ctx))
 }
 
@@ -180,13 +180,13 @@ func (r scaleRun) drop(ctx context.Context) error {
 		return err
 	}
 	after, err := r.idleUsage(ctx)
-	r.note("resident memory after those", fmt.Sprintf("%.0f MB", float64(after.residentBytes)/1e6), "returned")
+	r.note("resident memory after those", fmt.Sprintf("%.0f MB", float64(after.residentBytes)/1e6))
 	return err
 }
 
 func (r scaleRun) integerNames(ctx context.Context) error {
 	return cmp.Or(r.fill(ctx, boardKey, playerGenerator{integerName, scattered(r.size)}, 0, r.size), r.expectSize(ctx),
-		r.noteMemory(ctx, "integer names", "40"), r.dropWait(ctx, "during expiry", "PEXPIRE", boardKey, 100))
+		r.noteMemory(ctx, "integer names"), r.dropWait(ctx, "during expiry", "PEXPIRE", boardKey, 100))
 }
 
 // churn replaces a board's players 3.6 times over. On a board of 10M, that equals an hour of 10,000
@@ -210,6 +210,6 @@ func (r scaleRun) churn(ctx context.Context) error {
 			readings, err = append(readings, float64(used.residentBytes)/1e6), cmp.Or(err, errUsage)
 		}
 	}
-	r.note(fmt.Sprintf("resident MB of %s members, as they are replaced 3.6 times", withCommas(r.members)), strings.Trim(fmt.Sprintf("%.0f", readings), "[]"), "flat")
+	r.note(fmt.Sprintf("resident MB of %s members, as they are replaced 3.6 times", withCommas(r.members)), strings.Trim(fmt.Sprintf("%.0f", readings), "[]"))
 	return err
 }

@@ -80,7 +80,7 @@ func (b *bench) runShapes(ctx context.Context) (string, error) {
 	for _, shape := range shapes {
 		for _, p := range b.servers {
 			log.Printf("%s: %s", shape.name, p.name)
-			cells, err := b.runShape(ctx, shape, p)
+			cells, err := undisturbed(&b.steal, func() ([]string, error) { return b.runShape(ctx, shape, p) })
 			if err != nil {
 				return "", fmt.Errorf("%s: %w", shape.name, err)
 			}

@@ -16,6 +16,7 @@ type bench struct {
 	programSet
 	workDir string
 	driver  *driver
+	steal   stealGuard
 }
 
 // A suite is one section of the report.
@@ -26,6 +27,7 @@ type suite struct {
 
 var suites = []suite{
 	{"speed", "Speed and memory", (*bench).runSpeed},
+	{"memory", "Memory of small keys", (*bench).runSmallKeys},
 	{"shapes", "Hard shapes", (*bench).runShapes},
 	{"cluster", "Three nodes", (*bench).runCluster},
 	{"scale", "Scale", scaleSuite(scaleRun.grow, scaleRun.saveUnderLoad, scaleRun.restart, scaleRun.drop)},
@@ -53,12 +55,13 @@ func runSuites(ctx context.Context, opts options, out io.Writer) (err error) {
 	_, err = fmt.Fprintf(out, "## Setup\n\n%s\n", b.setupList())
 	for i := 0; i < len(opts.suites) && err == nil; i++ {
 		var text string
-		started, stolen := time.Now(), stolenTime()
+		b.steal = stealGuard{startWatching: watchStolenShare}
+		stolenShare := watchStolenShare()
 		text, err = opts.suites[i].run(b, ctx)
 		if err == nil {
-			stolen = stolenTime() - stolen
-			if stolen > 0 {
-				text += fmt.Sprintf("\n\nOther machines took %.1f%% of the cores meanwhile.", 100*stolen.Seconds()/time.Since(started).Seconds())
+			if share := stolenShare(); share > 0 {
+				text += fmt.Sprintf("\n\nOther machines took %.1f%% of the cores meanwhile. Repeats of runs in which they took over %g%%: %d. Runs that never got below that: %d.",
+					100*share, 100*maxStolenShare, b.steal.repeats, b.steal.disturbed)
 			}
 			_, err = fmt.Fprintf(out, "\n## %s\n\n%s\n", opts.suites[i].title, text)
 		}
@@ -72,22 +75,19 @@ func (b *bench) setupList() string {
 		items = append(items, fmt.Sprintf("%s: `%s`", p.name, p.version))
 	}
 	items = append(items,
-		fmt.Sprintf("Client: `%s`", b.redisBenchmark.version),
-		fmt.Sprintf("Board: %s members `%s<12 digits>` in one key", withCommas(b.members), memberPrefix),
+		fmt.Sprintf("Client: `%s` for numbered names, and the benchmark's own for UUIDs", b.redisBenchmark.version),
+		fmt.Sprintf("Board: %s members in one key", withCommas(b.members)),
 		fmt.Sprintf("Rounds: %d, each run about %v; figures are medians", b.rounds, b.runTime),
 		"Peers run with `appendfsync always`, no snapshots and no AOF rewrite, which favours them: rankd's automatic snapshots stay on",
 	)
-	for _, warning := range append(b.warnings, setupWarnings(b.options, b.workDir)...) {
+	for _, warning := range append(b.warnings, setupWarnings(b.workDir)...) {
 		items = append(items, "**Note:** "+warning)
 	}
 	return "- " + strings.Join(items, "\n- ")
 }
 
-func setupWarnings(opts options, workDir string) []string {
+func setupWarnings(workDir string) []string {
 	var warnings []string
-	if opts.members != targetMembers {
-		warnings = append(warnings, fmt.Sprintf("The targets are set for %s members", withCommas(targetMembers)))
-	}
 	if isMemoryBacked(workDir) {
 		warnings = append(warnings, "The data folder is in memory (tmpfs), where a sync costs nothing; pass `--dir` with a folder on a disk")
 	}

@@ -42,7 +42,7 @@ func (b board) verifyScores(ctx context.Context, client *redis.Client) error {
 	return b.eachBatch(ctx, func(batch []player) error {
 		members := make([]string, len(batch))
 		for i, p := range batch {
-			members[i] = p.member()
+			members[i] = b.member(p)
 		}
 		scores, err := client.ZMScore(ctx, boardKey, members...).Result()
 		if err != nil {
@@ -63,7 +63,7 @@ func (b board) verifyScores(ctx context.Context, client *redis.Client) error {
 func (b board) verifyRanks(ctx context.Context, client *redis.Client) error {
 	stride := max(1, len(b.bestFirst)/sampledRanks)
 	for want := len(b.bestFirst) - 1; want >= 0; want -= stride {
-		member := b.bestFirst[want].member()
+		member := b.member(b.bestFirst[want])
 		rank, err := client.ZRevRank(ctx, boardKey, member).Result()
 		if err != nil {
 			return fmt.Errorf("ZREVRANK of %s: %w", member, err)
@@ -85,7 +85,7 @@ func (b board) verifyTop(ctx context.Context, client *redis.Client) error {
 	}
 	for rank, got := range top {
 		p := b.bestFirst[rank]
-		if want := (redis.Z{Score: float64(p.score), Member: p.member()}); got != want {
+		if want := (redis.Z{Score: float64(p.score), Member: b.member(p)}); got != want {
 			return fmt.Errorf("ZREVRANGE has %v at rank %d, want %v", got, rank, want)
 		}
 	}

@@ -9,14 +9,13 @@ import (
 )
 
 const (
-	// redis-benchmark replaces each occurrence of randomInt with a new random number of 12 digits that is
-	// below the workload's keyspace.
+	// The driver replaces each occurrence of randomInt with a new random number of 12 digits that is
+	// below the workload's keyspace, and each randomMember with the name of such a number.
 	randomInt    = "__rand_int__"
 	randomMember = memberPrefix + randomInt
+	// firstMember stands for the name of the player whose id is 0.
+	firstMember  = "__first__"
 	scriptDigest = "__sha__"
-
-	// maxMemoryRatio is the target for rankd's resident memory over the smaller peer's.
-	maxMemoryRatio = 0.7
 
 	tiedScores   = 3000
 	smallKey     = "small"
@@ -33,12 +32,11 @@ type workload struct {
 	ownCommand []string
 
 	pipeline, connections int
-	keyspace              int  // 0 for the board's size
-	tied                  bool // The workload runs on the board with few distinct scores.
-	withVolatile          bool // Redis with persistence off also takes part.
-	byCPU                 bool // The workload is judged by requests per second of the server's CPU time.
-	// minRatio is the target for rankd over the better peer.
-	minRatio float64
+	keyspace              int       // 0 for the board's size
+	tied                  bool      // The workload runs on the board with few distinct scores.
+	withVolatile          bool      // Redis with persistence off also takes part.
+	byCPU                 bool      // The workload is compared by requests per second of the server's CPU time.
+	names                 *nameKind // nil for numbered names
 }
 
 var (
@@ -51,8 +49,11 @@ var (
 	readRank   = []string{"ZREVRANK", boardKey, randomMember}
 	readTop    = []string{"ZREVRANGE", boardKey, "0", "99", "WITHSCORES"}
 
-	pipelinedIncrements = workload{name: "zincrby-p32", command: raiseScore, pipeline: 32, connections: 50, withVolatile: true, minRatio: 5}
-	pipelinedRanks      = workload{name: "zrevrank-p32", command: readRank, pipeline: 32, connections: 50, minRatio: 7}
+	pipelinedIncrements   = workload{name: "zincrby-p32", command: raiseScore, pipeline: 32, connections: 50, withVolatile: true}
+	pipelinedRanks        = workload{name: "zrevrank-p32", command: readRank, pipeline: 32, connections: 50}
+	unpipelinedIncrements = workload{name: "zincrby-p1", command: raiseScore, pipeline: 1, connections: 50, withVolatile: true}
+	unpipelinedRanks      = workload{name: "zrevrank-p1", command: readRank, pipeline: 1, connections: 50}
+	oneClientRanks        = workload{name: "zrevrank-one-client", command: readRank, pipeline: 1, connections: 1}
 )
 
 const (
@@ -82,24 +83,26 @@ func callScript(key string, args ...string) []string {
 func allWorkloads(members int) []workload {
 	middle := members / 2
 	return []workload{
-		{name: "zadd-p32", command: setScore, pipeline: 32, connections: 50, minRatio: 5},
+		{name: "zadd-p32", command: setScore, pipeline: 32, connections: 50},
 		{name: "lb-submit-p32", command: callScript(boardKey, randomMember, randomInt), script: submitScript,
-			ownCommand: []string{"LB.SUBMIT", boardKey, randomMember, randomInt}, pipeline: 32, connections: 50, minRatio: 3},
+			ownCommand: []string{"LB.SUBMIT", boardKey, randomMember, randomInt}, pipeline: 32, connections: 50},
 		{name: "lb-around-p32", command: callScript(boardKey, randomMember, "5"), script: aroundScript,
-			ownCommand: []string{"LB.AROUND", boardKey, randomMember, "5"}, pipeline: 32, connections: 50, minRatio: 3},
+			ownCommand: []string{"LB.AROUND", boardKey, randomMember, "5"}, pipeline: 32, connections: 50},
 		pipelinedIncrements,
 		pipelinedRanks,
-		{name: "zincrby-p1", command: raiseScore, pipeline: 1, connections: 50, withVolatile: true, minRatio: 1.25},
-		{name: "zrevrank-p1", command: readRank, pipeline: 1, connections: 50, minRatio: 1},
-		{name: "top100-p32", command: readTop, pipeline: 32, connections: 50, byCPU: true, minRatio: 3},
-		{name: "one-member-p32", command: []string{"ZINCRBY", boardKey, "1", memberPrefix + "000000000000"}, pipeline: 32, connections: 50, minRatio: 1},
+		unpipelinedIncrements,
+		unpipelinedRanks,
+		{name: "zincrby-one-client", command: raiseScore, pipeline: 1, connections: 1},
+		oneClientRanks,
+		{name: "top100-p32", command: readTop, pipeline: 32, connections: 50, byCPU: true},
+		{name: "one-member-p32", command: []string{"ZINCRBY", boardKey, "1", firstMember}, pipeline: 32, connections: 50},
 		{name: "middle-page-p32", command: []string{"ZREVRANGE", boardKey, strconv.Itoa(middle), strconv.Itoa(middle + 19), "WITHSCORES"},
-			pipeline: 32, connections: 50, minRatio: 1},
-		{name: "small-board-p32", command: []string{"ZINCRBY", smallKey, randomInt, randomMember}, keyspace: smallMembers, pipeline: 32, connections: 50, minRatio: 1},
-		{name: "10k-connections-p1", command: raiseScore, pipeline: 1, connections: 10_000, minRatio: 1},
-		{name: "capped-script-p1", command: callScript("capped", randomInt, randomMember, "5000"), script: cappedScript, pipeline: 1, connections: 50, minRatio: 1},
-		{name: "tied-zincrby-p32", command: raiseByOne, tied: true, pipeline: 32, connections: 50, minRatio: 4},
-		{name: "tied-zrevrank-p32", command: readRank, tied: true, pipeline: 32, connections: 50, minRatio: 7},
+			pipeline: 32, connections: 50},
+		{name: "small-board-p32", command: []string{"ZINCRBY", smallKey, randomInt, randomMember}, keyspace: smallMembers, pipeline: 32, connections: 50},
+		{name: "10k-connections-p1", command: raiseScore, pipeline: 1, connections: 10_000},
+		{name: "capped-script-p1", command: callScript("capped", randomInt, randomMember, "5000"), script: cappedScript, pipeline: 1, connections: 50},
+		{name: "tied-zincrby-p32", command: raiseByOne, tied: true, pipeline: 32, connections: 50},
+		{name: "tied-zrevrank-p32", command: readRank, tied: true, pipeline: 32, connections: 50},
 	}
 }
 

@@ -1,0 +1,214 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/netip"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/tidwall/redcon"
+	"golang.org/x/sys/unix"
+)
+
+// A generator sends a workload as redis-benchmark does, but can draw names of any kind. It is one event loop
+// over plain sockets, because a goroutine for each connection would take more of the cores from the server.
+type generator struct {
+	pipeline pipelineTemplate
+	poller   *poller
+	clients  []generatorClient
+	// latencies holds the time from sending each pipeline to its last reply.
+	latencies []time.Duration
+}
+
+type generatorClient struct {
+	socket  int
+	sentAt  time.Time
+	replies replyScanner
+}
+
+// generate measures one run of a workload. It fails if the server sends an error reply.
+func generate(ctx context.Context, port string, w workload, requests int, seed uint64) (sample, error) {
+	g := generator{pipeline: newPipelineTemplate(w, seed)}
+	var err error
+	g.poller, err = newPoller()
+	if err != nil {
+		return sample{}, err
+	}
+	defer g.close()
+	for range w.connections {
+		if err := g.connect(port); err != nil {
+			return sample{}, fmt.Errorf("connect: %w", err)
+		}
+	}
+	start := time.Now()
+	if err := g.run(ctx, requests/w.pipeline); err != nil {
+		return sample{}, err
+	}
+	rate := float64(len(g.latencies)*w.pipeline) / time.Since(start).Seconds()
+	slices.Sort(g.latencies)
+	return sample{requestsPerSecond: rate, p99Millis: g.latencies[len(g.latencies)*99/100].Seconds() * 1000}, nil
+}
+
+func (g *generator) connect(port string) error {
+	address, err := netip.ParseAddrPort(loopback + ":" + port)
+	if err != nil {
+		return err
+	}
+	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM, 0)
+	if err != nil {
+		return err
+	}
+	g.clients = append(g.clients, generatorClient{socket: socket})
+	return errors.Join(
+		unix.Connect(socket, &unix.SockaddrInet4{Addr: address.Addr().As4(), Port: int(address.Port())}),
+		unix.SetsockoptInt(socket, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1),
+		g.poller.add(socket, len(g.clients)-1))
+}
+
+func (g *generator) close() {
+	for _, c := range g.clients {
+		_ = unix.Close(c.socket)
+	}
+	g.poller.close()
+}
+
+func (g *generator) run(ctx context.Context, pipelines int) error {
+	g.latencies = make([]time.Duration, 0, pipelines)
+	sent := min(pipelines, len(g.clients))
+	for i := range sent {
+		if err := g.send(&g.clients[i]); err != nil {
+			return err
+		}
+	}
+	buffer := make([]byte, 256<<10)
+	for len(g.latencies) < pipelines && ctx.Err() == nil {
+		ready, err := g.poller.wait(pollInterval)
+		if err != nil && !errors.Is(err, unix.EINTR) {
+			return err
+		}
+		for _, i := range ready {
+			answered, err := g.receive(&g.clients[i], buffer)
+			if err == nil && answered && sent < pipelines {
+				sent++
+				err = g.send(&g.clients[i])
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return ctx.Err()
+}
+
+// send does not block, because the server has read all that came before and a pipeline fits a socket's buffer.
+func (g *generator) send(c *generatorClient) error {
+	commands := g.pipeline.draw()
+	c.sentAt, c.replies.valuesLeft = time.Now(), g.pipeline.depth
+	n, err := unix.Write(c.socket, commands)
+	if err == nil && n < len(commands) {
+		return io.ErrShortWrite
+	}
+	return err
+}
+
+func (g *generator) receive(c *generatorClient, buffer []byte) (answered bool, err error) {
+	n, err := unix.Read(c.socket, buffer)
+	if err != nil {
+		return false, err
+	}
+	if n == 0 {
+		return false, errors.New("the server closed a connection")
+	}
+	answered, err = c.replies.scan(buffer[:n])
+	if answered {
+		g.latencies = append(g.latencies, time.Since(c.sentAt))
+	}
+	return answered, err
+}
+
+// A pipelineTemplate is an encoded pipeline whose random arguments are overwritten in place.
+type pipelineTemplate struct {
+	commands        []byte
+	fields          []randomField
+	depth, keyspace int
+	random          *rand.Rand
+}
+
+type randomField struct {
+	offset      int
+	appendValue func(text []byte, n int) []byte
+}
+
+func newPipelineTemplate(w workload, seed uint64) pipelineTemplate {
+	t := pipelineTemplate{depth: w.pipeline, keyspace: w.keyspace, random: rand.New(rand.NewPCG(seed, 0))}
+	placeholders := map[string]func([]byte, int) []byte{randomInt: paddedInt, randomMember: w.names.appendName}
+	for range w.pipeline {
+		t.commands = redcon.AppendArray(t.commands, len(w.command))
+		for _, arg := range w.command {
+			appendValue, isRandom := placeholders[arg]
+			if isRandom {
+				arg = string(appendValue(nil, 0))
+			}
+			t.commands = redcon.AppendBulkString(t.commands, arg)
+			if isRandom {
+				t.fields = append(t.fields, randomField{len(t.commands) - len(arg) - len("\r\n"), appendValue})
+			}
+		}
+	}
+	return t
+}
+
+// draw returns the pipeline with new random arguments. It is valid until the next call.
+func (t *pipelineTemplate) draw() []byte {
+	for _, field := range t.fields {
+		field.appendValue(t.commands[:field.offset], t.random.IntN(t.keyspace))
+	}
+	return t.commands
+}
+
+// A replyScanner finds the end of some RESP2 replies, which may arrive in any pieces.
+type replyScanner struct {
+	valuesLeft  int // counts the elements of arrays too
+	bytesToSkip int // the rest of a bulk string
+	partialLine []byte
+}
+
+// scan reports whether the last reply has ended. It returns an error reply as an error.
+func (s *replyScanner) scan(data []byte) (done bool, err error) {
+	for {
+		skipped := min(s.bytesToSkip, len(data))
+		s.bytesToSkip, data = s.bytesToSkip-skipped, data[skipped:]
+		end := bytes.IndexByte(data, '\n')
+		if end < 0 {
+			s.partialLine = append(s.partialLine, data...)
+			return s.valuesLeft == 0 && s.bytesToSkip == 0, nil
+		}
+		line := data[:end]
+		if len(s.partialLine) > 0 {
+			line, s.partialLine = append(s.partialLine, line...), s.partialLine[:0]
+		}
+		data = data[end+1:]
+		if len(line) < len("+\r") {
+			return false, errors.New("the server sent an empty line")
+		}
+		text := line[1 : len(line)-1]
+		s.valuesLeft--
+		switch line[0] {
+		case '-':
+			return false, fmt.Errorf("the server replied %s", text)
+		case '*':
+			n, _ := strconv.Atoi(string(text))
+			s.valuesLeft += max(n, 0)
+		case '$':
+			if n, _ := strconv.Atoi(string(text)); n >= 0 {
+				s.bytesToSkip = n + len("\r\n")
+			}
+		}
+	}
+}

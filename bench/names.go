@@ -1,0 +1,61 @@
+package main
+
+import (
+	"encoding/binary"
+	"encoding/hex"
+	"strconv"
+)
+
+// A nameKind derives the names of players from their ids. All names of one kind have the same length.
+type nameKind struct {
+	name, example string
+	appendName    func(text []byte, id int) []byte
+	// sortKey orders ids as their names sort.
+	sortKey func(id int) uint64
+}
+
+var (
+	// numberedNames are padded as redis-benchmark pads them, so that every member that it draws exists.
+	numberedNames = &nameKind{"numbered", memberPrefix + "<12 digits>", paddedName, func(id int) uint64 { return uint64(id) }}
+	uuidNames     = &nameKind{"uuid", "<random UUID>", uuidName, uuidHighBits}
+	nameKinds     = []*nameKind{numberedNames, uuidNames}
+)
+
+func (k *nameKind) of(id int) string { return string(k.appendName(nil, id)) }
+
+func paddedName(text []byte, id int) []byte { return paddedInt(append(text, memberPrefix...), id) }
+
+func paddedInt(text []byte, n int) []byte {
+	text = append(text, "000000000000"...)
+	for at := len(text) - 1; n > 0; at, n = at-1, n/10 {
+		text[at] += byte(n % 10)
+	}
+	return text
+}
+
+func integerName(text []byte, id int) []byte { return strconv.AppendInt(text, int64(id), 10) }
+
+// uuidName appends a version 4 UUID whose random bits are a hash of the id.
+func uuidName(text []byte, id int) []byte {
+	const variantMask, variant = 0b11 << 62, 0b10 << 62
+	var bits [16]byte
+	binary.BigEndian.PutUint64(bits[:], uuidHighBits(id))
+	binary.BigEndian.PutUint64(bits[8:], splitMix(uint64(2*id+2))&^variantMask|variant)
+	for _, part := range [...][]byte{bits[:4], bits[4:6], bits[6:8], bits[8:10]} {
+		text = append(hex.AppendEncode(text, part), '-')
+	}
+	return hex.AppendEncode(text, bits[10:])
+}
+
+func uuidHighBits(id int) uint64 {
+	const versionMask, version = 0xf000, 0x4000
+	return splitMix(uint64(2*id+1))&^versionMask | version
+}
+
+// splitMix returns the nth number of the SplitMix64 generator.
+func splitMix(n uint64) uint64 {
+	n *= 0x9e3779b97f4a7c15
+	n = (n ^ n>>30) * 0xbf58476d1ce4e5b9
+	n = (n ^ n>>27) * 0x94d049bb133111eb
+	return n ^ n>>31
+}
