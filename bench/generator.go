@@ -32,6 +32,8 @@ type generatorClient struct {
 	replies replyScanner
 }
 
+const maxUnaccepted = 100
+
 // generate measures one run of a workload. It fails if the server sends an error reply.
 func generate(ctx context.Context, port string, w workload, requests int, seed uint64) (sample, error) {
 	g := generator{pipeline: newPipelineTemplate(w, seed)}
@@ -44,6 +46,12 @@ func generate(ctx context.Context, port string, w workload, requests int, seed u
 	for range w.connections {
 		if err := g.connect(port); err != nil {
 			return sample{}, fmt.Errorf("connect: %w", err)
+		}
+		// A full accept queue would delay the next connection by a second.
+		if len(g.clients)%maxUnaccepted == 0 {
+			if err := g.awaitAccept(); err != nil {
+				return sample{}, fmt.Errorf("connect: %w", err)
+			}
 		}
 	}
 	start := time.Now()
@@ -69,6 +77,21 @@ func (g *generator) connect(port string) error {
 		unix.Connect(socket, &unix.SockaddrInet4{Addr: address.Addr().As4(), Port: int(address.Port())}),
 		unix.SetsockoptInt(socket, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1),
 		g.poller.add(socket, len(g.clients)-1))
+}
+
+// awaitAccept waits for a reply on the newest connection, which shows that the server has accepted all of them.
+func (g *generator) awaitAccept() error {
+	socket := g.clients[len(g.clients)-1].socket
+	if _, err := unix.Write(socket, appendCommand(nil, "PING")); err != nil {
+		return err
+	}
+	for start := time.Now(); time.Since(start) < replyTimeout; {
+		if ready, _ := g.poller.wait(pollInterval); len(ready) > 0 {
+			_, err := unix.Read(socket, make([]byte, 256))
+			return err
+		}
+	}
+	return errors.New("the server does not answer")
 }
 
 func (g *generator) close() {

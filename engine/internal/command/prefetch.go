@@ -52,7 +52,7 @@ func (p *Prefetcher) Add(space *keyspace.Keyspace, db int, command *Definition, 
 		return
 	}
 	if p.board == nil || p.db != db || !bytes.Equal(p.key.Name(), args[1]) {
-		p.db, p.key = db, space.Find(db, args[1])
+		p.db, p.key = db, space.FindToPrefetch(db, args[1])
 		p.board = sets.Board(&p.key)
 	}
 	hint := board.Hint{Intent: rule.intent}

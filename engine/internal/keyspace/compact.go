@@ -54,6 +54,21 @@ func (c compactValue) header() (v value, content []byte) {
 	return value{kind: Kind(c[compactKindAt]), isCopy: true, version: int(version), deadline: int(deadline)}, rest[n+m:]
 }
 
+// FindToPrefetch is like Find, but does not expand a compact value. It starts loading that value's
+// record, and returns a missing key.
+func (s *Keyspace) FindToPrefetch(db int, name []byte) (key Key) {
+	var stored *value
+	values := s.databases[db].values
+	handle, found := values.find(name)
+	if found && values.isCompact(handle) {
+		values.compact.Prefetch(values.Word(handle) &^ compactMark)
+	} else if found {
+		stored = values.object(handle)
+	}
+	key.reset(s, db, name, stored)
+	return key
+}
+
 // recentKeys lists the keys whose values have become objects or have changed since the last compaction.
 type recentKeys struct {
 	len  int

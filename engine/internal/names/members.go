@@ -127,14 +127,13 @@ func (r *records) Compare(a, b uint32) int {
 	switch {
 	case idA.notation == noID || pageA != pageB && pageA.prefix != pageB.prefix:
 		return r.compareDecoded(a, b)
+	case idA.notation == decimal && idA == idB:
+		return cmp.Compare(decimalOf(codeA), decimalOf(codeB))
 	case idA.notation == decimal && idB.notation == decimal:
 		// When numbers are padded with zeros on the right, they sort in the same order as their digits.
 		paddedA := decimalOf(codeA) * powersOfTen[maxDigits-idA.textLen]
 		paddedB := decimalOf(codeB) * powersOfTen[maxDigits-idB.textLen]
-		if paddedA != paddedB {
-			return cmp.Compare(paddedA, paddedB)
-		}
-		return cmp.Compare(idA.textLen, idB.textLen)
+		return cmp.Or(cmp.Compare(paddedA, paddedB), cmp.Compare(idA.textLen, idB.textLen))
 	case idA == idB:
 		return bytes.Compare(codeA, codeB)
 	}
