@@ -193,6 +193,19 @@ func (b *Board) Range(from, to int, reverse bool) iter.Seq[Entry] {
 	}
 }
 
+// TransientRange is like Range, but each member is valid only until the next entry. That saves
+// allocating room for all the names.
+func (b *Board) TransientRange(from, to int, reverse bool) iter.Seq[Entry] {
+	return func(yield func(Entry) bool) {
+		if b.sharded != nil {
+			shared := make([]byte, names.MaxNumberedBytes)
+			b.sharded.walkDecodingInto(shared, from, to, reverse, func(_ uint32, e Entry) bool { return yield(e) })
+		} else {
+			b.packed.walk(from, to, reverse, yield)
+		}
+	}
+}
+
 // All yields every entry, lowest first.
 func (b *Board) All() iter.Seq[Entry] { return b.Range(0, b.Len(), false) }
 

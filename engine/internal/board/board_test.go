@@ -346,7 +346,7 @@ func benchmarkBoard(b *testing.B, members, scores int, appendName func(name []by
 	run("move", Assign, func(ref *Ref, entry Entry) { huge.Set(ref, entry.Score) })
 	b.Run("page", func(b *testing.B) {
 		for reply := []byte(nil); b.Loop(); reply = reply[:0] {
-			for entry := range huge.Range(members/2, members/2+20, true) {
+			for entry := range huge.TransientRange(members/2, members/2+20, true) {
 				reply = append(reply, entry.Member...)
 			}
 		}

@@ -189,8 +189,12 @@ func (s *sharded) freeRecords(handles []uint32) {
 }
 
 func (s *sharded) walk(from, to int, reverse bool, yield func(handle uint32, entry Entry) bool) {
-	// Names that are stored as numbers are decoded into this buffer. No part of it is reused,
-	// because callers keep the names.
+	s.walkDecodingInto(nil, from, to, reverse, yield)
+}
+
+// walkDecodingInto decodes every name that is stored as a number into shared. If shared is nil, each
+// name gets a part of a buffer that is not reused, so that the caller can keep the names.
+func (s *sharded) walkDecodingInto(shared []byte, from, to int, reverse bool, yield func(handle uint32, entry Entry) bool) {
 	var buffer []byte
 	usualNameBytes := min((s.members.NameBytes()+s.len()-1)/max(s.len(), 1), names.MaxNumberedBytes)
 	for left := to - from; from < to; {
@@ -212,7 +216,9 @@ func (s *sharded) walk(from, to int, reverse bool, yield func(handle uint32, ent
 				if reverse {
 					i = len(handles) - 1 - i
 				}
-				if cap(buffer) < usualNameBytes {
+				if shared != nil {
+					buffer = shared
+				} else if cap(buffer) < usualNameBytes {
 					buffer = make([]byte, 0, min(left, 256)*usualNameBytes)
 				}
 				entry := Entry{Score: scores[i]}

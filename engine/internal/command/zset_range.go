@@ -55,7 +55,7 @@ func replyPage(out *resp.Writer, b *board.Board, from, to int, q *rangeQuery) {
 		out.Raw(cached)
 		return
 	}
-	replyEntries(out, to-from, b.Range(from, to, q.reverse), q.withScores)
+	replyEntries(out, to-from, b.TransientRange(from, to, q.reverse), q.withScores)
 	if !out.Overflowed() {
 		b.CachePage(page, out.Buffer[start:])
 	}
