@@ -30,7 +30,8 @@ func TestSmallValuesTakeLittleMemory(t *testing.T) {
 	}
 	// Deleting keys moves the records of the others, and changing some makes them objects in between.
 	for i := range keys {
-		switch key := find(space, fmt.Sprint("key:", i)); i % 3 {
+		key := find(space, fmt.Sprint("key:", i))
+		switch i % 3 {
 		case 0:
 			key.Delete()
 		case 1:
