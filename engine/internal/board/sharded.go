@@ -194,9 +194,14 @@ func (s *sharded) freeRecords(handles []uint32) {
 }
 
 func (s *sharded) walk(from, to int, reverse bool, yield func(handle uint32, entry Entry) bool) {
-	// Names that are stored as numbers are decoded into this buffer. No part of it is reused,
-	// because callers keep the names.
+	s.walkDecodingInto(nil, from, to, reverse, yield)
+}
+
+// walkDecodingInto decodes every name that is stored as a number into shared. If shared is nil, each
+// name gets a part of a buffer that is not reused, so that the caller can keep the names.
+func (s *sharded) walkDecodingInto(shared []byte, from, to int, reverse bool, yield func(handle uint32, entry Entry) bool) {
 	var buffer []byte
+	usualNameBytes := min((s.members.NameBytes()+s.len()-1)/max(s.len(), 1), names.MaxNumberedBytes)
 	for left := to - from; from < to; {
 		var shard *skiplist.List
 		var low, high int
@@ -216,8 +221,10 @@ func (s *sharded) walk(from, to int, reverse bool, yield func(handle uint32, ent
 				if reverse {
 					i = len(handles) - 1 - i
 				}
-				if cap(buffer) < names.MaxNumberedBytes {
-					buffer = make([]byte, 0, names.MaxNumberedBytes+min(left, 512)*24)
+				if shared != nil {
+					buffer = shared
+				} else if cap(buffer) < usualNameBytes {
+					buffer = make([]byte, 0, min(left, 256)*usualNameBytes)
 				}
 				entry := Entry{Score: scores[i]}
 				entry.Member, entry.Tie, buffer = s.members.DecodeName(handles[i], buffer)

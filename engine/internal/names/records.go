@@ -54,6 +54,9 @@ func (r *records) Name(handle uint32) []byte {
 	return p.longNames[handle%pageLen]
 }
 
+// RecordBytes is the size of a name's record, which stays the same for as long as the name is stored.
+func (r *records) RecordBytes(handle uint32) int { return r.pages[handle>>slotBits].stride }
+
 // NameBytes is the total length of the names.
 func (r *records) NameBytes() int { return r.nameBytes }
 
@@ -136,8 +139,8 @@ func (r *records) add(name []byte, tie int64) uint32 {
 // record had to move, it returns handle itself.
 func (r *records) remove(handle uint32) (moved uint32) {
 	hole := &r.pages[handle>>slotBits]
-	r.nameBytes -= len(hole.prefix) + hole.digits
-	if hole.digits == 0 {
+	r.nameBytes -= hole.patternLen()
+	if hole.isPlain() {
 		r.nameBytes -= len(r.Name(handle))
 	}
 	c := r.class(hole.recordFormat)
@@ -162,11 +165,23 @@ func (r *records) remove(handle uint32) (moved uint32) {
 }
 
 func (r *records) sizeBytes() int {
-	const pageBytes, classBytes, sliceBytes = 112, 96, 24
+	const pageBytes, classBytes, sliceBytes = 104, 64, 24
 	// The allocator rounds each long name up, by a sixteenth on average.
 	total := r.longNameBytes + r.longNameBytes/16 + cap(r.pages)*pageBytes + cap(r.classes)*classBytes
 	for i := range r.pages {
 		total += r.pages[i].data.SizeBytes() + cap(r.pages[i].longNames)*sliceBytes
+	}
+	return total
+}
+
+// SpareBytes is the unused part of the large pages. It does not follow the number of names, because
+// such a page takes whole huge pages of memory.
+func (r *records) SpareBytes() (total int) {
+	const largePageBytes = 2 << 20
+	for i := range r.pages {
+		if data := &r.pages[i].data; data.SizeBytes() >= largePageBytes {
+			total += data.SizeBytes() - len(data.Items)
+		}
 	}
 	return total
 }
