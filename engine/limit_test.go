@@ -60,6 +60,19 @@ func TestRepeatingALargeInputIsRefused(t *testing.T) {
 	c.expect("EXISTS out", "0")
 }
 
+func TestRepeatsOfACompactInputCountOnce(t *testing.T) {
+	const longRepeats, smallRepeats = 1025, 150_000
+	c := newClient(t, tinyLayout())
+	c.fill("a", 4)
+	c.fill("b", 4)
+	c.call("ZADD", "long", "1", strings.Repeat("x", 1<<20))
+	args := slices.Concat(argv{"ZINTERSTORE", "out", strconv.Itoa(longRepeats + 2*smallRepeats)},
+		slices.Repeat(argv{"long"}, longRepeats), slices.Repeat(argv{"a", "b"}, smallRepeats))
+	if got := c.call(args...); got.marker != '-' {
+		t.Errorf("got %s, want a refusal", got)
+	}
+}
+
 func TestSpanEndsBeforeASlowReadAndAfterMuchCopying(t *testing.T) {
 	c := newClient(t, tinyLayout())
 	c.call("ZADD", "long", "1", strings.Repeat("x", 2<<20))

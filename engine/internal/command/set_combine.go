@@ -13,7 +13,7 @@ func combineSets(ctx *Context, op operation, names [][]byte) (*combination, erro
 		}
 		c.addInput(&key)
 	}
-	return c, checkRepeats(c.boards)
+	return c, checkRepeats(names, c.boards)
 }
 
 func scombine(op operation) Handler {

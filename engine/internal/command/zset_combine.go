@@ -164,7 +164,7 @@ func parseCombination(ctx *Context, c *combination, name []byte, args [][]byte) 
 			return err
 		}
 	}
-	return checkRepeats(c.boards)
+	return checkRepeats(args[1:][:n], c.boards)
 }
 
 func (c *combination) takeOption(args [][]byte) (rest [][]byte, err error) {
@@ -199,8 +199,8 @@ func (c *combination) takeOption(args [][]byte) (rest [][]byte, err error) {
 // checkRepeats keeps the work in proportion to the data. Naming one huge key a
 // million times would otherwise stall the server, and every replay after it.
 // Replay depends on these numbers, so they can only ever be raised by a new
-// entry format.
-func checkRepeats(inputs []*board.Board) error {
+// entry format. It compares names, because each lookup of a compact value gives another board.
+func checkRepeats(names [][]byte, inputs []*board.Board) error {
 	const freeMembers, maxRepeats = 1 << 24, 16
 	total, distinct := 0, 0
 	for _, input := range inputs {
@@ -209,10 +209,10 @@ func checkRepeats(inputs []*board.Board) error {
 	if total <= freeMembers {
 		return nil
 	}
-	seen := map[*board.Board]bool{}
-	for _, input := range inputs {
-		if !seen[input] {
-			seen[input] = true
+	seen := map[string]bool{}
+	for i, input := range inputs {
+		if !seen[string(names[i])] {
+			seen[string(names[i])] = true
 			distinct += input.LookupCost()
 		}
 	}
