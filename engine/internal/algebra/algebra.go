@@ -160,15 +160,7 @@ func (c *Combination) addToUnion(r *Result, input *Input, group []board.Entry) {
 	var hashes [groupLen]uint64
 	var rows [groupLen]uint32
 	var found [groupLen]bool
-	for i := range group {
-		hashes[i] = r.members.Hash(group[i].Member)
-		r.members.PrefetchBucket(hashes[i])
-	}
-	for i := range group {
-		if handle, ok := r.members.LikelyHandle(hashes[i]); ok {
-			r.members.Prefetch(handle)
-		}
-	}
+	board.PrefetchMembers(r.members, group, hashes[:])
 	for i := range group {
 		if handle, ok := r.members.Find(group[i].Member, hashes[i]); ok {
 			rows[i], found[i] = r.members.Word(handle), true

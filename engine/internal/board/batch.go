@@ -3,6 +3,8 @@ package board
 import (
 	"iter"
 	"slices"
+
+	"rankd/engine/internal/names"
 )
 
 // A long walk goes in batches, so that the cache misses of a batch's members overlap. The first
@@ -59,15 +61,7 @@ func (s *sharded) findAll(entries []Entry, found func(i int, score float64)) {
 	var present [groupLen]bool
 	for start := 0; start < len(entries); start += groupLen {
 		group := entries[start:min(start+groupLen, len(entries))]
-		for i := range group {
-			hashes[i] = s.members.Hash(group[i].Member)
-			s.members.PrefetchBucket(hashes[i])
-		}
-		for i := range group {
-			if handle, ok := s.members.LikelyHandle(hashes[i]); ok {
-				s.members.Prefetch(handle)
-			}
-		}
+		PrefetchMembers(s.members, group, hashes[:])
 		for i := range group {
 			handles[i], present[i] = s.members.Find(group[i].Member, hashes[i])
 			if present[i] {
@@ -119,5 +113,19 @@ func Concat(first, second iter.Seq[[]Entry]) iter.Seq[[]Entry] {
 			}
 		}
 		second(yield)
+	}
+}
+
+// PrefetchMembers hashes each member of a group into hashes, and loads what looking it up in the
+// table will touch. It loads all buckets before any record, so that the cache misses overlap.
+func PrefetchMembers(table *names.Table, group []Entry, hashes []uint64) {
+	for i := range group {
+		hashes[i] = table.Hash(group[i].Member)
+		table.PrefetchBucket(hashes[i])
+	}
+	for i := range group {
+		if handle, ok := table.LikelyHandle(hashes[i]); ok {
+			table.Prefetch(handle)
+		}
 	}
 }

@@ -63,3 +63,15 @@ func parseTimeout(arg []byte) (time.Duration, error) {
 		return time.Duration(min(milliseconds, centuryMilliseconds)) * time.Millisecond, nil
 	}
 }
+
+// parsePopCount reads the optional count that follows the key of a pop.
+func parsePopCount(args [][]byte) (count int, counted bool, err error) {
+	switch len(args) {
+	case 2:
+		return 1, false, nil
+	case 3:
+		count, err = parseAtLeast(args[2], 0, errNotPositive)
+		return count, true, err
+	}
+	return 0, false, errSyntax
+}

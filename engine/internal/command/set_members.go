@@ -102,16 +102,10 @@ func srandmember(ctx *Context, args [][]byte) error {
 	return replyPickedMembers(ctx, sets.Board(&key), pick)
 }
 
-func spop(ctx *Context, args [][]byte) (err error) {
-	count, counted := 1, len(args) == 3
-	if len(args) > 3 {
-		return errSyntax
-	}
-	if counted {
-		count, err = parseAtLeast(args[2], 0, errNotPositive)
-		if err != nil {
-			return err
-		}
+func spop(ctx *Context, args [][]byte) error {
+	count, counted, err := parsePopCount(args)
+	if err != nil {
+		return err
 	}
 	key, err := ctx.findKind(args[1], sets.Set)
 	if err != nil {

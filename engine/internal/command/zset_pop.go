@@ -25,16 +25,10 @@ func (e end) ranks(b *board.Board, count int) (from, to int) {
 }
 
 func zpop(side end) Handler {
-	return func(ctx *Context, args [][]byte) (err error) {
-		count, counted := 1, len(args) == 3
-		if len(args) > 3 {
-			return errSyntax
-		}
-		if counted {
-			count, err = parseAtLeast(args[2], 0, errNotPositive)
-			if err != nil {
-				return err
-			}
+	return func(ctx *Context, args [][]byte) error {
+		count, counted, err := parsePopCount(args)
+		if err != nil {
+			return err
 		}
 		key, err := findSortedSet(ctx, args[1])
 		if err != nil {
