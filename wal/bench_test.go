@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/hashicorp/raft"
 )
 
 // BenchmarkStoreLogs syncs one entry at a time to the real disk.
@@ -25,4 +26,28 @@ func BenchmarkStoreLogs(b *testing.B) {
 			}
 		})
 	}
+}
+
+// BenchmarkGetLog reads small entries in order, as a replay does, and the newest one, as replication does.
+func BenchmarkGetLog(b *testing.B) {
+	const count = 200_000
+	store := openStore(b, vfs.Default, b.TempDir(), 0)
+	for first := uint64(1); first <= count; first += 1000 {
+		must(b, store.StoreLogs(newEntries(first, 1, 1000, smallBytes)))
+	}
+	var entry raft.Log
+	b.Run("InOrder", func(b *testing.B) {
+		for i := uint64(0); b.Loop(); i++ {
+			if err := store.GetLog(i%count+1, &entry); err != nil {
+				b.Fatal(err)
+			}
+		}
+	})
+	b.Run("Newest", func(b *testing.B) {
+		for b.Loop() {
+			if err := store.GetLog(count, &entry); err != nil {
+				b.Fatal(err)
+			}
+		}
+	})
 }

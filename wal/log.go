@@ -69,10 +69,15 @@ func (s *Store) GetLog(index uint64, entry *raft.Log) error {
 	defer s.release()
 	defer s.failOnPanic()
 
-	if b := s.loadBounds(); index < b.first || index > b.last.Index {
+	b := s.loadBounds()
+	if index < b.first || index > b.last.Index {
 		return raft.ErrLogNotFound
 	}
 	key := entryKey(index)
+	if value, _ := s.cache.get(index); value != nil {
+		*entry = s.decode(key, value)
+		return nil
+	}
 	value, closer, err := s.db.Get(key)
 	if errors.Is(err, pebble.ErrNotFound) {
 		return raft.ErrLogNotFound // The entry was deleted after the bounds were read.
@@ -80,10 +85,22 @@ func (s *Store) GetLog(index uint64, entry *raft.Log) error {
 	if err != nil {
 		s.fail(fmt.Errorf("read entry %d: %w", index, asDamage(err)))
 	}
-	if *entry, err = decodeEntry(key, value); err != nil {
-		s.fail(err)
+	*entry = s.decode(key, value)
+	// The newest entries are usually in a memtable, where reading one at a time is cheaper.
+	if len(value) <= maxReadAheadEntryBytes && b.last.Index-index >= recentEntries {
+		if err := s.readAhead(index, b); err != nil {
+			s.fail(fmt.Errorf("read the entries next to entry %d: %w", index, asDamage(err)))
+		}
 	}
 	return closer.Close()
+}
+
+func (s *Store) decode(key, value []byte) raft.Log {
+	entry, err := decodeEntry(key, value)
+	if err != nil {
+		s.fail(err)
+	}
+	return entry
 }
 
 // StoreLog appends one entry and syncs it.
@@ -191,4 +208,5 @@ func (s *Store) truncateSuffix(from, to uint64, remaining bounds) {
 	if err := s.db.DeleteRange(entryKey(from), entryKey(to+1), pebble.Sync); err != nil {
 		s.fail(fmt.Errorf("delete the entries from %d: %w", from, err))
 	}
+	s.cache.clear()
 }

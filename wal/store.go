@@ -81,6 +81,8 @@ type Store struct {
 	boundsMu sync.Mutex // never held across I/O
 	bounds   bounds     // covers only synced entries
 
+	cache readAheadCache
+
 	stopMarkUpdates func()
 }
 
