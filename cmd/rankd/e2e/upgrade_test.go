@@ -134,8 +134,7 @@ func TestHistoriesAreLinearizableThroughARollbackAndAnUpgrade(t *testing.T) {
 	}
 	roll(binary, "--hold-level")
 	c.verify()
-	status, _ := c.nodes[0].clusterCommand("status")
-	expectContains(t, status, "The feature level is 1.", "n2 keeps the level from rising")
+	c.nodes[0].awaitStatus("The feature level is 1.", "n2 keeps the level from rising")
 
 	for _, n := range c.nodes {
 		h.awaitProgress()
