@@ -402,13 +402,19 @@ func TestHistoriesAreLinearizableUnderFaultsWithMixedVersions(t *testing.T) {
 	t.Parallel()
 	c := planCluster(t, 3)
 	c.nodes[0].program = level1Binary(t)
-	startAll(c.nodes)
-	someFaults := faults
+	someFaults, toUpgrade := faults, c.nodes[:1]
 	if *faultCount == 0 {
 		someFaults = slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return !strings.HasPrefix(f.name, "kill") })
+	} else {
+		// Some faults remove the first node for a while. It could not join again if the level rose meanwhile.
+		c.nodes[1].flags = append(slices.Clone(c.nodes[1].flags), "--hold-level")
+		toUpgrade = c.nodes[:2]
 	}
+	startAll(c.nodes)
 	goThroughFaults(t, c, someFaults, *faultCount/4)
-	c.nodes[0].restartAs(binary)
+	for _, n := range toUpgrade {
+		n.restartAs(binary)
+	}
 	c.nodes[0].awaitNewestLevel()
 }
 
