@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"crypto/tls"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -25,17 +24,6 @@ func (n *node) retryClusterCommand(args ...string) {
 	})
 }
 
-// awaitStatus waits until "rankd cluster status" shows all of the texts, with runs of spaces counted as
-// one. The status comes from a poll once a second, so it may not yet show what has just happened.
-func (n *node) awaitStatus(texts ...string) {
-	n.t.Helper()
-	eventually(n.t, fmt.Sprintf("the status shows %q", texts), func() bool {
-		status, _ := n.clusterCommand("status")
-		status = strings.Join(strings.Fields(status), " ")
-		return !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(status, text) })
-	})
-}
-
 func TestSingleNodeGrowsIntoAClusterAndShrinks(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
@@ -50,7 +38,8 @@ func TestSingleNodeGrowsIntoAClusterAndShrinks(t *testing.T) {
 	expectEqualData(c.nodes)
 
 	replica.retryClusterCommand("transfer", "n1")
-	third.awaitStatus("n1 leader up", "n2 voter up", "n4 replica up", replica.address())
+	status, _ := third.clusterCommand("status")
+	expectContains(t, strings.Join(strings.Fields(status), " "), "n1 leader up", "n2 voter up", "n4 replica up", replica.address())
 	if output, succeeded := first.clusterCommand("transfer", "n4"); succeeded || output != "rankd: n4 has no vote\n" {
 		t.Errorf("a transfer to a replica gave %q", output)
 	}

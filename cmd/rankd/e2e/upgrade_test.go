@@ -134,7 +134,11 @@ func TestHistoriesAreLinearizableThroughARollbackAndAnUpgrade(t *testing.T) {
 	}
 	roll(binary, "--hold-level")
 	c.verify()
-	c.nodes[0].awaitStatus("The feature level is 1.", "n2 keeps the level from rising")
+	// The versions in the status come from a poll once a second, and n2 has only just restarted.
+	eventually(t, "the status says that n2 holds level 1", func() bool {
+		status, _ := c.nodes[0].clusterCommand("status")
+		return strings.Contains(status, "The feature level is 1.") && strings.Contains(status, "n2 keeps the level from rising")
+	})
 
 	for _, n := range c.nodes {
 		h.awaitProgress()
