@@ -50,6 +50,16 @@ func (f failStopFS) ReuseForWrite(oldPath, path string, category vfs.DiskWriteCa
 	return failStopFile{File: file, fs: f, path: path}, nil
 }
 
+// Remove syncs the removal of each table. A file system that discards freed blocks would otherwise
+// gather a long log's tables into one commit, and hold up the appends until it had discarded them all.
+func (f failStopFS) Remove(path string) error {
+	err := f.FS.Remove(path)
+	if err == nil && strings.HasSuffix(path, tableSuffix) {
+		f.check("remove", path, syncDir(f.FS, f.PathDir(path)))
+	}
+	return err
+}
+
 func (f failStopFS) OpenDir(path string) (vfs.File, error) {
 	dir, err := f.FS.OpenDir(path)
 	if err != nil {

@@ -13,7 +13,7 @@ import (
 
 // Open returns the newest snapshot's payload, which is verified as it is read: a
 // damaged payload gives an error before its last byte. The reader stays valid after a
-// newer snapshot replaces this one, because the file is unlinked, never truncated.
+// newer snapshot replaces this one, because a removed file stays whole while it is open.
 func (s *Store) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
 	meta, reader, err := s.OpenLatest()
 	if err == nil && meta.ID != id {

@@ -121,7 +121,7 @@ func (k *sink) Close() error {
 		k.err = k.store.publish(k.path, k.header)
 	}
 	if k.err != nil {
-		_ = k.store.fs.Remove(k.path) // After a failure, the next start removes the file.
+		_ = k.store.remove(k.path) // After a failure, the next start removes the file.
 	}
 	return k.err
 }
@@ -155,5 +155,5 @@ func (k *sink) Cancel() error {
 	_ = k.file.Close() // The contents of the file no longer matter.
 	k.file = nil
 	k.err = cmp.Or(k.err, errCancelled)
-	return k.store.fs.Remove(k.path)
+	return k.store.remove(k.path)
 }

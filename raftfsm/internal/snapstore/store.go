@@ -121,7 +121,7 @@ func (s *Store) Prepare() error {
 		return err
 	}
 	for _, name := range s.obsolete {
-		if err := s.fs.Remove(s.path(name)); err != nil && !errors.Is(err, os.ErrNotExist) {
+		if err := s.remove(s.path(name)); err != nil && !errors.Is(err, os.ErrNotExist) {
 			return err
 		}
 	}
@@ -181,7 +181,7 @@ func (s *Store) publish(unfinishedPath string, next header) error {
 	s.latest.Store(&next)
 	if previous != nil && previous.meta.ID != next.meta.ID {
 		// A failure does not affect the new snapshot, and the next start removes the old file.
-		_ = s.fs.Remove(s.path(previous.meta.ID))
+		_ = s.remove(s.path(previous.meta.ID))
 	}
 	return nil
 }
