@@ -33,7 +33,7 @@ type Snapshot struct {
 func (e *Engine) Snapshot() *Snapshot {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return &Snapshot{engine: e, walk: e.space.StartSnapshot(), stepBytes: snapshotStepBytes, level: e.Level(), assembly: new(e.assembly)}
+	return &Snapshot{engine: e, walk: e.space.StartSnapshot(e.Level()), stepBytes: snapshotStepBytes, level: e.Level(), assembly: new(e.assembly)}
 }
 
 // Save writes the snapshot, once. It holds no lock while it calls w.

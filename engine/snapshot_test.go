@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -80,6 +82,9 @@ func (c *client) play(m *model, pipelines int) {
 func TestSnapshotHoldsTheDataAtItsStart(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		c, restored, m := newClient(t, drawLayout(t)), newClient(t, drawLayout(t)), drawModel(t)
+		if rapid.Bool().Draw(t, "upgraded") {
+			c.upgrade()
+		}
 		c.play(m, 8)
 		// Later rounds meet whatever marks and epochs the earlier ones left behind.
 		for range 3 {
@@ -109,6 +114,36 @@ func TestSnapshotHoldsTheDataAtItsStart(t *testing.T) {
 		restored.play(m, 3)
 		restored.expectDump(m.dump())
 	})
+}
+
+func TestOnlyLevelTwoSavesNamesAsCodes(t *testing.T) {
+	const members, lastName = 300, "player:1299"
+	add := argv{"ZADD", "board", "-inf", "ada"}
+	for i := range members {
+		add = append(add, strconv.Itoa(i/3), "player:"+strconv.Itoa(1000+i))
+	}
+	for _, upgraded := range []bool{false, true} {
+		c, restored := newClient(t, tinyLayout()), newClient(t, &board.Layout{PackedLen: 4, BlockLen: 8, ShardLen: 40})
+		if upgraded {
+			c.upgrade()
+		}
+		c.pipeline(add)
+		data := c.save(100)
+		if bytes.Contains(data, []byte(lastName)) == upgraded {
+			t.Errorf("with upgraded=%v, the snapshot is %q", upgraded, data)
+		}
+		restored.restore(data)
+		if got, want := restored.digest(snapshotStepBytes), c.digest(1); !maps.Equal(got, want) {
+			t.Errorf("the digest is %v, want %v", got, want)
+		}
+		var got argv
+		_, err := ReadSortedSet(bytes.NewReader(data), 0, []byte("board"), func(member []byte, score float64) {
+			got = append(got, strings.ToLower(strconv.FormatFloat(score, 'g', -1, 64)), string(member))
+		})
+		if err != nil || !slices.Equal(got, add[2:]) {
+			t.Errorf("ReadSortedSet gave %v, %v", got, err)
+		}
+	}
 }
 
 // newSmallWorld has a sharded and a packed board, and a second database.

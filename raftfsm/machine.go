@@ -132,7 +132,7 @@ func (m *stateMachine) takeSnapshot(ctx context.Context, consensus *raft.Raft) e
 }
 
 func (m *stateMachine) Snapshot() (raft.FSMSnapshot, error) {
-	m.storage.saver.NoteCaptured()
+	m.storage.saver.NoteCaptured(m.engine.SizeBytes())
 	return &machineSnapshot{machine: m, data: m.engine.Snapshot()}, nil
 }
 

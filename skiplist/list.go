@@ -123,6 +123,9 @@ func (a *Arena) runsUp(start Position, n int, yield func([]float64, []uint32) bo
 	for {
 		high := min(int(b.count), low+n)
 		n -= high - low
+		if n > 0 {
+			a.Prefetch(b.next)
+		}
 		if !yield(b.scores[low:high], b.handles[low:high]) || n == 0 {
 			return
 		}
@@ -135,6 +138,9 @@ func (a *Arena) runsDown(start Position, n int, yield func([]float64, []uint32) 
 	for {
 		low := max(0, high-n)
 		n -= high - low
+		if n > 0 {
+			a.Prefetch(b.prev)
+		}
 		if !yield(b.scores[low:high], b.handles[low:high]) || n == 0 {
 			return
 		}

@@ -16,3 +16,11 @@ func PrefetchSlice[T any](items []T) {
 func PrefetchBetween[T, U any](first *T, end *U) {
 	prefetch(unsafe.Pointer(first), uintptr(unsafe.Pointer(end))-uintptr(unsafe.Pointer(first)))
 }
+
+// PrefetchEach starts loading sizeBytes from each of some addresses. The processor overlaps more
+// misses in this tight loop than in a loop that also works the addresses out.
+func PrefetchEach[T any](starts []*T, sizeBytes int) {
+	if len(starts) > 0 {
+		prefetchEach(unsafe.Pointer(&starts[0]), len(starts), uintptr(sizeBytes))
+	}
+}

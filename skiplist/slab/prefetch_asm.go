@@ -6,3 +6,6 @@ import "unsafe"
 
 //go:noescape
 func prefetch(start unsafe.Pointer, sizeBytes uintptr)
+
+//go:noescape
+func prefetchEach(starts unsafe.Pointer, n int, sizeBytes uintptr)

@@ -1,56 +1,76 @@
 package board
 
 import (
-	"slices"
-	"sync"
-
+	"rankd/engine/internal/names"
 	"rankd/skiplist"
 )
 
-// parallelAppendLen is the number of members from which an append is worth splitting across two
-// cores.
-const parallelAppendLen = 4096
-
-// append adds sorted entries in two phases. It first hashes the names while it stores them, and
-// then indexes them while it appends them to the skiplist.
-func (s *sharded) append(entries []Entry) {
-	hashes, handles := make([]uint64, len(entries)), make([]uint32, len(entries))
-	parallel := len(entries) >= parallelAppendLen
-	runBoth(parallel, func() {
-		for i, entry := range entries {
-			hashes[i] = s.members.Hash(entry.Member)
-		}
-	}, func() {
-		for i, entry := range entries {
-			handles[i] = s.members.Store(entry.Member, entry.Tie)
-		}
-	})
-	runBoth(parallel, func() { s.appendToOrder(entries, handles) }, func() { s.members.Index(handles, hashes) })
+// StartAppending prepares an empty board for about n members, which is far quicker than letting it
+// grow. Until FinishAppending, the caller may only append, ask for the length and size, or release the board.
+func (b *Board) StartAppending(n int) {
+	if n > b.layout.PackedLen && b.sharded == nil {
+		b.unpack()
+		b.sharded.members.Reserve(n)
+		b.sharded.filler = b.sharded.members.Fill(n)
+	}
 }
 
-func (s *sharded) appendToOrder(entries []Entry, handles []uint32) {
+// FinishAppending makes the board ready for any use.
+func (b *Board) FinishAppending() {
+	if s := b.sharded; s != nil && s.filler != nil {
+		s.filler.Finish()
+		s.filler = nil
+	}
+}
+
+// Append adds new members that are already sorted and that sort after all existing members. It is
+// the fastest way to build a board.
+func (b *Board) Append(entries []Entry) {
+	b.ReservePacked(len(entries), func(i int) Entry { return entries[i] })
+	for ; len(entries) > 0 && b.sharded == nil; entries = entries[1:] {
+		if !b.fitsPacked(entries[0]) {
+			b.unpack()
+			break
+		}
+		b.packed.append(entries[0])
+	}
+	if len(entries) > 0 {
+		plain := new(names.Coding)
+		b.sharded.append(len(entries), func(i int, filler *names.Filler) (float64, uint32) {
+			return entries[i].Score, filler.Add(plain, entries[i].Member, entries[i].Tie)
+		})
+	}
+}
+
+// AppendCoded is like Append, for entries that a Frozen view has yielded. Their codings must never change.
+func (b *Board) AppendCoded(entries []CodedEntry) {
+	for ; len(entries) > 0 && b.sharded == nil; entries = entries[1:] {
+		b.Append([]Entry{entries[0].Decode(nil)})
+	}
+	if len(entries) > 0 {
+		b.sharded.append(len(entries), func(i int, filler *names.Filler) (float64, uint32) {
+			return entries[i].Score, filler.Add(entries[i].Coding, entries[i].Code, entries[i].Tie)
+		})
+	}
+}
+
+func (s *sharded) append(n int, add func(i int, filler *names.Filler) (score float64, handle uint32)) {
+	filler := s.filler
+	if filler == nil {
+		filler = s.members.Fill(n)
+		defer filler.Finish()
+	}
 	var scores [skiplist.MaxBlockLen]float64
-	for batch := range slices.Chunk(entries, len(scores)) {
-		for i, entry := range batch {
-			scores[i] = withoutNegativeZero(entry.Score)
+	var handles [skiplist.MaxBlockLen]uint32
+	for from := 0; from < n; from += len(scores) {
+		count := min(len(scores), n-from)
+		for i := range count {
+			scores[i], handles[i] = add(from+i, filler)
+			scores[i] = withoutNegativeZero(scores[i])
 		}
 		shard := s.shards.last()
-		shard.Append(scores[:len(batch)], handles[:len(batch)])
+		shard.Append(scores[:count], handles[:count])
 		s.shards.resized(shard)
-		s.pages.invalidate(scores[0], scores[len(batch)-1])
-		handles = handles[len(batch):]
+		s.pages.invalidate(scores[0], scores[count-1])
 	}
-}
-
-// runBoth runs two jobs, in parallel if asked to. The longer job runs on the calling goroutine, so
-// the delay in starting the other goroutine does not add to the total time.
-func runBoth(parallel bool, shorter, longer func()) {
-	var running sync.WaitGroup
-	if parallel {
-		running.Go(shorter)
-	} else {
-		shorter()
-	}
-	longer()
-	running.Wait()
 }

@@ -9,7 +9,7 @@ import (
 
 // A long walk goes in batches, so that the cache misses of a batch's members overlap. The first
 // batch is small, because the caller may need only a few members.
-const firstBatchLen, maxBatchLen = 64, parallelAppendLen
+const firstBatchLen, maxBatchLen = 64, 4096
 
 func nextBatchLen(previous int) int { return min(max(4*previous, firstBatchLen), maxBatchLen) }
 
@@ -81,10 +81,11 @@ func (s *sharded) findAll(entries []Entry, found func(i int, score float64)) {
 // their number saves growing the index step by step.
 func Build(layout *Layout, n int, batches iter.Seq[[]Entry]) Board {
 	b := New(layout)
-	b.Reserve(n)
+	b.StartAppending(n)
 	for batch := range batches {
 		b.Append(batch)
 	}
+	b.FinishAppending()
 	return b
 }
 

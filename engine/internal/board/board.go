@@ -306,6 +306,7 @@ func (b *Board) LookupCost() int {
 // Release empties the board. Its views stay valid.
 func (b *Board) Release() {
 	if b.sharded != nil {
+		b.FinishAppending()
 		b.sharded.isDropped.Store(true)
 		b.sharded.release()
 	}
@@ -324,15 +325,7 @@ func (b *Board) unpack() {
 		return true
 	})
 	b.packed = nil
-	b.sharded.append(entries)
-}
-
-// Reserve prepares an empty board for n members.
-func (b *Board) Reserve(n int) {
-	if n > b.layout.PackedLen && b.sharded == nil {
-		b.unpack()
-		b.sharded.members.Reserve(n)
-	}
+	b.Append(entries)
 }
 
 // ReservePacked allocates space for n new entries at once, so that a packed board does not grow for
@@ -353,22 +346,6 @@ func (b *Board) ReservePacked(n int, entryAt func(i int) Entry) {
 		extraBytes += b.packed.sizeOf(entry)
 	}
 	b.packed.grow(extraBytes)
-}
-
-// Append adds new members that are already sorted and that sort after all existing members. It is
-// the fastest way to build a board.
-func (b *Board) Append(entries []Entry) {
-	b.ReservePacked(len(entries), func(i int) Entry { return entries[i] })
-	for ; len(entries) > 0 && b.sharded == nil; entries = entries[1:] {
-		if !b.fitsPacked(entries[0]) {
-			b.unpack()
-			break
-		}
-		b.packed.append(entries[0])
-	}
-	if len(entries) > 0 {
-		b.sharded.append(entries)
-	}
 }
 
 // withoutNegativeZero turns -0 into 0, so that equal scores also have equal bits.

@@ -166,7 +166,8 @@ func (m *boardMachine) stepFrozen(t *rapid.T) {
 		}
 		return
 	}
-	done := m.frozen.Step(rapid.IntRange(1, 150).Draw(t, "limit"), func(e Entry) bool {
+	done := m.frozen.Step(rapid.IntRange(1, 150).Draw(t, "limit"), func(coded *CodedEntry) bool {
+		e := coded.Decode(nil)
 		if len(m.frozenUnseen) == 0 || Compare(e, m.frozenUnseen[0]) != 0 {
 			t.Fatalf("the view gave %q %v out of turn", e.Member, e.Score)
 		}

@@ -1,5 +1,33 @@
 package board
 
+import (
+	"bytes"
+
+	"rankd/engine/internal/names"
+)
+
+// CodedEntry is an entry whose member is in the form in which a large board stores it.
+type CodedEntry struct {
+	Coding *names.Coding
+	Code   []byte
+	Score  float64
+	Tie    int64
+}
+
+// Decode spells the member out. It uses buffer unless the member is stored as its bytes.
+func (e *CodedEntry) Decode(buffer []byte) Entry {
+	return Entry{e.Coding.Name(e.Code, buffer), e.Score, e.Tie}
+}
+
+// isBelow reads the members only if the scores are equal.
+func (e *CodedEntry) isBelow(other *CodedEntry) bool {
+	if e.Score != other.Score {
+		return e.Score < other.Score
+	}
+	var buffer, otherBuffer [names.MaxNumberedBytes]byte
+	return Compare(e.Decode(buffer[:]), other.Decode(otherBuffer[:])) < 0
+}
+
 // Frozen is a point-in-time view of a large board. The caller reads it once, in order and in short
 // steps, while the board continues to change.
 //
@@ -46,31 +74,40 @@ func (f *Frozen) takeMark(handle uint32) (wasMarked bool) {
 	return true
 }
 
-// Step advances over at most limit entries and emits those that belong to the view. It stops early
-// if emit returns false. It reports whether the walk is complete, in which case the view has
-// released the board.
-func (f *Frozen) Step(limit int, emit func(Entry) bool) (done bool) {
+// Step advances over at most limit entries and emits those that belong to the view. An entry is
+// valid only during its call of emit. Step stops early if emit returns false. It reports whether the
+// walk is complete, in which case the view has released the board.
+func (f *Frozen) Step(limit int, emit func(*CodedEntry) bool) (done bool) {
 	from := 0
 	if f.started {
 		from = f.live.countBefore(f.cursor.Score, func(entry Entry) bool { return Compare(entry, f.cursor) <= 0 })
 	}
 	step := mergeStep{saved: &f.saved, emit: emit, budget: limit}
 	step.loadSaved()
-	f.live.walk(from, f.live.len(), false, func(handle uint32, entry Entry) bool {
-		if !step.passSaved(&entry) {
-			return false
-		}
-		step.pass(entry, !f.takeMark(handle))
-		return step.budget > 0
-	})
+	f.passLive(from, &step)
 	if step.passSaved(nil) {
 		f.live.frozen = nil
 		f.Abandon()
 		return true
 	}
-	f.cursor, f.started = Entry{append(f.cursor.Member[:0], step.last.Member...), step.last.Score, step.last.Tie}, true
+	f.cursor, f.started = step.last.Decode(nil), true
+	f.cursor.Member = bytes.Clone(f.cursor.Member)
 	f.saved.RemoveRange(0, step.savedPassed)
 	return false
+}
+
+func (f *Frozen) passLive(from int, step *mergeStep) {
+	var entry CodedEntry
+	for scores, handles := range f.live.runs(from, f.live.len(), false) {
+		for i, handle := range handles {
+			entry.Coding, entry.Code, entry.Tie = f.live.members.Coded(handle)
+			entry.Score = scores[i]
+			if !step.passSaved(&entry) {
+				return
+			}
+			step.pass(&entry, !f.takeMark(handle))
+		}
+	}
 }
 
 // Abandon releases the board before the walk is complete. It leaves the marks on added entries, so
@@ -84,33 +121,40 @@ func (f *Frozen) Abandon() {
 type mergeStep struct {
 	saved       *Board
 	savedPassed int
-	nextSaved   Entry
+	nextSaved   CodedEntry
 	hasSaved    bool
-	emit        func(Entry) bool
+	plain       names.Coding
+	emit        func(*CodedEntry) bool
 	budget      int
-	last        Entry
+	last        CodedEntry // set by the entry that uses up the budget
 }
 
 func (m *mergeStep) loadSaved() {
 	m.hasSaved = m.savedPassed < m.saved.Len()
-	if m.hasSaved {
-		m.nextSaved = m.saved.At(m.savedPassed)
+	switch s := m.saved.sharded; {
+	case m.hasSaved && s != nil:
+		m.nextSaved = s.codedAt(m.savedPassed)
+	case m.hasSaved:
+		entry := m.saved.At(m.savedPassed)
+		m.nextSaved = CodedEntry{&m.plain, entry.Member, entry.Score, entry.Tie}
 	}
 }
 
-func (m *mergeStep) pass(entry Entry, belongs bool) {
-	m.last = entry
+func (m *mergeStep) pass(entry *CodedEntry, belongs bool) {
 	m.budget--
 	if belongs && !m.emit(entry) {
 		m.budget = 0
+	}
+	if m.budget == 0 {
+		m.last = *entry
 	}
 }
 
 // passSaved advances over the saved entries that sort before bound, or over all of them if bound is
 // nil. It reports whether the step may continue.
-func (m *mergeStep) passSaved(bound *Entry) bool {
-	for m.budget > 0 && m.hasSaved && (bound == nil || Compare(m.nextSaved, *bound) < 0) {
-		m.pass(m.nextSaved, true)
+func (m *mergeStep) passSaved(bound *CodedEntry) bool {
+	for m.budget > 0 && m.hasSaved && (bound == nil || m.nextSaved.isBelow(bound)) {
+		m.pass(&m.nextSaved, true)
 		m.savedPassed++
 		m.loadSaved()
 	}

@@ -18,8 +18,9 @@ type sharded struct {
 	members   *names.Table
 	arena     *skiplist.Arena
 	shards    directory
-	frozen    *Frozen    // the view being walked, if any
-	seekCache *seekCache // nil until a Prefetcher first needs it
+	frozen    *Frozen       // the view being walked, if any
+	filler    *names.Filler // set from StartAppending until FinishAppending
+	seekCache *seekCache    // nil until a Prefetcher first needs it
 	pages     pageCache
 	// refCount counts the board and its views. Any of them may be released first, and a deleted
 	// board is released in the background.
@@ -46,11 +47,9 @@ func (s *sharded) release() {
 // Placed implements skiplist.Owner.
 func (s *sharded) Placed(handles []uint32, block skiplist.BlockID) {
 	if len(handles) > 1 {
-		s.members.Prefetch(handles...)
+		s.members.PrefetchAll(handles)
 	}
-	for _, handle := range handles {
-		s.members.SetWord(handle, s.members.Word(handle)&addedMark|uint32(block))
-	}
+	s.members.SetWords(handles, uint32(block), addedMark)
 }
 
 func (s *sharded) blockOf(handle uint32) skiplist.BlockID {
@@ -88,6 +87,13 @@ func (s *sharded) rank(p skiplist.Position) int {
 func (s *sharded) at(rank int) Entry {
 	shard, rank := s.shards.byRank(rank)
 	return s.entry(shard.Select(rank))
+}
+
+func (s *sharded) codedAt(rank int) CodedEntry {
+	shard, rank := s.shards.byRank(rank)
+	score, handle := s.arena.Entry(shard.Select(rank))
+	coding, code, tie := s.members.Coded(handle)
+	return CodedEntry{coding, code, score, tie}
 }
 
 func (s *sharded) distinctBelow(rank int) int {
@@ -179,7 +185,7 @@ func (s *sharded) removeRange(from, to int) {
 
 // freeRecords frees the records of members that have been removed from the skiplist.
 func (s *sharded) freeRecords(handles []uint32) {
-	s.members.Prefetch(handles...)
+	s.members.PrefetchAll(handles)
 	for _, handle := range handles {
 		s.members.PrefetchBucket(s.members.HashOf(handle))
 	}
@@ -189,50 +195,6 @@ func (s *sharded) freeRecords(handles []uint32) {
 			handles[i+pending] = handle
 		} else {
 			s.arena.Rename(s.arena.Locate(s.blockOf(handle), moved), handle)
-		}
-	}
-}
-
-func (s *sharded) walk(from, to int, reverse bool, yield func(handle uint32, entry Entry) bool) {
-	s.walkDecodingInto(nil, from, to, reverse, yield)
-}
-
-// walkDecodingInto decodes every name that is stored as a number into shared. If shared is nil, each
-// name gets a part of a buffer that is not reused, so that the caller can keep the names.
-func (s *sharded) walkDecodingInto(shared []byte, from, to int, reverse bool, yield func(handle uint32, entry Entry) bool) {
-	var buffer []byte
-	usualNameBytes := min((s.members.NameBytes()+s.len()-1)/max(s.len(), 1), names.MaxNumberedBytes)
-	for left := to - from; from < to; {
-		var shard *skiplist.List
-		var low, high int
-		if reverse {
-			shard, high = s.shards.byRank(to - 1)
-			high++
-			low = max(0, high-(to-from))
-			to -= high - low
-		} else {
-			shard, low = s.shards.byRank(from)
-			high = min(shard.Len(), low+to-from)
-			from += high - low
-		}
-		for scores, handles := range shard.Runs(low, high, reverse) {
-			s.members.Prefetch(handles...) // Neighbours in rank are scattered in memory.
-			for i := range handles {
-				if reverse {
-					i = len(handles) - 1 - i
-				}
-				if shared != nil {
-					buffer = shared
-				} else if cap(buffer) < usualNameBytes {
-					buffer = make([]byte, 0, min(left, 256)*usualNameBytes)
-				}
-				entry := Entry{Score: scores[i]}
-				entry.Member, entry.Tie, buffer = s.members.DecodeName(handles[i], buffer)
-				left--
-				if !yield(handles[i], entry) {
-					return
-				}
-			}
 		}
 	}
 }

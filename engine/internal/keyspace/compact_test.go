@@ -69,7 +69,7 @@ func TestASnapshotSavesAValueOnceIfItPassesACopy(t *testing.T) {
 		copies = append(copies, find(space, fmt.Sprint("key:", i)))
 	}
 	loaded := newSpace(t, testTypes)
-	snapshot, loader := space.StartSnapshot(), keyspace.NewLoader(loaded)
+	snapshot, loader := space.StartSnapshot(2), keyspace.NewLoader(loaded)
 	for done := false; !done; {
 		var records []byte
 		records, done, _ = snapshot.Step(64, nil)

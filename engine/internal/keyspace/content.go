@@ -40,8 +40,8 @@ type Content interface {
 	// AppendItems appends every item. A snapshot calls it only if Freeze has returned nil.
 	AppendItems(records []byte) []byte
 	// Freeze starts a walk over large content. It returns nil for content that is small
-	// enough to be encoded at once.
-	Freeze() Walk
+	// enough to be encoded at once. The walk writes only records that the feature level has.
+	Freeze(level int) Walk
 	// IsFrozen reports whether a walk may still be reading the content.
 	IsFrozen() bool
 }
@@ -72,6 +72,12 @@ type Type struct {
 // ItemLoader reads the items at the front of r, and adds them to the content. It stops at
 // the first tag that is not one of its own.
 type ItemLoader func(r *wire.Reader, content Content)
+
+// BackgroundLoaded is content that may still be at work when its ItemLoader returns. Only a large value may be.
+type BackgroundLoaded interface {
+	// FinishLoading is called after the last items. After a failed load, only Release is called.
+	FinishLoading()
+}
 
 // Types is a table of value types. It never changes once it has been made.
 type Types struct{ byKind [math.MaxUint8 + 1]*Type }

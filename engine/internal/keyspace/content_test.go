@@ -60,7 +60,7 @@ func describe(space *keyspace.Keyspace) string {
 // save takes a snapshot, and calls betweenSteps before each step.
 func save(t *testing.T, space *keyspace.Keyspace, stepBytes int, betweenSteps func()) (steps [][]byte) {
 	t.Helper()
-	snapshot := space.StartSnapshot()
+	snapshot := space.StartSnapshot(2)
 	for {
 		betweenSteps()
 		records, done, err := snapshot.Step(stepBytes, nil)

@@ -88,7 +88,7 @@ func digestElements(r *wire.Reader, digest *keyspace.Digest) {
 }
 
 // Freeze needs no copy, because later pushes only write beyond the frozen elements.
-func (l *list) Freeze() keyspace.Walk {
+func (l *list) Freeze(int) keyspace.Walk {
 	if len(l.elements) <= maxSmallListLen {
 		return nil
 	}

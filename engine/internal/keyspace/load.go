@@ -61,16 +61,26 @@ func (l *Loader) loadRecord(r *wire.Reader) (done bool) {
 			l.space.compactLater(&l.current)
 		}
 	case tagLargeValue:
+		l.finishLarge()
 		l.large = l.addValue(r)
 		l.current = l.large
 	case tagResume:
 		l.current = l.large
 	case tagEnd:
+		l.finishLarge()
 		return true
 	default:
 		r.Fail()
 	}
 	return false
+}
+
+func (l *Loader) finishLarge() {
+	if content, ok := l.large.Content().(BackgroundLoaded); ok {
+		content.FinishLoading()
+		l.current = l.large
+		l.measureCurrent()
+	}
 }
 
 // addValue may compact the values before it, since a small value has all its items by now.

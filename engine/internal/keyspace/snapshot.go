@@ -17,6 +17,7 @@ var ErrSnapshotEnded = errors.New("the snapshot was interrupted")
 // value so that later steps can walk it.
 type Snapshot struct {
 	space      *Keyspace
+	level      int         // the feature level, which decides the records that may be used
 	databases  []*database // those that remain to be scanned, as they were at the start
 	cursor     uint64
 	nameBuffer [names.MaxNumberedBytes]byte
@@ -38,7 +39,7 @@ type largeValue struct {
 
 // StartSnapshot fixes the moment, and reads no key yet. Only one snapshot can run at a time.
 // The caller must call Step until the snapshot is done, even after Cancel.
-func (s *Keyspace) StartSnapshot() *Snapshot {
+func (s *Keyspace) StartSnapshot(level int) *Snapshot {
 	if s.snapshot != nil {
 		panic("keyspace: a snapshot is already running")
 	}
@@ -47,7 +48,7 @@ func (s *Keyspace) StartSnapshot() *Snapshot {
 	for _, d := range databases {
 		d.users.Add(1)
 	}
-	s.snapshot = &Snapshot{space: s, databases: databases[:], records: appendState(nil, s), startBytes: s.SizeBytes()}
+	s.snapshot = &Snapshot{space: s, level: level, databases: databases[:], records: appendState(nil, s), startBytes: s.SizeBytes()}
 	return s.snapshot
 }
 
@@ -66,7 +67,7 @@ func (n *Snapshot) capture(db int, name []byte, v *value) {
 		return
 	}
 	v.epoch = n.space.epoch
-	walk := v.content.Freeze()
+	walk := v.content.Freeze(n.level)
 	if walk != nil {
 		n.large = append(n.large, largeValue{appendValueHeader(nil, tagLargeValue, db, name, v), walk})
 		return

@@ -5,7 +5,7 @@ import (
 	"math/bits"
 )
 
-const bucketLen = 12
+const bucketLen, bucketBytes = 12, 64
 
 // bucket is one cache line of the index, so most lookups cost only one cache miss in the index.
 type bucket struct {

@@ -1,9 +1,6 @@
 package names
 
-import (
-	"encoding/binary"
-	"slices"
-)
+import "encoding/binary"
 
 // A record starts with a 4-byte word that belongs to the table's owner. A tie follows if the
 // record's format has one. The record ends with either a length byte and the name, or the code of
@@ -18,14 +15,8 @@ const (
 // recordFormat describes the layout of a record. Records of the same format share pages.
 type recordFormat struct {
 	stride, nameAt int
-	id             idFormat // zero unless the name is stored as a number
-	prefix         string
+	Coding
 }
-
-func (f *recordFormat) isPlain() bool { return f.id.notation == noID }
-
-// patternLen is the length of every name that is stored as a number in this format.
-func (f *recordFormat) patternLen() int { return len(f.prefix) + int(f.id.textLen) }
 
 func (f *recordFormat) hasTie() bool { return f.nameAt > wordBytes }
 
@@ -51,6 +42,10 @@ func plainFormat(nameLen int, tie int64) recordFormat {
 	return recordFormat{stride: size + nameOffset(tie) - wordBytes, nameAt: nameOffset(tie)}
 }
 
+func codedFormat(coding Coding, tie int64) recordFormat {
+	return recordFormat{stride: nameOffset(tie) + coding.CodeBytes(), nameAt: nameOffset(tie), Coding: coding}
+}
+
 func (f *recordFormat) tie(record []byte) int64 {
 	if !f.hasTie() {
 		return 0
@@ -58,12 +53,9 @@ func (f *recordFormat) tie(record []byte) int64 {
 	return int64(binary.LittleEndian.Uint64(record[wordBytes:]))
 }
 
-// decode writes the name of a record that is not plain at the start of buffer, which it grows if need be.
-func (f *recordFormat) decode(record, buffer []byte) (name []byte) {
-	name = slices.Grow(buffer[:0], f.patternLen())[:f.patternLen()]
-	if f.prefix != "" {
-		copy(name, f.prefix)
+// setTie does nothing if the format has no room for a tie.
+func (f *recordFormat) setTie(record []byte, tie int64) {
+	if f.hasTie() {
+		binary.LittleEndian.PutUint64(record[wordBytes:], uint64(tie))
 	}
-	f.id.put(name[len(f.prefix):], record[f.nameAt:])
-	return name
 }

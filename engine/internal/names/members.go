@@ -3,7 +3,6 @@ package names
 import (
 	"bytes"
 	"cmp"
-	"encoding/binary"
 	"hash/maphash"
 )
 
@@ -23,15 +22,14 @@ func (t *Table) Hash(name []byte) uint64 { return maphash.Bytes(t.seed, name) }
 // HashOf is the hash of a stored name.
 func (t *Table) HashOf(handle uint32) uint64 {
 	p, record := t.locate(handle)
-	if p.isPlain() {
+	if p.IsPlain() {
 		return t.Hash(t.Name(handle))
 	}
 	var buffer [MaxNumberedBytes]byte
-	return t.Hash(p.decode(record, buffer[:]))
+	return t.Hash(p.Name(record[p.nameAt:], buffer[:]))
 }
 
-// Store adds the record for a name without indexing it. Store followed by Index is equivalent to
-// AddTied. Hash may be called concurrently with Store.
+// Store adds the record for a name without indexing it, so Find will not find the name.
 //
 // A pattern gets its own format only if it occurs twice within a short time. Otherwise one-off
 // names such as "ada1815" would use up the limited number of patterns.
@@ -44,18 +42,14 @@ func (t *Table) Store(name []byte, tie int64) (handle uint32) {
 	if id.notation == noID {
 		return t.add(name, tie)
 	}
-	f := recordFormat{stride: nameOffset(tie) + len(code), nameAt: nameOffset(tie), id: id}
-	class, patterns := t.patternClass(&f, prefix)
+	class := codedClass(&t.records, id, len(code), prefix, tie)
 	if class == nil {
-		if patterns >= maxPatterns || !t.recurs(prefix, id) {
+		if t.countPatterns() >= maxPatterns || !t.recurs(prefix, id) {
 			return t.add(name, tie)
 		}
-		f.prefix = string(prefix)
-		class = t.class(f)
+		class = t.class(codedFormat(Coding{id, uint8(len(code)), string(prefix)}, tie))
 	}
-	handle, record := t.addRecord(class, len(name), tie)
-	copy(record[f.nameAt:], code)
-	return handle
+	return t.addCode(class, code, tie)
 }
 
 // recurs notes that a pattern has occurred, and reports whether it had also occurred recently.
@@ -67,24 +61,32 @@ func (t *Table) recurs(prefix []byte, id idFormat) bool {
 	return previous == hash
 }
 
-func (r *records) patternClass(f *recordFormat, prefix []byte) (found *class, patterns int) {
+// codedClass takes a coding in parts, so that no caller has to copy its prefix. It returns nil if
+// there is no such class.
+func codedClass[T string | []byte](r *records, id idFormat, codeBytes int, prefix T, tie int64) *class {
 	for i := range r.classes {
-		c := &r.classes[i]
-		if c.id == f.id && c.stride == f.stride && c.nameAt == f.nameAt && c.prefix == string(prefix) {
-			return c, 0
-		} else if !c.isPlain() {
-			patterns++
+		if c := &r.classes[i]; c.id == id && c.CodeBytes() == codeBytes && c.nameAt == nameOffset(tie) && c.prefix == string(prefix) {
+			return c
 		}
 	}
-	return nil, patterns
+	return nil
+}
+
+func (r *records) countPatterns() (n int) {
+	for i := range r.classes {
+		if !r.classes[i].IsPlain() {
+			n++
+		}
+	}
+	return n
 }
 
 func (r *records) isNamed(handle uint32, name []byte) bool {
 	p, record := r.locate(handle)
-	if p.isPlain() {
+	if p.IsPlain() {
 		return bytes.Equal(r.Name(handle), name)
 	}
-	return len(name) == p.patternLen() && string(name[:len(p.prefix)]) == p.prefix && p.id.equals(name[len(p.prefix):], record[p.nameAt:])
+	return len(name) == p.nameLen() && string(name[:len(p.prefix)]) == p.prefix && p.id.equals(name[len(p.prefix):], record[p.nameAt:])
 }
 
 // DecodeName returns the name and the tie of a handle. If the name is stored as a number, it is
@@ -92,10 +94,10 @@ func (r *records) isNamed(handle uint32, name []byte) bool {
 // and is valid until the table changes.
 func (r *records) DecodeName(handle uint32, buffer []byte) (name []byte, tie int64, rest []byte) {
 	p, record := r.locate(handle)
-	if p.isPlain() {
+	if p.IsPlain() {
 		return r.Name(handle), p.tie(record), buffer
 	}
-	name = p.decode(record, buffer)
+	name = p.Name(record[p.nameAt:], buffer)
 	return name[:len(name):len(name)], p.tie(record), name[len(name):]
 }
 
@@ -109,9 +111,7 @@ func (r *records) Tie(handle uint32) int64 {
 // no room for the tie.
 func (r *records) SetTie(handle uint32, tie int64) (done bool) {
 	p, record := r.locate(handle)
-	if p.hasTie() {
-		binary.LittleEndian.PutUint64(record[wordBytes:], uint64(tie))
-	}
+	p.setTie(record, tie)
 	return p.hasTie() || tie == 0
 }
 

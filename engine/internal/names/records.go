@@ -17,7 +17,8 @@ const (
 
 type page struct {
 	data         slab.Buffer[byte]
-	recordFormat // zero when the page is not in use
+	length       int // the number of records
+	recordFormat     // zero when the page is not in use
 	longNames    [][]byte
 }
 
@@ -72,10 +73,31 @@ func (r *records) Word(handle uint32) uint32 { return binary.LittleEndian.Uint32
 // SetWord changes the 32 bits that the owner keeps beside a name.
 func (r *records) SetWord(handle, word uint32) { binary.LittleEndian.PutUint32(r.record(handle), word) }
 
-// Prefetch starts loading the records of some handles.
-func (r *records) Prefetch(handles ...uint32) {
+// SetWords changes the words of some handles, except for the bits in kept.
+func (r *records) SetWords(handles []uint32, word, kept uint32) {
 	for _, handle := range handles {
-		slab.PrefetchSlice(r.record(handle))
+		record := r.record(handle)
+		binary.LittleEndian.PutUint32(record, binary.LittleEndian.Uint32(record)&kept|word)
+	}
+}
+
+// Prefetch starts loading the record of a handle.
+func (r *records) Prefetch(handle uint32) { slab.PrefetchSlice(r.record(handle)) }
+
+// prefetchLen is the number of addresses that are gathered for one call of slab.PrefetchEach.
+const prefetchLen = 64
+
+// PrefetchAll is quicker than calling Prefetch for each handle.
+func (r *records) PrefetchAll(handles []uint32) {
+	var starts [prefetchLen]*byte
+	for len(handles) > 0 {
+		n, stride := min(len(handles), len(starts)), 0
+		for i, handle := range handles[:n] {
+			p := &r.pages[handle>>slotBits]
+			starts[i], stride = &p.data.Items[int(handle%pageLen)*p.stride], max(stride, p.stride)
+		}
+		slab.PrefetchEach(starts[:n], stride)
+		handles = handles[n:]
 	}
 }
 
@@ -102,23 +124,31 @@ func (r *records) newPage(f recordFormat) uint32 {
 	return uint32(number)
 }
 
-func (p *page) len() int { return len(p.data.Items) / max(p.stride, 1) }
-
-func (p *page) resize(n int) { p.data.Resize(n*p.stride, pageLen*p.stride) }
+func (p *page) resize(n int) {
+	p.length = n
+	p.data.Resize(n*p.stride, pageLen*p.stride)
+}
 
 // addRecord appends a record to a class. The caller must fill in the name.
 func (r *records) addRecord(c *class, nameLen int, tie int64) (handle uint32, record []byte) {
-	if n := len(c.pages); n == 0 || r.pages[c.pages[n-1]].len() == pageLen {
+	if n := len(c.pages); n == 0 || r.pages[c.pages[n-1]].length == pageLen {
 		c.pages = append(c.pages, r.newPage(c.recordFormat))
 	}
 	number := c.pages[len(c.pages)-1]
 	p := &r.pages[number]
-	handle = number<<slotBits | uint32(p.len())
-	p.resize(p.len() + 1)
-	r.SetWord(handle, 0)
-	r.SetTie(handle, tie)
+	slot := p.length
+	p.resize(slot + 1)
+	record = p.data.Items[slot*p.stride:]
+	binary.LittleEndian.PutUint32(record, 0)
+	p.setTie(record, tie)
 	r.nameBytes += nameLen
-	return handle, r.record(handle)
+	return number<<slotBits | uint32(slot), record
+}
+
+func (r *records) addCode(c *class, code []byte, tie int64) uint32 {
+	handle, record := r.addRecord(c, c.nameLen(), tie)
+	copy(record[c.nameAt:], code)
+	return handle
 }
 
 func (r *records) add(name []byte, tie int64) uint32 {
@@ -139,14 +169,14 @@ func (r *records) add(name []byte, tie int64) uint32 {
 // record had to move, it returns handle itself.
 func (r *records) remove(handle uint32) (moved uint32) {
 	hole := &r.pages[handle>>slotBits]
-	r.nameBytes -= hole.patternLen()
-	if hole.isPlain() {
+	r.nameBytes -= hole.nameLen()
+	if hole.IsPlain() {
 		r.nameBytes -= len(r.Name(handle))
 	}
 	c := r.class(hole.recordFormat)
 	number := c.pages[len(c.pages)-1]
 	last := &r.pages[number]
-	slot := last.len() - 1
+	slot := last.length - 1
 	moved = number<<slotBits | uint32(slot)
 	copy(r.record(handle), r.record(moved))
 	if last.longNames != nil {

@@ -1,16 +1,11 @@
 package names
 
-import (
-	"slices"
-
-	"rankd/skiplist/slab"
-)
+import "slices"
 
 // segment is a range of buckets that holds all hashes that start with the same bits.
 type segment struct {
 	prefix uint64 // the shared bits, at the top of the word
 	depth  uint8  // the number of shared bits
-	length int
 }
 
 // segmentRef packs a segment's number together with a copy of its depth. The copy saves each lookup
@@ -27,6 +22,9 @@ func (t *Table) segmentOf(hash uint64) segmentRef { return t.directory[hash>>(64
 
 func (t *Table) segmentCapacity() int { return bucketLen << t.bucketBits * 7 / 8 }
 
+// isFull reports whether a segment must grow before it takes another name.
+func (t *Table) isFull(number uint32) bool { return int(t.lengths[number]) >= t.segmentCapacity() }
+
 // Reserve grows an empty table so that it can hold n names. If the table grew as the names arrived,
 // rehashing would read each name twice more.
 func (t *Table) Reserve(n int) {
@@ -34,26 +32,6 @@ func (t *Table) Reserve(n int) {
 		for _, s := range slices.Clone(t.segments) {
 			t.grow(s.prefix)
 		}
-	}
-}
-
-// Index adds names that Store has stored to the index, so that Find can find them. Another
-// goroutine may change their words during the call. It must not call Store, which moves the records
-// that a growing index reads.
-func (t *Table) Index(handles []uint32, hashes []uint64) {
-	const batchLen = 64
-	for batch := range slices.Chunk(hashes, batchLen) {
-		// The prefetches have their own loop, because misses overlap only if few instructions
-		// separate them.
-		for _, hash := range batch {
-			at := t.homeBucket(hash)
-			slab.Prefetch(t.buckets.At(at))
-			slab.Prefetch(&t.segments[at>>t.bucketBits])
-		}
-		for i, hash := range batch {
-			t.index(handles[i], hash)
-		}
-		handles = handles[len(batch):]
 	}
 }
 
@@ -72,7 +50,7 @@ func (t *Table) grow(hash uint64) {
 	buddy := t.segments[number]
 	buddy.prefix |= 1 << (64 - buddy.depth)
 	buddyNumber := uint32(len(t.segments))
-	t.segments = append(t.segments, buddy)
+	t.segments, t.lengths = append(t.segments, buddy), append(t.lengths, 0)
 	t.buckets.Resize(len(t.segments) << t.bucketBits)
 	t.clear(buddyNumber)
 	t.updateDirectory(number)
@@ -87,7 +65,7 @@ func (t *Table) shrink(hash uint64) {
 		number := t.segmentOf(hash).number()
 		s := t.segments[number]
 		buddyNumber := t.segmentOf(s.prefix ^ 1<<(64-s.depth)).number()
-		if buddy := t.segments[buddyNumber]; buddy.depth != s.depth || s.length+buddy.length > t.segmentCapacity()/2 {
+		if t.segments[buddyNumber].depth != s.depth || int(t.lengths[number]+t.lengths[buddyNumber]) > t.segmentCapacity()/2 {
 			return
 		}
 		t.merge(min(number, buddyNumber), max(number, buddyNumber))
@@ -107,13 +85,13 @@ func (t *Table) merge(kept, dropped uint32) {
 	// The last segment fills the hole, so that its memory can be returned.
 	last := uint32(len(t.segments) - 1)
 	if dropped != last {
-		t.segments[dropped] = t.segments[last]
+		t.segments[dropped], t.lengths[dropped] = t.segments[last], t.lengths[last]
 		for i := range uint32(1) << t.bucketBits {
 			*t.buckets.At(dropped<<t.bucketBits | i) = *t.buckets.At(last<<t.bucketBits | i)
 		}
 		t.updateDirectory(dropped)
 	}
-	t.segments = t.segments[:last]
+	t.segments, t.lengths = t.segments[:last], t.lengths[:last]
 	t.buckets.Resize(len(t.segments) << t.bucketBits)
 	if !slices.ContainsFunc(t.segments, func(s segment) bool { return s.depth == t.depth }) {
 		t.setDepth(t.depth - 1)
@@ -147,7 +125,7 @@ func (t *Table) updateDirectory(number uint32) {
 
 // drain empties a segment, and appends its handles to handles.
 func (t *Table) drain(number uint32, handles []uint32) []uint32 {
-	handles = slices.Grow(handles, t.segments[number].length)
+	handles = slices.Grow(handles, int(t.lengths[number]))
 	for i := range uint32(1) << t.bucketBits {
 		b := t.buckets.At(number<<t.bucketBits | i)
 		for slots := b.used(); slots != 0; slots = slots.rest() {
@@ -162,17 +140,16 @@ func (t *Table) clear(number uint32) {
 	for i := range uint32(1) << t.bucketBits {
 		*t.buckets.At(number<<t.bucketBits | i) = bucket{}
 	}
-	t.segments[number].length = 0
+	t.lengths[number] = 0
 }
 
 // placeAll inserts handles into their buckets. It has to hash the names again, since the index
 // keeps only one byte of each hash. It prefetches the records so that the cache misses overlap.
 func (t *Table) placeAll(handles []uint32) {
-	const ahead = 24
-	for i, handle := range handles {
-		if i+ahead < len(handles) {
-			t.Prefetch(handles[i+ahead])
+	for batch := range slices.Chunk(handles, prefetchLen) {
+		t.PrefetchAll(batch)
+		for _, handle := range batch {
+			t.place(handle, t.HashOf(handle))
 		}
-		t.place(handle, t.HashOf(handle))
 	}
 }

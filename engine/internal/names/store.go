@@ -28,7 +28,7 @@ func (s *Store) Release() { s.release() }
 func (r *records) Handles() iter.Seq[uint32] {
 	return func(yield func(uint32) bool) {
 		for number := range r.pages {
-			for slot := range r.pages[number].len() {
+			for slot := range r.pages[number].length {
 				if !yield(uint32(number<<slotBits | slot)) {
 					return
 				}
@@ -40,8 +40,8 @@ func (r *records) Handles() iter.Seq[uint32] {
 // HandleAt returns the handle that Handles yields at an index.
 func (r *records) HandleAt(index int) uint32 {
 	number := 0
-	for ; index >= r.pages[number].len(); number++ {
-		index -= r.pages[number].len()
+	for ; index >= r.pages[number].length; number++ {
+		index -= r.pages[number].length
 	}
 	return uint32(number<<slotBits | index)
 }

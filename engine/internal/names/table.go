@@ -28,6 +28,8 @@ type Table struct {
 	directory []segmentRef
 	depth     uint8
 	segments  []segment
+	// lengths counts the names of each segment. It is apart from segments so that it stays in the cache.
+	lengths []int32
 	// Every segment has 1<<bucketBits buckets. bucketBits is below maxBucketBits only while the
 	// table has a single segment.
 	bucketBits    uint8
@@ -43,7 +45,7 @@ type Table struct {
 func NewTable(segmentBits uint8) *Table {
 	t := &Table{
 		seed: maphash.MakeSeed(), maxBucketBits: segmentBits,
-		directory: make([]segmentRef, 1), segments: make([]segment, 1),
+		directory: make([]segmentRef, 1), segments: make([]segment, 1), lengths: make([]int32, 1),
 	}
 	t.resizeOnlySegment(0, nil)
 	return t
@@ -118,20 +120,21 @@ func (t *Table) Add(name []byte, hash uint64) (handle uint32) { return t.AddTied
 func (t *Table) AddTied(name []byte, hash uint64, tie int64) (handle uint32) {
 	handle = t.Store(name, tie)
 	t.index(handle, hash)
+	t.length++
 	return handle
 }
 
 func (t *Table) index(handle uint32, hash uint64) {
-	for t.segments[t.segmentOf(hash).number()].length >= t.segmentCapacity() {
+	for t.isFull(t.segmentOf(hash).number()) {
 		t.grow(hash)
 	}
 	t.place(handle, hash)
-	t.length++
 }
 
-func (t *Table) place(handle uint32, hash uint64) {
-	at := t.homeBucket(hash)
-	t.segments[at>>t.bucketBits].length++
+func (t *Table) place(handle uint32, hash uint64) { t.placeFrom(t.homeBucket(hash), handle, hash) }
+
+func (t *Table) placeFrom(at, handle uint32, hash uint64) {
+	t.lengths[at>>t.bucketBits]++
 	for ; ; at = t.nextBucket(at) {
 		b := t.buckets.At(at)
 		if free := b.match(0); free != 0 {
@@ -151,7 +154,7 @@ func (t *Table) Remove(handle uint32) (moved uint32) {
 	for passed := t.homeBucket(hash); passed != at; passed = t.nextBucket(passed) {
 		t.buckets.At(passed).overflow--
 	}
-	t.segments[at>>t.bucketBits].length--
+	t.lengths[at>>t.bucketBits]--
 	t.length--
 	moved = t.remove(handle)
 	if moved != handle {

@@ -56,6 +56,14 @@ func (r *Reader) Fail() { r.Data, r.Err = nil, ErrMalformed }
 
 // Int reads what AppendInt wrote.
 func (r *Reader) Int() int {
+	if data := r.Data; len(data) > 0 && data[0] < 0x80 {
+		r.Data = data[1:]
+		return int(data[0])
+	}
+	return r.longInt()
+}
+
+func (r *Reader) longInt() int {
 	n, size := binary.Uvarint(r.Data)
 	if size <= 0 || n > math.MaxInt64 {
 		r.Fail()
@@ -78,11 +86,11 @@ func (r *Reader) IntBelow(limit int) int {
 func (r *Reader) Flag() bool { return r.IntBelow(2) == 1 }
 
 // Bytes reads what AppendBytes wrote, without copying.
-func (r *Reader) Bytes() []byte { return r.take(r.Int()) }
+func (r *Reader) Bytes() []byte { return r.Take(r.Int()) }
 
 // Uint64 reads what AppendUint64 wrote.
 func (r *Reader) Uint64() uint64 {
-	if field := r.take(8); field != nil {
+	if field := r.Take(8); field != nil {
 		return binary.LittleEndian.Uint64(field)
 	}
 	return 0
@@ -91,7 +99,8 @@ func (r *Reader) Uint64() uint64 {
 // Score reads what AppendScore wrote.
 func (r *Reader) Score() float64 { return math.Float64frombits(r.Uint64()) }
 
-func (r *Reader) take(n int) []byte {
+// Take reads n bytes, without copying.
+func (r *Reader) Take(n int) []byte {
 	if n > len(r.Data) {
 		r.Fail()
 		return nil

@@ -23,9 +23,9 @@ func DefaultPolicy() Policy {
 	return Policy{MinLogBytes: 32 << 20, MaxApplyTime: 10 * time.Second, RetryDelay: 5 * time.Second, CheckInterval: 10 * time.Minute}
 }
 
-// isDue keeps the cost of snapshots in proportion to the writes. The log may grow to two
-// thirds of a snapshot's size, so the log, the old snapshot and the new snapshot together
-// take less than three times that size.
-func (p Policy) isDue(log Backlog, snapshotBytes int) bool {
-	return log.SizeBytes > max(p.MinLogBytes, snapshotBytes*2/3) || log.ApplyTime > p.MaxApplyTime
+// isDue keeps the cost of snapshots in proportion to the writes. The log may grow to two thirds
+// of the data's size. So the log, the old snapshot and the new snapshot together take less than
+// three times that size.
+func (p Policy) isDue(log Backlog, dataBytes int) bool {
+	return log.SizeBytes > max(p.MinLogBytes, dataBytes*2/3) || log.ApplyTime > p.MaxApplyTime
 }

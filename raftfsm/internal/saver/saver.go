@@ -34,13 +34,14 @@ type Saver struct {
 	policy Policy
 	logger *slog.Logger
 
-	mu         sync.Mutex
-	finished   sync.Cond
-	take       func() error // nil before Enable and after Close
-	state      Status
-	log        Backlog
-	captured   Backlog // the part of log that the running snapshot covers
-	backingOff bool    // set from a failure until its retry
+	mu          sync.Mutex
+	finished    sync.Cond
+	take        func() error // nil before Enable and after Close
+	state       Status
+	log         Backlog
+	captured    Backlog // the part of log that the running snapshot covers
+	memoryBytes int     // the size of the data in memory when the latest snapshot started
+	backingOff  bool    // set from a failure until its retry
 }
 
 // New returns a Saver that takes no snapshot until Enable is called.
@@ -92,11 +93,12 @@ func (s *Saver) NoteEntry(entry Backlog) {
 	s.startIfDue()
 }
 
-// NoteCaptured records that the running snapshot covers every entry noted so far.
-func (s *Saver) NoteCaptured() {
+// NoteCaptured records that the running snapshot covers every entry noted so far, and that the
+// data takes memoryBytes.
+func (s *Saver) NoteCaptured(memoryBytes int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.captured = s.log
+	s.captured, s.memoryBytes = s.log, memoryBytes
 }
 
 // NoteInstalled records that a snapshot from the leader has replaced the data and the log.
@@ -146,7 +148,9 @@ func (s *Saver) Save() error {
 }
 
 func (s *Saver) startIfDue() {
-	due := s.policy.isDue(s.log, s.state.SnapshotBytes) || s.store.IsDamaged()
+	// The snapshot of a large board is far smaller than the board in memory, and is no quicker to take for that.
+	dataBytes := max(s.state.SnapshotBytes, s.memoryBytes)
+	due := s.policy.isDue(s.log, dataBytes) || s.store.IsDamaged()
 	if due && !s.state.Saving && !s.backingOff {
 		_ = s.start() // This fails only if the node is not ready.
 	}

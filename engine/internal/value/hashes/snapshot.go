@@ -50,7 +50,7 @@ func digestFields(r *wire.Reader, digest *keyspace.Digest) {
 	}
 }
 
-func (h *hash) Freeze() keyspace.Walk {
+func (h *hash) Freeze(int) keyspace.Walk {
 	if h.IsPacked() {
 		return nil
 	}

@@ -1,9 +1,12 @@
 package sets
 
 import (
+	"slices"
+
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/leaderboard/rules"
+	"rankd/engine/internal/names"
 	"rankd/engine/internal/wire"
 )
 
@@ -13,6 +16,8 @@ const (
 	tagTiedMember  = 10 // member, score, tie; only in a sorted set
 	tagConfig      = 11 // a rules.BoardConfig; it ends the header of a sorted set that has rules
 	tagMemberCount = 12 // the length of a large board; it comes before the members
+
+	tagRun = keyspace.FirstItemTag // many members of a large board; see snapshot_run.go
 )
 
 // SetType describes sets to the keyspace.
@@ -94,20 +99,28 @@ func readMemberCount(r *wire.Reader) int {
 	return r.IntBelow(board.MaxLen + 1)
 }
 
-// ReadMembers visits the members at the front of a snapshot's records, lowest first.
+// ReadMembers visits the members at the front of a snapshot's records, lowest first. A member
+// is valid only during its visit.
 func ReadMembers(r *wire.Reader, visit func(board.Entry)) {
 	readMemberCount(r)
 	for entry, ok := readMember(r); ok; entry, ok = readMember(r) {
 		visit(entry)
 	}
+	if keyspace.TakeTag(r, tagRun) {
+		buffer := make([]byte, names.MaxNumberedBytes)
+		for _, entry := range readRun(r, nil) {
+			visit(entry.Decode(buffer))
+		}
+	}
 }
 
-// newMemberLoader collects each run of members first, because appending many at once is the quick way to build a board.
+// newMemberLoader collects the members of a step first, because appending many at once is the quick way to build a board.
 func newMemberLoader() keyspace.ItemLoader {
 	var members []board.Entry
+	var run []board.CodedEntry
 	return func(r *wire.Reader, content keyspace.Content) {
 		b := boardOf(content)
-		b.Reserve(readMemberCount(r))
+		b.StartAppending(readMemberCount(r))
 		members = members[:0]
 		allowsTies := content.Kind() == SortedSet
 		for entry, ok := readMember(r); ok; entry, ok = readMember(r) {
@@ -118,28 +131,40 @@ func newMemberLoader() keyspace.ItemLoader {
 			members = append(members, entry)
 		}
 		b.Append(members)
+		if keyspace.TakeTag(r, tagRun) {
+			run = readRun(r, run[:0])
+			if !allowsTies && slices.ContainsFunc(run, func(entry board.CodedEntry) bool { return entry.Tie != 0 }) {
+				r.Fail()
+				return
+			}
+			b.AppendCoded(run)
+		}
 	}
 }
 
-// digestMembers leaves out the count, because only a board that is not packed has one.
+func (s *set) FinishLoading() { s.FinishAppending() }
+
+// digestMembers hashes each member as a record of its own, and leaves out the count. Only a board
+// that is not packed has a count and runs.
 func digestMembers(r *wire.Reader, digest *keyspace.Digest) {
-	readMemberCount(r)
-	start := r.Data
-	ReadMembers(r, func(board.Entry) {})
-	digest.AddInOrder(keyspace.ReadSince(r, start))
+	var record []byte
+	ReadMembers(r, func(entry board.Entry) {
+		record = appendMember(record[:0], entry)
+		digest.AddInOrder(record)
+	})
 }
 
-func (s *set) Freeze() keyspace.Walk {
+func (s *set) Freeze(level int) keyspace.Walk {
 	if s.IsPacked() {
 		return nil
 	}
-	return &walk{frozen: s.Board.Freeze(), members: s.Len()}
+	return &walk{frozen: s.Board.Freeze(), members: s.Len(), writesRuns: level >= runLevel}
 }
 
 type walk struct {
-	frozen  *board.Frozen
-	members int
-	started bool
+	frozen              *board.Frozen
+	members             int
+	started, writesRuns bool
 }
 
 func (w *walk) Step(records []byte, maxItems, sizeBytes int) (extended []byte, done bool) {
@@ -147,8 +172,17 @@ func (w *walk) Step(records []byte, maxItems, sizeBytes int) (extended []byte, d
 		records = wire.AppendInt(append(records, tagMemberCount), w.members)
 		w.started = true
 	}
-	done = w.frozen.Step(maxItems, func(entry board.Entry) bool {
-		records = appendMember(records, entry)
+	if w.writesRuns {
+		run := runWriter{records: append(records, tagRun)}
+		done = w.frozen.Step(maxItems, func(entry *board.CodedEntry) bool {
+			run.add(entry)
+			return len(run.records) < sizeBytes
+		})
+		return wire.AppendInt(run.records, endOfRun), done
+	}
+	buffer := make([]byte, names.MaxNumberedBytes)
+	done = w.frozen.Step(maxItems, func(entry *board.CodedEntry) bool {
+		records = appendMember(records, entry.Decode(buffer))
 		return len(records) < sizeBytes
 	})
 	return records, done

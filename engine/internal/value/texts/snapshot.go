@@ -44,7 +44,7 @@ func digestPieces(r *wire.Reader, digest *keyspace.Digest) {
 
 func (t *text) IsFrozen() bool { return t.frozen }
 
-func (t *text) Freeze() keyspace.Walk {
+func (t *text) Freeze(int) keyspace.Walk {
 	const maxSmallBytes = 4 << 10
 	if len(t.bytes) <= maxSmallBytes {
 		return nil
