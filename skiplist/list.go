@@ -203,3 +203,11 @@ func (a *Arena) PrefetchAbove(id BlockID) {
 		slab.Prefetch(&parent.spans)
 	}
 }
+
+// PrefetchOwnCounts is like PrefetchAbove, but loads only the counts that an insert or a removal changes.
+func (a *Arena) PrefetchOwnCounts(id BlockID) {
+	if b := a.leaf(id); !b.isRoot {
+		parent := a.lane(b.parent)
+		slab.PrefetchEach([]*uint32{(*uint32)(&parent.parent), &parent.spans[b.slot], &parent.runs[b.slot]}, 1)
+	}
+}

@@ -13,14 +13,17 @@ import (
 // shard is empty unless it is the only one.
 type directory struct {
 	shards   []*skiplist.List
-	perShard []counts // the counts of each shard
-	sums     []counts // a Fenwick tree over perShard, indexed from 1
+	perShard []counts     // the counts of each shard
+	sums     []counts     // a Fenwick tree over perShard, indexed from 1
+	edges    []scoreRange // the lowest and highest score of each shard, which saves visiting it
 	maxLen   int
 }
 
 // counts holds a number of members and a number of distinct scores. A score that spans several
 // shards is counted only in the first of them.
 type counts struct{ members, scores int }
+
+type scoreRange struct{ first, last float64 }
 
 func newDirectory(first *skiplist.List, maxLen int) directory {
 	d := directory{shards: []*skiplist.List{first}, maxLen: maxLen}
@@ -60,8 +63,11 @@ func (d *directory) byRank(rank int) (*skiplist.List, int) {
 // byKey returns the shard where a key belongs.
 func (d *directory) byKey(key skiplist.Key) *skiplist.List {
 	return d.shards[sort.Search(len(d.shards)-1, func(i int) bool {
-		score, handle := d.shards[i+1].First()
-		return key.Score < score || key.Score == score && !key.After(handle)
+		if first := d.edges[i+1].first; key.Score != first {
+			return key.Score < first
+		}
+		_, handle := d.shards[i+1].First()
+		return !key.After(handle)
 	})]
 }
 
@@ -69,8 +75,9 @@ func (d *directory) byKey(key skiplist.Key) *skiplist.List {
 // necessary.
 func (d *directory) resized(shard *skiplist.List) {
 	shrank := shard.Len() < d.perShard[shard.Tag].members
+	last := d.edges[shard.Tag].last
 	d.recount(shard.Tag)
-	if shard.Tag+1 < len(d.shards) {
+	if shard.LastScore() != last && shard.Tag+1 < len(d.shards) {
 		d.recount(shard.Tag + 1)
 	}
 	if shrank && shard.Len() <= d.maxLen/8 && len(d.shards) > 1 {
@@ -95,7 +102,9 @@ func (d *directory) splitIfLarge(shard *skiplist.List) {
 func (d *directory) recount(position int) {
 	shard, old := d.shards[position], d.perShard[position]
 	now := counts{shard.Len(), shard.DistinctScores()}
-	if first, _ := shard.First(); position > 0 && d.shards[position-1].LastScore() == first {
+	first, _ := shard.First()
+	d.edges[position] = scoreRange{first, shard.LastScore()}
+	if position > 0 && d.edges[position-1].last == first {
 		now.scores--
 	}
 	d.perShard[position] = now
@@ -107,6 +116,7 @@ func (d *directory) recount(position int) {
 
 func (d *directory) renumber() {
 	d.perShard, d.sums = make([]counts, len(d.shards)), make([]counts, len(d.shards)+1)
+	d.edges = make([]scoreRange, len(d.shards))
 	for position, shard := range d.shards {
 		shard.Tag = position
 		d.recount(position)

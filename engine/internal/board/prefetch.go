@@ -5,6 +5,7 @@ import (
 
 	"rankd/engine/internal/names"
 	"rankd/skiplist"
+	"rankd/skiplist/slab"
 )
 
 // Intent says what is about to be done with a member.
@@ -26,15 +27,21 @@ type Hint struct {
 	board  *sharded
 	hash   uint64
 	handle uint32
+	block  skiplist.BlockID
 	found  bool
 	seeker skiplist.Seeker
 }
 
-// seekCache remembers the positions to which members are expected to move, indexed by handle. It is
+// seekCache remembers the positions to which members are expected to move, indexed by hash. It is
 // large enough that few members of one batch collide.
-type seekCache [512]skiplist.Seeker
+type seekCache [512]expectedPosition
 
-func (c *seekCache) of(handle uint32) *skiplist.Seeker { return &c[handle%uint32(len(c))] }
+type expectedPosition struct {
+	hash   uint64
+	seeker skiplist.Seeker
+}
+
+func (c *seekCache) of(hash uint64) *expectedPosition { return &c[hash%uint64(len(c))] }
 
 // Prefetcher loads the memory that a batch of operations will touch into the CPU cache.
 //
@@ -46,6 +53,8 @@ type Prefetcher struct {
 	hints   []Hint
 	seeking []*Hint
 }
+
+const hintsAtOnce = 64
 
 // Add queues a hint. The board must not change before the call of Prefetch.
 func (p *Prefetcher) Add(b *Board, hint Hint) {
@@ -62,32 +71,61 @@ func (p *Prefetcher) Add(b *Board, hint Hint) {
 
 // Prefetch loads the memory for the queued hints, and then clears the queue.
 func (p *Prefetcher) Prefetch() {
-	// Each stage has its own short loop, because misses overlap only if few instructions separate
-	// them.
-	for i := range p.hints {
-		p.hints[i].board.members.PrefetchBucket(p.hints[i].hash)
+	for hints := range slices.Chunk(p.hints, hintsAtOnce) {
+		prefetchRecords(hints)
+		prefetchBlocks(hints)
+		p.prefetchDestinations(hints)
 	}
-	for i := range p.hints {
-		h := &p.hints[i]
+	clear(p.hints)
+	p.hints = p.hints[:0]
+}
+
+func prefetchRecords(hints []Hint) {
+	var starts [hintsAtOnce]*byte
+	for i := range hints {
+		starts[i] = hints[i].board.members.HomeBucket(hints[i].hash)
+	}
+	slab.PrefetchEach(starts[:len(hints)], 1)
+	found, recordBytes := 0, 0
+	for i := range hints {
+		h := &hints[i]
 		h.handle, h.found = h.board.members.LikelyHandle(h.hash)
 		if h.found {
-			h.board.members.Prefetch(h.handle)
+			record := h.board.members.Record(h.handle)
+			starts[found], recordBytes = &record[0], max(recordBytes, len(record))
+			found++
 		}
 	}
-	for i := range p.hints {
-		if h := &p.hints[i]; h.found && h.Intent == ReadRank {
-			h.board.arena.PrefetchHandles(h.board.blockOf(h.handle))
+	slab.PrefetchEach(starts[:found], recordBytes)
+}
+
+// prefetchBlocks has a short loop for each stage, because misses overlap only if few instructions separate them.
+func prefetchBlocks(hints []Hint) {
+	for i := range hints {
+		if h := &hints[i]; h.found {
+			h.block = h.board.blockOf(h.handle)
+		}
+	}
+	for i := range hints {
+		if h := &hints[i]; h.found && h.Intent == ReadRank {
+			h.board.arena.PrefetchHandles(h.block)
 		} else if h.found {
-			h.board.arena.Prefetch(h.board.blockOf(h.handle))
+			h.board.arena.Prefetch(h.block)
 		}
 	}
-	seeking := p.seeking
-	for i := range p.hints {
-		h := &p.hints[i]
-		if h.found {
-			h.board.arena.PrefetchAbove(h.board.blockOf(h.handle))
+	for i := range hints {
+		if h := &hints[i]; h.found && h.Intent > Lookup {
+			h.board.arena.PrefetchOwnCounts(h.block)
+		} else if h.found {
+			h.board.arena.PrefetchAbove(h.block)
 		}
-		if h.Intent > Lookup {
+	}
+}
+
+func (p *Prefetcher) prefetchDestinations(hints []Hint) {
+	seeking := p.seeking
+	for i := range hints {
+		if h := &hints[i]; h.Intent > Lookup {
 			h.startSeeking()
 			seeking = append(seeking, h)
 		}
@@ -95,8 +133,7 @@ func (p *Prefetcher) Prefetch() {
 	for len(seeking) > 0 {
 		seeking = slices.DeleteFunc(seeking, (*Hint).step)
 	}
-	clear(p.hints)
-	p.hints, p.seeking = p.hints[:0], seeking
+	p.seeking = seeking
 }
 
 func (h *Hint) startSeeking() {
@@ -105,7 +142,7 @@ func (h *Hint) startSeeking() {
 		s.seekCache = new(seekCache)
 	}
 	if h.Intent == Increment && h.found {
-		score, _ := s.arena.Entry(s.locate(h.handle))
+		score, _ := s.arena.Entry(s.arena.Locate(h.block, h.handle))
 		h.Score += score
 	}
 	h.seeker = s.shards.byKey(skiplist.Key{Score: h.Score, After: h.isAfter}).NewSeeker()
@@ -116,10 +153,8 @@ func (h *Hint) step() (done bool) {
 	key := skiplist.Key{Score: h.Score, After: h.isAfter}
 	done = s.arena.Step(&h.seeker, key, func(handle uint32) { s.members.Prefetch(handle) })
 	if done {
-		s.arena.PrefetchAbove(h.seeker.Block())
-		if h.found {
-			*s.seekCache.of(h.handle) = h.seeker
-		}
+		s.arena.PrefetchOwnCounts(h.seeker.Block())
+		*s.seekCache.of(h.hash) = expectedPosition{h.hash, h.seeker}
 	}
 	return done
 }

@@ -118,10 +118,10 @@ func (s *sharded) keyOf(score float64, handle uint32) skiplist.Key {
 	return skiplist.Key{Score: score, After: func(other uint32) bool { return s.members.Compare(handle, other) > 0 }}
 }
 
-func (s *sharded) seek(score float64, handle uint32) skiplist.Position {
+func (s *sharded) seek(score float64, handle uint32, hash uint64) skiplist.Position {
 	key := s.keyOf(score, handle)
-	if s.seekCache != nil {
-		if place, ok := s.arena.Confirm(*s.seekCache.of(handle), key); ok {
+	if s.seekCache != nil && s.seekCache.of(hash).hash == hash {
+		if place, ok := s.arena.Confirm(s.seekCache.of(hash).seeker, key); ok {
 			return place
 		}
 	}
@@ -140,7 +140,7 @@ func (s *sharded) set(ref *Ref, entry Entry) {
 	if !hasRecord {
 		handle = s.members.AddTied(entry.Member, ref.hash, entry.Tie)
 	}
-	s.shards.resized(s.arena.InsertAt(s.seek(entry.Score, handle), entry.Score, handle))
+	s.shards.resized(s.arena.InsertAt(s.seek(entry.Score, handle, ref.hash), entry.Score, handle))
 	s.pages.invalidate(entry.Score, entry.Score)
 	if s.frozen != nil {
 		s.frozen.recordAdded(handle, entry)

@@ -116,7 +116,7 @@ func TestIDsAreStoredAsNumbersWithFewPatterns(t *testing.T) {
 			defer table.Release()
 			recordBytes := 0
 			for range members {
-				recordBytes += len(table.record(table.Store(fill(random, template), 0)))
+				recordBytes += len(table.Record(table.Store(fill(random, template), 0)))
 			}
 			if recordBytes > (wordBytes+codeBytes)*members*101/100 || len(table.classes) > 8 {
 				t.Errorf("%d bytes a record in %d formats, want %d in a few", recordBytes/members, len(table.classes), wordBytes+codeBytes)

@@ -41,7 +41,8 @@ func (r *records) locate(handle uint32) (*page, []byte) {
 	return p, p.data.Items[int(handle%pageLen)*p.stride:][:p.stride]
 }
 
-func (r *records) record(handle uint32) []byte {
+// Record returns the bytes of a record. Outside the package they serve only for prefetching.
+func (r *records) Record(handle uint32) []byte {
 	_, record := r.locate(handle)
 	return record
 }
@@ -68,21 +69,21 @@ const LongNameBytes = longName
 func (r *records) LongNamesBytes() int { return r.longNameBytes }
 
 // Word returns the 32 bits that the owner keeps beside a name.
-func (r *records) Word(handle uint32) uint32 { return binary.LittleEndian.Uint32(r.record(handle)) }
+func (r *records) Word(handle uint32) uint32 { return binary.LittleEndian.Uint32(r.Record(handle)) }
 
 // SetWord changes the 32 bits that the owner keeps beside a name.
-func (r *records) SetWord(handle, word uint32) { binary.LittleEndian.PutUint32(r.record(handle), word) }
+func (r *records) SetWord(handle, word uint32) { binary.LittleEndian.PutUint32(r.Record(handle), word) }
 
 // SetWords changes the words of some handles, except for the bits in kept.
 func (r *records) SetWords(handles []uint32, word, kept uint32) {
 	for _, handle := range handles {
-		record := r.record(handle)
+		record := r.Record(handle)
 		binary.LittleEndian.PutUint32(record, binary.LittleEndian.Uint32(record)&kept|word)
 	}
 }
 
 // Prefetch starts loading the record of a handle.
-func (r *records) Prefetch(handle uint32) { slab.PrefetchSlice(r.record(handle)) }
+func (r *records) Prefetch(handle uint32) { slab.PrefetchSlice(r.Record(handle)) }
 
 // prefetchLen is the number of addresses that are gathered for one call of slab.PrefetchEach.
 const prefetchLen = 64
@@ -178,7 +179,7 @@ func (r *records) remove(handle uint32) (moved uint32) {
 	last := &r.pages[number]
 	slot := last.length - 1
 	moved = number<<slotBits | uint32(slot)
-	copy(r.record(handle), r.record(moved))
+	copy(r.Record(handle), r.Record(moved))
 	if last.longNames != nil {
 		r.longNameBytes -= len(hole.longNames[handle%pageLen])
 		hole.longNames[handle%pageLen] = last.longNames[slot]

@@ -95,6 +95,9 @@ func (t *Table) Find(name []byte, hash uint64) (handle uint32, found bool) {
 // PrefetchBucket starts loading the part of the index that Find reads first.
 func (t *Table) PrefetchBucket(hash uint64) { slab.Prefetch(t.buckets.At(t.homeBucket(hash))) }
 
+// HomeBucket is the address that PrefetchBucket loads, for a caller that prefetches many at once.
+func (t *Table) HomeBucket(hash uint64) *byte { return &t.buckets.At(t.homeBucket(hash)).tags[0] }
+
 // LikelyHandle returns the handle that Find would most likely return. It compares only tags and
 // reads no record, so the result may be wrong.
 func (t *Table) LikelyHandle(hash uint64) (handle uint32, found bool) {
