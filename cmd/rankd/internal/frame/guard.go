@@ -29,6 +29,12 @@ func (l Limits) errBytes() error {
 
 // guard checks one command as it arrives, and looks at each byte only once.
 type guard struct {
+	progress
+	// args holds where each argument lies, if the command has no more arguments than this.
+	args [8]struct{ start, end int }
+}
+
+type progress struct {
 	checked        int // the length of the valid part, which ends on a whole line or argument
 	searched       int // how far the search for the end of a line has come
 	count          int // arguments announced, or 0 before the first line
@@ -50,7 +56,7 @@ func (g *guard) scan(data []byte, limits Limits) (size, count int, err error) {
 	}
 	count = g.count
 	if size > 0 {
-		*g = guard{}
+		g.progress = progress{}
 	}
 	return size, count, err
 }
@@ -118,7 +124,9 @@ func (g *guard) scanArgLength(data []byte, limits Limits) error {
 	case g.discardedBytes+end+length+2 > limits.CommandBytes:
 		return limits.errBytes()
 	}
-	g.argEnd = end + length + 2
+	arg := &g.args[uint(g.seen)%uint(len(g.args))]
+	arg.start, arg.end = end, end+length
+	g.argEnd = arg.end + len("\r\n")
 	return nil
 }
 

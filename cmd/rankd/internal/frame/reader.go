@@ -87,7 +87,7 @@ func (r *Reader) Next() (args [][]byte, err error) {
 		case count > 0:
 			args, err = r.reserveArgs(count)
 			if err == nil {
-				_, args, _, _, err = redcon.ReadNextCommand(data[:size], args)
+				args, err = r.split(data[:size], args)
 			} else if errors.Is(err, ErrBusy) {
 				r.start -= size // The next call scans the command again.
 			}
@@ -95,6 +95,19 @@ func (r *Reader) Next() (args [][]byte, err error) {
 		if err != nil {
 			return nil, err
 		}
+	}
+	return args, nil
+}
+
+// split fills args to its capacity with the arguments of the command that the guard has just passed.
+// Most commands are so short that the guard has noted them all, which saves parsing them again.
+func (r *Reader) split(command []byte, args [][]byte) (_ [][]byte, err error) {
+	if cap(args) > len(r.guard.args) {
+		_, args, _, _, err = redcon.ReadNextCommand(command, args)
+		return args, err
+	}
+	for _, arg := range r.guard.args[:cap(args)] {
+		args = append(args, command[arg.start:arg.end])
 	}
 	return args, nil
 }
