@@ -15,17 +15,20 @@ import (
 
 // eventLoops shares the clients among the loops in turn.
 type eventLoops struct {
-	server  *server.Server
-	loops   []*eventLoop
-	added   atomic.Uint64
-	running sync.WaitGroup
+	server     *server.Server
+	loops      []*eventLoop
+	usualLoops int // The loops after this many serve only pipelines of reads.
+	added      atomic.Uint64
+	running    sync.WaitGroup
 }
 
-// startEventLoops leaves half of the cores to the log, the state machine and the kernel.
+// startEventLoops starts a loop for every core. For most traffic only half of them work, which leaves
+// the other cores to the log, the state machine and the kernel.
 func startEventLoops(s *server.Server, node *raftfsm.Node) (*eventLoops, error) {
 	const maxLoops = 8
-	group := &eventLoops{server: s}
-	for range min(max(1, runtime.GOMAXPROCS(0)/2), maxLoops) {
+	cores := runtime.GOMAXPROCS(0)
+	group := &eventLoops{server: s, usualLoops: min(max(1, cores/2), maxLoops)}
+	for range min(cores, maxLoops) {
 		inbox, err := newInbox()
 		if err != nil {
 			group.stop()
@@ -39,7 +42,8 @@ func startEventLoops(s *server.Server, node *raftfsm.Node) (*eventLoops, error) 
 }
 
 func (g *eventLoops) add(socket *net.TCPConn) error {
-	return startLoopClient(socket, g.server, g.loops[g.added.Add(1)%uint64(len(g.loops))])
+	n := g.added.Add(1)
+	return startLoopClient(socket, g.server, placement{usual: g.loops[n%uint64(g.usualLoops)], forReadPipelines: g.loops[n%uint64(len(g.loops))]})
 }
 
 // stop must follow the release of every client.
@@ -86,7 +90,7 @@ type eventLoop struct {
 
 func (l *eventLoop) run() {
 	defer l.inbox.close()
-	schedule := l.schedule
+	schedule := l.scheduleIfOwn
 	for !l.stopping.Load() {
 		for _, event := range l.nextEvents() {
 			if event.Fd != wakeupSlot {
@@ -138,6 +142,14 @@ func (l *eventLoop) schedule(c *loopClient) {
 		l.runnable = append(l.runnable, c)
 	}
 }
+
+func (l *eventLoop) scheduleIfOwn(c *loopClient) {
+	if c.loop.Load() == l {
+		l.schedule(c)
+	}
+}
+
+func (l *eventLoop) submitThisTurn(c *loopClient) { l.submitting = append(l.submitting, c) }
 
 // turn reads from all clients before it submits for any, so that their writes share a log entry.
 func (l *eventLoop) turn() {

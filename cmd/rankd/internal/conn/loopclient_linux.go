@@ -8,7 +8,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"rankd/cmd/rankd/internal/server"
-	"rankd/engine"
 	"rankd/raftfsm"
 )
 
@@ -23,6 +22,7 @@ const (
 	socketClosed                     // the next read will fail
 	nodeReady                        // the pending request can be resumed
 	workerDone                       // the worker has handed the client back
+	migrated                         // another loop has handed the client over
 )
 
 // loopState says who moves a client on next.
@@ -40,12 +40,13 @@ const (
 // loopClient drives one client from an event loop, and is its server.Transport.
 type loopClient struct {
 	rawSocket
-	loop     *eventLoop
+	loop     atomic.Pointer[eventLoop]
 	client   *server.Client
 	onReady  func() // is made once, which saves each request an allocation
 	incoming atomic.Uint32
 
 	// Only the loop's goroutine uses these fields.
+	placement placement
 	slot      int32
 	scheduled bool
 	state     loopState
@@ -62,8 +63,9 @@ type loopClient struct {
 }
 
 // startLoopClient connects a socket to the server, and hands it to a loop unless the server refuses it.
-func startLoopClient(tcp *net.TCPConn, s *server.Server, loop *eventLoop) error {
-	c := &loopClient{loop: loop}
+func startLoopClient(tcp *net.TCPConn, s *server.Server, loops placement) error {
+	c := &loopClient{placement: loops}
+	c.loop.Store(loops.usual)
 	c.sender, c.onReady = c, func() { c.signal(nodeReady) }
 	if err := c.takeOver(tcp); err != nil {
 		return err
@@ -80,7 +82,7 @@ func startLoopClient(tcp *net.TCPConn, s *server.Server, loop *eventLoop) error 
 // signal may be called from any goroutine, and with any lock held.
 func (c *loopClient) signal(s signals) {
 	if c.incoming.Or(uint32(s)) == 0 {
-		c.loop.inbox.add(c)
+		c.loop.Load().inbox.add(c)
 	}
 }
 
@@ -113,15 +115,18 @@ func (c *loopClient) step() {
 	c.hungUp = c.take(socketClosed) || c.hungUp
 	switch {
 	case c.take(connected):
-		c.loop.register(c)
+		c.loop.Load().register(c)
 		c.await(c.client.Process())
+	case c.take(migrated):
+		c.loop.Load().register(c)
+		c.await(server.WaitInput)
 	case c.state == awaitingInput:
 		c.serveInput()
 	case c.state == awaitingTurn:
-		c.loop.submitting = append(c.loop.submitting, c)
+		c.loop.Load().submitThisTurn(c)
 	case c.take(nodeReady):
-		c.loop.pending--
-		c.continueRequest(c.loop.node.Resume(c.client.Request()))
+		c.loop.Load().pending--
+		c.continueRequest(c.loop.Load().node.Resume(c.client.Request()))
 	case c.take(workerDone):
 		c.readable = c.readable || !c.inputDrained
 		c.await(c.workerWait)
@@ -152,7 +157,8 @@ func (c *loopClient) serveInput() {
 	}
 	c.readable = !c.inputDrained
 	if wait := c.client.Process(); wait == server.WaitNode {
-		c.state, c.loop.submitting = awaitingTurn, append(c.loop.submitting, c)
+		c.state = awaitingTurn
+		c.loop.Load().submitThisTurn(c)
 	} else {
 		c.await(wait)
 	}
@@ -179,18 +185,19 @@ func (c *loopClient) Read(buffer []byte) (int, error) {
 }
 
 func (c *loopClient) submit() {
-	request := c.client.Request()
-	if request.Calls[0].Command.Flags&engine.ReadOnly != 0 {
-		c.loop.flushesSinceRead = 0
+	request, loop := c.client.Request(), c.loop.Load()
+	if !isNoRead(request.Calls[0]) {
+		loop.flushesSinceRead = 0
 	}
-	c.continueRequest(c.loop.node.Submit(request, c.onReady))
+	c.placement.note(request.Calls)
+	c.continueRequest(loop.node.Submit(request, c.onReady))
 }
 
 func (c *loopClient) continueRequest(answered int, state raftfsm.State) {
 	switch state {
 	case raftfsm.Pending:
 		c.state = awaitingNode
-		c.loop.notePending()
+		c.loop.Load().notePending()
 	case raftfsm.WouldBlock:
 		c.startWorker(func() server.Wait { return server.WaitNode })
 	case raftfsm.Done:
@@ -205,18 +212,20 @@ func (c *loopClient) await(wait server.Wait) {
 	case server.WaitInput, server.WaitBlocked:
 		c.state = awaitingInput
 		c.setDeadline(c.client.Deadline())
-		if c.hasInputEvent() {
-			c.loop.schedule(c)
+		if to := c.placement.loop(); to != c.loop.Load() && !c.scheduled {
+			c.migrate(to)
+		} else if c.hasInputEvent() {
+			c.loop.Load().schedule(c)
 		}
 	case server.WaitNode:
 		c.state = awaitingTurn
-		c.loop.schedule(c)
+		c.loop.Load().schedule(c)
 	case server.WaitOutput, server.WaitTask:
 		c.startWorker(func() server.Wait { return wait })
 	case server.Closed:
 		c.state = ended
 		c.setDeadline(time.Time{})
-		c.loop.unregister(c)
+		c.loop.Load().unregister(c)
 		go func() {
 			c.finishAndClose()
 			c.client.Release()
@@ -228,7 +237,7 @@ func (c *loopClient) await(wait server.Wait) {
 func (c *loopClient) startWorker(first func() server.Wait) {
 	c.state = onWorker
 	go func() {
-		c.workerWait = runUntilInput(c.client, c.loop.node, first())
+		c.workerWait = runUntilInput(c.client, c.loop.Load().node, first())
 		c.signal(workerDone)
 	}()
 }
