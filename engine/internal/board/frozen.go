@@ -97,9 +97,14 @@ func (f *Frozen) Step(limit int, emit func(*CodedEntry) bool) (done bool) {
 }
 
 func (f *Frozen) passLive(from int, step *mergeStep) {
+	const ahead = 8
 	var entry CodedEntry
 	for scores, handles := range f.live.runs(from, f.live.len(), false) {
 		for i, handle := range handles {
+			// The processor drops some of a whole block's prefetches, so each record gets a second one.
+			if i+ahead < len(handles) {
+				f.live.members.Prefetch(handles[i+ahead])
+			}
 			entry.Coding, entry.Code, entry.Tie = f.live.members.Coded(handle)
 			entry.Score = scores[i]
 			if !step.passSaved(&entry) {
