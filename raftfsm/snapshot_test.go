@@ -2,6 +2,7 @@ package raftfsm
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -33,6 +34,28 @@ func TestSnapshotsStartByThemselvesAndTruncateTheLog(t *testing.T) {
 	if score := scoreOf(n, "x"); score != writes {
 		t.Errorf("the score is %d after a restart, want %d", score, writes)
 	}
+	must(t, n.Close())
+}
+
+func TestTheLogMayOutgrowASnapshotThatIsSmallerThanTheData(t *testing.T) {
+	n := start(t, vfs.NewMem(), saveOften)
+	var add strings.Builder
+	for id := range 5000 {
+		fmt.Fprintf(&add, " %d player:%d", id, id)
+	}
+	run(n, "zadd board"+add.String())
+	must(t, n.Save())
+	before, write := n.Status(), "set padding "+strings.Repeat("x", 1000)
+	for range before.SnapshotBytes / 1000 {
+		run(n, write)
+	}
+	if after := n.Status(); after.Saving || after.Saves != before.Saves {
+		t.Errorf("a log of %d bytes started a snapshot of %d bytes of data", before.SnapshotBytes, n.engine.SizeBytes())
+	}
+	for range n.engine.SizeBytes() / 1000 {
+		run(n, write)
+	}
+	eventually(t, "a snapshot was saved", func() bool { return n.Status().Saves > before.Saves })
 	must(t, n.Close())
 }
 
