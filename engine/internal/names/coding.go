@@ -74,8 +74,9 @@ func (r *records) Coded(handle uint32) (coding *Coding, code []byte, tie int64) 
 func (t *Table) storeCoded(coding *Coding, code []byte, tie int64) (handle uint32) {
 	class := codedClass(&t.records, coding.id, len(code), coding.prefix, tie)
 	if class == nil {
-		if t.countPatterns() >= maxPatterns {
-			return t.add(coding.Name(code, nil), tie)
+		if t.countPatterns() >= openPatterns {
+			var buffer [MaxNumberedBytes]byte
+			return t.Store(coding.Name(code, buffer[:]), tie)
 		}
 		class = t.class(codedFormat(*coding, tie))
 	}

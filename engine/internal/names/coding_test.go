@@ -34,7 +34,7 @@ func TestCodedNamesMoveToAnotherTable(t *testing.T) {
 		defer source.Release()
 		defer target.Release()
 		// The target may have run out of patterns.
-		for i := range 2 * rapid.SampledFrom([]int{0, maxPatterns}).Draw(t, "patterns") {
+		for i := range 2 * rapid.SampledFrom([]int{0, openPatterns}).Draw(t, "patterns") {
 			name := fmt.Appendf(nil, "other%d:%d", i/2, i%2)
 			target.Add(name, target.Hash(name))
 		}

@@ -6,13 +6,11 @@ import (
 	"hash/maphash"
 )
 
-const maxPatterns = 64
-
 // NewMemberTable makes a table that stores names as numbers where it can. The caller must read its
 // names with DecodeName, never with Name.
 func NewMemberTable(segmentBits uint8) *Table {
 	t := NewTable(segmentBits)
-	t.recentPatterns = new([16]uint64)
+	t.recentPatterns = new(recentPatterns)
 	return t
 }
 
@@ -30,9 +28,6 @@ func (t *Table) HashOf(handle uint32) uint64 {
 }
 
 // Store adds the record for a name without indexing it, so Find will not find the name.
-//
-// A pattern gets its own format only if it occurs twice within a short time. Otherwise one-off
-// names such as "ada1815" would use up the limited number of patterns.
 func (t *Table) Store(name []byte, tie int64) (handle uint32) {
 	if t.recentPatterns == nil {
 		return t.add(name, tie)
@@ -44,21 +39,12 @@ func (t *Table) Store(name []byte, tie int64) (handle uint32) {
 	}
 	class := codedClass(&t.records, id, len(code), prefix, tie)
 	if class == nil {
-		if t.countPatterns() >= maxPatterns || !t.recurs(prefix, id) {
+		if !t.admitsPattern(prefix, id) {
 			return t.add(name, tie)
 		}
 		class = t.class(codedFormat(Coding{id, uint8(len(code)), string(prefix)}, tie))
 	}
 	return t.addCode(class, code, tie)
-}
-
-// recurs notes that a pattern has occurred, and reports whether it had also occurred recently.
-func (t *Table) recurs(prefix []byte, id idFormat) bool {
-	hash := t.Hash(prefix) + uint64(id.textLen)
-	recent := &t.recentPatterns[hash%uint64(len(t.recentPatterns))]
-	previous := *recent
-	*recent = hash
-	return previous == hash
 }
 
 // codedClass takes a coding in parts, so that no caller has to copy its prefix. It returns nil if
@@ -70,15 +56,6 @@ func codedClass[T string | []byte](r *records, id idFormat, codeBytes int, prefi
 		}
 	}
 	return nil
-}
-
-func (r *records) countPatterns() (n int) {
-	for i := range r.classes {
-		if !r.classes[i].IsPlain() {
-			n++
-		}
-	}
-	return n
 }
 
 func (r *records) isNamed(handle uint32, name []byte) bool {

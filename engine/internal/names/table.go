@@ -35,9 +35,8 @@ type Table struct {
 	bucketBits    uint8
 	maxBucketBits uint8
 	length        int
-	// recentPatterns holds the hashes of recently seen patterns that have no format yet. It is nil
-	// unless this is a member table.
-	recentPatterns *[16]uint64
+	// recentPatterns is nil unless this is a member table.
+	recentPatterns *recentPatterns
 }
 
 // NewTable makes a table whose segments have 1<<segmentBits buckets. Release
