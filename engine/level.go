@@ -27,7 +27,7 @@ func (e *Engine) raiseLevel(level int) {
 
 func checkFormat(what string, format int) error {
 	if format < FirstLevel || format > NewestLevel {
-		return fmt.Errorf("the %s has format %d; this version reads formats up to %d", what, format, NewestLevel)
+		return unsupportedFormat{fmt.Errorf("the %s has format %d; this version reads formats up to %d", what, format, NewestLevel)}
 	}
 	return nil
 }

@@ -128,7 +128,7 @@ func ReadSortedSet(snapshot io.Reader, db int, key []byte, visit func(member []b
 }
 
 // CheckSnapshot parses a whole snapshot without keeping its data. NewSnapshotChecker is the
-// quicker check of only the checksums.
+// quicker check of only the checksums. For a newer format, both return errors.ErrUnsupported.
 func CheckSnapshot(snapshot io.Reader) error {
 	_, err := readSnapshot(snapshot, nil, keyspace.NewExtractor(value.Types()).Load)
 	return err

@@ -34,10 +34,7 @@ func (c *snapshotChecker) Close() error {
 		return unsupportedFormat{errors.New("the snapshot starts with a frame that this version does not read")}
 	}
 	header := wire.Reader{Data: first}
-	if err := checkFormat("snapshot", header.Int()); err != nil {
-		return unsupportedFormat{err}
-	}
-	return nil
+	return checkFormat("snapshot", header.Int())
 }
 
 type unsupportedFormat struct{ error }

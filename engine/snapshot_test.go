@@ -343,6 +343,9 @@ func TestSnapshotOfANewerFormatIsRefused(t *testing.T) {
 	if err := wire.WriteFrame(&data, wire.AppendInt(nil, NewestLevel+1)); err != nil {
 		t.Fatal(err)
 	}
+	if err := CheckSnapshot(bytes.NewReader(data.Bytes())); !errors.Is(err, errors.ErrUnsupported) {
+		t.Errorf("the check gave %v, which would count as damage", err)
+	}
 	if err := newClient(t, tinyLayout()).engine.Restore(&data); err == nil || !strings.Contains(err.Error(), "format 3") {
 		t.Errorf("got %v, want an error that names the format", err)
 	}

@@ -169,7 +169,10 @@ func checkBackup(ctx context.Context, file *os.File) (*io.SectionReader, error) 
 	section := func() *io.SectionReader { return io.NewSectionReader(file, int64(len(header)), max(0, sizeBytes)) }
 	sum, bar := sha256.New(), newProgress("checking", sizeBytes, true)
 	defer clearProgress(bar)
-	if err := engine.CheckSnapshot(io.TeeReader(interruptible(ctx, section()), io.MultiWriter(sum, bar))); err != nil {
+	switch err := engine.CheckSnapshot(io.TeeReader(interruptible(ctx, section()), io.MultiWriter(sum, bar))); {
+	case errors.Is(err, errors.ErrUnsupported):
+		return nil, fmt.Errorf("the backup needs a newer rankd: %w", err)
+	case err != nil:
 		return nil, cmp.Or(ctx.Err(), fmt.Errorf("the backup is damaged: %w", err))
 	}
 	if _, err := file.ReadAt(want, info.Size()-sha256.Size); err != nil || !bytes.Equal(sum.Sum(nil), want) {
