@@ -185,12 +185,12 @@ func TestListsMatchASortedSlice(t *testing.T) {
 					t.Fatalf("walked %v up and %v down, want %v", up, down, want)
 				}
 			},
-			"split": func(t *rapid.T) {
+			"split": func(*rapid.T) {
 				if i := random.IntN(len(h.lists)); h.lists[i].Len() >= 2 {
 					h.lists = slices.Insert(h.lists, i+1, h.lists[i].Split())
 				}
 			},
-			"join": func(t *rapid.T) {
+			"join": func(*rapid.T) {
 				if i := random.IntN(len(h.lists)); i > 0 {
 					h.lists[i-1].Join(h.lists[i])
 					h.lists = slices.Delete(h.lists, i, i+1)
