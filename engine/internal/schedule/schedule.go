@@ -2,8 +2,6 @@
 package schedule
 
 import (
-	"errors"
-	"strings"
 	"time"
 
 	"github.com/robfig/cron/v3"
@@ -15,39 +13,8 @@ type Schedule struct {
 	zone *time.Location
 }
 
-// Parse reads a cron line. The line has five fields, or six with the seconds first, or is a name such as "@weekly".
-func Parse(line string, zone *time.Location) (Schedule, error) {
-	const maxBytes = 256
-	switch {
-	case len(line) > maxBytes:
-		return Schedule{}, errors.New("it is too long")
-	case strings.Contains(line, "TZ="):
-		return Schedule{}, errors.New("give the zone with TZ")
-	case strings.HasPrefix(line, "@every"):
-		return Schedule{}, errors.New("@every names no fixed times")
-	}
-	const fields = cron.SecondOptional | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor
-	wall, err := cron.NewParser(fields).Parse(line)
-	if err != nil {
-		return Schedule{}, err
-	}
-	if !namesAnyTime(wall) {
-		return Schedule{}, errors.New("it names no time that exists")
-	}
-	return Schedule{wall, zone}, nil
-}
-
-func namesAnyTime(wall cron.Schedule) bool {
-	spec, ok := wall.(*cron.SpecSchedule)
-	// A field with no value must be caught first, because the library would search through years for it, second by second.
-	if !ok || min(spec.Second, spec.Minute, spec.Hour, spec.Dom, spec.Month, spec.Dow) == 0 {
-		return false
-	}
-	return !wall.Next(time.Unix(0, 0).UTC()).IsZero()
-}
-
 // Next returns the first scheduled time after a given time, in Unix milliseconds. It returns
-// 0 if there is none within five years.
+// 0 if a line of feature level 1 names none within five years. Any other line always has a next time.
 //
 // Each wall-clock time counts once. If a change of the clocks repeats a time, its first
 // occurrence counts. If a change skips a time, the moment of the change counts.
