@@ -6,6 +6,7 @@ import (
 	"rankd/engine/internal/value/hashes"
 	"rankd/engine/internal/value/sets"
 	"rankd/engine/internal/value/texts"
+	"rankd/engine/internal/value/tokens"
 )
 
 // Types returns the table of every type that a key can have.
@@ -15,5 +16,6 @@ func Types() *keyspace.Types {
 		sets.SetType(),
 		texts.Type(),
 		hashes.Type(),
+		tokens.Type(),
 	)
 }
