@@ -1,8 +1,11 @@
 package wal
 
 import (
+	"errors"
 	"fmt"
+	"os"
 	"strings"
+	"sync"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
@@ -10,6 +13,8 @@ import (
 const (
 	// Pebble identifies its current manifest with an empty file whose name has this prefix.
 	markerPrefix = "marker."
+
+	logSuffix = ".log"
 
 	// A log file larger than this is not reused. An ordinary one is about the size of a memtable.
 	maxReusedLogBytes = 2 * memTableBytes
@@ -21,6 +26,19 @@ const (
 type failStopFS struct {
 	vfs.FS
 	fatal func(error)
+	reuse *logReuse
+}
+
+// logReuse says whether Pebble may write a new log over an old log file.
+type logReuse struct {
+	mu        sync.Mutex // held while a file is being reused
+	suspended bool
+}
+
+func (r *logReuse) setSuspended(suspended bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.suspended = suspended
 }
 
 func (f failStopFS) Create(path string, category vfs.DiskWriteCategory) (vfs.File, error) {
@@ -40,9 +58,15 @@ func (f failStopFS) Create(path string, category vfs.DiskWriteCategory) (vfs.Fil
 }
 
 func (f failStopFS) ReuseForWrite(oldPath, path string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	f.reuse.mu.Lock()
+	defer f.reuse.mu.Unlock()
+	info, err := f.Stat(oldPath)
+	// Pebble does not know which of its old log files Purge has removed.
+	isPurged := errors.Is(err, os.ErrNotExist)
 	// Reuse never shrinks a file, so the space of one huge entry would never be freed.
-	if info, err := f.Stat(oldPath); err == nil && info.Size() > maxReusedLogBytes {
-		f.check("remove", oldPath, f.Remove(oldPath))
+	isHuge := err == nil && info.Size() > maxReusedLogBytes
+	if f.reuse.suspended || isPurged || isHuge {
+		f.check("remove", oldPath, ignoreMissing(f.Remove(oldPath)))
 		return f.Create(path, category)
 	}
 	file, err := f.FS.ReuseForWrite(oldPath, path, category)

@@ -14,6 +14,7 @@ const (
 	newStateName   = "state.new"
 	entriesName    = "entries" // Pebble's folder
 	newEntriesName = "entries.new"
+	rewriteName    = "table.new" // a table that Purge is writing
 )
 
 // folder is the directory that holds the store's files.

@@ -73,7 +73,8 @@ func TestFailureOfAnyWriteIsReportedAndLosesNothing(t *testing.T) {
 
 // harmless reports whether the failure of op costs only speed or space.
 func harmless(op errorfs.Op) bool {
-	return op.Kind == errorfs.OpFilePreallocate || op.Kind == errorfs.OpRemove
+	// Pebble copies a table that it cannot link.
+	return op.Kind == errorfs.OpFilePreallocate || op.Kind == errorfs.OpRemove || op.Kind == errorfs.OpLink
 }
 
 // openFaulty opens a store of three entries, all in a table. From then on the

@@ -27,9 +27,10 @@ const (
 // pebbleOptions tunes Pebble for keys that are written in ascending order and deleted from the
 // front. Tables then do not overlap, so they can stay in level 0 until they are excised. Each byte
 // is written only twice: once to Pebble's log and once to a table.
-func pebbleOptions(opts Options, fatal func(error)) *pebble.Options {
+func pebbleOptions(opts Options, fatal func(error), reuse *logReuse) *pebble.Options {
 	pebbleOpts := &pebble.Options{
-		FS: failStopFS{FS: opts.FS, fatal: fatal},
+		// Pebble compares file systems with ==, which only a pointer to this one allows.
+		FS: &failStopFS{FS: opts.FS, fatal: fatal, reuse: reuse},
 		// The version is explicit, so that upgrading Pebble does not change the format on disk.
 		FormatMajorVersion: pebble.FormatValueSeparation,
 
@@ -60,6 +61,8 @@ func pebbleOptions(opts Options, fatal func(error)) *pebble.Options {
 	}
 	return pebbleOpts
 }
+
+func (s *Store) pebbleOptions() *pebble.Options { return pebbleOptions(s.opts, s.fail, &s.logReuse) }
 
 // pebbleLogger logs Pebble's messages at debug level. The errors that matter reach the store in
 // other ways.

@@ -65,6 +65,8 @@ type Store struct {
 	opts   Options
 	failed atomic.Bool
 
+	purgeMu sync.Mutex
+
 	closeMu  sync.RWMutex // Every call that touches the disk holds this for reading.
 	closed   bool
 	db       *pebble.DB
@@ -81,7 +83,8 @@ type Store struct {
 	boundsMu sync.Mutex // never held across I/O
 	bounds   bounds     // covers only synced entries
 
-	cache readAheadCache
+	cache    readAheadCache
+	logReuse logReuse
 
 	stopMarkUpdates func()
 }
@@ -108,7 +111,7 @@ func (s *Store) open() (err error) {
 	defer s.failOnPanic()
 	opts := s.opts
 	s.readOnly.Store(true)
-	if err := s.folder.prepare(pebbleOptions(opts, s.fail), opts); err != nil {
+	if err := s.folder.prepare(s.pebbleOptions(), opts); err != nil {
 		return err
 	}
 	if s.state, err = s.folder.readState(); err != nil {

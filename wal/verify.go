@@ -23,7 +23,7 @@ func openVerified(path string, mark position, opts Options) (db *pebble.DB, foun
 			err = damaged(fmt.Sprint(cause))
 		}
 	}()
-	pebbleOpts := pebbleOptions(opts, func(err error) { panic(err) })
+	pebbleOpts := pebbleOptions(opts, func(err error) { panic(err) }, new(logReuse))
 	pebbleOpts.ReadOnly = true
 	if db, err = pebble.Open(path, pebbleOpts); err != nil {
 		return nil, bounds{}, asDamage(err)

@@ -3,11 +3,14 @@ package wal
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
+	"github.com/hashicorp/raft"
 )
 
 // workload takes a store through every kind of change, on a disk that can lose
@@ -20,6 +23,8 @@ type workload struct {
 	mu           sync.Mutex // Pebble's goroutines also call crash.
 	acknowledged model
 	attempted    model
+	written      []*raft.Log // every entry that was ever acknowledged
+	purging      atomic.Bool
 }
 
 // newWorkload calls beforeWrite, one call at a time, ahead of every change to
@@ -48,7 +53,10 @@ func (w *workload) run() error {
 		w.delete(1, 2, 3), w.append(1, largeBytes), // a prefix still in memory
 		w.close, w.open,
 		w.delete(3, 4, 6), // a prefix in a table
-		w.setTerm(3), w.delete(8, 8, 6), w.append(3, smallBytes),
+		w.purge,
+		w.setTerm(3), w.delete(8, 8, 6),
+		w.purge, // a suffix in a table
+		w.append(3, smallBytes),
 		w.advanceMark,
 		w.setTerm(4), w.delete(0, math.MaxUint64, 8), w.append(1, largeBytes), // a snapshot inside the log
 		w.delete(0, math.MaxUint64, 20), w.append(2, smallBytes), // a snapshot past its end
@@ -70,6 +78,12 @@ func (w *workload) open() error {
 
 func (w *workload) close() error       { return w.store.Close() }
 func (w *workload) advanceMark() error { return w.store.advanceMark() }
+
+func (w *workload) purge() error {
+	w.purging.Store(true)
+	defer w.purging.Store(false)
+	return w.store.Purge()
+}
 
 func (w *workload) setTerm(term uint64) func() error {
 	return func() error {
@@ -103,14 +117,17 @@ func (w *workload) attempt(next model, change func() error) error {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.written = slices.Concat(w.written, next.entries)
 	w.acknowledged = next
 	return nil
 }
 
 // crash is a disk after a loss of power, and the two states it may be in.
 type crash struct {
-	fs                      vfs.FS
+	fs                      *vfs.MemFS
 	acknowledged, attempted model
+	written                 []*raft.Log
+	purging                 bool // The power failed during a purge, which must be possible to repeat.
 }
 
 func (w *workload) crash(unsyncedPercent int, rng *rand.Rand) crash {
@@ -119,7 +136,7 @@ func (w *workload) crash(unsyncedPercent int, rng *rand.Rand) crash {
 	w.disk.reuseMu.Lock()
 	defer w.disk.reuseMu.Unlock()
 	fs := w.disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: unsyncedPercent, RNG: rng})
-	return crash{fs: fs, acknowledged: w.acknowledged, attempted: w.attempted}
+	return crash{fs: fs, acknowledged: w.acknowledged, attempted: w.attempted, written: w.written, purging: w.purging.Load()}
 }
 
 // requireRecovers checks that the store opens in either state, and takes the next entry.
@@ -131,6 +148,11 @@ func (c crash) requireRecovers(t *testing.T) {
 	must(t, err)
 	if !found.equal(c.acknowledged) && !found.equal(c.attempted) {
 		t.Fatalf("recovered %v, want exactly %v or %v", found, c.acknowledged, c.attempted)
+	}
+	if c.purging {
+		must(t, store.Purge())
+		requireHolds(t, store, found)
+		requireOnlyInFiles(t, c.fs, c.written, found)
 	}
 	found.snapshotIndex = c.attempted.snapshotIndex
 	must(t, store.StoreLogs(newEntries(found.nextIndex(), found.term, 1, smallBytes)))

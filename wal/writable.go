@@ -42,7 +42,7 @@ func (s *Store) reopenForWriting() (err error) {
 	if err := s.db.Close(); err != nil {
 		return err
 	}
-	if s.db, err = pebble.Open(s.folder.entriesPath(), pebbleOptions(s.opts, s.fail)); err != nil {
+	if s.db, err = pebble.Open(s.folder.entriesPath(), s.pebbleOptions()); err != nil {
 		return err
 	}
 	s.batch = s.db.NewBatch(pebble.WithMaxRetainedSizeBytes(retainedBatchBytes))
