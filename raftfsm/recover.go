@@ -5,6 +5,7 @@ import (
 
 	"rankd/engine"
 	"rankd/raftfsm/internal/await"
+	"rankd/raftfsm/internal/saver"
 )
 
 // Recover loads the snapshot, finds the cluster and catches up with its leader. The node then
@@ -65,6 +66,10 @@ func (n *Node) startServing() {
 	n.committing.Go(n.committer.run)
 	n.maintenance.start(&n.workers)
 	lifetime, machine, consensus := n.lifetime, n.machine, n.cluster.Group.Raft()
-	n.storage.saver.Enable(func() error { return machine.takeSnapshot(lifetime, consensus) })
+	n.storage.saver.Enable(saver.Steps{
+		CatchUp:  n.barrier.catchUp,
+		Snapshot: func() error { return machine.takeSnapshot(lifetime, consensus) },
+		Purge:    n.cluster.Group.Purge,
+	})
 	n.serving.Store(true)
 }

@@ -11,6 +11,8 @@ var (
 	ErrSaving = saver.ErrSaving
 	// ErrLoading means that the node is not serving yet.
 	ErrLoading = saver.ErrLoading
+	// ErrNotPurged means that a snapshot was saved, and that deleted data may remain in the folder.
+	ErrNotPurged = saver.ErrNotPurged
 )
 
 // StartSave starts a snapshot, or returns ErrSaving.
@@ -23,6 +25,17 @@ func (n *Node) Save() error {
 	}
 	return n.storage.saver.Save()
 }
+
+// SaveWithPurge is like Save, and then removes from the data folder every entry and every snapshot
+// that the new snapshot replaces. No file then holds data that was deleted before the call. A follower
+// that is down or far behind has to catch up from the snapshot.
+//
+// A node that cannot catch up with a leader may have missed a deletion. It saves and purges the data
+// that it has, and returns ErrNotPurged.
+func (n *Node) SaveWithPurge() error { return n.storage.saver.SaveWithPurge() }
+
+// StartSaveWithPurge starts what SaveWithPurge does, or returns ErrSaving. Status gives the result.
+func (n *Node) StartSaveWithPurge() error { return n.storage.saver.StartWithPurge() }
 
 // OpenSnapshot saves a snapshot that holds every write answered before the call, and opens it.
 // With allowStale, a node that has no leader gives the data that it has. If the file is

@@ -124,7 +124,8 @@ func TestLogKeptForAFollowerThatIsDownIsBoundedByBytes(t *testing.T) {
 		client.setLarge("large", 2<<20)
 	}
 	for _, n := range c.except(followers[0]) {
-		n.expectEventually("SAVE", "+OK")
+		// This takes a snapshot. SAVE would also purge the entries that are kept for followers.
+		eventually(t, n.name+" takes a snapshot", func() bool { return n.ask("SNAPSHOT OPEN")[0] == ':' })
 		eventually(t, n.name+" keeps under half of the 96 MiB of log", func() bool {
 			tables, _ := filepath.Glob(filepath.Join(n.dir, "wal", "*", "*.sst"))
 			var sizeBytes int64

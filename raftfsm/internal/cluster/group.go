@@ -62,7 +62,7 @@ func (g *Group) Start(machine raft.BatchingFSM) (err error) {
 	} else {
 		g.transport = g.link.NewTransport(peer.TransportOptions{
 			Logger: config.Logger, Log: g.stores.Log.WholeEntries(), IsHeaderOnly: raftlog.IsHeaderOnly,
-			BatchEntries: raftlog.BatchEntries, Leads: g.leads,
+			BatchEntries: raftlog.BatchEntries, SnapshotEnd: g.stores.Snapshots.LastEntry, Leads: g.leads,
 		})
 		transport, log = g.transport, g.transport.WithEarlyAppends(log)
 	}

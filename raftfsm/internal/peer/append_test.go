@@ -57,7 +57,7 @@ func TestDeposedLeaderSendsNothingFromItsLog(t *testing.T) {
 
 func TestCommitsAreLimitedToTheRoomInTheQueue(t *testing.T) {
 	const last = 100_000
-	state, b := &fakeRaft{}, newInbox(16, nil)
+	state, b := &fakeRaft{}, newInbox(16, noSnapshot, nil)
 	b.raft = state
 	for round := 0; state.AppliedIndex() < last; round++ {
 		request := &raft.AppendEntriesRequest{PrevLogEntry: last, LeaderCommitIndex: min(uint64(round*round), 2*last)}

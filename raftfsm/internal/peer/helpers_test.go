@@ -117,7 +117,8 @@ func newEnd(t *testing.T, name string) *end {
 	e.link = NewLink(Member{ID: name, Name: name, Address: name + ":1"}, nil, slog.New(slog.DiscardHandler))
 	e.link.SetCluster("test")
 	e.Transport = e.link.NewTransport(TransportOptions{
-		Logger: hclog.NewNullLogger(), Log: e.log, BatchEntries: 16,
+		SnapshotEnd: noSnapshot,
+		Logger:      hclog.NewNullLogger(), Log: e.log, BatchEntries: 16,
 		IsHeaderOnly: func(entry *raft.Log) bool { return entry.Data == nil },
 		Leads:        func(uint64, raft.ServerAddress) bool { return false },
 	})

@@ -21,6 +21,7 @@ const (
 type inbox struct {
 	raft         Raft
 	batchEntries uint64
+	snapshotEnd  func() (index, term uint64)
 	calls        chan raft.RPC // unbuffered, so a send ends when the main loop takes the call
 	closed       <-chan struct{}
 
@@ -38,10 +39,10 @@ type inbox struct {
 // commitNotice says that the leader of a term has committed its log up to an index.
 type commitNotice struct{ term, index uint64 }
 
-func newInbox(batchEntries int, closed <-chan struct{}) *inbox {
+func newInbox(batchEntries int, snapshotEnd func() (index, term uint64), closed <-chan struct{}) *inbox {
 	return &inbox{
 		batchEntries: uint64(batchEntries), calls: make(chan raft.RPC), commits: make(chan commitNotice, 1),
-		closed: closed, epoch: time.Now(),
+		snapshotEnd: snapshotEnd, closed: closed, epoch: time.Now(),
 	}
 }
 
@@ -63,6 +64,7 @@ func (b *inbox) pass(call raft.RPC) {
 		if request.Term == b.noticed.term {
 			request.LeaderCommitIndex = max(request.LeaderCommitIndex, b.noticed.index)
 		}
+		b.skipSnapshotted(request)
 		b.limitCommit(request)
 		b.latest = emptyAppendAfter(request)
 	}
@@ -95,6 +97,19 @@ func emptyAppendAfter(request *raft.AppendEntriesRequest) raft.AppendEntriesRequ
 		next.PrevLogEntry, next.PrevLogTerm = lastIndexOf(request), request.Entries[n-1].Term
 	}
 	return next
+}
+
+// skipSnapshotted makes an append start no earlier than the end of this node's snapshot. The entries up to
+// there are committed, so every leader has the same ones. A leader that has missed an answer sends them
+// again, and Raft would reject them if a purge has deleted them. The leader would then go further and
+// further back, and end up sending an older snapshot, which this node refuses.
+func (b *inbox) skipSnapshotted(request *raft.AppendEntriesRequest) {
+	index, term := b.snapshotEnd()
+	if isHeartbeat := lastIndexOf(request) == 0; isHeartbeat || request.PrevLogEntry >= index {
+		return
+	}
+	request.Entries = request.Entries[min(index-request.PrevLogEntry, uint64(len(request.Entries))):]
+	request.PrevLogEntry, request.PrevLogTerm = index, term
 }
 
 // limitCommit tells Raft of no more commits than the state machine's queue has room for.

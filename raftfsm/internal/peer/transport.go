@@ -31,6 +31,8 @@ type TransportOptions struct {
 	IsHeaderOnly func(*raft.Log) bool
 	// BatchEntries is Raft's MaxAppendEntries.
 	BatchEntries int
+	// SnapshotEnd returns the index and the term of the last entry that this node's snapshot covers, or zeros.
+	SnapshotEnd func() (index, term uint64)
 	// Leads reports whether this node still replicates to an address in a term.
 	Leads func(term uint64, to raft.ServerAddress) bool
 }
@@ -60,7 +62,7 @@ func (l *Link) NewTransport(options TransportOptions) *Transport {
 	})
 	return &Transport{
 		NetworkTransport: network, options: options, logger: l.logger, started: make(chan struct{}),
-		inbox:    newInbox(options.BatchEntries, l.streams.lifetime.Done()),
+		inbox:    newInbox(options.BatchEntries, options.SnapshotEnd, l.streams.lifetime.Done()),
 		early:    earlyAppends{idle: map[raft.ServerID]idleFollower{}, sent: map[raft.ServerID]*earlyAppend{}},
 		progress: map[raft.ServerID]Progress{},
 	}

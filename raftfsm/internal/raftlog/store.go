@@ -4,6 +4,7 @@ package raftlog
 
 import (
 	"errors"
+	"sync/atomic"
 	"time"
 	"weak"
 
@@ -36,6 +37,9 @@ type Store struct {
 	raft.LogStore
 	options Options
 	headers headerCache
+	// lastDeleted stands in for the last entry that DeleteThrough has deleted, or is nil. With it, later
+	// snapshots can keep the log for a follower that has exactly the entries up to that one.
+	lastDeleted atomic.Pointer[raft.Log]
 }
 
 // New wraps the log on disk.
@@ -44,17 +48,22 @@ func New(log raft.LogStore, options Options) *Store { return &Store{LogStore: lo
 // GetLog gives only the header of a large command.
 //
 // GetLog also makes up the last entry that the snapshot covers if the log lacks it, because
-// Raft compares that entry's term before it appends. The made-up entry is never sent to a
-// follower, since the entry before it is gone too.
+// Raft compares that entry's term before it appends.
 func (s *Store) GetLog(index uint64, entry *raft.Log) error {
 	_, err := s.peek(index, entry)
 	if errors.Is(err, raft.ErrLogNotFound) && index > 1 {
-		if latest, _, _ := s.options.Snapshots.Latest(); latest.Index == index {
-			*entry = raft.Log{Index: index, Term: latest.Term, Type: raft.LogNoop}
+		if lastIndex, term := s.options.Snapshots.LastEntry(); lastIndex == index {
+			*entry = *standIn(index, term)
 			return nil
 		}
 	}
 	return err
+}
+
+// standIn makes up a deleted entry. A deletion can come between Raft's reads for one append, so Raft may
+// try to send the result. It therefore looks like a header, whose data the transport then fails to load.
+func standIn(index, term uint64) *raft.Log {
+	return &raft.Log{Index: index, Term: term, Type: raft.LogCommand}
 }
 
 // peek reads an entry, or only its header if it is large, and returns the size of the entry's data.
@@ -62,6 +71,10 @@ func (s *Store) peek(index uint64, entry *raft.Log) (dataBytes int, err error) {
 	found, generation := s.headers.get(index)
 	if found == nil {
 		if err := s.LogStore.GetLog(index, entry); err != nil {
+			if deleted := s.lastDeleted.Load(); errors.Is(err, raft.ErrLogNotFound) && deleted != nil && deleted.Index == index {
+				*entry = *deleted
+				return 0, nil
+			}
 			return 0, err
 		}
 		found = headerOf(entry)
@@ -109,6 +122,16 @@ func (s *Store) DeleteRange(from, to uint64) error {
 	}
 	defer s.headers.deleteRange(from, to)
 	return s.LogStore.DeleteRange(from, to)
+}
+
+// DeleteThrough deletes every entry that a stored snapshot covers, even those that followers still need.
+func (s *Store) DeleteThrough(snapshot raft.SnapshotMeta) error {
+	// Raft turns to the snapshot only when a read fails, and it reads no other entry before it sends the first.
+	if snapshot.Index > 1 {
+		s.lastDeleted.Store(standIn(snapshot.Index, snapshot.Term))
+	}
+	defer s.headers.deleteRange(0, snapshot.Index)
+	return s.LogStore.DeleteRange(0, snapshot.Index)
 }
 
 // matches reports whether the log holds the last entry of a snapshot. It does not when

@@ -3,7 +3,9 @@
 package saver
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"log/slog"
 	"sync"
 	"time"
@@ -16,6 +18,8 @@ var (
 	ErrSaving = errors.New("a snapshot is already being saved")
 	// ErrLoading means that the node is not serving yet.
 	ErrLoading = errors.New("the node is still loading")
+	// ErrNotPurged means that a snapshot was saved, and that the purge after it failed.
+	ErrNotPurged = errors.New("the snapshot was saved, but deleted data may remain on disk")
 )
 
 // Status describes a node's snapshots.
@@ -28,6 +32,23 @@ type Status struct {
 	LogBytes      int
 }
 
+// Steps are the parts of a save. A save without a purge has only the second.
+type Steps struct {
+	// CatchUp brings the node's data up to date. If it fails, the other steps still run.
+	CatchUp  func() error
+	Snapshot func() error
+	// Purge removes from the disk all that the new snapshot has replaced.
+	Purge func() error
+}
+
+// save is one snapshot, and the purge that may follow it.
+type save struct {
+	purges bool
+
+	done                  chan struct{} // closed once the following fields are set
+	snapshotErr, purgeErr error
+}
+
 // Saver takes snapshots, one at a time. It is safe for concurrent use.
 type Saver struct {
 	store  *snapstore.Store
@@ -35,8 +56,8 @@ type Saver struct {
 	logger *slog.Logger
 
 	mu          sync.Mutex
-	finished    sync.Cond
-	take        func() error // nil before Enable and after Close
+	steps       *Steps // nil before Enable and after Close
+	next        *save  // starts when the running save ends; nil if nobody waits for that
 	state       Status
 	log         Backlog
 	captured    Backlog // the part of log that the running snapshot covers
@@ -47,7 +68,6 @@ type Saver struct {
 // New returns a Saver that takes no snapshot until Enable is called.
 func New(store *snapstore.Store, policy Policy, logger *slog.Logger) *Saver {
 	s := &Saver{store: store, policy: policy, logger: logger, state: Status{LastSave: time.Now()}}
-	s.finished.L = &s.mu
 	s.readLatest()
 	return s
 }
@@ -58,16 +78,20 @@ func (s *Saver) readLatest() {
 	}
 }
 
-// Enable gives the Saver the function that takes a snapshot.
-func (s *Saver) Enable(take func() error) {
+// Enable gives the Saver the functions that do its work.
+func (s *Saver) Enable(steps Steps) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.take = take
+	s.steps = &steps
 	s.startIfDue()
 }
 
 // Close keeps further snapshots from starting. A running snapshot ends when the engine closes.
-func (s *Saver) Close() { s.Enable(nil) }
+func (s *Saver) Close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.steps = nil
+}
 
 // Status does not wait for a running snapshot.
 func (s *Saver) Status() Status {
@@ -121,7 +145,7 @@ func (s *Saver) ReclaimLog() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.log.SizeBytes > 0 && !s.backingOff && time.Since(s.state.LastSave) > s.policy.RetryDelay {
-		_ = s.start() // A snapshot that is already running frees the space too.
+		_ = s.start(newSave()) // A snapshot that is already running frees the space too.
 	}
 }
 
@@ -129,22 +153,58 @@ func (s *Saver) ReclaimLog() {
 func (s *Saver) Start() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.start()
+	return s.start(newSave())
+}
+
+// StartWithPurge is like Start, and a purge follows the snapshot.
+func (s *Saver) StartWithPurge() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	purging := newSave()
+	purging.purges = true
+	return s.start(purging)
 }
 
 // Save waits for a snapshot that starts after the call, and returns its result.
 func (s *Saver) Save() error {
+	joined := s.joinNext(false)
+	<-joined.done
+	return joined.snapshotErr
+}
+
+// SaveWithPurge is like Save, and also waits for a purge that follows the snapshot.
+func (s *Saver) SaveWithPurge() error {
+	joined := s.joinNext(true)
+	<-joined.done
+	return cmp.Or(joined.snapshotErr, joined.purgeErr)
+}
+
+func newSave() *save { return &save{done: make(chan struct{})} }
+
+// joinNext returns a save that starts after the call, because a running one may be too old. All
+// callers that arrive during one save share the next.
+func (s *Saver) joinNext(purges bool) *save {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	// A running snapshot may be too old. Any later snapshot will do, whoever starts it.
-	if s.state.Saving {
-		s.finished.Wait()
+	if s.next == nil {
+		s.next = newSave()
 	}
-	if err := s.start(); err != nil && !errors.Is(err, ErrSaving) {
-		return err
+	joined := s.next
+	joined.purges = joined.purges || purges
+	s.startNext()
+	return joined
+}
+
+func (s *Saver) startNext() {
+	next := s.next
+	if next == nil || s.state.Saving {
+		return
 	}
-	s.finished.Wait()
-	return s.state.LastSaveError
+	s.next = nil
+	if err := s.start(next); err != nil {
+		next.snapshotErr = err
+		close(next.done)
+	}
 }
 
 func (s *Saver) startIfDue() {
@@ -152,14 +212,14 @@ func (s *Saver) startIfDue() {
 	dataBytes := max(s.state.SnapshotBytes, s.memoryBytes)
 	due := s.policy.isDue(s.log, dataBytes) || s.store.IsDamaged()
 	if due && !s.state.Saving && !s.backingOff {
-		_ = s.start() // This fails only if the node is not ready.
+		_ = s.start(newSave()) // This fails only if the node is not ready.
 	}
 }
 
-func (s *Saver) start() error {
-	take := s.take
+func (s *Saver) start(job *save) error {
+	steps := s.steps
 	switch {
-	case take == nil:
+	case steps == nil:
 		return ErrLoading
 	case s.state.Saving:
 		return ErrSaving
@@ -167,30 +227,50 @@ func (s *Saver) start() error {
 	s.state.Saving = true
 	go func() {
 		started := time.Now()
-		s.finish(started, take())
+		job.run(steps)
+		s.finish(job, started)
 	}()
 	return nil
 }
 
-func (s *Saver) finish(started time.Time, err error) {
+func (job *save) run(steps *Steps) {
+	var catchUpErr error
+	if job.purges {
+		catchUpErr = steps.CatchUp()
+	}
+	job.snapshotErr = steps.Snapshot()
+	if !job.purges || job.snapshotErr != nil {
+		return
+	}
+	// A node that is behind may not have applied a deletion that a client has seen acknowledged.
+	if err := cmp.Or(steps.Purge(), catchUpErr); err != nil {
+		job.purgeErr = fmt.Errorf("%w: %w", ErrNotPurged, err)
+	}
+}
+
+func (s *Saver) finish(job *save, started time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.state.Saving = false
-	s.state.LastSaveError = err
-	s.finished.Broadcast()
-	if err != nil {
-		if s.take != nil {
-			s.logger.Error("the snapshot failed; the log keeps every write meanwhile", "error", err)
-			s.backingOff = true
-			time.AfterFunc(s.policy.RetryDelay, s.retry)
-		}
-		return
+	s.state.LastSaveError = cmp.Or(job.snapshotErr, job.purgeErr)
+	if job.snapshotErr == nil {
+		s.state.Saves++
+		s.log.SizeBytes -= s.captured.SizeBytes
+		s.log.ApplyTime -= s.captured.ApplyTime
+		s.readLatest()
+		s.logger.Info("saved a snapshot", "bytes", s.state.SnapshotBytes, "took", time.Since(started).Round(time.Millisecond))
 	}
-	s.state.Saves++
-	s.log.SizeBytes -= s.captured.SizeBytes
-	s.log.ApplyTime -= s.captured.ApplyTime
-	s.readLatest()
-	s.logger.Info("saved a snapshot", "bytes", s.state.SnapshotBytes, "took", time.Since(started).Round(time.Millisecond))
+	switch {
+	case s.steps == nil: // The node is stopping, which makes a save fail.
+	case job.snapshotErr != nil:
+		s.logger.Error("the snapshot failed; the log keeps every write meanwhile", "error", job.snapshotErr)
+		s.backingOff = true
+		time.AfterFunc(s.policy.RetryDelay, s.retry)
+	case job.purgeErr != nil:
+		s.logger.Error("the purge failed; send SAVE again", "error", job.purgeErr)
+	}
+	close(job.done)
+	s.startNext()
 	s.startIfDue()
 }
 

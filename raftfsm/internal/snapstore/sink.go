@@ -60,8 +60,10 @@ func (s *Store) Create(version raft.SnapshotVersion, index, term uint64, configu
 		return nil, err
 	}
 	path := s.path(fmt.Sprintf("%d-%d%s", index, s.sinksCreated.Add(1), unfinishedSuffix))
+	s.startWriting(path)
 	file, err := s.fs.Create(path, vfs.WriteCategoryUnspecified)
 	if err != nil {
+		s.stopWriting(path)
 		return nil, err
 	}
 	k := &sink{store: s, path: path, header: pending, file: file, buffer: bufio.NewWriterSize(file, bufferBytes), checker: s.opts.NewChecker()}
@@ -112,6 +114,7 @@ func (k *sink) Close() error {
 	if k.file == nil {
 		return k.err
 	}
+	defer k.store.stopWriting(k.path)
 	if k.err == nil {
 		k.err = k.finalize()
 	}
@@ -152,6 +155,7 @@ func (k *sink) Cancel() error {
 	if k.file == nil {
 		return nil
 	}
+	defer k.store.stopWriting(k.path)
 	_ = k.file.Close() // The contents of the file no longer matter.
 	k.file = nil
 	k.err = cmp.Or(k.err, errCancelled)

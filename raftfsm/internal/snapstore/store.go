@@ -57,6 +57,7 @@ type Store struct {
 	publishMu sync.Mutex             // held to replace latest
 	latest    atomic.Pointer[header] // durable; nil if there is no snapshot
 	obsolete  []string               // guarded by publishMu
+	writing   map[string]bool        // the paths of the open sinks; guarded by publishMu
 
 	checksMu sync.Mutex
 	checks   CheckStatus
@@ -79,7 +80,7 @@ func isSnapshotID(name string) bool {
 // changes no file.
 func Open(fs vfs.FS, dir string, opts Options) (*Store, error) {
 	dir = fs.PathJoin(dir) // A trailing slash would make the folder its own parent.
-	s := &Store{fs: fs, dir: dir, opts: opts}
+	s := &Store{fs: fs, dir: dir, opts: opts, writing: map[string]bool{}}
 	names, err := fs.List(dir)
 	if errors.Is(err, os.ErrNotExist) {
 		return s, nil
@@ -138,6 +139,14 @@ func (s *Store) Latest() (meta raft.SnapshotMeta, savedAt time.Time, ok bool) {
 	meta = latest.meta
 	meta.Configuration = meta.Configuration.Clone()
 	return meta, latest.savedAt, true
+}
+
+// LastEntry returns the index and the term of the newest snapshot's last entry, or zeros. Unlike Latest, it allocates nothing.
+func (s *Store) LastEntry() (index, term uint64) {
+	if latest := s.latest.Load(); latest != nil {
+		return latest.meta.Index, latest.meta.Term
+	}
+	return 0, 0
 }
 
 // List returns the newest snapshot, or nothing.

@@ -7,7 +7,7 @@ import (
 )
 
 func save(ctx server.Context, _ [][]byte) error {
-	if err := ctx.Node.Save(); err != nil {
+	if err := ctx.Node.SaveWithPurge(); err != nil {
 		return reply.SaveError(err)
 	}
 	ctx.Out.OK()
@@ -18,7 +18,7 @@ func bgsave(ctx server.Context, args [][]byte) error {
 	if len(args) > 2 || len(args) == 2 && !resp.Is(args[1], "schedule") {
 		return reply.ErrSyntax
 	}
-	if err := ctx.Node.StartSave(); err != nil {
+	if err := ctx.Node.StartSaveWithPurge(); err != nil {
 		return reply.SaveError(err)
 	}
 	ctx.Out.Status("Background saving started")

@@ -41,6 +41,8 @@ func SaveError(err error) error {
 		return Error("ERR Background save already in progress")
 	case errors.Is(err, raftfsm.ErrLoading):
 		return Error(engine.Loading)
+	case errors.Is(err, raftfsm.ErrNotPurged):
+		return Errorf("ERR %v", err)
 	}
 	return Errorf("ERR the snapshot failed: %v", err)
 }
