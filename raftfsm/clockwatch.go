@@ -58,10 +58,10 @@ func (w *clockWatch) checkDowntime() error {
 		"set the clock, or give --trust-clock if it is right", downtime/(24*time.Hour))
 }
 
-// noteRunning keeps the stored time that checkDowntime uses correct to within an hour.
+// noteRunning keeps the stored time that checkDowntime uses correct to within an hour. A frozen run does not count.
 func (w *clockWatch) noteRunning() error {
 	now := w.clock.Now()
-	if age := time.Duration(now-w.identity.LastRan()) * time.Millisecond; age.Abs() < time.Hour {
+	if age := time.Duration(now-w.identity.LastRan()) * time.Millisecond; age.Abs() < time.Hour || w.clock.IsFrozen() {
 		return nil
 	}
 	return w.identity.SetLastRan(now)

@@ -28,6 +28,7 @@ type committer struct {
 	proposals  *proposals
 	forwarder  *forwarder
 	observer   Observer // may be nil
+	frozen     bool
 
 	last       *proposal // the latest proposal that may have reached the log, or nil
 	claimTimer *time.Timer
@@ -65,8 +66,12 @@ func (c *committer) commit(requests []*Request) (notDone []*Request) {
 	c.group.BeginProposal()
 	defer c.group.EndProposal()
 	scripted, plain := partition(requests, func(r *Request) bool { return r.scripted })
-	if len(scripted) > 0 {
-		notDone = c.proposeEffects(scripted)
+	if c.frozen {
+		for _, request := range scripted {
+			notDone = append(notDone, c.runFrozenScript(request)...)
+		}
+	} else if len(scripted) > 0 {
+		notDone = c.proposeEffects(scripted, c.dryRun(scripted))
 	}
 	if len(plain) > 0 {
 		notDone = append(notDone, c.propose(plain, c.prepareBatch(plain))...)
@@ -80,10 +85,13 @@ func (c *committer) awaitLast() {
 	}
 }
 
-// prepareBatch refuses the calls that would pass a resource limit or the data's feature level.
+// prepareBatch refuses the calls that would pass a resource limit or the data's feature level, and a frozen node's writes.
 func (c *committer) prepareBatch(requests []*Request) *engine.Batch {
 	batch := &engine.Batch{Time: c.clock.Now(), Requests: make([]*engine.Request, len(requests))}
 	for i, request := range requests {
+		if c.frozen {
+			refuseWrites(request)
+		}
 		if flags, refusal := c.limits.refusal(request.entryBytes); flags != 0 {
 			request.Refuse(flags, refusal)
 		}
@@ -97,15 +105,19 @@ func (c *committer) prepareBatch(requests []*Request) *engine.Batch {
 	return batch
 }
 
-// proposeEffects runs scripts on the state that their entry will meet, and proposes their writes.
-func (c *committer) proposeEffects(requests []*Request) (notDone []*Request) {
+// dryRun runs scripts on the state that their entry will meet. It returns nil if nothing has to be logged.
+func (c *committer) dryRun(requests []*Request) (effects *engine.Batch) {
 	const timeSlice = 10 * time.Millisecond
 	c.awaitLast()
 	started := time.Now()
-	effects := c.engine.DryRunScripts(&engine.DryRun{
+	return c.engine.DryRunScripts(&engine.DryRun{
 		Batch: *c.prepareBatch(requests), GrowthRefusal: c.limits.growthRefusal(), MayBeStale: !c.membership.IsSoleVoter(),
 		TimeIsUp: func() bool { return time.Since(started) > timeSlice },
 	})
+}
+
+// proposeEffects proposes the writes of a dry run, or answers its requests at once if effects is nil.
+func (c *committer) proposeEffects(requests []*Request, effects *engine.Batch) (notDone []*Request) {
 	if effects == nil {
 		completeAll(requests)
 		return nil

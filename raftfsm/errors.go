@@ -16,6 +16,8 @@ const (
 	errUnknown  = "UNKNOWN the write may or may not have been done: the leader was lost"
 	errNoMemory = "OOM command not allowed when used memory > 'maxmemory'."
 	errNoDisk   = "OOM command not allowed when the disk is nearly full; see 'min-free-disk'."
+	// Clients take Redis's READONLY for a failover, so they would reconnect and retry in vain.
+	errFrozen = "FROZEN this server was started with --frozen, and accepts no writes"
 )
 
 // isNotDone reports whether a failure means that a write is certainly not in the log.

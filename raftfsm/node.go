@@ -51,6 +51,9 @@ type Options struct {
 	HoldLevel bool
 	// TrustClock lets a sole voter start even if its clock says that it last ran very long ago.
 	TrustClock bool
+	// Frozen makes the node serve its folder read-only, as of the folder's log time. No key expires, no
+	// season ends and the feature level stays. The folder must hold data, and the node must be on its own.
+	Frozen bool
 
 	readClock clock.Source // replaces the real clocks in tests
 }
@@ -108,6 +111,11 @@ func Open(options Options) (*Node, error) { return open(options, vfs.Default, sa
 
 func open(options Options, fs vfs.FS, policy saver.Policy) (*Node, error) {
 	options.Cluster.ElectionTimeout = cmp.Or(options.Cluster.ElectionTimeout, DefaultElectionTimeout)
+	if options.Frozen {
+		if err := checkCanFreeze(options, fs); err != nil {
+			return nil, err
+		}
+	}
 	store, err := openStorage(options, fs, policy)
 	if err != nil {
 		return nil, err
@@ -139,7 +147,7 @@ func (n *Node) openCluster() (err error) {
 	n.cluster, err = cluster.New(n.lifetime, cluster.Config{
 		Self: n.Cluster.Self, Networked: n.Cluster.Listener != nil, TLS: n.Cluster.TLS,
 		Seeds: n.Cluster.Seeds, MayFound: n.Cluster.MayFound, ElectionTimeout: n.Cluster.ElectionTimeout,
-		Release: Release{Version: n.Version, MaxLevel: engine.NewestLevel, HoldsLevel: n.HoldLevel},
+		Release: Release{Version: n.Version, MaxLevel: engine.NewestLevel, HoldsLevel: n.HoldLevel || n.Frozen},
 		Stores:  store.Stores, Clock: n.clock, Logger: n.Logger,
 		Level: n.engine.Level, OnRouteChange: n.queue.setLeading,
 		RequestSnapshot: func() { _ = store.saver.Start() }, // A snapshot that is already running will do.
@@ -163,7 +171,7 @@ func (n *Node) wireRequestPath() {
 	n.committer = &committer{
 		lifetime: n.lifetime, engine: n.engine, clock: n.clock, queue: n.queue, limits: n.limits,
 		group: c.Group, router: c.Router, membership: c.Membership, proposals: n.machine.proposals,
-		forwarder: &forwarder{engine: n.engine, router: c.Router, link: c.Link}, observer: n.Observer,
+		forwarder: &forwarder{engine: n.engine, router: c.Router, link: c.Link}, observer: n.Observer, frozen: n.Frozen,
 	}
 	n.barrier = newReadBarrier(n.lifetime, n.engine, n.clock, c, n.machine.advanced)
 	precomputer := &precomputer{
@@ -186,7 +194,7 @@ func (n *Node) wireMaintenance() {
 	n.maintenance = &maintenance{
 		lifetime: n.lifetime, engine: n.engine, clock: n.clock, queue: n.queue, limits: n.limits, saver: n.storage.saver,
 		cluster: c, clockWatch: n.clockWatch, logger: n.Logger,
-		upgrader: &upgrader{engine: n.engine, queue: n.queue, membership: c.Membership, logger: n.Logger},
+		upgrader: &upgrader{engine: n.engine, queue: n.queue, membership: c.Membership, logger: n.Logger, frozen: n.Frozen},
 	}
 }
 

@@ -2,6 +2,7 @@ package raftfsm
 
 import (
 	"context"
+	"fmt"
 
 	"rankd/engine"
 	"rankd/raftfsm/internal/await"
@@ -21,13 +22,7 @@ func (n *Node) Recover(ctx context.Context, host engine.Host) error {
 	if err := await.WithProgress(ctx, replay, n.logReplayProgress); err != nil {
 		return err
 	}
-	// Only a sole voter has no other clock that could contradict its own.
-	if !n.TrustClock && n.cluster.Group.HasOneVoter() {
-		if err := n.clockWatch.checkDowntime(); err != nil {
-			return err
-		}
-	}
-	if err := n.cluster.Identity.NoteServing(n.clock.Now()); err != nil {
+	if err := n.startClock(); err != nil {
 		return err
 	}
 	n.engine.SetHost(host)
@@ -35,7 +30,29 @@ func (n *Node) Recover(ctx context.Context, host engine.Host) error {
 	return nil
 }
 
+// startClock runs after the replay, and before any entry carries this node's time.
+func (n *Node) startClock() error {
+	if n.Frozen {
+		// The time of the last run stays as it is, so that the next ordinary start checks its clock as it would have now.
+		n.clock.Freeze(n.engine.Time())
+		return nil
+	}
+	// Only a sole voter has no other clock that could contradict its own.
+	if !n.TrustClock && n.cluster.Group.HasOneVoter() {
+		if err := n.clockWatch.checkDowntime(); err != nil {
+			return err
+		}
+	}
+	return n.cluster.Identity.NoteServing(n.clock.Now())
+}
+
 func (n *Node) joinCluster(ctx context.Context) error {
+	// A node that was stopped while it waited to join has a log without entries, and would now found a cluster.
+	if n.Frozen {
+		if _, err := n.Position(); err != nil {
+			return fmt.Errorf("--frozen needs data to serve: %w", err)
+		}
+	}
 	if err := n.cluster.Bootstrap.FindCluster(ctx); err != nil {
 		return err
 	}
@@ -44,6 +61,9 @@ func (n *Node) joinCluster(ctx context.Context) error {
 	}
 	n.machine.noteLevel() // A restored backup has brought its level with it.
 	if err := n.cluster.Group.Start(n.machine); err != nil {
+		if n.Frozen && len(n.cluster.Group.Status().Members) > 1 {
+			return fmt.Errorf("%w, and %s belongs to a cluster; restore a backup to a new folder", errFrozenInCluster, n.Dir)
+		}
 		return err
 	}
 	if err := n.cluster.Bootstrap.CheckJoinTarget(ctx); err != nil {

@@ -15,12 +15,16 @@ type upgrader struct {
 	queue      *writeQueue
 	membership *cluster.Membership
 	logger     *slog.Logger
+	frozen     bool // the node leaves even the seasons as they are, because a corrected season may be over at once
 
 	seasonsCorrected atomic.Bool // this process has checked the seasons against its zone data
 }
 
 // review takes the reports of a poll that has just ended. If it fails, the next review tries again.
 func (u *upgrader) review(polled cluster.Status, reports map[string]cluster.Report) {
+	if u.frozen {
+		return
+	}
 	accepted := acceptedLevel(polled, reports)
 	if accepted > u.engine.Level() {
 		u.raiseLevel(accepted, polled.Members)

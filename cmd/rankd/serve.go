@@ -47,7 +47,7 @@ func serve(ctx context.Context, settings *config.Values, log *logging.Log) error
 	monitor, fatal := metrics.New(), func(err error) { logAndExit(log, err) }
 	node, err := openNode(ctx, raftfsm.Options{
 		Dir: settings.Dir, Logger: logger, Fatal: fatal, Cluster: cluster, Observer: monitor,
-		Version: version, HoldLevel: settings.HoldLevel == "yes", TrustClock: settings.TrustClock == "yes",
+		Version: version, HoldLevel: settings.HoldLevel == "yes", TrustClock: settings.TrustClock == "yes", Frozen: settings.Frozen == "yes",
 	})
 	if errors.Is(err, context.Canceled) {
 		logger.Info("stopping")
@@ -96,6 +96,9 @@ func serve(ctx context.Context, settings *config.Values, log *logging.Log) error
 	err = <-recovered
 	if err == nil {
 		warnOfCgroupLimit(logger, settings.MaxMemoryBytes, memory.CgroupLimit)
+		if node.Frozen {
+			logger.Info("serving read-only because of --frozen; no key expires and no season ends", "log_time", time.UnixMilli(int64(node.Engine().Time())).UTC())
+		}
 		logger.Info("ready to accept connections", "version", version, "bind", settings.Bind, "port", settings.Port,
 			"dir", settings.Dir, "took", time.Since(started).Round(time.Millisecond))
 		<-ctx.Done()

@@ -40,6 +40,8 @@ type Clock struct {
 	outvoted atomic.Bool
 	// confirmed is set once a majority of the voters has agreed with base.
 	confirmed atomic.Bool
+	// frozenAt is the time that Now always returns, or nil.
+	frozenAt atomic.Pointer[int]
 
 	mu       sync.Mutex
 	jumpedAt time.Duration // when the jump on probation was first seen, on the monotonic clock, or noJump
@@ -62,12 +64,21 @@ func New(read Source) *Clock {
 
 // Now returns the time to log, in Unix milliseconds.
 func (c *Clock) Now() int {
+	if frozen := c.frozenAt.Load(); frozen != nil {
+		return *frozen
+	}
 	now, _ := c.NowAndSkew()
 	return int(now.Milliseconds())
 }
 
-// NowAndSkew returns the time to log, and how far the system clock is ahead of that
-// time. The skew is 0 while the system clock is followed.
+// Freeze makes Now return one time for good, in Unix milliseconds.
+func (c *Clock) Freeze(at int) { c.frozenAt.Store(&at) }
+
+// IsFrozen reports whether Freeze has been called.
+func (c *Clock) IsFrozen() bool { return c.frozenAt.Load() != nil }
+
+// NowAndSkew returns the time to log if the Clock is not frozen, and how far the system clock is
+// ahead of that time. The skew is 0 while the system clock is followed.
 func (c *Clock) NowAndSkew() (now, systemAhead time.Duration) {
 	system, monotonic := c.read()
 	confirmed := time.Duration(c.base.Load()) + monotonic

@@ -3,6 +3,7 @@ package datadir
 import (
 	"errors"
 	"os"
+	"slices"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
@@ -16,6 +17,17 @@ const creatingName = "CREATING"
 
 // IsNew reports whether the log has yet to be created. In a folder that is not new, a missing log means lost data.
 func (d *Dir) IsNew() bool { return d.isNew }
+
+// IsUnused reports whether a folder is missing or has never held a log. It changes nothing, and
+// leaves it to Open to report a folder that is damaged or cannot be read.
+func IsUnused(fs vfs.FS, path string) bool {
+	names, err := fs.List(path)
+	if err != nil {
+		return errors.Is(err, os.ErrNotExist)
+	}
+	has := func(name string) bool { return slices.Contains(names, name) }
+	return has(creatingName) || !has(formatName) && !has(logName) && !has(snapshotsName)
+}
 
 // FinishCreation durably records that the log exists. It must be called before
 // anything is stored in the log.

@@ -144,6 +144,10 @@ func (r *report) writePersistence() {
 		outcome = "err"
 	}
 	r.number("loading", reply.OneIf(r.status.Loading))
+	r.number("frozen", reply.OneIf(r.Node.Frozen))
+	if r.Node.Frozen && !r.status.Loading {
+		r.number("frozen_at_ms", r.Node.Engine().Time())
+	}
 	r.number("rdb_bgsave_in_progress", reply.OneIf(r.status.Saving))
 	r.number("rdb_last_save_time", int(r.status.LastSave.Unix()))
 	r.text("rdb_last_bgsave_status", outcome)
@@ -200,9 +204,13 @@ func (r *report) writeErrorStats() {
 }
 
 func (r *report) writeKeyspace() {
+	now := int(time.Now().UnixMilli())
+	if r.Node.Frozen {
+		now = r.Node.Engine().Time()
+	}
 	for db, stats := range r.data().Databases {
 		if stats.Keys > 0 {
-			meanTTL := max(0, stats.MeanDeadline-float64(time.Now().UnixMilli()))
+			meanTTL := max(0, stats.MeanDeadline-float64(now))
 			r.text(fmt.Sprint("db", db), fmt.Sprintf("keys=%d,expires=%d,avg_ttl=%.0f", stats.Keys, stats.Expiring, meanTTL))
 		}
 	}

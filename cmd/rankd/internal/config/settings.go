@@ -22,7 +22,7 @@ const CommandBytes = 128 << 20
 type Values struct {
 	Port, TLSPort                      int
 	HTTPAddress, Profiling             string
-	HoldLevel, TrustClock              string
+	HoldLevel, TrustClock, Frozen      string
 	LogLevel, LogFormat                string
 	Bind, Dir                          string
 	Password, ProtectedMode            string
@@ -100,6 +100,8 @@ func All() []Setting {
 			toggle(func(v *Values) *string { return &v.HoldLevel })},
 		{"trust-clock", "no", "start even if the clock says that a single node last ran over 30 days ago", atStart,
 			toggle(func(v *Values) *string { return &v.TrustClock })},
+		{"frozen", "no", "serve the folder read-only as of its last write, with no expiry and no season resets", atStart,
+			toggle(func(v *Values) *string { return &v.Frozen })},
 		{"requirepass", "", "the `password` that clients must give", mutable,
 			text(func(v *Values) *string { return &v.Password })},
 		{"protected-mode", "yes", "whether listening beyond loopback needs a password: `yes|no`", atStart,

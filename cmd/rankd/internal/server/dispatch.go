@@ -72,6 +72,9 @@ func (c *Client) permit(command *Command) error {
 		return reply.Error("NOAUTH Authentication required.")
 	case inTransaction && command.Has(NotInMulti):
 		return reply.Error("ERR Command not allowed inside a transaction")
+	case c.server.node.Frozen && command.Flags&engine.Write != 0:
+		// The node would refuse the write too, but only after a blocking pop had waited or a long write had been precomputed.
+		return reply.Error(c.server.node.WriteRefusal())
 	case inTransaction && command.Flags&engine.Grows != 0:
 		if refusal := c.server.node.GrowthRefusal(); refusal != "" {
 			return reply.Error(refusal)
