@@ -51,10 +51,9 @@ func (e *Engine) startEntry(batch *Batch) (applies bool) {
 	e.raiseLevel(batch.level())
 	e.space.StartEntry(batch.Time)
 	// Seasons end first, so that a board which expired after its boundary still leaves an archive.
-	leaderboard.EndDueSeasons(e.space, batch.calendar)
+	e.writer.startEntry(e.space, batch, batch.calendar)
 	e.space.DeleteExpired()
 	leaderboard.DeleteExpiredTokens(e.space)
-	e.writer.startEntry(e.space, batch, batch.calendar)
 	return batch.requiredNumber == 0 || batch.requiredNumber == e.space.Entries()
 }
 

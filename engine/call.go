@@ -59,6 +59,15 @@ func (c *Call) flags() command.Flags {
 	return c.Command.definition.Flags
 }
 
+// keyBuffer spares most calls an allocation for their keys.
+type keyBuffer [4][]byte
+
+// keys returns none for a call whose count of keys is invalid.
+func (c *Call) keys(buffer *keyBuffer) [][]byte {
+	keys, _ := c.Command.definition.AppendKeys(buffer[:0], c.Args)
+	return keys
+}
+
 // each visits the calls of a transaction, or else the call itself.
 func (c *Call) each(visit func(call *Call)) {
 	if c.Transaction == nil {

@@ -14,6 +14,7 @@ import (
 	"rankd/engine/internal/value/hashes"
 	"rankd/engine/internal/value/sets"
 	"rankd/engine/internal/value/texts"
+	"rankd/engine/internal/value/tokens"
 )
 
 // mirror follows a keyspace through its change records. It reads a key only where a record says that it must.
@@ -63,7 +64,7 @@ func (m *mirror) Changed(change keyspace.Change) {
 		delete(m.keys, name)
 	case keyspace.DeadlineSet:
 		key.deadline = change.Deadline
-	case keyspace.HeaderSet:
+	case keyspace.HeaderSet, keyspace.HiddenItemChanged:
 		key.needsHeader = true
 	default:
 		if !key.needsItems && !createsKey {
@@ -75,6 +76,7 @@ func (m *mirror) Changed(change keyspace.Change) {
 func (m *mirror) changeItems(key *mirroredKey, change *keyspace.Change) {
 	item := string(change.Item)
 	switch {
+	case key.kind == tokens.Kind: // Tokens cannot be listed, so their own package checks their records.
 	case change.Op == keyspace.DataSet:
 		key.text = bytes.Clone(change.Data)
 	case change.Op == keyspace.DataWritten:
@@ -95,7 +97,7 @@ func (m *mirror) changeItems(key *mirroredKey, change *keyspace.Change) {
 		}
 		delete(key.members, item)
 		if change.Op == keyspace.ItemSet {
-			key.members[item] = board.Entry{Member: []byte(item), Score: change.Score, Tie: change.Tie}
+			key.members[item] = board.Entry{Member: []byte(item), Score: change.Score, Tie: change.Tie, Detail: bytes.Clone(change.Data)}
 		}
 	}
 }
@@ -105,7 +107,9 @@ func (k *mirroredKey) sortedMembers() []board.Entry {
 }
 
 func (k *mirroredKey) equals(other *mirroredKey) bool {
-	sameEntry := func(a, b board.Entry) bool { return a.Score == b.Score && a.Tie == b.Tie }
+	sameEntry := func(a, b board.Entry) bool {
+		return a.Score == b.Score && a.Tie == b.Tie && bytes.Equal(a.Detail, b.Detail)
+	}
 	return k.kind == other.kind && k.deadline == other.deadline && bytes.Equal(k.header, other.header) &&
 		maps.EqualFunc(k.members, other.members, sameEntry) && maps.Equal(k.fields, other.fields) && bytes.Equal(k.text, other.text)
 }
@@ -120,8 +124,7 @@ func readKey(key *keyspace.Key) *mirroredKey {
 		members: map[string]board.Entry{}, fields: map[string]string{}, text: bytes.Clone(texts.Get(key)),
 	}
 	for entry := range sets.Board(key).All() {
-		entry.Member = bytes.Clone(entry.Member)
-		read.members[string(entry.Member)] = entry
+		read.members[string(entry.Member)] = entry.Clone()
 	}
 	for field, value := range hashes.Dict(key).All() {
 		read.fields[string(field)] = string(value)
@@ -185,6 +188,17 @@ func leaderboardWrite(m *model) argv {
 	return argv{"LB.SUBMIT", key(), m.member(), oneOf(m, "-0", "1", "2", "3"), "ID", strconv.Itoa(m.random.IntN(3))}
 }
 
+// level2Write is like leaderboardWrite, for what came with feature level 2.
+func level2Write(m *model) argv {
+	key := oneOf(m, "a", "b", "ladder", "ladder")
+	return oneOf(m,
+		argv{oneOf(m, "LB.BAN", "LB.BAN", "LB.UNBAN", "LB.ERASE"), m.member()},
+		argv{"LB.MSUBMIT", "2", key, m.member(), "1", "ladder", m.member(), "2", "DATA", oneOf(m, "", "x")},
+		argv{"LB.ALTER", key, "ORDER", oneOf(m, "asc", "desc"), "KEEP", "SUM", "CAP", "NONE", "WINDOW", oneOf(m, "none", "2")},
+		argv{"LB.TEMPLATE", "SET", "l*", "TIES", "FIRST", "RESET", "* * * * * *"},
+	)
+}
+
 func TestChangeRecordsAccountForEveryChange(t *testing.T) {
 	seenOps := map[keyspace.Op]bool{}
 	for seed := range uint64(12) {
@@ -192,10 +206,13 @@ func TestChangeRecordsAccountForEveryChange(t *testing.T) {
 			c, m := newClient(t, tinyLayout()), newModel(seed, 12)
 			follower := &mirror{t: t, space: c.engine.space, keys: map[watchedKey]*mirroredKey{}, seenOps: seenOps}
 			c.engine.space.Listener = follower
+			if seed%2 == 0 {
+				c.upgrade()
+			}
 			for range 50 {
 				m.passTime(oneOf(m, 0, 0, 50, 400))
 				commands, _ := m.pipeline()
-				commands = append(commands, leaderboardWrite(m), leaderboardWrite(m), argv{"SPOP", m.keyFor("set")})
+				commands = append(commands, leaderboardWrite(m), leaderboardWrite(m), level2Write(m), argv{"SPOP", m.keyFor("set")})
 				c.time = m.time
 				if m.oneIn(4) {
 					// The script's dry run must emit nothing, and its effects must emit each change once.

@@ -29,8 +29,8 @@ type Keys struct {
 	First, Last, Step int
 	// CountAt, unless 0, is the position of an argument that counts the keys right after it.
 	CountAt int
-	// Paired says that each of the counted keys is followed by a value.
-	Paired bool
+	// Paired says that each of the counted keys is followed by a value, and Tripled that it is followed by two.
+	Paired, Tripled bool
 }
 
 // Spec describes a command for dispatch and for its documentation.

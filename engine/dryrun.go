@@ -6,7 +6,6 @@ import (
 
 	"rankd/engine/internal/command"
 	"rankd/engine/internal/keyspace"
-	"rankd/engine/internal/leaderboard"
 	"rankd/engine/internal/schedule"
 	"rankd/engine/resp"
 )
@@ -63,10 +62,9 @@ func (e *Engine) DryRunScripts(run *DryRun) (effects *Batch) {
 		defer func() { calendar.Computing = false }()
 	}
 	state := &dryRunState{DryRun: run, undoLog: e.space.StartUndoLog(run.Time)}
-	leaderboard.EndDueSeasons(e.space, calendar)
 	x := e.writer
-	x.startEntry(e.space, &run.Batch, calendar)
 	x.dryRun = state
+	x.startEntry(e.space, &run.Batch, calendar)
 	for _, request := range run.Requests {
 		x.prefetch(request.DB, request.Calls)
 		request.Calls = request.Calls[:x.run(request, math.MaxInt)]

@@ -44,6 +44,7 @@ type Engine struct {
 	// These fields can be read without waiting for a command.
 	sizeBytes, nextDeadline, entries, hits, misses atomic.Int64
 	level, time, nextReset                         atomic.Int64
+	hasBacklog                                     atomic.Bool
 	memory                                         memoryAccount
 }
 
@@ -78,6 +79,7 @@ func (e *Engine) publishStats() {
 	e.publishKeptBytes()
 	e.time.Store(int64(e.space.Time()))
 	e.nextReset.Store(int64(reset))
+	e.hasBacklog.Store(e.space.HasBacklog())
 }
 
 // Close ends a running snapshot and drops all data.

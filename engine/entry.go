@@ -63,28 +63,39 @@ func (b *Batch) Entry() []byte {
 		entry = b.calendar.AppendTo(entry)
 	}
 	for _, request := range b.Requests {
-		entry = appendCalls(wire.AppendInt(entry, request.DB), request.Calls)
+		entry = appendCalls(wire.AppendInt(entry, request.DB), request.Calls, b.Level >= catchUpLevel)
 	}
 	return entry
 }
 
 func (c *Call) isLogged() bool { return c.flags()&command.Logged != 0 }
 
-func appendCalls(entry []byte, calls []Call) []byte {
+// appendCalls leaves out the reads. If logsKeys is set, it logs their keys instead, because the leader
+// makes those catch up.
+func appendCalls(entry []byte, calls []Call, logsKeys bool) []byte {
 	for i := range calls {
-		call := &calls[i]
-		if !call.isLogged() {
-			continue
-		}
-		entry = wire.AppendBytes(wire.AppendInt(entry, len(call.Args)), call.Command.Name)
-		for _, arg := range call.Args[1:] {
-			entry = wire.AppendValue(entry, arg)
-		}
-		if t := call.Transaction; t != nil {
-			entry = appendCalls(appendWatches(entry, t.watches), t.Calls)
+		switch call := &calls[i]; {
+		case call.Transaction != nil && (logsKeys || call.isLogged()):
+			entry = appendWatches(appendCall(entry, call.Command.Name, nil), call.Transaction.watches)
+			entry = appendCalls(entry, call.Transaction.Calls, logsKeys)
+		case call.isLogged():
+			entry = appendCall(entry, call.Command.Name, call.Args[1:])
+		case logsKeys:
+			var buffer keyBuffer
+			if keys := call.keys(&buffer); len(keys) > 0 {
+				entry = appendCall(entry, catchUpCommand.Name, keys)
+			}
 		}
 	}
 	return append(entry, 0)
+}
+
+func appendCall(entry []byte, name string, args [][]byte) []byte {
+	entry = wire.AppendBytes(wire.AppendInt(entry, 1+len(args)), name)
+	for _, arg := range args {
+		entry = wire.AppendValue(entry, arg)
+	}
+	return entry
 }
 
 func appendWatches(entry []byte, watches Watches) []byte {
@@ -102,15 +113,25 @@ func (r *Request) EntryBytes() int { return callsBytes(r.Calls) }
 func callsBytes(calls []Call) int {
 	sizeBytes := 2
 	for i := range calls {
-		if call := &calls[i]; call.isLogged() {
-			sizeBytes += 1 + len(call.Args)
-			for _, arg := range call.Args {
-				sizeBytes += len(arg) + len(arg)/128
-			}
-			if t := call.Transaction; t != nil {
-				sizeBytes += t.watches.sizeBytes + callsBytes(t.Calls)
+		switch call := &calls[i]; {
+		case call.Transaction != nil:
+			sizeBytes += encodedBytes(call.Args) + call.Transaction.watches.sizeBytes + callsBytes(call.Transaction.Calls)
+		case call.isLogged():
+			sizeBytes += encodedBytes(call.Args)
+		default:
+			var buffer keyBuffer
+			if keys := call.keys(&buffer); len(keys) > 0 {
+				sizeBytes += 1 + len(catchUpCommand.Name) + encodedBytes(keys)
 			}
 		}
+	}
+	return sizeBytes
+}
+
+func encodedBytes(args [][]byte) int {
+	sizeBytes := 1 + len(args)
+	for _, arg := range args {
+		sizeBytes += len(arg) + len(arg)/128
 	}
 	return sizeBytes
 }

@@ -52,7 +52,7 @@ func (d *decoder) arguments(n int) [][]byte {
 func (d *decoder) calls(calls []Call, nested bool) []Call {
 	for n := d.IntBelow(len(d.Data)); n > 0; n = d.IntBelow(len(d.Data)) {
 		args := d.arguments(n)
-		call := Call{Command: commandByName[string(args[0])], Args: args}
+		call := Call{Command: findLogged(args[0]), Args: args}
 		switch {
 		case d.Err != nil:
 		case string(args[0]) == execCommand.Name && n == 1 && !nested:
@@ -74,4 +74,15 @@ func (d *decoder) watches() (watches Watches) {
 		watches.add(d.IntBelow(Databases), d.Bytes(), keyspace.Watch{Entry: d.Int(), Existed: d.Flag()})
 	}
 	return watches
+}
+
+// findLogged returns the command that an entry names, or nil.
+func findLogged(name []byte) *Command {
+	switch string(name) {
+	case catchUpCommand.Name:
+		return catchUpCommand
+	case finishSweepCommand.Name:
+		return finishSweepCommand
+	}
+	return commandByName[string(name)]
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"rankd/engine/internal/command"
 	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/leaderboard"
 	"rankd/engine/internal/schedule"
 )
 
@@ -30,12 +31,11 @@ func newExecutor(e *Engine) *executor {
 	return x
 }
 
-// startEntry must be called after the keyspace has started an entry or a dry run.
+// startEntry must be called after the keyspace has started an entry or a dry run. It ends seasons that are due.
 func (x *executor) startEntry(space *keyspace.Keyspace, batch *Batch, calendar *schedule.Calendar) {
 	x.level = batch.level()
-	x.ctx.Space, x.ctx.Calendar = space, calendar
-	x.ctx.Now, x.ctx.LeaderTime = space.Time(), batch.Time
-	x.ctx.Random.Seed(uint64(space.Time()), uint64(space.Entries()))
+	x.ctx.StartEntry(space, calendar, x.level, batch.Time)
+	x.ctx.Seasons().EndDue()
 }
 
 // run answers calls until the output reaches stopBytes, and returns how many it answered.
@@ -58,6 +58,7 @@ func (x *executor) run(request *Request, stopBytes int) (answered int) {
 		if x.mustRepeatCall() {
 			ctx.Out.Rewind(start)
 			ctx.DB, ctx.Hits, ctx.Misses, ctx.LogIsBehind = db, hits, misses, false
+			request.behind = ctx.Behind
 			break
 		}
 		// A script can take seconds, so a reader lets writers in after each script. After a long
@@ -100,6 +101,9 @@ func (x *executor) answer(call *Call) (err error) {
 	start, outer, reservedBytes := len(ctx.Out.Buffer), ctx.Command, x.scratch.sizeBytes
 	if definition.HasLaterFeatures() {
 		err = definition.CheckLevel(call.Args, x.level)
+	}
+	if ctx.IsWriter && leaderboard.MayBeBehind(ctx.Space, ctx.DB, ctx.Now) {
+		x.catchUp(call)
 	}
 	ctx.Command = definition
 	x.depth++

@@ -13,7 +13,7 @@ import (
 // its watches. The leader keeps no state for a follower's clients.
 
 // unlistedCommands have no name, so a forwarded call refers to one by its index here. The order must not change.
-var unlistedCommands = [...]*Command{replyCommand, nothingCommand, refusalCommand, gapCommand, execCommand}
+var unlistedCommands = [...]*Command{replyCommand, nothingCommand, refusalCommand, gapCommand, execCommand, catchUpCommand, finishSweepCommand}
 
 // AppendForwarded encodes a request for ReadForwarded. Each call of a script carries
 // the source, as a leader of level 1 needs it; a Forwarder avoids that.

@@ -103,11 +103,14 @@ func (c *client) request(commands ...argv) *Request {
 	request := &Request{DB: c.db, Watches: c.watches, Out: &resp.Writer{RESP3: c.resp3, LimitBytes: c.limitBytes}}
 	for _, args := range commands {
 		call := Call{Command: commandByName[strings.ToLower(args[0])]}
-		if call.Command == nil || !call.Command.Accepts(len(args)) {
-			c.t.Fatalf("%q would not reach the engine", args)
-		}
 		for _, arg := range args {
 			call.Args = append(call.Args, []byte(arg))
+		}
+		if call.Command == nil {
+			call.Command = findCommand(call.Args)
+		}
+		if call.Command == nil || !call.Command.Accepts(len(args)) {
+			c.t.Fatalf("%q would not reach the engine", args)
 		}
 		request.Calls = append(request.Calls, call)
 	}
@@ -140,7 +143,7 @@ func (c *client) send(request *Request) []reply {
 			answered := c.engine.Read(request, c.time)
 			request.Calls = request.Calls[answered:]
 			if answered == 0 {
-				c.apply(c.prepare(&Batch{Time: c.time}))
+				c.apply(c.prepare(&Batch{Requests: []*Request{new(c.engine.CatchUpFor(request))}, Time: c.time}))
 			}
 		}
 	}

@@ -9,8 +9,8 @@ import (
 // entry of a level raises the data to it. Nothing above the data's level is logged, so
 // every version that knows the level can replay the log.
 //
-// Level 2 adds CLOCK REWIND, logged season boundaries, entries that come in parts, and the
-// precomputation of long writes.
+// Level 2 adds CLOCK REWIND, logged season boundaries, entries that come in parts, the
+// precomputation of long writes, deferred work, and the LB commands and rules that declare it.
 const (
 	FirstLevel  = 1
 	NewestLevel = 2

@@ -43,9 +43,14 @@ func newLongScenario(t *testing.T, seed int) *longScenario {
 	s.engine.stepLock, s.engine.longCost = s.lock, 1
 	s.upgrade()
 	s.runAll("LB.CREATE tied TIES FIRST; LB.CREATE capped CAP 45; ZADD small 1 user:1; SET text x; EXPIRE small 1000")
-	for range 40 {
+	s.runAll("LB.CREATE week KEEP SUM WINDOW 2 TIES LAST ARCHIVE 1; LB.CREATE cup FIELDS 2 wins DESC time ASC KEEP LATEST")
+	for i := range 40 {
 		for _, key := range []string{"a", "b", "c", "tied", "capped"} {
 			s.run("ZADD " + key + " " + s.score(key) + " " + s.member())
+		}
+		s.submit()
+		if i == 20 {
+			s.run("LB.ROTATE week")
 		}
 		s.runAll(fmt.Sprintf("SADD s %s; SADD t %s; HSET h %s x; SET %s x PX 5", s.member(), s.member(), s.member(), s.member()))
 	}
@@ -66,9 +71,18 @@ func (s *longScenario) score(key string) string {
 	return fmt.Sprint(s.random.IntN(8))
 }
 
+func (s *longScenario) submit() {
+	member := s.member()
+	s.run(fmt.Sprintf("LB.MSUBMIT 2 week %s %s cup %s %s,%s DATA d%s", member, s.score("week"), member, s.score("cup"), s.score("cup"), s.member()))
+}
+
 func (s *longScenario) write() {
 	key := s.pick("a", "b", "c", "tied", "capped", "small")
 	switch n := s.random.IntN(200); {
+	case n < 4:
+		s.run(s.pick("LB.BAN ", "LB.UNBAN ", "LB.ERASE ") + s.member())
+	case n < 25:
+		s.submit()
 	case n < 80:
 		s.run("ZADD " + key + " " + s.score(key) + " " + s.member())
 	case n < 120:
@@ -119,7 +133,7 @@ func TestLongReadsSeeOneMoment(t *testing.T) {
 	reads := parseLines(`ZRANGE a 0 -1 WITHSCORES; ZREVRANGE tied 2 -4 WITHSCORES; ZRANGE b (1 6 BYSCORE LIMIT 2 20; ZRANGE a 6 1 BYSCORE REV
 		; ZUNION 4 a b c small WEIGHTS 1 2 0 -1 WITHSCORES; ZINTER 3 a c s WITHSCORES; ZDIFF 3 a b small WITHSCORES; ZINTERCARD 3 a b a
 		; ZINTERCARD 2 a b LIMIT 9; SUNION s t; SINTER s t; SDIFF s t; SINTERCARD 2 s t; SMEMBERS s; HGETALL h; HVALS h; KEYS *; KEYS user:*
-		; LB.TOP tied 30 OFFSET 3 STYLE DENSE; LB.TOP capped 100 STYLE COMPETITION`)
+		; LB.TOP tied 30 OFFSET 3 STYLE DENSE; LB.TOP capped 100 STYLE COMPETITION; LB.PAGE cup 0 20 STYLE DENSE WITHDATA`)
 	for seed := range 10 * len(reads) {
 		s, read, other := newLongScenario(t, seed), reads[seed%len(reads)], reads[seed/10]
 		want := inOrder(read, s.exec(read).items[0]).String() // A transaction keeps the lock.
@@ -144,7 +158,9 @@ func TestPrecomputedWritesEqualTheirReplay(t *testing.T) {
 	writes := parseLines(`ZUNIONSTORE out 4 a b tied small; ZUNIONSTORE a 3 a b s WEIGHTS 1 -2 3 AGGREGATE MAX; ZUNIONSTORE out 3 a b c WEIGHTS 0.1 0.3 1
 		; ZINTERSTORE out 3 a b c WEIGHTS 1 1 0 AGGREGATE MIN; ZINTERSTORE b 2 a b; ZDIFFSTORE text 3 a b small; SUNIONSTORE out s t; SINTERSTORE s s t
 		; SDIFFSTORE out s t; ZRANGESTORE out a 3 -5; ZRANGESTORE out tied 0 14 REV; ZRANGESTORE b b 2 (6 BYSCORE; COPY tied out; COPY capped a REPLACE
-		; COPY s out DB 1; ZREMRANGEBYRANK a 0 15; ZREMRANGEBYSCORE tied 2 5; ZPOPMAX capped 12; ZMPOP 2 none b MIN COUNT 9; LB.LOAD capped tied; LB.LOAD a b`)
+		; COPY s out DB 1; ZREMRANGEBYRANK a 0 15; ZREMRANGEBYSCORE tied 2 5; ZPOPMAX capped 12; ZMPOP 2 none b MIN COUNT 9; LB.LOAD capped tied; LB.LOAD a b
+		; LB.ROTATE week; LB.ALTER week WINDOW 1 ORDER ASC; LB.ALTER tied TIES MEMBER; LB.ALTER capped CAP 9; LB.ALTER cup FIELDS 2 wins ASC time ASC
+		; COPY cup out; ZRANGESTORE out cup 2 -3`)
 	const rounds = 12
 	taken := make([]int, len(writes))
 	for seed := range rounds * len(writes) {

@@ -80,6 +80,9 @@ func (e *Engine) planSeasons(batch *Batch, view *dataView) {
 					planCall(&plan, call.Args)
 				}
 			})
+			if int(e.nextReset.Load()) <= plan.Now {
+				planCatchUp(&plan, &request.Calls[i])
+			}
 		}
 	}
 	calendar.Computing = false

@@ -21,8 +21,9 @@ type Request struct {
 	// waiting. It is meant for a request of one such call, and each attempt sets it anew.
 	NothingReady bool
 
-	isEffects bool        // the calls are the effects of a dry run, which has already reported them to the Caller
-	forwarded *forwarding // nil unless the request came from Receive
+	behind    []command.KeyName // the keys for which a read waits
+	isEffects bool              // the calls are the effects of a dry run, which has already reported them to the Caller
+	forwarded *forwarding       // nil unless the request came from Receive
 	// stopsAtOverflow leaves a call unanswered if its reply is too large, where otherwise it would get an error.
 	stopsAtOverflow bool
 }

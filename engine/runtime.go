@@ -21,6 +21,10 @@ func (r commandRuntime) Watch(names [][]byte) error {
 	return r.x.request.Watches.addNow(&r.x.ctx, names)
 }
 
+func (r commandRuntime) Definition(name string) *command.Definition {
+	return commandByName[name].definition
+}
+
 func (r commandRuntime) RunScript(call command.ScriptCall) error { return r.x.scripts.run(call) }
 
 func (r commandRuntime) WallClock() time.Time { return r.x.engine.host.Now() }

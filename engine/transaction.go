@@ -37,6 +37,7 @@ func Gap() Call { return Call{Command: gapCommand} }
 func (x *executor) runTransaction(t *Transaction) {
 	ctx := &x.ctx
 	t.Gaps = t.Gaps[:0]
+	x.catchUpWatched(&t.watches)
 	if t.watches.anyChanged(ctx) {
 		ctx.Out.NullArray()
 		return

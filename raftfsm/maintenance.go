@@ -20,16 +20,18 @@ const (
 
 // maintenance runs the periodic work of a node that serves.
 type maintenance struct {
-	lifetime   context.Context
-	engine     *engine.Engine
-	clock      *clock.Clock
-	queue      *writeQueue
-	limits     *resourceLimits
-	saver      *saver.Saver
-	cluster    *cluster.Cluster
-	clockWatch *clockWatch
-	upgrader   *upgrader
-	logger     *slog.Logger
+	lifetime    context.Context
+	engine      *engine.Engine
+	clock       *clock.Clock
+	queue       *writeQueue
+	limits      *resourceLimits
+	saver       *saver.Saver
+	cluster     *cluster.Cluster
+	clockWatch  *clockWatch
+	upgrader    *upgrader
+	sweeper     *sweeper
+	precomputer *precomputer
+	logger      *slog.Logger
 }
 
 // start needs a running committer. The goroutines that it starts end with the node's lifetime.
@@ -40,13 +42,17 @@ func (m *maintenance) start(workers *sync.WaitGroup) {
 	}
 	workers.Go(m.watchMembers)
 	workers.Go(m.reclaimSpace)
+	workers.Go(m.sweeper.run)
+	workers.Go(func() { m.precomputer.precomputeTurns(m.clock) })
 	workers.Go(func() { m.saver.CheckStored(m.lifetime) })
 }
 
 // reclaimSpace frees the expired keys that nobody reads, and the log's space if the disk is nearly full.
+// Its entries also end the seasons that are due.
 func (m *maintenance) reclaimSpace() {
 	for await.Sleep(m.lifetime, expiryInterval) {
 		m.checkDisk()
+		m.sweeper.wakeIfNeeded()
 		for m.cluster.Router.IsLeader() && m.engine.HasExpired(m.clock.Now()) {
 			if err := m.queue.logTime(); err != nil {
 				break

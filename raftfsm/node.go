@@ -193,7 +193,8 @@ func (n *Node) wireMaintenance() {
 	n.clockWatch = &clockWatch{engine: n.engine, clock: n.clock, identity: c.Identity, logger: n.Logger}
 	n.maintenance = &maintenance{
 		lifetime: n.lifetime, engine: n.engine, clock: n.clock, queue: n.queue, limits: n.limits, saver: n.storage.saver,
-		cluster: c, clockWatch: n.clockWatch, logger: n.Logger,
+		cluster: c, clockWatch: n.clockWatch, logger: n.Logger, precomputer: n.submitter.precomputer,
+		sweeper:  &sweeper{lifetime: n.lifetime, engine: n.engine, queue: n.queue, router: c.Router, wanted: make(chan struct{}, 1)},
 		upgrader: &upgrader{engine: n.engine, queue: n.queue, membership: c.Membership, logger: n.Logger, frozen: n.Frozen},
 	}
 }

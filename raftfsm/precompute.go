@@ -101,26 +101,42 @@ func (p *precomputer) receive(message []byte) (answer []byte, err error) {
 // precompute builds a result on this node, and keeps it up to date in the background until its
 // entry takes it, it expires, or drop is called. It calls onStart if there is anything to build.
 func (p *precomputer) precompute(db int, call engine.Call, onStart func()) (drop func()) {
+	result, took := p.build(db, call, onStart)
+	if result == nil {
+		return func() {}
+	}
+	_, drop = p.keep(result, call, took, leastResultLifetime+2*(leastPeerWait+waitFactor*took))
+	return drop
+}
+
+// build returns nil if there is nothing to build, or if building has failed.
+func (p *precomputer) build(db int, call engine.Call, onStart func()) (result *engine.Precomputation, took time.Duration) {
 	select {
 	case p.builders <- struct{}{}:
 		defer func() { <-p.builders }()
 	case <-p.lifetime.Done():
-		return func() {}
+		return nil, 0
 	}
-	result := p.engine.Precompute(db, call)
+	result = p.engine.Precompute(db, call)
 	if result == nil {
-		return func() {}
+		return nil, 0
 	}
 	onStart()
 	started := time.Now()
 	ready := result.Build()
 	if !ready {
 		result.Close()
-		return func() {}
+		return nil, 0
 	}
-	name, took := call.Command.Name, time.Since(started)
-	wanted, drop := context.WithTimeout(p.lifetime, leastResultLifetime+2*(leastPeerWait+waitFactor*took))
+	return result, time.Since(started)
+}
+
+// keep closes done once the result has been taken or dropped.
+func (p *precomputer) keep(result *engine.Precomputation, call engine.Call, took, lifetime time.Duration) (done <-chan struct{}, drop func()) {
+	wanted, drop := context.WithTimeout(p.lifetime, lifetime)
+	name, closed := call.Command.Name, make(chan struct{})
 	go func() {
+		defer close(closed)
 		defer drop()
 		wasTaken := keepCurrent(wanted, result)
 		if wasTaken { // A replay will have to do the work, so it counts towards the next snapshot.
@@ -128,7 +144,7 @@ func (p *precomputer) precompute(db int, call engine.Call, onStart func()) (drop
 			p.logger.Debug("applied a precomputed write", "command", name, "took", took)
 		}
 	}()
-	return drop
+	return closed, drop
 }
 
 // keepCurrent closes the result in the end, and reports whether an entry has taken it.

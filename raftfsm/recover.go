@@ -87,7 +87,7 @@ func (n *Node) startServing() {
 	n.maintenance.start(&n.workers)
 	lifetime, machine, consensus := n.lifetime, n.machine, n.cluster.Group.Raft()
 	n.storage.saver.Enable(saver.Steps{
-		CatchUp:  n.barrier.catchUp,
+		CatchUp:  n.catchUpForPurge,
 		Snapshot: func() error { return machine.takeSnapshot(lifetime, consensus) },
 		Purge:    n.cluster.Group.Purge,
 	})

@@ -30,9 +30,14 @@ func (n *Node) Save() error {
 // that the new snapshot replaces. No file then holds data that was deleted before the call. A follower
 // that is down or far behind has to catch up from the snapshot.
 //
-// A node that cannot catch up with a leader may have missed a deletion. It saves and purges the data
-// that it has, and returns ErrNotPurged.
+// A node that cannot reach a leader saves and purges the data that it has. It returns ErrNotPurged if
+// it knows of an erasure that it cannot finish.
 func (n *Node) SaveWithPurge() error { return n.storage.saver.SaveWithPurge() }
+
+func (n *Node) catchUpForPurge() error {
+	_ = n.CatchUp() // Without a leader, this node's own data is still worth saving.
+	return n.maintenance.sweeper.awaitBacklog()
+}
 
 // StartSaveWithPurge starts what SaveWithPurge does, or returns ErrSaving. Status gives the result.
 func (n *Node) StartSaveWithPurge() error { return n.storage.saver.StartWithPurge() }

@@ -21,8 +21,8 @@ const (
 	awaitingReadPoint
 	// A read with a MaxLag waits for a catch-up if this node may lag by more.
 	awaitingFreshData
-	// Keys expire only by the log time. A read that has met an overdue key therefore waits
-	// for an entry that advances that time, and then until this node has applied the entry.
+	// Keys expire and catch up only through the log. A read that has met a key that is behind
+	// therefore waits for an entry, and then until this node has applied the entry.
 	awaitingTimeEntry
 	awaitingTimeApplied
 )
@@ -106,13 +106,13 @@ func (s *submitter) resume(request *Request) (answered int, state State) {
 		return decline(request, errNotRead+result.err.Error())
 	case reason == awaitingReadPoint:
 		request.readTime = result.point.Time
-		return s.readAtReadTime(request)
+		return s.readAt(request, request.readTime)
 	case reason == awaitingTimeEntry && !s.membership.IsSoleVoter():
 		return s.awaitCatchUp(request, awaitingTimeApplied)
 	}
 	// Either the request accepts stale data, or the log time is now later than the request's
 	// arrival. In the second case it does not matter that the clock has moved on again.
-	return s.readAtLogTime(request)
+	return s.readAt(request, 0)
 }
 
 func (s *submitter) startRead(request *Request) (answered int, state State) {
@@ -125,28 +125,21 @@ func (s *submitter) startRead(request *Request) (answered int, state State) {
 		if !isFresh {
 			return s.awaitCatchUp(request, awaitingFreshData)
 		}
-		return s.readAtLogTime(request)
+		return s.readAt(request, 0)
 	case request.readTime == 0:
 		return s.awaitCatchUp(request, awaitingReadPoint)
 	}
-	return s.readAtReadTime(request)
+	return s.readAt(request, request.readTime)
 }
 
-func (s *submitter) readAtReadTime(request *Request) (answered int, state State) {
-	answered, ok := s.read(request, request.readTime)
+// readAt takes a time of 0 for the log time.
+func (s *submitter) readAt(request *Request, now int) (answered int, state State) {
+	answered, ok := s.read(request, now)
 	if !ok {
 		return giveUp(request)
 	}
-	if answered == 0 { // The first call has met a key that is overdue.
+	if answered == 0 { // The first call has met a key that is behind.
 		return s.awaitTimeEntry(request)
-	}
-	return finish(request, answered)
-}
-
-func (s *submitter) readAtLogTime(request *Request) (answered int, state State) {
-	answered, ok := s.read(request, 0)
-	if !ok {
-		return giveUp(request)
 	}
 	return finish(request, answered)
 }
@@ -168,7 +161,7 @@ func (s *submitter) awaitCatchUp(request *Request, reason waitReason) (answered 
 func (s *submitter) awaitTimeEntry(request *Request) (answered int, state State) {
 	request.awaiting = awaitingTimeEntry
 	request.done.arm()
-	timeEntry := newEmptyRequest()
+	timeEntry := &Request{Request: s.engine.CatchUpFor(&request.Request)}
 	timeEntry.done.callback = func() {
 		request.waited.err = emptyRequestError(timeEntry)
 		request.done.signal()

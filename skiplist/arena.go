@@ -31,6 +31,11 @@ type Owner interface {
 // Arena holds the blocks of several lists. Because the lists share one arena, they can split and
 // join by relinking blocks.
 type Arena struct {
+	// SameRun, unless nil, can divide a run: it reports whether two neighbours with this score count as
+	// equal. It is for scores that are only a prefix of the caller's sort key. Setting it must not
+	// change any run that exists.
+	SameRun func(score float64, a, b uint32) bool
+
 	bottom slab.Array[block]
 	lanes  slab.Array[lane]
 	lists  []*List   // An element is nil if its list was joined into another.

@@ -98,12 +98,11 @@ func shiftTail[T any](items []T, count, slot, n int) {
 	copy(items[slot+max(n, 0):], items[slot+max(-n, 0):count])
 }
 
-// markRun records whether the entry at slot starts a run of equal scores. The argument before is
-// the score of the preceding entry. It returns the change in the number of runs.
-func (b *block) markRun(slot int, before float64) int {
+// setRunStart records whether the entry at slot starts a run. It returns the change in the number of runs.
+func (b *block) setRunStart(slot int, starts bool) int {
 	was := b.runStarts >> slot & 1
 	var is uint64
-	if b.scores[slot] != before {
+	if starts {
 		is = 1
 	}
 	b.runStarts ^= (was ^ is) << slot

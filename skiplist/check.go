@@ -27,11 +27,12 @@ func (a *Arena) Check(blockOf func(handle uint32) BlockID) error {
 }
 
 type checker struct {
-	arena     *Arena
-	blockOf   func(handle uint32) BlockID
-	lastAt    map[uint8]BlockID // the block last visited on each level
-	lastScore float64
-	blocks    int
+	arena      *Arena
+	blockOf    func(handle uint32) BlockID
+	lastAt     map[uint8]BlockID // the block last visited on each level
+	lastScore  float64
+	lastHandle uint32
+	blocks     int
 }
 
 func (c *checker) list(l *List, position int) error {
@@ -106,13 +107,13 @@ func (c *checker) visitBottom(id BlockID) error {
 		if score < c.lastScore {
 			return fmt.Errorf("block %#x is out of order", id)
 		}
-		if score != c.lastScore {
+		if sameRun := c.arena.SameRun; score != c.lastScore || sameRun != nil && !sameRun(score, c.lastHandle, b.handles[slot]) {
 			runStarts |= 1 << slot
 		}
 		if c.blockOf(b.handles[slot]) != id {
 			return fmt.Errorf("the owner was not told that handle %d is in block %#x", b.handles[slot], id)
 		}
-		c.lastScore = score
+		c.lastScore, c.lastHandle = score, b.handles[slot]
 	}
 	if runStarts != b.runStarts {
 		return fmt.Errorf("block %#x marks runs %b, not %b", id, b.runStarts, runStarts)

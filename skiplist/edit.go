@@ -1,7 +1,5 @@
 package skiplist
 
-import "math"
-
 // Insert adds an entry at key.
 func (l *List) Insert(key Key, handle uint32) { l.arena.InsertAt(l.Seek(key), key.Score, handle) }
 
@@ -15,8 +13,7 @@ func (a *Arena) InsertAt(p Position, score float64, handle uint32) *List {
 	b.resize(p.slot, 1)
 	b.scores[p.slot], b.handles[p.slot] = score, handle
 	a.recordLocation(p.block, p.slot, p.slot+1)
-	runs := b.markRun(p.slot, a.scoreBefore(b, p.slot))
-	runs += a.markRunAt(b, p.slot+1, score)
+	runs := a.markRun(b, p.slot) + a.markRunAt(b, p.slot+1)
 	list := a.addToCounts(b, 1, runs)
 	if p.slot == 0 {
 		a.propagateFirst(b)
@@ -45,7 +42,7 @@ func (l *List) Append(scores []float64, handles []uint32) {
 		a.recordLocation(id, from, from+n)
 		runs := 0
 		for slot := from; slot < from+n; slot++ {
-			runs += b.markRun(slot, a.scoreBefore(b, slot))
+			runs += a.markRun(b, slot)
 		}
 		a.addToCounts(b, n, runs)
 		a.propagateFirst(b)
@@ -85,7 +82,7 @@ func (a *Arena) removeFromBlock(p Position, n int) *List {
 	b := a.leaf(p.block)
 	runs := b.runsBefore(p.slot) - b.runsBefore(p.slot+n)
 	b.resize(p.slot, -n)
-	runs += a.markRunAt(b, p.slot, a.scoreBefore(b, p.slot))
+	runs += a.markRunAt(b, p.slot)
 	list := a.addToCounts(b, -n, runs)
 	if p.slot == 0 {
 		a.propagateFirst(b)
@@ -101,28 +98,29 @@ func (a *Arena) removeFromBlock(p Position, n int) *List {
 	return list
 }
 
-// scoreBefore returns the score of the entry that precedes a slot. At the start of a list it
-// returns NaN, which differs from every score.
-func (a *Arena) scoreBefore(b *block, slot int) float64 {
-	switch {
-	case slot > 0:
-		return b.scores[slot-1]
-	case b.prev == noBlock:
-		return math.NaN()
+// markRun records whether the entry at slot starts a run. It returns the change in the number of runs.
+func (a *Arena) markRun(b *block, slot int) int {
+	before, end := b, slot
+	for end == 0 { // A removal may just have emptied the previous block.
+		if before.prev == noBlock {
+			return b.setRunStart(slot, true)
+		}
+		before = a.leaf(before.prev)
+		end = int(before.count)
 	}
-	prev := a.leaf(b.prev)
-	return prev.scores[prev.count-1]
+	score := b.scores[slot]
+	return b.setRunStart(slot, before.scores[end-1] != score || a.SameRun != nil && !a.SameRun(score, before.handles[end-1], b.handles[slot]))
 }
 
 // markRunAt is like markRun, but the slot may lie just past the end of b, in which case it updates
 // the next block. It returns the change in the number of runs in b alone.
-func (a *Arena) markRunAt(b *block, slot int, before float64) int {
+func (a *Arena) markRunAt(b *block, slot int) int {
 	if slot < int(b.count) {
-		return b.markRun(slot, before)
+		return a.markRun(b, slot)
 	}
 	if b.next != noBlock {
 		next := a.leaf(b.next)
-		a.addToCounts(next, 0, next.markRun(0, before))
+		a.addToCounts(next, 0, a.markRun(next, 0))
 	}
 	return 0
 }

@@ -84,7 +84,7 @@ func (a *Arena) rebalanceIfShort(id BlockID) {
 // block gets a different predecessor.
 func (a *Arena) markFirstRun(id BlockID) {
 	b := a.leaf(id)
-	a.addToCounts(b, 0, b.markRun(0, a.scoreBefore(b, 0)))
+	a.addToCounts(b, 0, a.markRun(b, 0))
 }
 
 // edgeBlock returns the first or the last block of a level.

@@ -52,11 +52,11 @@ func (r *row) score() float64 {
 
 func newResult() *Result { return &Result{members: names.NewMemberTable(segmentBits)} }
 
-// Collect copies entries, whose members must be distinct, into a Result. It drops their ties.
+// Collect copies entries, whose members must be distinct, into a Result. It drops their ties and details.
 func Collect(batches iter.Seq[[]board.Entry]) *Result {
 	r := newResult()
 	for entry := range board.Flatten(batches) {
-		r.addRow(r.members.Store(entry.Member, 0), entry.Score)
+		r.addRow(r.members.Store(entry.Member, names.Extras{}), entry.Score)
 	}
 	return r
 }

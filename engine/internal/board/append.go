@@ -37,7 +37,7 @@ func (b *Board) Append(entries []Entry) {
 	if len(entries) > 0 {
 		plain := new(names.Coding)
 		b.sharded.append(len(entries), func(i int, filler *names.Filler) (float64, uint32) {
-			return entries[i].Score, filler.Add(plain, entries[i].Member, entries[i].Tie)
+			return entries[i].Score, b.sharded.fill(filler, plain, entries[i].Member, entries[i].Tie, entries[i].Detail)
 		})
 	}
 }
@@ -49,9 +49,14 @@ func (b *Board) AppendCoded(entries []CodedEntry) {
 	}
 	if len(entries) > 0 {
 		b.sharded.append(len(entries), func(i int, filler *names.Filler) (float64, uint32) {
-			return entries[i].Score, filler.Add(entries[i].Coding, entries[i].Code, entries[i].Tie)
+			return entries[i].Score, b.sharded.fill(filler, entries[i].Coding, entries[i].Code, entries[i].Tie, entries[i].Detail)
 		})
 	}
+}
+
+func (s *sharded) fill(filler *names.Filler, coding *names.Coding, code []byte, tie int64, detail Detail) (handle uint32) {
+	s.admit(detail)
+	return filler.Add(coding, code, names.Extras{Tie: tie, Detail: detail})
 }
 
 func (s *sharded) append(n int, add func(i int, filler *names.Filler) (score float64, handle uint32)) {
@@ -68,9 +73,12 @@ func (s *sharded) append(n int, add func(i int, filler *names.Filler) (score flo
 			scores[i], handles[i] = add(from+i, filler)
 			scores[i] = withoutNegativeZero(scores[i])
 		}
+		s.pages.invalidate(scores[0], scores[count-1])
+		for i := 0; i < count && s.hasFields(); i++ {
+			scores[i] = (&Entry{Score: scores[i], Detail: s.members.Detail(handles[i])}).sortKey()
+		}
 		shard := s.shards.last()
 		shard.Append(scores[:count], handles[:count])
 		s.shards.resized(shard)
-		s.pages.invalidate(scores[0], scores[count-1])
 	}
 }

@@ -70,7 +70,7 @@ func (s *sharded) findAll(entries []Entry, found func(i int, score float64)) {
 		}
 		for i := range group {
 			if present[i] {
-				score, _ := s.arena.Entry(s.locate(handles[i]))
+				score, _ := s.scoreAndDetail(s.arena.Entry(s.locate(handles[i])))
 				found(start+i, score)
 			}
 		}

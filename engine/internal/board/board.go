@@ -1,6 +1,6 @@
 // Package board implements a sorted set. Its members are unique, and are ordered by score, then by
-// tie, then by their bytes. A tie is a number that breaks ties between equal scores, and is 0 on
-// most boards. The lowest member has rank 0.
+// the fields of their Detail, then by tie, then by their bytes. A tie is a number that breaks ties
+// between equal scores, and is 0 on most boards. The lowest member has rank 0.
 //
 // A small board is packed into one byte slice. When it outgrows that encoding, it becomes a set of
 // skiplist shards with a member index. No result depends on the encoding. The member slices that a
@@ -11,9 +11,9 @@ import (
 	"bytes"
 	"cmp"
 	"iter"
-	"math"
 	"sort"
 
+	"rankd/engine/internal/chunked"
 	"rankd/engine/internal/names"
 	"rankd/skiplist"
 )
@@ -41,12 +41,26 @@ type Entry struct {
 	Member []byte
 	Score  float64
 	Tie    int64
+	Detail Detail
+}
+
+// SameScore reports whether two entries have equal scores, in all of their fields.
+func SameScore(a, b *Entry) bool { return a.Score == b.Score && compareFields(a.Detail, b.Detail) == 0 }
+
+// Clone returns an entry that stays valid when its board changes.
+func (e Entry) Clone() Entry {
+	return Entry{chunked.Clone(e.Member), e.Score, e.Tie, bytes.Clone(e.Detail)}
 }
 
 // Compare orders entries as a board does.
 func Compare(a, b Entry) int {
 	if a.Score != b.Score {
 		return cmp.Compare(a.Score, b.Score)
+	}
+	if a.Detail.HasFields() {
+		if order := compareFields(a.Detail, b.Detail); order != 0 {
+			return order
+		}
 	}
 	if a.Tie != b.Tie {
 		return cmp.Compare(a.Tie, b.Tie)
@@ -119,34 +133,59 @@ func (b *Board) DistinctBelow(rank int) (n int) {
 	if b.sharded != nil {
 		return b.sharded.distinctBelow(rank)
 	}
-	last := math.NaN()
+	var last Entry
 	for entry := range b.Range(0, rank+1, false) {
-		if entry.Score != last {
-			n, last = n+1, entry.Score
+		if n == 0 || !SameScore(&entry, &last) {
+			n, last = n+1, entry
 		}
 	}
 	return n - 1
 }
 
 // Set sets the score of the member that ref refers to. It adds the member if it was not found.
-func (b *Board) Set(ref *Ref, score float64) { b.SetTied(ref, score, 0) }
+func (b *Board) Set(ref *Ref, score float64) { b.Replace(ref, Entry{Member: ref.Member, Score: score}) }
 
-// SetTied is like Set, but also sets the member's tie.
-func (b *Board) SetTied(ref *Ref, score float64, tie int64) {
-	entry := Entry{ref.Member, withoutNegativeZero(score), tie}
-	switch {
-	case b.sharded != nil:
-		b.sharded.set(ref, entry)
-	case ref.Found:
-		b.packed.remove(ref.offset, 1)
-		b.packed.insert(entry)
-	case b.fitsPacked(entry):
-		b.packed.insert(entry)
-	default:
-		b.unpack()
-		absent := b.sharded.find(entry.Member)
-		b.sharded.set(&absent, entry)
+// Put adds an entry, or replaces that of its member.
+func (b *Board) Put(entry Entry) {
+	ref := b.Find(entry.Member)
+	b.Replace(&ref, entry)
+}
+
+// Replace is Put for a member that has been looked up. The entry's detail may be that of ref, but
+// no other part of the board.
+func (b *Board) Replace(ref *Ref, entry Entry) {
+	entry.Score = withoutNegativeZero(entry.Score)
+	if b.sharded != nil {
+		b.sharded.set(ref, &entry)
+		return
 	}
+	if ref.Found {
+		entry.Detail = ref.detachDetail(entry.Detail)
+		b.packed.remove(ref.offset, 1)
+	}
+	if b.fitsPacked(entry) {
+		b.packed.insert(entry)
+		return
+	}
+	b.unpack()
+	absent := b.sharded.find(entry.Member)
+	b.sharded.set(&absent, &entry)
+}
+
+// detachDetail returns a detail that stays valid when the member of ref is removed.
+func (r *Ref) detachDetail(detail Detail) Detail {
+	if len(detail) > 0 && len(r.Detail) > 0 && &detail[0] == &r.Detail[0] {
+		return bytes.Clone(detail)
+	}
+	return detail
+}
+
+// HasDetails reports whether any entry has a detail.
+func (b *Board) HasDetails() bool {
+	if b.sharded != nil {
+		return b.sharded.members.HasDetails()
+	}
+	return b.packed.hasDetails()
 }
 
 // Remove removes a member that was found.
@@ -206,7 +245,29 @@ func (b *Board) At(rank int) Entry {
 // CountBelow counts the members whose score is lower than score. If orEqual is set, it also counts
 // those with an equal score.
 func (b *Board) CountBelow(score float64, orEqual bool) int {
-	return b.countBefore(score, func(Entry) bool { return orEqual })
+	if b.sharded != nil && b.sharded.hasFields() { // Its sort keys are not its scores.
+		return sort.Search(b.Len(), func(rank int) bool {
+			other := b.At(rank).Score
+			return other > score || other == score && !orEqual
+		})
+	}
+	return b.countBefore(&Entry{Score: score}, func(Entry) bool { return orEqual })
+}
+
+// CountBelowScore is like CountBelow, but also compares the fields of the entry's score.
+func (b *Board) CountBelowScore(entry Entry, orEqual bool) int {
+	return b.countBefore(&entry, func(other Entry) bool {
+		order := compareFields(other.Detail, entry.Detail)
+		return order < 0 || orEqual && order == 0
+	})
+}
+
+// CountBefore counts the entries that sort before an entry. If orEqual is set, it also counts that entry.
+func (b *Board) CountBefore(entry Entry, orEqual bool) int {
+	return b.countBefore(&entry, func(other Entry) bool {
+		order := Compare(other, entry)
+		return order < 0 || orEqual && order == 0
+	})
 }
 
 // CountBelowMember counts the members whose bytes sort before member. If orEqual is set, it also
@@ -219,18 +280,18 @@ func (b *Board) CountBelowMember(member []byte, orEqual bool) int {
 	}
 	n := b.Len()
 	if n > 0 && b.At(0).Score == b.At(n-1).Score {
-		return b.countBefore(b.At(0).Score, below)
+		return b.countBefore(new(b.At(0)), below)
 	}
 	return sort.Search(n, func(rank int) bool { return !below(b.At(rank)) })
 }
 
-// countBefore counts the entries with a lower score, and the entries with an equal score for which
-// tieBelow returns true.
-func (b *Board) countBefore(score float64, tieBelow func(Entry) bool) int {
+// countBefore counts the entries whose score is lower than that of bound. It asks tieBelow about
+// those whose score may be equal.
+func (b *Board) countBefore(bound *Entry, tieBelow func(Entry) bool) int {
 	if b.sharded != nil {
-		return b.sharded.countBefore(score, tieBelow)
+		return b.sharded.countBefore(bound.sortKey(), tieBelow)
 	}
-	return b.packed.countBefore(score, tieBelow)
+	return b.packed.countBefore(bound.Score, tieBelow)
 }
 
 // Scan visits some entries and returns the cursor for the next call. A scan starts with cursor 0
@@ -279,8 +340,8 @@ func (b *Board) Shards() (shards []Shard) {
 		return []Shard{{n, b.At(0).Score, b.At(n - 1).Score}}
 	}
 	for _, list := range b.sharded.shards.shards {
-		low, _ := list.First()
-		shards = append(shards, Shard{list.Len(), low, list.LastScore()})
+		first := b.sharded.shards.start(list)
+		shards = append(shards, Shard{list.Len(), b.At(first).Score, b.At(first + list.Len() - 1).Score})
 	}
 	return shards
 }
@@ -314,7 +375,8 @@ func (b *Board) Release() {
 }
 
 func (b *Board) fitsPacked(entry Entry) bool {
-	return b.packed.len() < b.layout.PackedLen && len(entry.Member) <= MaxPackedMemberBytes
+	return b.packed.len() < b.layout.PackedLen && len(entry.Member) <= MaxPackedMemberBytes &&
+		(len(entry.Detail) == 0 || len(b.packed)+len(entry.Detail) <= maxPackedWithDetailsBytes)
 }
 
 func (b *Board) unpack() {
@@ -345,7 +407,9 @@ func (b *Board) ReservePacked(n int, entryAt func(i int) Entry) {
 		}
 		extraBytes += b.packed.sizeOf(entry)
 	}
-	b.packed.grow(extraBytes)
+	if len(b.packed)+extraBytes <= maxPackedWithDetailsBytes {
+		b.packed.grow(extraBytes)
+	}
 }
 
 // withoutNegativeZero turns -0 into 0, so that equal scores also have equal bits.

@@ -19,7 +19,7 @@ import (
 )
 
 func equal(a, b []Entry) bool {
-	return slices.EqualFunc(a, b, func(x, y Entry) bool { return Compare(x, y) == 0 })
+	return slices.EqualFunc(a, b, func(x, y Entry) bool { return isSameEntry(x, y) })
 }
 
 func set(b *Board, member string, score float64) {
@@ -29,10 +29,11 @@ func set(b *Board, member string, score float64) {
 
 // boardMachine applies each operation both to a board and to a sorted slice, which is the model.
 type boardMachine struct {
-	board        Board
-	model        []Entry
-	random       *rand.Rand
-	scores, ties int
+	board                Board
+	model                []Entry
+	random               *rand.Rand
+	scores, ties         int
+	fields, payloadBytes int
 
 	frozen       *Frozen
 	frozenUnseen []Entry
@@ -87,18 +88,37 @@ func (m *boardMachine) score() float64 {
 	return float64(m.random.IntN(m.scores))
 }
 
+func (m *boardMachine) entry() Entry {
+	entry := Entry{Member: m.member(), Score: m.score(), Tie: int64(m.random.IntN(m.ties) - m.ties/2)}
+	fields := make([]int64, m.fields)
+	for i := range fields { // The large values share a sort key, and the largest two share a score.
+		fields[i] = []int64{0, 1, -300, math.MaxInt64, math.MaxInt64 - 1, math.MinInt64}[m.random.IntN(min(m.scores+1, 6))]
+		entry.Score = float64(fields[0])
+	}
+	payload := bytes.Repeat([]byte{byte(m.random.Uint32())}, m.random.IntN(2)*m.random.IntN(m.payloadBytes+1))
+	if len(fields)+len(payload) > 0 {
+		entry.Detail = append(StartDetail(nil, fields), payload...)
+	}
+	return entry
+}
+
 func (m *boardMachine) drop(member []byte) {
 	m.model = slices.DeleteFunc(m.model, func(e Entry) bool { return bytes.Equal(e.Member, member) })
 }
 
 func (m *boardMachine) set(t *rapid.T) {
 	for range rapid.IntRange(1, 120).Draw(t, "n") {
-		entry := Entry{m.member(), m.score(), int64(m.random.IntN(m.ties) - m.ties/2)}
+		entry := m.entry()
 		var prefetcher Prefetcher
-		prefetcher.Add(&m.board, Hint{Intent: Intent(1 + m.random.IntN(int(Increment))), Entry: entry})
+		prefetcher.Add(&m.board, Hint{Intent: Intent(1 + m.random.IntN(int(Increment))), Entry: entry.Clone()})
 		prefetcher.Prefetch()
 		ref := m.board.Find(entry.Member)
-		m.board.SetTied(&ref, entry.Score, entry.Tie)
+		if m.fields == 0 && m.random.IntN(3) == 0 { // The member keeps its own detail, which points into the board.
+			entry.Detail = bytes.Clone(ref.Detail)
+			m.board.Replace(&ref, Entry{entry.Member, entry.Score, entry.Tie, ref.Detail})
+		} else {
+			m.board.Replace(&ref, entry)
+		}
 		m.drop(entry.Member)
 		rank, _ := slices.BinarySearchFunc(m.model, entry, Compare)
 		m.model = slices.Insert(m.model, rank, entry)
@@ -147,7 +167,7 @@ func (m *boardMachine) query(t *rapid.T) {
 	if got := m.board.CountBelow(probe.Score, orEqual); got != belowScore {
 		t.Fatalf("%d members below score %v, want %d", got, probe.Score, belowScore)
 	}
-	if got := m.board.CountBelowMember(probe.Member, orEqual); m.scores == 1 && m.ties == 1 && got != belowMember {
+	if got := m.board.CountBelowMember(probe.Member, orEqual); m.scores == 1 && m.ties == 1 && m.fields == 0 && got != belowMember {
 		t.Fatalf("%d members below %q, want %d", got, probe.Member, belowMember)
 	}
 }
@@ -156,7 +176,13 @@ func (m *boardMachine) query(t *rapid.T) {
 // board.
 func (m *boardMachine) rebuild(*rapid.T) {
 	m.board.Release()
-	m.board.Append(m.model)
+	if m.random.IntN(2) == 0 {
+		m.board.Append(m.model)
+		return
+	}
+	shuffled := slices.Clone(m.model)
+	m.random.Shuffle(len(shuffled), func(i, j int) { shuffled[i], shuffled[j] = shuffled[j], shuffled[i] })
+	m.board = BuildUnsorted(m.board.layout, slices.Values(shuffled))
 }
 
 func (m *boardMachine) stepFrozen(t *rapid.T) {
@@ -168,7 +194,7 @@ func (m *boardMachine) stepFrozen(t *rapid.T) {
 	}
 	done := m.frozen.Step(rapid.IntRange(1, 150).Draw(t, "limit"), func(coded *CodedEntry) bool {
 		e := coded.Decode(nil)
-		if len(m.frozenUnseen) == 0 || Compare(e, m.frozenUnseen[0]) != 0 {
+		if len(m.frozenUnseen) == 0 || !isSameEntry(e, m.frozenUnseen[0]) {
 			t.Fatalf("the view gave %q %v out of turn", e.Member, e.Score)
 		}
 		m.frozenUnseen = m.frozenUnseen[1:]
@@ -221,9 +247,11 @@ func TestBoardMatchesASortedSlice(t *testing.T) {
 				ShardLen:    rapid.SampledFrom([]int{4, 30, 200}).Draw(t, "shardLen"),
 				SegmentBits: 1,
 			}),
-			random: rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0)),
-			scores: rapid.SampledFrom([]int{1, 4, 10_000}).Draw(t, "distinct scores"),
-			ties:   rapid.SampledFrom([]int{1, 1, 5}).Draw(t, "distinct ties"),
+			random:       rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0)),
+			scores:       rapid.SampledFrom([]int{1, 4, 10_000}).Draw(t, "distinct scores"),
+			ties:         rapid.SampledFrom([]int{1, 1, 5}).Draw(t, "distinct ties"),
+			fields:       rapid.SampledFrom([]int{0, 0, 0, 1, 3}).Draw(t, "fields"),
+			payloadBytes: rapid.SampledFrom([]int{0, 12, 2000}).Draw(t, "payloadBytes"),
 		}
 		defer m.board.Release()
 		t.Repeat(map[string]func(*rapid.T){

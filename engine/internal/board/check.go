@@ -25,7 +25,7 @@ func (b *Board) Check() error {
 		if rankOnly, found := b.RankOf(entry.Member); !found || rankOnly != rank {
 			return fmt.Errorf("member %q has rank %d, and %d without its score", entry.Member, rank, rankOnly)
 		}
-		if rank > 0 && previous.Score != entry.Score {
+		if rank > 0 && !SameScore(&previous, &entry) {
 			distinct++
 		}
 		if b.DistinctBelow(rank) != distinct {

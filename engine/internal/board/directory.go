@@ -12,6 +12,7 @@ import (
 // run of equal scores can span many shards. The Tag of a shard is its position in the directory. No
 // shard is empty unless it is the only one.
 type directory struct {
+	arena    *skiplist.Arena
 	shards   []*skiplist.List
 	perShard []counts     // the counts of each shard
 	sums     []counts     // a Fenwick tree over perShard, indexed from 1
@@ -25,8 +26,8 @@ type counts struct{ members, scores int }
 
 type scoreRange struct{ first, last float64 }
 
-func newDirectory(first *skiplist.List, maxLen int) directory {
-	d := directory{shards: []*skiplist.List{first}, maxLen: maxLen}
+func newDirectory(arena *skiplist.Arena, maxLen int) directory {
+	d := directory{arena: arena, shards: []*skiplist.List{arena.NewList()}, maxLen: maxLen}
 	d.renumber()
 	return d
 }
@@ -77,7 +78,7 @@ func (d *directory) resized(shard *skiplist.List) {
 	shrank := shard.Len() < d.perShard[shard.Tag].members
 	last := d.edges[shard.Tag].last
 	d.recount(shard.Tag)
-	if shard.LastScore() != last && shard.Tag+1 < len(d.shards) {
+	if (shard.LastScore() != last || d.arena.SameRun != nil) && shard.Tag+1 < len(d.shards) {
 		d.recount(shard.Tag + 1)
 	}
 	if shrank && shard.Len() <= d.maxLen/8 && len(d.shards) > 1 {
@@ -104,7 +105,7 @@ func (d *directory) recount(position int) {
 	now := counts{shard.Len(), shard.DistinctScores()}
 	first, _ := shard.First()
 	d.edges[position] = scoreRange{first, shard.LastScore()}
-	if position > 0 && d.edges[position-1].last == first {
+	if position > 0 && d.edges[position-1].last == first && d.continuesRun(position) {
 		now.scores--
 	}
 	d.perShard[position] = now
@@ -112,6 +113,17 @@ func (d *directory) recount(position int) {
 		d.sums[i].members += now.members - old.members
 		d.sums[i].scores += now.scores - old.scores
 	}
+}
+
+// continuesRun is for a shard that starts with the sort key with which the previous shard ends.
+func (d *directory) continuesRun(position int) bool {
+	previous, shard := d.shards[position-1], d.shards[position]
+	if d.arena.SameRun == nil || previous.Len() == 0 || shard.Len() == 0 { // An empty shard is about to be merged.
+		return true
+	}
+	sortKey, last := d.arena.Entry(previous.Select(previous.Len() - 1))
+	_, first := shard.First()
+	return d.arena.SameRun(sortKey, last, first)
 }
 
 func (d *directory) renumber() {

@@ -1,10 +1,6 @@
 package board
 
-import (
-	"bytes"
-
-	"rankd/engine/internal/names"
-)
+import "rankd/engine/internal/names"
 
 // CodedEntry is an entry whose member is in the form in which a large board stores it.
 type CodedEntry struct {
@@ -12,11 +8,12 @@ type CodedEntry struct {
 	Code   []byte
 	Score  float64
 	Tie    int64
+	Detail Detail
 }
 
 // Decode spells the member out. It uses buffer unless the member is stored as its bytes.
 func (e *CodedEntry) Decode(buffer []byte) Entry {
-	return Entry{e.Coding.Name(e.Code, buffer), e.Score, e.Tie}
+	return Entry{e.Coding.Name(e.Code, buffer), e.Score, e.Tie, e.Detail}
 }
 
 // isBelow reads the members only if the scores are equal.
@@ -60,8 +57,7 @@ func (f *Frozen) recordAdded(handle uint32, entry Entry) {
 
 func (f *Frozen) recordRemoved(handle uint32, entry Entry) {
 	if !f.takeMark(handle) && f.isAhead(entry) {
-		ref := f.saved.Find(entry.Member)
-		f.saved.SetTied(&ref, entry.Score, entry.Tie)
+		f.saved.Put(entry)
 	}
 }
 
@@ -80,7 +76,7 @@ func (f *Frozen) takeMark(handle uint32) (wasMarked bool) {
 func (f *Frozen) Step(limit int, emit func(*CodedEntry) bool) (done bool) {
 	from := 0
 	if f.started {
-		from = f.live.countBefore(f.cursor.Score, func(entry Entry) bool { return Compare(entry, f.cursor) <= 0 })
+		from = f.live.countBefore(f.cursor.sortKey(), func(entry Entry) bool { return Compare(entry, f.cursor) <= 0 })
 	}
 	step := mergeStep{saved: &f.saved, emit: emit, budget: limit}
 	step.loadSaved()
@@ -90,8 +86,7 @@ func (f *Frozen) Step(limit int, emit func(*CodedEntry) bool) (done bool) {
 		f.Abandon()
 		return true
 	}
-	f.cursor, f.started = step.last.Decode(nil), true
-	f.cursor.Member = bytes.Clone(f.cursor.Member)
+	f.cursor, f.started = step.last.Decode(nil).Clone(), true
 	f.saved.RemoveRange(0, step.savedPassed)
 	return false
 }
@@ -106,7 +101,7 @@ func (f *Frozen) passLive(from int, step *mergeStep) {
 				f.live.members.Prefetch(handles[i+ahead])
 			}
 			entry.Coding, entry.Code, entry.Tie = f.live.members.Coded(handle)
-			entry.Score = scores[i]
+			entry.Score, entry.Detail = f.live.scoreAndDetail(scores[i], handle)
 			if !step.passSaved(&entry) {
 				return
 			}
@@ -141,7 +136,7 @@ func (m *mergeStep) loadSaved() {
 		m.nextSaved = s.codedAt(m.savedPassed)
 	case m.hasSaved:
 		entry := m.saved.At(m.savedPassed)
-		m.nextSaved = CodedEntry{&m.plain, entry.Member, entry.Score, entry.Tie}
+		m.nextSaved = CodedEntry{&m.plain, entry.Member, entry.Score, entry.Tie, entry.Detail}
 	}
 }
 

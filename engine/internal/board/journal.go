@@ -59,7 +59,7 @@ func (j *Journal) Sync(boards []*Board) bool {
 }
 
 func isSameEntry(a, b Entry) bool {
-	return a.Score == b.Score && a.Tie == b.Tie && bytes.Equal(a.Member, b.Member)
+	return a.Score == b.Score && a.Tie == b.Tie && bytes.Equal(a.Member, b.Member) && bytes.Equal(a.Detail, b.Detail)
 }
 
 // Note counts a member as changed.

@@ -32,22 +32,22 @@ func (o *observers) detach(one observer) {
 	}
 }
 
-func (s *sharded) announceAdded(entry Entry) {
+func (s *sharded) announceAdded(entry *Entry) {
 	for _, o := range s.observers.list {
-		o.added(entry)
+		o.added(*entry)
 	}
 }
 
-func (s *sharded) announceRemoved(entry Entry) {
+func (s *sharded) announceRemoved(entry *Entry) {
 	for _, o := range s.observers.list {
-		o.removed(entry)
+		o.removed(*entry)
 	}
 }
 
 func (s *sharded) announceRangeRemoved(from, to int) {
 	if len(s.observers.list) > 0 {
 		s.walk(from, to, false, func(_ uint32, entry Entry) bool {
-			s.announceRemoved(entry)
+			s.announceRemoved(&entry)
 			return true
 		})
 	}

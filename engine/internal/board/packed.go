@@ -11,7 +11,8 @@ import (
 
 // packed is a small board in one allocation. Its header is the number of entries and the length of
 // a names.Pattern. The pattern follows, and then the entries in order. Each entry consists of a
-// header byte, the score, the member and, if it is not 0, the tie. A nil slice is an empty board.
+// header byte, the score, the member and, if it is not 0, the tie. An entry with a detail
+// goes on with detailMark, the detail's length in two bytes, and the detail. A nil slice is an empty board.
 //
 // The pattern comes from the first member that has one. Every member that matches it is stored as
 // its code, if that is shorter.
@@ -21,6 +22,12 @@ const (
 	packedHeaderBytes = 2
 	// MaxPackedMemberBytes is the length of the longest member that a packed board can hold.
 	MaxPackedMemberBytes = 64
+
+	// detailMark is no entry's header byte.
+	detailMark, detailHeadBytes = math.MaxUint8, 3
+	// Each change moves half of a packed board, so details may only make it this long. Together with
+	// the longest entries without details, every offset then fits 16 bits.
+	maxPackedWithDetailsBytes = 32 << 10
 )
 
 // A member's form is its length if it is stored as bytes. Otherwise the form is firstCodeForm plus
@@ -101,10 +108,42 @@ func (p packed) encode(member []byte, buffer *[names.MaxCodeBytes]byte) (stored 
 func (p packed) sizeOf(entry Entry) int {
 	var buffer [names.MaxCodeBytes]byte
 	_, form := p.encode(entry.Member, &buffer)
-	return int(headerLayouts[headerOf(entry, form)].entryBytes)
+	return int(headerLayouts[headerOf(entry, form)].entryBytes) + packedDetailBytes(entry.Detail)
 }
 
-func (p packed) next(offset int) int { return offset + int(headerLayouts[p[offset]].entryBytes) }
+func packedDetailBytes(detail Detail) int {
+	if len(detail) == 0 {
+		return 0
+	}
+	return detailHeadBytes + len(detail)
+}
+
+// end is the offset at which an entry ends, unless it has a detail.
+func (p packed) end(offset int) int { return offset + int(headerLayouts[p[offset]].entryBytes) }
+
+func (p packed) next(offset int) int {
+	end := p.end(offset)
+	if end < len(p) && p[end] == detailMark {
+		return end + detailHeadBytes + int(p[end+1]) + int(p[end+2])<<8
+	}
+	return end
+}
+
+func (p packed) detailAt(offset int) Detail {
+	if end, next := p.end(offset), p.next(offset); next > end {
+		return Detail(p[end+detailHeadBytes : next : next])
+	}
+	return nil
+}
+
+func (p packed) hasDetails() bool {
+	for offset := p.firstOffset(); offset < len(p); offset = p.next(offset) {
+		if p.detailAt(offset) != nil {
+			return true
+		}
+	}
+	return false
+}
 
 func (p packed) storedAt(offset int) (stored []byte, form uint8) {
 	layout := headerLayouts[p[offset]]
@@ -122,7 +161,7 @@ func (p packed) tieAt(offset int) int64 {
 	if p[offset] < tiedHeader {
 		return 0
 	}
-	return int64(binary.LittleEndian.Uint64(p[p.next(offset)-tieBytes:]))
+	return int64(binary.LittleEndian.Uint64(p[p.end(offset)-tieBytes:]))
 }
 
 // entryAt decodes a member that is stored as a code into buffer, and returns the unused part of buffer.
@@ -132,7 +171,7 @@ func (p packed) entryAt(offset int, buffer []byte) (entry Entry, rest []byte) {
 		member = p.pattern().AppendName(buffer[:0], member)
 		member, buffer = slices.Clip(member), member[len(member):]
 	}
-	return Entry{member, p.scoreAt(offset), p.tieAt(offset)}, buffer
+	return Entry{member, p.scoreAt(offset), p.tieAt(offset), p.detailAt(offset)}, buffer
 }
 
 // memberLen returns the length of a member, and whether entryAt has to decode it.
@@ -169,7 +208,7 @@ func (p packed) find(member []byte) Ref {
 	wanted, wantedForm := p.encode(member, &buffer)
 	for rank, offset := 0, p.firstOffset(); offset < len(p); rank, offset = rank+1, p.next(offset) {
 		if stored, form := p.storedAt(offset); form == wantedForm && bytes.Equal(stored, wanted) {
-			return Ref{Entry: Entry{member, p.scoreAt(offset), p.tieAt(offset)}, Found: true, offset: offset, rank: rank}
+			return Ref{Entry: Entry{member, p.scoreAt(offset), p.tieAt(offset), p.detailAt(offset)}, Found: true, offset: offset, rank: rank}
 		}
 	}
 	return Ref{Entry: Entry{Member: member}}
@@ -276,7 +315,7 @@ func (p *packed) insertAt(offset int, entry Entry) {
 	stored, form := p.encode(entry.Member, &buffer)
 	header := headerOf(entry, form)
 	layout := headerLayouts[header]
-	place := p.openGap(offset, int(layout.entryBytes))
+	place := p.openGap(offset, int(layout.entryBytes)+packedDetailBytes(entry.Detail))
 	place[0] = header
 	if header < floatHeader {
 		binary.LittleEndian.PutUint32(place[1:], uint32(int32(entry.Score)))
@@ -286,6 +325,11 @@ func (p *packed) insertAt(offset int, entry Entry) {
 	copy(place[layout.memberAt:], stored)
 	if header >= tiedHeader {
 		binary.LittleEndian.PutUint64(place[layout.memberEnd:], uint64(entry.Tie))
+	}
+	if rest := place[layout.entryBytes:]; len(rest) > 0 {
+		rest[0] = detailMark
+		binary.LittleEndian.PutUint16(rest[1:], uint16(len(entry.Detail)))
+		copy(rest[detailHeadBytes:], entry.Detail)
 	}
 	(*p)[0]++
 }

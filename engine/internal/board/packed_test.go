@@ -15,9 +15,9 @@ func TestPackedBoardKeepsEveryScoreExactly(t *testing.T) {
 		for _, memberBytes := range []int{1, MaxPackedMemberBytes} {
 			b, want := New(DefaultLayout()), []Entry(nil)
 			for i, score := range scores {
-				want = append(want, Entry{[]byte(strings.Repeat(string(rune('z'-i)), memberBytes)), score, tie})
+				want = append(want, Entry{[]byte(strings.Repeat(string(rune('z'-i)), memberBytes)), score, tie, nil})
 				ref := b.Find(want[i].Member)
-				b.SetTied(&ref, score, tie)
+				b.Replace(&ref, want[len(want)-1])
 			}
 			if got := slices.Collect(b.All()); !b.IsPacked() || !equal(got, want) {
 				t.Errorf("got %v, want %v", got, want)

@@ -16,7 +16,7 @@ const (
 	ReadRank  Intent = iota + 1 // The operation reads only the member's rank.
 	Lookup                      // The operation reads the member's score and rank, or removes it.
 	Assign                      // The operation sets the member's score to Hint.Score.
-	Increment                   // The operation adds Hint.Score to the member's score.
+	Increment                   // The operation adds Hint.Score to the member's score, or the hint's fields to its fields.
 )
 
 // Hint describes an operation that is about to run on a board.
@@ -24,12 +24,13 @@ type Hint struct {
 	Intent Intent
 	Entry
 
-	board  *sharded
-	hash   uint64
-	handle uint32
-	block  skiplist.BlockID
-	found  bool
-	seeker skiplist.Seeker
+	board       *sharded
+	destination float64 // the sort key that the member is expected to get
+	hash        uint64
+	handle      uint32
+	block       skiplist.BlockID
+	found       bool
+	seeker      skiplist.Seeker
 }
 
 // seekCache remembers the positions to which members are expected to move, indexed by hash. It is
@@ -56,7 +57,7 @@ type Prefetcher struct {
 
 const hintsAtOnce = 64
 
-// Add queues a hint. The board must not change before the call of Prefetch.
+// Add queues a hint. The board must not change before the call of Prefetch, which may overwrite the hint's detail.
 func (p *Prefetcher) Add(b *Board, hint Hint) {
 	if s := b.sharded; s != nil {
 		// A small board has so few blocks that searching for the new position costs more than the
@@ -111,6 +112,9 @@ func prefetchBlocks(hints []Hint) {
 			h.board.arena.PrefetchHandles(h.block)
 		} else if h.found {
 			h.board.arena.Prefetch(h.block)
+			if h.board.members.HasDetails() {
+				h.board.prefetchDetail(h.handle)
+			}
 		}
 	}
 	for i := range hints {
@@ -141,16 +145,30 @@ func (h *Hint) startSeeking() {
 	if s.seekCache == nil {
 		s.seekCache = new(seekCache)
 	}
-	if h.Intent == Increment && h.found {
+	switch {
+	case h.Intent != Increment || !h.found:
+	case h.Detail.HasFields():
+		h.addFields(s.members.Detail(h.handle))
+	default:
 		score, _ := s.arena.Entry(s.arena.Locate(h.block, h.handle))
 		h.Score += score
 	}
-	h.seeker = s.shards.byKey(skiplist.Key{Score: h.Score, After: h.isAfter}).NewSeeker()
+	h.destination = h.sortKey()
+	h.seeker = s.shards.byKey(skiplist.Key{Score: h.destination, After: h.isAfter}).NewSeeker()
+}
+
+func (h *Hint) addFields(present Detail) {
+	sum, n := h.Detail.Fields()
+	old, _ := present.Fields()
+	for i := range n {
+		sum[i] += old[i]
+	}
+	h.Detail = StartDetail(h.Detail, sum[:n])
 }
 
 func (h *Hint) step() (done bool) {
 	s := h.board
-	key := skiplist.Key{Score: h.Score, After: h.isAfter}
+	key := skiplist.Key{Score: h.destination, After: h.isAfter}
 	done = s.arena.Step(&h.seeker, key, func(handle uint32) { s.members.Prefetch(handle) })
 	if done {
 		s.arena.PrefetchOwnCounts(h.seeker.Block())
@@ -160,10 +178,15 @@ func (h *Hint) step() (done bool) {
 }
 
 func (h *Hint) isAfter(other uint32) bool {
+	if h.Detail.HasFields() && !coversFields(h.destination) {
+		if order := compareFields(h.Detail, h.board.members.Detail(other)); order != 0 {
+			return order > 0
+		}
+	}
 	if h.found && h.Tie == 0 {
 		return h.board.members.Compare(h.handle, other) > 0
 	}
 	var buffer [names.MaxNumberedBytes]byte
 	member, tie, _ := h.board.members.DecodeName(other, buffer[:])
-	return Compare(h.Entry, Entry{member, h.Score, tie}) > 0
+	return Compare(Entry{Member: h.Member, Tie: h.Tie}, Entry{Member: member, Tie: tie}) > 0
 }

@@ -32,7 +32,7 @@ type sharded struct {
 func newSharded(layout *Layout) *sharded {
 	s := &sharded{members: names.NewMemberTable(layout.SegmentBits)}
 	s.arena = skiplist.NewArena(s, layout.BlockLen)
-	s.shards = newDirectory(s.arena.NewList(), layout.ShardLen)
+	s.shards = newDirectory(s.arena, layout.ShardLen)
 	s.refCount.Store(1)
 	return s
 }
@@ -63,9 +63,55 @@ func (s *sharded) locate(handle uint32) skiplist.Position {
 func (s *sharded) len() int { return s.members.Len() }
 
 func (s *sharded) entry(p skiplist.Position) Entry {
-	score, handle := s.arena.Entry(p)
-	member, tie, _ := s.members.DecodeName(handle, nil)
-	return Entry{member, score, tie}
+	sortKey, handle := s.arena.Entry(p)
+	return s.decode(sortKey, handle, nil)
+}
+
+func (s *sharded) decode(sortKey float64, handle uint32, buffer []byte) (entry Entry) {
+	entry.Member, entry.Tie, _ = s.members.DecodeName(handle, buffer)
+	entry.Score, entry.Detail = s.scoreAndDetail(sortKey, handle)
+	return entry
+}
+
+func (s *sharded) scoreAndDetail(sortKey float64, handle uint32) (float64, Detail) {
+	if !s.members.HasDetails() {
+		return sortKey, nil
+	}
+	return s.loadDetail(sortKey, handle)
+}
+
+// loadDetail is apart so that scoreAndDetail is inlined.
+func (s *sharded) loadDetail(sortKey float64, handle uint32) (float64, Detail) {
+	detail := Detail(s.members.Detail(handle))
+	if s.hasFields() && detail.HasFields() {
+		return detail.firstField(), detail
+	}
+	return sortKey, detail
+}
+
+// hasFields reports whether the board has ever had an entry with fields.
+func (s *sharded) hasFields() bool { return s.arena.SameRun != nil }
+
+// admit must be called before an entry is added.
+func (s *sharded) admit(detail Detail) {
+	if detail.HasFields() && !s.hasFields() {
+		s.arena.SameRun = func(sortKey float64, a, b uint32) bool { return s.compareFields(sortKey, a, b) == 0 }
+	}
+}
+
+// compareFields is for two members that have the same sort key.
+func (s *sharded) compareFields(sortKey float64, a, b uint32) int {
+	if !s.hasFields() || coversFields(sortKey) {
+		return 0
+	}
+	return compareFields(s.members.Detail(a), s.members.Detail(b))
+}
+
+func (s *sharded) isAfter(sortKey float64, a, b uint32) bool {
+	if order := s.compareFields(sortKey, a, b); order != 0 {
+		return order > 0
+	}
+	return s.members.Compare(a, b) > 0
 }
 
 func (s *sharded) find(member []byte) Ref {
@@ -73,7 +119,8 @@ func (s *sharded) find(member []byte) Ref {
 	ref.handle, ref.Found = s.members.Find(member, ref.hash)
 	if ref.Found {
 		ref.position = s.locate(ref.handle)
-		ref.Score, _ = s.arena.Entry(ref.position)
+		sortKey, _ := s.arena.Entry(ref.position)
+		ref.Score, ref.Detail = s.scoreAndDetail(sortKey, ref.handle)
 		ref.Tie = s.members.Tie(ref.handle)
 	}
 	return ref
@@ -91,9 +138,10 @@ func (s *sharded) at(rank int) Entry {
 
 func (s *sharded) codedAt(rank int) CodedEntry {
 	shard, rank := s.shards.byRank(rank)
-	score, handle := s.arena.Entry(shard.Select(rank))
+	sortKey, handle := s.arena.Entry(shard.Select(rank))
 	coding, code, tie := s.members.Coded(handle)
-	return CodedEntry{coding, code, score, tie}
+	score, detail := s.scoreAndDetail(sortKey, handle)
+	return CodedEntry{coding, code, score, tie, detail}
 }
 
 func (s *sharded) distinctBelow(rank int) int {
@@ -101,25 +149,24 @@ func (s *sharded) distinctBelow(rank int) int {
 	return s.shards.distinctBelow(shard) + s.arena.DenseRank(shard.Select(rank))
 }
 
-func (s *sharded) countBefore(score float64, tieBelow func(Entry) bool) int {
+func (s *sharded) countBefore(sortKey float64, tieBelow func(Entry) bool) int {
 	var buffer []byte
-	key := skiplist.Key{Score: score, After: func(handle uint32) bool {
+	key := skiplist.Key{Score: sortKey, After: func(handle uint32) bool {
 		if buffer == nil {
 			buffer = make([]byte, names.MaxNumberedBytes)
 		}
-		member, tie, _ := s.members.DecodeName(handle, buffer)
-		return tieBelow(Entry{member, score, tie})
+		return tieBelow(s.decode(sortKey, handle, buffer))
 	}}
 	return s.rank(s.shards.byKey(key).Seek(key))
 }
 
 // keyOf is small enough to be inlined, which keeps its closure off the heap.
-func (s *sharded) keyOf(score float64, handle uint32) skiplist.Key {
-	return skiplist.Key{Score: score, After: func(other uint32) bool { return s.members.Compare(handle, other) > 0 }}
+func (s *sharded) keyOf(sortKey float64, handle uint32) skiplist.Key {
+	return skiplist.Key{Score: sortKey, After: func(other uint32) bool { return s.isAfter(sortKey, handle, other) }}
 }
 
-func (s *sharded) seek(score float64, handle uint32, hash uint64) skiplist.Position {
-	key := s.keyOf(score, handle)
+func (s *sharded) seek(sortKey float64, handle uint32, hash uint64) skiplist.Position {
+	key := s.keyOf(sortKey, handle)
 	if s.seekCache != nil && s.seekCache.of(hash).hash == hash {
 		if place, ok := s.arena.Confirm(s.seekCache.of(hash).seeker, key); ok {
 			return place
@@ -128,22 +175,26 @@ func (s *sharded) seek(score float64, handle uint32, hash uint64) skiplist.Posit
 	return s.shards.byKey(key).Seek(key)
 }
 
-func (s *sharded) set(ref *Ref, entry Entry) {
+func (s *sharded) set(ref *Ref, entry *Entry) {
+	s.admit(entry.Detail)
 	handle, hasRecord := ref.handle, ref.Found
 	if hasRecord {
 		s.unlink(ref)
-		hasRecord = entry.Tie == ref.Tie || s.members.SetTie(handle, entry.Tie)
+		keepsExtras := entry.Tie == ref.Tie && len(entry.Detail)+len(ref.Detail) == 0
+		hasRecord = keepsExtras || s.members.SetExtras(handle, names.Extras{Tie: entry.Tie, Detail: entry.Detail})
 		if !hasRecord {
+			entry.Detail = ref.detachDetail(entry.Detail)
 			s.freeRecords([]uint32{handle})
 		}
 	}
 	if !hasRecord {
-		handle = s.members.AddTied(entry.Member, ref.hash, entry.Tie)
+		handle = s.members.AddWith(entry.Member, ref.hash, names.Extras{Tie: entry.Tie, Detail: entry.Detail})
 	}
-	s.shards.resized(s.arena.InsertAt(s.seek(entry.Score, handle, ref.hash), entry.Score, handle))
+	sortKey := entry.sortKey()
+	s.shards.resized(s.arena.InsertAt(s.seek(sortKey, handle, ref.hash), sortKey, handle))
 	s.pages.invalidate(entry.Score, entry.Score)
 	if s.frozen != nil {
-		s.frozen.recordAdded(handle, entry)
+		s.frozen.recordAdded(handle, *entry)
 	}
 	s.announceAdded(entry)
 }
@@ -153,7 +204,7 @@ func (s *sharded) unlink(ref *Ref) {
 	if s.frozen != nil {
 		s.frozen.recordRemoved(ref.handle, ref.Entry)
 	}
-	s.announceRemoved(ref.Entry)
+	s.announceRemoved(&ref.Entry)
 	s.pages.invalidate(ref.Score, ref.Score)
 	s.shards.resized(s.arena.Remove(ref.position))
 }

@@ -1,11 +1,8 @@
 package board
 
 import (
-	"bytes"
 	"iter"
 	"sync"
-
-	"rankd/engine/internal/chunked"
 )
 
 // View is a board as it was at one moment, for a reader that must not hold the lock for long. It
@@ -53,17 +50,6 @@ func (b *Board) RangeView(lock sync.Locker, from, to int, reverse bool) *View {
 		v.first, v.last = v.last, v.first
 	}
 	return v
-}
-
-// Clone returns an entry that stays valid when its board changes.
-func (e Entry) Clone() Entry { return Entry{chunked.Clone(e.Member), e.Score, e.Tie} }
-
-// CountBefore counts the entries that sort before an entry. If orEqual is set, it also counts that entry.
-func (b *Board) CountBefore(entry Entry, orEqual bool) int {
-	return b.countBefore(entry.Score, func(other Entry) bool {
-		order := Compare(other, entry)
-		return order < 0 || orEqual && order == 0
-	})
 }
 
 // Close lets go of the board.
@@ -124,8 +110,7 @@ func (v *View) removed(entry Entry) {
 	if v.isNewer(entry.Member) {
 		delete(v.newer, string(entry.Member))
 	} else if v.covers(entry) {
-		ref := v.saved.Find(entry.Member)
-		v.saved.SetTied(&ref, entry.Score, entry.Tie)
+		v.saved.Put(entry)
 	}
 }
 
@@ -165,7 +150,7 @@ type viewWalk struct {
 	hasCursor, started bool
 
 	batch, saved []Entry
-	names        []byte // holds the members of the batch, since the board may change once it is unlocked
+	names        []byte // holds the members and details of the batch, since the board may change once it is unlocked
 	stepLen      int
 	budget       int
 	latest       Entry
@@ -181,7 +166,7 @@ func (w *viewWalk) step() {
 	w.stepLen = min(nextBatchLen(w.stepLen), v.live.layout.ShardLen)
 	w.batch, w.names, w.budget = w.batch[:0], w.names[:0], w.stepLen
 	w.merge()
-	w.cursor, w.hasCursor, w.started = Entry{bytes.Clone(w.latest.Member), w.latest.Score, w.latest.Tie}, true, true
+	w.cursor, w.hasCursor, w.started = w.latest.Clone(), true, true
 	if v.isRange {
 		v.first = w.cursor
 	}
@@ -230,10 +215,18 @@ func (w *viewWalk) pass(entry Entry, belongs bool) bool {
 	w.latest = entry
 	w.budget--
 	if belongs {
-		start := len(w.names)
-		w.names = append(w.names, entry.Member...)
-		w.batch = append(w.batch, Entry{w.names[start:len(w.names):len(w.names)], entry.Score, entry.Tie})
+		entry.Member = w.keep(entry.Member)
+		if len(entry.Detail) > 0 {
+			entry.Detail = w.keep(entry.Detail)
+		}
+		w.batch = append(w.batch, entry)
 		w.left--
 	}
 	return w.budget > 0 && w.left > 0 && len(w.names) < maxStepBytes
+}
+
+func (w *viewWalk) keep(data []byte) (copied []byte) {
+	start := len(w.names)
+	w.names = append(w.names, data...)
+	return w.names[start:len(w.names):len(w.names)]
 }

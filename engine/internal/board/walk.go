@@ -5,6 +5,7 @@ import (
 
 	"rankd/engine/internal/names"
 	"rankd/skiplist"
+	"rankd/skiplist/slab"
 )
 
 // runs yields the scores and handles of ranks [from, to) as skiplist.List.Runs does, across shards.
@@ -25,6 +26,7 @@ func (s *sharded) runs(from, to int, reverse bool) iter.Seq2[[]float64, []uint32
 			}
 			for scores, handles := range shard.Runs(low, high, reverse) {
 				s.members.PrefetchAll(handles) // Neighbours in rank are scattered in memory.
+				s.prefetchDetails(handles)
 				if !yield(scores, handles) {
 					return
 				}
@@ -53,12 +55,27 @@ func (s *sharded) walkDecodingInto(shared []byte, from, to int, reverse bool, yi
 			} else if cap(buffer) < usualNameBytes {
 				buffer = make([]byte, 0, min(left, 256)*usualNameBytes)
 			}
-			entry := Entry{Score: scores[i]}
+			var entry Entry
+			entry.Score, entry.Detail = s.scoreAndDetail(scores[i], handles[i])
 			entry.Member, entry.Tie, buffer = s.members.DecodeName(handles[i], buffer)
 			left--
 			if !yield(handles[i], entry) {
 				return
 			}
 		}
+	}
+}
+
+func (s *sharded) prefetchDetails(handles []uint32) {
+	if s.members.HasDetails() {
+		for _, handle := range handles {
+			s.prefetchDetail(handle)
+		}
+	}
+}
+
+func (s *sharded) prefetchDetail(handle uint32) {
+	if detail := s.members.Detail(handle); len(detail) > 0 {
+		slab.Prefetch(&detail[0])
 	}
 }

@@ -1,11 +1,13 @@
 package command
 
 import (
+	"bytes"
 	"math/rand/v2"
 	"sync"
 	"time"
 
 	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/leaderboard"
 	"rankd/engine/internal/schedule"
 	"rankd/engine/resp"
 )
@@ -27,12 +29,18 @@ type Context struct {
 	// Random is seeded by the entry, so that a replay draws the same numbers. Only writes use it.
 	Random rand.PCG
 
+	// Level is the feature level of the entry. Only writes use it.
+	Level int
+	// IsWriter says that the calls run inside an entry, where their keys are up to date and they cannot wait.
+	IsWriter bool
+
 	// LongCost is the work from which a command is long. See DefaultLongCost.
 	LongCost int
 
-	// LogIsBehind is set when a read meets a key that is overdue by the clock, or a season
-	// that should have ended. The read must then be repeated after the next log entry.
+	// LogIsBehind is set when a read meets a key that is overdue by the clock, or that has deferred
+	// work. The read must then be repeated after the next log entry, which must make the keys in Behind catch up.
 	LogIsBehind bool
+	Behind      []KeyName
 	// NothingReady is set when a blocking command finds nothing to take.
 	NothingReady bool
 	// Hits and Misses count the keys that reads have looked up.
@@ -40,8 +48,23 @@ type Context struct {
 
 	Prefetcher Prefetcher
 	finder     keyspace.Finder
+	seasons    leaderboard.Seasons
 	scores     [PrefetchLen]float64 // saves most ZADDs an allocation
 	digits     [20]byte             // saves INCR an allocation
+}
+
+// KeyName names a key of any database.
+type KeyName struct {
+	DB   int
+	Name []byte
+}
+
+// StartEntry must be called after the keyspace has started an entry or a dry run.
+func (ctx *Context) StartEntry(space *keyspace.Keyspace, calendar *schedule.Calendar, level, leaderTime int) {
+	ctx.Space, ctx.Calendar, ctx.Level, ctx.IsWriter = space, calendar, level, true
+	ctx.Now, ctx.LeaderTime = space.Time(), leaderTime
+	ctx.Random.Seed(uint64(space.Time()), uint64(space.Entries()))
+	ctx.seasons = leaderboard.Seasons{Space: space, Calendar: calendar, Level: level, Turned: ctx.seasons.Turned}
 }
 
 // Runtime does for a handler what needs more than the data.
@@ -65,6 +88,8 @@ type Runtime interface {
 	SendOutput(retainedBytes int) bool
 	// TakePrecomputation returns the precomputation of the running call, or nil if there is none.
 	TakePrecomputation(args [][]byte) *Precomputation
+	// Definition returns the row of a command that exists.
+	Definition(name string) *Definition
 	// Watch adds keys of the selected database to the client's watches.
 	Watch(names [][]byte) error
 	// RunScript runs a script and writes its reply.
@@ -78,15 +103,18 @@ type Runtime interface {
 // EndRun lets go of the output and of the last value that was looked up, which may be large and since deleted.
 func (ctx *Context) EndRun() {
 	ctx.finder.Forget()
-	ctx.Out = nil
+	ctx.Out, ctx.Behind = nil, nil
 	ctx.Hits, ctx.Misses = 0, 0
 }
 
 // Lookup finds a key in any database, and counts neither a hit nor a miss. The next lookup overwrites its result.
 func (ctx *Context) Lookup(db int, name []byte) *keyspace.Key {
 	key := ctx.finder.Find(ctx.Space, db, name)
-	if deadline := key.Deadline(); deadline != 0 && deadline < ctx.Now || ctx.Space.HasTimerDueBy(db, ctx.Now) {
+	if deadline := key.Deadline(); deadline != 0 && deadline < ctx.Now {
 		ctx.LogIsBehind = true
+	}
+	if !ctx.IsWriter && leaderboard.MayBeBehind(ctx.Space, db, ctx.Now) && leaderboard.IsBehind(key, ctx.Now) {
+		ctx.LogIsBehind, ctx.Behind = true, append(ctx.Behind, KeyName{db, bytes.Clone(name)})
 	}
 	return key
 }
@@ -115,7 +143,7 @@ func (ctx *Context) findKind(name []byte, kind keyspace.Kind) (keyspace.Key, err
 
 // needAllKeys must be called before a read whose answer depends on every key of the database.
 func (ctx *Context) needAllKeys() {
-	ctx.LogIsBehind = ctx.LogIsBehind || ctx.Space.ChangesBy(ctx.DB, ctx.Now)
+	ctx.LogIsBehind = ctx.LogIsBehind || !ctx.IsWriter && ctx.Space.ChangesBy(ctx.DB, ctx.Now)
 }
 
 // replyNothingReady answers a blocking command that has found nothing to take. A client

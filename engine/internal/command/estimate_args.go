@@ -24,6 +24,8 @@ func (d *Definition) ArgumentsNeed(args [][]byte) (needBytes int) {
 	keys := 1
 	if d.Keys.Step == 2 || d.Keys.Paired {
 		keys = len(args) / 2
+	} else if d.Keys.Tripled {
+		keys = len(args) / 3
 	}
 	for _, arg := range args[1:] {
 		needBytes += storedArgBytes + len(arg) + len(arg)/8

@@ -45,7 +45,9 @@ func rename(ctx *Context, args [][]byte) error {
 		return errNoSuchKey
 	}
 	if !bytes.Equal(args[1], args[2]) {
-		source.MoveTo(&target)
+		if err := moveValue(&source, &target); err != nil {
+			return err
+		}
 	}
 	ctx.Out.OK()
 	return nil
@@ -57,11 +59,31 @@ func renamenx(ctx *Context, args [][]byte) error {
 		return errNoSuchKey
 	}
 	free := !target.Exists()
-	if free {
-		source.MoveTo(&target)
-	}
 	ctx.Out.Flag(free)
+	if free {
+		return moveValue(&source, &target)
+	}
 	return nil
+}
+
+func moveValue(source, target *keyspace.Key) error {
+	if err := leaderboard.CheckReplacement(target, leaderboard.IsPlain(source)); err != nil {
+		return err
+	}
+	source.MoveTo(target)
+	if source.DB() != target.DB() {
+		leaderboard.ForgetArchives(target)
+	}
+	adoptValue(source, target)
+	return nil
+}
+
+// adoptValue puts a value that has come from another key under the bans and the templates of its new place.
+func adoptValue(source, target *keyspace.Key) {
+	if source.DB() != target.DB() {
+		leaderboard.ApplyBans(target)
+	}
+	leaderboard.ApplyTemplate(target)
 }
 
 func randomKey(ctx *Context, _ [][]byte) error {
@@ -84,6 +106,9 @@ func copyKey(ctx *Context, args [][]byte) error {
 		sets.CopyWith(&source, &target, members)
 	} else if copies {
 		source.CopyTo(&target)
+	}
+	if copies {
+		adoptValue(&source, &target)
 	}
 	ctx.Out.Flag(copies)
 	return nil
@@ -109,7 +134,10 @@ func resolveCopy(ctx *Context, args [][]byte) (source, target keyspace.Key, copi
 		return source, target, false, errSameObject
 	}
 	source, target = ctx.find(args[1]), ctx.Space.Find(db, args[2])
-	return source, target, source.Exists() && (replace || !target.Exists()), nil
+	if !source.Exists() || !replace && target.Exists() {
+		return source, target, false, nil
+	}
+	return source, target, true, leaderboard.CheckReplacement(&target, leaderboard.IsPlain(&source))
 }
 
 func moveKey(ctx *Context, args [][]byte) error {
@@ -122,11 +150,10 @@ func moveKey(ctx *Context, args [][]byte) error {
 	}
 	source, target := ctx.find(args[1]), ctx.Space.Find(db, args[1])
 	moves := source.Exists() && !target.Exists()
-	if moves {
-		source.MoveTo(&target)
-		leaderboard.ForgetArchives(&target)
-	}
 	ctx.Out.Flag(moves)
+	if moves {
+		return moveValue(&source, &target)
+	}
 	return nil
 }
 

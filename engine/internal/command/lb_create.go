@@ -2,83 +2,141 @@ package command
 
 import (
 	"cmp"
-	"errors"
-	"strings"
+	"slices"
 
+	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/leaderboard"
 	"rankd/engine/internal/leaderboard/rules"
 	"rankd/engine/internal/schedule"
 	"rankd/engine/internal/value/sets"
 )
 
-// The index of a name is the value that it stands for.
-var (
-	orderNames = []string{"desc", "asc"}
-	tiesNames  = []string{"member", "first", "last"}
-	keepNames  = []string{"best", "latest", "sum"}
-)
+// templateRules returns the rules on which LB.CREATE builds for a key.
+func templateRules(key *keyspace.Key) rules.Rules {
+	if template := leaderboard.TemplateFor(key); template != nil {
+		return template.Rules
+	}
+	return rules.Default()
+}
 
 func lbCreate(ctx *Context, args [][]byte) error {
-	chosen, errRules := parseRules(args[2:], ctx.Calendar, ctx.Now)
-	key, errKey := findSortedSet(ctx, args[1])
+	key, errKey := findWritable(ctx, args[1])
+	if sets.HasRules(&key) { // A board that is older than its template has only the rules that were named.
+		if named, err := parseNewRules(args[2:], rules.Default(), ctx.Calendar, ctx.Now); err == nil && named == sets.Config(&key).Rules {
+			ctx.Out.OK()
+			return nil
+		}
+	}
+	chosen, errRules := parseNewRules(args[2:], templateRules(&key), ctx.Calendar, ctx.Now)
 	switch err := cmp.Or(errRules, errKey); {
 	case err != nil:
 		return err
-	case !sets.HasRules(&key) && sets.IsTied(&key) && chosen.Ties == rules.ByMember:
-		return Error("ERR TIES must be FIRST or LAST: the sorted set orders equal scores by arrival")
-	case !sets.HasRules(&key):
-		leaderboard.SetRules(&key, chosen, ctx.Calendar)
-	case sets.Config(&key).Rules != chosen:
+	case sets.HasRules(&key) && sets.Config(&key).Rules != chosen:
 		return Error("ERR the board has other rules; see LB.INFO")
+	case sets.HasRules(&key):
+	case sets.Ties(&key) != rules.ByMember && chosen.Ties == rules.ByMember:
+		return Error("ERR TIES must be FIRST or LAST: the sorted set orders equal scores by arrival")
+	case changesFieldCount(&key, &chosen):
+		return errFieldCount
+	default:
+		leaderboard.SetRules(&key, chosen, leaderboard.NextReset(ctx.Calendar, &chosen, ctx.Now))
 	}
 	ctx.Out.OK()
 	return nil
 }
 
-func planCreate(plan *SeasonPlan, args [][]byte) {
-	_, _ = parseRules(args[2:], plan.Calendar, plan.Now) // The handler reports any error.
+const errFieldCount Error = "ERR the number of FIELDS cannot change while the board has members, because their scores would not fit it"
+
+func changesFieldCount(key *keyspace.Key, chosen *rules.Rules) bool {
+	return chosen.Format.Len != sets.Config(key).Format.Len && sets.Board(key).Len()+sets.Hidden(key).Len() > 0
 }
 
-// parseRules reads the options of LB.CREATE. It checks a schedule by asking the calendar for the first boundary after now.
-func parseRules(args [][]byte, calendar *schedule.Calendar, now int) (rules.Rules, error) {
-	o := parseOptions(args, "order", "ties", "keep", "cap", "reset", "tz", "archive")
-	chosen := rules.Rules{
-		Ascending: o.choice("order", orderNames) == 1,
-		Ties:      rules.Ties(o.choice("ties", tiesNames)), Keep: rules.Keep(o.choice("keep", keepNames)),
-		Cap: o.number("cap", 1, 0), Archives: o.number("archive", 0, rules.AllArchives),
-	}
-	line, resets := o.find("reset")
-	zoneName, hasZone := o.find("tz")
-	if !resets {
-		if hasZone {
-			o.refuse("tz", "needs RESET")
+// planRules plans LB.CREATE and LB.ALTER, whose schedule may come in part from a template or from the
+// board. It tries every database, since a plan does not follow SELECT.
+func planRules(plan *SeasonPlan, args [][]byte) {
+	var planned []schedule.Line
+	for db := range keyspace.Databases {
+		key := plan.Space.Find(db, args[1])
+		for _, base := range []rules.Rules{templateRules(&key), sets.Config(&key).Rules} {
+			if !slices.Contains(planned, base.Schedule()) {
+				planned = append(planned, base.Schedule())
+				chosen, _ := parseRules(args[2:], base, plan.Calendar, plan.Now) // The handler reports any error.
+				leaderboard.NextReset(plan.Calendar, &chosen, plan.Now)
+			}
 		}
-		return chosen, o.err
 	}
-	chosen.Cron, chosen.Zone = strings.Join(strings.Fields(string(line)), " "), "UTC"
-	if hasZone {
-		chosen.Zone = string(zoneName)
-	}
-	_, err := calendar.Next(chosen.Schedule(), now)
-	if errors.Is(err, schedule.ErrUnknownZone) {
-		o.refuse("tz", "must be a name such as Europe/Berlin")
-	} else if err != nil {
-		o.refuse("reset", "must be a cron line such as \"0 0 * * MON\": "+err.Error())
-	}
-	return chosen, o.err
 }
 
-func lbRotate(ctx *Context, args [][]byte) error {
-	key, err := findSortedSet(ctx, args[1])
+func lbAlter(ctx *Context, args [][]byte) error {
+	key, config, err := resolveAlter(ctx, args)
+	if err != nil {
+		return err
+	}
+	ctx.Out.OK()
+	if config.Rules == sets.Config(&key).Rules {
+		return nil
+	}
+	switch members, taken := ctx.takePrecomputed(args); plan := taken.(type) {
+	case *convertPlan:
+		leaderboard.Alter(&key, config, &members)
+	case *rangePlan:
+		leaderboard.Alter(&key, config, nil)
+		sets.KeepOnly(&key, plan.from, plan.to, members)
+	default:
+		leaderboard.Alter(&key, config, nil)
+	}
+	leaderboard.Trim(&key)
+	return nil
+}
+
+func resolveAlter(ctx *Context, args [][]byte) (key keyspace.Key, config rules.BoardConfig, err error) {
+	key, err = findBoard(ctx, args[1], "rules")
+	if err != nil {
+		return key, config, err
+	}
+	old := sets.Config(&key)
+	config = *old
+	config.Rules, err = parseRules(args[2:], old.Rules, ctx.Calendar, ctx.Now)
+	if err == nil && changesFieldCount(&key, &config.Rules) {
+		err = errFieldCount
+	}
+	if config.Schedule() != old.Schedule() {
+		config.NextReset = leaderboard.NextReset(ctx.Calendar, &config.Rules, ctx.Now)
+	}
+	return key, config, err
+}
+
+func planAlter(ctx *Context, args [][]byte) plan {
+	key, config, err := resolveAlter(ctx, args)
+	if err != nil {
+		return nil
+	}
+	if conversion := leaderboard.Alteration(sets.Config(&key), &config); conversion.ChangesRows() {
+		return newConvertPlan(sets.Board(&key), conversion)
+	}
+	from, to := leaderboard.Excess(sets.Board(&key), config.Cap, config.Ascending)
+	return planRemoval(&key, from, to)
+}
+
+// findBoard finds a sorted set that has rules. The error names what the command needs of it.
+func findBoard(ctx *Context, name []byte, needed string) (keyspace.Key, error) {
+	key, err := findSortedSet(ctx, name)
 	switch {
 	case err != nil:
-		return err
+		return key, err
 	case !key.Exists():
-		return errNoSuchKey
+		return key, errNoSuchKey
 	case !sets.HasRules(&key):
-		return Error("ERR the sorted set has no seasons; adopt it with LB.CREATE")
+		return key, Errorf("ERR the sorted set has no %s; adopt it with LB.CREATE", needed)
 	}
-	archive := leaderboard.EndSeason(&key, sets.Config(&key).NextReset)
-	replyFound(ctx.Out, archive, archive != nil)
-	return nil
+	return key, nil
+}
+
+// estimateRules allows for a conversion of the board whenever a rule is named that may need one.
+func estimateRules(e *Estimate, args [][]byte) {
+	o, key := options{args: args[2:]}, e.space.Find(e.db, args[1])
+	reorders := is(args[0], "lb.alter") && (o.has("order") || o.has("ties") || o.has("fields"))
+	if reorders || o.has("window") || !sets.HasRules(&key) && templateRules(&key).Window > 0 {
+		e.convert(args[1])
+	}
 }

@@ -9,23 +9,38 @@ import (
 	"rankd/engine/internal/number"
 )
 
-// options are the pairs of keyword and value that end an LB command. The methods keep
+// options are the keywords and values that end an LB command. The methods keep
 // the first error in err, so that a handler checks for errors only once.
 type options struct {
-	pairs [][]byte
-	err   error
+	args [][]byte
+	err  error
+}
+
+// optionLen is the number of arguments of the first option, its keyword included. There may be fewer left.
+func optionLen(args [][]byte) int {
+	switch keyword := args[0]; {
+	case is(keyword, "withdata"), is(keyword, "sealed"), is(keyword, "unsealed"):
+		return 1
+	case is(keyword, "fields") && len(args) > 1:
+		if n, ok := number.ParseInt(args[1]); ok && n >= 1 && n <= board.MaxFields {
+			return 2 + 2*n
+		}
+	}
+	return 2
 }
 
 // parseOptions accepts only the given keywords, which must be in lower case.
 func parseOptions(args [][]byte, keywords ...string) options {
-	o := options{pairs: args}
-	for i := 0; i < len(args) && o.err == nil; i += 2 {
+	o := options{args: args}
+	for i := 0; i < len(args) && o.err == nil; i += optionLen(args[i:]) {
 		switch known := slices.IndexFunc(keywords, func(keyword string) bool { return is(args[i], keyword) }); {
 		case known < 0:
 			o.err = Errorf("ERR unknown option '%.64s'", args[i])
-		case i+1 == len(args):
+		case i+optionLen(args[i:]) > len(args) && keywords[known] == "fields":
+			o.refuse("fields", fieldsSyntax)
+		case i+optionLen(args[i:]) > len(args):
 			o.refuse(keywords[known], "needs a value")
-		case (&options{pairs: args[:i]}).has(keywords[known]):
+		case (&options{args: args[:i]}).has(keywords[known]):
 			o.refuse(keywords[known], "is given twice")
 		}
 	}
@@ -38,25 +53,48 @@ func (o *options) refuse(keyword, problem string) {
 	}
 }
 
-func (o *options) find(keyword string) (value []byte, found bool) {
-	for i := 0; i+1 < len(o.pairs); i += 2 {
-		if is(o.pairs[i], keyword) {
-			return o.pairs[i+1], true
+// values returns the arguments after a keyword that belong to it.
+func (o *options) values(keyword string) (values [][]byte, found bool) {
+	for rest := o.args; len(rest) > 0; {
+		n := optionLen(rest)
+		if n > len(rest) {
+			break
 		}
+		if is(rest[0], keyword) {
+			return rest[1:n], true
+		}
+		rest = rest[n:]
+	}
+	return nil, false
+}
+
+// find is for a keyword that has a value.
+func (o *options) find(keyword string) (value []byte, found bool) {
+	if values, found := o.values(keyword); found {
+		return values[0], true
 	}
 	return nil, false
 }
 
 func (o *options) has(keyword string) bool {
-	_, found := o.find(keyword)
+	_, found := o.values(keyword)
 	return found
 }
 
-// choice returns the index of an option's value in choices. The first choice is the default.
-func (o *options) choice(keyword string, choices []string) int {
+// says reports whether an option is given with a certain word as its value.
+func (o *options) says(keyword, word string) bool {
+	value, _ := o.find(keyword)
+	return is(value, word)
+}
+
+// choice returns the index of an option's value in choices.
+func (o *options) choice(keyword string, choices []string, absent int) int {
 	value, found := o.find(keyword)
+	if !found {
+		return absent
+	}
 	i := slices.IndexFunc(choices, func(choice string) bool { return is(value, choice) })
-	if found && i < 0 {
+	if i < 0 {
 		o.refuse(keyword, "must be one of "+strings.ToUpper(strings.Join(choices, ", ")))
 	}
 	return max(i, 0)
@@ -77,4 +115,15 @@ func (o *options) count(name string, value []byte, least int) int {
 		o.refuse(name, fmt.Sprintf("must be a whole number from %d to %d", least, board.MaxLen))
 	}
 	return n
+}
+
+// withLBOptionsSince declares the feature level of some options of an LB command. Unlike WithOptionSince,
+// it does not take a value for a keyword: a log of an earlier level may hold a token such as "data".
+func (d Definition) withLBOptionsSince(level, firstArg int, keywords ...string) Definition {
+	for _, keyword := range keywords {
+		d = d.withUseSince(level, "the option '"+keyword+"'", func(args [][]byte) bool {
+			return (&options{args: args[min(firstArg, len(args)):]}).has(keyword)
+		})
+	}
+	return d
 }

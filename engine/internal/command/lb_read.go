@@ -2,122 +2,90 @@ package command
 
 import (
 	"cmp"
-	"iter"
 	"math"
 	"slices"
 
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/number"
-	"rankd/engine/resp"
 )
 
-// readStandings finds a board and reads the option STYLE. It returns any error in the options, so it must come after the other options are read.
-func readStandings(ctx *Context, name []byte, o *options) (standings, style, error) {
-	chosen := style(o.choice("style", styleNames))
+// readStandings finds a board and reads the options STYLE and WITHDATA. It returns any error in the options,
+// so it must come after the other options are read.
+func readStandings(ctx *Context, name []byte, o *options) (standings, rowForm, error) {
 	key, err := findSortedSet(ctx, name)
-	return standingsOf(&key), chosen, cmp.Or(o.err, err)
+	s := standingsOf(&key)
+	form := rowForm{format: s.format, style: style(o.choice("style", styleNames, 0)), withData: o.has("withdata")}
+	return s, form, cmp.Or(o.err, err)
 }
 
 func lbRank(ctx *Context, args [][]byte) error {
-	o := parseOptions(args[3:], "style")
-	s, style, err := readStandings(ctx, args[1], &o)
+	o := parseOptions(args[3:], "style", "withdata")
+	s, form, err := readStandings(ctx, args[1], &o)
 	ref := s.Find(args[2])
 	if err != nil || !ref.Found {
 		ctx.Out.NullArray()
 		return err
 	}
 	place := s.placeOf(&ref)
-	ctx.Out.Map(4)
-	replyNumber(ctx.Out, "rank", s.rankAt(place, ref.Score, style), true)
+	ctx.Out.Map(4 + form.extraItems())
+	replyNumber(ctx.Out, "rank", s.rankAt(place, ref.Entry, form.style), true)
 	ctx.Out.Text("score")
-	ctx.Out.Score(ref.Score)
+	replyScore(ctx.Out, s.format, s.format.Of(&ref.Entry))
 	replyNumber(ctx.Out, "total", s.Len(), true)
 	ctx.Out.Text("top-percent")
 	// A dense rank counts scores instead of players, so the percentage uses the competition rank.
-	ctx.Out.Score(topPercent(s.rankAt(place, ref.Score, min(style, competition)), s.Len()))
+	ctx.Out.Score(topPercent(s.rankAt(place, ref.Entry, min(form.style, competition)), s.Len()))
+	if form.withData {
+		ctx.Out.Text("data")
+		replyData(ctx.Out, &ref.Entry)
+	}
 	return nil
 }
 
 func topPercent(rank, total int) float64 { return float64(100*rank) / float64(total) }
 
 func lbTop(ctx *Context, args [][]byte) error {
-	o := parseOptions(args[3:], "offset", "style")
+	o := parseOptions(args[3:], "offset", "style", "withdata")
 	n, offset := o.count("count", args[2], 0), o.number("offset", 0, 0)
-	s, style, err := readStandings(ctx, args[1], &o)
+	s, form, err := readStandings(ctx, args[1], &o)
 	if err != nil {
 		return err
 	}
-	return replyRows(ctx, s, min(offset, s.Len()), min(offset+n, s.Len()), style)
+	return replyRows(ctx, s, min(offset, s.Len()), min(offset+n, s.Len()), form)
 }
 
 func lbAround(ctx *Context, args [][]byte) error {
-	o := parseOptions(args[4:], "style")
+	o := parseOptions(args[4:], "style", "withdata")
 	n := o.count("n", args[3], 0)
-	s, style, err := readStandings(ctx, args[1], &o)
+	s, form, err := readStandings(ctx, args[1], &o)
 	ref := s.Find(args[2])
 	if err != nil || !ref.Found {
 		ctx.Out.NullArray()
 		return err
 	}
 	from := max(0, min(s.placeOf(&ref)-n, s.Len()-(2*n+1)))
-	return replyRows(ctx, s, from, min(from+2*n+1, s.Len()), style)
+	return replyRows(ctx, s, from, min(from+2*n+1, s.Len()), form)
 }
 
-// replyRows sends the rows at the places [from, to). It looks up only the first rank, and counts on from there.
-func replyRows(ctx *Context, s standings, from, to int, style style) error {
-	if err := checkRange(ctx.Out, to-from); err != nil {
-		return err
+func parseAmong(args [][]byte) (members [][]byte, o options, ok bool) {
+	n, isCount := number.ParseInt(args[2])
+	if !isCount || n < 0 || n > len(args)-3 {
+		return nil, o, false
 	}
-	low := min(s.flip(from), s.flip(to-1))
-	rows := listing{s.Board, low, low + to - from, !s.ascending, true}
-	if rows.isLong(ctx) {
-		streamRows(ctx, rows, from, s.rankAt(from, s.at(from).Score, style), style)
-	} else if expectMembers(ctx.Out, s.Board, low, low+to-from, to-from, true) {
-		writeRows(ctx.Out, s.places(from, to), from, to, style, func(score float64) int { return s.rankAt(from, score, style) })
-	}
-	return nil
+	return args[3:][:n], parseOptions(args[3+n:], "style", "withdata"), true
 }
 
-func streamRows(ctx *Context, rows listing, from, firstRank int, style style) {
-	rows.stream(ctx, func(entries iter.Seq[board.Entry]) {
-		writeRows(ctx.Out, entries, from, from+rows.to-rows.from, style, func(float64) int { return firstRank })
-	})
-}
-
-func writeRows(out *resp.Writer, entries iter.Seq[board.Entry], from, to int, style style, firstRank func(score float64) int) {
-	out.Array(to - from)
-	place, rank, lastScore := from, 0, 0.0
-	for entry := range entries {
-		switch {
-		case place == from:
-			rank = firstRank(entry.Score)
-		case style == ordinal, style == competition && entry.Score != lastScore:
-			rank = place + 1
-		case entry.Score != lastScore:
-			rank++
-		}
-		replyRow(out, rank, entry)
-		if out.Overflowed() {
-			break
-		}
-		place, lastScore = place+1, entry.Score
-	}
-}
-
-func replyRow(out *resp.Writer, rank int, entry board.Entry) {
-	out.Array(3)
-	out.Int(rank)
-	out.Bulk(entry.Member)
-	out.Score(entry.Score)
+func amongWantsData(args [][]byte) bool {
+	_, o, _ := parseAmong(args)
+	return o.has("withdata")
 }
 
 func lbAmong(ctx *Context, args [][]byte) error {
-	n, isCount := number.ParseInt(args[2])
-	if !isCount || n < 0 || n > len(args)-3 {
+	members, o, ok := parseAmong(args)
+	if !ok {
 		return Error("ERR nummembers must be the number of members that follow")
 	}
-	members, o := args[3:][:n], parseOptions(args[3+n:], "style")
-	s, style, err := readStandings(ctx, args[1], &o)
+	s, form, err := readStandings(ctx, args[1], &o)
 	if err != nil {
 		return err
 	}
@@ -125,7 +93,7 @@ func lbAmong(ctx *Context, args [][]byte) error {
 		place int
 		board.Entry
 	}
-	const rowBytes = 48
+	const rowBytes = 72
 	if err := ctx.Runtime.ReserveScratch(len(members) * rowBytes); err != nil {
 		return err
 	}
@@ -140,7 +108,7 @@ func lbAmong(ctx *Context, args [][]byte) error {
 	rows = slices.CompactFunc(rows, func(a, b row) bool { return a.place == b.place })
 	ctx.Out.Array(len(rows))
 	for _, r := range rows {
-		replyRow(ctx.Out, s.rankAt(r.place, r.Score, style), r.Entry)
+		form.replyRow(ctx.Out, s.rankAt(r.place, r.Entry, form.style), &r.Entry)
 	}
 	return nil
 }
@@ -162,7 +130,8 @@ func lbCutoff(ctx *Context, args [][]byte) error {
 		if topPercent(rank, s.Len()) > percent {
 			rank--
 		}
-		ctx.Out.Score(s.at(max(rank, 1) - 1).Score)
+		last := s.at(max(rank, 1) - 1)
+		replyScore(ctx.Out, s.format, s.format.Of(&last))
 	}
 	return err
 }

@@ -5,6 +5,7 @@ import (
 
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/leaderboard/score"
 	"rankd/engine/internal/value/sets"
 )
 
@@ -12,18 +13,11 @@ import (
 type standings struct {
 	*board.Board
 	ascending bool
+	format    score.Format
 }
 
 func standingsOf(key *keyspace.Key) standings {
-	return standings{sets.Board(key), sets.IsAscending(key)}
-}
-
-func (s standings) beats(score, other float64) bool {
-	return score != other && (score < other) == s.ascending
-}
-
-func (s standings) isBeyondLast(entry board.Entry) bool {
-	return (board.Compare(entry, s.at(s.Len()-1)) > 0) == s.ascending
+	return standings{sets.Board(key), sets.IsAscending(key), sets.Config(key).Format}
 }
 
 // flip converts between a place and the board's own rank, which counts from the lowest score.
@@ -57,13 +51,13 @@ const (
 
 var styleNames = []string{"ordinal", "competition", "dense"}
 
-// rankAt gives the rank that players see, from 1, for the member that has this place and score.
-func (s standings) rankAt(place int, score float64, style style) int {
+// rankAt gives the rank that players see, from 1, for the member that has this place and entry.
+func (s standings) rankAt(place int, entry board.Entry, style style) int {
 	switch {
 	case style == competition && s.ascending:
-		return 1 + s.CountBelow(score, false)
+		return 1 + s.CountBelowScore(entry, false)
 	case style == competition:
-		return 1 + s.Len() - s.CountBelow(score, true)
+		return 1 + s.Len() - s.CountBelowScore(entry, true)
 	case style == dense && s.ascending:
 		return 1 + s.DistinctBelow(place)
 	case style == dense:

@@ -3,113 +3,102 @@ package command
 import (
 	"cmp"
 	"fmt"
-	"math"
 
 	"rankd/engine/internal/board"
-	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/leaderboard"
-	"rankd/engine/internal/leaderboard/rules"
-	"rankd/engine/internal/number"
+	"rankd/engine/internal/leaderboard/score"
 	"rankd/engine/internal/value/sets"
-	"rankd/engine/internal/wire"
 	"rankd/engine/resp"
 )
 
-// submitted is the reply to LB.SUBMIT. A rank of 0 means that the member is not on the board.
-type submitted struct {
-	score              float64
-	rank, previousRank int
-	changed            bool
-}
-
-// encode returns the form in which the reply is stored with a token.
-func (s submitted) encode() []byte {
-	return wire.AppendFlag(wire.AppendInt(wire.AppendInt(wire.AppendScore(nil, s.score), s.rank), s.previousRank), s.changed)
-}
-
-func decodeSubmitted(stored []byte) submitted {
-	r := wire.Reader{Data: stored}
-	return submitted{r.Score(), r.Int(), r.Int(), r.Flag()}
-}
-
-func lbSubmit(ctx *Context, args [][]byte) error {
-	member, o := args[2], parseOptions(args[4:], "id")
-	score, isScore := number.ParseScore(args[3])
+// readSubmitOptions reads ID and DATA. The token is nil if there is none.
+func readSubmitOptions(o *options) (token []byte, submission leaderboard.Submission) {
 	token, hasToken := o.find("id")
 	if hasToken && len(token) == 0 {
 		o.refuse("id", "must not be empty")
 	}
-	if !isScore {
-		return errNotFloat
+	submission.Data, submission.HasData = o.find("data")
+	checkData(o, submission.Data)
+	return token, submission
+}
+
+func checkData(o *options, data []byte) {
+	if len(data) > score.MaxDataBytes {
+		o.refuse("data", fmt.Sprintf("must be at most %d bytes", score.MaxDataBytes))
 	}
-	key, err := findSortedSet(ctx, args[1])
-	err = cmp.Or(o.err, err)
-	if err != nil {
+}
+
+func parseSubmittedScore(format score.Format, arg []byte) (score.Score, error) {
+	submitted, ok := format.Parse(arg)
+	switch {
+	case ok:
+		return submitted, nil
+	case format.Len == 0:
+		return submitted, errNotFloat
+	default:
+		return submitted, Errorf("ERR the score must be %s", describeFormat(format))
+	}
+}
+
+func lbSubmit(ctx *Context, args [][]byte) error {
+	o := parseOptions(args[4:], "id", "data", "ifseason")
+	id, submission := readSubmitOptions(&o)
+	season := o.number("ifseason", 1, 0)
+	key, errKey := findSortedSet(ctx, args[1])
+	config := leaderboard.ConfigFor(&key)
+	submitted, errScore := parseSubmittedScore(config.Format, args[3])
+	if err := cmp.Or(errScore, o.err, errKey); err != nil {
 		return err
 	}
-	if hasToken {
-		if stored, found := leaderboard.FindToken(&key, member, token); found {
-			replySubmitted(ctx.Out, decodeSubmitted(stored))
+	submission.Member, submission.Score = args[2], submitted
+	var outcomes [1]leaderboard.Outcome
+	if id != nil {
+		// A resend gets its first reply whatever has happened since, such as the end of the season.
+		if token := leaderboard.SubmitToken(&key, args[2], id); key.Exists() && len(leaderboard.FindToken(ctx.Space, &token, outcomes[:0])) > 0 {
+			replyOutcome(ctx.Out, &outcomes[0])
 			return nil
 		}
-		if limit := leaderboard.CurrentTokenLimits(ctx.Space).Cap; leaderboard.CountTokens(ctx.Space) >= limit {
-			return Errorf("ERR the score was not submitted: %d tokens are within their window, which is the cap; see LB.TOKENS", limit)
+		if err := leaderboard.CheckTokenCap(ctx.Space); err != nil {
+			return err
 		}
 	}
-	result, err := submit(&key, member, score)
+	err := checkSeason(&key, season)
+	if err == nil {
+		outcomes[0], err = submission.Submit(&key, config)
+	}
 	if err != nil {
 		return err
 	}
-	if hasToken {
-		leaderboard.StoreToken(&key, member, token, result.encode())
+	if id != nil {
+		leaderboard.StoreToken(ctx.Space, ctx.Level, new(leaderboard.SubmitToken(&key, args[2], id)), outcomes[:])
 	}
-	replySubmitted(ctx.Out, result)
+	replyOutcome(ctx.Out, &outcomes[0])
 	return nil
 }
 
-func submit(key *keyspace.Key, member []byte, score float64) (result submitted, err error) {
-	s, config := standingsOf(key), sets.Config(key)
-	ref := s.Find(member)
-	if ref.Found {
-		result.previousRank = s.placeOf(&ref) + 1
-		if config.Keep == rules.KeepSum {
-			score += ref.Score
-		} else if config.Keep == rules.KeepBest && !s.beats(score, ref.Score) {
-			score = ref.Score
-		}
-	}
-	result.rank = result.previousRank
-	if score != 0 { // A board stores -0 as 0, and the reply must agree.
-		result.score = score
-	}
-	switch {
-	case math.IsNaN(score):
-		return result, errScoreNaN
-	case ref.Found && score == ref.Score:
-		return result, nil
-	case !ref.Found && s.Len() == board.MaxLen:
-		return result, errTooMany
-	case !ref.Found && config.Cap > 0 && s.Len() >= config.Cap && s.isBeyondLast(board.Entry{Member: member, Score: score, Tie: sets.NextTie(key)}):
-		return result, nil
-	}
-	sets.SetScore(key, &ref, score)
-	leaderboard.Trim(key)
-	s = standingsOf(key)
-	ref = s.Find(member)
-	if ref.Found {
-		result.rank, result.changed = s.placeOf(&ref)+1, true
-	}
-	return result, nil
-}
-
-func replySubmitted(out *resp.Writer, result submitted) {
+func replyOutcome(out *resp.Writer, outcome *leaderboard.Outcome) {
 	out.Map(4)
 	out.Text("score")
-	out.Score(result.score)
-	replyNumber(out, "rank", result.rank, result.rank > 0)
-	replyNumber(out, "previous-rank", result.previousRank, result.previousRank > 0)
+	replyScore(out, outcome.Format, outcome.Score)
+	replyNumber(out, "rank", outcome.Rank, outcome.Rank > 0)
+	replyNumber(out, "previous-rank", outcome.PreviousRank, outcome.PreviousRank > 0)
 	out.Text("changed")
-	out.Flag(result.changed)
+	out.Flag(outcome.Changed)
+}
+
+func lbSetData(ctx *Context, args [][]byte) error {
+	var o options
+	checkData(&o, args[3])
+	key, errKey := findSortedSet(ctx, args[1])
+	if err := cmp.Or(o.err, errKey, leaderboard.CheckWrite(&key, sets.Config(&key), args[2])); err != nil {
+		return err
+	}
+	ref := sets.Board(&key).Find(args[2])
+	if ref.Found {
+		leaderboard.SetData(&key, &ref, args[3])
+	}
+	ctx.Out.Flag(ref.Found)
+	return nil
 }
 
 func lbTokens(ctx *Context, args [][]byte) error {

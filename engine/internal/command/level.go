@@ -1,21 +1,33 @@
 package command
 
-import "slices"
+import (
+	"slices"
+)
 
-// feature is a command, or one of its options, that came after the first feature level.
+// feature is a command, or a way to use one, that came after the first feature level.
 type feature struct {
-	level    int
-	keyword  string // in lower case; empty for the command itself
-	firstArg int    // the first argument that can be the keyword
+	level       int
+	description string // empty for the command itself
+	isUsedBy    func(args [][]byte) bool
 }
 
 // since declares the feature level that a command needs.
-func (d Definition) since(level int) Definition { return d.WithOptionSince(level, "", 0) }
+func (d Definition) since(level int) Definition {
+	return d.withUseSince(level, "", func([][]byte) bool { return true })
+}
 
 // WithOptionSince declares the feature level that an option of a command needs. The
 // option's keyword can be any argument from firstArg on.
 func (d Definition) WithOptionSince(level int, keyword string, firstArg int) Definition {
-	d.features = append(slices.Clip(d.features), feature{level, keyword, firstArg})
+	return d.withUseSince(level, "the option '"+keyword+"'", func(args [][]byte) bool {
+		return slices.ContainsFunc(args[min(firstArg, len(args)):], func(arg []byte) bool { return is(arg, keyword) })
+	})
+}
+
+// withUseSince declares the feature level that some calls need. isUsedBy must be false for every call
+// that succeeds at an earlier level.
+func (d Definition) withUseSince(level int, description string, isUsedBy func(args [][]byte) bool) Definition {
+	d.features = append(slices.Clip(d.features), feature{level, description, isUsedBy})
 	return d
 }
 
@@ -41,13 +53,9 @@ func (d *Definition) CheckLevel(args [][]byte, level int) error {
 	return nil
 }
 
-func (f feature) isUsedBy(args [][]byte) bool {
-	return f.keyword == "" || slices.ContainsFunc(args[min(f.firstArg, len(args)):], func(arg []byte) bool { return is(arg, f.keyword) })
-}
-
 func (f feature) describe(commandName string) string {
-	if f.keyword == "" {
+	if f.description == "" {
 		return "'" + commandName + "'"
 	}
-	return "the option '" + f.keyword + "' of '" + commandName + "'"
+	return f.description + " of '" + commandName + "'"
 }

@@ -21,10 +21,11 @@ type loadPlan struct {
 }
 
 // planLoad leaves out a tied board, because its new ties come from the counter as it is when the entry applies.
+// It also leaves out rows with details, which a union does not keep.
 func planLoad(ctx *Context, args [][]byte) plan {
 	key, errKey := findSortedSet(ctx, args[1])
 	source, errSource := findSortedSet(ctx, args[2])
-	if errKey != nil || errSource != nil || len(args) > 3 || bytes.Equal(args[1], args[2]) || sets.IsTied(&key) || sets.Board(&key).Len() == 0 {
+	if errKey != nil || errSource != nil || len(args) > 3 || bytes.Equal(args[1], args[2]) || hasMoreThanScores(&key) || sets.Board(&source).HasDetails() || sets.Board(&key).Len() == 0 {
 		return nil
 	}
 	c := newCombination(union, sets.SortedSet)

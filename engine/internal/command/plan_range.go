@@ -14,7 +14,7 @@ type rangePlan struct {
 	source    *board.Board
 	from, to  int
 	keepsRest bool
-	dropsTies bool
+	dropsTies bool // and details
 	low, high board.Entry
 }
 
@@ -31,7 +31,7 @@ func planRangeStore(ctx *Context, args [][]byte) plan {
 	if err != nil {
 		return nil
 	}
-	return newRangePlan(rangePlan{source: sets.Board(&key), from: from, to: to, dropsTies: sets.IsTied(&key)})
+	return newRangePlan(rangePlan{source: sets.Board(&key), from: from, to: to, dropsTies: hasMoreThanScores(&key)})
 }
 
 func planCopy(ctx *Context, args [][]byte) plan {
@@ -102,7 +102,10 @@ func (p *rangePlan) start(layout *board.Layout, lock sync.Locker) func() (board.
 // succeed notes the members between the old and the new ends of the range. Each change to the board
 // moves an end by one member at most, so there are no more of them than there were changes.
 func (p *rangePlan) succeed(earlier plan, journal *board.Journal) bool {
-	old := earlier.(*rangePlan)
+	old, isSameKind := earlier.(*rangePlan)
+	if !isSameKind {
+		return false
+	}
 	p.noteEnds()
 	p.noteBetween(journal, p.source.CountBefore(old.low, false), p.from)
 	p.noteBetween(journal, p.source.CountBefore(old.high, true), p.to)
@@ -120,7 +123,7 @@ func (p *rangePlan) correct(result *board.Board, members []board.Entry) {
 		ref := p.source.Find(changed.Member)
 		isInside := board.Compare(p.low, ref.Entry) <= 0 && board.Compare(ref.Entry, p.high) <= 0
 		if p.dropsTies {
-			ref.Tie = 0
+			ref.Tie, ref.Detail = 0, nil
 		}
 		setOrRemove(result, ref.Entry, ref.Found && isInside != p.keepsRest)
 	}

@@ -2,6 +2,7 @@ package command
 
 import (
 	"bytes"
+	"slices"
 
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/keyspace"
@@ -19,8 +20,10 @@ type prefetchRule struct {
 	intent board.Intent // 0 for a command that prefetches nothing
 	// memberAt and scoreAt are positions of arguments. A negative position counts from the end.
 	memberAt, scoreAt int
-	// followsKeepRule says that the score is an increment on a board with KEEP SUM.
-	followsKeepRule bool
+	// submits says that the score is in the board's format, and is an increment on a board with KEEP SUM.
+	submits bool
+	// hasRows says that the command has the rows of an LB.MSUBMIT instead.
+	hasRows bool
 }
 
 var (
@@ -40,9 +43,10 @@ func (d Definition) prefetching(rule prefetchRule) Definition {
 type Prefetcher struct {
 	boards board.Prefetcher
 	// These fields remember the last key until Run, since most calls of a pipeline name the same key.
-	db    int
-	key   keyspace.Key
-	board *board.Board
+	db      int
+	key     keyspace.Key
+	board   *board.Board
+	details []byte
 }
 
 // Add notes a call. The data must not change between Add and Run.
@@ -51,29 +55,64 @@ func (p *Prefetcher) Add(space *keyspace.Keyspace, db int, command *Definition, 
 	if rule.intent == 0 {
 		return
 	}
-	if p.board == nil || p.db != db || !bytes.Equal(p.key.Name(), args[1]) {
-		p.db, p.key = db, space.FindToPrefetch(db, args[1])
-		p.board = sets.Board(&p.key)
+	if rule.hasRows {
+		rows, _ := parseSubmitRows(args) // The handler reports any error.
+		for row := range min(rows.len(), PrefetchLen) {
+			p.selectBoard(space, db, rows.name(row).Key)
+			p.addSubmission(rows.name(row).Member, rows.score(row))
+		}
+		return
+	}
+	p.selectBoard(space, db, args[1])
+	if rule.submits {
+		p.addSubmission(args[rule.memberAt], args[rule.scoreAt])
+		return
 	}
 	hint := board.Hint{Intent: rule.intent}
 	hint.Member, hint.Tie = argAt(args, rule.memberAt), sets.NextTie(&p.key)
 	if rule.scoreAt != 0 {
 		hint.Score, _ = number.ParseScore(argAt(args, rule.scoreAt)) // The handler reports a bad score.
 	}
-	switch {
-	case rule.intent == board.ReadRank && len(args) > 3: // WITHSCORE needs the score too.
+	if rule.intent == board.ReadRank && len(args) > 3 { // WITHSCORE needs the score too.
 		hint.Intent = board.Lookup
-	case rule.followsKeepRule && sets.Config(&p.key).Keep == rules.KeepSum:
-		hint.Intent = board.Increment
 	}
 	p.boards.Add(p.board, hint)
+}
+
+func (p *Prefetcher) selectBoard(space *keyspace.Keyspace, db int, name []byte) {
+	if p.board == nil || p.db != db || !bytes.Equal(p.key.Name(), name) {
+		p.db, p.key = db, space.FindToPrefetch(db, name)
+		p.board = sets.Board(&p.key)
+	}
+}
+
+func (p *Prefetcher) addSubmission(member, scoreArg []byte) {
+	config, hint := sets.Config(&p.key), board.Hint{Intent: board.Assign}
+	if config.Keep == rules.KeepSum {
+		hint.Intent = board.Increment
+	}
+	submitted, _ := config.Format.Parse(scoreArg) // The handler reports a bad score.
+	var buffer []byte
+	if config.Format.Len > 0 {
+		buffer = p.takeDetailBuffer()
+	}
+	hint.Entry = config.Format.Hint(member, submitted, hint.Intent == board.Increment, buffer)
+	hint.Tie = sets.NextTie(&p.key)
+	p.boards.Add(p.board, hint)
+}
+
+// takeDetailBuffer returns room for the fields of one hint, which lasts until Run.
+func (p *Prefetcher) takeDetailBuffer() []byte {
+	start := len(p.details)
+	p.details = slices.Grow(p.details, board.MaxFieldsBytes)[:start+board.MaxFieldsBytes]
+	return p.details[start:start:len(p.details)]
 }
 
 // Run loads what the noted calls will touch, and forgets them.
 func (p *Prefetcher) Run() {
 	p.boards.Prefetch()
 	if p.board != nil {
-		p.key, p.board = keyspace.Key{}, nil
+		p.key, p.board, p.details = keyspace.Key{}, nil, p.details[:0]
 	}
 }
 

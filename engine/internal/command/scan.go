@@ -102,7 +102,7 @@ func startScan(ctx *Context, kind keyspace.Kind, args [][]byte) (key keyspace.Ke
 func (q *scanQuery) parseCursor(arg []byte) (err error) {
 	q.cursor, err = strconv.ParseUint(strings.TrimPrefix(strings.TrimLeft(string(arg), " "), "+"), 10, 64)
 	if err != nil {
-		return Error("ERR invalid cursor")
+		return errInvalidCursor
 	}
 	return nil
 }

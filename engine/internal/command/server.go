@@ -41,7 +41,7 @@ func clockRewind(ctx *Context, _ [][]byte) error {
 	}
 	aheadBy := max(0, ctx.Space.Time()-ctx.LeaderTime)
 	if aheadBy > 0 {
-		leaderboard.Rewind(ctx.Space, ctx.Calendar, ctx.LeaderTime)
+		ctx.Seasons().Rewind(ctx.LeaderTime)
 		ctx.Now = ctx.LeaderTime
 	}
 	ctx.Out.Int(aheadBy)
@@ -66,6 +66,9 @@ func flushDatabases(ctx *Context, args [][]byte, from, to int) error {
 		return errSyntax
 	}
 	ctx.Space.Flush(from, to)
+	for db := from; db < to; db++ {
+		leaderboard.ForgetBans(ctx.Space, db)
+	}
 	if to-from == keyspace.Databases {
 		leaderboard.DeleteAllTokens(ctx.Space)
 	}

@@ -26,11 +26,12 @@ const (
 	AddsDeadline                                // may store a key's name a second time, in the index of deadlines
 	StoresString                                // stores strings, which have no packed form to outgrow
 	PlansSeasons                                // needs season boundaries from the leader
+	Upkeep                                      // is the engine's own; it changes data, but no limit on writes applies to it
 )
 
 const (
 	// Logged has the commands that replay needs.
-	Logged = Write | Selects | Publishes
+	Logged = Write | Selects | Publishes | Upkeep
 	// AddsMemory has the commands that can add memory. As in Redis, only those with Grows stop at maxmemory.
 	AddsMemory = Grows | Moves | AddsDeadline
 )
@@ -42,8 +43,8 @@ type Keys struct {
 	First, Last, Step int
 	// CountAt, unless 0, is the position of an argument that counts the keys right after it.
 	CountAt int
-	// Paired says that each of the counted keys is followed by a value.
-	Paired bool
+	// Paired says that each of the counted keys is followed by a value, and Tripled that it is followed by two.
+	Paired, Tripled bool
 }
 
 // Spec describes a command, for dispatch and for its documentation.
@@ -61,7 +62,10 @@ type Spec struct {
 func FitsArity(n, arity int) bool { return n == arity || arity < 0 && n >= -arity }
 
 // KeysOf returns the arguments that are keys, or false if the argument that counts them is invalid.
-func (s *Spec) KeysOf(args [][]byte) (keys [][]byte, ok bool) {
+func (s *Spec) KeysOf(args [][]byte) (keys [][]byte, ok bool) { return s.AppendKeys(nil, args) }
+
+// AppendKeys is like KeysOf, but appends to a slice.
+func (s *Spec) AppendKeys(keys, args [][]byte) (extended [][]byte, ok bool) {
 	last := s.Keys.Last
 	if last < 0 {
 		last += len(args)
@@ -74,6 +78,8 @@ func (s *Spec) KeysOf(args [][]byte) (keys [][]byte, ok bool) {
 		step := 1
 		if s.Keys.Paired {
 			step = 2
+		} else if s.Keys.Tripled {
+			step = 3
 		}
 		if !ok || n < 0 || n > (len(args)-at-1)/step {
 			return nil, false

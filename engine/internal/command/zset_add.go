@@ -39,6 +39,9 @@ func addScores(ctx *Context, args [][]byte, options addOptions) error {
 	if sets.Board(key).Len()+len(scores) > board.MaxLen {
 		return errTooMany
 	}
+	if err := openForScores(key, pairs, options); err != nil {
+		return err
+	}
 	if options.increment {
 		return incrementScore(ctx, key, pairs[1], scores[0], options)
 	}
@@ -53,7 +56,7 @@ func addScores(ctx *Context, args [][]byte, options addOptions) error {
 			if !ref.Found || options.countChanged {
 				count++
 			}
-			sets.SetScore(key, &ref, score)
+			leaderboard.SetScore(key, &ref, score)
 			if i == 0 && isNew {
 				presize(key, pairs[2:], scores[1:])
 			}
@@ -64,12 +67,51 @@ func addScores(ctx *Context, args [][]byte, options addOptions) error {
 	return nil
 }
 
+// openForScores checks that the key takes the members of some pairs, and creates a missing key from its template.
+func openForScores(key *keyspace.Key, pairs [][]byte, options addOptions) error {
+	config := leaderboard.ConfigFor(key)
+	if err := checkUnsealed(key); err != nil {
+		return err
+	}
+	if config.Format.Len > 0 {
+		return leaderboard.ErrHasFields
+	}
+	if bans := leaderboard.BansOn(key, config); bans != nil {
+		for i := 1; i < len(pairs); i += 2 {
+			if bans.Find(pairs[i]).Found {
+				return leaderboard.ErrBanned
+			}
+		}
+	}
+	if !options.onlyExisting {
+		leaderboard.Open(key, config)
+	}
+	return nil
+}
+
+func incrementInWindow(ctx *Context, key *keyspace.Key, ref *board.Ref, amount float64, options addOptions) error {
+	entry, err := leaderboard.Increment(key, ref, amount)
+	switch {
+	case ref.Found && options.onlyNew, err == nil && !options.allow(ref, entry.Score):
+		ctx.Out.Null()
+	case err != nil:
+		return err
+	default:
+		sets.SetRow(key, ref, entry)
+		ctx.Out.Score(entry.Score)
+	}
+	return nil
+}
+
 func incrementScore(ctx *Context, key *keyspace.Key, member []byte, score float64, options addOptions) error {
 	ref := sets.Board(key).Find(member)
+	if sets.Config(key).Window > 0 {
+		return incrementInWindow(ctx, key, &ref, score, options)
+	}
 	if ref.Found && !options.onlyNew {
 		score += ref.Score
 		if math.IsNaN(score) {
-			return errScoreNaN
+			return leaderboard.ErrScoreNaN
 		}
 	}
 	if !options.allow(&ref, score) {

@@ -83,8 +83,7 @@ func storeCombination(parse combinationParser) Handler {
 		if err != nil {
 			return err
 		}
-		storeBoard(ctx, c.kind, args[1], result)
-		return nil
+		return storeBoard(ctx, c.kind, args[1], result)
 	}
 }
 

@@ -26,7 +26,7 @@ func estimateRangeStore(e *Estimate, args [][]byte) {
 		result = sizeBoundOfPart(e, args[2], query.limit)
 	}
 	scratchBytes := 0
-	if key := e.space.Find(e.db, args[2]); sets.IsTied(&key) || e.sizeBoundOf(args[2]).board == nil {
+	if key := e.space.Find(e.db, args[2]); hasMoreThanScores(&key) || e.sizeBoundOf(args[2]).board == nil {
 		scratchBytes = result.resultBytes()
 	}
 	e.store(args[1], result, scratchBytes)

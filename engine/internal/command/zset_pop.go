@@ -30,7 +30,7 @@ func zpop(side end) Handler {
 		if err != nil {
 			return err
 		}
-		key, err := findSortedSet(ctx, args[1])
+		key, err := findWritable(ctx, args[1])
 		if err != nil {
 			return err
 		}
@@ -49,7 +49,7 @@ func zpop(side end) Handler {
 func planPop(side end) planner {
 	return func(ctx *Context, args [][]byte) plan {
 		count, errCount := parseAtLeast(args[2], 0, errNotPositive)
-		key, errKey := findSortedSet(ctx, args[1])
+		key, errKey := findWritable(ctx, args[1])
 		if errCount != nil || errKey != nil || len(args) > 3 {
 			return nil
 		}
@@ -133,7 +133,7 @@ func popFirst(ctx *Context, args [][]byte, q multiPop) (popped bool, err error) 
 // firstSortedSet returns the first of some keys that has members, if any does.
 func firstSortedSet(ctx *Context, names [][]byte) (key keyspace.Key, err error) {
 	for _, name := range names {
-		key, err = findSortedSet(ctx, name)
+		key, err = findWritable(ctx, name)
 		if err != nil || sets.Board(&key).Len() > 0 {
 			break
 		}

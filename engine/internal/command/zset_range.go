@@ -1,11 +1,13 @@
 package command
 
 import (
+	"cmp"
 	"iter"
 
 	"rankd/engine/internal/algebra"
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/leaderboard"
 	"rankd/engine/internal/value/sets"
 	"rankd/engine/resp"
 )
@@ -75,13 +77,17 @@ func zrangestore(ctx *Context, args [][]byte) error {
 	}
 	result, taken := ctx.takePrecomputed(args)
 	if taken == nil {
-		result = buildRange(ctx.Space.Layout(), to-from, sets.Board(&key).RangeBatches(from, to), sets.IsTied(&key))
+		result = buildRange(ctx.Space.Layout(), to-from, sets.Board(&key).RangeBatches(from, to), hasMoreThanScores(&key))
 	}
-	storeBoard(ctx, sets.SortedSet, args[1], result)
-	return nil
+	return storeBoard(ctx, sets.SortedSet, args[1], result)
 }
 
-// buildRange makes a board of n entries. If dropsTies is set, it puts equal scores in the order of their names.
+// hasMoreThanScores reports whether a plain sorted set of the key's members would lack something.
+func hasMoreThanScores(key *keyspace.Key) bool {
+	return sets.IsTied(key) || sets.Board(key).HasDetails()
+}
+
+// buildRange makes a board of n entries. If dropsTies is set, it keeps only names and scores, and sorts by those.
 func buildRange(layout *board.Layout, n int, batches iter.Seq[[]board.Entry], dropsTies bool) board.Board {
 	if !dropsTies {
 		return board.Build(layout, n, batches)
@@ -176,13 +182,23 @@ func (q *rangeQuery) parseOptions(args [][]byte) (err error) {
 }
 
 // storeBoard replaces a key's value with a board, and replies with the number of its members.
-func storeBoard(ctx *Context, kind keyspace.Kind, name []byte, result board.Board) {
-	ctx.Out.Int(result.Len())
+func storeBoard(ctx *Context, kind keyspace.Kind, name []byte, result board.Board) error {
 	key := ctx.find(name)
+	err := leaderboard.CheckReplacement(&key, kind == sets.SortedSet)
+	if config := sets.Config(&key); kind == sets.SortedSet && config.Format.Len > 0 {
+		err = cmp.Or(err, leaderboard.ErrHasFields)
+	}
+	if err != nil {
+		sets.Discard(ctx.Space, result)
+		return err
+	}
+	ctx.Out.Int(result.Len())
 	if result.Len() > 0 {
 		sets.Store(&key, kind, result)
+		leaderboard.ApplyTemplate(&key)
 	} else {
 		result.Release()
 		key.Delete()
 	}
+	return nil
 }

@@ -1,6 +1,8 @@
 package command
 
 import (
+	"cmp"
+
 	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/value/sets"
 )
@@ -11,7 +13,7 @@ func zrem(ctx *Context, args [][]byte) error {
 
 func removeMembers(ctx *Context, kind keyspace.Kind, args [][]byte) error {
 	key, err := ctx.findKind(args[1], kind)
-	if err != nil {
+	if err := cmp.Or(err, checkUnsealed(&key)); err != nil {
 		return err
 	}
 	members, removed := args[2:], 0
@@ -54,7 +56,7 @@ func resolveRemoval(ctx *Context, by rangeKind, args [][]byte) (key keyspace.Key
 		return key, 0, 0, err
 	}
 	key, err = findRanged(ctx, args[1], by)
-	if err != nil {
+	if err := cmp.Or(err, checkUnsealed(&key)); err != nil {
 		return key, 0, 0, err
 	}
 	from, to = bounds.ranks(sets.Board(&key))

@@ -27,9 +27,9 @@ const (
 
 // A value type records these changes to its content, and reverses them in Content.PrepareUndo.
 const (
-	// ItemSet adds or changes the Item. A hash sets Data. A set or a sorted set sets Score
-	// and Tie, and if the member Existed, PreviousScore and PreviousTie. A type whose items
-	// have no names can give a position in From instead.
+	// ItemSet adds or changes the Item. A hash sets Data. A set or a sorted set sets Score, Tie,
+	// the member's detail as Data, and if the member Existed, PreviousScore and PreviousTie. A type
+	// whose items have no names can give a position in From instead.
 	ItemSet Op = iota + firstContentOp
 	// ItemRemoved removes the Item. A set or a sorted set sets Existed, PreviousScore and PreviousTie.
 	ItemRemoved
@@ -43,6 +43,10 @@ const (
 	// ItemsExchanged gives a key the items of another. There is a record for each of the two
 	// keys, and the first has the second key's content in Other.
 	ItemsExchanged
+	// ItemsReplaced gives a key the items of Other, which no key holds.
+	ItemsReplaced
+	// HiddenItemChanged adds, changes or removes an Item that no read sees, such as the row of a banned member.
+	HiddenItemChanged
 	// HeaderSet changes what Content.AppendHeader writes, such as the rules of a board. It may move the key's timer.
 	HeaderSet
 )
@@ -80,7 +84,7 @@ type Change struct {
 // NeedsRescan reports whether the record leaves out the items that the key gets. A consumer
 // that follows the items has to read the key again once the command has ended.
 func (c *Change) NeedsRescan() bool {
-	return c.Op == Stored || c.Op == MovedIn || c.Op == ItemsExchanged
+	return c.Op == Stored || c.Op == MovedIn || c.Op == ItemsExchanged || c.Op == ItemsReplaced
 }
 
 // Listener receives every change, except for those that an undo log will reverse. It must not change the keyspace.

@@ -12,6 +12,8 @@ type database struct {
 	timers    board.Board // the keys that have a timer, soonest first
 	nextTimer int         // the first time in timers, or 0
 	sizeBytes int
+	// hasBacklog says whether the database holds BacklogKey.
+	hasBacklog bool
 	// generation rises whenever a name gets or loses a value, so that a Finder can tell when its cache is stale.
 	generation int
 	// lastCreation is the number of the latest entry that created a key. A flush copies it
@@ -40,6 +42,7 @@ func (d *database) release() {
 
 func (d *database) attach(name []byte, v *value) {
 	d.values.add(name, v)
+	d.hasBacklog = d.hasBacklog || string(name) == BacklogKey
 	d.generation++
 	d.sizeBytes += v.countedBytes
 	if v.deadline != 0 {
@@ -52,6 +55,7 @@ func (d *database) attach(name []byte, v *value) {
 
 func (d *database) detach(name []byte, v *value) {
 	d.values.delete(name)
+	d.hasBacklog = d.hasBacklog && string(name) != BacklogKey
 	d.generation++
 	d.sizeBytes -= v.countedBytes
 	if v.deadline != 0 {

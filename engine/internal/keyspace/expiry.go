@@ -19,6 +19,9 @@ func (s *Keyspace) DeleteExpired() (more bool) {
 	for db, d := range s.databases {
 		for ; budget > 0 && d.deadlines.Len() > 0 && d.deadlines.At(0).Score < float64(s.time); budget-- {
 			key := s.Find(db, bytes.Clone(d.deadlines.At(0).Member))
+			if key.expired.outlivesTimer() { // Its timer is due, and the work for that comes first.
+				break
+			}
 			key.deleteIfExpired()
 		}
 	}

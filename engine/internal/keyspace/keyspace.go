@@ -21,6 +21,8 @@ const (
 	// InternalDB is one more database, which no client can select. State that is kept
 	// there as ordinary values gets snapshots and undo with no further code.
 	InternalDB = Databases
+	// BacklogKey is the key of InternalDB that exists while some keys have work left to do on them.
+	BacklogKey = "backlog"
 )
 
 // Keyspace is all the data. Close must be called to return its memory.
@@ -106,6 +108,9 @@ func (s *Keyspace) TakeSerial() int {
 	return s.serial
 }
 
+// HasBacklog reports whether BacklogKey exists. Every command asks, so it needs no lookup.
+func (s *Keyspace) HasBacklog() bool { return s.databases[InternalDB].hasBacklog }
+
 // Len is the number of keys in a database.
 func (s *Keyspace) Len(db int) int {
 	return s.databases[db].values.Len() - s.databases[db].countExpired(s.time)
@@ -174,11 +179,12 @@ func (s *Keyspace) replaceDatabase(db int) {
 func (s *Keyspace) Discard(unused Content) {
 	if s.undoLog == nil {
 		s.CountRetained(unused, unused.SizeBytes())
-		s.free(unused)
+		s.Free(unused)
 	}
 }
 
-func (s *Keyspace) free(unused Content) {
+// Free frees content that no key has ever held, so that no undo can need it.
+func (s *Keyspace) Free(unused Content) {
 	// Freeing less than this takes less time than starting a goroutine.
 	const largeBytes = 512 << 10
 	if unused.SizeBytes() >= largeBytes {

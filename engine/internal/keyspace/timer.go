@@ -2,11 +2,12 @@ package keyspace
 
 import (
 	"bytes"
+	"cmp"
 	"iter"
 )
 
 // Timed is content that may need work at a certain time, as a board does when its season
-// ends. The keyspace only indexes the timers. The code that starts a log entry does the work,
+// ends. The keyspace only indexes the timers. Package leaderboard does the work,
 // and at present it takes every timer for the end of a season.
 type Timed interface {
 	Content
@@ -33,10 +34,13 @@ func (s *Keyspace) HasTimerDueBy(db, time int) bool {
 
 // Timers yields the keys of a database that have a timer, soonest first. It includes expired
 // keys that have not been deleted yet. Nothing may be changed during the loop.
-func (s *Keyspace) Timers(db int) iter.Seq2[[]byte, Content] {
+func (s *Keyspace) Timers(db int) iter.Seq2[[]byte, Content] { return s.TimersFrom(db, 0) }
+
+// TimersFrom is like Timers, but skips the first few.
+func (s *Keyspace) TimersFrom(db, skipped int) iter.Seq2[[]byte, Content] {
 	return func(yield func([]byte, Content) bool) {
 		d := s.databases[db]
-		for timer := range d.timers.All() {
+		for timer := range d.timers.Range(skipped, d.timers.Len(), false) {
 			if !yield(timer.Member, d.values.get(timer.Member).content) {
 				return
 			}
@@ -44,20 +48,36 @@ func (s *Keyspace) Timers(db int) iter.Seq2[[]byte, Content] {
 	}
 }
 
-// DueTimers yields each key whose timer is due by the log time. The loop must move or clear that
-// timer. A key that expired before its timer was due is deleted instead.
-func (s *Keyspace) DueTimers(yield func(Key) bool) {
-	for db, d := range s.databases {
-		for s.HasTimerDueBy(db, s.time) {
-			key := s.Find(db, bytes.Clone(d.timers.At(0).Member))
-			if key.expired != nil && key.expired.timer() <= key.expired.deadline {
-				// The key was alive when its timer was due, so it expires only after the work is done.
-				key.value, key.expired = key.expired, nil
-			}
-			key.deleteIfExpired()
-			if key.Exists() && !yield(key) {
-				return
-			}
-		}
+// FirstDue returns the name of a key of a database whose timer is due by the log time.
+func (s *Keyspace) FirstDue(db int) (name []byte, found bool) {
+	if !s.HasTimerDueBy(db, s.time) {
+		return nil, false
 	}
+	return bytes.Clone(s.databases[db].timers.At(0).Member), true
 }
+
+// IsDueBy reports whether the key has a timer at or before a time. The key may have expired.
+func (k *Key) IsDueBy(time int) bool {
+	v := cmp.Or(k.value, k.expired)
+	return v != nil && v.timer() != 0 && v.timer() <= time
+}
+
+// StoredContent is like Content, but includes a value that has expired and has not been deleted yet.
+func (k *Key) StoredContent() Content {
+	if v := cmp.Or(k.value, k.expired); v != nil {
+		return v.content
+	}
+	return nil
+}
+
+// StartDueWork must be called for a key whose timer is due. If it returns true, the caller must move or
+// clear the timer through this Key. A key that expired before its timer was due is deleted instead.
+func (k *Key) StartDueWork() (exists bool) {
+	if k.expired != nil && k.expired.outlivesTimer() { // The key expires only after the work is done.
+		k.value, k.expired = k.expired, nil
+	}
+	k.deleteIfExpired()
+	return k.Exists()
+}
+
+func (v *value) outlivesTimer() bool { return v.timer() != 0 && v.timer() <= v.deadline }

@@ -87,7 +87,7 @@ func (u *UndoLog) Add(heldBytes int, undo func()) {
 }
 
 // Free is for a step to return the memory of content that its change had made.
-func (u *UndoLog) Free(unused Content) { u.space.free(unused) }
+func (u *UndoLog) Free(unused Content) { u.space.Free(unused) }
 
 // record adds the steps that reverse a change. The key is nil for a flush.
 func (u *UndoLog) record(change *Change, key *Key) {

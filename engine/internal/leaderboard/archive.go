@@ -27,7 +27,41 @@ func Archives(key *keyspace.Key) (names [][]byte) {
 // ForgetArchives must be called for a key that has moved to another database, because its archives stay behind.
 func ForgetArchives(key *keyspace.Key) {
 	if sets.HasRules(key) {
-		sets.SetConfig(key, sets.Config(key).WithoutArchives())
+		config := *sets.Config(key)
+		config.Archived = nil
+		sets.SetConfig(key, config)
+	}
+}
+
+// IsArchive reports whether a key holds a past season. An archive of feature level 1 has no mark, and
+// is known by the board that lists it.
+func IsArchive(key *keyspace.Key) bool {
+	if sets.IsMarkedArchive(key) {
+		return true
+	}
+	ownerName, hasSeason := cutSeason(key.Name())
+	if !hasSeason || !key.Exists() || sets.HasRules(key) {
+		return false
+	}
+	owner := key.Space().Find(key.DB(), ownerName)
+	return slices.Contains(sets.Config(&owner).Archived, rules.Archive{Name: string(key.Name()), Serial: sets.Serial(key)})
+}
+
+// cutSeason returns the name of the board whose archive would have this name.
+func cutSeason(name []byte) (boardName []byte, hasSeason bool) {
+	rest := bytes.TrimRight(name, "0123456789")
+	if len(rest) == len(name) {
+		return nil, false
+	}
+	return bytes.CutSuffix(rest, []byte(ArchiveInfix))
+}
+
+func sealArchives(key *keyspace.Key, sealed bool) {
+	for _, name := range Archives(key) {
+		archive := key.Space().Find(key.DB(), name)
+		config := sets.CopyOfConfig(&archive)
+		config.Sealed = sealed
+		sets.SetConfig(&archive, config)
 	}
 }
 
@@ -52,6 +86,11 @@ func pruneArchives(key *keyspace.Key, list []rules.Archive) []rules.Archive {
 	limit := sets.Config(key).Archives
 	if limit == rules.AllArchives {
 		limit = math.MaxInt
+	}
+	if len(list) > limit && key.Space().HasBacklog() { // An archive that an erasure empties must not take the place of another.
+		for _, archive := range list {
+			Sweep(new(key.Space().Find(key.DB(), []byte(archive.Name))), false)
+		}
 	}
 	isPowerOfTwo := len(list)&(len(list)-1) == 0
 	if len(list) > limit || isPowerOfTwo {

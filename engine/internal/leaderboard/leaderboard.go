@@ -1,56 +1,126 @@
-// Package leaderboard adds to sorted sets what the LB commands need: rules, seasons with
-// their archives, and the tokens that make a repeated submission harmless.
+// Package leaderboard adds to sorted sets what the LB commands need: rules and their templates,
+// submissions, seasons with their archives, bans, and the tokens that make a repeated submission harmless.
+// The text of each error that it returns is meant for the client.
 package leaderboard
 
 import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"rankd/engine/internal/board"
 	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/leaderboard/rules"
 	"rankd/engine/internal/schedule"
 	"rankd/engine/internal/value/sets"
 )
 
-// SetRules makes a board of a key that is missing or a sorted set. A sorted set that is tied must stay tied.
-func SetRules(key *keyspace.Key, chosen rules.Rules, calendar *schedule.Calendar) {
-	sets.SetConfig(key, &rules.BoardConfig{
-		Rules:     chosen,
-		Season:    firstFreeSeason(key, 1),
-		NextReset: nextReset(calendar, &chosen, key.Space().Time()),
-	})
+// The errors for a write that a board or an archive does not take.
+var (
+	ErrSealed    = errors.New("SEALED the archive is read-only; it can only be deleted, or unsealed with LB.ALTER on its board")
+	ErrBanned    = errors.New("BANNED the member is banned from the boards of this database")
+	ErrHasFields = errors.New("ERR the board's scores have FIELDS; write them with LB.SUBMIT")
+	ErrTooMany   = errors.New("ERR the key would hold more than 2147483647 members")
+)
+
+// SetRules makes a board of a key that is missing, or is a sorted set without rules. If it has members,
+// they must have as many fields as the rules say.
+func SetRules(key *keyspace.Key, chosen rules.Rules, nextReset int) {
+	old, config := sets.CopyOfConfig(key), rules.BoardConfig{Rules: chosen, Season: firstFreeSeason(key, 1), NextReset: nextReset}
+	sets.SetConfig(key, config)
+	noteWindow(key.Space(), &chosen)
+	Arrival(&old, &config).Rewrite(key, nil)
+	ApplyBans(key)
 	Trim(key)
+}
+
+// Alter gives a board a config that differs in its rules and its next reset. It takes over converted,
+// which is nil or else holds the members after their Alteration. The caller must call Trim afterwards.
+func Alter(key *keyspace.Key, config rules.BoardConfig, converted *board.Board) {
+	old := *sets.Config(key)
+	sets.SetConfig(key, config)
+	noteWindow(key.Space(), &config.Rules)
+	Alteration(&old, &config).Rewrite(key, converted)
+	if config.Archives != old.Archives {
+		config.Archived = pruneArchives(key, config.Archived)
+		sets.SetConfig(key, config)
+	}
+	if config.Sealed != old.Sealed {
+		sealArchives(key, config.Sealed)
+	}
+}
+
+// IsSealed reports whether the key is a read-only archive.
+func IsSealed(key *keyspace.Key) bool {
+	config := sets.Config(key)
+	return config.Sealed && !config.HasRules()
+}
+
+// Excess returns the ranks [from, to) of the worst members of a board that is above a cap. A cap of 0 is none.
+func Excess(members *board.Board, limit int, ascending bool) (from, to int) {
+	switch n := members.Len(); {
+	case limit == 0 || n <= limit:
+		return 0, 0
+	case ascending:
+		return limit, n
+	default:
+		return 0, n - limit
+	}
 }
 
 // Trim removes the worst members of a board that has more than its cap.
 func Trim(key *keyspace.Key) {
-	limit := sets.Config(key).Cap
-	if limit == 0 {
-		return
-	}
-	n := sets.Board(key).Len()
-	switch {
-	case n <= limit:
-	case sets.IsAscending(key):
-		sets.RemoveRange(key, limit, n)
-	default:
-		sets.RemoveRange(key, 0, n-limit)
+	if config := sets.Config(key); config.Cap > 0 {
+		from, to := Excess(sets.Board(key), config.Cap, config.Ascending)
+		sets.RemoveRange(key, from, to)
 	}
 }
 
 // Rewind moves the log time back. Keys and tokens that have expired stay deleted, and seasons
 // that have ended stay ended. Each running season ends at its first boundary after the new time.
-func Rewind(space *keyspace.Keyspace, calendar *schedule.Calendar, time int) {
+func (s *Seasons) Rewind(time int) {
+	s.endDue(math.MaxInt)
 	for more := true; more; {
-		more = DeleteExpiredTokens(space)
+		more = DeleteExpiredTokens(s.Space)
 	}
-	space.RewindTime(time)
-	shortenTokens(space)
-	rescheduleAll(space, func(config *rules.BoardConfig) int { return nextReset(calendar, &config.Rules, time) })
+	s.Space.RewindTime(time)
+	shortenTokens(s.Space)
+	rescheduleAll(s.Space, func(config *rules.BoardConfig) int { return NextReset(s.Calendar, &config.Rules, time) })
 }
 
 // PlanRewind makes the calendar compute the boundaries that Rewind will ask for.
 func PlanRewind(space *keyspace.Keyspace, calendar *schedule.Calendar, time int) {
-	for db := range keyspace.Databases {
+	for db := range keyspace.InternalDB + 1 {
 		for _, content := range space.Timers(db) {
-			nextReset(calendar, &sets.ConfigOf(content).Rules, time)
+			NextReset(calendar, &sets.ConfigOf(content).Rules, time)
 		}
 	}
+}
+
+// internalKey finds the key of keyspace.InternalDB that holds one kind of state for a database.
+func internalKey(space *keyspace.Keyspace, names *[keyspace.Databases][]byte, db int) keyspace.Key {
+	return space.Find(keyspace.InternalDB, names[db])
+}
+
+func namesByDatabase(prefix string) *[keyspace.Databases][]byte {
+	var names [keyspace.Databases][]byte
+	for db := range names {
+		names[db] = slices.Clip(fmt.Appendf(nil, "%s:%d", prefix, db))
+	}
+	return &names
+}
+
+// setInternal gives a member of an internal sorted set a score.
+func setInternal(key *keyspace.Key, member []byte, value int) {
+	sets.Put(key, board.Entry{Member: member, Score: float64(value)})
+}
+
+// removeMember reports whether the member was there.
+func removeMember(key *keyspace.Key, member []byte) (found bool) {
+	ref := sets.Board(key).Find(member)
+	if ref.Found {
+		sets.Remove(key, &ref)
+	}
+	return ref.Found
 }

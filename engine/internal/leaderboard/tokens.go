@@ -1,24 +1,27 @@
 package leaderboard
 
 import (
-	"bytes"
 	"crypto/sha256"
+	"fmt"
 	"math"
 
+	"rankd/engine/internal/board"
 	"rankd/engine/internal/keyspace"
-	"rankd/engine/internal/value/hashes"
 	"rankd/engine/internal/value/sets"
 	"rankd/engine/internal/value/texts"
+	"rankd/engine/internal/value/tokens"
 	"rankd/engine/internal/wire"
 )
 
-// A token is the ID of an LB.SUBMIT. While it has not expired, a submission with the same token
+// A token is the ID of a submission. While it has not expired, a submission with the same token
 // gets the first reply again and changes nothing. Tokens are stored under these keys of keyspace.InternalDB.
 var (
-	repliesKey   = []byte("token-replies")   // a hash from a token's digest to its reply
-	deadlinesKey = []byte("token-deadlines") // a sorted set of digests, scored by deadline
-	limitsKey    = []byte("token-limits")    // a string that encodes the TokenLimits
+	tokensKey = []byte("tokens")
+	limitsKey = []byte("token-limits") // a string that encodes the TokenLimits
 )
+
+// compactTokensLevel is the first feature level that stores tokens under tokensKey.
+const compactTokensLevel = 2
 
 // TokenLimits say how long a token lasts, and how many unexpired tokens there may be.
 type TokenLimits struct{ WindowSeconds, Cap int }
@@ -41,87 +44,147 @@ func SetTokenLimits(space *keyspace.Keyspace, limits TokenLimits) {
 
 // CountTokens counts the tokens that have not expired.
 func CountTokens(space *keyspace.Keyspace) int {
-	deadlines := space.Find(keyspace.InternalDB, deadlinesKey)
-	b := sets.Board(&deadlines)
-	return b.Len() - b.CountBelow(float64(space.Time()), false)
+	store, old := space.Find(keyspace.InternalDB, tokensKey), level1Deadlines(space)
+	return tokens.Count(&store, space.Time()) + old.Len() - old.CountBelow(float64(space.Time()), false)
 }
 
-// tokenDigest identifies the board by its serial instead of its name. So tokens follow a
-// board that is renamed, and do not apply to a new board with the same name.
-func tokenDigest(key *keyspace.Key, member, token []byte) []byte {
-	sum := sha256.Sum256(append(wire.AppendBytes(wire.AppendInt(nil, sets.Serial(key)), member), token...))
-	return sum[:16]
-}
-
-// FindToken returns the reply that was stored with a token, unless the token has expired.
-func FindToken(key *keyspace.Key, member, token []byte) (reply []byte, found bool) {
-	if !key.Exists() {
-		return nil, false
+// CheckTokenCap returns an error if no new token may be stored.
+func CheckTokenCap(space *keyspace.Keyspace) error {
+	store, limit := space.Find(keyspace.InternalDB, tokensKey), CurrentTokenLimits(space).Cap
+	if tokens.Len(&store)+level1Deadlines(space).Len() >= limit && CountTokens(space) >= limit {
+		return fmt.Errorf("ERR the score was not submitted: %d tokens are within their window, which is the cap; see LB.TOKENS", limit)
 	}
-	space, digest := key.Space(), tokenDigest(key, member, token)
-	deadlines, replies := findTokenKeys(space)
-	if ref := sets.Board(&deadlines).Find(digest); !ref.Found || ref.Score < float64(space.Time()) {
-		return nil, false
+	return nil
+}
+
+// Token is the hash of an ID together with the rows that it was sent for. No name can be read from it.
+type Token [sha256.Size]byte
+
+// SubmitToken identifies the board by its serial instead of its name. So tokens follow a
+// board that is renamed, and do not apply to a new board with the same name. The key must exist.
+func SubmitToken(key *keyspace.Key, member, id []byte) Token {
+	var buffer [128]byte
+	return sha256.Sum256(append(wire.AppendBytes(wire.AppendInt(buffer[:0], sets.Serial(key)), member), id...))
+}
+
+// RowName is a key and a member.
+type RowName struct{ Key, Member []byte }
+
+// BatchToken identifies the boards by their names. By serial, the expiry of one board would make a resend count
+// twice on the others. The caller must give the rows in an order that does not depend on the client.
+func BatchToken(db int, rows []RowName, id []byte) Token {
+	var buffer [512]byte
+	hashed := wire.AppendInt(wire.AppendInt(buffer[:0], 0), db) // No sorted set has serial 0.
+	hashed = wire.AppendBytes(hashed, id)
+	for _, row := range rows {
+		hashed = wire.AppendBytes(wire.AppendBytes(hashed, row.Key), row.Member)
 	}
-	return hashes.Dict(&replies).Get(digest)
+	return sha256.Sum256(hashed)
 }
 
-// StoreToken keeps the reply for a token. The key must exist.
-func StoreToken(key *keyspace.Key, member, token, reply []byte) {
-	space, digest := key.Space(), tokenDigest(key, member, token)
-	deadlines, replies := findTokenKeys(space)
-	ref := sets.Board(&deadlines).Find(digest)
-	sets.SetScore(&deadlines, &ref, newTokenDeadline(space))
-	hashes.SetField(&replies, digest, reply)
+// FindToken appends the outcomes that were stored with a token, unless the token has expired.
+func FindToken(space *keyspace.Keyspace, token *Token, outcomes []Outcome) []Outcome {
+	store := space.Find(keyspace.InternalDB, tokensKey)
+	stored, _ := tokens.Find(&store, tokens.Digest(token[:]), space.Time())
+	for r := (wire.Reader{Data: stored}); len(r.Data) > 0; {
+		outcomes = append(outcomes, readOutcome(&r))
+	}
+	if len(stored) == 0 {
+		if outcome, found := findLevel1Token(space, token); found {
+			return append(outcomes, outcome)
+		}
+	}
+	return outcomes
 }
 
-func findTokenKeys(space *keyspace.Keyspace) (deadlines, replies keyspace.Key) {
-	return space.Find(keyspace.InternalDB, deadlinesKey), space.Find(keyspace.InternalDB, repliesKey)
+// StoreToken keeps the outcomes for a token. At feature level 1 there is only ever one.
+func StoreToken(space *keyspace.Keyspace, level int, token *Token, outcomes []Outcome) {
+	if level < compactTokensLevel {
+		storeLevel1Token(space, token, &outcomes[0])
+		return
+	}
+	var stored []byte
+	for i := range outcomes {
+		stored = appendOutcome(stored, &outcomes[i])
+	}
+	store := space.Find(keyspace.InternalDB, tokensKey)
+	tokens.Add(&store, tokens.Digest(token[:]), newTokenDeadline(space), stored)
 }
 
-func newTokenDeadline(space *keyspace.Keyspace) float64 {
-	return float64(space.Time() + 1000*CurrentTokenLimits(space).WindowSeconds)
+// A stored outcome is one number that holds the rank, the number of fields and two flags. The score follows,
+// and then how far the member has moved, unless the flag says that it has no previous rank.
+const (
+	outcomeChanged, outcomeWasRanked = 1, 2
+	outcomeFlagValues                = 4
+	outcomeFieldValues               = board.MaxFields + 1
+)
+
+func appendOutcome(stored []byte, o *Outcome) []byte {
+	head := (o.Rank*outcomeFieldValues + int(o.Format.Len)) * outcomeFlagValues
+	if o.Changed {
+		head |= outcomeChanged
+	}
+	if o.PreviousRank > 0 {
+		head |= outcomeWasRanked
+	}
+	stored = o.Format.AppendBinary(wire.AppendInt(stored, head), o.Score)
+	if o.PreviousRank > 0 {
+		stored = wire.AppendSignedInt(stored, int64(o.PreviousRank-o.Rank))
+	}
+	return stored
+}
+
+func readOutcome(r *wire.Reader) (o Outcome) {
+	head := r.Int()
+	o.Rank, o.Format.Len = head/outcomeFlagValues/outcomeFieldValues, uint8(head/outcomeFlagValues%outcomeFieldValues)
+	o.Score, o.Changed = o.Format.Read(r), head&outcomeChanged != 0
+	if head&outcomeWasRanked != 0 {
+		o.PreviousRank = o.Rank + int(r.SignedInt())
+	}
+	return o
+}
+
+func newTokenDeadline(space *keyspace.Keyspace) int {
+	return space.Time() + 1000*CurrentTokenLimits(space).WindowSeconds
 }
 
 // DeleteAllTokens keeps the limits.
 func DeleteAllTokens(space *keyspace.Keyspace) {
-	deadlines, replies := findTokenKeys(space)
-	deadlines.Delete()
-	replies.Delete()
+	for _, name := range [][]byte{deadlinesKey, repliesKey, tokensKey} {
+		key := space.Find(keyspace.InternalDB, name)
+		key.Delete()
+	}
 }
 
 // DeleteExpiredTokens deletes as many expired tokens as one log entry may, and reports whether there may be more.
 func DeleteExpiredTokens(space *keyspace.Keyspace) (more bool) {
-	const maxPerEntry = 4096 // Entries come often enough that this outpaces new tokens.
+	// Entries come often enough that this outpaces new tokens. The numbers are part of the log's format.
+	const maxPerEntry, maxLevel1PerEntry = 2048, 4096
 	if space.Len(keyspace.InternalDB) == 0 {
 		return false
 	}
-	deadlines, replies := findTokenKeys(space)
-	b := sets.Board(&deadlines)
-	n := min(b.CountBelow(float64(space.Time()), false), maxPerEntry)
-	for entry := range b.Range(0, n, false) {
-		hashes.DeleteField(&replies, entry.Member)
-	}
-	sets.RemoveRange(&deadlines, 0, n)
-	return n == maxPerEntry
+	more = deleteExpiredLevel1Tokens(space, maxLevel1PerEntry) == maxLevel1PerEntry
+	store := space.Find(keyspace.InternalDB, tokensKey)
+	return tokens.DeleteExpired(&store, space.Time(), maxPerEntry) == maxPerEntry || more
 }
 
 // NextTokenCleanup is the time after which an entry should delete tokens, or +Inf. It is a second
 // after the first token expires, so that an idle server deletes many tokens with one entry.
 func NextTokenCleanup(space *keyspace.Keyspace) float64 {
-	deadlines := space.Find(keyspace.InternalDB, deadlinesKey)
-	if !deadlines.Exists() {
-		return math.Inf(1)
+	first := math.Inf(1)
+	if old := level1Deadlines(space); old.Len() > 0 {
+		first = old.At(0).Score
 	}
-	return sets.Board(&deadlines).At(0).Score + 1000
+	store := space.Find(keyspace.InternalDB, tokensKey)
+	if deadline, found := tokens.FirstDeadline(&store); found {
+		first = min(first, float64(deadline))
+	}
+	return first + 1000
 }
 
 // shortenTokens makes every token expire within one window from now.
 func shortenTokens(space *keyspace.Keyspace) {
-	deadlines := space.Find(keyspace.InternalDB, deadlinesKey)
-	b, latest := sets.Board(&deadlines), newTokenDeadline(space)
-	for b.Len() > 0 && b.At(b.Len()-1).Score > latest {
-		ref := b.Find(bytes.Clone(b.At(b.Len() - 1).Member))
-		sets.SetScore(&deadlines, &ref, latest)
-	}
+	store := space.Find(keyspace.InternalDB, tokensKey)
+	tokens.Shorten(&store, newTokenDeadline(space))
+	shortenLevel1Tokens(space, newTokenDeadline(space))
 }

@@ -13,7 +13,7 @@ func TestRarePatternsThatComeFirstDoNotLockOutCommonOnes(t *testing.T) {
 	filler := rebuilt.Fill(0)
 	add := func(name []byte) {
 		coding, code, tie := source.Coded(source.Add(name, source.Hash(name)))
-		filler.Add(new(*coding), code, tie)
+		filler.Add(new(*coding), code, Extras{Tie: tie})
 	}
 	for i := range rareNames {
 		add(fmt.Appendf(nil, "team%d:%d", i/2, i%2))

@@ -71,14 +71,14 @@ func (r *records) Coded(handle uint32) (coding *Coding, code []byte, tie int64) 
 }
 
 // storeCoded is like Store, for a coding that is not plain.
-func (t *Table) storeCoded(coding *Coding, code []byte, tie int64) (handle uint32) {
-	class := codedClass(&t.records, coding.id, len(code), coding.prefix, tie)
+func (t *Table) storeCoded(coding *Coding, code []byte, extras Extras) (handle uint32) {
+	class := codedClass(&t.records, coding.id, len(code), coding.prefix, extras.nameOffset())
 	if class == nil {
 		if t.countPatterns() >= openPatterns {
 			var buffer [MaxNumberedBytes]byte
-			return t.Store(coding.Name(code, buffer[:]), tie)
+			return t.Store(coding.Name(code, buffer[:]), extras)
 		}
-		class = t.class(codedFormat(*coding, tie))
+		class = t.class(codedFormat(*coding, extras.nameOffset()))
 	}
-	return t.addCode(class, code, tie)
+	return t.addCode(class, code, &extras)
 }

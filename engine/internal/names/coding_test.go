@@ -39,13 +39,13 @@ func TestCodedNamesMoveToAnotherTable(t *testing.T) {
 			target.Add(name, target.Hash(name))
 		}
 		for i, name := range drawNames(t) {
-			coding, code, tie := source.Coded(source.AddTied(name, source.Hash(name), int64(i%2)))
+			coding, code, tie := source.Coded(source.AddWith(name, source.Hash(name), Extras{Tie: int64(i % 2)}))
 			parsed, ok := ParseCoding(coding.Bytes())
 			if !ok {
 				t.Fatalf("the coding of %q is refused", name)
 			}
 			filler := target.Fill(1)
-			filler.Add(&parsed, code, tie)
+			filler.Add(&parsed, code, Extras{Tie: tie})
 			filler.Finish()
 			if handle, ok := target.Find(name, target.Hash(name)); !ok || target.Tie(handle) != int64(i%2) {
 				t.Fatalf("%q did not arrive whole", name)

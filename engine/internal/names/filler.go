@@ -56,15 +56,15 @@ func (t *Table) Fill(n int) *Filler {
 
 // Add stores a name in the form that Coded has returned from any member table. The coding must
 // not change before Finish.
-func (f *Filler) Add(coding *Coding, code []byte, tie int64) (handle uint32) {
+func (f *Filler) Add(coding *Coding, code []byte, extras Extras) (handle uint32) {
 	if len(f.batch.names) == fillBatchLen {
 		f.flush()
 	}
 	var name pending
 	if coding.IsPlain() {
-		name = pending{hash: f.table.Hash(code), handle: f.table.Store(code, tie)}
+		name = pending{hash: f.table.Hash(code), handle: f.table.Store(code, extras)}
 	} else {
-		name = pending{coding: coding, handle: f.table.storeCoded(coding, code, tie)}
+		name = pending{coding: coding, handle: f.table.storeCoded(coding, code, extras)}
 		f.batch.codes = append(f.batch.codes, code...)
 	}
 	f.batch.names = append(f.batch.names, name)

@@ -2,8 +2,8 @@ package names
 
 import "encoding/binary"
 
-// A record starts with a 4-byte word that belongs to the table's owner. A tie follows if the
-// record's format has one. The record ends with either a length byte and the name, or the code of
+// A record starts with a 4-byte word that belongs to the table's owner. A tie and the place of a detail
+// follow, if the record's format has them. The record ends with either a length byte and the name, or the code of
 // the name's ID.
 const (
 	wordBytes = 4
@@ -18,18 +18,34 @@ type recordFormat struct {
 	Coding
 }
 
-func (f *recordFormat) hasTie() bool { return f.nameAt > wordBytes }
+// Extras are what a table can store beside a name. A record has room only for those that it uses.
+type Extras struct {
+	// Tie sorts before the name. A tie other than 0 takes 8 bytes.
+	Tie int64
+	// Detail is up to MaxDetailBytes that mean nothing to the table. It must not point into the table.
+	Detail []byte
+}
 
-func nameOffset(tie int64) int {
-	if tie != 0 {
-		return wordBytes + tieBytes
+func (f *recordFormat) hasTie() bool { return f.nameAt >= wordBytes+tieBytes }
+
+func (f *recordFormat) hasDetail() bool {
+	return f.nameAt == wordBytes+detailPlaceBytes || f.nameAt == wordBytes+tieBytes+detailPlaceBytes
+}
+
+func (e *Extras) nameOffset() int {
+	offset := wordBytes
+	if e.Tie != 0 {
+		offset += tieBytes
 	}
-	return wordBytes
+	if len(e.Detail) > 0 {
+		offset += detailPlaceBytes
+	}
+	return offset
 }
 
 // plainFormat returns the format for a name that is stored as bytes. It rounds the record size up
 // just enough to keep the number of formats small.
-func plainFormat(nameLen int, tie int64) recordFormat {
+func plainFormat(nameLen, nameAt int) recordFormat {
 	size := wordBytes + 1 + nameLen
 	switch {
 	case nameLen >= longName:
@@ -39,11 +55,11 @@ func plainFormat(nameLen int, tie int64) recordFormat {
 	default:
 		size = (size + 7) &^ 7
 	}
-	return recordFormat{stride: size + nameOffset(tie) - wordBytes, nameAt: nameOffset(tie)}
+	return recordFormat{stride: size + nameAt - wordBytes, nameAt: nameAt}
 }
 
-func codedFormat(coding Coding, tie int64) recordFormat {
-	return recordFormat{stride: nameOffset(tie) + coding.CodeBytes(), nameAt: nameOffset(tie), Coding: coding}
+func codedFormat(coding Coding, nameAt int) recordFormat {
+	return recordFormat{stride: nameAt + coding.CodeBytes(), nameAt: nameAt, Coding: coding}
 }
 
 func (f *recordFormat) tie(record []byte) int64 {

@@ -28,30 +28,30 @@ func (t *Table) HashOf(handle uint32) uint64 {
 }
 
 // Store adds the record for a name without indexing it, so Find will not find the name.
-func (t *Table) Store(name []byte, tie int64) (handle uint32) {
+func (t *Table) Store(name []byte, extras Extras) (handle uint32) {
 	if t.recentPatterns == nil {
-		return t.add(name, tie)
+		return t.add(name, &extras)
 	}
 	var buffer [MaxCodeBytes]byte
 	prefix, id, code := splitID(name, buffer[:0])
 	if id.notation == noID {
-		return t.add(name, tie)
+		return t.add(name, &extras)
 	}
-	class := codedClass(&t.records, id, len(code), prefix, tie)
+	class := codedClass(&t.records, id, len(code), prefix, extras.nameOffset())
 	if class == nil {
 		if !t.admitsPattern(prefix, id) {
-			return t.add(name, tie)
+			return t.add(name, &extras)
 		}
-		class = t.class(codedFormat(Coding{id, uint8(len(code)), string(prefix)}, tie))
+		class = t.class(codedFormat(Coding{id, uint8(len(code)), string(prefix)}, extras.nameOffset()))
 	}
-	return t.addCode(class, code, tie)
+	return t.addCode(class, code, &extras)
 }
 
 // codedClass takes a coding in parts, so that no caller has to copy its prefix. It returns nil if
 // there is no such class.
-func codedClass[T string | []byte](r *records, id idFormat, codeBytes int, prefix T, tie int64) *class {
+func codedClass[T string | []byte](r *records, id idFormat, codeBytes int, prefix T, nameAt int) *class {
 	for i := range r.classes {
-		if c := &r.classes[i]; c.id == id && c.CodeBytes() == codeBytes && c.nameAt == nameOffset(tie) && c.prefix == string(prefix) {
+		if c := &r.classes[i]; c.id == id && c.CodeBytes() == codeBytes && c.nameAt == nameAt && c.prefix == string(prefix) {
 			return c
 		}
 	}
@@ -84,12 +84,18 @@ func (r *records) Tie(handle uint32) int64 {
 	return p.tie(record)
 }
 
-// SetTie changes a tie in place, and reports whether it could. It cannot if the record's format has
-// no room for the tie.
-func (r *records) SetTie(handle uint32, tie int64) (done bool) {
+// SetExtras changes a name's extras in place, and reports whether it could. It cannot if the record's
+// format has no room for them. As an exception, the detail may be the name's own present detail.
+func (r *records) SetExtras(handle uint32, extras Extras) (done bool) {
 	p, record := r.locate(handle)
-	p.setTie(record, tie)
-	return p.hasTie() || tie == 0
+	if extras.Tie != 0 && !p.hasTie() || len(extras.Detail) > 0 && !p.hasDetail() {
+		return false
+	}
+	p.setTie(record, extras.Tie)
+	if p.hasDetail() {
+		r.replaceDetail(handle, extras.Detail)
+	}
+	return true
 }
 
 // Compare orders two names by their ties, and then by their bytes.

@@ -60,7 +60,7 @@ func TestMembersBehaveAsTheirBytes(t *testing.T) {
 		ties := rapid.IntRange(1, 2).Draw(t, "ties")
 		handles, nameBytes := make([]uint32, len(all)), 0
 		for i, name := range all {
-			handles[i] = table.AddTied(name, table.Hash(name), int64(i%ties))
+			handles[i] = table.AddWith(name, table.Hash(name), Extras{Tie: int64(i % ties)})
 			nameBytes += len(name)
 		}
 		for i, name := range all {
@@ -116,7 +116,7 @@ func TestIDsAreStoredAsNumbersWithFewPatterns(t *testing.T) {
 			defer table.Release()
 			recordBytes := 0
 			for range members {
-				recordBytes += len(table.Record(table.Store(fill(random, template), 0)))
+				recordBytes += len(table.Record(table.Store(fill(random, template), Extras{})))
 			}
 			if recordBytes > (wordBytes+codeBytes)*members*101/100 || len(table.classes) > 8 {
 				t.Errorf("%d bytes a record in %d formats, want %d in a few", recordBytes/members, len(table.classes), wordBytes+codeBytes)

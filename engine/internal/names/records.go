@@ -34,6 +34,7 @@ type records struct {
 	pages                    []page
 	classes                  []class
 	nameBytes, longNameBytes int
+	details                  *detailStore // nil while no name has a detail
 }
 
 func (r *records) locate(handle uint32) (*page, []byte) {
@@ -131,7 +132,7 @@ func (p *page) resize(n int) {
 }
 
 // addRecord appends a record to a class. The caller must fill in the name.
-func (r *records) addRecord(c *class, nameLen int, tie int64) (handle uint32, record []byte) {
+func (r *records) addRecord(c *class, nameLen int, extras *Extras) (handle uint32, record []byte) {
 	if n := len(c.pages); n == 0 || r.pages[c.pages[n-1]].length == pageLen {
 		c.pages = append(c.pages, r.newPage(c.recordFormat))
 	}
@@ -141,19 +142,23 @@ func (r *records) addRecord(c *class, nameLen int, tie int64) (handle uint32, re
 	p.resize(slot + 1)
 	record = p.data.Items[slot*p.stride:]
 	binary.LittleEndian.PutUint32(record, 0)
-	p.setTie(record, tie)
+	p.setTie(record, extras.Tie)
 	r.nameBytes += nameLen
-	return number<<slotBits | uint32(slot), record
+	handle = number<<slotBits | uint32(slot)
+	if p.hasDetail() {
+		r.addDetail(handle, extras.Detail)
+	}
+	return handle, record
 }
 
-func (r *records) addCode(c *class, code []byte, tie int64) uint32 {
-	handle, record := r.addRecord(c, c.nameLen(), tie)
+func (r *records) addCode(c *class, code []byte, extras *Extras) uint32 {
+	handle, record := r.addRecord(c, c.nameLen(), extras)
 	copy(record[c.nameAt:], code)
 	return handle
 }
 
-func (r *records) add(name []byte, tie int64) uint32 {
-	handle, record := r.addRecord(r.class(plainFormat(len(name), tie)), len(name), tie)
+func (r *records) add(name []byte, extras *Extras) uint32 {
+	handle, record := r.addRecord(r.class(plainFormat(len(name), extras.nameOffset())), len(name), extras)
 	p := &r.pages[handle>>slotBits]
 	if len(name) >= longName {
 		record[p.nameAt] = longName
@@ -179,6 +184,10 @@ func (r *records) remove(handle uint32) (moved uint32) {
 	last := &r.pages[number]
 	slot := last.length - 1
 	moved = number<<slotBits | uint32(slot)
+	if hole.hasDetail() {
+		r.removeDetail(handle)
+		r.reassignDetail(moved, handle)
+	}
 	copy(r.Record(handle), r.Record(moved))
 	if last.longNames != nil {
 		r.longNameBytes -= len(hole.longNames[handle%pageLen])
@@ -202,7 +211,7 @@ func (r *records) sizeBytes() int {
 	for i := range r.pages {
 		total += r.pages[i].data.SizeBytes() + cap(r.pages[i].longNames)*sliceBytes
 	}
-	return total
+	return total + r.details.totalBytes()
 }
 
 // SpareBytes is the unused part of the large pages. It does not follow the number of names, because
@@ -221,5 +230,6 @@ func (r *records) release() {
 	for i := range r.pages {
 		r.pages[i].data.Release()
 	}
+	r.details.release()
 	*r = records{}
 }

@@ -6,7 +6,7 @@ import "iter"
 type Store struct{ records }
 
 // Add stores a string. Its word starts at zero.
-func (s *Store) Add(data []byte) (handle uint32) { return s.add(data, 0) }
+func (s *Store) Add(data []byte) (handle uint32) { return s.add(data, &Extras{}) }
 
 // Remove deletes a string. Another string may take over its handle, as in Table.Remove.
 func (s *Store) Remove(handle uint32) (moved uint32) { return s.remove(handle) }

@@ -115,12 +115,11 @@ func (t *Table) LikelyHandle(hash uint64) (handle uint32, found bool) {
 }
 
 // Add stores a name that is not in the table. Its word starts at zero.
-func (t *Table) Add(name []byte, hash uint64) (handle uint32) { return t.AddTied(name, hash, 0) }
+func (t *Table) Add(name []byte, hash uint64) (handle uint32) { return t.AddWith(name, hash, Extras{}) }
 
-// AddTied is like Add, but also stores a tie, which Compare considers before the name. A tie other
-// than 0 takes 8 more bytes.
-func (t *Table) AddTied(name []byte, hash uint64, tie int64) (handle uint32) {
-	handle = t.Store(name, tie)
+// AddWith is like Add, but also stores extras.
+func (t *Table) AddWith(name []byte, hash uint64, extras Extras) (handle uint32) {
+	handle = t.Store(name, extras)
 	t.index(handle, hash)
 	t.length++
 	return handle

@@ -15,6 +15,9 @@ var ErrMalformed = errors.New("a record is malformed")
 // AppendInt appends a number that is not negative.
 func AppendInt(data []byte, n int) []byte { return binary.AppendUvarint(data, uint64(n)) }
 
+// AppendSignedInt appends a number of either sign.
+func AppendSignedInt(data []byte, n int64) []byte { return binary.AppendVarint(data, n) }
+
 // AppendBytes appends a length and the bytes.
 func AppendBytes[T []byte | string](data []byte, field T) []byte {
 	return append(AppendInt(data, len(field)), field...)
@@ -71,6 +74,17 @@ func (r *Reader) longInt() int {
 	}
 	r.Data = r.Data[size:]
 	return int(n)
+}
+
+// SignedInt reads what AppendSignedInt wrote.
+func (r *Reader) SignedInt() int64 {
+	n, size := binary.Varint(r.Data)
+	if size <= 0 {
+		r.Fail()
+		return 0
+	}
+	r.Data = r.Data[size:]
+	return n
 }
 
 // IntBelow reads a number and fails unless it is below limit.

@@ -34,7 +34,7 @@ type Status struct {
 
 // Steps are the parts of a save. A save without a purge has only the second.
 type Steps struct {
-	// CatchUp brings the node's data up to date. If it fails, the other steps still run.
+	// CatchUp brings the node's data up to date. If it fails, the other steps still run, but the purge counts as failed.
 	CatchUp  func() error
 	Snapshot func() error
 	// Purge removes from the disk all that the new snapshot has replaced.
@@ -242,7 +242,6 @@ func (job *save) run(steps *Steps) {
 	if !job.purges || job.snapshotErr != nil {
 		return
 	}
-	// A node that is behind may not have applied a deletion that a client has seen acknowledged.
 	if err := cmp.Or(steps.Purge(), catchUpErr); err != nil {
 		job.purgeErr = fmt.Errorf("%w: %w", ErrNotPurged, err)
 	}

@@ -3,8 +3,11 @@
 package rules
 
 import (
+	"unique"
+
+	"rankd/engine/internal/board"
+	"rankd/engine/internal/leaderboard/score"
 	"rankd/engine/internal/schedule"
-	"rankd/engine/internal/wire"
 )
 
 // Ties says which of two members with equal scores ranks better. Snapshots store the numbers.
@@ -30,76 +33,79 @@ const (
 // AllArchives is the value of Rules.Archives for a board that deletes none of its archives.
 const AllArchives = -1
 
-// Rules are what LB.CREATE sets.
+// MaxWindow is the most periods that a window has. A row's whole history then fits in its detail.
+const MaxWindow = 366
+
+// Rules are what LB.CREATE sets. They are comparable. Few boards have a schedule or a Scoring, and
+// those that do tend to have the same, so both are interned.
 type Rules struct {
-	Ascending  bool
-	Ties       Ties
-	Keep       Keep
-	Cap        int    // the most members, or 0 for no limit
-	Cron, Zone string // when seasons end; both are empty if the board has no schedule
-	Archives   int    // the number of past seasons to keep
+	Ascending bool // of a board with fields, the direction of the first
+	Ties      Ties
+	Keep      Keep
+	Sealed    bool // the board's archives are read-only
+	Format    score.Format
+	Window    int16 // the number of periods whose sum the board holds, or 0
+	Cap       int   // the most members, or 0 for no limit
+	Archives  int   // the number of past seasons to keep
+
+	schedule unique.Handle[schedule.Line]
+	scoring  unique.Handle[Scoring]
 }
 
-// Schedule returns the cron line with its zone.
-func (r *Rules) Schedule() schedule.Line { return schedule.Line{Cron: r.Cron, Zone: r.Zone} }
-
-// BoardConfig is the rules of a board and the state of its seasons. Once a board holds a
-// BoardConfig it is only ever replaced, so that the undo log can keep the old one.
-type BoardConfig struct {
-	Rules
-	Season    int
-	NextReset int       // when the season ends, in Unix milliseconds, or 0
-	Archived  []Archive // oldest first
+// Scoring is the names of a board's fields, and the limits on a submitted score.
+type Scoring struct {
+	Names    [board.MaxFields]string
+	Min, Max Limit
 }
 
-// Archive refers to the key that holds a past season. The serial of its sorted set shows
-// whether another value has taken the name since.
-type Archive struct {
-	Name   string
-	Serial int
+// Limit is a bound on each field of a score.
+type Limit struct {
+	IsSet bool
+	score.Score
 }
 
-// SizeBytes is the memory that the config holds. It is 0 for nil.
-func (c *BoardConfig) SizeBytes() int {
-	if c == nil {
+// Default returns the rules of a sorted set that has none.
+func Default() Rules { return Rules{Archives: AllArchives} }
+
+// Schedule says when seasons end. It is zero if the board has no schedule.
+func (r *Rules) Schedule() schedule.Line { return valueOf(r.schedule) }
+
+// SetSchedule is the inverse of Schedule.
+func (r *Rules) SetSchedule(line schedule.Line) { r.schedule = intern(line) }
+
+// HasScoring reports whether Scoring is other than zero.
+func (r *Rules) HasScoring() bool { return r.scoring != unique.Handle[Scoring]{} }
+
+// Scoring returns the names and limits.
+func (r *Rules) Scoring() Scoring { return valueOf(r.scoring) }
+
+// SetScoring is the inverse of Scoring.
+func (r *Rules) SetScoring(scoring Scoring) { r.scoring = intern(scoring) }
+
+// TieSign is +1 if a member that reaches a score later sorts higher among its ties, -1 if it
+// sorts lower, and 0 if ties are by name.
+func TieSign(ties Ties, ascending bool) int64 {
+	switch {
+	case ties == ByMember:
 		return 0
+	case (ties == FirstToScore) == ascending:
+		return +1
+	default:
+		return -1
 	}
-	const structBytes, archiveBytes = 112, 56
-	return structBytes + len(c.Cron) + len(c.Zone) + len(c.Archived)*archiveBytes
 }
 
-// WithoutArchives returns the config for a board that leaves its archives behind. It returns nil for nil.
-func (c *BoardConfig) WithoutArchives() *BoardConfig {
-	if c == nil {
-		return nil
+func intern[T comparable](value T) (handle unique.Handle[T]) {
+	var zero T
+	if value != zero {
+		handle = unique.Make(value)
 	}
-	return &BoardConfig{Rules: c.Rules, Season: c.Season, NextReset: c.NextReset}
+	return handle
 }
 
-// AppendTo encodes the config for a snapshot.
-func (c *BoardConfig) AppendTo(records []byte) []byte {
-	records = wire.AppendFlag(records, c.Ascending)
-	records = wire.AppendBytes(wire.AppendBytes(records, c.Cron), c.Zone)
-	// Archives is stored with an offset, because a stored number cannot be negative.
-	for _, n := range []int{int(c.Ties), int(c.Keep), c.Cap, c.Archives - AllArchives, c.Season, c.NextReset, len(c.Archived)} {
-		records = wire.AppendInt(records, n)
+func valueOf[T comparable](handle unique.Handle[T]) (value T) {
+	if handle != (unique.Handle[T]{}) {
+		value = handle.Value()
 	}
-	for _, archive := range c.Archived {
-		records = wire.AppendInt(wire.AppendBytes(records, archive.Name), archive.Serial)
-	}
-	return records
-}
-
-// ReadBoardConfig reads what AppendTo wrote.
-func ReadBoardConfig(r *wire.Reader) *BoardConfig {
-	c := new(BoardConfig)
-	c.Ascending = r.Flag()
-	c.Cron, c.Zone = string(r.Bytes()), string(r.Bytes())
-	c.Ties, c.Keep = Ties(r.IntBelow(int(LastToScore)+1)), Keep(r.IntBelow(int(KeepSum)+1))
-	c.Cap, c.Archives = r.Int(), r.Int()+AllArchives
-	c.Season, c.NextReset = r.Int(), r.Int()
-	for range r.IntBelow(len(r.Data) + 1) {
-		c.Archived = append(c.Archived, Archive{string(r.Bytes()), r.Int()})
-	}
-	return c
+	return value
 }

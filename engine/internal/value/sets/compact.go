@@ -19,7 +19,7 @@ func expandSet(compact []byte, layout *board.Layout) keyspace.Content {
 }
 
 func (s *sortedSet) AppendCompact(record []byte) (extended []byte, ok bool) {
-	if s.config != nil {
+	if s.header != nil {
 		return nil, false
 	}
 	return s.set.AppendCompact(binary.AppendUvarint(append(record, byte(s.order())), uint64(s.serial)))
@@ -30,15 +30,21 @@ func expandSortedSet(compact []byte, layout *board.Layout) keyspace.Content {
 	return sortedSetWith(int(compact[0]), int(serial), board.FromPacked(layout, compact[1+n:]))
 }
 
-// order says in its lowest bit whether the sorted set is ascending, and holds its ties in the bits above.
+// archiveBit exists from feature level 2 on.
+const archiveBit = 1 << 3
+
+// order says in its lowest bit whether the sorted set is ascending. Its ties and archiveBit follow.
 func (s *sortedSet) order() int {
 	order := int(s.ties) << 1
 	if s.ascending {
 		order |= 1
 	}
+	if s.isArchive {
+		order |= archiveBit
+	}
 	return order
 }
 
 func sortedSetWith(order, serial int, members board.Board) *sortedSet {
-	return &sortedSet{set: set{members}, serial: serial, ascending: order&1 != 0, ties: rules.Ties(order >> 1)}
+	return &sortedSet{set: set{members}, serial: serial, ascending: order&1 != 0, ties: rules.Ties(order &^ archiveBit >> 1), isArchive: order&archiveBit != 0}
 }

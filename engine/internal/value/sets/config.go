@@ -1,41 +1,72 @@
 package sets
 
 import (
+	"rankd/engine/internal/board"
 	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/leaderboard/rules"
 )
 
-// defaultConfig stands in for the config of a key that has no rules, and never changes.
-var defaultConfig = rules.BoardConfig{Rules: rules.Rules{Archives: rules.AllArchives}}
+// header is what few sorted sets have. It is replaced instead of changed, so that the undo log can keep the old one.
+type header struct {
+	rules.BoardConfig
+	hidden *board.Board // the rows of banned members; may be nil
+}
 
-// Config returns the key's config, for reading only. A key without rules has the default rules and season 0.
+// defaultConfig stands in for the config of a key that has none, and never changes.
+var defaultConfig = rules.BoardConfig{Rules: rules.Default()}
+
+// Config returns the key's config, for reading only. A key without rules has the default rules and
+// season 0, so its order must be read with IsAscending and Ties.
 func Config(key *keyspace.Key) *rules.BoardConfig { return ConfigOf(key.Content()) }
 
 // ConfigOf is like Config, for a key's content.
 func ConfigOf(content keyspace.Content) *rules.BoardConfig {
-	if s, ok := content.(*sortedSet); ok && s.config != nil {
-		return s.config
+	if s, ok := content.(*sortedSet); ok && s.header != nil {
+		return &s.header.BoardConfig
 	}
 	return &defaultConfig
 }
 
-// HasRules reports whether the key is a board that LB.CREATE has made or adopted.
-func HasRules(key *keyspace.Key) bool { return Config(key) != &defaultConfig }
+// CopyOfConfig returns a config that also holds the order of a key without rules.
+func CopyOfConfig(key *keyspace.Key) rules.BoardConfig {
+	config := *Config(key)
+	config.Ascending, config.Ties = IsAscending(key), Ties(key)
+	return config
+}
 
-// SetConfig gives a config to a key that is missing or a sorted set. A sorted set that is tied must stay tied.
-func SetConfig(key *keyspace.Key, config *rules.BoardConfig) {
+// HasRules reports whether the key is a board that LB.CREATE or a template has made or adopted.
+func HasRules(key *keyspace.Key) bool { return Config(key).HasRules() }
+
+// IsMarkedArchive reports whether the key holds a past season. Archives of feature level 1 lack the mark.
+func IsMarkedArchive(key *keyspace.Key) bool {
+	s, ok := key.Content().(*sortedSet)
+	return ok && s.isArchive
+}
+
+// SetConfig gives a config to a key that is missing or a sorted set. A config without rules marks an
+// archive. The caller must see to it that the members suit the config.
+func SetConfig(key *keyspace.Key, config rules.BoardConfig) {
 	s := sortedSetOrNew(key)
+	replaceHeader(key, &header{config, s.hidden()})
+}
+
+// replaceHeader keeps no header for an archive that does not need one, so that it can stay compact.
+func replaceHeader(key *keyspace.Key, h *header) {
+	s := key.Content().(*sortedSet)
 	key.Record(&keyspace.Change{Op: keyspace.HeaderSet})
-	s.config, s.ascending, s.ties = config, config.Ascending, config.Ties
+	s.header, s.ascending, s.ties, s.isArchive = h, h.Ascending, h.Ties, !h.HasRules()
+	if s.isArchive && !h.HasExtension() && h.hidden == nil {
+		s.header = nil
+	}
 	key.IndexTimer()
 }
 
 // Timer implements keyspace.Timed with the end of the running season.
 func (s *sortedSet) Timer() int {
-	if s.config == nil {
+	if s.header == nil {
 		return 0
 	}
-	return s.config.NextReset
+	return s.header.NextReset
 }
 
 // IsAscending reports whether the key's lowest score is the best.
@@ -56,7 +87,7 @@ func Ties(key *keyspace.Key) rules.Ties {
 }
 
 // IsTied reports whether members with equal scores may be out of the order of their names.
-func IsTied(key *keyspace.Key) bool { return Ties(key) != rules.ByMember }
+func IsTied(key *keyspace.Key) bool { return Ties(key) != rules.ByMember || Config(key).Format.Len > 0 }
 
 // Serial is a number that tells a sorted set from every other. It stays the same when the key is
 // renamed. It is 0 for a key that is not a sorted set.

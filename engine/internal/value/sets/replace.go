@@ -14,7 +14,7 @@ func KeepOnly(key *keyspace.Key, from, to int, rest board.Board) {
 
 // ReplaceMembers gives a sorted set other members, and leaves its rules and its deadline as they are.
 func ReplaceMembers(key *keyspace.Key, members board.Board) {
-	replaceBoard(key, keyspace.Change{Op: keyspace.ItemsExchanged}, members)
+	replaceBoard(key, keyspace.Change{Op: keyspace.ItemsReplaced}, members)
 }
 
 func replaceBoard(key *keyspace.Key, change keyspace.Change, members board.Board) {
@@ -26,7 +26,7 @@ func replaceBoard(key *keyspace.Key, change keyspace.Change, members board.Board
 }
 
 // Discard frees a board that no key has held.
-func Discard(space *keyspace.Keyspace, unused board.Board) { space.Discard(&set{unused}) }
+func Discard(space *keyspace.Keyspace, unused board.Board) { space.Free(&set{unused}) }
 
 // CopyWith is Key.CopyTo for a caller that has a copy of the source's members.
 func CopyWith(source, target *keyspace.Key, members board.Board) {

@@ -17,9 +17,10 @@ const (
 var emptyBoard = board.New(board.DefaultLayout())
 
 // Board returns the members of a set or a sorted set, for reading only. It is empty for any other key.
-func Board(key *keyspace.Key) *board.Board { return boardOf(key.Content()) }
+func Board(key *keyspace.Key) *board.Board { return BoardOf(key.Content()) }
 
-func boardOf(content keyspace.Content) *board.Board {
+// BoardOf is like Board, for a key's content.
+func BoardOf(content keyspace.Content) *board.Board {
 	if s, ok := content.(*sortedSet); ok {
 		return &s.Board
 	}
@@ -38,21 +39,21 @@ func Store(key *keyspace.Key, kind keyspace.Kind, members board.Board) {
 	}
 }
 
-func setMember(key *keyspace.Key, b *board.Board, ref *board.Ref, score float64, tie int64) {
-	if score == 0 {
-		score = 0 // A board stores -0 as 0, and the record must agree.
+func setMember(key *keyspace.Key, b *board.Board, ref *board.Ref, entry board.Entry) {
+	if entry.Score == 0 {
+		entry.Score = 0 // A board stores -0 as 0, and the record must agree.
 	}
 	key.Record(&keyspace.Change{
-		Op: keyspace.ItemSet, Item: ref.Member, Score: score, Tie: tie,
+		Op: keyspace.ItemSet, Item: ref.Member, Score: entry.Score, Tie: entry.Tie, Data: entry.Detail,
 		Existed: ref.Found, PreviousScore: ref.Score, PreviousTie: ref.Tie,
 	})
-	b.SetTied(ref, score, tie)
+	b.Replace(ref, entry)
 }
 
-// Remove takes out a member that was found in Board. Removing the last member deletes a key that has no rules.
+// Remove takes out a member that was found in Board. Removing the last member deletes a key that has no rules and no hidden rows.
 func Remove(key *keyspace.Key, ref *board.Ref) {
 	b := Board(key)
-	if b.Len() == 1 && !HasRules(key) {
+	if b.Len() == 1 && !mayBeEmpty(key) {
 		key.Delete()
 		return
 	}
@@ -60,13 +61,13 @@ func Remove(key *keyspace.Key, ref *board.Ref) {
 	b.Remove(ref)
 }
 
-// RemoveRange takes out the members of ranks [from, to). Removing all of them deletes a key that has no rules.
+// RemoveRange takes out the members of ranks [from, to). Removing all of them deletes a key that has no rules and no hidden rows.
 func RemoveRange(key *keyspace.Key, from, to int) {
 	b := Board(key)
 	removed := to - from
 	switch {
 	case removed <= 0:
-	case removed == b.Len() && !HasRules(key):
+	case removed == b.Len() && !mayBeEmpty(key):
 		key.Delete()
 	case !b.IsPacked() && removed > 4*(b.Len()-removed):
 		rebuildWithout(key, from, to)

@@ -1,6 +1,7 @@
 package sets
 
 import (
+	"cmp"
 	"slices"
 
 	"rankd/engine/internal/board"
@@ -14,10 +15,15 @@ import (
 const (
 	tagMember      = 5  // member, score; in ascending order
 	tagTiedMember  = 10 // member, score, tie; only in a sorted set
-	tagConfig      = 11 // a rules.BoardConfig; it ends the header of a sorted set that has rules
+	tagConfig      = 11 // a rules.BoardConfig; it follows the serial of a sorted set that has one
 	tagMemberCount = 12 // the length of a large board; it comes before the members
 
-	tagRun = keyspace.FirstItemTag // many members of a large board; see snapshot_run.go
+	// Feature level 2 adds these.
+	tagRun            = keyspace.FirstItemTag     // many members of a large board; see snapshot_run.go
+	tagDetailedMember = keyspace.FirstItemTag + 1 // member, score, tie, detail; only in a sorted set
+	tagExtension      = keyspace.FirstItemTag + 2 // the rest of the config, which it follows
+	tagHidden         = keyspace.FirstItemTag + 3 // comes before each hidden member; these end the header
+	tagDetailedRun    = keyspace.FirstItemTag + 4 // a run of a board that has details
 )
 
 // SetType describes sets to the keyspace.
@@ -48,43 +54,91 @@ func (s *set) AppendHeader(records []byte) []byte { return records }
 
 func (s *sortedSet) AppendHeader(records []byte) []byte {
 	records = wire.AppendInt(wire.AppendInt(records, s.order()), s.serial)
-	if s.config != nil {
-		records = s.config.AppendTo(append(records, tagConfig))
+	h, hidden := s.header, cmp.Or(s.hidden(), &emptyBoard)
+	// An archive may have a header that holds nothing, and whether it does must not show in its digest.
+	if h == nil || !h.HasRules() && !h.HasExtension() && hidden.Len() == 0 {
+		return records
+	}
+	records = h.AppendTo(append(records, tagConfig))
+	if h.HasExtension() {
+		records = h.AppendExtension(append(records, tagExtension))
+	}
+	for entry := range hidden.All() {
+		records = AppendMember(append(records, tagHidden), entry)
 	}
 	return records
 }
 
 func readSortedSetHeader(r *wire.Reader, layout *board.Layout) keyspace.Content {
-	order, serial := r.IntBelow(int(rules.LastToScore+1)<<1), r.Int()
+	order, serial := r.IntBelow(2*archiveBit), r.Int()
 	s := sortedSetWith(order, serial, board.New(layout))
-	if keyspace.TakeTag(r, tagConfig) {
-		s.config = rules.ReadBoardConfig(r)
+	if s.ties > rules.LastToScore {
+		r.Fail()
+	}
+	if !keyspace.TakeTag(r, tagConfig) {
+		return s
+	}
+	s.header = new(header)
+	s.header.Read(r)
+	if keyspace.TakeTag(r, tagExtension) {
+		s.header.ReadExtension(r)
+	}
+	var hidden []board.Entry
+	for keyspace.TakeTag(r, tagHidden) {
+		if entry, ok := ReadMember(r); ok {
+			hidden = append(hidden, entry)
+		}
+	}
+	if len(hidden) > 0 {
+		s.header.hidden = new(board.New(layout))
+		s.header.hidden.Append(hidden)
 	}
 	return s
 }
 
 func (s *set) AppendItems(records []byte) []byte {
 	for entry := range s.All() {
-		records = appendMember(records, entry)
+		records = AppendMember(records, entry)
 	}
 	return records
 }
 
-func appendMember(records []byte, entry board.Entry) []byte {
-	if entry.Tie == 0 {
-		return wire.AppendScore(wire.AppendBytes(append(records, tagMember), entry.Member), entry.Score)
+// AppendMember encodes an entry as a snapshot does.
+func AppendMember(records []byte, entry board.Entry) []byte {
+	tag := byte(tagMember)
+	if len(entry.Detail) > 0 {
+		tag = tagDetailedMember
+	} else if entry.Tie != 0 {
+		tag = tagTiedMember
 	}
-	records = wire.AppendScore(wire.AppendBytes(append(records, tagTiedMember), entry.Member), entry.Score)
-	return wire.AppendUint64(records, uint64(entry.Tie))
+	records = wire.AppendScore(wire.AppendBytes(append(records, tag), entry.Member), entry.Score)
+	if tag != tagMember {
+		records = wire.AppendUint64(records, uint64(entry.Tie))
+	}
+	if tag == tagDetailedMember {
+		records = wire.AppendBytes(records, []byte(entry.Detail))
+	}
+	return records
 }
 
-// readMember returns false if the next record is not a member, or is malformed.
-func readMember(r *wire.Reader) (entry board.Entry, ok bool) {
+func readDetail(r *wire.Reader) board.Detail {
+	detail := board.Detail(r.Bytes())
+	if !detail.IsValid() {
+		r.Fail()
+		return nil
+	}
+	return detail
+}
+
+// ReadMember returns false if the next record is not a member, or is malformed.
+func ReadMember(r *wire.Reader) (entry board.Entry, ok bool) {
 	switch {
 	case keyspace.TakeTag(r, tagMember):
 		entry = board.Entry{Member: r.Bytes(), Score: r.Score()}
 	case keyspace.TakeTag(r, tagTiedMember):
 		entry = board.Entry{Member: r.Bytes(), Score: r.Score(), Tie: int64(r.Uint64())}
+	case keyspace.TakeTag(r, tagDetailedMember):
+		entry = board.Entry{Member: r.Bytes(), Score: r.Score(), Tie: int64(r.Uint64()), Detail: readDetail(r)}
 	default:
 		return entry, false
 	}
@@ -103,12 +157,12 @@ func readMemberCount(r *wire.Reader) int {
 // is valid only during its visit.
 func ReadMembers(r *wire.Reader, visit func(board.Entry)) {
 	readMemberCount(r)
-	for entry, ok := readMember(r); ok; entry, ok = readMember(r) {
+	for entry, ok := ReadMember(r); ok; entry, ok = ReadMember(r) {
 		visit(entry)
 	}
-	if keyspace.TakeTag(r, tagRun) {
+	if run := readRun(r, nil); len(run) > 0 {
 		buffer := make([]byte, names.MaxNumberedBytes)
-		for _, entry := range readRun(r, nil) {
+		for _, entry := range run {
 			visit(entry.Decode(buffer))
 		}
 	}
@@ -119,11 +173,11 @@ func newMemberLoader() keyspace.ItemLoader {
 	var members []board.Entry
 	var run []board.CodedEntry
 	return func(r *wire.Reader, content keyspace.Content) {
-		b := boardOf(content)
+		b := BoardOf(content)
 		b.StartAppending(readMemberCount(r))
 		members = members[:0]
 		allowsTies := content.Kind() == SortedSet
-		for entry, ok := readMember(r); ok; entry, ok = readMember(r) {
+		for entry, ok := ReadMember(r); ok; entry, ok = ReadMember(r) {
 			if entry.Tie != 0 && !allowsTies {
 				r.Fail()
 				return
@@ -131,14 +185,12 @@ func newMemberLoader() keyspace.ItemLoader {
 			members = append(members, entry)
 		}
 		b.Append(members)
-		if keyspace.TakeTag(r, tagRun) {
-			run = readRun(r, run[:0])
-			if !allowsTies && slices.ContainsFunc(run, func(entry board.CodedEntry) bool { return entry.Tie != 0 }) {
-				r.Fail()
-				return
-			}
-			b.AppendCoded(run)
+		run = readRun(r, run[:0])
+		if !allowsTies && slices.ContainsFunc(run, func(entry board.CodedEntry) bool { return entry.Tie != 0 }) {
+			r.Fail()
+			return
 		}
+		b.AppendCoded(run)
 	}
 }
 
@@ -149,7 +201,7 @@ func (s *set) FinishLoading() { s.FinishAppending() }
 func digestMembers(r *wire.Reader, digest *keyspace.Digest) {
 	var record []byte
 	ReadMembers(r, func(entry board.Entry) {
-		record = appendMember(record[:0], entry)
+		record = AppendMember(record[:0], entry)
 		digest.AddInOrder(record)
 	})
 }
@@ -158,13 +210,13 @@ func (s *set) Freeze(level int) keyspace.Walk {
 	if s.IsPacked() {
 		return nil
 	}
-	return &walk{frozen: s.Board.Freeze(), members: s.Len(), writesRuns: level >= runLevel}
+	return &walk{frozen: s.Board.Freeze(), members: s.Len(), writesRuns: level >= runLevel, hasDetails: s.HasDetails()}
 }
 
 type walk struct {
-	frozen              *board.Frozen
-	members             int
-	started, writesRuns bool
+	frozen                          *board.Frozen
+	members                         int
+	started, writesRuns, hasDetails bool
 }
 
 func (w *walk) Step(records []byte, maxItems, sizeBytes int) (extended []byte, done bool) {
@@ -173,7 +225,11 @@ func (w *walk) Step(records []byte, maxItems, sizeBytes int) (extended []byte, d
 		w.started = true
 	}
 	if w.writesRuns {
-		run := runWriter{records: append(records, tagRun)}
+		tag := byte(tagRun)
+		if w.hasDetails {
+			tag = tagDetailedRun
+		}
+		run := runWriter{records: append(records, tag), isDetailed: w.hasDetails}
 		done = w.frozen.Step(maxItems, func(entry *board.CodedEntry) bool {
 			run.add(entry)
 			return len(run.records) < sizeBytes
@@ -182,7 +238,7 @@ func (w *walk) Step(records []byte, maxItems, sizeBytes int) (extended []byte, d
 	}
 	buffer := make([]byte, names.MaxNumberedBytes)
 	done = w.frozen.Step(maxItems, func(entry *board.CodedEntry) bool {
-		records = appendMember(records, entry.Decode(buffer))
+		records = AppendMember(records, entry.Decode(buffer))
 		return len(records) < sizeBytes
 	})
 	return records, done

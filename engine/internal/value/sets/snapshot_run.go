@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"rankd/engine/internal/board"
+	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/names"
 	"rankd/engine/internal/wire"
 )
@@ -18,6 +19,7 @@ import (
 //   - the rise from the previous score plus 1, if that rise is a whole number; otherwise 0 and the score.
 //     The first score rises from 0.
 //   - the tie, if there is one
+//   - in a detailed run, the detail after its length
 //
 // A head of 0 ends the run.
 const (
@@ -27,10 +29,11 @@ const (
 )
 
 type runWriter struct {
-	records []byte
-	codings []names.Coding
-	latest  int // the index of the previous member's coding
-	score   float64
+	isDetailed bool
+	records    []byte
+	codings    []names.Coding
+	latest     int // the index of the previous member's coding
+	score      float64
 }
 
 func (w *runWriter) add(entry *board.CodedEntry) {
@@ -53,6 +56,9 @@ func (w *runWriter) add(entry *board.CodedEntry) {
 	if entry.Tie != 0 {
 		records = wire.AppendUint64(records, uint64(entry.Tie))
 	}
+	if w.isDetailed {
+		records = wire.AppendBytes(records, []byte(entry.Detail))
+	}
 	w.records, w.score = records, entry.Score
 }
 
@@ -72,8 +78,12 @@ func appendRise(records []byte, previous, score float64) []byte {
 	return wire.AppendScore(wire.AppendInt(records, 0), score)
 }
 
-// readRun appends the members of a run whose tag has been read. It leaves out a malformed member.
+// readRun appends the members of the next record, if that is a run. It leaves out a malformed member.
 func readRun(r *wire.Reader, entries []board.CodedEntry) []board.CodedEntry {
+	isDetailed := keyspace.TakeTag(r, tagDetailedRun)
+	if !isDetailed && !keyspace.TakeTag(r, tagRun) {
+		return entries
+	}
 	var codings []*names.Coding
 	var entry board.CodedEntry
 	for head := r.Int(); head != endOfRun; head = r.Int() {
@@ -100,6 +110,9 @@ func readRun(r *wire.Reader, entries []board.CodedEntry) []board.CodedEntry {
 		}
 		if head%2 == 1 {
 			entry.Tie = int64(r.Uint64())
+		}
+		if isDetailed {
+			entry.Detail = readDetail(r)
 		}
 		if r.Err == nil {
 			entries = append(entries, entry)

@@ -11,10 +11,11 @@ type sortedSet struct {
 	set
 	// serial tells this sorted set from every other, whatever its name.
 	serial int
-	config *rules.BoardConfig // nil unless the sorted set has rules
+	header *header // nil for most sorted sets that have no rules
 	// ascending and ties repeat two of the rules, because an archive keeps its order and has no rules.
 	ascending bool
 	ties      rules.Ties
+	isArchive bool
 }
 
 func newSortedSet(space *keyspace.Keyspace, members board.Board) *sortedSet {
@@ -29,31 +30,45 @@ func sortedSetOrNew(key *keyspace.Key) *sortedSet {
 	return key.Content().(*sortedSet)
 }
 
-// SetScore adds or moves a member that was looked up in Board. The key must be missing or a
-// sorted set. The caller must call leaderboard.Trim afterwards, since the board may have a cap.
+// SetScore adds or moves a member that was looked up in Board, and keeps its detail. The key must be
+// missing or a sorted set without fields. The caller must call leaderboard.Trim afterwards, since the
+// board may have a cap.
 func SetScore(key *keyspace.Key, ref *board.Ref, score float64) {
 	s := sortedSetOrNew(key)
-	var tie int64
-	if s.ties != rules.ByMember {
-		tie = s.tieFor(key.Space().TakeSerial())
+	setMember(key, &s.Board, ref, board.Entry{Member: ref.Member, Score: score, Tie: s.takeTie(key.Space()), Detail: ref.Detail})
+}
+
+// SetRow is like SetScore, but sets the whole entry except for its tie. A member whose score stays the same keeps its tie.
+func SetRow(key *keyspace.Key, ref *board.Ref, entry board.Entry) {
+	s := sortedSetOrNew(key)
+	entry.Tie = ref.Tie
+	if !ref.Found || !board.SameScore(&ref.Entry, &entry) {
+		entry.Tie = s.takeTie(key.Space())
 	}
-	setMember(key, &s.Board, ref, score, tie)
+	setMember(key, &s.Board, ref, entry)
+}
+
+// Put is like SetRow, but also sets the tie.
+func Put(key *keyspace.Key, entry board.Entry) {
+	s := sortedSetOrNew(key)
+	ref := s.Find(entry.Member)
+	setMember(key, &s.Board, &ref, entry)
+}
+
+// takeTie turns the order in which members reach a score into the order that the board sorts by.
+func (s *sortedSet) takeTie(space *keyspace.Keyspace) int64 {
+	if s.ties == rules.ByMember {
+		return 0
+	}
+	return rules.TieSign(s.ties, s.ascending) * int64(space.TakeSerial())
 }
 
 // NextTie is the tie that SetScore would give to a member now.
 func NextTie(key *keyspace.Key) int64 {
 	if s, ok := key.Content().(*sortedSet); ok && s.ties != rules.ByMember {
-		return s.tieFor(key.Space().NextSerial())
+		return rules.TieSign(s.ties, s.ascending) * int64(key.Space().NextSerial())
 	}
 	return 0
-}
-
-// tieFor turns the order in which members reached a score into the order that the board sorts by.
-func (s *sortedSet) tieFor(serial int) int64 {
-	if (s.ties == rules.FirstToScore) == s.ascending {
-		return int64(serial)
-	}
-	return -int64(serial)
 }
 
 // TakeMembers replaces the members of a key that is missing or a sorted set with those of another
@@ -64,11 +79,17 @@ func TakeMembers(key, source *keyspace.Key) {
 	source.Delete()
 }
 
-// MoveMembers empties a sorted set into a missing key, in O(1). The new sorted set has the same order, and no rules.
-func MoveMembers(source, target *keyspace.Key) {
+// MoveMembers empties a board into a missing key, in O(1). The new sorted set has the same order, and
+// no rules. If marksArchive is set, it also gets the hidden rows and the config of an archive.
+func MoveMembers(source, target *keyspace.Key, marksArchive bool) {
 	from, to := source.Content().(*sortedSet), newSortedSet(target.Space(), board.New(target.Space().Layout()))
 	to.ascending, to.ties = from.ascending, from.ties
 	target.Create(to)
+	if marksArchive {
+		old := from.header
+		replaceHeader(source, &header{BoardConfig: old.BoardConfig})
+		replaceHeader(target, &header{old.ForArchive(), old.hidden})
+	}
 	exchangeMembers(source, target)
 }
 
@@ -85,14 +106,40 @@ func (s *sortedSet) Encoding() string {
 	return "skiplist"
 }
 
-func (s *sortedSet) SizeBytes() int { return s.Board.SizeBytes() + s.config.SizeBytes() }
+func (s *sortedSet) SizeBytes() int {
+	sizeBytes := s.Board.SizeBytes()
+	if s.header != nil {
+		sizeBytes += s.header.SizeBytes()
+	}
+	if hidden := s.hidden(); hidden != nil {
+		const boardStructBytes = 48
+		sizeBytes += boardStructBytes + hidden.SizeBytes()
+	}
+	return sizeBytes
+}
+
+func (s *sortedSet) Release() {
+	s.Board.Release()
+	if hidden := s.hidden(); hidden != nil {
+		hidden.Release()
+	}
+}
 
 func (s *sortedSet) Clone(space *keyspace.Keyspace) keyspace.Content {
 	return s.cloneWith(space, s.Board.Clone())
 }
 
+// cloneWith leaves a board's archives with the original. The copy of a sealed archive is not sealed.
 func (s *sortedSet) cloneWith(space *keyspace.Keyspace, members board.Board) *sortedSet {
 	clone := newSortedSet(space, members)
-	clone.config, clone.ascending, clone.ties = s.config.WithoutArchives(), s.ascending, s.ties
+	clone.ascending, clone.ties, clone.isArchive = s.ascending, s.ties, s.isArchive
+	if s.header != nil {
+		clone.header = &header{BoardConfig: s.header.BoardConfig}
+		clone.header.Archived = nil
+		clone.header.Sealed = s.header.Sealed && !s.isArchive
+	}
+	if hidden := s.hidden(); hidden != nil {
+		clone.header.hidden = new(hidden.Clone())
+	}
 	return clone
 }

@@ -9,12 +9,15 @@ import (
 )
 
 func (s *sortedSet) PrepareUndo(change keyspace.Change, log *keyspace.UndoLog) {
-	if change.Op != keyspace.HeaderSet {
+	switch change.Op {
+	case keyspace.HeaderSet:
+		header, ascending, ties, isArchive := s.header, s.ascending, s.ties, s.isArchive
+		log.Add(0, func() { s.header, s.ascending, s.ties, s.isArchive = header, ascending, ties, isArchive })
+	case keyspace.HiddenItemChanged:
+		saveHidden(s.hidden(), change.Item, log)
+	default:
 		s.set.PrepareUndo(change, log)
-		return
 	}
-	config, ascending, ties := s.config, s.ascending, s.ties
-	log.Add(0, func() { s.config, s.ascending, s.ties = config, ascending, ties })
 }
 
 func (s *set) PrepareUndo(change keyspace.Change, log *keyspace.UndoLog) {
@@ -24,23 +27,27 @@ func (s *set) PrepareUndo(change keyspace.Change, log *keyspace.UndoLog) {
 		saveMember(b, &change, log)
 	case change.Op == keyspace.RangeRemoved && other == nil:
 		saveRange(b, change.From, change.To, log)
-	case change.Op == keyspace.RangeRemoved:
+	case change.Op == keyspace.RangeRemoved, change.Op == keyspace.ItemsReplaced:
 		log.Add(other.SizeBytes(), func() {
-			swap(b, boardOf(other))
+			swap(b, BoardOf(other))
 			log.Free(other)
 		})
 	case change.Op == keyspace.ItemsExchanged && other != nil:
-		log.Add(0, func() { swap(b, boardOf(other)) })
+		log.Add(0, func() { swap(b, BoardOf(other)) })
 	}
 }
 
 func saveMember(b *board.Board, change *keyspace.Change, log *keyspace.UndoLog) {
 	member, existed := bytes.Clone(change.Item), change.Existed
 	score, tie := change.PreviousScore, change.PreviousTie
-	log.Add(len(member), func() {
+	var detail board.Detail
+	if existed && b.HasDetails() {
+		detail = bytes.Clone(b.Find(member).Detail)
+	}
+	log.Add(len(member)+len(detail), func() {
 		ref := b.Find(member)
 		if existed {
-			b.SetTied(&ref, score, tie)
+			b.Replace(&ref, board.Entry{Member: member, Score: score, Tie: tie, Detail: detail})
 		} else {
 			b.Remove(&ref)
 		}
@@ -51,8 +58,7 @@ func saveMember(b *board.Board, change *keyspace.Change, log *keyspace.UndoLog) 
 func saveRange(b *board.Board, from, to int, log *keyspace.UndoLog) {
 	var saved []byte
 	for entry := range b.Range(from, to, false) {
-		saved = wire.AppendScore(wire.AppendBytes(saved, entry.Member), entry.Score)
-		saved = wire.AppendUint64(saved, uint64(entry.Tie))
+		saved = AppendMember(saved, entry)
 		if len(saved) > log.LimitBytes-log.HeldBytes {
 			log.Add(len(saved), func() {})
 			return
@@ -60,9 +66,8 @@ func saveRange(b *board.Board, from, to int, log *keyspace.UndoLog) {
 	}
 	log.Add(len(saved), func() {
 		r := wire.Reader{Data: saved}
-		for len(r.Data) > 0 {
-			ref := b.Find(r.Bytes())
-			b.SetTied(&ref, r.Score(), int64(r.Uint64()))
+		for entry, ok := ReadMember(&r); ok; entry, ok = ReadMember(&r) {
+			b.Put(entry)
 		}
 	})
 }

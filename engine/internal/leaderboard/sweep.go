@@ -1,0 +1,219 @@
+package leaderboard
+
+import (
+	"bytes"
+	"slices"
+	"strconv"
+
+	"rankd/engine/glob"
+	"rankd/engine/internal/board"
+	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/value/sets"
+	"rankd/engine/internal/wire"
+)
+
+// A ban, an unban or an erasure concerns every sorted set of a database, which may be far too many for
+// one log entry. So it only joins the backlog, and takes O(1). Any key that a call names is swept before
+// that call runs, and the leader logs calls that sweep all others. So every later call sees the change.
+//
+// The backlog is a sorted set. Each member is a database's number in one byte and a player's name, and its
+// score is the serial of the latest change. Its payload lists the serial and the pattern of each erasure.
+//
+// The marks are a sorted set too. They give, for the serial of a sorted set, the serial up to which the
+// backlog has been applied to it. That keeps an erasure from removing a row that was added afterwards,
+// and spares a large board repeated checks. The mark with the empty name holds for all sorted sets.
+var backlogKey, marksKey = []byte(keyspace.BacklogKey), []byte("sweep-marks")
+
+// These numbers are part of the log's format.
+const (
+	// A database with at most this many keys is swept at once.
+	maxKeysSweptAtOnce = 128
+	// A sorted set with at most this many rows is quicker to check again than to mark.
+	maxUnmarkedRows = 128
+)
+
+func findBacklog(space *keyspace.Keyspace) keyspace.Key {
+	return space.Find(keyspace.InternalDB, backlogKey)
+}
+
+func backlogName(buffer []byte, db int, member []byte) []byte {
+	return append(append(buffer[:0], byte(db)), member...)
+}
+
+func pendingErasureBytes(space *keyspace.Keyspace, db int, member []byte) int {
+	backlog := findBacklog(space)
+	return len(sets.Board(&backlog).Find(backlogName(nil, db, member)).Detail)
+}
+
+// addToBacklog takes a nil pattern for a change that erases nothing.
+func addToBacklog(space *keyspace.Keyspace, db int, member, pattern []byte) {
+	backlog, name, serial := findBacklog(space), backlogName(nil, db, member), space.TakeSerial()
+	detail := append(board.StartDetail(nil, nil), sets.Board(&backlog).Find(name).Detail.Payload()...)
+	if pattern != nil {
+		detail = wire.AppendBytes(wire.AppendInt(detail, serial), pattern)
+	}
+	sets.Put(&backlog, board.Entry{Member: name, Score: float64(serial), Detail: detail})
+	if space.Len(db) > maxKeysSweptAtOnce {
+		return
+	}
+	var names [][]byte
+	for name := range space.All(db) {
+		names = append(names, bytes.Clone(name))
+	}
+	slices.SortFunc(names, bytes.Compare)
+	for _, name := range names {
+		key := space.Find(db, name)
+		Sweep(&key, false)
+	}
+	removeMember(&backlog, name)
+	dropUnusedMarks(space)
+}
+
+func dropUnusedMarks(space *keyspace.Keyspace) {
+	if marks := space.Find(keyspace.InternalDB, marksKey); !space.HasBacklog() {
+		marks.Delete()
+	}
+}
+
+// BacklogRange returns the serials of the oldest and the latest change in the backlog, or zeros if it is empty.
+func BacklogRange(space *keyspace.Keyspace) (oldest, latest int) {
+	backlog := findBacklog(space)
+	if b := sets.Board(&backlog); b.Len() > 0 {
+		return int(b.At(0).Score), int(b.At(b.Len() - 1).Score)
+	}
+	return 0, 0
+}
+
+// BacklogDatabases says which databases have changes in the backlog. A long backlog counts for all of them.
+func BacklogDatabases(space *keyspace.Keyspace) (isListed [keyspace.Databases]bool) {
+	const maxReadChanges = 4096
+	backlog := findBacklog(space)
+	b := sets.Board(&backlog)
+	for db := range isListed {
+		isListed[db] = b.Len() > maxReadChanges
+	}
+	for change := range b.Range(0, min(b.Len(), maxReadChanges), false) {
+		isListed[change.Member[0]] = true
+	}
+	return isListed
+}
+
+// FinishSweep drops the changes up to a serial. They must have been applied to all keys.
+func FinishSweep(space *keyspace.Keyspace, serial int) {
+	backlog, marks := findBacklog(space), space.Find(keyspace.InternalDB, marksKey)
+	sets.RemoveRange(&backlog, 0, sets.Board(&backlog).CountBelow(float64(serial), true))
+	dropUnusedMarks(space)
+	if space.HasBacklog() && int(sets.Board(&marks).Find(nil).Score) < serial {
+		sets.RemoveRange(&marks, 0, sets.Board(&marks).CountBelow(float64(serial), true))
+		setInternal(&marks, nil, serial)
+	}
+}
+
+// sweep is the part of the backlog that has not been applied to one sorted set.
+type sweep struct {
+	key     *keyspace.Key
+	backlog *board.Board
+	mark    int
+	from    int // the rank of the first change after the mark
+}
+
+// startSweep returns false if nothing is left to apply. A sorted set is newer than the changes below its own serial.
+func startSweep(key *keyspace.Key) (s sweep, isNeeded bool) {
+	space := key.Space()
+	if !space.HasBacklog() || key.Kind() != sets.SortedSet || key.DB() == keyspace.InternalDB {
+		return s, false
+	}
+	backlog, marks := findBacklog(space), space.Find(keyspace.InternalDB, marksKey)
+	marked := max(sets.Board(&marks).Find(nil).Score, sets.Board(&marks).Find(markName(key)).Score)
+	s = sweep{key: key, backlog: sets.Board(&backlog), mark: max(sets.Serial(key), int(marked))}
+	s.from = s.backlog.CountBelow(float64(s.mark), true)
+	return s, s.from < s.backlog.Len()
+}
+
+func markName(key *keyspace.Key) []byte { return strconv.AppendInt(nil, int64(sets.Serial(key)), 10) }
+
+func (s *sweep) rows() int { return sets.Board(s.key).Len() + sets.Hidden(s.key).Len() }
+
+// changes yields each member of the key that has a change, with its erasures. It goes through the rows
+// or the backlog, whichever is shorter.
+func (s *sweep) changes(yield func(member, erasures []byte) bool) {
+	visible, hidden := sets.Board(s.key), sets.Hidden(s.key)
+	if s.backlog.Len()-s.from <= s.rows() {
+		for change := range s.backlog.Range(s.from, s.backlog.Len(), false) {
+			member := change.Member[1:]
+			isOnKey := int(change.Member[0]) == s.key.DB() && (visible.Find(member).Found || hidden.Find(member).Found)
+			if isOnKey && !yield(member, change.Detail.Payload()) {
+				return
+			}
+		}
+		return
+	}
+	var name []byte
+	for entry := range board.Flatten(board.Concat(visible.Batches(), hidden.Batches())) {
+		name = backlogName(name, s.key.DB(), entry.Member)
+		if change := s.backlog.Find(name); int(change.Score) > s.mark && !yield(entry.Member, change.Detail.Payload()) {
+			return
+		}
+	}
+}
+
+func (s *sweep) erases(erasures []byte) bool {
+	for r := (wire.Reader{Data: erasures}); len(r.Data) > 0; {
+		if serial, pattern := r.Int(), r.Bytes(); serial > s.mark && glob.Match(pattern, s.key.Name()) {
+			return true
+		}
+	}
+	return false
+}
+
+// NeedsSweep reports whether Sweep may change a key. It says so too if it would take long to find
+// out, because the sweep leaves a mark that makes the next check quick.
+func NeedsSweep(key *keyspace.Key) bool {
+	s, isNeeded := startSweep(key)
+	if !isNeeded {
+		return false
+	}
+	if min(s.rows(), s.backlog.Len()-s.from) > maxUnmarkedRows {
+		return true
+	}
+	bans := BansOn(key, sets.Config(key))
+	for member, erasures := range s.changes {
+		if s.erases(erasures) || isMisplaced(key, bans, member) {
+			return true
+		}
+	}
+	return false
+}
+
+// Sweep applies the backlog to a key. mayWrite says that the key may get new members before the backlog is done.
+func Sweep(key *keyspace.Key, mayWrite bool) {
+	s, isNeeded := startSweep(key)
+	if !isNeeded {
+		return
+	}
+	var erased, others [][]byte
+	for member, erasures := range s.changes {
+		if s.erases(erasures) {
+			erased = append(erased, bytes.Clone(member))
+		} else {
+			others = append(others, bytes.Clone(member))
+		}
+	}
+	for _, member := range erased {
+		if found := removeMember(key, member); !found {
+			sets.RemoveHidden(key, member)
+		}
+	}
+	if len(others) > 0 {
+		bans := BansOn(key, sets.Config(key))
+		for _, member := range others {
+			applyBan(key, bans, member)
+		}
+		Trim(key)
+	}
+	if key.Exists() && (mayWrite || s.rows() > maxUnmarkedRows) {
+		marks := key.Space().Find(keyspace.InternalDB, marksKey)
+		_, latest := BacklogRange(key.Space())
+		setInternal(&marks, markName(key), latest)
+	}
+}
