@@ -39,6 +39,7 @@ func serverCommands() []*Command {
 		InGroup("pubsub", pubsubCommands()...),
 		InGroup("scripting", scriptCommands()...),
 		InGroup("generic", Container("object", "Looks at how a value is held.")),
+		InGroup("leaderboard", Container("lb.template", "Works with the rules for new boards.")),
 	)
 }
 
