@@ -29,8 +29,9 @@ func (c *client) expectReplayToAgree() {
 	c.t.Helper()
 	follower := newClient(c.t, tinyLayout())
 	follower.replay(c.log...)
+	replayed := follower.digest(100)
 	for key, hash := range c.digest(100) {
-		if follower.digest(100)[key] != hash {
+		if replayed[key] != hash {
 			c.t.Fatalf("%q differs after a replay", key)
 		}
 	}

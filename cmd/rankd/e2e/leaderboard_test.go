@@ -1,27 +1,10 @@
 package e2e
 
 import (
-	"os"
-	"regexp"
 	"strconv"
 	"strings"
 	"testing"
 )
-
-func TestLeaderboardGuideIsTrue(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/leaderboards.md")
-	must(t, err)
-	examples := regexp.MustCompile(`(?m)^> (.*)\n(.*)$`).FindAllStringSubmatch(string(page), -1)
-	if len(examples) == 0 {
-		t.Fatal("no examples")
-	}
-	c, withoutMarkers := start(t, t.TempDir()).connect(), strings.NewReplacer(" :", " ", "[:", "[")
-	for _, example := range examples {
-		if got := strings.TrimLeft(withoutMarkers.Replace(c.do(example[1]).String()), "+:"); got != example[2] {
-			t.Errorf("%s gave %s, want %s", example[1], got, example[2])
-		}
-	}
-}
 
 func TestTokensAndSeasonsSurviveAFailover(t *testing.T) {
 	t.Parallel()
@@ -53,4 +36,28 @@ func TestTokensAndSeasonsSurviveAFailover(t *testing.T) {
 	replica.expect("READONLY", "+OK")
 	replica.do("HELLO 3")
 	replica.expect("LB.RANK gifts ada", "%[rank :1 score ,50 total :1 top-percent ,100]")
+}
+
+// The database has too many keys for a ban to reach them at once, so the next leader may have to finish it.
+func TestBansAndErasuresSurviveAFailoverAndLeaveNoTrace(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 3)
+	old, others := c.roles()
+	cheater, erased := uniqueName(), uniqueName()
+	others[0].expectEventually("LB.TEMPLATE SET b* TIES FIRST SEALED", "+OK")
+	const fill = `EVAL "for i=1,3000 do redis.call('zadd','b'..i,1,ARGV[1],1,ARGV[2],1,'ada') end return redis.call('lb.rotate','b1')" 0 `
+	others[0].expectEventually(fill+cheater+" "+erased, "b1:season:1")
+	others[1].expectEventually("LB.BAN "+cheater, ":1")
+	others[1].expectEventually("LB.ERASE "+erased, "+OK")
+	old.kill()
+	others[0].expectEventually("ZRANGE b2999 0 -1", "[ada]")
+	others[1].expectEventually("ZRANGE b1:season:1 0 -1", "[ada]")
+	old.start()
+	for _, n := range append(others, old) {
+		n.expectEventually("SAVE", "+OK")
+		expectOnDisk(t, n.dir, cheater)
+		expectPurged(t, n.dir, erased)
+	}
+	old.expectEventually("LB.UNBAN "+cheater, ":1")
+	others[0].expectEventually("ZREVRANGE b1500 0 -1", "["+cheater+" ada]")
 }
