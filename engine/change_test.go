@@ -256,7 +256,7 @@ func TestRecordingAChangeAllocatesNothing(t *testing.T) {
 	c := newClient(t, board.DefaultLayout())
 	c.fill("k", 1000)
 	c.runAll("SET counter 1000")
-	request := c.request(parseLines("ZADD k 5.5 m1; ZINCRBY k 1 m1; INCR counter")...)
+	request := c.request(parseLines("ZADD k 5.5 m1; ZINCRBY k 1 m1; LB.SUBMIT k m1 7; INCR counter")...)
 	batch := &Batch{Requests: []*Request{request}}
 	allocations := testing.AllocsPerRun(100, func() {
 		request.Out.Rewind(0)

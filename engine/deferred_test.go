@@ -34,6 +34,8 @@ func TestBoardsThatResetTogetherDoSoInStepsAndLookReset(t *testing.T) {
 	if got := fmt.Sprint(c.pipeline(parseLines("ZADD b1997 5 late; ZCARD b1994; ZCARD b1997:season:1; ZCARD b1997; SET k v")...)); got != "[1 0 2 1 +OK]" {
 		t.Errorf("the pipeline gave %s", got)
 	}
+	c.runAll("SELECT 1; SET k v; COPY k b1993 DB 0 REPLACE; SELECT 0")
+	c.expect("ZCARD b1993:season:1", "2")
 	c.expect("DBSIZE", "4000")
 	c.expect("EXISTS b1995 b1995:season:1", "1")
 	c.expectReplayToAgree()

@@ -63,8 +63,9 @@ func TestTheLeagueRecipePromotesAndRelegates(t *testing.T) {
 	}
 	c.expect("ZCARD league:w1:3:1", ":30")
 	for player, tier := range map[int]int{0: 4, 4: 4, 5: 3, 24: 3, 25: 2, 29: 2, 30: 4} {
-		if want := fmt.Sprintf("league:w2:%d:1", tier); seat(player, "w2") != want || seat(player, "w2") != want {
-			t.Errorf("player %d is in %s, want %s", player, seat(player, "w2"), want)
+		first, again := seat(player, "w2"), seat(player, "w2")
+		if want := fmt.Sprintf("league:w2:%d:1", tier); first != want || again != want {
+			t.Errorf("player %d is in %s and then in %s, want %s", player, first, again, want)
 		}
 	}
 }

@@ -28,11 +28,11 @@ func (b *Board) FinishAppending() {
 func (b *Board) Append(entries []Entry) {
 	b.ReservePacked(len(entries), func(i int) Entry { return entries[i] })
 	for ; len(entries) > 0 && b.sharded == nil; entries = entries[1:] {
-		if !b.fitsPacked(entries[0]) {
+		if !b.fitsPacked(&entries[0]) {
 			b.unpack()
 			break
 		}
-		b.packed.append(entries[0])
+		b.packed.append(&entries[0])
 	}
 	if len(entries) > 0 {
 		plain := new(names.Coding)

@@ -143,20 +143,22 @@ func (b *Board) DistinctBelow(rank int) (n int) {
 }
 
 // Set sets the score of the member that ref refers to. It adds the member if it was not found.
-func (b *Board) Set(ref *Ref, score float64) { b.Replace(ref, Entry{Member: ref.Member, Score: score}) }
+func (b *Board) Set(ref *Ref, score float64) {
+	b.Replace(ref, &Entry{Member: ref.Member, Score: score})
+}
 
 // Put adds an entry, or replaces that of its member.
 func (b *Board) Put(entry Entry) {
 	ref := b.Find(entry.Member)
-	b.Replace(&ref, entry)
+	b.Replace(&ref, &entry)
 }
 
 // Replace is Put for a member that has been looked up. The entry's detail may be that of ref, but
-// no other part of the board.
-func (b *Board) Replace(ref *Ref, entry Entry) {
+// no other part of the board. Replace may overwrite the entry with an equal one.
+func (b *Board) Replace(ref *Ref, entry *Entry) {
 	entry.Score = withoutNegativeZero(entry.Score)
 	if b.sharded != nil {
-		b.sharded.set(ref, &entry)
+		b.sharded.set(ref, entry)
 		return
 	}
 	if ref.Found {
@@ -169,7 +171,7 @@ func (b *Board) Replace(ref *Ref, entry Entry) {
 	}
 	b.unpack()
 	absent := b.sharded.find(entry.Member)
-	b.sharded.set(&absent, &entry)
+	b.sharded.set(&absent, entry)
 }
 
 // detachDetail returns a detail that stays valid when the member of ref is removed.
@@ -374,7 +376,7 @@ func (b *Board) Release() {
 	b.packed, b.sharded = nil, nil
 }
 
-func (b *Board) fitsPacked(entry Entry) bool {
+func (b *Board) fitsPacked(entry *Entry) bool {
 	return b.packed.len() < b.layout.PackedLen && len(entry.Member) <= MaxPackedMemberBytes &&
 		(len(entry.Detail) == 0 || len(b.packed)+len(entry.Detail) <= maxPackedWithDetailsBytes)
 }
@@ -399,13 +401,13 @@ func (b *Board) ReservePacked(n int, entryAt func(i int) Entry) {
 	extraBytes := 0
 	for i := range n {
 		entry := entryAt(i)
-		if !b.fitsPacked(entry) {
+		if !b.fitsPacked(&entry) {
 			return
 		}
 		if i == 0 {
 			b.packed.adoptPattern(entry.Member)
 		}
-		extraBytes += b.packed.sizeOf(entry)
+		extraBytes += b.packed.sizeOf(&entry)
 	}
 	if len(b.packed)+extraBytes <= maxPackedWithDetailsBytes {
 		b.packed.grow(extraBytes)

@@ -115,9 +115,9 @@ func (m *boardMachine) set(t *rapid.T) {
 		ref := m.board.Find(entry.Member)
 		if m.fields == 0 && m.random.IntN(3) == 0 { // The member keeps its own detail, which points into the board.
 			entry.Detail = bytes.Clone(ref.Detail)
-			m.board.Replace(&ref, Entry{entry.Member, entry.Score, entry.Tie, ref.Detail})
+			m.board.Replace(&ref, &Entry{entry.Member, entry.Score, entry.Tie, ref.Detail})
 		} else {
-			m.board.Replace(&ref, entry)
+			m.board.Replace(&ref, &entry)
 		}
 		m.drop(entry.Member)
 		rank, _ := slices.BinarySearchFunc(m.model, entry, Compare)

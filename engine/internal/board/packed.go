@@ -65,7 +65,7 @@ var headerLayouts = func() (layouts [math.MaxUint8 + 1]headerLayout) {
 	return layouts
 }()
 
-func headerOf(entry Entry, form uint8) byte {
+func headerOf(entry *Entry, form uint8) byte {
 	switch {
 	case entry.Tie != 0:
 		return tiedHeader + form
@@ -105,7 +105,7 @@ func (p packed) encode(member []byte, buffer *[names.MaxCodeBytes]byte) (stored 
 	return member, uint8(len(member))
 }
 
-func (p packed) sizeOf(entry Entry) int {
+func (p packed) sizeOf(entry *Entry) int {
 	var buffer [names.MaxCodeBytes]byte
 	_, form := p.encode(entry.Member, &buffer)
 	return int(headerLayouts[headerOf(entry, form)].entryBytes) + packedDetailBytes(entry.Detail)
@@ -275,12 +275,12 @@ func (p *packed) adoptPattern(member []byte) {
 	}
 }
 
-func (p *packed) insert(entry Entry) {
+func (p *packed) insert(entry *Entry) {
 	p.adoptPattern(entry.Member)
 	var buffer [MaxPackedMemberBytes]byte
 	_, offset := p.seekScore(entry.Score)
 	for ; offset < len(*p) && p.scoreAt(offset) == entry.Score; offset = p.next(offset) {
-		if other, _ := p.entryAt(offset, buffer[:]); Compare(other, entry) >= 0 {
+		if other, _ := p.entryAt(offset, buffer[:]); Compare(other, *entry) >= 0 {
 			break
 		}
 	}
@@ -288,7 +288,7 @@ func (p *packed) insert(entry Entry) {
 }
 
 // append adds an entry that sorts after all others.
-func (p *packed) append(entry Entry) {
+func (p *packed) append(entry *Entry) {
 	p.adoptPattern(entry.Member)
 	p.insertAt(max(len(*p), packedHeaderBytes), entry)
 }
@@ -310,7 +310,7 @@ func (p *packed) openGap(offset, size int) (gap []byte) {
 	return (*p)[offset : offset+size]
 }
 
-func (p *packed) insertAt(offset int, entry Entry) {
+func (p *packed) insertAt(offset int, entry *Entry) {
 	var buffer [names.MaxCodeBytes]byte
 	stored, form := p.encode(entry.Member, &buffer)
 	header := headerOf(entry, form)

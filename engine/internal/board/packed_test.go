@@ -17,7 +17,7 @@ func TestPackedBoardKeepsEveryScoreExactly(t *testing.T) {
 			for i, score := range scores {
 				want = append(want, Entry{[]byte(strings.Repeat(string(rune('z'-i)), memberBytes)), score, tie, nil})
 				ref := b.Find(want[i].Member)
-				b.Replace(&ref, want[len(want)-1])
+				b.Replace(&ref, &want[len(want)-1])
 			}
 			if got := slices.Collect(b.All()); !b.IsPacked() || !equal(got, want) {
 				t.Errorf("got %v, want %v", got, want)

@@ -50,7 +50,8 @@ type Context struct {
 	finder     keyspace.Finder
 	seasons    leaderboard.Seasons
 	scores     [PrefetchLen]float64 // saves most ZADDs an allocation
-	digits     [20]byte             // saves INCR an allocation
+	rowBuffers leaderboard.Buffers
+	digits     [20]byte // saves INCR an allocation
 }
 
 // KeyName names a key of any database.
@@ -134,6 +135,15 @@ func (ctx *Context) peek(name []byte) *keyspace.Key {
 
 // find is like peek, but returns a copy that later lookups leave alone.
 func (ctx *Context) find(name []byte) keyspace.Key { return *ctx.peek(name) }
+
+// findTarget finds a key that a write may replace, in any database. The engine makes only the keys of the
+// selected database catch up.
+func (ctx *Context) findTarget(db int, name []byte) keyspace.Key {
+	if ctx.IsWriter && db != ctx.DB {
+		ctx.Seasons().CatchUp(db, name, false)
+	}
+	return ctx.Space.Find(db, name)
+}
 
 // findKind finds a key that must be missing or of one kind.
 func (ctx *Context) findKind(name []byte, kind keyspace.Kind) (keyspace.Key, error) {

@@ -133,7 +133,7 @@ func resolveCopy(ctx *Context, args [][]byte) (source, target keyspace.Key, copi
 	if db == ctx.DB && bytes.Equal(args[1], args[2]) {
 		return source, target, false, errSameObject
 	}
-	source, target = ctx.find(args[1]), ctx.Space.Find(db, args[2])
+	source, target = ctx.find(args[1]), ctx.findTarget(db, args[2])
 	if !source.Exists() || !replace && target.Exists() {
 		return source, target, false, nil
 	}
@@ -148,7 +148,7 @@ func moveKey(ctx *Context, args [][]byte) error {
 	if db == ctx.DB {
 		return errSameObject
 	}
-	source, target := ctx.find(args[1]), ctx.Space.Find(db, args[1])
+	source, target := ctx.find(args[1]), ctx.findTarget(db, args[1])
 	moves := source.Exists() && !target.Exists()
 	ctx.Out.Flag(moves)
 	if moves {

@@ -98,7 +98,7 @@ func lbMultiSubmit(ctx *Context, args [][]byte) error {
 		sorted = slices.Grow(sorted[:0], rows.len())[:rows.len()]
 		for row, place := range places {
 			key, config, submission, _ := resolveRow(ctx, rows, row, shared)
-			sorted[place], _ = submission.Submit(&key, config) // No row can make another one fail.
+			sorted[place], _ = submission.Submit(&key, config, &ctx.rowBuffers) // No row can make another one fail.
 		}
 		if id != nil {
 			leaderboard.StoreToken(ctx.Space, ctx.Level, &token, sorted)

@@ -119,7 +119,7 @@ func (o *options) count(name string, value []byte, least int) int {
 
 // withLBOptionsSince declares the feature level of some options of an LB command. Unlike WithOptionSince,
 // it does not take a value for a keyword: a log of an earlier level may hold a token such as "data".
-func (d Definition) withLBOptionsSince(level, firstArg int, keywords ...string) Definition {
+func (d Definition) withLBOptionsSince(level, firstArg int, keywords ...string) Definition { //nolint:unparam // Each release brings its own level.
 	for _, keyword := range keywords {
 		d = d.withUseSince(level, "the option '"+keyword+"'", func(args [][]byte) bool {
 			return (&options{args: args[min(firstArg, len(args)):]}).has(keyword)

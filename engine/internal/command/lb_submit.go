@@ -64,7 +64,7 @@ func lbSubmit(ctx *Context, args [][]byte) error {
 	}
 	err := checkSeason(&key, season)
 	if err == nil {
-		outcomes[0], err = submission.Submit(&key, config)
+		outcomes[0], err = submission.Submit(&key, config, &ctx.rowBuffers)
 	}
 	if err != nil {
 		return err

@@ -12,7 +12,7 @@ type feature struct {
 }
 
 // since declares the feature level that a command needs.
-func (d Definition) since(level int) Definition {
+func (d Definition) since(level int) Definition { //nolint:unparam // Each release brings its own level.
 	return d.withUseSince(level, "", func([][]byte) bool { return true })
 }
 

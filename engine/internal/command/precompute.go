@@ -146,7 +146,7 @@ func (ctx *Context) takePrecomputed(args [][]byte) (result board.Board, taken pl
 func setOrRemove(b *board.Board, entry board.Entry, belongs bool) {
 	ref := b.Find(entry.Member)
 	if belongs {
-		b.Replace(&ref, entry)
+		b.Replace(&ref, &entry)
 	} else if ref.Found {
 		b.Remove(&ref)
 	}

@@ -70,8 +70,8 @@ func addScores(ctx *Context, args [][]byte, options addOptions) error {
 // openForScores checks that the key takes the members of some pairs, and creates a missing key from its template.
 func openForScores(key *keyspace.Key, pairs [][]byte, options addOptions) error {
 	config := leaderboard.ConfigFor(key)
-	if err := checkUnsealed(key); err != nil {
-		return err
+	if config.IsReadOnly() {
+		return leaderboard.ErrSealed
 	}
 	if config.Format.Len > 0 {
 		return leaderboard.ErrHasFields
@@ -83,7 +83,7 @@ func openForScores(key *keyspace.Key, pairs [][]byte, options addOptions) error 
 			}
 		}
 	}
-	if !options.onlyExisting {
+	if !key.Exists() && !options.onlyExisting {
 		leaderboard.Open(key, config)
 	}
 	return nil

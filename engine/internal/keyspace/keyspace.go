@@ -108,6 +108,9 @@ func (s *Keyspace) TakeSerial() int {
 	return s.serial
 }
 
+// HasInternalKeys reports whether InternalDB holds anything.
+func (s *Keyspace) HasInternalKeys() bool { return s.databases[InternalDB].values.Len() > 0 }
+
 // HasBacklog reports whether BacklogKey exists. Every command asks, so it needs no lookup.
 func (s *Keyspace) HasBacklog() bool { return s.databases[InternalDB].hasBacklog }
 

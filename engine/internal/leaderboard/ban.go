@@ -63,7 +63,7 @@ func ForgetBans(space *keyspace.Keyspace, db int) {
 
 // BansOn returns the members that must not be written to a key, or nil if there are none. It takes the result of ConfigFor.
 func BansOn(key *keyspace.Key, config *rules.BoardConfig) *board.Board {
-	if key.Space().Len(keyspace.InternalDB) == 0 || !config.HasRules() && !IsArchive(key) {
+	if !key.Space().HasInternalKeys() || !config.HasRules() && !IsArchive(key) {
 		return nil
 	}
 	if bans := Bans(key.Space(), key.DB()); bans.Len() > 0 {
@@ -74,7 +74,7 @@ func BansOn(key *keyspace.Key, config *rules.BoardConfig) *board.Board {
 
 // CheckWrite returns an error if a member's row must not change. It takes the result of ConfigFor.
 func CheckWrite(key *keyspace.Key, config *rules.BoardConfig, member []byte) error {
-	if config.Sealed && !config.HasRules() {
+	if config.IsReadOnly() {
 		return ErrSealed
 	}
 	if bans := BansOn(key, config); bans != nil && bans.Find(member).Found {

@@ -73,7 +73,7 @@ func (c Conversion) ChangesRows() bool {
 // row that has nothing left in the window.
 func (c Conversion) Apply(entry board.Entry, buffer []byte) (converted board.Entry, stays bool) {
 	row := c.from.RowOf(&entry)
-	var history [historyStartBytes]byte
+	var history [64]byte // This is enough for one period.
 	switch c.history {
 	case keepHistory:
 	case startHistory:

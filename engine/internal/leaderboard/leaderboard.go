@@ -52,10 +52,7 @@ func Alter(key *keyspace.Key, config rules.BoardConfig, converted *board.Board) 
 }
 
 // IsSealed reports whether the key is a read-only archive.
-func IsSealed(key *keyspace.Key) bool {
-	config := sets.Config(key)
-	return config.Sealed && !config.HasRules()
-}
+func IsSealed(key *keyspace.Key) bool { return sets.Config(key).IsReadOnly() }
 
 // Excess returns the ranks [from, to) of the worst members of a board that is above a cap. A cap of 0 is none.
 func Excess(members *board.Board, limit int, ascending bool) (from, to int) {

@@ -13,8 +13,8 @@ import (
 	"rankd/engine/internal/value/sets"
 )
 
-// Most details fit a buffer of detailBytes, and the history of one period fits one of historyStartBytes.
-const detailBytes, historyStartBytes = 128, 64
+// Buffers spare most submissions an allocation for their row.
+type Buffers struct{ history, detail [256]byte }
 
 // ErrScoreNaN is the error of adding infinities with opposite signs.
 var ErrScoreNaN = errors.New("ERR resulting score is not a number (NaN)")
@@ -48,16 +48,21 @@ func (s *Submission) Check(key *keyspace.Key, config *rules.BoardConfig, joining
 
 // combine applies the rules to the submission and the member's present row. It reports whether the submission is kept.
 func (s *Submission) combine(key *keyspace.Key, config *rules.BoardConfig, ref *board.Ref, buffer []byte) (row score.Row, isKept bool, err error) {
-	if err := cmp.Or(CheckWrite(key, config, s.Member), checkLimits(config, s.Score)); err != nil {
+	if err := CheckWrite(key, config, s.Member); err != nil {
 		return row, false, err
+	}
+	if config.HasScoring() {
+		if err := checkLimits(config, s.Score); err != nil {
+			return row, false, err
+		}
 	}
 	if ref.Found {
 		row = config.Format.RowOf(&ref.Entry)
 	}
-	switch order := config.Format.Compare(s.Score, row.Score); {
+	switch {
 	case config.Keep == rules.KeepSum:
 		err = gain(config, &row, s.Score, buffer)
-	case config.Keep == rules.KeepBest && ref.Found && (order == 0 || (order > 0) == sets.IsAscending(key)):
+	case config.Keep == rules.KeepBest && ref.Found && !isBetter(config.Format.Compare(s.Score, row.Score), sets.IsAscending(key)):
 		return row, false, nil
 	default:
 		row.Score = s.Score
@@ -68,10 +73,9 @@ func (s *Submission) combine(key *keyspace.Key, config *rules.BoardConfig, ref *
 	return row, true, err
 }
 
+func isBetter(order int, ascending bool) bool { return order != 0 && (order < 0) == ascending }
+
 func checkLimits(config *rules.BoardConfig, submitted score.Score) error {
-	if !config.HasScoring() {
-		return nil
-	}
 	switch limits := config.Scoring(); {
 	case limits.Min.IsSet && score.AnyBelow(submitted, limits.Min.Score):
 		return fmt.Errorf("OUTOFRANGE the score is below the board's MIN of %s", config.Format.AppendText(nil, limits.Min.Score))
@@ -101,8 +105,7 @@ func gain(config *rules.BoardConfig, row *score.Row, amount score.Score, buffer 
 
 // Submit applies a submission to a key that is missing or a sorted set. It takes the result of ConfigFor.
 // After an error nothing has changed.
-func (s *Submission) Submit(key *keyspace.Key, config *rules.BoardConfig) (Outcome, error) {
-	var history, detail [detailBytes]byte
+func (s *Submission) Submit(key *keyspace.Key, config *rules.BoardConfig, buffers *Buffers) (Outcome, error) {
 	if !key.Exists() { // A template's period means nothing to a new board, so the board must exist before the row is made.
 		if err := s.Check(key, config, 0); err != nil {
 			return Outcome{}, err
@@ -111,7 +114,7 @@ func (s *Submission) Submit(key *keyspace.Key, config *rules.BoardConfig) (Outco
 		config = sets.Config(key)
 	}
 	ref := sets.Board(key).Find(s.Member)
-	row, isKept, err := s.combine(key, config, &ref, history[:])
+	row, isKept, err := s.combine(key, config, &ref, buffers.history[:])
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -120,7 +123,7 @@ func (s *Submission) Submit(key *keyspace.Key, config *rules.BoardConfig) (Outco
 	if !isKept {
 		return outcome, nil
 	}
-	entry := config.Format.Entry(s.Member, sets.NextTie(key), &row, detail[:])
+	entry := config.Format.Entry(s.Member, sets.NextTie(key), &row, buffers.detail[:])
 	keepsScore := ref.Found && board.SameScore(&ref.Entry, &entry)
 	switch {
 	case keepsScore && bytes.Equal(ref.Detail, entry.Detail), !ref.Found && missesCap(key, entry):

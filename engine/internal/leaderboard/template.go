@@ -62,7 +62,7 @@ func Templates(space *keyspace.Keyspace, db int) (templates []Template) {
 // TemplateFor returns the config of the template that a key's name matches, or nil.
 func TemplateFor(key *keyspace.Key) *rules.BoardConfig {
 	space := key.Space()
-	if space.Len(keyspace.InternalDB) == 0 {
+	if !space.HasInternalKeys() {
 		return nil
 	}
 	if _, namesArchive := cutSeason(key.Name()); namesArchive {

@@ -160,7 +160,7 @@ func DeleteAllTokens(space *keyspace.Keyspace) {
 func DeleteExpiredTokens(space *keyspace.Keyspace) (more bool) {
 	// Entries come often enough that this outpaces new tokens. The numbers are part of the log's format.
 	const maxPerEntry, maxLevel1PerEntry = 2048, 4096
-	if space.Len(keyspace.InternalDB) == 0 {
+	if !space.HasInternalKeys() {
 		return false
 	}
 	more = deleteExpiredLevel1Tokens(space, maxLevel1PerEntry) == maxLevel1PerEntry

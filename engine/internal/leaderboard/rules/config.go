@@ -30,6 +30,9 @@ type Archive struct {
 // HasRules reports whether the config is that of a board, as opposed to an archive or a plain sorted set.
 func (c *BoardConfig) HasRules() bool { return c.Season != 0 }
 
+// IsReadOnly reports whether the config is that of a sealed archive.
+func (c *BoardConfig) IsReadOnly() bool { return c.Sealed && !c.HasRules() }
+
 // FirstPeriod is the oldest period of the window.
 func (c *BoardConfig) FirstPeriod() int { return c.Period - int(c.Window) + 1 }
 

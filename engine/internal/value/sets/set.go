@@ -17,7 +17,7 @@ func Add(key *keyspace.Key, ref *board.Ref) {
 	if b.Len() > 0 {
 		position = b.At(b.Len()-1).Score + 1
 	}
-	setMember(key, b, ref, board.Entry{Member: ref.Member, Score: position})
+	setMember(key, b, ref, &board.Entry{Member: ref.Member, Score: position})
 }
 
 func (s *set) Kind() keyspace.Kind { return Set }

@@ -39,7 +39,7 @@ func Store(key *keyspace.Key, kind keyspace.Kind, members board.Board) {
 	}
 }
 
-func setMember(key *keyspace.Key, b *board.Board, ref *board.Ref, entry board.Entry) {
+func setMember(key *keyspace.Key, b *board.Board, ref *board.Ref, entry *board.Entry) {
 	if entry.Score == 0 {
 		entry.Score = 0 // A board stores -0 as 0, and the record must agree.
 	}

@@ -35,7 +35,7 @@ func sortedSetOrNew(key *keyspace.Key) *sortedSet {
 // board may have a cap.
 func SetScore(key *keyspace.Key, ref *board.Ref, score float64) {
 	s := sortedSetOrNew(key)
-	setMember(key, &s.Board, ref, board.Entry{Member: ref.Member, Score: score, Tie: s.takeTie(key.Space()), Detail: ref.Detail})
+	setMember(key, &s.Board, ref, &board.Entry{Member: ref.Member, Score: score, Tie: s.takeTie(key.Space()), Detail: ref.Detail})
 }
 
 // SetRow is like SetScore, but sets the whole entry except for its tie. A member whose score stays the same keeps its tie.
@@ -45,14 +45,14 @@ func SetRow(key *keyspace.Key, ref *board.Ref, entry board.Entry) {
 	if !ref.Found || !board.SameScore(&ref.Entry, &entry) {
 		entry.Tie = s.takeTie(key.Space())
 	}
-	setMember(key, &s.Board, ref, entry)
+	setMember(key, &s.Board, ref, &entry)
 }
 
 // Put is like SetRow, but also sets the tie.
 func Put(key *keyspace.Key, entry board.Entry) {
 	s := sortedSetOrNew(key)
 	ref := s.Find(entry.Member)
-	setMember(key, &s.Board, &ref, entry)
+	setMember(key, &s.Board, &ref, &entry)
 }
 
 // takeTie turns the order in which members reach a score into the order that the board sorts by.

@@ -47,7 +47,7 @@ func saveMember(b *board.Board, change *keyspace.Change, log *keyspace.UndoLog) 
 	log.Add(len(member)+len(detail), func() {
 		ref := b.Find(member)
 		if existed {
-			b.Replace(&ref, board.Entry{Member: member, Score: score, Tie: tie, Detail: detail})
+			b.Replace(&ref, &board.Entry{Member: member, Score: score, Tie: tie, Detail: detail})
 		} else {
 			b.Remove(&ref)
 		}
