@@ -198,6 +198,7 @@ func (c *comparison) runOnce(ctx context.Context, s *server, w workload, request
 	if err := c.waitUntilAllIdle(ctx); err != nil {
 		return sample{}, err
 	}
+	w.stream = w.streams[s]
 	if w.ownCommand != nil && s.name == c.bench.servers[0].name {
 		w.command = w.ownCommand
 	} else if w.script != "" {

@@ -14,7 +14,7 @@ import (
 	"time"
 )
 
-// A driver runs redis-benchmark, or the generator for names that redis-benchmark cannot draw.
+// A driver runs redis-benchmark, or the generator for names and requests that redis-benchmark cannot draw.
 type driver struct {
 	path    string
 	members int
@@ -42,7 +42,7 @@ func (d *driver) run(ctx context.Context, port string, w workload, requests int)
 		w.command = slices.Clone(w.command)
 		w.command[at] = w.names.of(0)
 	}
-	if w.names != numberedNames {
+	if w.names != numberedNames || w.stream != nil {
 		d.seed++
 		return generate(ctx, port, w, requests, uint64(d.seed))
 	}

@@ -161,6 +161,8 @@ type pipelineTemplate struct {
 	fields          []randomField
 	depth, keyspace int
 	random          *rand.Rand
+	// If stream is set, each pipeline is encoded anew from it, because its requests differ in length.
+	stream *requestStream
 }
 
 type randomField struct {
@@ -169,7 +171,7 @@ type randomField struct {
 }
 
 func newPipelineTemplate(w workload, seed uint64) pipelineTemplate {
-	t := pipelineTemplate{depth: w.pipeline, keyspace: w.keyspace, random: rand.New(rand.NewPCG(seed, 0))}
+	t := pipelineTemplate{depth: w.pipeline, keyspace: w.keyspace, random: rand.New(rand.NewPCG(seed, 0)), stream: w.stream}
 	placeholders := map[string]func([]byte, int) []byte{randomInt: paddedInt, randomMember: w.names.appendName}
 	for range w.pipeline {
 		t.commands = redcon.AppendArray(t.commands, len(w.command))
@@ -189,6 +191,12 @@ func newPipelineTemplate(w workload, seed uint64) pipelineTemplate {
 
 // draw returns the pipeline with new random arguments. It is valid until the next call.
 func (t *pipelineTemplate) draw() []byte {
+	if t.stream != nil {
+		t.commands = t.commands[:0]
+		for range t.depth {
+			t.commands = appendCommand(t.commands, t.stream.next()...)
+		}
+	}
 	for _, field := range t.fields {
 		field.appendValue(t.commands[:field.offset], t.random.IntN(t.keyspace))
 	}

@@ -130,9 +130,16 @@ func (s *server) fill(ctx context.Context, key string, r playerGenerator, from, 
 	})
 }
 
+const probeKey = "probe"
+
 // longestWait calls work while another client sends small writes, and returns the longest time that one of
 // those writes took.
-func (s *server) longestWait(ctx context.Context, work func() error) (longest time.Duration, err error) {
+func (s *server) longestWait(ctx context.Context, work func() error) (time.Duration, error) {
+	return s.longestWaitOf(ctx, []string{"INCR", probeKey}, work)
+}
+
+// longestWaitOf is like longestWait, for a client that repeats any command.
+func (s *server) longestWaitOf(ctx context.Context, command []string, work func() error) (longest time.Duration, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	w, err := s.dial(ctx)
@@ -141,7 +148,7 @@ func (s *server) longestWait(ctx context.Context, work func() error) (longest ti
 	}
 	done := make(chan error, 1)
 	go func() { done <- work() }()
-	for probe := appendCommand(nil, "INCR", "probe"); len(done) == 0 && err == nil; time.Sleep(2 * time.Millisecond) {
+	for probe := appendCommand(nil, command...); len(done) == 0 && err == nil; time.Sleep(2 * time.Millisecond) {
 		sent := time.Now()
 		_ = w.SetDeadline(sent.Add(replyTimeout))
 		_, err = w.Write(probe)

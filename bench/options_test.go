@@ -13,6 +13,13 @@ func TestOnlySelectsCasesByName(t *testing.T) {
 	}
 }
 
+func TestOnlySelectsGameCases(t *testing.T) {
+	opts, err := parseOptions([]string{"--only", "games-window"}, io.Discard)
+	if err != nil || len(opts.workloads) != 0 || len(opts.gameCases) != 1 || opts.gameCases[0].name != "games-window" {
+		t.Errorf("got %+v and %+v, %v", opts.workloads, opts.gameCases, err)
+	}
+}
+
 func TestBadOptionsAreRefused(t *testing.T) {
 	for _, args := range []string{"--members 0", "--rounds 0", "--seconds 0", "--seconds NaN", "--only (", "--only nothing", "stray", "--suites none", "--names none"} {
 		if _, err := parseOptions(strings.Fields(args), io.Discard); err == nil {

@@ -30,6 +30,9 @@ type workload struct {
 	script string
 	// If ownCommand is set, rankd gets that command while the peers run the script.
 	ownCommand []string
+	// If streams is set, it replaces the command: each server gets the requests of its own stream.
+	streams map[*server]*requestStream
+	stream  *requestStream // that of the server whose turn it is
 
 	pipeline, connections int
 	keyspace              int       // 0 for the board's size
@@ -111,7 +114,11 @@ func workloadNames() string {
 	for _, w := range allWorkloads(0) {
 		names = append(names, w.name)
 	}
-	return strings.Join(append(names, mixName), ", ")
+	names = append(names, mixName)
+	for _, c := range gameCases {
+		names = append(names, c.name)
+	}
+	return strings.Join(names, ", ")
 }
 
 func matchingWorkloads(pattern *regexp.Regexp, members int) []workload {
