@@ -7,6 +7,7 @@ import (
 
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/leaderboard/score"
 	"rankd/engine/internal/value"
 	"rankd/engine/internal/value/sets"
 	"rankd/engine/internal/wire"
@@ -119,9 +120,29 @@ type SortedSetFacts struct{ Found, Ascending bool }
 
 // ReadSortedSet visits the members of one key in a snapshot, lowest first, in constant memory.
 func ReadSortedSet(snapshot io.Reader, db int, key []byte, visit func(member []byte, score float64)) (SortedSetFacts, error) {
+	return ReadRows(snapshot, db, key, func(row Row) { visit(row.Member, row.Score) })
+}
+
+// Row is a row of a sorted set. Its slices are valid only during its visit.
+type Row struct {
+	Member []byte
+	Score  float64 // on a board with FIELDS, the first field, rounded
+	Fields []byte  // the exact score of a board with FIELDS, such as 12,3,5021; otherwise empty
+	Data   []byte
+}
+
+// ReadRows is like ReadSortedSet, but also gives each row's fields and data. Both leave out the rows of banned members.
+func ReadRows(snapshot io.Reader, db int, key []byte, visit func(Row)) (SortedSetFacts, error) {
 	e := keyspace.NewExtractor(value.Types())
+	var fields []byte
 	e.Select(db, key, sets.SortedSet, func(r *wire.Reader) {
-		sets.ReadMembers(r, func(entry board.Entry) { visit(entry.Member, entry.Score) })
+		format := sets.ConfigOf(e.Found).Format
+		sets.ReadMembers(r, func(entry board.Entry) {
+			if format.Len > 0 {
+				fields = format.AppendText(fields[:0], format.Of(&entry))
+			}
+			visit(Row{Member: entry.Member, Score: entry.Score, Fields: fields, Data: score.DataOf(&entry)})
+		})
 	})
 	_, err := readSnapshot(snapshot, nil, e.Load)
 	return SortedSetFacts{Found: e.Found != nil, Ascending: sets.RanksLowestFirst(e.Found)}, err

@@ -59,6 +59,7 @@ func All() (all []Definition) {
 	}{
 		{"sorted-set", sortedSetCommands()},
 		{"leaderboard", leaderboardCommands()},
+		{"leaderboard", transferCommands()},
 		{"string", stringCommands()},
 		{"hash", hashCommands()},
 		{"set", setCommands()},

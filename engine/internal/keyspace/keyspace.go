@@ -111,6 +111,9 @@ func (s *Keyspace) TakeSerial() int {
 // HasInternalKeys reports whether InternalDB holds anything.
 func (s *Keyspace) HasInternalKeys() bool { return s.databases[InternalDB].values.Len() > 0 }
 
+// RaiseSerial makes TakeSerial return only numbers above taken, which another server has given out.
+func (s *Keyspace) RaiseSerial(taken int) { s.serial = max(s.serial, taken) }
+
 // HasBacklog reports whether BacklogKey exists. Every command asks, so it needs no lookup.
 func (s *Keyspace) HasBacklog() bool { return s.databases[InternalDB].hasBacklog }
 
