@@ -13,8 +13,8 @@ import (
 	"slices"
 )
 
-// hexField replaces the member field in an export if the member is not UTF-8.
-const hexField = "member_hex"
+// hexSuffix ends the name of a field of an export whose value is not UTF-8.
+const hexSuffix = "_hex"
 
 // objectReader reads JSON Lines.
 type objectReader struct {
@@ -62,7 +62,19 @@ func (r *objectReader) parse(line []byte) (row Row, err error) {
 	} else if err := json.Unmarshal(line, &fields); err != nil {
 		return row, fmt.Errorf("it is not one JSON object: %w", err)
 	}
-	encoded, isHex := fields[hexField]
+	if isExportLine(fields) {
+		row.Data, err = readData(fields)
+		if err == nil && !r.picked && fields[fieldsName] != nil && r.options.ScoreColumn == "" {
+			r.options.ScoreColumn = fieldsName
+			if r.options.Fields == 0 {
+				err = errNeedsFields
+			}
+		}
+		if err != nil {
+			return row, err
+		}
+	}
+	encoded, isHex := fields[memberNames[0]+hexSuffix]
 	if isHex {
 		fields[memberNames[0]] = encoded
 	}
@@ -83,12 +95,38 @@ func (r *objectReader) parse(line []byte) (row Row, err error) {
 			return row, err
 		}
 	}
+	if r.options.Fields > 0 {
+		row.Fields, err = readFields(score, r.options.Fields)
+		return row, err
+	}
 	numbers := &numberReader{mark: '.'}
 	if fields[r.score][0] == '"' {
 		numbers = &r.numbers
 	}
 	row.Score, err = numbers.read(score)
 	return row, err
+}
+
+// isExportLine reports whether an object has the fields that an export writes, and no others. In any
+// other file, a field named data may mean anything.
+func isExportLine(fields map[string]json.RawMessage) bool {
+	has := func(name string) bool { return fields[name] != nil }
+	isString := func(name string) bool { return has(name) && fields[name][0] == '"' }
+	want := 3
+	if isString(dataName) || isString(dataName+hexSuffix) {
+		want++
+	}
+	return len(fields) == want && has("rank") && (has("member") || has("member"+hexSuffix)) && (has("score") || isString(fieldsName))
+}
+
+func readData(fields map[string]json.RawMessage) (data string, err error) {
+	if fields[dataName] != nil {
+		data, err = textOf(fields, dataName)
+	} else if fields[dataName+hexSuffix] != nil {
+		data, _ = textOf(fields, dataName+hexSuffix) // isExportLine has seen that it is a string.
+		data, err = fromHex(data)
+	}
+	return data, cmp.Or(err, checkData(data))
 }
 
 func (r *objectReader) pickFields(fields map[string]json.RawMessage) error {
@@ -124,9 +162,9 @@ func textOf(fields map[string]json.RawMessage, name string) (text string, err er
 }
 
 func fromHex(digits string) (string, error) {
-	member, err := hex.DecodeString(digits)
+	decoded, err := hex.DecodeString(digits)
 	if err != nil {
-		return "", errors.New("the member is marked as hexadecimal, and is not")
+		return "", fmt.Errorf("%.60q is marked as hexadecimal, and is not", digits)
 	}
-	return string(member), nil
+	return string(decoded), nil
 }

@@ -30,6 +30,16 @@ const (
 type Row struct {
 	Member string
 	Score  float64
+	Fields string // the exact score of a board with FIELDS, such as 12,3,5021; it takes the place of Score
+	Data   string
+}
+
+// ScoreText returns the score as a command takes it.
+func (r Row) ScoreText() string {
+	if r.Fields != "" {
+		return r.Fields
+	}
+	return formatScore(r.Score)
 }
 
 // Options describe the layout of a file. The reader detects any option that is left empty.
@@ -43,6 +53,7 @@ type Options struct {
 	MemberColumn, ScoreColumn string // a name, or a number from 1
 	SkipLines                 int
 	NoQuotes                  bool
+	Fields                    int // the number of FIELDS in a score, or 0 for a double; this is never detected
 }
 
 // Reader yields the rows of a file.

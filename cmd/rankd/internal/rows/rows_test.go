@@ -5,6 +5,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -50,7 +51,7 @@ func TestFilesAsPeopleSaveThemReadAlike(t *testing.T) {
 		"JSON Lines":      {text: `{"user_id":"Zo\u00eb","elo":1234.5}` + "\r\n\n" + `{"elo":"-2","user_id":"007","x":[]}`},
 		"skipped a title": {"Cup\nZoë,1234.5\n007,-2\n", Options{SkipLines: 1, ScoreColumn: "2"}},
 	} {
-		if got, err := readAll(s.text, s.options); err != nil || !slices.Equal(got, []Row{{"Zoë", 1234.5}, {"007", -2}}) {
+		if got, err := readAll(s.text, s.options); err != nil || !slices.Equal(got, []Row{{Member: "Zoë", Score: 1234.5}, {Member: "007", Score: -2}}) {
 			t.Errorf("%s: got %v and %v", name, got, err)
 		}
 	}
@@ -97,22 +98,43 @@ func TestDoubtsAndBadRowsAreNamed(t *testing.T) {
 
 func TestAnExportReadsBackAndRunsNoFormula(t *testing.T) {
 	piece := rapid.SampledFrom([]string{"=", "+", "-", "@", "'", `"`, ",", ";", "|", "\t", " ", "\n", "\r", "\x00", "\xff", "hex:", "1", "é", "score", "\uFEFF"})
-	row := rapid.Custom(func(t *rapid.T) Row {
-		return Row{strings.Join(rapid.SliceOfN(piece, 0, 5).Draw(t, "member"), ""), rapid.Float64Range(math.Inf(-1), math.Inf(1)).Draw(t, "score")}
-	})
+	text := rapid.Map(rapid.SliceOfN(piece, 0, 5), func(pieces []string) string { return strings.Join(pieces, "") })
 	rapid.Check(t, func(t *rapid.T) {
-		want := rapid.SliceOfN(row, 1, 6).Draw(t, "rows")
+		fields, hasData := rapid.IntRange(0, 2).Draw(t, "fields"), rapid.Bool().Draw(t, "hasData")
+		want, columns := make([]Row, rapid.IntRange(1, 6).Draw(t, "rows")), Columns{}
+		for i := range want {
+			want[i].Member = text.Draw(t, "member")
+			if fields == 0 {
+				want[i].Score = rapid.Float64Range(math.Inf(-1), math.Inf(1)).Draw(t, "score")
+			} else {
+				want[i].Fields = strings.Join(rapid.SliceOfN(rapid.Map(rapid.Int(), strconv.Itoa), fields, fields).Draw(t, "score"), ",")
+			}
+			if hasData {
+				want[i].Data = text.Draw(t, "data")
+			}
+			columns.Include(want[i])
+		}
 		for _, format := range []string{"csv", "jsonl"} {
 			var file strings.Builder
-			w := NewWriter(&file, format)
+			w := NewWriter(&file, format, columns)
 			for _, r := range want {
 				if err := errors.Join(w.Write(r), w.Flush()); err != nil || strings.IndexAny(strings.TrimSpace(escape(r.Member)), "=+-@") == 0 {
 					t.Fatalf("%q is written as %q: %v", r.Member, escape(r.Member), err)
 				}
 			}
-			if got, err := readAll(file.String(), Options{}); err != nil || !slices.Equal(got, want) {
+			if got, err := readAll(file.String(), Options{Fields: fields}); err != nil || !slices.Equal(got, want) {
 				t.Fatalf("%q reads as %#v: %v", file.String(), got, err)
 			}
 		}
 	})
+}
+
+func TestOnlyAnExportHasData(t *testing.T) {
+	for _, text := range []string{
+		"name,score,data\na,1,x\n", `{"member":"a","score":1,"data":"x"}`, `{"rank":1,"member":"a","score":1,"data":{"x":1}}`,
+	} {
+		if got, err := readAll(text, Options{}); err != nil || !slices.Equal(got, []Row{{Member: "a", Score: 1}}) {
+			t.Errorf("%q: got %v and %v", text, got, err)
+		}
+	}
 }

@@ -20,6 +20,8 @@ type tableReader struct {
 	numbers              numberReader
 	totals               totalDetector
 	isExport             bool // rankd wrote the file, so members are unescaped and not trimmed
+	exported             Columns
+	fields               int
 }
 
 func newTableReader(text *bufio.Reader, sample []byte, o Options) (Reader, error) {
@@ -27,12 +29,21 @@ func newTableReader(text *bufio.Reader, sample []byte, o Options) (Reader, error
 	if err != nil {
 		return nil, err
 	}
-	r := &tableReader{cells: newCellReader(text, d.delimiter, d.quotes, o.SkipLines)}
+	r := &tableReader{cells: newCellReader(text, d.delimiter, d.quotes, o.SkipLines), fields: o.Fields}
 	body, err := r.findBody(d.rows, o)
 	if err != nil {
 		return nil, err
 	} else if len(body) == 0 {
 		return nil, cmp.Or(d.err, ErrNoRows)
+	}
+	if r.header != nil {
+		r.exported, r.isExport = exportColumns(r.header.cells)
+	}
+	if r.exported.HasFields && o.ScoreColumn == "" {
+		if o.Fields == 0 {
+			return nil, errNeedsFields
+		}
+		o.ScoreColumn = fieldsName
 	}
 	columns := r.describeColumns(body)
 	r.member, r.score, err = pickColumns(columns, o)
@@ -45,7 +56,6 @@ func newTableReader(text *bufio.Reader, sample []byte, o Options) (Reader, error
 	}
 	r.firstLine, r.width = body[0].line, len(columns)
 	r.totals.choice = o.TotalRow
-	r.isExport = r.header != nil && slices.Equal(r.header.cells, exportHeader)
 	r.numbers = numberReader{mark: decimalMarks[o.Decimal], semicolons: d.delimiter == ';'}
 	for _, row := range body {
 		r.numbers.learn(row.cell(r.score))
@@ -140,6 +150,9 @@ func (r *tableReader) Layout() string {
 	if r.header != nil {
 		layout += fmt.Sprintf(", under the header %.40q and %.40q on line %d", r.header.cell(r.member), r.header.cell(r.score), r.header.line)
 	}
+	if r.exported.HasData {
+		layout += fmt.Sprintf(", and data in column %d", dataColumn+1)
+	}
 	return layout
 }
 
@@ -171,7 +184,15 @@ func (r *tableReader) parse(cells []string) (row Row, err error) {
 	case len(cells) <= max(r.member, r.score):
 		return row, fmt.Errorf("the row %.60q lacks its member or its score", strings.Join(cells, string(r.cells.delimiter)))
 	}
-	row.Score, err = r.numbers.read(strings.TrimSpace(cells[r.score]))
+	if score := strings.TrimSpace(cells[r.score]); r.fields > 0 {
+		row.Fields, err = readFields(strings.TrimPrefix(score, "'"), r.fields)
+	} else {
+		row.Score, err = r.numbers.read(score)
+	}
+	if err == nil && r.exported.HasData && len(cells) > dataColumn {
+		row.Data, err = unescape(cells[dataColumn])
+		err = cmp.Or(checkText(cells[dataColumn]), err, checkData(row.Data))
+	}
 	if err != nil {
 		return row, err
 	}

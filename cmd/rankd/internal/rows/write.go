@@ -8,12 +8,42 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 )
 
-var exportHeader = []string{"rank", "member", "score"}
+// Columns says what an export holds beyond members and doubles.
+type Columns struct{ HasFields, HasData bool }
+
+// Include widens the columns to hold a row.
+func (c *Columns) Include(row Row) {
+	c.HasFields, c.HasData = c.HasFields || row.Fields != "", c.HasData || row.Data != ""
+}
+
+// dataColumn is the index of the data in an export's header.
+const dataColumn = 3
+
+func (c Columns) header() []string {
+	header := []string{"rank", "member", "score"}
+	if c.HasFields {
+		header[2] = fieldsName
+	}
+	if c.HasData {
+		header = append(header, dataName)
+	}
+	return header
+}
+
+// exportColumns returns false for a header that rankd does not write.
+func exportColumns(header []string) (Columns, bool) {
+	columns := Columns{HasFields: slices.Contains(header, fieldsName), HasData: slices.Contains(header, dataName)}
+	if !slices.Equal(header, columns.header()) {
+		return Columns{}, false
+	}
+	return columns, true
+}
 
 const hexPrefix = "hex:"
 
@@ -44,8 +74,8 @@ func unescape(cell string) (string, error) {
 	return cell, nil
 }
 
-// FormatScore returns digits that read back as the same double.
-func FormatScore(score float64) string {
+// formatScore returns digits that read back as the same double.
+func formatScore(score float64) string {
 	switch size := math.Abs(score); {
 	case math.IsInf(score, 0):
 		return strings.ToLower(strings.TrimPrefix(fmt.Sprint(score), "+"))
@@ -59,38 +89,59 @@ func FormatScore(score float64) string {
 
 // Writer writes an export, best first.
 type Writer struct {
-	out   *bufio.Writer
-	table *csv.Writer // nil for JSON Lines
-	rank  int
+	out     *bufio.Writer
+	table   *csv.Writer // nil for JSON Lines
+	rank    int
+	columns Columns
 }
 
 // NewWriter returns a Writer of CSV, or of JSON Lines if format is "jsonl". The caller must call Flush at
 // the end.
-func NewWriter(out io.Writer, format string) *Writer {
-	w := &Writer{out: bufio.NewWriterSize(out, 64<<10)}
+func NewWriter(out io.Writer, format string, columns Columns) *Writer {
+	w := &Writer{out: bufio.NewWriterSize(out, 64<<10), columns: columns}
 	if format != "jsonl" {
 		w.table = csv.NewWriter(w.out)
-		_ = w.table.Write(exportHeader) // The header fits in the buffer, so this cannot fail.
+		_ = w.table.Write(columns.header()) // The header fits in the buffer, so this cannot fail.
 	}
 	return w
 }
 
 func (w *Writer) Write(row Row) error {
 	w.rank++
-	score := FormatScore(row.Score)
 	if w.table != nil {
-		return w.table.Write([]string{strconv.Itoa(w.rank), escape(row.Member), score})
+		return w.writeCells(row)
 	}
-	field := memberNames[0]
-	if !utf8.ValidString(row.Member) {
-		field, row.Member = hexField, hex.EncodeToString([]byte(row.Member))
+	name, score, data := "score", row.ScoreText(), ""
+	if w.columns.HasFields {
+		name = fieldsName
 	}
-	if math.IsInf(row.Score, 0) {
+	if w.columns.HasFields || math.IsInf(row.Score, 0) { // Most readers of JSON would round a large integer.
 		score = strconv.Quote(score)
 	}
-	member, _ := json.Marshal(row.Member) // Encoding a string cannot fail.
-	_, err := fmt.Fprintf(w.out, "{\"rank\":%d,%q:%s,\"score\":%s}\n", w.rank, field, member, score)
+	if row.Data != "" {
+		data = "," + jsonField(dataName, row.Data)
+	}
+	_, err := fmt.Fprintf(w.out, "{\"rank\":%d,%s,%q:%s%s}\n", w.rank, jsonField(memberNames[0], row.Member), name, score, data)
 	return err
+}
+
+func (w *Writer) writeCells(row Row) error {
+	cells := []string{strconv.Itoa(w.rank), escape(row.Member), row.ScoreText(), escape(row.Data)}
+	if w.columns.HasFields { // A spreadsheet would take -5,3 for a formula.
+		cells[2] = escape(row.Fields)
+	}
+	if !w.columns.HasData {
+		cells = cells[:dataColumn]
+	}
+	return w.table.Write(cells)
+}
+
+func jsonField(name, value string) string {
+	if !utf8.ValidString(value) {
+		name, value = name+hexSuffix, hex.EncodeToString([]byte(value))
+	}
+	quoted, _ := json.Marshal(value) // Encoding a string cannot fail.
+	return `"` + name + `":` + string(quoted)
 }
 
 // Flush writes what is buffered.

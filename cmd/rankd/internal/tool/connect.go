@@ -50,6 +50,14 @@ func withConnection(command *cli.Command, run func(context.Context, *cli.Command
 
 var errInterrupted = errors.New("interrupted")
 
+// isReply reports whether the server sent an error, as opposed to no answer.
+func isReply(err error) bool {
+	_, isReply := errors.AsType[redis.Error](err)
+	return isReply
+}
+
+func isWrongType(err error) bool { return redis.HasErrorPrefix(err, "WRONGTYPE") }
+
 // closeOnSignal closes the client when a signal cancels ctx. That ends the wait for a reply, which
 // go-redis would otherwise end only at a deadline.
 func closeOnSignal(ctx context.Context, client *redis.Client) (stop func() bool) {

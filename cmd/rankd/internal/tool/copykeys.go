@@ -10,7 +10,12 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-const reasonExists = "it exists here; give --replace to overwrite it"
+const (
+	reasonExists   = "it exists here; give --replace to overwrite it"
+	reasonVanished = "it was deleted or expired during the copy"
+)
+
+const keysPerPage, itemsPerRound = 200, 4000
 
 // copyPage copies the keys of a page in rounds, with one piece of each key in a round. That way neither a
 // million small keys nor one huge key holds up the source.
@@ -18,6 +23,13 @@ func (m *migration) copyPage(ctx context.Context, page []*transfer, advance func
 	page, err = m.pickWanted(ctx, page)
 	if err != nil {
 		return err
+	}
+	if m.sourceLevel > 0 {
+		sortedSets := slices.DeleteFunc(slices.Clone(page), func(t *transfer) bool { return t.typeName != "zset" })
+		if err := m.copyUnlinked(ctx, sortedSets, advance); err != nil {
+			return err
+		}
+		page = slices.DeleteFunc(page, func(t *transfer) bool { return t.typeName == "zset" })
 	}
 	var staged []string
 	for _, t := range page {
@@ -91,7 +103,6 @@ func (m *migration) pickWanted(ctx context.Context, page []*transfer) (wanted []
 
 // copyPieces copies the next piece of each key, and returns the keys that have more pieces.
 func (m *migration) copyPieces(ctx context.Context, page []*transfer, advance func(int)) (unfinished []*transfer, err error) {
-	const itemsPerRound = 4000
 	reads, writes := m.source.Pipeline(), m.target.Pipeline()
 	for _, t := range page {
 		if t.typeName == "string" {
@@ -103,7 +114,7 @@ func (m *migration) copyPieces(ctx context.Context, page []*transfer, advance fu
 		reads.Type(ctx, t.key)
 	}
 	pieces, _ := reads.Exec(ctx) // Each reply carries its own error.
-	moves := map[*transfer]redis.Cmder{}
+	var finished []*transfer
 	for i, t := range page {
 		items, err := t.parsePiece(pieces[2*i].(*redis.Cmd))
 		err = cmp.Or(err, pieces[2*i+1].Err())
@@ -111,7 +122,7 @@ func (m *migration) copyPieces(ctx context.Context, page []*transfer, advance fu
 			return nil, err
 		} else if pieces[2*i+1].(*redis.StatusCmd).Val() != t.typeName {
 			writes.Del(ctx, t.staging)
-			m.report(&m.skipped, "skipped", t.key, "it was deleted or expired during the copy")
+			m.report(&m.skipped, "skipped", t.key, reasonVanished)
 			continue
 		}
 		advance(len(items))
@@ -119,33 +130,18 @@ func (m *migration) copyPieces(ctx context.Context, page []*transfer, advance fu
 			writes.Do(ctx, slices.Concat([]any{t.add, t.staging}, items)...)
 			t.filled = true
 		}
+		writes.Expire(ctx, t.staging, stagingLifetime)
 		if t.cursor != "0" {
-			writes.Expire(ctx, t.staging, stagingLifetime)
 			unfinished = append(unfinished, t)
 		} else if t.filled {
-			moves[t] = m.moveIntoPlace(ctx, writes, t)
+			finished = append(finished, t)
 		}
 	}
-	replies, _ := writes.Exec(ctx)
-	for _, answer := range replies {
-		// A staging key whose deadline has just passed no longer exists, so its rename fails harmlessly.
-		if err := answer.Err(); err != nil && !redis.HasErrorPrefix(err, "no such key") {
-			return nil, err
-		}
+	// The keys move only after the writes have succeeded, so that none appears without its last piece.
+	if _, err := writes.Exec(ctx); err != nil {
+		return nil, err
 	}
-	for t, move := range moves {
-		if free, isNew := move.(*redis.BoolCmd); isNew && move.Err() == nil && !free.Val() {
-			m.target.Del(ctx, t.staging)
-			m.report(&m.skipped, "skipped", t.key, reasonExists)
-		} else if move.Err() == nil {
-			m.copied[t.keyHash] = true
-			m.keys++
-			if t.deadline.IsZero() {
-				m.unverified[t.keyHash] = true
-			}
-		}
-	}
-	return unfinished, nil
+	return unfinished, m.moveIntoPlace(ctx, finished)
 }
 
 // parsePiece turns the source's reply into the arguments of the command that adds those items, and
@@ -170,14 +166,47 @@ func (t *transfer) parsePiece(piece *redis.Cmd) (items []any, err error) {
 	return items, nil
 }
 
-func (m *migration) moveIntoPlace(ctx context.Context, writes redis.Pipeliner, t *transfer) redis.Cmder {
-	if t.deadline.IsZero() {
-		writes.Persist(ctx, t.staging)
-	} else {
-		writes.Do(ctx, "PEXPIREAT", t.staging, t.deadline.UnixMilli())
+// moveIntoPlace gives complete staging keys their deadlines and their real names.
+func (m *migration) moveIntoPlace(ctx context.Context, finished []*transfer) error {
+	writes := m.target.Pipeline()
+	for _, t := range finished {
+		if t.deadline.IsZero() {
+			writes.Persist(ctx, t.staging)
+		} else {
+			writes.Do(ctx, "PEXPIREAT", t.staging, t.deadline.UnixMilli())
+		}
+		switch {
+		case t.move != nil:
+			writes.Do(ctx, arguments(t.move)...)
+		case m.replaces:
+			writes.Do(ctx, "RENAME", t.staging, t.key)
+		default:
+			writes.Do(ctx, "RENAMENX", t.staging, t.key)
+		}
 	}
-	if m.replaces {
-		return writes.Rename(ctx, t.staging, t.key)
+	replies, _ := writes.Exec(ctx) // Each reply carries its own error.
+	for i, t := range finished {
+		moved, err := replies[2*i+1].(*redis.Cmd).Result()
+		switch err := cmp.Or(replies[2*i].Err(), err); {
+		case redis.HasErrorPrefix(err, "no such key") && !t.deadline.IsZero():
+			m.report(&m.skipped, "skipped", t.key, reasonVanished)
+		case redis.HasErrorPrefix(err, "SEALED"):
+			m.report(&m.refused, "refused", t.key, "it is a sealed archive here; delete it first")
+		case redis.HasErrorPrefix(err, "the board's scores have FIELDS"):
+			m.report(&m.refused, "refused", t.key, "its name matches a template with FIELDS, which its scores lack")
+		case err != nil:
+			return fmt.Errorf("%q: %w", t.key, err)
+		case moved == int64(0):
+			m.report(&m.skipped, "skipped", t.key, reasonExists)
+		default:
+			m.copied[t.keyHash] = true
+			m.keys++
+			if t.deadline.IsZero() {
+				m.unverified[t.keyHash] = true
+			}
+			continue
+		}
+		m.target.Del(ctx, t.staging)
 	}
-	return writes.RenameNX(ctx, t.staging, t.key)
+	return nil
 }

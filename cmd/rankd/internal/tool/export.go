@@ -30,34 +30,65 @@ func Export() *cli.Command {
 	}, export)
 }
 
-// export reads a small board with one command. For a large board that command would hold up writers, so
-// export reads it from a snapshot instead.
+// isSmall reports whether one command can read a board without holding up writers. Row data can make few rows large.
+func isSmall(info boardInfo) bool {
+	const smallBytes = 16 << 20
+	return info.number("size") <= smallBoardRows && info.number("memory") <= smallBytes
+}
+
+const smallBoardRows = 50_000
+
+// export reads a small board with one command, and a large one from a snapshot. Its first read also makes
+// the board catch up with any ban, erasure or reset, which the snapshot would otherwise lack.
 func export(ctx context.Context, command *cli.Command, client *redis.Client) error {
-	const smallBoard = 50_000
-	key, out := command.String("key"), rows.NewWriter(os.Stdout, command.String("format"))
-	tx := client.TxPipeline()
-	typeName, size, top := tx.Type(ctx, key), tx.ZCard(ctx, key), tx.Do(ctx, "LB.TOP", key, smallBoard)
-	_, _ = tx.Exec(ctx) // Each reply carries its own error.
-	switch {
-	case typeName.Val() == "none":
+	key, format := command.String("key"), command.String("format")
+	level, errLevel := featureLevel(ctx, client)
+	info, err := parseInfo(client.Do(ctx, "LB.INFO", key))
+	switch err := cmp.Or(err, errLevel); {
+	case err != nil:
+		return fmt.Errorf("%q: %w", key, err)
+	case !info.exists():
 		return fmt.Errorf("there is no board %q", key)
-	case size.Err() != nil:
-		return fmt.Errorf("%q: %w", key, size.Err())
-	case size.Val() > smallBoard || top.Err() != nil:
-		return exportFromSnapshot(ctx, client, key, out)
+	case !isSmall(info):
+		return exportFromSnapshot(ctx, client, key, format)
 	}
-	listed, _ := top.Slice()
-	for _, row := range listed {
-		cells := row.([]any)
-		score, _ := strconv.ParseFloat(cells[2].(string), 64)
-		if err := out.Write(rows.Row{Member: cells[1].(string), Score: score}); err != nil {
+	top := []any{"LB.TOP", key, smallBoardRows}
+	if level >= dumpLevel {
+		top = append(top, "WITHDATA")
+	}
+	tx := client.TxPipeline()
+	infoReply, topReply := tx.Do(ctx, "LB.INFO", key), tx.Do(ctx, top...)
+	_, _ = tx.Exec(ctx) // Each reply carries its own error.
+	info, errInfo := parseInfo(infoReply)
+	listed, errTop := topReply.Slice()
+	if errInfo != nil || errTop != nil || !info.exists() || info.number("size") > smallBoardRows {
+		return exportFromSnapshot(ctx, client, key, format)
+	}
+	return exportListed(listed, info, format)
+}
+
+func exportListed(listed []any, info boardInfo, format string) error {
+	all, columns := make([]rows.Row, len(listed)), rows.Columns{HasFields: info.fieldCount() > 0}
+	for i, item := range listed {
+		row := parseTopRow(item)
+		all[i] = rows.Row{Member: row.member, Data: row.data}
+		if columns.HasFields {
+			all[i].Fields = row.score
+		} else {
+			all[i].Score, _ = strconv.ParseFloat(row.score, 64)
+		}
+		columns.Include(all[i])
+	}
+	out := rows.NewWriter(os.Stdout, format, columns)
+	for _, row := range all {
+		if err := out.Write(row); err != nil {
 			return err
 		}
 	}
 	return out.Flush()
 }
 
-func exportFromSnapshot(ctx context.Context, client *redis.Client, key string, out *rows.Writer) error {
+func exportFromSnapshot(ctx context.Context, client *redis.Client, key, format string) error {
 	file, err := os.CreateTemp("", "rankd-export")
 	if err != nil {
 		return err
@@ -70,7 +101,7 @@ func exportFromSnapshot(ctx context.Context, client *redis.Client, key string, o
 	spooled := &spool{file: file, offsets: []int64{0}}
 	var board engine.SortedSetFacts
 	err = readSnapshot(ctx, client, false, func(snapshot io.Reader) (err error) {
-		board, err = engine.ReadSortedSet(snapshot, client.Options().DB, []byte(key), spooled.add)
+		board, err = engine.ReadRows(snapshot, client.Options().DB, []byte(key), spooled.add)
 		return err
 	})
 	spooled.flush()
@@ -81,6 +112,7 @@ func exportFromSnapshot(ctx context.Context, client *redis.Client, key string, o
 	if err != nil {
 		return err
 	}
+	out := rows.NewWriter(os.Stdout, format, spooled.columns)
 	return cmp.Or(spooled.replay(ctx, !board.Ascending, out), out.Flush())
 }
 
@@ -90,13 +122,16 @@ type spool struct {
 	offsets   []int64 // where each block starts, and where the last one ends
 	block     []rows.Row
 	sizeBytes int
+	columns   rows.Columns
 	err       error
 }
 
-func (s *spool) add(member []byte, score float64) {
-	const blockBytes, rowBytes = 1 << 20, 24
-	s.block = append(s.block, rows.Row{Member: string(member), Score: score})
-	s.sizeBytes += rowBytes + len(member)
+func (s *spool) add(found engine.Row) {
+	const blockBytes, rowBytes = 1 << 20, 56
+	row := rows.Row{Member: string(found.Member), Score: found.Score, Fields: string(found.Fields), Data: string(found.Data)}
+	s.block = append(s.block, row)
+	s.columns.Include(row)
+	s.sizeBytes += rowBytes + len(row.Member) + len(row.Fields) + len(row.Data)
 	if s.sizeBytes > blockBytes {
 		s.flush()
 	}

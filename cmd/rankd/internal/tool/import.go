@@ -18,7 +18,8 @@ import (
 // killed, the staging key expires after stagingLifetime.
 const stagingLifetime = time.Hour
 
-func newStagingKey() string { return "rankd:import:" + rand.Text() }
+// newStagingKey returns a name that ends as that of an archive does, because no template applies to such a name.
+func newStagingKey() string { return "rankd:import:" + rand.Text() + ":season:0" }
 
 func oneOf(flag *cli.StringFlag, choices ...string) *cli.StringFlag {
 	flag.Validator = func(value string) error {
@@ -32,12 +33,12 @@ func oneOf(flag *cli.StringFlag, choices ...string) *cli.StringFlag {
 
 // Import returns the `rankd import` subcommand.
 func Import() *cli.Command {
-	const fromFile, fromRedis = "From a file", "From Redis"
+	const fromFile, fromRedis = "From a file", "From Redis or rankd"
 	return withConnection(&cli.Command{
-		Name: "import", Usage: "load a board from a CSV, TSV or JSON Lines file, or copy keys from Redis", ArgsUsage: "[FILE]", Before: needArguments(0, 1),
+		Name: "import", Usage: "load a board from a CSV, TSV or JSON Lines file, or copy keys from Redis or rankd", ArgsUsage: "[FILE]", Before: needArguments(0, 1),
 		Flags: []cli.Flag{
-			&cli.BoolFlag{Name: "replace", Usage: "drop the board's other members; from Redis, overwrite keys that exist"},
-			&cli.StringFlag{Name: "from", Category: fromRedis, Usage: "the `URL` of a Redis or Valkey: redis[s]://[user:password@]host:port[/db]", Sources: cli.EnvVars("RANKD_FROM")},
+			&cli.BoolFlag{Name: "replace", Usage: "drop the board's other members; with --from, overwrite keys and templates that exist"},
+			&cli.StringFlag{Name: "from", Category: fromRedis, Usage: "the `URL` of a Redis, Valkey or rankd: redis[s]://[user:password@]host:port[/db]", Sources: cli.EnvVars("RANKD_FROM")},
 			&cli.StringFlag{Name: "match", Category: fromRedis, Value: "*", Usage: "copy only the keys that match this `pattern`"},
 			&cli.StringFlag{Name: "key", Category: fromFile, Usage: "the `board` to load; without FILE, from standard input"},
 			oneOf(&cli.StringFlag{Name: "format", Category: fromFile, Usage: "`csv|tsv|jsonl`"}, "csv", "tsv", "jsonl"),

@@ -1,13 +1,10 @@
 package tool
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
-	"slices"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/urfave/cli/v3"
@@ -29,11 +26,11 @@ func importFile(ctx context.Context, command *cli.Command, client *redis.Client)
 	if info, err := file.Stat(); err == nil {
 		sizeBytes = info.Size()
 	}
-	staging := newStagingKey()
-	defer client.Del(context.WithoutCancel(ctx), staging)
-	if err := createStaging(ctx, client, staging, key); err != nil {
-		return err
+	staging, err := newFileStaging(ctx, client, key)
+	if err != nil {
+		return fmt.Errorf("%q: %w", key, err)
 	}
+	defer client.Del(context.WithoutCancel(ctx), staging.key)
 
 	bar := newProgress("importing", sizeBytes, true)
 	var n int
@@ -41,30 +38,29 @@ func importFile(ctx context.Context, command *cli.Command, client *redis.Client)
 		Format: command.String("format"), Encoding: command.String("encoding"), Delimiter: command.String("delimiter"),
 		Header: command.String("header"), Decimal: command.String("decimal"), SkipLines: int(command.Uint("skip-lines")),
 		MemberColumn: command.String("member-column"), ScoreColumn: command.String("score-column"), NoQuotes: command.Bool("no-quotes"),
-		TotalRow: command.String("total-row"),
+		TotalRow: command.String("total-row"), Fields: staging.target.fieldCount(),
 	})
 	if err == nil {
-		n, err = stage(ctx, client, staging, reader)
+		n, err = staging.fill(ctx, reader)
 	}
 	clearProgress(bar)
 	if err != nil {
 		return fmt.Errorf("%s: %w (the board is unchanged)", name, err)
 	}
-
-	load := []any{"LB.LOAD", key, staging}
-	if command.Bool("replace") {
-		load = append(load, "REPLACE")
-	}
-	// A signal does not cancel LB.LOAD, because only its reply tells whether the board changed.
-	members, err := client.Do(context.WithoutCancel(ctx), load...).Int()
-	if _, isReply := errors.AsType[redis.Error](err); isReply {
+	members, err := staging.load(ctx, key, command.Bool("replace"))
+	if err != nil {
 		return err
-	} else if err != nil {
-		return fmt.Errorf("the last step got no reply, so the board has either all the rows or none: %w", err)
 	}
 	fmt.Printf("Imported %d members into %q from %d rows, with %s.\n", members, key, n, reader.Layout())
 	if members < n {
 		fmt.Printf("%d rows repeat a member, whose last score counts.\n", n-members)
+	}
+	if staging.target.number("window") > 0 {
+		fmt.Println("The board has a WINDOW, so each whole score counts as gained in the running period.")
+	}
+	// The import has succeeded, so a failure to add this remark is no error.
+	if loaded, _ := parseInfo(client.Do(ctx, "LB.INFO", key)); loaded.number("banned") > 0 {
+		fmt.Printf("%d rows of the board are hidden, because their members are banned.\n", loaded.number("banned"))
 	}
 	return nil
 }
@@ -79,63 +75,4 @@ func interruptible(ctx context.Context, file io.Reader) io.Reader {
 		in.CloseWithError(err)
 	}()
 	return out
-}
-
-// createStaging creates the staging board. If the target board breaks ties by arrival, the staging board
-// ranks the earlier of two tied rows better.
-func createStaging(ctx context.Context, client *redis.Client, staging, key string) error {
-	create := []any{"LB.CREATE", staging}
-	info, err := client.Do(ctx, "LB.INFO", key).Slice()
-	if err != nil && !errors.Is(err, redis.Nil) {
-		return fmt.Errorf("%q: %w", key, err)
-	}
-	if rule := func(name any) any { return info[slices.Index(info, name)+1] }; info != nil && rule("ties") != "MEMBER" {
-		create = append(create, "ORDER", rule("order"), "TIES", "FIRST")
-	}
-	_, err = client.TxPipelined(ctx, func(tx redis.Pipeliner) error {
-		tx.Do(ctx, create...)
-		tx.Expire(ctx, staging, stagingLifetime)
-		return nil
-	})
-	return err
-}
-
-// stage sends all rows to the staging key, in order. It reads the next batch while the server handles the
-// previous one.
-func stage(ctx context.Context, client *redis.Client, staging string, reader rows.Reader) (n int, err error) {
-	const batchRows, batchBytes = 5000, 1 << 20
-	sent := make(chan error, 1)
-	sent <- nil
-	for err == nil {
-		args := append(make([]any, 0, 2+2*batchRows), "ZADD", staging)
-		for sizeBytes := 0; err == nil && len(args) < cap(args) && sizeBytes < batchBytes; {
-			var row rows.Row
-			row, err = reader.Next()
-			if err == nil {
-				args = append(args, rows.FormatScore(row.Score), row.Member)
-				n, sizeBytes = n+1, sizeBytes+len(row.Member)
-			}
-		}
-		if failure := <-sent; failure != nil || err != nil && !errors.Is(err, io.EOF) {
-			return n, cmp.Or(failure, err)
-		}
-		go func() { sent <- sendBatch(ctx, client, staging, args) }()
-	}
-	err = <-sent
-	if err == nil && n == 0 {
-		err = rows.ErrNoRows
-	}
-	return n, err
-}
-
-func sendBatch(ctx context.Context, client *redis.Client, staging string, args []any) error {
-	pipeline := client.Pipeline()
-	alive := pipeline.Expire(ctx, staging, stagingLifetime)
-	if len(args) > 2 {
-		pipeline.Do(ctx, args...)
-	}
-	if _, err := pipeline.Exec(ctx); err != nil || alive.Val() {
-		return err
-	}
-	return errors.New("the rows sent so far have expired or were deleted")
 }

@@ -140,13 +140,18 @@ type row struct {
 	Rank   int64  `json:"rank"`
 	Member name   `json:"member"`
 	Score  string `json:"score"`
+	Data   string `json:"data,omitempty"` // shortened, and quoted unless it is UTF-8
 }
 
 func rowsOf(r reply) []row {
 	rows := []row{}
 	for _, item := range r.items() {
 		cells := item.items()
-		rows = append(rows, row{cells[0].Int(), nameOf(cells[1].String()), cells[2].String()})
+		shown := row{Rank: cells[0].Int(), Member: nameOf(cells[1].String()), Score: cells[2].String()}
+		if len(cells) > 3 && len(cells[3].Data) > 0 {
+			shown.Data = nameOf(cells[3].String()).Text
+		}
+		rows = append(rows, shown)
 	}
 	return rows
 }
@@ -167,11 +172,32 @@ func (s *site) readBoard(query url.Values, commands ...[]string) ([]reply, error
 
 func (s *site) board(query url.Values) (boardView, error) {
 	key, member := query.Get("key"), query.Get("member")
-	r, err := s.readBoard(query, []string{"lb.info", key}, []string{"lb.top", key, "100"}, []string{"lb.rank", key, member}, []string{"lb.around", key, member, "3"})
+	top, around := []string{"lb.top", key, "100"}, []string{"lb.around", key, member, "3"}
+	if s.node.Engine().Level() >= dataLevel {
+		top, around = append(top, "withdata"), append(around, "withdata")
+	}
+	r, err := s.readBoard(query, []string{"lb.info", key}, top, []string{"lb.rank", key, member}, around)
 	if err != nil {
 		return boardView{}, err
 	}
-	return boardView{nameOf(key), r[0].fields(), rowsOf(r[1]), r[2].fields(), rowsOf(r[3])}, nil
+	info := r[0].fields()
+	if fields := describeFields(r[0]); fields != "" {
+		info["fields"] = fields
+	}
+	return boardView{nameOf(key), info, rowsOf(r[1]), r[2].fields(), rowsOf(r[3])}, nil
+}
+
+// dataLevel is the first feature level at which rows have data.
+const dataLevel = 2
+
+// describeFields returns a text such as "wins DESC, time ASC", or "" for a board without FIELDS.
+func describeFields(info reply) string {
+	var fields []string
+	for _, field := range info.field("fields").items() {
+		cells := field.items()
+		fields = append(fields, nameOf(cells[0].String()).Text+" "+cells[1].String())
+	}
+	return strings.Join(fields, ", ")
 }
 
 type shapeView struct {
@@ -186,10 +212,11 @@ type span struct {
 }
 
 // shape returns the board's shards and a histogram of its scores. The width of the bins ignores the most
-// extreme scores, because outliers would squeeze all other scores into one bin.
+// extreme scores, because outliers would squeeze all other scores into one bin. Of a score with FIELDS, the
+// view has only the first field.
 func (s *site) shape(query url.Values) (shapeView, error) {
 	view, key := shapeView{Bins: []span{}, Shards: []span{}}, query.Get("key")
-	r, err := s.readBoard(query, []string{"lb.info", key, "shards"}, []string{"lb.cutoff", key, "0.1", "99.9"})
+	r, err := s.readBoard(query, []string{"lb.info", key, "shards"}, []string{"lb.cutoff", key, "0.1", "99.9"}, []string{"lb.info", key})
 	if err != nil || r[0].Count == 0 {
 		return view, err
 	}
@@ -197,8 +224,19 @@ func (s *site) shape(query url.Values) (shapeView, error) {
 		cells := shard.items()
 		view.Shards = append(view.Shards, span{cells[1].String(), cells[2].String(), cells[0].Int()})
 	}
-	a, b := r[1].items()[0].Float(), r[1].items()[1].Float()
-	edges := slices.Concat([]string{view.Shards[0].Low}, innerEdges(min(a, b), max(a, b)), []string{view.Shards[len(view.Shards)-1].High})
+	a, b := firstField(r[1].items()[0]), firstField(r[1].items()[1])
+	inner := innerEdges(min(a, b), max(a, b))
+	if describeFields(r[2]) != "" {
+		if err := s.setExactBounds(query, view.Shards, r[2]); err != nil {
+			return view, err
+		}
+		// An edge has 15 digits, so among larger numbers it may fall outside the scores.
+		inner = slices.DeleteFunc(inner, func(edge string) bool {
+			n, _ := strconv.ParseFloat(edge, 64)
+			return n <= min(a, b) || n > max(a, b)
+		})
+	}
+	edges := slices.Concat([]string{view.Shards[0].Low}, inner, []string{view.Shards[len(view.Shards)-1].High})
 	var counts [][]string
 	for i, low := range edges[:len(edges)-1] {
 		counts = append(counts, []string{"zcount", key, low, "(" + edges[i+1]})
@@ -212,6 +250,37 @@ func (s *site) shape(query url.Values) (shapeView, error) {
 		view.Bins = append(view.Bins, span{edges[i], edges[i+1], r[i].Int()})
 	}
 	return view, nil
+}
+
+func firstField(score reply) float64 {
+	first, _, _ := strings.Cut(score.String(), ",")
+	n, _ := strconv.ParseFloat(first, 64)
+	return n
+}
+
+// setExactBounds replaces the bounds of the shards, which are doubles, with the first fields of their outermost rows.
+func (s *site) setExactBounds(query url.Values, shards []span, info reply) error {
+	var reads [][]string
+	var bounds []*string
+	below, size := int64(0), info.field("size").Int()
+	ask := func(bound *string, place int64) {
+		if info.field("order").String() != "ASC" {
+			place = size - 1 - place
+		}
+		reads, bounds = append(reads, []string{"lb.top", query.Get("key"), "1", "offset", strconv.FormatInt(place, 10)}), append(bounds, bound)
+	}
+	for i := range shards {
+		ask(&shards[i].Low, below)
+		below += shards[i].Members
+		ask(&shards[i].High, below-1)
+	}
+	r, err := s.readBoard(query, reads...)
+	for i := 0; i < len(bounds) && err == nil; i++ {
+		if rows := rowsOf(r[i]); len(rows) > 0 { // The board may have shrunk since its shards were listed.
+			*bounds[i], _, _ = strings.Cut(rows[0].Score, ",")
+		}
+	}
+	return err
 }
 
 // innerEdges returns the boundaries between the bins. They are round numbers, so that integer scores do

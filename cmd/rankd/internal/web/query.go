@@ -39,6 +39,16 @@ func (r reply) fields() map[string]string {
 	return fields
 }
 
+// field returns one value of a map, which is empty if the map lacks it.
+func (r reply) field(name string) reply {
+	for pair := range slices.Chunk(r.items(), 2) {
+		if pair[0].String() == name {
+			return pair[1]
+		}
+	}
+	return reply{}
+}
+
 // read runs read-only commands on this node's data, in one transaction so that they all see the same
 // moment.
 func (s *site) read(db int, commands ...[]string) ([]reply, error) {

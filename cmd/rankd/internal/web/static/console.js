@@ -80,9 +80,12 @@ function showEmpty(title) {
 
 function describe(info) {
   return [
-    counted(info.size, "player"), bytes(Number(info.memory)), info.order === "ASC" && "lowest wins",
+    counted(info.size, "player"), bytes(Number(info.memory)), info.fields ? `by ${info.fields}` : info.order === "ASC" && "lowest wins",
     { FIRST: "first to score wins a tie", LAST: "last to score wins a tie" }[info.ties],
     info.cap && `capped at ${whole(info.cap)}`, info.season && `season ${info.season}`,
+    info.window && `sums ${counted(info.window, "period")}`, info.min && `min ${info.min}`, info.max && `max ${info.max}`,
+    info.sealed && (info.season ? "seals its archives" : "sealed"), info.banned && `${whole(info.banned)} banned`,
+    info["expires-at"] && `expires ${new Date(Number(info["expires-at"])).toLocaleString()}`,
     info["next-reset"] && `resets ${new Date(Number(info["next-reset"])).toLocaleString()}`,
   ].filter(Boolean).join(" · ");
 }

@@ -44,11 +44,12 @@ export class Rows {
     this.#spacer.style.height = `calc(${rows.length} * var(--row))`;
     rows.forEach((row, place) => {
       const entry = this.#shown.get(row.member.id);
-      const [rank, , move, score] = entry.node.children;
+      const [rank, , data, move, score] = entry.node.children;
       const gain = entry.rank - row.rank;
       entry.rank = row.rank;
       rank.textContent = whole(row.rank);
       score.textContent = row.score;
+      data.textContent = data.title = row.data ?? "";
       move.textContent = gain > 0 ? `▲ ${whole(gain)}` : gain < 0 ? `▼ ${whole(-gain)}` : "";
       move.className = `move ${gain > 0 ? "up" : "down"}`;
       entry.node.style.transform = `translateY(calc(${place} * var(--row)))`;
@@ -57,7 +58,7 @@ export class Rows {
   }
 
   #add({ member, rank }) {
-    const node = element("button", "row", element("span", "rank"), element("span", "name", member.text), element("span", "move"), element("span", "score"));
+    const node = element("button", "row", element("span", "rank"), element("span", "name", member.text), element("span", "data quiet"), element("span", "move"), element("span", "score"));
     node.onclick = () => this.onPick(member);
     this.container.append(node);
     return { node, rank };

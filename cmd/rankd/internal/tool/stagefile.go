@@ -1,0 +1,128 @@
+package tool
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+
+	"github.com/redis/go-redis/v9"
+
+	"rankd/cmd/rankd/internal/rows"
+)
+
+// fileStaging is the key that collects the rows of a file, in a form that LB.LOAD can move into the target.
+type fileStaging struct {
+	client *redis.Client
+	key    string
+	target boardInfo
+	level  int
+	exists bool
+}
+
+func newFileStaging(ctx context.Context, client *redis.Client, key string) (*fileStaging, error) {
+	level, err := featureLevel(ctx, client)
+	if err != nil {
+		return nil, err
+	}
+	target, err := describeTarget(ctx, client, key, level)
+	if err == nil && target.number("sealed") > 0 && !target.hasRules() {
+		err = errors.New("it is a sealed archive, which takes no rows")
+	}
+	return &fileStaging{client: client, key: newStagingKey(), target: target, level: level}, err
+}
+
+// isPlain reports whether the rows need neither an order among ties nor fields. No ban applies to a plain key.
+func (s *fileStaging) isPlain() bool { return !s.target.hasTieOrder() && s.target.fieldCount() == 0 }
+
+func (s *fileStaging) header() []string {
+	if s.isPlain() {
+		return plainHeader()
+	}
+	header := append([]string{"BOARD", "1", "0", "0"}, arrivalRules(s.target)...)
+	if n := s.target.fieldCount(); n > 0 {
+		header = slices.Concat(header, []string{"FIELDS", strconv.Itoa(n)}, s.target.fields)
+	}
+	return header
+}
+
+// fill sends all rows, in order. It reads the next batch while the server handles the previous one.
+func (s *fileStaging) fill(ctx context.Context, reader rows.Reader) (n int, err error) {
+	const batchRows, batchBytes = 5000, 1 << 20
+	sent := make(chan error, 1)
+	sent <- nil
+	for err == nil {
+		batch, hasData := make([]string, 0, cellsPerRow*batchRows), false
+		for sizeBytes := 0; err == nil && len(batch) < cap(batch) && sizeBytes < batchBytes; {
+			var row rows.Row
+			row, err = reader.Next()
+			if err == nil {
+				batch = append(batch, row.Member, row.ScoreText(), s.target.tieAt(n), "", row.Data)
+				n, sizeBytes, hasData = n+1, sizeBytes+len(row.Member)+len(row.Data), hasData || row.Data != ""
+			}
+		}
+		if failure := <-sent; failure != nil || err != nil && !errors.Is(err, io.EOF) {
+			return n, cmp.Or(failure, err)
+		}
+		go func() { sent <- s.send(ctx, batch, hasData) }()
+	}
+	err = <-sent
+	if err == nil && n == 0 {
+		err = rows.ErrNoRows
+	}
+	return n, err
+}
+
+func (s *fileStaging) send(ctx context.Context, batch []string, hasData bool) error {
+	if len(batch) == 0 {
+		return nil
+	} else if hasData && s.level < dumpLevel {
+		return errors.New("its rows have data, and the server is at feature level 1")
+	}
+	isNew, pipeline := !s.exists, s.client.Pipeline()
+	var alive *redis.BoolCmd
+	if isNew {
+		pipeline, s.exists = s.client.TxPipeline(), true // The key must never be without a deadline.
+	} else {
+		alive = pipeline.Expire(ctx, s.key, stagingLifetime)
+	}
+	if s.level >= dumpLevel && (hasData || !s.isPlain()) {
+		pipeline.Do(ctx, stageCommand(s.key, isNew, batch, s.header())...)
+	} else {
+		if isNew && !s.isPlain() {
+			pipeline.Do(ctx, arguments([]string{"LB.CREATE", s.key}, arrivalRules(s.target))...)
+		}
+		pipeline.Do(ctx, addCommand(s.key, batch)...)
+	}
+	if isNew {
+		alive = pipeline.Expire(ctx, s.key, stagingLifetime)
+	}
+	_, err := pipeline.Exec(ctx)
+	if !isNew && alive.Err() == nil && !alive.Val() {
+		return errors.New("the rows sent so far have expired or were deleted")
+	}
+	return err
+}
+
+// load moves the rows into the target, and returns the number of their members, banned or not.
+func (s *fileStaging) load(ctx context.Context, key string, replaces bool) (members int, err error) {
+	staged, err := parseInfo(s.client.Do(ctx, "LB.INFO", s.key))
+	if err != nil {
+		return 0, err
+	} else if staged.exists() && staged.number("size") == 0 {
+		return 0, errors.New("every member in the file is banned (the board is unchanged)")
+	}
+	load := []any{"LB.LOAD", key, s.key}
+	if replaces {
+		load = append(load, "REPLACE")
+	}
+	// A signal does not cancel LB.LOAD, because only its reply tells whether the board changed.
+	err = s.client.Do(context.WithoutCancel(ctx), load...).Err()
+	if err != nil && !isReply(err) {
+		err = fmt.Errorf("the last step got no reply, so the board has either all the rows or none: %w", err)
+	}
+	return staged.rowsWithHidden(), err
+}

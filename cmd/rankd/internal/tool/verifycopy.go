@@ -1,0 +1,89 @@
+package tool
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// measurement is the size of a key on one server. Only a sorted set in rankd has an info.
+type measurement struct {
+	size int // includes the rows of banned members; -1 for a key of another type
+	info boardInfo
+}
+
+func measure(ctx context.Context, client *redis.Client, level int, page []*transfer) ([]measurement, error) {
+	pipeline := client.Pipeline()
+	hasInfo := func(t *transfer) bool { return t.typeName == "zset" && level > 0 }
+	for _, t := range page {
+		if hasInfo(t) {
+			pipeline.Do(ctx, "LB.INFO", t.key)
+		} else {
+			pipeline.Do(ctx, t.size, t.key)
+		}
+	}
+	replies, _ := pipeline.Exec(ctx) // Each reply carries its own error.
+	measured := make([]measurement, len(page))
+	for i, t := range page {
+		var err error
+		if m, reply := &measured[i], replies[i].(*redis.Cmd); hasInfo(t) {
+			m.info, err = parseInfo(reply)
+			m.size = m.info.rowsWithHidden()
+		} else {
+			m.size, err = reply.Int()
+		}
+		if isWrongType(err) {
+			measured[i].size = -1
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return measured, nil
+}
+
+func (m *migration) verifyPage(ctx context.Context, page []*transfer, advance func(int)) error {
+	page = slices.DeleteFunc(page, func(t *transfer) bool {
+		delete(m.unverified, t.keyHash)
+		copied, seen := m.copied[t.keyHash]
+		if !seen || copied && t.size == "" {
+			m.report(&m.differing, "missed", t.key, "it was written during the copy")
+		}
+		return !copied || t.size == ""
+	})
+	there, errThere := measure(ctx, m.source, m.sourceLevel, page)
+	here, errHere := measure(ctx, m.target, m.targetLevel, page)
+	if err := cmp.Or(errThere, errHere); err != nil {
+		return err
+	}
+	for i, t := range page {
+		m.compare(t, there[i], here[i])
+	}
+	advance(len(page))
+	return nil
+}
+
+// compare also tells what the target's own templates, bans and clock have done to a copy.
+func (m *migration) compare(t *transfer, there, here measurement) {
+	isAdopted := m.sourceLevel == 0 && here.info.hasRules()
+	if isAdopted {
+		m.adopted++
+	}
+	if hidden := here.info.number("banned") - there.info.number("banned"); hidden > 0 {
+		m.say("changed", t.key, fmt.Sprintf("%d of its rows are hidden, because their members are banned here", hidden))
+	}
+	// The source and the target expire a key a moment apart, so a key that is about to expire may differ.
+	isDue := !t.deadline.IsZero() && time.Until(t.deadline) < time.Second
+	switch limit := here.info.number("cap"); {
+	case there.size == here.size || isDue:
+	case isAdopted && limit > 0 && here.info.number("size") == limit && there.size > here.size:
+		m.say("changed", t.key, fmt.Sprintf("the CAP of its template has kept %d of its %d members", here.size, there.size))
+	case m.targetLevel >= dumpLevel && there.info.hasRules() && here.info.number("season") > there.info.number("season"):
+		m.say("changed", t.key, "its reset was due, so its season has ended here")
+	default:
+		m.report(&m.differing, "differs", t.key, fmt.Sprintf("its size is %d there and %d here", there.size, here.size))
+	}
+}
