@@ -109,21 +109,33 @@ func (g *gameModel) sweepBetweenWrites(c *client) {
 	})
 }
 
+// newServer returns an engine that has the model's time and templates, and no boards.
+func (g *gameModel) newServer(t *rapid.T) *client {
+	c := newClient(t, drawLayout(t))
+	c.time = g.time
+	c.upgrade()
+	if rapid.Bool().Draw(t, "defers sweeps") {
+		c.deferSweeps()
+	}
+	c.runAll("LB.TEMPLATE SET country:* " + g.template.String() + "; LB.TEMPLATE SET count* CAP 1")
+	return c
+}
+
+func startGame(t *rapid.T) (*client, *gameModel) {
+	g := newGameModel(rapid.Uint64().Draw(t, "seed"))
+	g.template = g.drawRules(g.IntN(2))
+	c := g.newServer(t)
+	for key, fields := range []int{0, 3} {
+		b := &gameBoard{gameRules: g.drawRules(fields), season: 1}
+		g.boards[gameBoardNames[key]] = b
+		c.runAll("LB.CREATE " + gameBoardNames[key] + " " + b.String())
+	}
+	return c, g
+}
+
 func TestAGameAgreesWithAPlainModel(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		c, g := newClient(t, drawLayout(t)), newGameModel(rapid.Uint64().Draw(t, "seed"))
-		c.time = g.time
-		c.upgrade()
-		if rapid.Bool().Draw(t, "defers sweeps") {
-			c.deferSweeps()
-		}
-		g.template = g.drawRules(g.IntN(2))
-		c.runAll("LB.TEMPLATE SET country:* " + g.template.String() + "; LB.TEMPLATE SET count* CAP 1")
-		for key, fields := range []int{0, 3} {
-			b := &gameBoard{gameRules: g.drawRules(fields), season: 1}
-			g.boards[gameBoardNames[key]] = b
-			c.runAll("LB.CREATE " + gameBoardNames[key] + " " + b.String())
-		}
+		c, g := startGame(t)
 		for range 60 {
 			g.play(c)
 			if g.oneIn(12) {

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -93,6 +94,23 @@ func TestConsoleDrawsAnyScores(t *testing.T) {
 			t.Errorf("the bins of %s hold %d", members, total)
 		}
 	}
+}
+
+func TestConsoleShowsExactFieldsAndData(t *testing.T) {
+	p, url := startWeb(t)
+	c := p.connect()
+	c.expect("LB.CREATE cup FIELDS 2 wins DESC time ASC", "+OK")
+	c.do("LB.SUBMIT cup ada 9007199254740993,-5 DATA <b>Ada</b>")
+	c.do("LB.SUBMIT cup grace 3,7")
+	var board struct {
+		Info map[string]string
+		Top  []struct{ Score, Data string }
+	}
+	must(t, json.Unmarshal([]byte(fetch(t, url+"/api/board?db=0&key=cup", http.StatusOK)), &board))
+	if got := fmt.Sprint(board.Info["fields"], board.Top); got != "wins DESC, time ASC[{9007199254740993,-5 <b>Ada</b>} {3,7 }]" {
+		t.Errorf("the board is %s", got)
+	}
+	expectContains(t, fetch(t, url+"/api/shape?db=0&key=cup", http.StatusOK), `"shards":[{"low":"3","high":"9007199254740993","members":2}]`)
 }
 
 // If the environment variable SCREENSHOTS names a folder, the test saves screenshots there.
