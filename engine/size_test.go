@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"rankd/engine/internal/board"
+	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/leaderboard"
 
 	"pgregory.net/rapid"
 )
@@ -23,6 +25,10 @@ func (c *client) checkSize() {
 			n, _ := strconv.Atoi(reader.call("MEMORY|USAGE", "", key).text)
 			total += n
 		}
+	}
+	for name := range c.engine.space.All(keyspace.InternalDB) { // Bans and tokens belong to no key of a client.
+		key := c.engine.space.Find(keyspace.InternalDB, name)
+		total += key.SizeBytes()
 	}
 	if got := c.engine.SizeBytes(); got != total {
 		c.t.Fatalf("SizeBytes is %d, and the keys add up to %d", got, total)
@@ -41,6 +47,9 @@ func TestSizeReturnsToZero(t *testing.T) {
 		for c.db = range Databases {
 			for _, key := range c.run("KEYS *").texts() {
 				c.pipeline(oneOf(m, argv{"DEL", key}, argv{"PEXPIRE", key, "1"}))
+			}
+			for bans := leaderboard.Bans(c.engine.space, c.db); bans.Len() > 0; bans = leaderboard.Bans(c.engine.space, c.db) {
+				c.call("LB.UNBAN", string(bans.At(0).Member))
 			}
 		}
 		c.advance(m.time + 2)
