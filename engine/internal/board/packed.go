@@ -124,9 +124,13 @@ func (p packed) end(offset int) int { return offset + int(headerLayouts[p[offset
 func (p packed) next(offset int) int {
 	end := p.end(offset)
 	if end < len(p) && p[end] == detailMark {
-		return end + detailHeadBytes + int(p[end+1]) + int(p[end+2])<<8
+		return p.endOfDetail(end)
 	}
 	return end
+}
+
+func (p packed) endOfDetail(mark int) int {
+	return mark + detailHeadBytes + int(p[mark+1]) + int(p[mark+2])<<8
 }
 
 func (p packed) detailAt(offset int) Detail {
@@ -206,18 +210,37 @@ func (p packed) find(member []byte) Ref {
 	}
 	var buffer [names.MaxCodeBytes]byte
 	wanted, wantedForm := p.encode(member, &buffer)
-	for rank, offset := 0, p.firstOffset(); offset < len(p); rank, offset = rank+1, p.next(offset) {
-		if stored, form := p.storedAt(offset); form == wantedForm && bytes.Equal(stored, wanted) {
+	for rank, offset := 0, p.firstOffset(); offset < len(p); {
+		if p[offset] == detailMark {
+			offset = p.endOfDetail(offset)
+			continue
+		}
+		if stored, form := p.storedAt(offset); form == wantedForm && haveSameEnds(stored, wanted) && bytes.Equal(stored, wanted) {
 			return Ref{Entry: Entry{member, p.scoreAt(offset), p.tieAt(offset), p.detailAt(offset)}, Found: true, offset: offset, rank: rank}
 		}
+		rank, offset = rank+1, p.end(offset)
 	}
 	return Ref{Entry: Entry{Member: member}}
 }
 
-// seekScore finds the first entry whose score is at least score.
+// haveSameEnds compares the first and the last bytes of two slices of one length. That rules out
+// most members without a call.
+func haveSameEnds(a, b []byte) bool {
+	return len(a) == 0 || (a[0]^b[0])|(a[len(a)-1]^b[len(b)-1]) == 0
+}
+
+// seekScore finds the first entry whose score is at least score. Like find, it tests the header
+// byte that it has to load anyway for detailMark, which is cheaper than calling next.
 func (p packed) seekScore(score float64) (rank, offset int) {
-	for offset = p.firstOffset(); offset < len(p) && p.scoreAt(offset) < score; offset = p.next(offset) {
-		rank++
+	for offset = p.firstOffset(); offset < len(p); {
+		switch {
+		case p[offset] == detailMark:
+			offset = p.endOfDetail(offset)
+		case p.scoreAt(offset) < score:
+			rank, offset = rank+1, p.end(offset)
+		default:
+			return rank, offset
+		}
 	}
 	return rank, offset
 }

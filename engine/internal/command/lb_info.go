@@ -69,8 +69,8 @@ func replyOptionalInfo(out *resp.Writer, key *keyspace.Key) (fields int) {
 			out.Text(directionName(config.Ascending != config.Format.IsReversed(i)))
 		}
 	})
-	add("min", scoring.Min.IsSet, func() { replyScore(out, config.Format, scoring.Min.Score) })
-	add("max", scoring.Max.IsSet, func() { replyScore(out, config.Format, scoring.Max.Score) })
+	add("min", scoring.Min.IsSet, func() { replyScore(out, config.Format, &scoring.Min.Score) })
+	add("max", scoring.Max.IsSet, func() { replyScore(out, config.Format, &scoring.Max.Score) })
 	add("window", config.Window > 0, func() { out.Int(int(config.Window)) })
 	add("sealed", config.Sealed, func() { out.Flag(true) })
 	add("banned", sets.Hidden(key).Len() > 0, func() { out.Int(sets.Hidden(key).Len()) })

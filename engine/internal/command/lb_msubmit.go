@@ -8,6 +8,7 @@ import (
 	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/leaderboard"
 	"rankd/engine/internal/leaderboard/rules"
+	"rankd/engine/internal/leaderboard/score"
 	"rankd/engine/internal/number"
 	"rankd/engine/resp"
 )
@@ -76,7 +77,8 @@ func lbMultiSubmit(ctx *Context, args [][]byte) error {
 		return err
 	}
 	o := parseOptions(args[2+len(rows):], "id", "data")
-	id, shared := readSubmitOptions(&o)
+	var submission leaderboard.Submission
+	id := readSubmitOptions(&o, &submission)
 	order, err := rows.sort(make([]int, 0, usualSubmitRows))
 	if err := cmp.Or(o.err, err); err != nil {
 		return err
@@ -92,13 +94,13 @@ func lbMultiSubmit(ctx *Context, args [][]byte) error {
 		places[row] = place
 	}
 	if len(sorted) != rows.len() {
-		if err := checkRows(ctx, rows, shared, id != nil); err != nil {
+		if err := checkRows(ctx, rows, &submission, id != nil); err != nil {
 			return err
 		}
 		sorted = slices.Grow(sorted[:0], rows.len())[:rows.len()]
 		for row, place := range places {
-			key, config, submission, _ := resolveRow(ctx, rows, row, shared)
-			sorted[place], _ = submission.Submit(&key, config, &ctx.rowBuffers) // No row can make another one fail.
+			key, config, _ := resolveRow(ctx, rows, row, &submission)
+			_ = submission.Submit(&key, config, &ctx.rowBuffers, &sorted[place]) // No row can make another one fail.
 		}
 		if id != nil {
 			leaderboard.StoreToken(ctx.Space, ctx.Level, &token, sorted)
@@ -111,18 +113,18 @@ func lbMultiSubmit(ctx *Context, args [][]byte) error {
 	return nil
 }
 
-func resolveRow(ctx *Context, rows submitRows, row int, shared leaderboard.Submission) (keyspace.Key, *rules.BoardConfig, leaderboard.Submission, error) {
+// resolveRow finds a row's board, and puts the row's member and score in the submission.
+func resolveRow(ctx *Context, rows submitRows, row int, submission *leaderboard.Submission) (keyspace.Key, *rules.BoardConfig, error) {
 	key, errKey := findSortedSet(ctx, rows.name(row).Key)
 	config := leaderboard.ConfigFor(&key)
-	submitted, errScore := parseSubmittedScore(config.Format, rows.score(row))
-	shared.Member, shared.Score = rows.name(row).Member, submitted
-	return key, config, shared, cmp.Or(errKey, errScore)
+	submission.Member, submission.Score = rows.name(row).Member, score.Score{}
+	return key, config, cmp.Or(errKey, parseSubmittedScore(config.Format, rows.score(row), &submission.Score))
 }
 
 // checkRows finds any error before a row is applied, and names the row in it.
-func checkRows(ctx *Context, rows submitRows, shared leaderboard.Submission, hasToken bool) error {
+func checkRows(ctx *Context, rows submitRows, submission *leaderboard.Submission, hasToken bool) error {
 	for row := range rows.len() {
-		key, config, submission, err := resolveRow(ctx, rows, row, shared)
+		key, config, err := resolveRow(ctx, rows, row, submission)
 		if err == nil {
 			err = submission.Check(&key, config, row)
 		}

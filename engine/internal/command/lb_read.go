@@ -30,7 +30,7 @@ func lbRank(ctx *Context, args [][]byte) error {
 	ctx.Out.Map(4 + form.extraItems())
 	replyNumber(ctx.Out, "rank", s.rankAt(place, ref.Entry, form.style), true)
 	ctx.Out.Text("score")
-	replyScore(ctx.Out, s.format, s.format.Of(&ref.Entry))
+	replyScoreOfEntry(ctx.Out, s.format, &ref.Entry)
 	replyNumber(ctx.Out, "total", s.Len(), true)
 	ctx.Out.Text("top-percent")
 	// A dense rank counts scores instead of players, so the percentage uses the competition rank.
@@ -131,7 +131,7 @@ func lbCutoff(ctx *Context, args [][]byte) error {
 			rank--
 		}
 		last := s.at(max(rank, 1) - 1)
-		replyScore(ctx.Out, s.format, s.format.Of(&last))
+		replyScoreOfEntry(ctx.Out, s.format, &last)
 	}
 	return err
 }

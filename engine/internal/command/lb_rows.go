@@ -82,24 +82,28 @@ func (f rowForm) replyRow(out *resp.Writer, rank int, entry *board.Entry) {
 	out.Array(3 + f.extraItems())
 	out.Int(rank)
 	out.Bulk(entry.Member)
-	if f.format.Len == 0 {
-		out.Score(entry.Score)
-	} else {
-		replyScore(out, f.format, f.format.Of(entry))
-	}
+	replyScoreOfEntry(out, f.format, entry)
 	if f.withData {
 		replyData(out, entry)
 	}
 }
 
+func replyScoreOfEntry(out *resp.Writer, format score.Format, entry *board.Entry) {
+	if format.Len == 0 {
+		out.Score(entry.Score)
+	} else {
+		replyScore(out, format, new(format.Of(entry)))
+	}
+}
+
 // replyScore sends fields as a string in every protocol, since a double would round them.
-func replyScore(out *resp.Writer, format score.Format, s score.Score) {
+func replyScore(out *resp.Writer, format score.Format, s *score.Score) {
 	if format.Len == 0 {
 		out.Score(s.Number)
 		return
 	}
 	var text [board.MaxFields * len("-9223372036854775808,")]byte
-	out.Bulk(format.AppendText(text[:0], s))
+	out.Bulk(format.AppendText(text[:0], *s))
 }
 
 func replyData(out *resp.Writer, entry *board.Entry) {

@@ -160,7 +160,8 @@ func (o *options) readLimit(keyword string, limit rules.Limit, format, formerFor
 	case is(value, "none"):
 		return rules.Limit{}
 	case found:
-		limit.Score, limit.IsSet = format.Parse(value)
+		limit = rules.Limit{}
+		limit.IsSet = format.Parse(value, &limit.Score)
 		if !limit.IsSet {
 			o.refuse(keyword, "must be "+describeFormat(format))
 		}

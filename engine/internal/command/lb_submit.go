@@ -11,15 +11,15 @@ import (
 	"rankd/engine/resp"
 )
 
-// readSubmitOptions reads ID and DATA. The token is nil if there is none.
-func readSubmitOptions(o *options) (token []byte, submission leaderboard.Submission) {
+// readSubmitOptions reads DATA into the submission, and returns the ID, which is nil if there is none.
+func readSubmitOptions(o *options, submission *leaderboard.Submission) []byte {
 	token, hasToken := o.find("id")
 	if hasToken && len(token) == 0 {
 		o.refuse("id", "must not be empty")
 	}
 	submission.Data, submission.HasData = o.find("data")
 	checkData(o, submission.Data)
-	return token, submission
+	return token
 }
 
 func checkData(o *options, data []byte) {
@@ -28,29 +28,27 @@ func checkData(o *options, data []byte) {
 	}
 }
 
-func parseSubmittedScore(format score.Format, arg []byte) (score.Score, error) {
-	submitted, ok := format.Parse(arg)
+func parseSubmittedScore(format score.Format, arg []byte, submitted *score.Score) error {
 	switch {
-	case ok:
-		return submitted, nil
+	case format.Parse(arg, submitted):
+		return nil
 	case format.Len == 0:
-		return submitted, errNotFloat
+		return errNotFloat
 	default:
-		return submitted, Errorf("ERR the score must be %s", describeFormat(format))
+		return Errorf("ERR the score must be %s", describeFormat(format))
 	}
 }
 
 func lbSubmit(ctx *Context, args [][]byte) error {
 	o := parseOptions(args[4:], "id", "data", "ifseason")
-	id, submission := readSubmitOptions(&o)
-	season := o.number("ifseason", 1, 0)
+	submission := leaderboard.Submission{Member: args[2]}
+	id, season := readSubmitOptions(&o, &submission), o.number("ifseason", 1, 0)
 	key, errKey := findSortedSet(ctx, args[1])
 	config := leaderboard.ConfigFor(&key)
-	submitted, errScore := parseSubmittedScore(config.Format, args[3])
+	errScore := parseSubmittedScore(config.Format, args[3], &submission.Score)
 	if err := cmp.Or(errScore, o.err, errKey); err != nil {
 		return err
 	}
-	submission.Member, submission.Score = args[2], submitted
 	var outcomes [1]leaderboard.Outcome
 	if id != nil {
 		// A resend gets its first reply whatever has happened since, such as the end of the season.
@@ -64,7 +62,7 @@ func lbSubmit(ctx *Context, args [][]byte) error {
 	}
 	err := checkSeason(&key, season)
 	if err == nil {
-		outcomes[0], err = submission.Submit(&key, config, &ctx.rowBuffers)
+		err = submission.Submit(&key, config, &ctx.rowBuffers, &outcomes[0])
 	}
 	if err != nil {
 		return err
@@ -79,7 +77,7 @@ func lbSubmit(ctx *Context, args [][]byte) error {
 func replyOutcome(out *resp.Writer, outcome *leaderboard.Outcome) {
 	out.Map(4)
 	out.Text("score")
-	replyScore(out, outcome.Format, outcome.Score)
+	replyScore(out, outcome.Format, &outcome.Score)
 	replyNumber(out, "rank", outcome.Rank, outcome.Rank > 0)
 	replyNumber(out, "previous-rank", outcome.PreviousRank, outcome.PreviousRank > 0)
 	out.Text("changed")

@@ -7,6 +7,7 @@ import (
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/leaderboard/rules"
+	"rankd/engine/internal/leaderboard/score"
 	"rankd/engine/internal/number"
 	"rankd/engine/internal/value/sets"
 )
@@ -91,12 +92,12 @@ func (p *Prefetcher) addSubmission(member, scoreArg []byte) {
 	if config.Keep == rules.KeepSum {
 		hint.Intent = board.Increment
 	}
-	submitted, _ := config.Format.Parse(scoreArg) // The handler reports a bad score.
-	var buffer []byte
+	var submitted score.Score
+	_ = config.Format.Parse(scoreArg, &submitted) // The handler reports a bad score.
+	hint.Member, hint.Score = member, submitted.Number
 	if config.Format.Len > 0 {
-		buffer = p.takeDetailBuffer()
+		hint.Entry = config.Format.Hint(member, submitted, hint.Intent == board.Increment, p.takeDetailBuffer())
 	}
-	hint.Entry = config.Format.Hint(member, submitted, hint.Intent == board.Increment, buffer)
 	hint.Tie = sets.NextTie(&p.key)
 	p.boards.Add(p.board, hint)
 }

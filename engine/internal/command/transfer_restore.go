@@ -60,9 +60,10 @@ func lbStage(ctx *Context, args [][]byte) error {
 }
 
 func parseStagedRow(format score.Format, cells [][]byte) (score.Row, int64, error) {
-	parsed, errScore := parseSubmittedScore(format, cells[1])
+	row := score.Row{History: cells[3], Data: cells[4]}
+	errScore := parseSubmittedScore(format, cells[1], &row.Score)
 	tie, errTie := parseInt(cells[2])
-	return score.Row{Score: parsed, History: cells[3], Data: cells[4]}, int64(tie), cmp.Or(errScore, errTie)
+	return row, int64(tie), cmp.Or(errScore, errTie)
 }
 
 func planStage(plan *SeasonPlan, args [][]byte) {

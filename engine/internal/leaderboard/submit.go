@@ -39,38 +39,40 @@ type Outcome struct {
 // members that may join the board first.
 func (s *Submission) Check(key *keyspace.Key, config *rules.BoardConfig, joining int) error {
 	ref := sets.Board(key).Find(s.Member)
-	_, _, err := s.combine(key, config, &ref, nil)
+	_, err := s.combine(key, config, &ref, new(score.Row), nil)
 	if sets.Board(key).Len()+joining >= board.MaxLen {
 		err = cmp.Or(err, ErrTooMany)
 	}
 	return err
 }
 
-// combine applies the rules to the submission and the member's present row. It reports whether the submission is kept.
-func (s *Submission) combine(key *keyspace.Key, config *rules.BoardConfig, ref *board.Ref, buffer []byte) (row score.Row, isKept bool, err error) {
+// combine applies the rules to the submission and the member's present row, and puts the result in a row that
+// is zero. It reports whether the submission is kept.
+func (s *Submission) combine(key *keyspace.Key, config *rules.BoardConfig, ref *board.Ref, row *score.Row, buffer []byte) (isKept bool, err error) {
 	if err := CheckWrite(key, config, s.Member); err != nil {
-		return row, false, err
+		return false, err
 	}
 	if config.HasScoring() {
 		if err := checkLimits(config, s.Score); err != nil {
-			return row, false, err
+			return false, err
 		}
 	}
-	if ref.Found {
-		row = config.Format.RowOf(&ref.Entry)
+	row.Number = ref.Score
+	if len(ref.Detail) > 0 {
+		*row = config.Format.RowOf(&ref.Entry)
 	}
 	switch {
 	case config.Keep == rules.KeepSum:
-		err = gain(config, &row, s.Score, buffer)
-	case config.Keep == rules.KeepBest && ref.Found && !isBetter(config.Format.Compare(s.Score, row.Score), sets.IsAscending(key)):
-		return row, false, nil
+		err = gain(config, row, &s.Score, buffer)
+	case config.Keep == rules.KeepBest && ref.Found && !isBetter(config.Format.Compare(&s.Score, &row.Score), sets.IsAscending(key)):
+		return false, nil
 	default:
 		row.Score = s.Score
 	}
 	if s.HasData {
 		row.Data = s.Data
 	}
-	return row, true, err
+	return true, err
 }
 
 func isBetter(order int, ascending bool) bool { return order != 0 && (order < 0) == ascending }
@@ -86,12 +88,12 @@ func checkLimits(config *rules.BoardConfig, submitted score.Score) error {
 }
 
 // gain adds an amount to a row. On a board with a window, the row's new history is in buffer if it fits.
-func gain(config *rules.BoardConfig, row *score.Row, amount score.Score, buffer []byte) error {
+func gain(config *rules.BoardConfig, row *score.Row, amount *score.Score, buffer []byte) error {
 	var ok bool
 	if config.Window > 0 {
-		row.History, row.Score, ok = config.Format.Gain(row.History, config.Period, amount, buffer)
+		row.History, row.Score, ok = config.Format.Gain(row.History, config.Period, *amount, buffer)
 	} else {
-		row.Score, ok = score.Add(row.Score, amount)
+		ok = config.Format.Add(&row.Score, amount)
 	}
 	switch {
 	case ok:
@@ -103,50 +105,55 @@ func gain(config *rules.BoardConfig, row *score.Row, amount score.Score, buffer 
 	}
 }
 
-// Submit applies a submission to a key that is missing or a sorted set. It takes the result of ConfigFor.
-// After an error nothing has changed.
-func (s *Submission) Submit(key *keyspace.Key, config *rules.BoardConfig, buffers *Buffers) (Outcome, error) {
+// Submit applies a submission to a key that is missing or a sorted set, and sets the outcome. It takes the result
+// of ConfigFor. After an error nothing has changed.
+func (s *Submission) Submit(key *keyspace.Key, config *rules.BoardConfig, buffers *Buffers, outcome *Outcome) error {
 	if !key.Exists() { // A template's period means nothing to a new board, so the board must exist before the row is made.
 		if err := s.Check(key, config, 0); err != nil {
-			return Outcome{}, err
+			return err
 		}
 		Open(key, config)
 		config = sets.Config(key)
 	}
-	ref := sets.Board(key).Find(s.Member)
-	row, isKept, err := s.combine(key, config, &ref, buffers.history[:])
+	var row score.Row
+	members, ascending := sets.Board(key), sets.IsAscending(key)
+	ref := members.Find(s.Member)
+	isKept, err := s.combine(key, config, &ref, &row, buffers.history[:])
 	if err != nil {
-		return Outcome{}, err
+		return err
 	}
-	outcome := Outcome{Format: config.Format, Score: row.Score, PreviousRank: rankOf(key, &ref)}
-	outcome.Rank = outcome.PreviousRank
+	previousRank := 0
+	if ref.Found {
+		previousRank = rankFromBest(members, members.Rank(&ref), ascending)
+	}
+	outcome.Format, outcome.Score = config.Format, row.Score
+	outcome.Rank, outcome.PreviousRank, outcome.Changed = previousRank, previousRank, false
 	if !isKept {
-		return outcome, nil
+		return nil
 	}
 	entry := config.Format.Entry(s.Member, sets.NextTie(key), &row, buffers.detail[:])
 	keepsScore := ref.Found && board.SameScore(&ref.Entry, &entry)
 	switch {
 	case keepsScore && bytes.Equal(ref.Detail, entry.Detail), !ref.Found && missesCap(key, entry):
-		return outcome, nil
-	case !ref.Found && sets.Board(key).Len() == board.MaxLen:
-		return Outcome{}, ErrTooMany
+		return nil
+	case !ref.Found && members.Len() == board.MaxLen:
+		return ErrTooMany
 	}
 	sets.SetRow(key, &ref, entry)
 	Trim(key)
-	ref = sets.Board(key).Find(s.Member)
-	outcome.Rank, outcome.Changed = rankOf(key, &ref), ref.Found && !keepsScore
-	return outcome, nil
+	outcome.Rank, members = 0, sets.Board(key)
+	if rank, isOnBoard := members.RankOf(s.Member); isOnBoard {
+		outcome.Rank, outcome.Changed = rankFromBest(members, rank, ascending), !keepsScore
+	}
+	return nil
 }
 
-func rankOf(key *keyspace.Key, ref *board.Ref) int {
-	switch members := sets.Board(key); {
-	case !ref.Found:
-		return 0
-	case sets.IsAscending(key):
-		return members.Rank(ref) + 1
-	default:
-		return members.Len() - members.Rank(ref)
+// rankFromBest converts a board's own rank, which counts from 0 at the lowest score, to that of an Outcome.
+func rankFromBest(members *board.Board, rank int, ascending bool) int {
+	if ascending {
+		return rank + 1
 	}
+	return members.Len() - rank
 }
 
 // missesCap reports whether a new entry would be the worst of a full board.
@@ -178,7 +185,7 @@ func SetScore(key *keyspace.Key, ref *board.Ref, number float64) {
 func Increment(key *keyspace.Key, ref *board.Ref, amount float64) (board.Entry, error) {
 	config := sets.Config(key)
 	row := config.Format.RowOf(&ref.Entry)
-	err := gain(config, &row, score.Score{Number: amount}, nil)
+	err := gain(config, &row, &score.Score{Number: amount}, nil)
 	return config.Format.Entry(ref.Member, 0, &row, nil), err
 }
 

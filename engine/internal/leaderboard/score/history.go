@@ -16,7 +16,7 @@ func (f Format) StartHistory(buffer []byte, period int, amount Score) History {
 // result in buffer. It returns false if the sum of this window or of any later one would not be a score.
 func (f Format) Gain(h History, period int, amount Score, buffer []byte) (gained History, sum Score, ok bool) {
 	if r := (wire.Reader{Data: h}); len(h) > 0 && r.Int() == period {
-		amount, ok = Add(amount, f.Read(&r))
+		ok = f.Add(&amount, new(f.Read(&r)))
 		if !ok {
 			return nil, Score{}, false
 		}
@@ -30,7 +30,7 @@ func (f Format) Gain(h History, period int, amount Score, buffer []byte) (gained
 func (f Format) Since(h History, firstPeriod int) (recent History, sum Score, ok bool) {
 	r, kept := wire.Reader{Data: h}, 0
 	for len(r.Data) > 0 && r.Int() >= firstPeriod {
-		sum, ok = Add(sum, f.Read(&r))
+		ok = f.Add(&sum, new(f.Read(&r)))
 		if !ok {
 			return nil, Score{}, false
 		}

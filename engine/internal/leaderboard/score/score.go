@@ -14,6 +14,8 @@ import (
 )
 
 // Score is a double, or else some exact fields. The Format of its board says which, and the rest is zero.
+// A Score does not fit in registers, and copying one that has just been written stalls the processor.
+// So the functions that every submit calls work on it in place.
 type Score struct {
 	Number float64
 	Fields [board.MaxFields]int64
@@ -29,29 +31,29 @@ type Format struct {
 // IsReversed reports whether a field ranks the other way than the first.
 func (f Format) IsReversed(field int) bool { return f.Reversed>>field&1 != 0 }
 
-// Parse reads a double, or fields with commas between them.
-func (f Format) Parse(text []byte) (s Score, ok bool) {
+// Parse reads a double, or fields with commas between them, into a score that is zero.
+func (f Format) Parse(text []byte, s *Score) (ok bool) {
 	if f.Len == 0 {
 		s.Number, ok = number.ParseScore(text)
-		return s.normalized(), ok
+		s.normalize()
+		return ok
 	}
 	for i := range int(f.Len) {
 		field, rest, hasMore := bytes.Cut(text, []byte{','})
 		value, isInteger := number.ParseInt(field)
 		if !isInteger || hasMore != (i+1 < int(f.Len)) {
-			return Score{}, false
+			return false
 		}
 		s.Fields[i], text = int64(value), rest
 	}
-	return s, true
+	return true
 }
 
-// normalized turns -0 into 0, as a board does.
-func (s Score) normalized() Score {
+// normalize turns -0 into 0, as a board does.
+func (s *Score) normalize() {
 	if s.Number == 0 {
 		s.Number = 0
 	}
-	return s
 }
 
 // AppendText appends what Parse reads.
@@ -68,20 +70,22 @@ func (f Format) AppendText(text []byte, s Score) []byte {
 	return text
 }
 
-// Add adds field by field. It returns false if a field overflows, or if the sum is not a number.
-func Add(a, b Score) (sum Score, ok bool) {
-	sum.Number = a.Number + b.Number
-	for i := range sum.Fields {
-		sum.Fields[i] = a.Fields[i] + b.Fields[i]
-		if (sum.Fields[i] < a.Fields[i]) != (b.Fields[i] < 0) {
-			return Score{}, false
+// Add adds an amount to a sum, field by field. It returns false, and leaves the sum invalid, if a field
+// overflows or if the sum is not a number.
+func (f Format) Add(sum, amount *Score) bool {
+	for i := range int(f.Len) {
+		old := sum.Fields[i]
+		sum.Fields[i] += amount.Fields[i]
+		if (sum.Fields[i] < old) != (amount.Fields[i] < 0) {
+			return false
 		}
 	}
-	return sum, !math.IsNaN(sum.Number)
+	sum.Number += amount.Number
+	return !math.IsNaN(sum.Number)
 }
 
 // Compare orders scores as a board does, in which the first field rises.
-func (f Format) Compare(a, b Score) int {
+func (f Format) Compare(a, b *Score) int {
 	for i := range int(f.Len) {
 		if order := cmp.Compare(f.stored(i, a.Fields[i]), f.stored(i, b.Fields[i])); order != 0 {
 			return order
@@ -142,5 +146,6 @@ func (f Format) Read(r *wire.Reader) (s Score) {
 		r.Fail()
 		return Score{}
 	}
-	return s.normalized()
+	s.normalize()
+	return s
 }
