@@ -36,7 +36,8 @@ func TestBadGameCommandsAreNamedAndChangeNothing(t *testing.T) {
 		"ZREMRANGEBYRANK cup:season:1 0 -1": "SEALED", "LB.SUBMIT cup:season:1 a 1,1": "SEALED", "LB.LOAD cup:season:1 cup": "SEALED",
 		"ZDIFFSTORE cup:season:1 1 none": "SEALED", "RENAME plain cup:season:1": "SEALED", "COPY cup cup:season:1 REPLACE": "SEALED",
 		"LB.CREATE cup:season:1 FIELDS 2 a DESC b ASC": "SEALED", "LB.PAGE cup nonsense 1": "cursor", "LB.PAGE cup 0 0": "COUNT", "LB.BANS x": "cursor",
-		"LB.ERASE a MATCH": "MATCH",
+		"LB.ERASE a MATCH": "MATCH", "LB.CREATE b FIELDS 5 a ASC b ASC c ASC d ASC e ASC": "1 to 4", "LB.ALTER cup:season:1 UNSEALED": "on its board",
+		"COPY cup:season:1 f:1": "template",
 	} {
 		if got := c.run(line); got.marker != '-' || !strings.Contains(got.text, want) {
 			t.Errorf("%.80s gave %s, want an error with %s", line, got, want)
@@ -73,7 +74,8 @@ func TestEveryWayToCreateABoardUsesItsTemplate(t *testing.T) {
 	c.advance(5 * 3_600_000)
 	c.runAll(`ZADD t:zadd 30 a; ZINCRBY t:incr 30 a; LB.SUBMIT t:submit a 30; LB.MSUBMIT 1 t:multi a 30; ZADD s 30 a; ZUNIONSTORE t:union 1 s
 		; ZRANGESTORE t:range s 0 -1; COPY s t:copy; RENAME s t:renamed; ZADD s 30 a; LB.LOAD t:load s; SELECT 1; MOVE t:moved 0; SELECT 0
-		; LB.CREATE t:create CAP 5; ZADD t:create 30 a; ZADD t:none XX 1 a`)
+		; LB.CREATE t:create CAP 5; ZADD t:create 30 a; ZADD t:none XX 1 a
+		; LB.CREATE w SEALED TIES FIRST; ZADD w 30 a; LB.ROTATE w; DEL w; COPY w:season:1 t:archive; RENAME w:season:1 t:last`)
 	keys := c.run("KEYS *").texts()
 	for _, key := range keys {
 		expectPrefix(t, c.run("LB.SUBMIT "+key+" a 20"), `["score" "50"`)
@@ -81,7 +83,7 @@ func TestEveryWayToCreateABoardUsesItsTemplate(t *testing.T) {
 			t.Errorf("%s: %s", key, info)
 		}
 	}
-	if len(keys) != 11 {
+	if len(keys) != 13 {
 		t.Errorf("the keys are %q", keys)
 	}
 	c.runAll("ZADD t:long:1 30 a; ZADD t:x:season:3 30 a")

@@ -67,7 +67,7 @@ func renamenx(ctx *Context, args [][]byte) error {
 }
 
 func moveValue(source, target *keyspace.Key) error {
-	if err := leaderboard.CheckReplacement(target, leaderboard.IsPlain(source)); err != nil {
+	if err := leaderboard.CheckReplacement(target, source.Kind(), sets.Config(source)); err != nil {
 		return err
 	}
 	source.MoveTo(target)
@@ -137,7 +137,7 @@ func resolveCopy(ctx *Context, args [][]byte) (source, target keyspace.Key, copi
 	if !source.Exists() || !replace && target.Exists() {
 		return source, target, false, nil
 	}
-	return source, target, true, leaderboard.CheckReplacement(&target, leaderboard.IsPlain(&source))
+	return source, target, true, leaderboard.CheckReplacement(&target, source.Kind(), sets.Config(&source))
 }
 
 func moveKey(ctx *Context, args [][]byte) error {

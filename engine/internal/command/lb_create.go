@@ -45,7 +45,7 @@ func lbCreate(ctx *Context, args [][]byte) error {
 	return nil
 }
 
-const errFieldCount Error = "ERR the number of FIELDS cannot change while the board has members, because their scores would not fit it"
+const errFieldCount Error = "ERR the number of FIELDS cannot change while the board has members, banned ones included, because their scores would not fit it"
 
 func changesFieldCount(key *keyspace.Key, chosen *rules.Rules) bool {
 	return chosen.Format.Len != sets.Config(key).Format.Len && sets.Board(key).Len()+sets.Hidden(key).Len() > 0
@@ -126,6 +126,8 @@ func findBoard(ctx *Context, name []byte, needed string) (keyspace.Key, error) {
 		return key, err
 	case !key.Exists():
 		return key, errNoSuchKey
+	case leaderboard.IsSealed(&key):
+		return key, leaderboard.ErrSealed
 	case !sets.HasRules(&key):
 		return key, Errorf("ERR the sorted set has no %s; adopt it with LB.CREATE", needed)
 	}

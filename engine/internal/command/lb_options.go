@@ -29,6 +29,11 @@ func optionLen(args [][]byte) int {
 	return 2
 }
 
+func isWholeFieldsOption(args [][]byte) bool {
+	n := optionLen(args)
+	return n <= len(args) && (n > 2 || is(args[1], "none"))
+}
+
 // parseOptions accepts only the given keywords, which must be in lower case.
 func parseOptions(args [][]byte, keywords ...string) options {
 	o := options{args: args}
@@ -36,7 +41,7 @@ func parseOptions(args [][]byte, keywords ...string) options {
 		switch known := slices.IndexFunc(keywords, func(keyword string) bool { return is(args[i], keyword) }); {
 		case known < 0:
 			o.err = Errorf("ERR unknown option '%.64s'", args[i])
-		case i+optionLen(args[i:]) > len(args) && keywords[known] == "fields":
+		case keywords[known] == "fields" && !isWholeFieldsOption(args[i:]):
 			o.refuse("fields", fieldsSyntax)
 		case i+optionLen(args[i:]) > len(args):
 			o.refuse(keywords[known], "needs a value")

@@ -129,9 +129,6 @@ func (o *options) readScoring(r, base *rules.Rules) {
 }
 
 func (o *options) readFields(values [][]byte) (format score.Format, names [board.MaxFields]string, ascending bool) {
-	if len(values) == 1 && !is(values[0], "none") {
-		o.refuse("fields", fieldsSyntax)
-	}
 	for field := range slices.Chunk(values[1:], 2) {
 		name, isAscending := field[0], is(field[1], "asc")
 		switch {

@@ -1,13 +1,13 @@
 package command
 
 import (
-	"cmp"
 	"iter"
 
 	"rankd/engine/internal/algebra"
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/leaderboard"
+	"rankd/engine/internal/leaderboard/rules"
 	"rankd/engine/internal/value/sets"
 	"rankd/engine/resp"
 )
@@ -184,9 +184,9 @@ func (q *rangeQuery) parseOptions(args [][]byte) (err error) {
 // storeBoard replaces a key's value with a board, and replies with the number of its members.
 func storeBoard(ctx *Context, kind keyspace.Kind, name []byte, result board.Board) error {
 	key := ctx.find(name)
-	err := leaderboard.CheckReplacement(&key, kind == sets.SortedSet)
-	if config := sets.Config(&key); kind == sets.SortedSet && config.Format.Len > 0 {
-		err = cmp.Or(err, leaderboard.ErrHasFields)
+	err := leaderboard.CheckReplacement(&key, kind, &rules.BoardConfig{})
+	if kind == sets.SortedSet && sets.Config(&key).Format.Len > 0 && !leaderboard.IsSealed(&key) {
+		err = leaderboard.ErrHasFields
 	}
 	if err != nil {
 		sets.Discard(ctx.Space, result)

@@ -1,6 +1,7 @@
 package leaderboard
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -14,6 +15,8 @@ import (
 // always knows the next reset, and a write that creates a board needs no boundary from the leader.
 // A sorted set for each database lists the patterns, longest first.
 var templateLists = namesByDatabase("templates")
+
+var errTemplateFields = errors.New("ERR the key's template has another number of FIELDS than these scores; write to it with LB.SUBMIT")
 
 // Each new sorted set is matched against the patterns, so there are limits on them.
 const (
@@ -105,29 +108,24 @@ func Open(key *keyspace.Key, config *rules.BoardConfig) {
 	}
 }
 
-// CheckReplacement returns an error if a command must not put a whole value under a key. isPlain says
-// that the value is a sorted set that a template would adopt.
-func CheckReplacement(key *keyspace.Key, isPlain bool) error {
+// CheckReplacement returns an error if a command must not put a whole value under a key. It takes the
+// value's kind and, for a sorted set, its config.
+func CheckReplacement(key *keyspace.Key, kind keyspace.Kind, config *rules.BoardConfig) error {
 	if IsSealed(key) {
 		return ErrSealed
 	}
-	if !isPlain {
+	if kind != sets.SortedSet || config.HasRules() {
 		return nil
 	}
-	if template := TemplateFor(key); template != nil && template.Format.Len > 0 {
-		return ErrHasFields
+	if template := TemplateFor(key); template != nil && template.Format.Len != config.Format.Len {
+		return errTemplateFields
 	}
 	return nil
 }
 
-// IsPlain reports whether a key is a sorted set that is neither a board nor an archive.
-func IsPlain(key *keyspace.Key) bool {
-	return key.Kind() == sets.SortedSet && !sets.HasRules(key) && !sets.IsMarkedArchive(key)
-}
-
 // ApplyTemplate must be called after a command has put a whole value under a key, which CheckReplacement has allowed.
 func ApplyTemplate(key *keyspace.Key) {
-	if !IsPlain(key) {
+	if key.Kind() != sets.SortedSet || sets.HasRules(key) {
 		return
 	}
 	if template := TemplateFor(key); template != nil {

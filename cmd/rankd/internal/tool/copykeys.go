@@ -192,7 +192,7 @@ func (m *migration) moveIntoPlace(ctx context.Context, finished []*transfer) err
 			m.report(&m.skipped, "skipped", t.key, reasonVanished)
 		case redis.HasErrorPrefix(err, "SEALED"):
 			m.report(&m.refused, "refused", t.key, "it is a sealed archive here; delete it first")
-		case redis.HasErrorPrefix(err, "the board's scores have FIELDS"):
+		case redis.HasErrorPrefix(err, "the key's template"):
 			m.report(&m.refused, "refused", t.key, "its name matches a template with FIELDS, which its scores lack")
 		case err != nil:
 			return fmt.Errorf("%q: %w", t.key, err)
