@@ -125,6 +125,11 @@ func TestImportFromRedis(t *testing.T) {
 	here.expect("EXPIRE big 5010 GT", ":1") // GT succeeds only if the key has an earlier deadline.
 	here.expect("EXPIRE big 4000 LT", ":1")
 	expectFailure(t, "the same server", "", "import", "--addr", p.address(), "--from", "redis://"+p.address())
+
+	here.run("FLUSHALL; LB.TEMPLATE SET small FIELDS 1 n ASC; LB.CREATE s SEALED; ZADD s 1 a; LB.ROTATE s")
+	there.run("SELECT 0; ZADD s:season:1 2 b")
+	expectFailure(t, "cannot take 2", "", "import", "--addr", p.address(), "--from", from, "--match", "s*", "--replace")
+	here.expect("DBSIZE", ":2")
 }
 
 func TestImportKeepsNoPartOfAKeyThatVanishes(t *testing.T) {

@@ -54,27 +54,30 @@ func streamRows(ctx *Context, rows listing, from, firstRank int, form rowForm) {
 
 func (f rowForm) writeRows(out *resp.Writer, entries iter.Seq[board.Entry], from, to int, firstRank func(board.Entry) int) {
 	out.Array(to - from)
-	place, rank, previous := from, 0, score.Score{}
+	var last struct { // Variables that the loop changes are on the heap, so they share one allocation.
+		count, rank int
+		score       score.Score
+	}
 	for entry := range entries {
 		isTied := false
 		if f.style != ordinal {
 			present := f.format.Of(&entry)
-			isTied, previous = present == previous, present
+			isTied, last.score = present == last.score, present
 		}
+		last.count++
 		switch {
-		case place == from:
-			rank = firstRank(entry)
+		case last.count == 1:
+			last.rank = firstRank(entry)
 		case isTied:
 		case f.style == dense:
-			rank++
+			last.rank++
 		default:
-			rank = place + 1
+			last.rank = from + last.count
 		}
-		f.replyRow(out, rank, &entry)
+		f.replyRow(out, last.rank, &entry)
 		if out.Overflowed() {
 			break
 		}
-		place++
 	}
 }
 
