@@ -30,7 +30,7 @@ func (f footprint) growthFrom(before footprint, items int) string {
 // weighTokens takes a stream whose requests each carry a new token. The server must have been under such
 // a load before, or else the growth of its buffers would count as tokens.
 func (g gameRun) weighTokens(ctx context.Context, s *server, command string, stream *requestStream) error {
-	tokens := max(1, g.members/10)
+	tokens := max(1, g.members/2) // With fewer, the growth of the log's buffers is a large share of the result.
 	errLimits := s.call(ctx, "LB.TOKENS", "WINDOW", tokenSeconds, "CAP", "100000000").Err()
 	before, errBefore := s.footprint(ctx)
 	errSend := stream.send(ctx, s, tokens)
