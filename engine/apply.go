@@ -5,6 +5,7 @@ import (
 
 	"rankd/engine/internal/leaderboard"
 	"rankd/engine/internal/schedule"
+	"rankd/engine/internal/value/feed"
 	"rankd/engine/internal/wire"
 )
 
@@ -21,6 +22,7 @@ func (e *Engine) Apply(batch *Batch) (applied bool) {
 		return false
 	}
 	applies := e.startEntry(batch)
+	defer e.endEntry()
 	if !applies {
 		return false
 	}
@@ -50,11 +52,20 @@ func (e *Engine) startEntry(batch *Batch) (applies bool) {
 	e.assembly = assembly{}
 	e.raiseLevel(batch.level())
 	e.space.StartEntry(batch.Time)
+	feed.StartEntry(e.space)
 	// Seasons end first, so that a board which expired after its boundary still leaves an archive.
 	e.writer.startEntry(e.space, batch, batch.calendar)
 	e.space.DeleteExpired()
 	leaderboard.DeleteExpiredTokens(e.space)
+	feed.EndCall(e.space)
 	return batch.requiredNumber == 0 || batch.requiredNumber == e.space.Entries()
+}
+
+func (e *Engine) endEntry() {
+	if latest := feed.EndEntry(e.space); latest != e.feedWaits.latest {
+		e.feedWaits.latest = latest
+		e.feedWaits.wakeAll()
+	}
 }
 
 // Replay applies an entry that nobody is waiting for, or takes in a part of one.
@@ -84,6 +95,7 @@ func (e *Engine) replay(entry []byte) error {
 	}
 	defer e.releaseAdmitted()
 	applies := e.startEntry(&header)
+	defer e.endEntry()
 	for applies && len(d.Data) > 0 {
 		for requests := d.requests(); len(requests) > 0; {
 			requests = requests[e.writer.runSome(requests):]

@@ -16,6 +16,7 @@ import (
 	"rankd/engine/internal/leaderboard"
 	"rankd/engine/internal/scriptcache"
 	"rankd/engine/internal/value"
+	"rankd/engine/internal/value/feed"
 	"rankd/skiplist/slab"
 )
 
@@ -38,6 +39,7 @@ type Engine struct {
 	readers     sync.Pool
 	scripts     scriptcache.Cache
 	precomputed precomputedList
+	feedWaits   feedWaits
 	stepLock    sync.Locker // the shared lock, as views take it
 	longCost    int         // the work from which a command is long; tests lower it
 
@@ -75,11 +77,15 @@ func (e *Engine) publishStats() {
 	deadline, reset := e.space.NextTimes()
 	// A key expires after its deadline, but a season ends at its boundary.
 	deadline = min(deadline, float64(reset-1), leaderboard.NextTokenCleanup(e.space))
+	_, scrubbing := feed.Backlog(e.space)
+	if scrubbing != 0 { // The feed needs further entries to clear an erased member.
+		deadline = 0
+	}
 	e.nextDeadline.Store(int64(min(deadline, math.MaxInt64/2)))
 	e.publishKeptBytes()
 	e.time.Store(int64(e.space.Time()))
 	e.nextReset.Store(int64(reset))
-	e.hasBacklog.Store(e.space.HasBacklog())
+	e.hasBacklog.Store(e.space.HasBacklog() || scrubbing != 0)
 }
 
 // Close ends a running snapshot and drops all data.

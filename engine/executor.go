@@ -5,6 +5,7 @@ import (
 	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/leaderboard"
 	"rankd/engine/internal/schedule"
+	"rankd/engine/internal/value/feed"
 )
 
 // executor runs requests on the data. The engine has one executor for writes, and a pool of them for reads.
@@ -104,6 +105,7 @@ func (x *executor) answer(call *Call) (err error) {
 	}
 	if ctx.IsWriter && leaderboard.MayBeBehind(ctx.Space, ctx.DB, ctx.Now) {
 		x.catchUp(call)
+		feed.EndCall(ctx.Space)
 	}
 	ctx.Command = definition
 	x.depth++
@@ -113,6 +115,9 @@ func (x *executor) answer(call *Call) (err error) {
 		err = definition.Run(ctx, call.Args)
 	}
 	x.depth--
+	if ctx.IsWriter && ctx.Space.Observer != nil {
+		feed.EndCall(ctx.Space)
+	}
 	ctx.Command = outer
 	if x.scratch.sizeBytes > reservedBytes {
 		x.scratch.shrink(x.scratch.sizeBytes - reservedBytes)

@@ -117,6 +117,9 @@ func (g *gameModel) newServer(t *rapid.T) *client {
 	if rapid.Bool().Draw(t, "defers sweeps") {
 		c.deferSweeps()
 	}
+	if rapid.Bool().Draw(t, "has a feed") {
+		c.runAll("LB.FEED ON MAXBYTES 1500")
+	}
 	c.runAll("LB.TEMPLATE SET country:* " + g.template.String() + "; LB.TEMPLATE SET count* CAP 1")
 	return c
 }

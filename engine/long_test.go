@@ -42,6 +42,9 @@ func newLongScenario(t *testing.T, seed int) *longScenario {
 	s.lock = &interleavingLock{Locker: s.engine.stepLock}
 	s.engine.stepLock, s.engine.longCost = s.lock, 1
 	s.upgrade()
+	if seed%3 == 0 {
+		s.runAll("LB.FEED ON MAXBYTES 20000")
+	}
 	s.runAll("LB.CREATE tied TIES FIRST; LB.CREATE capped CAP 45; ZADD small 1 user:1; SET text x; EXPIRE small 1000")
 	s.runAll("LB.CREATE week KEEP SUM WINDOW 2 TIES LAST ARCHIVE 1; LB.CREATE cup FIELDS 2 wins DESC time ASC KEEP LATEST")
 	for i := range 40 {
@@ -154,13 +157,15 @@ func TestLongReadsSeeOneMoment(t *testing.T) {
 	}
 }
 
+var longWrites = parseLines(`ZUNIONSTORE out 4 a b tied small; ZUNIONSTORE a 3 a b s WEIGHTS 1 -2 3 AGGREGATE MAX; ZUNIONSTORE out 3 a b c WEIGHTS 0.1 0.3 1
+	; ZINTERSTORE out 3 a b c WEIGHTS 1 1 0 AGGREGATE MIN; ZINTERSTORE b 2 a b; ZDIFFSTORE text 3 a b small; SUNIONSTORE out s t; SINTERSTORE s s t
+	; SDIFFSTORE out s t; ZRANGESTORE out a 3 -5; ZRANGESTORE out tied 0 14 REV; ZRANGESTORE b b 2 (6 BYSCORE; COPY tied out; COPY capped a REPLACE
+	; COPY s out DB 1; ZREMRANGEBYRANK a 0 15; ZREMRANGEBYSCORE tied 2 5; ZPOPMAX capped 12; ZMPOP 2 none b MIN COUNT 9; LB.LOAD capped tied; LB.LOAD a b
+	; LB.ROTATE week; LB.ALTER week WINDOW 1 ORDER ASC; LB.ALTER tied TIES MEMBER; LB.ALTER capped CAP 9; LB.ALTER cup FIELDS 2 wins ASC time ASC
+	; COPY cup out; ZRANGESTORE out cup 2 -3`)
+
 func TestPrecomputedWritesEqualTheirReplay(t *testing.T) {
-	writes := parseLines(`ZUNIONSTORE out 4 a b tied small; ZUNIONSTORE a 3 a b s WEIGHTS 1 -2 3 AGGREGATE MAX; ZUNIONSTORE out 3 a b c WEIGHTS 0.1 0.3 1
-		; ZINTERSTORE out 3 a b c WEIGHTS 1 1 0 AGGREGATE MIN; ZINTERSTORE b 2 a b; ZDIFFSTORE text 3 a b small; SUNIONSTORE out s t; SINTERSTORE s s t
-		; SDIFFSTORE out s t; ZRANGESTORE out a 3 -5; ZRANGESTORE out tied 0 14 REV; ZRANGESTORE b b 2 (6 BYSCORE; COPY tied out; COPY capped a REPLACE
-		; COPY s out DB 1; ZREMRANGEBYRANK a 0 15; ZREMRANGEBYSCORE tied 2 5; ZPOPMAX capped 12; ZMPOP 2 none b MIN COUNT 9; LB.LOAD capped tied; LB.LOAD a b
-		; LB.ROTATE week; LB.ALTER week WINDOW 1 ORDER ASC; LB.ALTER tied TIES MEMBER; LB.ALTER capped CAP 9; LB.ALTER cup FIELDS 2 wins ASC time ASC
-		; COPY cup out; ZRANGESTORE out cup 2 -3`)
+	writes := longWrites
 	const rounds = 12
 	taken := make([]int, len(writes))
 	for seed := range rounds * len(writes) {

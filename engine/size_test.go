@@ -48,13 +48,18 @@ func TestSizeReturnsToZero(t *testing.T) {
 			for _, key := range c.run("KEYS *").texts() {
 				c.pipeline(oneOf(m, argv{"DEL", key}, argv{"PEXPIRE", key, "1"}))
 			}
+			for _, template := range c.run("LB.TEMPLATE LIST").items {
+				c.call("LB.TEMPLATE|DEL", "", template.items[0].text)
+			}
 			for bans := leaderboard.Bans(c.engine.space, c.db); bans.Len() > 0; bans = leaderboard.Bans(c.engine.space, c.db) {
 				c.call("LB.UNBAN", string(bans.At(0).Member))
 			}
 		}
 		c.advance(m.time + 2)
-		if c.engine.SizeBytes() != 0 {
-			t.Fatalf("%d bytes are left", c.engine.SizeBytes())
+		c.run("LB.FEED OFF")
+		feed := c.engine.space.Find(keyspace.InternalDB, []byte("feed")) // A feed that has been on keeps its last version.
+		if left := c.engine.SizeBytes() - feed.SizeBytes(); left != 0 || feed.Exists() && feed.Content().SizeBytes() != 0 {
+			t.Fatalf("%d bytes are left, and %d of the feed", left, feed.SizeBytes())
 		}
 	})
 }

@@ -111,6 +111,7 @@ func (e *Engine) Restore(r io.Reader) error {
 	e.level.Store(int64(level))
 	e.adopt(space)
 	e.restoring = false
+	e.feedWaits.wakeAll()
 	e.host.Flushed() // Any key that a client has cached may have changed.
 	return nil
 }

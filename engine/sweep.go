@@ -6,19 +6,25 @@ import (
 
 	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/leaderboard"
+	"rankd/engine/internal/value/feed"
 	"rankd/engine/internal/value/sets"
 	"rankd/engine/resp"
 )
 
 // Backlog returns two rising numbers: those of the oldest and the latest ban, unban or erasure that
-// may not have reached every key yet. Both are 0 if there is none.
+// may not have reached every key and the change feed yet. Both are 0 if there is none.
 func (e *Engine) Backlog() (oldest, latest int) {
 	if !e.hasBacklog.Load() {
 		return 0, 0
 	}
 	e.mu.RLock()
 	defer e.mu.RUnlock()
-	return leaderboard.BacklogRange(e.space)
+	oldest, latest = leaderboard.BacklogRange(e.space)
+	oldestInFeed, latestInFeed := feed.Backlog(e.space)
+	if oldest == 0 || oldestInFeed != 0 && oldestInFeed < oldest {
+		oldest = oldestInFeed
+	}
+	return oldest, max(latest, latestInFeed)
 }
 
 // Sweep takes the present backlog to every key, in short steps. It calls log with each request that must go through
@@ -32,6 +38,9 @@ func (e *Engine) Sweep(log func(Request) (applied bool)) {
 	_, latest := leaderboard.BacklogRange(e.space)
 	databases := leaderboard.BacklogDatabases(e.space)
 	e.mu.RUnlock()
+	if latest == 0 {
+		return
+	}
 	for db, isListed := range databases {
 		if isListed && !s.sweepDatabase(db) {
 			return

@@ -60,6 +60,7 @@ func All() (all []Definition) {
 		{"sorted-set", sortedSetCommands()},
 		{"leaderboard", leaderboardCommands()},
 		{"leaderboard", transferCommands()},
+		{"leaderboard", feedCommands()},
 		{"string", stringCommands()},
 		{"hash", hashCommands()},
 		{"set", setCommands()},

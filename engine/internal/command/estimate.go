@@ -5,7 +5,7 @@ import (
 	"cmp"
 
 	"rankd/engine/internal/keyspace"
-	"rankd/engine/internal/leaderboard"
+	"rankd/engine/internal/leaderboard/rules"
 	"rankd/engine/internal/value/sets"
 	"rankd/engine/resp"
 )
@@ -129,7 +129,7 @@ func (e *Estimate) sizeBoundOf(name []byte) sizeBound {
 		}
 	}
 	// The entry may end a season, which moves a board's members to its archive.
-	if at := bytes.LastIndex(name, []byte(leaderboard.ArchiveInfix)); at >= 0 && !key.Exists() {
+	if at := bytes.LastIndex(name, []byte(rules.ArchiveInfix)); at >= 0 && !key.Exists() {
 		owner := e.space.Find(e.db, name[:at])
 		found = found.atLeast(sizeBound{members: sets.Board(&owner).Len(), sizeBytes: owner.SizeBytes()}).atLeast(e.written[string(name[:at])])
 	}

@@ -9,6 +9,7 @@ import (
 	"rankd/engine/internal/leaderboard"
 	"rankd/engine/internal/leaderboard/rules"
 	"rankd/engine/internal/leaderboard/score"
+	"rankd/engine/internal/value/feed"
 	"rankd/engine/internal/value/sets"
 )
 
@@ -35,6 +36,7 @@ func lbLoad(ctx *Context, args [][]byte) error {
 		return Error("ERR the source and the destination must have the same number of FIELDS")
 	}
 	ctx.Out.Int(sets.Board(&source).Len())
+	feed.MarkStale(&key) // Only a node without a precomputed result would record each row.
 	leaderboard.Open(&key, config)
 	hidden := convertSource(&key, &source)
 	if replaces {

@@ -92,6 +92,12 @@ type Listener interface {
 	Changed(change Change)
 }
 
+// Observer is like Listener, but also gets the key's content as it is before the change, which is nil for
+// a flush. It may change content whose own change has been recorded already.
+type Observer interface {
+	Observe(change Change, content Content)
+}
+
 // Record announces a change to a key that exists. It must be called just before the change is made.
 func (k *Key) Record(change *Change) { k.space.emit(change, k) }
 
@@ -117,9 +123,14 @@ func (s *Keyspace) emit(change *Change, key *Key) {
 		s.undoLog.record(change, key)
 		return
 	}
+	var content Content
 	if key != nil {
 		s.recordForWatches(change, key)
 		s.measureLater(key)
+		content = key.value.content
+	}
+	if s.Observer != nil {
+		s.Observer.Observe(*change, content)
 	}
 	if s.Listener != nil {
 		s.Listener.Changed(*change)

@@ -3,7 +3,7 @@
 // It knows no particular value type. A type implements Content, and describes itself with a Type.
 //
 // Every mutation is announced by a Change, which reaches the running snapshot, WATCH, the
-// undo log and the Listener from one place.
+// undo log, the Observer and the Listener from one place.
 //
 // Nothing here is synchronised. Reads may run together, and anything else needs exclusive access.
 package keyspace
@@ -28,6 +28,7 @@ const (
 // Keyspace is all the data. Close must be called to return its memory.
 type Keyspace struct {
 	Listener Listener // may be nil
+	Observer Observer // may be nil
 
 	layout    *board.Layout
 	types     *Types
@@ -127,6 +128,17 @@ func (s *Keyspace) All(db int) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		for name, v := range s.databases[db].values.headers() {
 			if !s.isExpired(&v) && !yield(name) {
+				return
+			}
+		}
+	}
+}
+
+// Stored is like All, but includes the expired keys that have not been deleted yet.
+func (s *Keyspace) Stored(db int) iter.Seq2[[]byte, Kind] {
+	return func(yield func([]byte, Kind) bool) {
+		for name, v := range s.databases[db].values.headers() {
+			if !yield(name, v.kind) {
 				return
 			}
 		}

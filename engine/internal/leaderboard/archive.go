@@ -11,9 +11,6 @@ import (
 	"rankd/engine/internal/value/sets"
 )
 
-// ArchiveInfix stands between a board's name and the season's number in the name of an archive.
-const ArchiveInfix = ":season:"
-
 // Archives lists the archives of a board that still exist, oldest first.
 func Archives(key *keyspace.Key) (names [][]byte) {
 	for _, archive := range sets.Config(key).Archived {
@@ -39,21 +36,12 @@ func IsArchive(key *keyspace.Key) bool {
 	if sets.IsMarkedArchive(key) {
 		return true
 	}
-	ownerName, hasSeason := cutSeason(key.Name())
+	ownerName, hasSeason := rules.CutSeason(key.Name())
 	if !hasSeason || !key.Exists() || sets.HasRules(key) {
 		return false
 	}
 	owner := key.Space().Find(key.DB(), ownerName)
 	return slices.Contains(sets.Config(&owner).Archived, rules.Archive{Name: string(key.Name()), Serial: sets.Serial(key)})
-}
-
-// cutSeason returns the name of the board whose archive would have this name.
-func cutSeason(name []byte) (boardName []byte, hasSeason bool) {
-	rest := bytes.TrimRight(name, "0123456789")
-	if len(rest) == len(name) {
-		return nil, false
-	}
-	return bytes.CutSuffix(rest, []byte(ArchiveInfix))
 }
 
 func sealArchives(key *keyspace.Key, sealed bool) {
@@ -66,7 +54,7 @@ func sealArchives(key *keyspace.Key, sealed bool) {
 }
 
 func findArchive(key *keyspace.Key, season int) keyspace.Key {
-	name := append(bytes.Clone(key.Name()), ArchiveInfix...)
+	name := append(bytes.Clone(key.Name()), rules.ArchiveInfix...)
 	return key.Space().Find(key.DB(), strconv.AppendInt(name, int64(season), 10))
 }
 

@@ -7,6 +7,7 @@ import (
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/leaderboard/rules"
+	"rankd/engine/internal/value/feed"
 	"rankd/engine/internal/value/sets"
 )
 
@@ -46,6 +47,7 @@ func Erase(space *keyspace.Keyspace, db int, member, pattern []byte) error {
 	if pendingErasureBytes(space, db, member) > board.MaxDetailBytes-2*MaxPatternBytes {
 		return errors.New("ERR too many erasures of this member are under way; try again in a moment")
 	}
+	feed.Erase(space, space.NextSerial(), db, member, pattern)
 	if pattern == nil {
 		list := internalKey(space, banLists, db)
 		removeMember(&list, member)

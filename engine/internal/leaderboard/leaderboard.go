@@ -13,6 +13,7 @@ import (
 	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/leaderboard/rules"
 	"rankd/engine/internal/schedule"
+	"rankd/engine/internal/value/feed"
 	"rankd/engine/internal/value/sets"
 )
 
@@ -28,6 +29,9 @@ var (
 // they must have as many fields as the rules say.
 func SetRules(key *keyspace.Key, chosen rules.Rules, nextReset int) {
 	old, config := sets.CopyOfConfig(key), rules.BoardConfig{Rules: chosen, Season: firstFreeSeason(key, 1), NextReset: nextReset}
+	if key.Exists() {
+		feed.MarkStale(key) // Its rows now belong to a season.
+	}
 	sets.SetConfig(key, config)
 	noteWindow(key.Space(), &chosen)
 	Arrival(&old, &config).Rewrite(key, nil)

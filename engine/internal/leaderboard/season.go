@@ -9,6 +9,7 @@ import (
 	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/leaderboard/rules"
 	"rankd/engine/internal/schedule"
+	"rankd/engine/internal/value/feed"
 	"rankd/engine/internal/value/sets"
 	"rankd/engine/internal/value/texts"
 )
@@ -95,7 +96,7 @@ func planEnd(calendar *schedule.Calendar, config *rules.BoardConfig, time int) {
 // that name, and the board whose archive it would be.
 func dueBoards(space *keyspace.Keyspace, db int, name []byte, time int) iter.Seq[*keyspace.Key] {
 	return func(yield func(*keyspace.Key) bool) {
-		for isArchive := true; isArchive && space.HasTimerDueBy(db, time); name, isArchive = cutSeason(name) {
+		for isArchive := true; isArchive && space.HasTimerDueBy(db, time); name, isArchive = rules.CutSeason(name) {
 			if key := space.Find(db, name); key.IsDueBy(time) && !yield(&key) {
 				return
 			}
@@ -178,8 +179,19 @@ func (s *Seasons) end(key *keyspace.Key, nextReset, periods int, turned *board.B
 	}
 	season := firstFreeSeason(key, config.Season)
 	archive := findArchive(key, season)
-	if sets.Board(key).Len()+sets.Hidden(key).Len() > 0 {
-		sets.MoveMembers(key, &archive, s.Level >= deferredLevel)
+	if config.Archives != 0 {
+		archiveName = archive.Name()
+	}
+	hasRows := sets.Board(key).Len()+sets.Hidden(key).Len() > 0
+	feed.EndSeason(key, archiveName, func() {
+		if hasRows {
+			sets.MoveMembers(key, &archive, s.Level >= deferredLevel)
+		}
+		if hasRows && archiveName == nil {
+			archive.Delete()
+		}
+	})
+	if archive.Exists() {
 		newest := rules.Archive{Name: string(archive.Name()), Serial: sets.Serial(&archive)}
 		config.Archived = pruneArchives(key, append(config.Archived, newest))
 	}
@@ -191,10 +203,7 @@ func (s *Seasons) end(key *keyspace.Key, nextReset, periods int, turned *board.B
 	for _, entry := range hidden {
 		sets.PutHidden(key, entry)
 	}
-	if config.Archives == 0 {
-		return nil
-	}
-	return archive.Name()
+	return archiveName
 }
 
 // rescheduleAll sets the end of the running season of every board that has a schedule.

@@ -8,6 +8,7 @@ import (
 	"rankd/engine/glob"
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/value/feed"
 	"rankd/engine/internal/value/sets"
 	"rankd/engine/internal/wire"
 )
@@ -199,11 +200,13 @@ func Sweep(key *keyspace.Key, mayWrite bool) {
 			others = append(others, bytes.Clone(member))
 		}
 	}
-	for _, member := range erased {
-		if found := removeMember(key, member); !found {
-			sets.RemoveHidden(key, member)
+	feed.WhileErasing(key.Space(), func() {
+		for _, member := range erased {
+			if found := removeMember(key, member); !found {
+				sets.RemoveHidden(key, member)
+			}
 		}
-	}
+	})
 	if len(others) > 0 {
 		bans := BansOn(key, sets.Config(key))
 		for _, member := range others {

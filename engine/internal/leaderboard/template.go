@@ -68,7 +68,7 @@ func TemplateFor(key *keyspace.Key) *rules.BoardConfig {
 	if !space.HasInternalKeys() {
 		return nil
 	}
-	if _, namesArchive := cutSeason(key.Name()); namesArchive {
+	if _, namesArchive := rules.CutSeason(key.Name()); namesArchive {
 		return nil
 	}
 	list := internalKey(space, templateLists, key.DB())

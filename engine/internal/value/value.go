@@ -3,6 +3,7 @@ package value
 
 import (
 	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/value/feed"
 	"rankd/engine/internal/value/hashes"
 	"rankd/engine/internal/value/sets"
 	"rankd/engine/internal/value/texts"
@@ -17,5 +18,6 @@ func Types() *keyspace.Types {
 		texts.Type(),
 		hashes.Type(),
 		tokens.Type(),
+		feed.Type(),
 	)
 }

@@ -14,8 +14,9 @@ const admin, fast = engine.Admin, engine.Fast
 func engineCommands() (commands []*Command) {
 	// Dispatch treats these commands specially.
 	special := map[string]*Command{
-		"ping":  {traits: whileSubscribed, run: pingWhileSubscribed},
-		"watch": {traits: neverQueued, start: startWatch},
+		"ping":       {traits: whileSubscribed, run: pingWhileSubscribed},
+		"lb.changes": {start: startChanges},
+		"watch":      {traits: neverQueued, start: startWatch},
 	}
 	groupTraits := map[string]Traits{"scripting": RunsScript}
 	for _, data := range engine.Commands() {
@@ -39,7 +40,7 @@ func serverCommands() []*Command {
 		InGroup("pubsub", pubsubCommands()...),
 		InGroup("scripting", scriptCommands()...),
 		InGroup("generic", Container("object", "Looks at how a value is held.")),
-		InGroup("leaderboard", Container("lb.template", "Works with the rules for new boards.")),
+		InGroup("leaderboard", Container("lb.template", "Works with the rules for new boards."), Container("lb.feed", "Works with the change feed.")),
 	)
 }
 

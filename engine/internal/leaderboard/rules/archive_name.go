@@ -1,0 +1,32 @@
+package rules
+
+import (
+	"bytes"
+
+	"rankd/engine/internal/number"
+)
+
+// ArchiveInfix stands between a board's name and the season's number in the name of an archive.
+const ArchiveInfix = ":season:"
+
+// CutSeason returns the name of the board whose archive would have this name.
+func CutSeason(name []byte) (boardName []byte, hasSeason bool) {
+	end := len(name)
+	for end > 0 && '0' <= name[end-1] && name[end-1] <= '9' {
+		end--
+	}
+	if end == len(name) {
+		return nil, false
+	}
+	return bytes.CutSuffix(name[:end], []byte(ArchiveInfix))
+}
+
+// SeasonInName returns the season whose archive would have this name, or 0.
+func SeasonInName(name []byte) int {
+	if boardName, hasSeason := CutSeason(name); hasSeason {
+		if season, ok := number.ParseInt(name[len(boardName)+len(ArchiveInfix):]); ok {
+			return season
+		}
+	}
+	return 0
+}
