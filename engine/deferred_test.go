@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -106,4 +107,13 @@ func TestAScheduledTurnTakesItsPrecomputation(t *testing.T) {
 		t.Error("the result was not used")
 	}
 	s.expectEqualToReplay("the turn")
+}
+
+func TestInfoListsNoArchiveThatAnErasureEmpties(t *testing.T) {
+	c := newLevel2Client(t)
+	c.deferSweeps()
+	c.runAll("LB.CREATE b; ZADD b 1 gone; LB.ROTATE b; ZADD b 1 stays; LB.ROTATE b; LB.ERASE gone")
+	if info := c.run("LB.INFO b"); !strings.Contains(info.String(), `"archives" ["b:season:2"]`) {
+		t.Error(info)
+	}
 }

@@ -10,7 +10,7 @@ import (
 // every version that knows the level can replay the log.
 //
 // Level 2 adds CLOCK REWIND, logged season boundaries, entries that come in parts, the
-// precomputation of long writes, deferred work, and the LB commands and rules that declare it.
+// precomputation of long writes, deferred work, the change feed, and the LB commands and rules that declare it.
 const (
 	FirstLevel  = 1
 	NewestLevel = 2

@@ -52,6 +52,10 @@ func (n *Node) OpenSnapshot(allowStale bool) (data io.ReadCloser, sizeBytes int,
 	if err := n.CatchUp(); err != nil && !allowStale {
 		return nil, 0, err
 	}
+	// A backup must not hold a member whose erasure has been answered.
+	if err := n.maintenance.sweeper.awaitBacklog(); err != nil && !allowStale {
+		return nil, 0, err
+	}
 	if err := n.Save(); err != nil {
 		return nil, 0, err
 	}

@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-// guide is docs/leaderboards.md.
+// guide is a page of the manual with examples, such as docs/leaderboards.md.
 type guide struct {
 	page string
 	// scripts replaces each <name.lua> with that script of the page, as one quoted argument.
@@ -32,9 +32,16 @@ func (g guide) check(t *testing.T, c *connection) {
 		t.Fatal("no examples")
 	}
 	withoutMarkers := strings.NewReplacer(" :", " ", "[:", "[")
+	placeholders := strings.NewReplacer("<cursor>", `(\S+)`, "<time>", `\d{13}`, "<version>", `\d{16}`)
+	cursor := ""
 	for _, example := range examples {
-		if got := strings.TrimLeft(withoutMarkers.Replace(c.do(g.scripts.Replace(example[1])).String()), "+:"); got != example[2] {
+		line := strings.ReplaceAll(g.scripts.Replace(example[1]), "<cursor>", cursor)
+		got := strings.TrimLeft(withoutMarkers.Replace(c.do(line).String()), "+:")
+		switch match := regexp.MustCompile("^" + placeholders.Replace(regexp.QuoteMeta(example[2])) + "$").FindStringSubmatch(got); {
+		case match == nil:
 			t.Errorf("%s gave %s, want %s", example[1], got, example[2])
+		case len(match) > 1:
+			cursor = match[1]
 		}
 	}
 }

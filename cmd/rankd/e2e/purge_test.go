@@ -161,3 +161,13 @@ func TestSavePurgesDeletedDataFromEachNodeOfACluster(t *testing.T) {
 		t.Error("the follower that was down did not need a snapshot")
 	}
 }
+
+func TestABackupHoldsNoErasedPlayer(t *testing.T) {
+	t.Parallel()
+	p, name, dir := start(t, t.TempDir()), uniqueName(), t.TempDir()
+	c := p.connect()
+	c.run(`LB.FEED ON; EVAL "for i = 1, 20000 do redis.call('zadd', 'b' .. i, 1, 'stays', 2, ARGV[1]) end" 0 ` + name + "; LB.ERASE " + name)
+	p.tool("", "backup", filepath.Join(dir, "backup"))
+	expectOnDisk(t, dir, "stays")
+	expectPurged(t, dir, name)
+}

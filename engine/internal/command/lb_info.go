@@ -44,7 +44,13 @@ func lbInfo(ctx *Context, args [][]byte) error {
 	replyNumber(ctx.Out, "season", config.Season, sets.HasRules(&key))
 	replyNumber(ctx.Out, "next-reset", config.NextReset, config.NextReset != 0)
 	ctx.Out.Text("archives")
-	replyStrings(ctx.Out, leaderboard.Archives(&key))
+	archives := leaderboard.Archives(&key)
+	if ctx.Space.HasBacklog() { // An erasure that has yet to reach an archive may empty it.
+		for _, name := range archives {
+			ctx.Lookup(ctx.DB, name)
+		}
+	}
+	replyStrings(ctx.Out, archives)
 	fields := 13 + replyOptionalInfo(ctx.Out, &key)
 	insertHeader(ctx.Out, start, func(out *resp.Writer) { out.Map(fields) })
 	return nil
