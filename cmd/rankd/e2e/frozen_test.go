@@ -19,6 +19,7 @@ func TestAFrozenNodeServesABackupAsItWas(t *testing.T) {
 		c.do("DEL weekly")
 		c.expect(`LB.CREATE weekly RESET "*/`+strconv.Itoa(seconds)+` * * * * *" ARCHIVE 1`, "+OK")
 		c.expect("ZADD weekly 5 bob", ":1")
+		c.run(`SELECT 1; FLUSHDB; LB.CREATE cup RESET "*/` + strconv.Itoa(seconds) + ` * * * * *" ARCHIVE 1; ZADD cup 1 old; LB.ROTATE cup; ZADD cup 1 new; SELECT 0`)
 		c.expect("SET brief v EX "+strconv.Itoa(seconds), "+OK")
 		source.tool("", "backup", backup)
 		if c.do("EXISTS brief").String() == ":1" && c.do("ZCARD weekly").String() == ":1" {
@@ -33,6 +34,10 @@ func TestAFrozenNodeServesABackupAsItWas(t *testing.T) {
 	expectContains(t, p.output(), "read-only because of --frozen")
 	expectContains(t, c.do("INFO persistence").String(), "frozen:1", "frozen_at_ms:")
 	frozenAt, ttl := c.info("frozen_at_ms"), c.do("PTTL brief").String()
+
+	target := start(t, t.TempDir())
+	expectContains(t, target.tool("", "import", "--from", "redis://"+p.address()+"/1"), `changed "cup:season:1"`, "copy it alone")
+	expectContains(t, target.tool("", "import", "--from", "redis://"+p.address()+"/1", "--match", "cup:season:1"), "Copied 1 keys", "agrees")
 
 	const refused = "-FROZEN this server was started with --frozen, and accepts no writes"
 	for _, write := range []string{

@@ -60,10 +60,25 @@ func (m *migration) verifyPage(ctx context.Context, page []*transfer, advance fu
 		return err
 	}
 	for i, t := range page {
-		m.compare(t, there[i], here[i])
+		if there[i].info.exists() && !here[i].info.exists() && m.isPushedOut(ctx, t.key) {
+			m.say("changed", t.key, "its board's reset was due, and has dropped this archive here; to keep it, copy it alone with --match")
+		} else {
+			m.compare(t, there[i], here[i])
+		}
 	}
 	advance(len(page))
 	return nil
+}
+
+// isPushedOut reports whether a key is an archive of a board that has ended a further season on the target.
+func (m *migration) isPushedOut(ctx context.Context, key string) bool {
+	if !m.listed[key] || m.targetLevel < dumpLevel {
+		return false
+	}
+	boardName := archiveName.ReplaceAllString(key, "")
+	there, errThere := parseInfo(m.source.Do(ctx, "LB.INFO", boardName))
+	here, errHere := parseInfo(m.target.Do(ctx, "LB.INFO", boardName))
+	return errThere == nil && errHere == nil && there.hasRules() && here.number("season") > there.number("season")
 }
 
 // compare also tells what the target's own templates, bans and clock have done to a copy.
