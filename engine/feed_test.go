@@ -139,6 +139,17 @@ func TestACursorFromAnotherHistoryIsAGap(t *testing.T) {
 	}
 }
 
+func TestVersionsRiseAcrossARewindOfTheClock(t *testing.T) {
+	f := newFeedReader(t, "")
+	f.advance(9_000_000)
+	noted := atoi(f.run("LB.FEED INFO").fields()["version"])
+	f.time = 2_000_000
+	f.runAll("CLOCK REWIND; ZADD z 1 a")
+	if event := f.run("LB.CHANGES " + f.cursor).items[1].items[0].fields(); atoi(event["version"]) <= noted || event["time"] != "2000000" {
+		t.Errorf("%v follows the version %d", event, noted)
+	}
+}
+
 func TestAnErasedNameLeavesTheFeedAtOnceAndItsSnapshotsSoon(t *testing.T) {
 	f := newFeedReader(t, "")
 	f.runAll("ZADD gone 1 a 2 secret; ZREM gone secret; SELECT 1; ZADD z 1 elsewhere; SELECT 0")

@@ -24,7 +24,7 @@ func main() {
 		Usage:           "a durable leaderboard server that speaks the Redis protocol",
 		Version:         version,
 		Flags:           serverFlags(),
-		Commands:        []*cli.Command{tool.Import(), tool.Export(), tool.Backup(), tool.Restore(exit), tool.Cluster(exit), tool.Demo()},
+		Commands:        []*cli.Command{tool.Import(), tool.Export(), tool.Backup(), tool.Restore(exit), tool.Sink(), tool.Cluster(exit), tool.Demo()},
 		HideHelpCommand: true,
 		Before: func(ctx context.Context, command *cli.Command) (context.Context, error) {
 			if name := command.Args().First(); command.Command(name) != nil && os.Args[1] != name {

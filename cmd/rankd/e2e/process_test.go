@@ -153,10 +153,17 @@ func launchOn(t testing.TB, program, port, dir string, flags ...string) *process
 // spawn starts the program, and does not wait until it is ready.
 func spawn(t testing.TB, program, port, dir string, flags ...string) *process {
 	t.Helper()
+	p := spawnProgram(t, program, append([]string{"--port", port, "--dir", dir}, flags...)...)
+	p.port = port
+	return p
+}
+
+func spawnProgram(t testing.TB, program string, args ...string) *process {
+	t.Helper()
 	must(t, readSources())
-	p := &process{t: t, port: port, exited: make(chan struct{})}
+	p := &process{t: t, exited: make(chan struct{})}
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Hour)
-	p.cmd = exec.CommandContext(ctx, program, append([]string{"--port", port, "--dir", dir}, flags...)...)
+	p.cmd = exec.CommandContext(ctx, program, args...)
 	p.cmd.Stdout, p.cmd.Stderr = p, p
 	must(t, p.cmd.Start())
 	go func() {

@@ -49,7 +49,10 @@ func lbDump(ctx *Context, args [][]byte) error {
 			isDone = cursor == 0
 		} else {
 			cursor = sets.Board(&key).Scan(cursor, visit)
-			isInHidden, isDone = cursor == 0, cursor == 0 && sets.Hidden(&key).Len() == 0
+			if cursor == 0 { // A page never mixes the two kinds of row, so a client can leave out the hidden ones.
+				isInHidden, isDone = true, sets.Hidden(&key).Len() == 0
+				break
+			}
 		}
 	}
 	insertHeader(ctx.Out, start, func(out *resp.Writer) { out.Array(rows * stagedRowArgs) })

@@ -85,6 +85,7 @@ func (s *Seasons) Rewind(time int) {
 	for more := true; more; {
 		more = DeleteExpiredTokens(s.Space)
 	}
+	feed.BeforeRewind(s.Space)
 	s.Space.RewindTime(time)
 	shortenTokens(s.Space)
 	rescheduleAll(s.Space, func(config *rules.BoardConfig) int { return NextReset(s.Calendar, &config.Rules, time) })

@@ -21,16 +21,9 @@ const replyTimeout = 30 * time.Minute
 
 // withConnection adds the connection flags to a subcommand, and makes it call run with a connected client.
 func withConnection(command *cli.Command, run func(context.Context, *cli.Command, *redis.Client) error) *cli.Command {
-	command.Flags = append(command.Flags,
-		&cli.StringFlag{Name: "addr", Value: "127.0.0.1:6379", Usage: "the server's `host:port`", Sources: cli.EnvVars("RANKD_ADDR")},
-		&cli.StringFlag{Name: "pass", Usage: "the server's `password`", Sources: cli.EnvVars("RANKD_REQUIREPASS")},
-		&cli.BoolFlag{Name: "tls", Usage: "connect with TLS"},
-		&cli.StringFlag{Name: "cacert", Usage: "the `file` of the authority that signs the server's certificate; implies --tls"},
-		&cli.StringFlag{Name: "cert", Usage: "the `file` of a client certificate; implies --tls"},
-		&cli.StringFlag{Name: "cert-key", Usage: "the `file` of that certificate's private key"},
-	)
+	command.Flags = append(command.Flags, connectionFlags("the server's `host:port`")...)
 	command.Action = func(ctx context.Context, command *cli.Command) error {
-		secure, err := loadTLS(command)
+		secure, err := loadTLS(command, "")
 		if err != nil {
 			return err
 		}
@@ -46,6 +39,17 @@ func withConnection(command *cli.Command, run func(context.Context, *cli.Command
 		return err
 	}
 	return command
+}
+
+func connectionFlags(addressUsage string) []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "addr", Value: "127.0.0.1:6379", Usage: addressUsage, Sources: cli.EnvVars("RANKD_ADDR")},
+		&cli.StringFlag{Name: "pass", Usage: "the server's `password`", Sources: cli.EnvVars("RANKD_REQUIREPASS")},
+		&cli.BoolFlag{Name: "tls", Usage: "connect with TLS"},
+		&cli.StringFlag{Name: "cacert", Usage: "the `file` of the authority that signs the server's certificate; implies --tls"},
+		&cli.StringFlag{Name: "cert", Usage: "the `file` of a client certificate; implies --tls"},
+		&cli.StringFlag{Name: "cert-key", Usage: "the `file` of that certificate's private key"},
+	}
 }
 
 var errInterrupted = errors.New("interrupted")
@@ -86,16 +90,17 @@ func dial(ctx context.Context, options *redis.Options) (*redis.Client, error) {
 	return client, nil
 }
 
-func loadTLS(command *cli.Command) (secure *tls.Config, err error) {
-	authority, certificate := command.String("cacert"), command.String("cert")
-	if !command.Bool("tls") && authority == "" && certificate == "" {
+// loadTLS reads the TLS flags whose names start with a prefix.
+func loadTLS(command *cli.Command, prefix string) (secure *tls.Config, err error) {
+	authority, certificate := command.String(prefix+"cacert"), command.String(prefix+"cert")
+	if !command.Bool(prefix+"tls") && authority == "" && certificate == "" {
 		return nil, nil
 	}
 	secure = new(tls.Config)
 	if certificate != "" {
-		pair, err := tls.LoadX509KeyPair(certificate, command.String("cert-key"))
+		pair, err := tls.LoadX509KeyPair(certificate, command.String(prefix+"cert-key"))
 		if err != nil {
-			return nil, fmt.Errorf("--cert and --cert-key: %w", err)
+			return nil, fmt.Errorf("--%scert and --%[1]scert-key: %w", prefix, err)
 		}
 		secure.Certificates = []tls.Certificate{pair}
 	}

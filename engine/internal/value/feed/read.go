@@ -101,7 +101,8 @@ func (d *decoder) seek(c *chunk, version int) (found bool) {
 type Info struct {
 	Settings
 	SizeBytes, Events int
-	// End is the place after the latest event, and Version is not below that of any event so far.
+	// End is the place after the latest event. Version is not below that of any event so far, even of one
+	// that a restore has undone, and it is below that of every later event.
 	End     Cursor
 	Version int
 	// OldestTime is the time of the oldest event that is kept, or 0.
@@ -114,5 +115,6 @@ func Describe(space *keyspace.Keyspace) Info {
 	var d decoder
 	d.reset(l.chunkAt(0))
 	d.next()
-	return Info{l.Settings, l.sealedBytes + len(l.open.data), l.sealedCount + l.open.count, Cursor{l.id, l.last}, l.last, d.event.Time}
+	version := versionAfter(l.last, space.Time()) - 1
+	return Info{l.Settings, l.sealedBytes + len(l.open.data), l.sealedCount + l.open.count, Cursor{l.id, l.last}, version, d.event.Time}
 }

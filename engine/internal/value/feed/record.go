@@ -108,6 +108,13 @@ func EndSeason(key *keyspace.Key, archiveName []byte, moveRows func()) {
 	moveRows()
 }
 
+// BeforeRewind must be called before the log time goes back. Later versions then stay above any that Describe has given.
+func BeforeRewind(space *keyspace.Keyspace) {
+	if r := recorderOf(space); r != nil {
+		r.log.append(space, &Event{Type: blank})
+	}
+}
+
 // WhileErasing keeps the names of the members that remove takes out of the feed.
 func WhileErasing(space *keyspace.Keyspace, remove func()) {
 	if r := recorderOf(space); r != nil {

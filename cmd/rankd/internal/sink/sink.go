@@ -1,0 +1,211 @@
+// Package sink copies the change feed of a server to another store. It runs as a client.
+package sink
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// Target is a store that takes events.
+type Target interface {
+	// Open connects, and returns the position that the latest Write stored, or "" for a new target.
+	Open(ctx context.Context) (position string, err error)
+	// Write stores events in their order. It stores the position only with them or after them.
+	// It is called at least once a second, with no events if need be. After an error the sink calls Close.
+	Write(ctx context.Context, events []Event, position string) error
+	Close()
+}
+
+// setupError is a fault that waiting does not cure, such as a wrong password.
+type setupError struct{ error }
+
+func (e setupError) Unwrap() error { return e.error }
+
+// Sink follows one server or cluster.
+type Sink struct {
+	// Servers has the options for each node. The sink moves on to the next node after a failure.
+	Servers []*redis.Options
+	Target  Target
+	Log     *slog.Logger
+	Meter   Meter
+}
+
+const (
+	leastBackOff, mostBackOff = 100 * time.Millisecond, 5 * time.Second
+	// A batch is large enough that a commit or a round trip costs each event little.
+	eventsPerBatch = 5000
+	pollTimeout    = time.Second
+)
+
+// Run returns nil when ctx ends. It gives up only on a fault of the setup that it meets before its first
+// write. Later, such a fault may be someone's change that is about to be undone.
+func (s *Sink) Run(ctx context.Context) error {
+	defer s.Meter.logProgress(s.Log)()
+	hasWritten := false
+	for attempt, backOff := 0, leastBackOff; ; attempt, backOff = attempt+1, min(2*backOff, mostBackOff) {
+		c := copier{Sink: s, server: source{client: redis.NewClient(new(*s.Servers[attempt%len(s.Servers)]))}, scannedAt: map[keyName]int64{}}
+		err := c.run(ctx)
+		s.Meter.setCaughtUp(false)
+		hasWritten = hasWritten || c.hasWritten
+		if c.hasWritten {
+			backOff = leastBackOff
+		}
+		if _, isSetup := errors.AsType[setupError](err); isSetup && !hasWritten {
+			return err
+		}
+		if ctx.Err() != nil {
+			return nil
+		}
+		s.Log.Warn("the sink has stopped, and will try again", "error", err, "pause", backOff)
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(backOff):
+		}
+	}
+}
+
+// position is how far a target has come.
+type position struct {
+	cursor string // is empty before the first scan has ended
+	// scannedUpTo is the feed's version at the end of the latest scan. A season that ended before then may
+	// have taken its rows away from under that scan, so its archive must be read.
+	scannedUpTo int64
+}
+
+func (p position) String() string {
+	if p.cursor == "" {
+		return ""
+	}
+	return fmt.Sprint(p.cursor, " ", p.scannedUpTo)
+}
+
+func parsePosition(text string) (p position, err error) {
+	if text == "" {
+		return p, nil
+	}
+	cursor, version, _ := strings.Cut(text, " ")
+	p.cursor = cursor
+	p.scannedUpTo, err = strconv.ParseInt(version, 10, 64)
+	if err != nil {
+		return p, setupError{fmt.Errorf("the stored cursor %.80q is damaged; remove it to start with a new scan", text)}
+	}
+	return p, nil
+}
+
+type keyName struct {
+	db   int
+	name string
+}
+
+// copier is a sink's state from one connection to the next failure.
+type copier struct {
+	*Sink
+	server source
+	// stored is the target's position, and scannedUpTo is the value that its next position gets.
+	stored      position
+	scannedUpTo int64
+	// scannedAt is the feed's version at the start of each recent scan of a key. Earlier events of the key are in that scan.
+	scannedAt  map[keyName]int64
+	hasWritten bool
+}
+
+func (c *copier) run(ctx context.Context) error {
+	defer c.server.close()
+	defer context.AfterFunc(ctx, c.server.close)() // Otherwise go-redis would end a wait only at its deadline.
+	if _, err := c.server.describeFeed(ctx); err != nil {
+		return err
+	}
+	defer c.Target.Close()
+	text, err := c.Target.Open(ctx)
+	if err == nil {
+		c.stored, err = parsePosition(text)
+		c.scannedUpTo = c.stored.scannedUpTo
+	}
+	if err == nil && c.stored.cursor == "" {
+		err = c.scanAll(ctx)
+	}
+	for err == nil {
+		err = c.copyBatch(ctx)
+	}
+	return err
+}
+
+func (c *copier) copyBatch(ctx context.Context) error {
+	cursor, events, err := c.server.readChanges(ctx, c.stored.cursor)
+	if redis.HasErrorPrefix(err, "FEEDGAP") {
+		c.Log.Warn("the feed has a gap", "error", err)
+		return c.scanAll(ctx)
+	} else if err != nil {
+		return err
+	}
+	if len(events) > 0 {
+		c.Meter.setBehindSince(events[0].Time)
+	}
+	var batch []Event
+	for _, event := range events {
+		keys, passed := c.interpret(event)
+		batch = append(batch, passed...)
+		if len(keys) == 0 {
+			continue
+		}
+		// The position stays before this batch until the scan is done, so a crash repeats the scan.
+		if err := c.write(ctx, batch, c.stored); err != nil {
+			return err
+		}
+		if err := c.rescan(ctx, keys); err != nil {
+			return err
+		}
+		batch = nil
+	}
+	if err := c.write(ctx, batch, position{cursor, c.scannedUpTo}); err != nil {
+		return err
+	}
+	c.Meter.events.Add(int64(len(events)))
+	if len(events) == 0 || events[len(events)-1].Version > c.scannedUpTo {
+		clear(c.scannedAt)
+	}
+	const leastEventsOfFullPage = 100 // Even with the most data, that many events fit in one reply.
+	c.Meter.setCaughtUp(len(events) < leastEventsOfFullPage)
+	return nil
+}
+
+// interpret returns the keys that must be read because of an event, and what the target gets of the event itself.
+func (c *copier) interpret(event Event) (keys []Event, passed []Event) {
+	isInScan := event.Version <= c.scannedAt[keyName{event.DB, event.Key}] && !event.AllKeys
+	switch {
+	case event.Type == typeSeason:
+		archive := Event{DB: event.DB, Key: event.Archive}
+		if expected := archiveName(event.Key, event.Season); event.Archive != "" && event.Archive != expected {
+			// Another key had the archive's name, and has shared its place in the target with the running season.
+			keys = []Event{{DB: event.DB, Key: expected}, archive}
+		} else if event.Archive != "" && event.Version <= c.scannedUpTo {
+			keys = []Event{archive}
+		}
+		return keys, []Event{event}
+	case isInScan:
+		return nil, nil
+	case event.Type != typeRescan:
+		return nil, []Event{event}
+	case event.Erased == "":
+		return []Event{event}, nil
+	default:
+		event.Type = typeErase
+		return nil, []Event{event}
+	}
+}
+
+func (c *copier) write(ctx context.Context, events []Event, next position) error {
+	if err := c.Target.Write(ctx, events, next.String()); err != nil {
+		return err
+	}
+	c.stored, c.hasWritten = next, true
+	return nil
+}

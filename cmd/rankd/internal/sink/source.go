@@ -1,0 +1,145 @@
+package sink
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// source sends a sink's commands to one node.
+type source struct{ client *redis.Client }
+
+func (s source) close() { _ = s.client.Close() } // A second Close only returns an error.
+
+// explain names the server in an error, and tells a refusal from an outage.
+func (s source) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	named := fmt.Errorf("rankd at %s: %w", s.client.Options().Addr, err)
+	for _, refusal := range []string{"NOAUTH", "WRONGPASS", "FEEDOFF", "unknown command", "AUTH", "'lb.feed", "invalid cursor"} {
+		if redis.HasErrorPrefix(err, refusal) {
+			return setupError{named}
+		}
+	}
+	return named
+}
+
+type feedInfo struct {
+	pattern, cursor string
+	version         int64
+}
+
+// time relies on a version being about its time in microseconds.
+func (f feedInfo) time() int64 { return f.version / 1000 }
+
+func (s source) describeFeed(ctx context.Context) (info feedInfo, err error) {
+	entries, err := s.client.Do(ctx, "LB.FEED", "INFO").Slice()
+	if err != nil {
+		return info, s.explain(err)
+	}
+	for i := 0; i+1 < len(entries); i += 2 {
+		switch entries[i] {
+		case "match":
+			info.pattern, _ = entries[i+1].(string)
+		case "cursor":
+			info.cursor, _ = entries[i+1].(string)
+		case "version":
+			info.version, _ = entries[i+1].(int64)
+		}
+	}
+	if info.cursor == "" {
+		return info, setupError{s.explain(errors.New("the change feed is off; start it with LB.FEED ON"))}
+	}
+	return info, nil
+}
+
+func (s source) readChanges(ctx context.Context, cursor string) (next string, events []Event, err error) {
+	reply, err := s.client.Do(ctx, "LB.CHANGES", cursor, "COUNT", eventsPerBatch, "BLOCK", pollTimeout.Milliseconds()).Slice()
+	if err == nil && len(reply) != 2 {
+		err = fmt.Errorf("LB.CHANGES gave %v", reply)
+	}
+	if err != nil {
+		return "", nil, s.explain(err)
+	}
+	next, _ = reply[0].(string)
+	items, _ := reply[1].([]any)
+	events = make([]Event, len(items))
+	for i := 0; i < len(items) && err == nil; i++ {
+		events[i], err = parseEvent(items[i])
+	}
+	return next, events, s.explain(err)
+}
+
+func (s source) listSortedSets(ctx context.Context, db int, cursor uint64) (keys []string, next uint64, err error) {
+	const keysPerPage = 500
+	pipeline := s.client.Pipeline()
+	pipeline.Do(ctx, "SELECT", db) // Every command of a sink that depends on the database comes with its SELECT.
+	page := pipeline.ScanType(ctx, cursor, "", keysPerPage, "zset")
+	_, err = pipeline.Exec(ctx)
+	keys, next = page.Val()
+	return keys, next, s.explain(err)
+}
+
+// walk is the progress through one sorted set.
+type walk struct {
+	key, cursor string
+	isDone      bool
+}
+
+// readRows returns the next rows of each walk, without their time and version.
+func (s source) readRows(ctx context.Context, db int, walks []walk) (rows []Event, err error) {
+	pipeline := s.client.Pipeline()
+	selected := pipeline.Do(ctx, "SELECT", db)
+	pages := make([]*redis.Cmd, len(walks))
+	for i, w := range walks {
+		pages[i] = pipeline.Do(ctx, "LB.DUMP", w.key, w.cursor, max(eventsPerBatch/len(walks), 1))
+	}
+	_, _ = pipeline.Exec(ctx) // Each reply carries its own error.
+	err = selected.Err()
+	for i := 0; i < len(walks) && err == nil; i++ {
+		rows, err = walks[i].appendRows(rows, db, pages[i])
+	}
+	return rows, s.explain(err)
+}
+
+// appendRows ends the walk of a key that has gone or has changed its type. The feed has an event for that.
+func (w *walk) appendRows(rows []Event, db int, page *redis.Cmd) ([]Event, error) {
+	const headerItems, cellsPerRow, hiddenCursorPrefix = 2, 5, "h"
+	reply, err := page.Slice()
+	if errors.Is(err, redis.Nil) || redis.HasErrorPrefix(err, "WRONGTYPE") {
+		w.isDone = true
+		return rows, nil
+	} else if err != nil {
+		return nil, err
+	}
+	if len(reply) != 3 || len(texts(reply[0])) < headerItems {
+		return nil, fmt.Errorf("LB.DUMP gave %v", reply)
+	}
+	season, _ := strconv.Atoi(texts(reply[0])[1])
+	if season == 0 {
+		_, season = cutSeason(w.key)
+	}
+	cells := texts(reply[1])
+	for row := range slices.Chunk(cells[:len(cells)-len(cells)%cellsPerRow], cellsPerRow) {
+		tie, _ := strconv.ParseInt(row[2], 10, 64)
+		rows = append(rows, Event{Type: typeSet, DB: db, Key: w.key, Season: season, Member: row[0], Score: row[1], Tie: tie, Data: row[4]})
+	}
+	w.cursor, _ = reply[2].(string)
+	w.isDone = w.cursor == "0" || strings.HasPrefix(w.cursor, hiddenCursorPrefix) // The rows of banned members are no part of a copy.
+	return rows, nil
+}
+
+func texts(reply any) []string {
+	items, _ := reply.([]any)
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i], _ = item.(string)
+	}
+	return texts
+}
