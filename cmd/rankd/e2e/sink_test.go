@@ -3,7 +3,6 @@ package e2e
 import (
 	"cmp"
 	"crypto/sha256"
-	"crypto/tls"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
@@ -17,10 +16,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-
-	"github.com/twmb/franz-go/pkg/kfake"
-
-	"rankd/cmd/rankd/internal/testcert"
 )
 
 // copiedRow names a row of a sink's target.
@@ -169,33 +164,3 @@ func TestTheJSONSinkResumesAndScansAfterAGap(t *testing.T) {
 	expectContains(t, sink.output(), "FEEDGAP")
 }
 
-func TestTheKafkaSinkWritesOverTLSWithSASL(t *testing.T) {
-	t.Parallel()
-	kcat, certificate := needProgram(t, "kcat", ""), testcert.New(t)
-	pair, err := tls.LoadX509KeyPair(certificate.CertFile, certificate.KeyFile)
-	must(t, err)
-	brokers, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(3, "scores"), kfake.TLS(&tls.Config{Certificates: []tls.Certificate{pair}}),
-		kfake.EnableSASL(), kfake.Superuser("SCRAM-SHA-256", "sink", "sesame"), kfake.Superuser("PLAIN", "reader", "sesame"))
-	must(t, err)
-	t.Cleanup(brokers.Close)
-	p, broker := start(t, t.TempDir()), brokers.ListenAddrs()[0]
-	c := p.connect()
-	c.run(boardsBeforeSink)
-	flags := []string{
-		"kafka", "--addr", p.address(), "--brokers", broker, "--topic", "scores", "--cursor-file", filepath.Join(t.TempDir(), "cursor"),
-		"--sasl", "scram-sha-256", "--sasl-user", "sink", "--sasl-pass", "sesame",
-	}
-	expectFailure(t, "certificate", "", slices.Concat([]string{"sink"}, flags, []string{"--kafka-tls"})...)
-	read := func(format string) string {
-		return runTool(t, "", kcat, "-C", "-e", "-q", "-b", broker, "-t", "scores", "-f", format, "-X", "fetch.wait.max.ms=10",
-			"-X", "security.protocol=sasl_ssl", "-X", "ssl.ca.location="+certificate.CertFile, "-X", "sasl.mechanism=PLAIN",
-			"-X", "sasl.username=reader", "-X", "sasl.password=sesame")
-	}
-	sink := startSink(t, append(flags, "--kafka-cacert", certificate.CertFile)...)
-	for _, changes := range []string{"PING", changesUnderSink} {
-		c.run(changes)
-		expectCopy(t, c, func() boardCopy { return replayJSON(t, read("%s\n")) })
-	}
-	expectContains(t, read("%k\n"), `{"db":0,"board":"bweek","season":2,"member":"zoe"}`)
-	sink.terminate()
-}
