@@ -47,8 +47,17 @@ func TestRestoreRefusesADamagedFile(t *testing.T) {
 		must(t, os.WriteFile(path, data, 0o600))
 		dir := filepath.Join(t.TempDir(), "new")
 		expectFailure(t, "backup", "", "restore", "--dir", dir, path)
+		expectFailure(t, "backup", string(data), "restore", "--dir", dir, "-")
 		if _, err := os.Stat(dir); err == nil {
 			t.Error("a folder was left behind")
 		}
 	}
+}
+
+func TestABackupGoesThroughAPipe(t *testing.T) {
+	t.Parallel()
+	p, dir := start(t, t.TempDir()), filepath.Join(t.TempDir(), "new")
+	p.connect().fill("b", 1000)
+	runTool(t, p.tool("", "backup", "-"), binary, "restore", "--dir", dir, "-")
+	start(t, dir).connect().expect("ZCARD b", ":1000")
 }

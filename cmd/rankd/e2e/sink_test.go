@@ -163,4 +163,3 @@ func TestTheJSONSinkResumesAndScansAfterAGap(t *testing.T) {
 	expectCopy(t, c, read)
 	expectContains(t, sink.output(), "FEEDGAP")
 }
-

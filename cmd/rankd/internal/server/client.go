@@ -92,7 +92,7 @@ func (c *Client) close() {
 }
 
 func (c *Client) resetSession() {
-	c.session.subscriptions.removeAll(&c.server.broker, &c.handle.mailbox)
+	c.session.subscriptions.removeAll(c.server, &c.handle.mailbox)
 	c.session.reset()
 	c.takeWatches()
 	c.batch.request.MaxLag = 0

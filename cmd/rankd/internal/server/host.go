@@ -12,12 +12,14 @@ var _ engine.Host = (*Server)(nil)
 func (s *Server) KeyChanged(db int, name []byte, by engine.Caller) {
 	s.tracking.Changed(name, by)
 	s.blocking.Changed(db, name)
+	s.topLists.Changed(db, name)
 }
 
 // Flushed implements engine.Host.
 func (s *Server) Flushed() {
 	s.tracking.Flushed()
 	s.blocking.AllChanged() // A snapshot from the leader may have filled keys.
+	s.topLists.AllChanged()
 }
 
 // Publish implements engine.Host.

@@ -16,6 +16,7 @@ import (
 	"rankd/cmd/rankd/internal/config"
 	"rankd/cmd/rankd/internal/pubsub"
 	"rankd/cmd/rankd/internal/slowlog"
+	"rankd/cmd/rankd/internal/toplist"
 	"rankd/cmd/rankd/internal/tracking"
 	"rankd/raftfsm"
 )
@@ -35,6 +36,7 @@ type Server struct {
 	settingsMu sync.Mutex // is held to replace the settings
 
 	broker   pubsub.Broker
+	topLists *toplist.Hub
 	tracking *tracking.Table
 	blocking *blocking.Dispatcher
 	slowlog  slowlog.Log
@@ -60,12 +62,13 @@ type Options struct {
 func New(node *raftfsm.Node, settings *config.Values, options Options) *Server {
 	s := &Server{
 		Options: options, node: node, counters: newCounters(), clients: registry{byID: map[int]*handle{}},
-		tracking: tracking.NewTable(), blocking: blocking.NewDispatcher(node), closed: make(chan struct{}),
+		topLists: toplist.NewHub(node), tracking: tracking.NewTable(), blocking: blocking.NewDispatcher(node), closed: make(chan struct{}),
 	}
 	s.memory = newMemoryBudget(node.Engine(), s.tracking, s.Logger)
 	s.applySettings(settings)
 	s.background.Go(s.sampleStats)
 	s.background.Go(s.watchLeaderLoss)
+	s.background.Go(func() { s.topLists.Run(s.closed) })
 	s.background.Go(func() { s.memory.watch(s.Settings, s.closed) })
 	return s
 }

@@ -6,6 +6,7 @@ import (
 
 	"rankd/cmd/rankd/internal/pubsub"
 	"rankd/cmd/rankd/internal/reply"
+	"rankd/cmd/rankd/internal/toplist"
 	"rankd/engine"
 	"rankd/engine/glob"
 	"rankd/engine/resp"
@@ -43,22 +44,25 @@ func (s *subscriptions) add(kind pubsub.Kind, name string) {
 	}
 }
 
-func (s *subscriptions) remove(broker *pubsub.Broker, subscriber *mailbox, kind pubsub.Kind, name string) {
+func (s *subscriptions) remove(server *Server, subscriber *mailbox, kind pubsub.Kind, name string) {
 	if !s.names[kind][name] {
 		return
 	}
 	delete(s.names[kind], name)
 	s.sizeBytes -= len(name) + subscriptionBytes
-	broker.Unsubscribe(kind, name, subscriber)
+	server.broker.Unsubscribe(kind, name, subscriber)
+	if kind == pubsub.Channel && toplist.IsChannel(name) {
+		server.topLists.Unsubscribe(name, subscriber)
+	}
 	if s.len() == 0 {
 		*s = subscriptions{}
 	}
 }
 
-func (s *subscriptions) removeAll(broker *pubsub.Broker, subscriber *mailbox) {
+func (s *subscriptions) removeAll(server *Server, subscriber *mailbox) {
 	for kind := range pubsub.Kinds {
 		for name := range s.names[kind] {
-			s.remove(broker, subscriber, kind, name)
+			s.remove(server, subscriber, kind, name)
 		}
 	}
 }
@@ -72,15 +76,24 @@ func subscribe(kind pubsub.Kind) handler {
 		if s.sizeBytes+extraBytes > maxSubscriptionBytes {
 			return reply.Errorf("ERR the subscriptions would take more than %d bytes", maxSubscriptionBytes)
 		}
+		if kind == pubsub.Channel {
+			if err := c.server.topLists.Check(args[1:]); err != nil {
+				return err
+			}
+		}
 		if !c.session.reserve(2 * extraBytes) {
 			return errNoMemoryForCommand
 		}
 		for _, arg := range args[1:] {
 			name := string(arg)
+			isNewTopList := kind == pubsub.Channel && toplist.IsChannel(name) && !s.names[kind][name]
 			s.add(kind, name)
 			c.out.updatePushFormat()
 			c.server.broker.Subscribe(kind, name, &c.handle.mailbox)
 			confirmSubscription(c, kindPrefixes[kind]+"subscribe", &name)
+			if isNewTopList {
+				c.server.topLists.Subscribe(name, &c.handle.mailbox)
+			}
 		}
 		return nil
 	}
@@ -99,7 +112,7 @@ func unsubscribe(kind pubsub.Kind) handler {
 			confirmSubscription(c, kindPrefixes[kind]+"unsubscribe", nil)
 		}
 		for _, name := range names {
-			c.session.subscriptions.remove(&c.server.broker, &c.handle.mailbox, kind, name)
+			c.session.subscriptions.remove(c.server, &c.handle.mailbox, kind, name)
 			c.out.updatePushFormat() // This also writes the last messages, which must come before the confirmation.
 			confirmSubscription(c, kindPrefixes[kind]+"unsubscribe", &name)
 		}

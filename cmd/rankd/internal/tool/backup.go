@@ -17,6 +17,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 	"github.com/urfave/cli/v3"
+	"golang.org/x/term"
 
 	"rankd/engine"
 	"rankd/raftfsm"
@@ -28,7 +29,7 @@ const backupHeader = "rankd backup 1\n"
 // Backup returns the `rankd backup` subcommand.
 func Backup() *cli.Command {
 	return withConnection(&cli.Command{
-		Name: "backup", Usage: "copy all data of a running node into a file", ArgsUsage: "FILE", Before: needArguments(1, 1),
+		Name: "backup", Usage: "copy all data of a running node into a file, or with - to standard output", ArgsUsage: "FILE", Before: needArguments(1, 1),
 		Flags: []cli.Flag{&cli.BoolFlag{Name: "stale", Usage: "take what the node has, even if it is cut off from the leader"}},
 	}, backup)
 }
@@ -73,6 +74,11 @@ func (r *snapshotReader) Read(buffer []byte) (int, error) {
 // backup writes to a temporary file, so that only a complete and synced backup replaces an existing one.
 func backup(ctx context.Context, command *cli.Command, client *redis.Client) error {
 	path := command.Args().First()
+	if path == "-" && term.IsTerminal(int(os.Stdout.Fd())) {
+		return errors.New("a backup is binary; send the output to a pipe or a file")
+	} else if path == "-" {
+		return writeBackup(ctx, command, client, os.Stdout)
+	}
 	if err := needPlainFile(path); err != nil {
 		return err
 	}
@@ -81,14 +87,8 @@ func backup(ctx context.Context, command *cli.Command, client *redis.Client) err
 		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
 	}
 	defer func() { _ = os.Remove(file.Name()) }() // After a successful rename, there is nothing to remove.
-	out, sum := bufio.NewWriterSize(file, 1<<20), sha256.New()
-	_, _ = out.WriteString(backupHeader) // Flush reports any error.
-	err = readSnapshot(ctx, client, command.Bool("stale"), func(snapshot io.Reader) error {
-		return engine.CheckSnapshot(io.TeeReader(snapshot, io.MultiWriter(out, sum)))
-	})
-	_, _ = out.Write(sum.Sum(nil))
-	if err := cmp.Or(err, out.Flush(), file.Sync(), file.Close()); err != nil {
-		return fmt.Errorf("no backup was made: %w", err)
+	if err := cmp.Or(writeBackup(ctx, command, client, file), file.Sync(), file.Close()); err != nil {
+		return err
 	}
 	if err := os.Rename(file.Name(), path); err != nil {
 		return err
@@ -103,10 +103,27 @@ func backup(ctx context.Context, command *cli.Command, client *redis.Client) err
 	return err
 }
 
+// writeBackup leaves out the checksum after a failure, so that a restore refuses what a pipe has got.
+func writeBackup(ctx context.Context, command *cli.Command, client *redis.Client, destination io.Writer) error {
+	out, sum := bufio.NewWriterSize(destination, 1<<20), sha256.New()
+	_, _ = out.WriteString(backupHeader) // Flush reports any error.
+	err := readSnapshot(ctx, client, command.Bool("stale"), func(snapshot io.Reader) error {
+		return engine.CheckSnapshot(io.TeeReader(snapshot, io.MultiWriter(out, sum)))
+	})
+	if err == nil {
+		_, _ = out.Write(sum.Sum(nil))
+		err = out.Flush()
+	}
+	if err != nil {
+		return fmt.Errorf("no backup was made: %w", err)
+	}
+	return nil
+}
+
 // needPlainFile refuses folders, pipes and devices. It accepts a path that does not exist.
 func needPlainFile(path string) error {
-	if info, err := os.Stat(path); path == "-" || err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("%s: a backup must be a plain file, not a folder, pipe or device", path)
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%s: a backup must be a plain file, not a folder, pipe or device; use - for a pipe", path)
 	}
 	return nil
 }
@@ -114,7 +131,7 @@ func needPlainFile(path string) error {
 // Restore returns the `rankd restore` subcommand. The function fatal must not return.
 func Restore(fatal func(error)) *cli.Command {
 	return &cli.Command{
-		Name: "restore", Usage: "make a new single node from a backup", ArgsUsage: "FILE", Before: needArguments(1, 1),
+		Name: "restore", Usage: "make a new single node from a backup in a file, or with - from standard input", ArgsUsage: "FILE", Before: needArguments(1, 1),
 		Flags: []cli.Flag{&cli.StringFlag{Name: "dir", Usage: "the new node's data `folder`, which must be empty or missing", Required: true}},
 		Action: func(ctx context.Context, command *cli.Command) error {
 			return restore(ctx, command.Args().First(), command.String("dir"), fatal)
@@ -129,10 +146,7 @@ func restore(ctx context.Context, path, dir string, fatal func(error)) error {
 	} else if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return err
 	}
-	if err := needPlainFile(path); err != nil {
-		return err
-	}
-	file, err := os.Open(path)
+	file, err := openBackup(ctx, path)
 	if err != nil {
 		return err
 	}
@@ -153,6 +167,28 @@ func restore(ctx context.Context, path, dir string, fatal func(error)) error {
 	}
 	fmt.Printf("Restored. Start the node with: rankd --dir %s\n", dir)
 	return nil
+}
+
+// openBackup copies standard input to a temporary file, because a backup is checked whole before any of it is restored.
+func openBackup(ctx context.Context, path string) (*os.File, error) {
+	if path != "-" {
+		if err := needPlainFile(path); err != nil {
+			return nil, err
+		}
+		return os.Open(path)
+	}
+	file, err := os.CreateTemp("", "rankd-restore")
+	if err == nil {
+		err = os.Remove(file.Name()) // The file then goes with the process, however that ends.
+	}
+	if err == nil {
+		_, err = io.Copy(file, interruptible(ctx, os.Stdin))
+	}
+	if err != nil {
+		_ = file.Close() // It accepts a nil file.
+		return nil, fmt.Errorf("copying standard input to $TMPDIR: %w", err)
+	}
+	return file, nil
 }
 
 // checkBackup verifies the whole file, and returns a reader of the snapshot in it.
