@@ -170,7 +170,8 @@ func TestTheMySQLSinkEndsEqualWhateverIsKilled(t *testing.T) {
 	sink, random := startSink(t, flags...), rand.New(rand.NewPCG(*faultSeed, 0))
 	stops := []func(){keepPlaying(leader, 1), keepPlaying(followers[0], 2)}
 	killSink := func() {
-		sink.kill()
+		_ = sink.cmd.Process.Kill() // It may have exited, for the reason given below.
+		sink.wait()
 		sink = startSink(t, flags...)
 	}
 	faults := []func(){killSink, killSink, killSink, func() {
@@ -192,7 +193,13 @@ func TestTheMySQLSinkEndsEqualWhateverIsKilled(t *testing.T) {
 	}
 	leader, _ = nodes.roles()
 	c = leader.connect()
-	expectCopy(t, c, d.readTable)
+	expectCopy(t, c, func() boardCopy {
+		// On a slow machine, the database may still hold the lock of a killed sink when the next one starts.
+		if !sink.running() && strings.Contains(sink.output(), "another sink") {
+			sink = startSink(t, flags...)
+		}
+		return d.readTable()
+	})
 	d.expectToRebuildABoard(c, leader.process)
 	nodes.finish()
 }

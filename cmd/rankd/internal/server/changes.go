@@ -12,6 +12,7 @@ type changesCall struct {
 	client   *Client
 	call     engine.Call
 	wait     *engine.ChangesWait
+	isReady  bool
 	deadline time.Time // is zero if the call waits for ever
 }
 
@@ -47,30 +48,34 @@ func (w *changesCall) catchUp() {
 	c.publishProfile()
 	c.out.send()
 	var err error
-	c.afterTask(func() { err = node.CatchUp() }, func() {
+	c.afterTask(func() {
+		err = node.CatchUp()
+		if err == nil {
+			w.poll()
+		}
+	}, func() {
 		if err != nil {
 			c.batch.request.Declined = "TRYAGAIN the command was not done: " + err.Error()
 			c.batch.add(w.call)
 			return
 		}
-		c.handle.beginBlocking()
-		w.poll()
+		c.handle.beginBlocking() // The cursor $ is fixed by now, so a client that sees this one blocked can rely on it.
+		w.sleepOrFinish()
 	})
 }
 
-func (w *changesCall) poll() {
-	c := w.client
-	var isReady bool
-	c.afterTask(func() { isReady = w.wait.Poll(c.handle.wake) }, func() {
-		switch {
-		case isReady:
-			w.finish()
-		case w.deadline.IsZero():
-			c.afterUnblocked(0, w.pollOrFinish)
-		default:
-			c.afterUnblocked(max(time.Until(w.deadline), time.Nanosecond), w.pollOrFinish)
-		}
-	})
+// poll may wait for the engine's lock.
+func (w *changesCall) poll() { w.isReady = w.wait.Poll(w.client.handle.wake) }
+
+func (w *changesCall) sleepOrFinish() {
+	switch {
+	case w.isReady:
+		w.finish()
+	case w.deadline.IsZero():
+		w.client.afterUnblocked(0, w.pollOrFinish)
+	default:
+		w.client.afterUnblocked(max(time.Until(w.deadline), time.Nanosecond), w.pollOrFinish)
+	}
 }
 
 func (w *changesCall) pollOrFinish() {
@@ -81,7 +86,7 @@ func (w *changesCall) pollOrFinish() {
 	if isOver || !c.handle.isBlocked() || c.out.closing || c.server.isClosed() || c.in.errWhileBlocked() != nil {
 		w.finish()
 	} else {
-		w.poll()
+		c.afterTask(w.poll, w.sleepOrFinish)
 	}
 }
 
