@@ -119,9 +119,9 @@ func (w *Writer) Write(row Row) error {
 		score = strconv.Quote(score)
 	}
 	if row.Data != "" {
-		data = "," + jsonField(dataName, row.Data)
+		data = "," + JSONField(dataName, row.Data)
 	}
-	_, err := fmt.Fprintf(w.out, "{\"rank\":%d,%s,%q:%s%s}\n", w.rank, jsonField(memberNames[0], row.Member), name, score, data)
+	_, err := fmt.Fprintf(w.out, "{\"rank\":%d,%s,%q:%s%s}\n", w.rank, JSONField(memberNames[0], row.Member), name, score, data)
 	return err
 }
 
@@ -136,7 +136,8 @@ func (w *Writer) writeCells(row Row) error {
 	return w.table.Write(cells)
 }
 
-func jsonField(name, value string) string {
+// JSONField returns one entry of an object. A value that is not UTF-8 is in hexadecimal, and its name says so.
+func JSONField(name, value string) string {
 	if !utf8.ValidString(value) {
 		name, value = name+hexSuffix, hex.EncodeToString([]byte(value))
 	}

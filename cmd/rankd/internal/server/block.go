@@ -28,7 +28,7 @@ func startBlockingCall(c *Client, command *Command, args [][]byte) {
 }
 
 func (b *blockingCall) prepare() {
-	c, node := b.client, b.client.server.node
+	c := b.client
 	if c.out.closing {
 		return
 	}
@@ -39,18 +39,35 @@ func (b *blockingCall) prepare() {
 	b.call.Args = resp.CloneArgs(b.call.Args)
 	var err error
 	b.waiter.Keys, b.timeout, err = b.call.Wait()
-	if err != nil || c.batch.request.Declined != "" || node.Status().Loading {
+	if err != nil {
 		c.batch.add(b.call) // The call gets its error from the node, as any other would.
 		return
 	}
 	// A follower must have applied the earlier writes before it concludes that the keys are empty.
-	c.afterTask(func() { err = node.CatchUp() }, func() {
+	c.afterCatchUp(b.call, func() {}, b.block)
+}
+
+// afterCatchUp runs a task and then next, once the node has applied every write that has been answered.
+// If the node cannot do that, the call joins the batch instead, and gets its error from there.
+func (c *Client) afterCatchUp(call engine.Call, task, next func()) {
+	node := c.server.node
+	if c.batch.request.Declined != "" || node.Status().Loading {
+		c.batch.add(call)
+		return
+	}
+	var err error
+	c.afterTask(func() {
+		err = node.CatchUp()
+		if err == nil {
+			task()
+		}
+	}, func() {
 		if err != nil {
 			c.batch.request.Declined = "TRYAGAIN the command was not done: " + err.Error()
-			c.batch.add(b.call)
+			c.batch.add(call)
 			return
 		}
-		b.block()
+		next()
 	})
 }
 
@@ -86,20 +103,28 @@ func (b *blockingCall) reply(served bool) {
 	withError := c.handle.endBlocking()
 	c.meter.restartRequestTimer()
 	c.out.takePushes() // A reply must not arrive before an invalidation that came earlier.
-	switch inputErr := c.in.errWhileBlocked(); {
-	case served:
+	if served {
 		c.out.appendOwned(b.waiter.Request.Out.Buffer, &b.quota.Charge)
 		c.batch.request.Declined = b.waiter.Request.Declined
 		c.in.forgetOverflow()
+	} else if interrupted := c.answerInterruption(withError); !interrupted {
+		c.out.NullArray()
+	}
+}
+
+// answerInterruption deals with a wait that bad input, a shutdown or CLIENT UNBLOCK ERROR has ended. It returns false for any other.
+func (c *Client) answerInterruption(unblockedWithError bool) (interrupted bool) {
+	switch inputErr := c.in.errWhileBlocked(); {
 	case inputErr != nil:
 		c.out.closeWithError(inputErr.Error())
 	case c.server.isClosed():
 		c.out.closing = true
-	case withError:
+	case unblockedWithError:
 		c.out.Error("UNBLOCKED client unblocked via CLIENT UNBLOCK")
 	default:
-		c.out.NullArray()
+		return false
 	}
+	return true
 }
 
 func clientUnblock(c *Client, args [][]byte) error {

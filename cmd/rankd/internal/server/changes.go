@@ -37,28 +37,13 @@ func startChanges(c *Client, command *Command, args [][]byte) {
 
 // catchUp puts the cursor $ after every write that has been answered, on a follower too.
 func (w *changesCall) catchUp() {
-	c, node := w.client, w.client.server.node
-	switch {
-	case c.out.closing:
-		return
-	case c.batch.request.Declined != "" || node.Status().Loading:
-		c.batch.add(w.call) // The call gets its error from the node, as any other would.
+	c := w.client
+	if c.out.closing {
 		return
 	}
 	c.publishProfile()
 	c.out.send()
-	var err error
-	c.afterTask(func() {
-		err = node.CatchUp()
-		if err == nil {
-			w.poll()
-		}
-	}, func() {
-		if err != nil {
-			c.batch.request.Declined = "TRYAGAIN the command was not done: " + err.Error()
-			c.batch.add(w.call)
-			return
-		}
+	c.afterCatchUp(w.call, w.poll, func() {
 		c.handle.beginBlocking() // The cursor $ is fixed by now, so a client that sees this one blocked can rely on it.
 		w.sleepOrFinish()
 	})
@@ -94,14 +79,7 @@ func (w *changesCall) finish() {
 	c := w.client
 	withError := c.handle.endBlocking()
 	c.meter.restartRequestTimer()
-	switch inputErr := c.in.errWhileBlocked(); {
-	case inputErr != nil:
-		c.out.closeWithError(inputErr.Error())
-	case c.server.isClosed():
-		c.out.closing = true
-	case withError:
-		c.out.Error("UNBLOCKED client unblocked via CLIENT UNBLOCK")
-	default:
+	if interrupted := c.answerInterruption(withError); !interrupted {
 		c.batch.add(w.call)
 	}
 }

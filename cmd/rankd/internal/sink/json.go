@@ -1,10 +1,9 @@
 package sink
 
 import (
-	"encoding/hex"
-	"encoding/json"
 	"strconv"
-	"unicode/utf8"
+
+	"rankd/cmd/rankd/internal/rows"
 )
 
 // appendJSON appends an event as one object. A score is a string, since JSON has no infinity and most readers round a large integer.
@@ -38,19 +37,11 @@ func (e *Event) appendIdentity(line []byte) []byte {
 	return line
 }
 
-func appendName(line []byte, name string) []byte {
-	return append(append(append(line, `,"`...), name...), `":`...)
-}
-
 func appendNumber(line []byte, name string, n int64) []byte {
-	return strconv.AppendInt(appendName(line, name), n, 10)
+	line = append(append(append(line, `,"`...), name...), `":`...)
+	return strconv.AppendInt(line, n, 10)
 }
 
-// appendText gives bytes that are not UTF-8 in hexadecimal and under another name, as an export does.
 func appendText(line []byte, name, text string) []byte {
-	if !utf8.ValidString(text) {
-		name, text = name+"_hex", hex.EncodeToString([]byte(text))
-	}
-	quoted, _ := json.Marshal(text) // Encoding a string cannot fail.
-	return append(appendName(line, name), quoted...)
+	return append(append(line, ','), rows.JSONField(name, text)...)
 }
