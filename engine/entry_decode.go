@@ -86,3 +86,16 @@ func findLogged(name []byte) *Command {
 	}
 	return commandByName[string(name)]
 }
+
+// EntryTime returns the leader's clock that an entry carries, in Unix milliseconds. Of the parts
+// of a large entry only the first has a time, and the others give 0.
+func EntryTime(entry []byte) int {
+	r := wire.Reader{Data: entry}
+	if r.Int() < partsLevel || r.IntBelow(entryTagCount) == wholeTag {
+		return r.Int()
+	}
+	if part := (partHeader{r.Uint64(), r.Int(), r.Int()}); part.offset == 0 {
+		return EntryTime(r.Data)
+	}
+	return 0
+}

@@ -90,6 +90,9 @@ func TestALargeEntryComesInPartsAndSurvivesASnapshotBetweenThem(t *testing.T) {
 	if len(parts) != 4 {
 		t.Fatalf("got %d parts", len(parts))
 	}
+	if EntryTime(parts[0]) != batch.Time || EntryTime(batch.Entry()) != batch.Time || EntryTime(parts[1]) != 0 {
+		t.Errorf("the first parts have the times %d and %d, and the batch has %d", EntryTime(parts[0]), EntryTime(parts[1]), batch.Time)
+	}
 	for i, part := range parts[:3] {
 		c.replay(part)
 		c.expect("EXISTS k", "0")

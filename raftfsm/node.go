@@ -160,7 +160,7 @@ func (n *Node) openCluster() (err error) {
 		if limits.isDiskLow() { // A disk that is nearly full has no space to keep entries for followers.
 			return nil
 		}
-		return group.Progress()
+		return append(group.Progress(), store.Readers.Progress()...)
 	}
 	return store.Log.FinishInstall()
 }

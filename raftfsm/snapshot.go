@@ -46,24 +46,30 @@ func (n *Node) StartSaveWithPurge() error { return n.storage.saver.StartWithPurg
 // With allowStale, a node that has no leader gives the data that it has. If the file is
 // damaged, reading fails before its end.
 func (n *Node) OpenSnapshot(allowStale bool) (data io.ReadCloser, sizeBytes int, err error) {
+	data, sizeBytes, _, err = n.OpenIndexedSnapshot(allowStale)
+	return data, sizeBytes, err
+}
+
+// OpenIndexedSnapshot is like OpenSnapshot, and also gives the index of the last log entry that the snapshot covers.
+func (n *Node) OpenIndexedSnapshot(allowStale bool) (data io.ReadCloser, sizeBytes int, index uint64, err error) {
 	if !n.serving.Load() {
-		return nil, 0, ErrLoading
+		return nil, 0, 0, ErrLoading
 	}
 	if err := n.CatchUp(); err != nil && !allowStale {
-		return nil, 0, err
+		return nil, 0, 0, err
 	}
 	// A backup must not hold a member whose erasure has been answered.
 	if err := n.maintenance.sweeper.awaitBacklog(); err != nil && !allowStale {
-		return nil, 0, err
+		return nil, 0, 0, err
 	}
 	if err := n.Save(); err != nil {
-		return nil, 0, err
+		return nil, 0, 0, err
 	}
 	latest, data, err := n.storage.Snapshots.OpenLatest()
 	if err != nil {
-		return nil, 0, err
+		return nil, 0, 0, err
 	}
-	return data, int(latest.Size), nil
+	return data, int(latest.Size), latest.Index, nil
 }
 
 // Seed makes a node that was opened on an empty folder a cluster of its own, with the

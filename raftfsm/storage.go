@@ -40,7 +40,7 @@ func openStorage(options Options, fs vfs.FS, policy saver.Policy) (*storage, err
 	if err != nil {
 		return nil, err
 	}
-	s := &storage{Stores: cluster.Stores{Dir: options.Dir}, folder: folder, logger: options.Logger, fatal: options.Fatal}
+	s := &storage{Stores: cluster.Stores{Dir: options.Dir, Readers: new(raftlog.Readers)}, folder: folder, logger: options.Logger, fatal: options.Fatal}
 	if err := s.openStores(fs); err != nil {
 		_ = folder.Close() // The failure to open is the error to report.
 		return nil, err

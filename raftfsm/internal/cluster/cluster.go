@@ -33,6 +33,7 @@ type Stores struct {
 	WAL       *wal.Store
 	Log       *raftlog.Store // in front of WAL
 	Snapshots *snapstore.Store
+	Readers   *raftlog.Readers
 }
 
 // Config configures New.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"rankd/raftfsm/internal/await"
+	"rankd/raftfsm/internal/raftlog"
 )
 
 const (
@@ -35,14 +36,17 @@ func (g *Group) Purge() error {
 	return g.stores.Snapshots.Purge()
 }
 
-// awaitFollowers gives this leader's healthy followers time to receive the log up to an index.
+// awaitFollowers gives this leader's healthy followers, and the clients that copy this node's log, time to receive the log up to an index.
 func (g *Group) awaitFollowers(index uint64) error {
 	isCatchingUp := func(m MemberStatus) bool {
 		// A new leader's followers have neither answered nor failed yet.
 		return m.MatchIndex < index && m.LastError == "" && (m.IsUp() || m.Silence < 0)
 	}
+	isReading := func(reader raftlog.Member) bool { return reader.MatchIndex < index && reader.Silence < followerGrace }
 	for deadline := time.Now().Add(followerGrace); time.Now().Before(deadline); {
-		if status := g.Status(); !status.IsLeader() || !slices.ContainsFunc(status.Members, isCatchingUp) {
+		status := g.Status()
+		hasLateFollower := status.IsLeader() && slices.ContainsFunc(status.Members, isCatchingUp)
+		if !hasLateFollower && !slices.ContainsFunc(g.stores.Readers.Progress(), isReading) {
 			break
 		}
 		if !await.Sleep(g.lifetime, followerPollInterval) {

@@ -22,6 +22,7 @@ type session struct {
 	subscriptions subscriptions
 	tracker       tracker
 	snapshot      io.ReadCloser // is nil unless the client is reading a snapshot
+	snapshotIndex uint64
 }
 
 func (s *session) hasBudget() bool { return s.settings.MaxMemoryBytes > 0 }

@@ -23,7 +23,7 @@ func (f *cursorFile) read() (position string, err error) {
 		err = f.replace(f.stored)
 	}
 	if err != nil {
-		return "", setupError{fmt.Errorf("the cursor file: %w", err)}
+		return "", setupError(fmt.Errorf("the cursor file: %w", err))
 	}
 	return f.stored, nil
 }

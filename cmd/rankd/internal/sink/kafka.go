@@ -55,7 +55,7 @@ func (k *kafka) Open(ctx context.Context) (position string, err error) {
 	}
 	k.client, err = kgo.NewClient(options...)
 	if err != nil {
-		return "", setupError{fmt.Errorf("the options for Kafka: %w", err)}
+		return "", setupError(fmt.Errorf("the options for Kafka: %w", err))
 	}
 	ctx, cancel := context.WithTimeout(ctx, kafkaTimeout)
 	defer cancel()
@@ -70,7 +70,7 @@ func (k *kafka) explain(err error) error {
 	refusal, isRefusal := errors.AsType[*kerr.Error](err)
 	_, isUntrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	if isUntrusted || isRefusal && (!refusal.Retriable || refusal == kerr.UnknownTopicOrPartition) {
-		return setupError{named}
+		return setupError(named)
 	}
 	return named
 }

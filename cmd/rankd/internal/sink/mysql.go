@@ -62,10 +62,10 @@ func (m *mysqlTable) explain(err error) error {
 	refusal, isRefusal := errors.AsType[*mysql.MySQLError](err)
 	const unknownColumn = 1054
 	if isRefusal && refusal.Number == unknownColumn {
-		return setupError{fmt.Errorf("%w; it is not a sink's table, so choose another --table", named)}
+		return setupError(fmt.Errorf("%w; it is not a sink's table, so choose another --table", named))
 	}
 	if errors.Is(err, errFenced) || isRefusal && slices.Contains(mysqlSetupErrors, refusal.Number) {
-		return setupError{named}
+		return setupError(named)
 	}
 	return named
 }
@@ -73,7 +73,7 @@ func (m *mysqlTable) explain(err error) error {
 func (m *mysqlTable) Open(ctx context.Context) (position string, err error) {
 	connector, err := mysql.NewConnector(m.config)
 	if err != nil {
-		return "", setupError{m.explain(err)}
+		return "", setupError(m.explain(err))
 	}
 	m.pool = sql.OpenDB(connector)
 	m.conn, err = m.pool.Conn(ctx)

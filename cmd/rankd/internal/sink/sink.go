@@ -3,7 +3,6 @@ package sink
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"strconv"
@@ -11,6 +10,8 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"rankd/cmd/rankd/internal/reconnect"
 )
 
 // Target is a store that takes events.
@@ -23,10 +24,7 @@ type Target interface {
 	Close()
 }
 
-// setupError is a fault that waiting does not cure, such as a wrong password.
-type setupError struct{ error }
-
-func (e setupError) Unwrap() error { return e.error }
+func setupError(err error) error { return reconnect.SetupError{Err: err} }
 
 // Sink follows one server or cluster.
 type Sink struct {
@@ -38,38 +36,20 @@ type Sink struct {
 }
 
 const (
-	leastBackOff, mostBackOff = 100 * time.Millisecond, 5 * time.Second
 	// A batch is large enough that a commit or a round trip costs each event little.
 	eventsPerBatch = 5000
 	pollTimeout    = time.Second
 )
 
-// Run returns nil when ctx ends. It gives up only on a fault of the setup that it meets before its first
-// write. Later, such a fault may be someone's change that is about to be undone.
+// Run returns nil when ctx ends. It gives up only on a fault of the setup that it meets before its first write.
 func (s *Sink) Run(ctx context.Context) error {
 	defer s.Meter.logProgress(s.Log)()
-	hasWritten := false
-	for attempt, backOff := 0, leastBackOff; ; attempt, backOff = attempt+1, min(2*backOff, mostBackOff) {
-		c := copier{Sink: s, server: source{client: redis.NewClient(new(*s.Servers[attempt%len(s.Servers)]))}, scannedAt: map[keyName]int64{}}
-		err := c.run(ctx)
+	return reconnect.Run(ctx, s.Servers, s.Log, func(client *redis.Client) (hasWritten bool, err error) {
+		c := copier{Sink: s, server: source{client}, scannedAt: map[keyName]int64{}}
+		err = c.run(ctx)
 		s.Meter.setCaughtUp(false)
-		hasWritten = hasWritten || c.hasWritten
-		if c.hasWritten {
-			backOff = leastBackOff
-		}
-		if _, isSetup := errors.AsType[setupError](err); isSetup && !hasWritten {
-			return err
-		}
-		if ctx.Err() != nil {
-			return nil
-		}
-		s.Log.Warn("the sink has stopped, and will try again", "error", err, "pause", backOff)
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(backOff):
-		}
-	}
+		return c.hasWritten, err
+	})
 }
 
 // position is how far a target has come.
@@ -95,7 +75,7 @@ func parsePosition(text string) (p position, err error) {
 	p.cursor = cursor
 	p.scannedUpTo, err = strconv.ParseInt(version, 10, 64)
 	if err != nil {
-		return p, setupError{fmt.Errorf("the stored cursor %.80q is damaged; remove it to start with a new scan", text)}
+		return p, setupError(fmt.Errorf("the stored cursor %.80q is damaged; remove it to start with a new scan", text))
 	}
 	return p, nil
 }
@@ -118,8 +98,6 @@ type copier struct {
 }
 
 func (c *copier) run(ctx context.Context) error {
-	defer c.server.close()
-	defer context.AfterFunc(ctx, c.server.close)() // Otherwise go-redis would end a wait only at its deadline.
 	if _, err := c.server.describeFeed(ctx); err != nil {
 		return err
 	}

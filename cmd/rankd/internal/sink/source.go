@@ -9,25 +9,15 @@ import (
 	"strings"
 
 	"github.com/redis/go-redis/v9"
+
+	"rankd/cmd/rankd/internal/reconnect"
 )
 
 // source sends a sink's commands to one node.
 type source struct{ client *redis.Client }
 
-func (s source) close() { _ = s.client.Close() } // A second Close only returns an error.
-
-// explain names the server in an error, and tells a refusal from an outage.
 func (s source) explain(err error) error {
-	if err == nil {
-		return nil
-	}
-	named := fmt.Errorf("rankd at %s: %w", s.client.Options().Addr, err)
-	for _, refusal := range []string{"NOAUTH", "WRONGPASS", "FEEDOFF", "unknown command", "AUTH", "'lb.feed", "invalid cursor"} {
-		if redis.HasErrorPrefix(err, refusal) {
-			return setupError{named}
-		}
-	}
-	return named
+	return reconnect.Explain(s.client, err, "FEEDOFF", "'lb.feed", "invalid cursor")
 }
 
 type feedInfo struct {
@@ -54,7 +44,7 @@ func (s source) describeFeed(ctx context.Context) (info feedInfo, err error) {
 		}
 	}
 	if info.cursor == "" {
-		return info, setupError{s.explain(errors.New("the change feed is off; start it with LB.FEED ON"))}
+		return info, setupError(s.explain(errors.New("the change feed is off; start it with LB.FEED ON")))
 	}
 	return info, nil
 }

@@ -2,25 +2,22 @@ package tool
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/urfave/cli/v3"
 	"golang.org/x/term"
 
+	"rankd/cmd/rankd/internal/archive"
 	"rankd/engine"
-	"rankd/raftfsm"
 )
 
 // A backup file consists of this line, a snapshot in the engine's format, and a SHA-256 of the snapshot.
@@ -28,14 +25,50 @@ const backupHeader = "rankd backup 1\n"
 
 // Backup returns the `rankd backup` subcommand.
 func Backup() *cli.Command {
-	return withConnection(&cli.Command{
-		Name: "backup", Usage: "copy all data of a running node into a file, or with - to standard output", ArgsUsage: "FILE", Before: needArguments(1, 1),
-		Flags: []cli.Flag{&cli.BoolFlag{Name: "stale", Usage: "take what the node has, even if it is cut off from the leader"}},
+	command := withConnection(&cli.Command{
+		Name: "backup", Usage: "copy all data of a running node into a file, or with - to standard output", ArgsUsage: "FILE | --follow DIR",
+		Flags: append(archiveFlags(), &cli.BoolFlag{Name: "stale", Usage: "take what the node has, even if it is cut off from the leader"}),
 	}, backup)
+	once := command.Action
+	command.Action = func(ctx context.Context, command *cli.Command) error {
+		if err := checkBackupArguments(ctx, command); err != nil {
+			return err
+		}
+		if command.IsSet("follow") {
+			return keepArchive(ctx, command)
+		}
+		return once(ctx, command)
+	}
+	return command
+}
+
+func checkBackupArguments(ctx context.Context, command *cli.Command) error {
+	files, follows := 1, command.IsSet("follow")
+	if follows {
+		files = 0
+	}
+	if follows && command.IsSet("stale") {
+		return errors.New("--stale does not work with --follow")
+	}
+	for _, flag := range archiveFlags() {
+		if name := flag.Names()[0]; !follows && command.IsSet(name) {
+			return fmt.Errorf("--%s needs --follow", name)
+		}
+	}
+	_, err := needArguments(files, files)(ctx, command)
+	return err
 }
 
 // readSnapshot asks the server to save a snapshot, and streams that snapshot to read.
 func readSnapshot(ctx context.Context, client *redis.Client, allowStale bool, read func(io.Reader) error) error {
+	return withSnapshot(ctx, client, allowStale, func(snapshot *snapshotReader) error {
+		bar := newProgress("reading a snapshot", snapshot.sizeBytes, true)
+		defer clearProgress(bar)
+		return read(io.TeeReader(snapshot, bar))
+	})
+}
+
+func withSnapshot(ctx context.Context, client *redis.Client, allowStale bool, use func(*snapshotReader) error) error {
 	defer closeOnSignal(ctx, client)()
 	conn := client.Conn()
 	defer func() { _ = conn.Close() }() // Nothing was written, so a failure to close loses nothing.
@@ -47,16 +80,15 @@ func readSnapshot(ctx context.Context, client *redis.Client, allowStale bool, re
 	if err != nil {
 		return err
 	}
-	bar := newProgress("reading a snapshot", sizeBytes, true)
-	defer clearProgress(bar)
-	return read(io.TeeReader(&snapshotReader{ctx: ctx, conn: conn}, bar))
+	return use(&snapshotReader{ctx: ctx, conn: conn, sizeBytes: sizeBytes})
 }
 
 type snapshotReader struct {
-	ctx   context.Context
-	conn  *redis.Conn
-	piece strings.Reader
-	ended bool
+	ctx       context.Context
+	conn      *redis.Conn
+	sizeBytes int64
+	piece     strings.Reader
+	ended     bool
 }
 
 func (r *snapshotReader) Read(buffer []byte) (int, error) {
@@ -93,31 +125,30 @@ func backup(ctx context.Context, command *cli.Command, client *redis.Client) err
 	if err := os.Rename(file.Name(), path); err != nil {
 		return err
 	}
-	dir, err := os.Open(filepath.Dir(path))
-	if err == nil {
-		err = cmp.Or(dir.Sync(), dir.Close())
+	if err := archive.SyncFolder(filepath.Dir(path)); err != nil {
+		return err
 	}
-	if err == nil {
-		fmt.Printf("Saved %s.\n", path)
-	}
-	return err
+	fmt.Printf("Saved %s.\n", path)
+	return nil
 }
 
-// writeBackup leaves out the checksum after a failure, so that a restore refuses what a pipe has got.
 func writeBackup(ctx context.Context, command *cli.Command, client *redis.Client, destination io.Writer) error {
-	out, sum := bufio.NewWriterSize(destination, 1<<20), sha256.New()
-	_, _ = out.WriteString(backupHeader) // Flush reports any error.
-	err := readSnapshot(ctx, client, command.Bool("stale"), func(snapshot io.Reader) error {
-		return engine.CheckSnapshot(io.TeeReader(snapshot, io.MultiWriter(out, sum)))
-	})
-	if err == nil {
-		_, _ = out.Write(sum.Sum(nil))
-		err = out.Flush()
-	}
+	err := readSnapshot(ctx, client, command.Bool("stale"), func(snapshot io.Reader) error { return encodeBackup(destination, snapshot) })
 	if err != nil {
 		return fmt.Errorf("no backup was made: %w", err)
 	}
 	return nil
+}
+
+// encodeBackup leaves out the checksum after a failure, so that a restore refuses what a pipe has got.
+func encodeBackup(destination io.Writer, snapshot io.Reader) error {
+	out, sum := bufio.NewWriterSize(destination, 1<<20), sha256.New()
+	_, _ = out.WriteString(backupHeader) // Flush reports any error.
+	if err := engine.CheckSnapshot(io.TeeReader(snapshot, io.MultiWriter(out, sum))); err != nil {
+		return err
+	}
+	_, _ = out.Write(sum.Sum(nil))
+	return out.Flush()
 }
 
 // needPlainFile refuses folders, pipes and devices. It accepts a path that does not exist.
@@ -126,99 +157,4 @@ func needPlainFile(path string) error {
 		return fmt.Errorf("%s: a backup must be a plain file, not a folder, pipe or device; use - for a pipe", path)
 	}
 	return nil
-}
-
-// Restore returns the `rankd restore` subcommand. The function fatal must not return.
-func Restore(fatal func(error)) *cli.Command {
-	return &cli.Command{
-		Name: "restore", Usage: "make a new single node from a backup in a file, or with - from standard input", ArgsUsage: "FILE", Before: needArguments(1, 1),
-		Flags: []cli.Flag{&cli.StringFlag{Name: "dir", Usage: "the new node's data `folder`, which must be empty or missing", Required: true}},
-		Action: func(ctx context.Context, command *cli.Command) error {
-			return restore(ctx, command.Args().First(), command.String("dir"), fatal)
-		},
-	}
-}
-
-func restore(ctx context.Context, path, dir string, fatal func(error)) error {
-	isData := func(entry os.DirEntry) bool { return entry.Name() != "lost+found" }
-	if entries, err := os.ReadDir(dir); slices.ContainsFunc(entries, isData) {
-		return fmt.Errorf("%s is in use or not empty; restore into a new folder", dir)
-	} else if err != nil && !errors.Is(err, os.ErrNotExist) {
-		return err
-	}
-	file, err := openBackup(ctx, path)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Close() }() // Nothing was written, so a failure to close loses nothing.
-	snapshot, err := checkBackup(ctx, file)
-	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	node, err := openStopped(dir, fatal)
-	if err != nil {
-		return err
-	}
-	bar := newProgress("restoring", snapshot.Size(), true)
-	err = cmp.Or(node.Seed(io.TeeReader(interruptible(ctx, snapshot), bar)), node.Close())
-	clearProgress(bar)
-	if err != nil {
-		return fmt.Errorf("%w; delete %s before trying again", err, dir)
-	}
-	fmt.Printf("Restored. Start the node with: rankd --dir %s\n", dir)
-	return nil
-}
-
-// openBackup copies standard input to a temporary file, because a backup is checked whole before any of it is restored.
-func openBackup(ctx context.Context, path string) (*os.File, error) {
-	if path != "-" {
-		if err := needPlainFile(path); err != nil {
-			return nil, err
-		}
-		return os.Open(path)
-	}
-	file, err := os.CreateTemp("", "rankd-restore")
-	if err == nil {
-		err = os.Remove(file.Name()) // The file then goes with the process, however that ends.
-	}
-	if err == nil {
-		_, err = io.Copy(file, interruptible(ctx, os.Stdin))
-	}
-	if err != nil {
-		_ = file.Close() // It accepts a nil file.
-		return nil, fmt.Errorf("copying standard input to $TMPDIR: %w", err)
-	}
-	return file, nil
-}
-
-// checkBackup verifies the whole file, and returns a reader of the snapshot in it.
-func checkBackup(ctx context.Context, file *os.File) (*io.SectionReader, error) {
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	header, want := make([]byte, len(backupHeader)), make([]byte, sha256.Size)
-	if _, err := file.ReadAt(header, 0); err != nil || string(header) != backupHeader {
-		return nil, errors.New("it is not a backup that this version of rankd reads")
-	}
-	sizeBytes := info.Size() - int64(len(header)+len(want))
-	section := func() *io.SectionReader { return io.NewSectionReader(file, int64(len(header)), max(0, sizeBytes)) }
-	sum, bar := sha256.New(), newProgress("checking", sizeBytes, true)
-	defer clearProgress(bar)
-	switch err := engine.CheckSnapshot(io.TeeReader(interruptible(ctx, section()), io.MultiWriter(sum, bar))); {
-	case errors.Is(err, errors.ErrUnsupported):
-		return nil, fmt.Errorf("the backup needs a newer rankd: %w", err)
-	case err != nil:
-		return nil, cmp.Or(ctx.Err(), fmt.Errorf("the backup is damaged: %w", err))
-	}
-	if _, err := file.ReadAt(want, info.Size()-sha256.Size); err != nil || !bytes.Equal(sum.Sum(nil), want) {
-		return nil, errors.New("the backup is damaged: it fails its checksum")
-	}
-	return section(), nil
-}
-
-func openStopped(dir string, fatal func(error)) (*raftfsm.Node, error) {
-	options := raftfsm.Options{Dir: dir, Logger: slog.New(slog.DiscardHandler), Fatal: fatal}
-	options.Cluster.Self.Name = "n1" // The next start sets the node's real name and addresses.
-	return raftfsm.Open(options)
 }

@@ -4,16 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
-	"net"
-	"net/http"
 	"os"
 	"strings"
-	"time"
 
-	"github.com/redis/go-redis/v9"
-	"github.com/redis/go-redis/v9/logging"
 	"github.com/urfave/cli/v3"
 
 	"rankd/cmd/rankd/internal/sink"
@@ -83,44 +77,16 @@ func jsonlSink() *cli.Command {
 func withSink(command *cli.Command, newTarget func(*cli.Command, *slog.Logger) (sink.Target, error)) *cli.Command {
 	command.Before = needArguments(0, 0)
 	command.Flags = append(command.Flags, connectionFlags("the `host:port` of a node, or of several with commas between them")...)
-	command.Flags = append(command.Flags, &cli.StringFlag{Name: "metrics-addr", Usage: "serve /metrics for Prometheus on this `host:port`"})
+	command.Flags = append(command.Flags, metricsFlag())
 	command.Action = func(ctx context.Context, command *cli.Command) error {
-		// A node that does not answer within a poll and a failover counts as down.
-		const nodeTimeout = 15 * time.Second
-		logging.Disable() // The sink reports a failure itself.
 		s := &sink.Sink{Log: slog.New(slog.NewTextHandler(os.Stderr, nil))}
-		secure, errTLS := loadTLS(command, "")
+		nodes, errNodes := nodesToFollow(command)
 		target, errTarget := newTarget(command, s.Log)
-		if err := cmp.Or(errTLS, errTarget); err != nil {
+		if err := cmp.Or(errNodes, errTarget); err != nil {
 			return err
 		}
-		s.Target = target
-		for address := range strings.SplitSeq(command.String("addr"), ",") {
-			s.Servers = append(s.Servers, &redis.Options{
-				Addr: address, Password: command.String("pass"), TLSConfig: secure,
-				Protocol: 2, MaxRetries: -1, DialerRetries: 1, ReadTimeout: nodeTimeout, WriteTimeout: nodeTimeout,
-			})
-		}
-		if address := command.String("metrics-addr"); address != "" {
-			stop, err := serveMetrics(ctx, address, s.Meter.Handler())
-			if err != nil {
-				return err
-			}
-			defer stop()
-		}
-		return s.Run(ctx)
+		s.Servers, s.Target = nodes, target
+		return runWithMetrics(ctx, command, s.Meter.Handler(), s.Run)
 	}
 	return command
-}
-
-func serveMetrics(ctx context.Context, address string, metrics http.Handler) (stop func(), err error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
-	if err != nil {
-		return nil, fmt.Errorf("--metrics-addr: %w", err)
-	}
-	routes := http.NewServeMux()
-	routes.Handle("GET /metrics", metrics)
-	server := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second}
-	go func() { _ = server.Serve(listener) }() // It only returns when stop closes it.
-	return func() { _ = server.Close() }, nil
 }
