@@ -50,10 +50,9 @@ func Run(ctx context.Context, nodes []*redis.Options, log *slog.Logger, follow f
 		if _, isSetup := errors.AsType[SetupError](err); isSetup && !hasProgressed {
 			return err
 		}
-		if ctx.Err() != nil {
-			return nil
+		if ctx.Err() == nil {
+			log.Warn("stopped, and will try again", "error", err, "pause", backOff)
 		}
-		log.Warn("stopped, and will try again", "error", err, "pause", backOff)
 		select {
 		case <-ctx.Done():
 			return nil
