@@ -213,7 +213,14 @@ func (c *comparison) runOnce(ctx context.Context, s *server, w workload, request
 	if err != nil {
 		return sample{}, s.explain(err)
 	}
+	finish := func(*sample) error { return nil }
+	if w.watch != nil {
+		finish = w.watch(s)
+	}
 	got, err := c.driver.run(ctx, s.port, w, requests)
+	if err == nil {
+		err = finish(&got)
+	}
 	if err != nil {
 		return sample{}, s.explain(err)
 	}

@@ -30,6 +30,8 @@ type sample struct {
 	p99Millis         float64
 	// cpuMicros is the server's CPU time for one request.
 	cpuMicros float64
+	// messagesPerSecond and messageBytes are the means of what a subscriber got, if the server has any.
+	messagesPerSecond, messageBytes float64
 }
 
 // run measures one run of a workload. It fails if the server sends an error reply, since redis-benchmark

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"regexp"
+	"slices"
 	"sync"
 )
 
@@ -28,13 +30,19 @@ type gameRun struct {
 	table *table
 }
 
-// runGames uses only one kind of name, because most of its time goes into loading boards.
-func (b *bench) runGames(ctx context.Context) (string, error) {
-	if len(b.gameCases) == 0 {
+func matchingCases(pattern *regexp.Regexp, cases []gameCase) []gameCase {
+	return slices.DeleteFunc(slices.Clone(cases), func(c gameCase) bool { return !pattern.MatchString(c.name) })
+}
+
+func (b *bench) runGames(ctx context.Context) (string, error) { return b.runCases(ctx, b.gameCases) }
+
+// runCases uses only one kind of name, because most of its time goes into loading boards.
+func (b *bench) runCases(ctx context.Context, cases []gameCase) (string, error) {
+	if len(cases) == 0 {
 		return "Left out: `--only` matches none of its cases.", nil
 	}
 	g := gameRun{bench: b, names: b.nameKinds[0], table: newTable("Case", "Result")}
-	for _, c := range b.gameCases {
+	for _, c := range cases {
 		log.Printf("%s: loading", c.name)
 		if err := c.run(g, ctx); err != nil {
 			return "", fmt.Errorf("%s: %w", c.name, err)

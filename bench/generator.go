@@ -43,16 +43,8 @@ func generate(ctx context.Context, port string, w workload, requests int, seed u
 		return sample{}, err
 	}
 	defer g.close()
-	for range w.connections {
-		if err := g.connect(port); err != nil {
-			return sample{}, fmt.Errorf("connect: %w", err)
-		}
-		// A full accept queue would delay the next connection by a second.
-		if len(g.clients)%maxUnaccepted == 0 {
-			if err := g.awaitAccept(); err != nil {
-				return sample{}, fmt.Errorf("connect: %w", err)
-			}
-		}
+	if err := g.connectAll(port, w.connections); err != nil {
+		return sample{}, err
 	}
 	start := time.Now()
 	if err := g.run(ctx, requests/w.pipeline); err != nil {
@@ -61,6 +53,20 @@ func generate(ctx context.Context, port string, w workload, requests int, seed u
 	rate := float64(len(g.latencies)*w.pipeline) / time.Since(start).Seconds()
 	slices.Sort(g.latencies)
 	return sample{requestsPerSecond: rate, p99Millis: g.latencies[len(g.latencies)*99/100].Seconds() * 1000}, nil
+}
+
+func (g *generator) connectAll(port string, connections int) error {
+	for range connections {
+		err := g.connect(port)
+		// A full accept queue would delay the next connection by a second.
+		if err == nil && len(g.clients)%maxUnaccepted == 0 {
+			err = g.awaitAccept()
+		}
+		if err != nil {
+			return fmt.Errorf("connect: %w", err)
+		}
+	}
+	return nil
 }
 
 func (g *generator) connect(port string) error {
@@ -141,18 +147,26 @@ func (g *generator) send(c *generatorClient) error {
 }
 
 func (g *generator) receive(c *generatorClient, buffer []byte) (answered bool, err error) {
-	n, err := unix.Read(c.socket, buffer)
+	data, err := c.read(buffer)
 	if err != nil {
 		return false, err
 	}
-	if n == 0 {
-		return false, errors.New("the server closed a connection")
-	}
-	answered, err = c.replies.scan(buffer[:n])
+	answered, err = c.replies.scan(data)
 	if answered {
 		g.latencies = append(g.latencies, time.Since(c.sentAt))
 	}
 	return answered, err
+}
+
+func (c *generatorClient) read(buffer []byte) ([]byte, error) {
+	n, err := unix.Read(c.socket, buffer)
+	if err != nil {
+		return nil, err
+	}
+	if n == 0 {
+		return nil, errors.New("the server closed a connection")
+	}
+	return buffer[:n], nil
 }
 
 // A pipelineTemplate is an encoded pipeline whose random arguments are overwritten in place.
@@ -207,6 +221,7 @@ func (t *pipelineTemplate) draw() []byte {
 type replyScanner struct {
 	valuesLeft  int // counts the elements of arrays too
 	bytesToSkip int // the rest of a bulk string
+	arrays      int // counts the arrays that have begun
 	partialLine []byte
 }
 
@@ -236,6 +251,7 @@ func (s *replyScanner) scan(data []byte) (done bool, err error) {
 		case '*':
 			n, _ := strconv.Atoi(string(text))
 			s.valuesLeft += max(n, 0)
+			s.arrays++
 		case '$':
 			if n, _ := strconv.Atoi(string(text)); n >= 0 {
 				s.bytesToSkip = n + len("\r\n")

@@ -32,6 +32,7 @@ type options struct {
 	workloads          []workload
 	mix                bool
 	gameCases          []gameCase
+	changeCases        []gameCase
 	suites             []suite
 	nameKinds          []*nameKind
 	chartPath          string
@@ -49,10 +50,10 @@ func parseOptions(args []string, usage io.Writer) (options, error) {
 	flags.IntVar(&opts.members, "members", defaultMembers, "members on the board")
 	flags.IntVar(&opts.rounds, "rounds", 3, "runs of each case against each server")
 	flags.StringVar(&opts.chartPath, "chart", "", "draw the speed suite's ratios into this SVG `file`")
-	suiteNames := flags.String("suites", "speed,memory,shapes,games,cluster", "the `suites` to run, of speed, memory, shapes, games, cluster, scale, integers and churn")
-	kindNames := flags.String("names", "numbered,uuid", "the `kinds` of name for the speed and memory suites; the games suite takes the first")
+	suiteNames := flags.String("suites", "speed,memory,shapes,games,changes,cluster", "the `suites` to run, of speed, memory, shapes, games, changes, cluster, scale, integers and churn")
+	kindNames := flags.String("names", "numbered,uuid", "the `kinds` of name for the speed and memory suites; the games and changes suites take the first")
 	seconds := flags.Float64("seconds", 3, "rough length of one run")
-	only := flags.String("only", "", "run only the speed and games cases whose names match this `regexp`: "+workloadNames())
+	only := flags.String("only", "", "run only the speed, games and changes cases whose names match this `regexp`: "+workloadNames())
 	if err := flags.Parse(args); err != nil {
 		return options{}, err
 	}
@@ -88,8 +89,8 @@ func parseOptions(args []string, usage io.Writer) (options, error) {
 		opts.nameKinds = append(opts.nameKinds, nameKinds[i])
 	}
 	opts.workloads, opts.mix = matchingWorkloads(pattern, opts.members), pattern.MatchString(mixName)
-	opts.gameCases = slices.DeleteFunc(slices.Clone(gameCases), func(c gameCase) bool { return !pattern.MatchString(c.name) })
-	if len(opts.workloads) == 0 && !opts.mix && len(opts.gameCases) == 0 {
+	opts.gameCases, opts.changeCases = matchingCases(pattern, gameCases), matchingCases(pattern, changeCases)
+	if len(opts.workloads) == 0 && !opts.mix && len(opts.gameCases) == 0 && len(opts.changeCases) == 0 {
 		return options{}, fmt.Errorf("--only %q matches none of %s", *only, workloadNames())
 	}
 	return opts, nil

@@ -20,6 +20,13 @@ func TestOnlySelectsGameCases(t *testing.T) {
 	}
 }
 
+func TestOnlySelectsChangeCases(t *testing.T) {
+	opts, err := parseOptions([]string{"--only", "changes-drain"}, io.Discard)
+	if err != nil || len(opts.gameCases) != 0 || len(opts.changeCases) != 1 || opts.changeCases[0].name != "changes-drain" {
+		t.Errorf("got %+v and %+v, %v", opts.gameCases, opts.changeCases, err)
+	}
+}
+
 func TestBadOptionsAreRefused(t *testing.T) {
 	for _, args := range []string{"--members 0", "--rounds 0", "--seconds 0", "--seconds NaN", "--only (", "--only nothing", "stray", "--suites none", "--names none"} {
 		if _, err := parseOptions(strings.Fields(args), io.Discard); err == nil {

@@ -26,7 +26,7 @@ const (
 // backgroundFields are the lines of INFO persistence that are 1 during background work.
 var backgroundFields = []string{"loading", "rdb_bgsave_in_progress", "aof_rewrite_in_progress", "aof_rewrite_scheduled"}
 
-// A server is a running rankd or peer.
+// A server is a running rankd or peer, or a process that works with one, such as a sink.
 type server struct {
 	program
 	port, dataDir string
@@ -74,13 +74,18 @@ func newServer(p program, workDir string) (s *server, err error) {
 
 // launch starts the process, for the first time or again, and does not wait for it.
 func (s *server) launch(ctx context.Context) error {
+	return s.launchWith(ctx, append([]string{"--port", s.port, "--bind", loopback, "--dir", s.dataDir}, s.args...))
+}
+
+// launchWith is like launch, for a program that does not take the flags of Redis.
+func (s *server) launchWith(ctx context.Context, args []string) error {
 	logFile, err := os.Create(s.logPath)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = logFile.Close() }()
 	lifetime, terminate := context.WithCancel(ctx)
-	cmd := childCommand(lifetime, s.path, append([]string{"--port", s.port, "--bind", loopback, "--dir", s.dataDir}, s.args...)...)
+	cmd := childCommand(lifetime, s.path, args...)
 	cmd.Stdout, cmd.Stderr = logFile, logFile
 	if err := cmd.Start(); err != nil {
 		terminate()

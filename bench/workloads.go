@@ -33,6 +33,9 @@ type workload struct {
 	// If streams is set, it replaces the command: each server gets the requests of its own stream.
 	streams map[*server]*requestStream
 	stream  *requestStream // that of the server whose turn it is
+	// If watch is set, it is called before each run. The function that it returns is called after the last
+	// reply and before the server's CPU time is read, and may add to the sample.
+	watch func(s *server) (finish func(*sample) error)
 
 	pipeline, connections int
 	keyspace              int       // 0 for the board's size
@@ -115,7 +118,7 @@ func workloadNames() string {
 		names = append(names, w.name)
 	}
 	names = append(names, mixName)
-	for _, c := range gameCases {
+	for _, c := range slices.Concat(gameCases, changeCases) {
 		names = append(names, c.name)
 	}
 	return strings.Join(names, ", ")
