@@ -13,6 +13,9 @@ import (
 	"rankd/raftfsm"
 )
 
+// DataLevel is the first feature level at which rows have data.
+const DataLevel = 2
+
 // reader reads top lists from a node.
 type reader struct {
 	node *raftfsm.Node
@@ -31,7 +34,10 @@ func (r reader) read(board boardKey, count int) (rows []row, ok bool) {
 	// The node has applied the change that prompts a read, so it need not ask the leader for a read point.
 	request := &raftfsm.Request{MaxLag: time.Second}
 	request.DB, request.Out = board.db, &resp.Writer{LimitBytes: limitBytes}
-	args := [][]byte{[]byte(r.top.Name), []byte(board.name), []byte(strconv.Itoa(count)), []byte("withdata")}
+	args := [][]byte{[]byte(r.top.Name), []byte(board.name), []byte(strconv.Itoa(count))}
+	if r.node.Engine().Level() >= DataLevel {
+		args = append(args, []byte("withdata"))
+	}
 	request.Calls = []engine.Call{{Command: r.top, Args: args}}
 	for r.node.Run(request) == 0 {
 	}
@@ -44,6 +50,7 @@ func (r reader) read(board boardKey, count int) (rows []row, ok bool) {
 		for cell := range item.ForEach {
 			cells = append(cells, cell.String())
 		}
+		cells = append(cells, "") // A row has no cell for data below DataLevel.
 		rows = append(rows, row{member: cells[1], score: cells[2], data: cells[3]})
 	}
 	return rows, true
