@@ -76,6 +76,8 @@ func TestOnlyTheOwnerReadsTheConsole(t *testing.T) {
 		fetch(t, url+path, http.StatusUnauthorized, func(r *http.Request) { r.SetBasicAuth("", "guess") })
 		fetch(t, url+path, http.StatusOK, func(r *http.Request) { r.SetBasicAuth("", "sesame") })
 	}
+	fetch(t, url+"/api/top?db=0&key=b", http.StatusUnauthorized)
+	fetch(t, url+"/api/top?db=0&key=b", http.StatusForbidden, func(r *http.Request) { r.Header.Set("Sec-Fetch-Site", "cross-site") })
 }
 
 func TestConsoleDrawsAnyScores(t *testing.T) {

@@ -34,6 +34,8 @@ type Server struct {
 
 	settings   atomic.Pointer[config.Values]
 	settingsMu sync.Mutex // is held to replace the settings
+	// passwordChanged is closed and replaced when the password changes. settingsMu guards it.
+	passwordChanged chan struct{}
 
 	broker   pubsub.Broker
 	topLists *toplist.Hub
@@ -63,6 +65,7 @@ func New(node *raftfsm.Node, settings *config.Values, options Options) *Server {
 	s := &Server{
 		Options: options, node: node, counters: newCounters(), clients: registry{byID: map[int]*handle{}},
 		topLists: toplist.NewHub(node), tracking: tracking.NewTable(), blocking: blocking.NewDispatcher(node), closed: make(chan struct{}),
+		passwordChanged: make(chan struct{}),
 	}
 	s.memory = newMemoryBudget(node.Engine(), s.tracking, s.Logger)
 	s.applySettings(settings)
@@ -103,6 +106,9 @@ func (s *Server) isClosed() bool {
 		return false
 	}
 }
+
+// TopLists is the hub of the pushed top lists.
+func (s *Server) TopLists() *toplist.Hub { return s.topLists }
 
 // SlowLog is the log of slow commands.
 func (s *Server) SlowLog() *slowlog.Log { return &s.slowlog }

@@ -9,6 +9,13 @@ import (
 // Settings returns the settings in force. The caller must not change them.
 func (s *Server) Settings() *config.Values { return s.settings.Load() }
 
+// PasswordChanged returns a channel that is closed when the password is next set to another or removed.
+func (s *Server) PasswordChanged() <-chan struct{} {
+	s.settingsMu.Lock()
+	defer s.settingsMu.Unlock()
+	return s.passwordChanged
+}
+
 // updateSettings lets change edit a copy of the settings, and applies the copy unless change fails.
 func (s *Server) updateSettings(change func(*config.Values) error) (*config.Values, error) {
 	s.settingsMu.Lock()
@@ -16,6 +23,10 @@ func (s *Server) updateSettings(change func(*config.Values) error) (*config.Valu
 	values := s.Settings().Clone()
 	if err := change(values); err != nil {
 		return nil, err
+	}
+	if values.Password != s.Settings().Password {
+		close(s.passwordChanged)
+		s.passwordChanged = make(chan struct{})
 	}
 	s.applySettings(values)
 	return values, nil

@@ -13,6 +13,7 @@ import (
 
 	"rankd/cmd/rankd/internal/memory"
 	"rankd/cmd/rankd/internal/metrics"
+	"rankd/cmd/rankd/internal/toplist"
 	"rankd/engine"
 )
 
@@ -26,16 +27,22 @@ func answerJSON[T any](shared *site, answer func(*site, url.Values) (T, error)) 
 		s, account := *shared, shared.server.OpenAccount()
 		defer account.Close()
 		s.quota = &quota{charge: account.NewCharge()}
-		switch result, err := answer(&s, r.URL.Query()); {
-		case errors.Is(err, errNoBoard):
-			http.Error(w, err.Error(), http.StatusNotFound)
-		case err != nil:
-			http.Error(w, err.Error(), http.StatusServiceUnavailable)
-		default:
-			w.Header().Set("Content-Type", "application/json")
-			_ = json.NewEncoder(w).Encode(result) // If this fails, the page asks again.
+		result, err := answer(&s, r.URL.Query())
+		if err != nil {
+			refuse(w, err)
+			return
 		}
+		w.Header().Set("Content-Type", "application/json")
+		_ = json.NewEncoder(w).Encode(result) // If this fails, the page asks again.
 	})
+}
+
+func refuse(w http.ResponseWriter, err error) {
+	status := http.StatusServiceUnavailable
+	if errors.Is(err, errNoBoard) {
+		status = http.StatusNotFound
+	}
+	http.Error(w, err.Error(), status)
 }
 
 type statusView struct {
@@ -143,25 +150,40 @@ type row struct {
 	Data   string `json:"data,omitempty"` // shortened, and quoted unless it is UTF-8
 }
 
+func newRow(rank int64, member, score, data string) row {
+	shown := row{Rank: rank, Member: nameOf(member), Score: score}
+	if data != "" {
+		shown.Data = nameOf(data).Text
+	}
+	return shown
+}
+
 func rowsOf(r reply) []row {
 	rows := []row{}
 	for _, item := range r.items() {
-		cells := item.items()
-		shown := row{Rank: cells[0].Int(), Member: nameOf(cells[1].String()), Score: cells[2].String()}
-		if len(cells) > 3 && len(cells[3].Data) > 0 {
-			shown.Data = nameOf(cells[3].String()).Text
+		cells, data := item.items(), ""
+		if len(cells) > 3 {
+			data = cells[3].String()
 		}
-		rows = append(rows, shown)
+		rows = append(rows, newRow(cells[0].Int(), cells[1].String(), cells[2].String(), data))
 	}
 	return rows
+}
+
+func databaseOf(query url.Values) (int, error) {
+	db, err := strconv.Atoi(query.Get("db"))
+	if err != nil || db < 0 || db >= engine.Databases {
+		return 0, errNoBoard
+	}
+	return db, nil
 }
 
 // readBoard runs commands on the board that the query names. It returns errNoBoard if the key is missing
 // or is not a sorted set.
 func (s *site) readBoard(query url.Values, commands ...[]string) ([]reply, error) {
-	db, err := strconv.Atoi(query.Get("db"))
-	if err != nil || db < 0 || db >= engine.Databases {
-		return nil, errNoBoard
+	db, err := databaseOf(query)
+	if err != nil {
+		return nil, err
 	}
 	replies, err := s.read(db, append(commands, []string{"exists", query.Get("key")})...)
 	if err == nil && replies[len(commands)].Int() == 0 || err != nil && strings.HasPrefix(err.Error(), "WRONGTYPE") {
@@ -170,10 +192,17 @@ func (s *site) readBoard(query url.Values, commands ...[]string) ([]reply, error
 	return replies, err
 }
 
+// topRows is the length of the console's top list.
+const topRows = 100
+
+// board leaves the top list empty if the query has top=no. The page asks so, since it gets the list from a stream.
 func (s *site) board(query url.Values) (boardView, error) {
-	key, member := query.Get("key"), query.Get("member")
-	top, around := []string{"lb.top", key, "100"}, []string{"lb.around", key, member, "3"}
-	if s.node.Engine().Level() >= dataLevel {
+	key, member, count := query.Get("key"), query.Get("member"), topRows
+	if query.Get("top") == "no" {
+		count = 0
+	}
+	top, around := []string{"lb.top", key, strconv.Itoa(count)}, []string{"lb.around", key, member, "3"}
+	if s.node.Engine().Level() >= toplist.DataLevel {
 		top, around = append(top, "withdata"), append(around, "withdata")
 	}
 	r, err := s.readBoard(query, []string{"lb.info", key}, top, []string{"lb.rank", key, member}, around)
@@ -186,9 +215,6 @@ func (s *site) board(query url.Values) (boardView, error) {
 	}
 	return boardView{nameOf(key), info, rowsOf(r[1]), r[2].fields(), rowsOf(r[3])}, nil
 }
-
-// dataLevel is the first feature level at which rows have data.
-const dataLevel = 2
 
 // describeFields returns a text such as "wins DESC, time ASC", or "" for a board without FIELDS.
 func describeFields(info reply) string {

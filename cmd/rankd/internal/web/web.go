@@ -26,12 +26,13 @@ type site struct {
 	server  *server.Server
 	node    *raftfsm.Node
 	metrics *metrics.Metrics
-	quota   *quota // set in the copy that answers one request
+	streams chan struct{} // holds a value for each open stream
+	quota   *quota        // set in the copy that answers one request
 }
 
 // Serve answers HTTP requests in the background until the returned server is closed.
 func Serve(listener net.Listener, clients *server.Server, node *raftfsm.Node, m *metrics.Metrics) *http.Server {
-	s := &site{server: clients, node: node, metrics: m}
+	s := &site{server: clients, node: node, metrics: m, streams: make(chan struct{}, maxStreams)}
 	pages, _ := fs.Sub(static, "static") // The folder is embedded, so this cannot fail.
 	routes := http.NewServeMux()
 	routes.Handle("GET /", http.FileServerFS(pages))
@@ -42,6 +43,7 @@ func Serve(listener net.Listener, clients *server.Server, node *raftfsm.Node, m 
 	routes.Handle("GET /api/boards", s.guard(answerJSON(s, (*site).boards)))
 	routes.Handle("GET /api/board", s.guard(answerJSON(s, (*site).board)))
 	routes.Handle("GET /api/shape", s.guard(answerJSON(s, (*site).shape)))
+	routes.HandleFunc("GET /api/top", s.streamTop) // It calls the guard itself.
 	if clients.Settings().Profiling == "yes" {
 		for path, handler := range map[string]http.HandlerFunc{"": pprof.Index, "profile": pprof.Profile, "trace": pprof.Trace} {
 			routes.Handle("GET /debug/pprof/"+path, s.guard(handler))

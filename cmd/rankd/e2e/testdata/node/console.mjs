@@ -13,6 +13,8 @@ page.setDefaultTimeout(60000);
 const faults = [];
 page.on("pageerror", (error) => faults.push(error.message));
 page.on("request", (request) => request.url().startsWith(url) || faults.push(request.url()));
+page.on("request", (request) => /api\/board\?(?!.*&top=no)/.test(request.url()) && faults.push(`a poll of the top list: ${request.url()}`));
+const isStream = (request) => request.url().includes("/api/top?");
 const sees = (selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
 const keep = (name) => screenshots && page.screenshot({ path: `${screenshots}/${name}.png`, fullPage: true });
 
@@ -48,6 +50,40 @@ await page.locator("#top .row", { hasText: "\\xff" }).click();
 await sees("#player", "Rank 3 of");
 await keep("desktop");
 
+await sees("#top .row[aria-current]", "\\xff");
+await sees("#top .row", /^1p4909000$/); // The arrow goes although no further list comes.
+
+const setHidden = (value) => page.evaluate((value) => {
+  Object.defineProperty(document, "hidden", { value, configurable: true });
+  document.dispatchEvent(new Event("visibilitychange"));
+}, value);
+await Promise.all([page.waitForEvent("requestfailed", isStream), setHidden(true)]);
+await client.zadd(board, 9001, "p491");
+await setHidden(false);
+await sees("#top .row", /^1p491.*9001$/);
+
+await client.config("SET", "requirepass", "another");
+await client.zadd(board, 9002, "p492");
+await page.fill("#password", "another");
+await page.click("#login button");
+await sees("#top .row", /^1p492.*9002$/);
+
+const firstBoard = new URL(page.url()).hash;
+await client.select(1);
+await client.call("LB.CREATE", board, "FIELDS", 2, "time", "ASC", "wins", "DESC");
+await page.locator("#boards a", { hasText: "db 1" }).click();
+await sees("#top-note", "Nobody has scored");
+await client.call("LB.SUBMIT", board, "slow", "9,1");
+await client.call("LB.SUBMIT", board, "fast", "5,2", "DATA", markup);
+await sees("#top .data", markup);
+await sees("#top .row", /^1fast.*5,2$/);
+await sees("#top .row", /^2slow.*9,1$/);
+assert.equal(await page.locator("#top .row").count(), 2);
+assert.equal(await page.locator("main img").count(), 0);
+await client.select(0);
+await page.evaluate((hash) => { location.hash = hash; }, firstBoard);
+await sees("#top .row", /^1p492.*9002$/);
+
 await page.setViewportSize({ width: 360, height: 740 });
 assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360);
 await keep("phone");
@@ -63,6 +99,8 @@ otherSite.close();
 
 await client.del(board);
 await sees("#empty", "does not exist");
+await client.zadd(board, 1, "back");
+await sees("#top .row", /^1back1$/);
 await client.shutdown().catch(() => {});
 await sees("#problem", "does not answer");
 await keep("down");

@@ -1,21 +1,8 @@
 import { Rows, byId, bytes, counted, drawBars, drawTile, element, markCurrent, whole } from "./draw.js";
+import { Refusal, Stream, ask, hasPassword, setPassword } from "./server.js";
 
-class Refusal extends Error {
-  constructor(status, text) {
-    super(text);
-    this.status = status;
-  }
-}
-
-let credentials = sessionStorage.getItem("credentials");
 let pickedID = null;
 let lastStatus = null;
-
-async function ask(path) {
-  const response = await fetch(`api/${path}`, { headers: credentials ? { Authorization: credentials } : {}, signal: AbortSignal.timeout(15000) });
-  if (!response.ok) throw new Refusal(response.status, (await response.text()).trim());
-  return response.json();
-}
 
 const boardQuery = () => location.hash.slice(1);
 
@@ -28,6 +15,19 @@ function pick(member) {
 
 const top = new Rows(byId("top"), pick);
 const around = new Rows(byId("around"), pick);
+
+const topStream = new Stream((rows) => {
+  const wasEmpty = top.isEmpty;
+  top.show(rows, pickedID);
+  // A missing board has an empty list too, so only the board's details can tell what has happened.
+  if (wasEmpty !== top.isEmpty) refresh(showBoard);
+});
+
+// A browser opens only six connections to a host, so a hidden tab leaves them to the others.
+async function followTop() {
+  if (boardQuery() && !document.hidden) await topStream.follow(`top?${boardQuery()}`);
+  else topStream.stop();
+}
 
 // percentile returns the upper bound of the bucket that holds a percentile of the requests between two
 // readings.
@@ -93,13 +93,13 @@ function describe(info) {
 async function showBoard() {
   const [query, member] = [boardQuery(), pickedID];
   if (!query) return;
-  const board = await ask(`board?${query}&member=${member ?? ""}`);
+  const board = await ask(`board?${query}&top=no&member=${member ?? ""}`);
   if (query !== boardQuery() || member !== pickedID) return;
   showEmpty(null);
   byId("board-name").textContent = board.name.text;
   byId("rules").textContent = describe(board.info);
-  byId("top-note").textContent = board.top.length ? "" : "Nobody has scored yet.";
-  top.show(board.top, member);
+  byId("top-note").textContent = Number(board.info.size) ? "" : "Nobody has scored yet.";
+  top.mark(member);
   around.show(member === null ? [] : board.around, member);
   const { rank, total, "top-percent": percent } = board.player;
   byId("player").textContent = member === null ? ""
@@ -118,20 +118,20 @@ async function showShape() {
 async function refresh(...parts) {
   const failure = (await Promise.allSettled(parts.map((show) => show()))).find((outcome) => outcome.reason)?.reason;
   const locked = failure?.status === 401;
+  if (failure && !(failure instanceof Refusal)) topStream.stop(); // Its connection may be dead without having been closed.
   if (failure?.status === 404) showEmpty("This board does not exist now");
   byId("login").hidden = !locked;
-  byId("wrong").hidden = !credentials;
+  byId("wrong").hidden = !hasPassword();
   byId("console").hidden = locked;
   byId("problem").hidden = !failure || locked || failure.status === 404;
   byId("problem").textContent = failure instanceof Refusal ? failure.message : "The server does not answer. Trying again…";
 }
 
-const everything = [showStatus, showBoards, showBoard, showShape];
+const everything = [showStatus, showBoards, showBoard, showShape, followTop];
 
 byId("login").onsubmit = (event) => {
   event.preventDefault();
-  credentials = `Basic ${btoa(String.fromCharCode(...new TextEncoder().encode(`default:${byId("password").value}`)))}`;
-  sessionStorage.setItem("credentials", credentials);
+  setPassword(byId("password").value);
   refresh(...everything);
 };
 byId("filter").oninput = () => refresh(showBoards);
@@ -141,12 +141,17 @@ byId("member").oninput = ({ target }) => {
   refresh(showBoard);
 };
 onhashchange = () => {
+  topStream.stop();
   top.clear();
   around.clear();
-  refresh(showBoards, showBoard, showShape);
+  refresh(showBoards, showBoard, showShape, followTop);
+};
+document.onvisibilitychange = () => {
+  if (document.hidden) topStream.stop();
+  else if (byId("login").hidden) refresh(showBoard, followTop);
 };
 
 for (let tick = 0; ; tick++) {
-  if (!document.hidden && byId("login").hidden) await refresh(...(tick % 3 === 0 ? everything : [showStatus, showBoard]));
+  if (!document.hidden && byId("login").hidden) await refresh(...(tick % 3 === 0 ? everything : [showStatus, showBoard, followTop]));
   await new Promise((resume) => setTimeout(resume, 1000));
 }

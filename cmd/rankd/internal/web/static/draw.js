@@ -21,6 +21,16 @@ export function markCurrent(target, isCurrent) {
   else target.removeAttribute("aria-current");
 }
 
+// showMove removes its arrow by a timer, because the next list may come at once or never.
+function showMove(entry, gain) {
+  const shownMilliseconds = 1500;
+  const move = entry.node.querySelector(".move");
+  move.textContent = gain > 0 ? `▲ ${whole(gain)}` : `▼ ${whole(-gain)}`;
+  move.className = `move ${gain > 0 ? "up" : "down"}`;
+  clearTimeout(entry.moveTimer);
+  entry.moveTimer = setTimeout(() => move.replaceChildren(), shownMilliseconds);
+}
+
 // Rows keeps one element for each player, so that a change of rank slides it into place.
 export class Rows {
   #shown = new Map();
@@ -37,6 +47,10 @@ export class Rows {
     this.#spacer.style.height = 0;
   }
 
+  get isEmpty() {
+    return this.#shown.size === 0;
+  }
+
   show(rows, pickedID) {
     const before = this.#shown;
     this.#shown = new Map(rows.map((row) => [row.member.id, before.get(row.member.id) ?? this.#add(row)]));
@@ -44,17 +58,19 @@ export class Rows {
     this.#spacer.style.height = `calc(${rows.length} * var(--row))`;
     rows.forEach((row, place) => {
       const entry = this.#shown.get(row.member.id);
-      const [rank, , data, move, score] = entry.node.children;
-      const gain = entry.rank - row.rank;
+      const [rank, , data, , score] = entry.node.children;
+      if (entry.rank !== row.rank) showMove(entry, entry.rank - row.rank);
       entry.rank = row.rank;
       rank.textContent = whole(row.rank);
       score.textContent = row.score;
       data.textContent = data.title = row.data ?? "";
-      move.textContent = gain > 0 ? `▲ ${whole(gain)}` : gain < 0 ? `▼ ${whole(-gain)}` : "";
-      move.className = `move ${gain > 0 ? "up" : "down"}`;
       entry.node.style.transform = `translateY(calc(${place} * var(--row)))`;
-      markCurrent(entry.node, row.member.id === pickedID);
     });
+    this.mark(pickedID);
+  }
+
+  mark(pickedID) {
+    for (const [id, { node }] of this.#shown) markCurrent(node, id === pickedID);
   }
 
   #add({ member, rank }) {
