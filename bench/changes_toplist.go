@@ -15,9 +15,12 @@ const (
 	headStart = 1_000_000_000_000
 )
 
-// Random writes to a large board soon stop reaching its top, so one write in each of these periods goes to
-// a leader. The long period changes some rows of the list in each round of pushes, and the short one most.
-var leaderPeriods = []int{1000, 32}
+// Random writes to a large board soon stop reaching its top, so one write in each period goes to a leader.
+// The single client shows how often a node that has time to spare pushes the list.
+var topListLoads = []struct {
+	name                          string
+	pipeline, connections, period int
+}{{"pipeline 32", 32, 50, 1000}, {"pipeline 32", 32, 50, 32}, {"one client", 1, 1, 32}}
 
 func (g gameRun) compareSubscribers(ctx context.Context) error {
 	writes, leaders := increments{g.names, g.members}, min(topMembers, g.members)
@@ -34,15 +37,16 @@ func (g gameRun) compareSubscribers(ctx context.Context) error {
 			return servers[1].explain(err)
 		}
 		defer subs.close()
-		for _, period := range leaderPeriods {
-			name := fmt.Sprintf("ZINCRBY, pipeline 32, 1 in %s to the top %d", withCommas(period), topMembers)
+		for _, load := range topListLoads {
+			name := fmt.Sprintf("ZINCRBY, %s, 1 in %s to the top %d", load.name, withCommas(load.period), topMembers)
 			w := pipelinedOnEach(name, servers, func(n int) []string {
 				id, points := writes.draw(n)
-				if n%period == 0 {
+				if n%load.period == 0 {
 					id %= leaders
 				}
 				return writes.raise(id, points)
 			})
+			w.pipeline, w.connections = load.pipeline, load.connections
 			w.watch = func(s *server) func(*sample) error { return watchPushes(ctx, subs, s) }
 			samples, err := g.compareWithBaseline(ctx, servers, w)
 			if err == nil {

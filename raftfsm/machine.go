@@ -35,6 +35,7 @@ type stateMachine struct {
 	entryStart time.Time
 
 	appliedIndex atomic.Uint64
+	applyTime    atomic.Int64  // sums the time of all entries, in nanoseconds
 	advanced     chan struct{} // wakes the one goroutine that waits for entries
 	// stopping is set before entries are skipped or the engine is emptied. From
 	// then on no snapshot may be finished.
@@ -105,7 +106,9 @@ func (m *stateMachine) Apply(entry *raft.Log) any {
 		m.digester.Capture(string(entry.Extensions))
 	}
 	m.appliedIndex.Store(entry.Index)
-	m.storage.saver.NoteEntry(saver.Backlog{SizeBytes: len(entry.Data) + raftlog.EntryOverheadBytes, ApplyTime: time.Since(m.entryStart)})
+	took := time.Since(m.entryStart)
+	m.applyTime.Add(int64(took))
+	m.storage.saver.NoteEntry(saver.Backlog{SizeBytes: len(entry.Data) + raftlog.EntryOverheadBytes, ApplyTime: took})
 	return nil
 }
 

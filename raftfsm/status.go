@@ -47,3 +47,6 @@ type ClockStatus struct {
 
 // ClockStatus never waits.
 func (n *Node) ClockStatus() ClockStatus { return n.clockWatch.status() }
+
+// ApplyTime returns the total time that the node has spent applying log entries.
+func (n *Node) ApplyTime() time.Duration { return time.Duration(n.machine.applyTime.Load()) }

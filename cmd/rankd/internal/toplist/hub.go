@@ -5,22 +5,17 @@ package toplist
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"rankd/cmd/rankd/internal/pubsub"
 	"rankd/raftfsm"
 )
 
-// roundPause keeps a subscriber at ten messages a second. It follows the end of a round, so very many subscribers get fewer.
-const roundPause = 100 * time.Millisecond
-
 // Hub holds the lists that have subscribers. It is safe for concurrent use.
 type Hub struct {
 	reader   reader
+	pacer    pacer         // only Run uses it
 	hasLists atomic.Bool   // lets writes skip the lock while nobody subscribes
 	wanted   chan struct{} // holds one value, which asks for a round
 
@@ -48,7 +43,7 @@ type list struct {
 // NewHub makes a hub, which sends nothing until Run is called.
 func NewHub(node *raftfsm.Node) *Hub {
 	return &Hub{
-		reader: newReader(node), wanted: make(chan struct{}, 1),
+		reader: newReader(node), pacer: pacer{applyTime: node.ApplyTime}, wanted: make(chan struct{}, 1),
 		lists: map[string]*list{}, byBoard: map[boardKey]map[*list]bool{}, stale: map[*list]bool{},
 	}
 }
@@ -157,58 +152,5 @@ func (h *Hub) markStale(l *list) {
 	select {
 	case h.wanted <- struct{}{}:
 	default:
-	}
-}
-
-// Run sends the messages until closed is closed. It sleeps while no list has changed.
-func (h *Hub) Run(closed <-chan struct{}) {
-	for {
-		select {
-		case <-closed:
-			return
-		case <-h.wanted:
-		}
-		for _, l := range h.takeStale() {
-			select {
-			case <-closed:
-				return
-			default:
-				h.refresh(l)
-			}
-		}
-		select {
-		case <-closed:
-			return
-		case <-time.After(roundPause):
-		}
-	}
-}
-
-func (h *Hub) takeStale() []*list {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	defer clear(h.stale)
-	return slices.Collect(maps.Keys(h.stale))
-}
-
-func (h *Hub) refresh(l *list) {
-	rows, ok := h.reader.read(l.board, l.count)
-	if !ok {
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		h.markStale(l)
-		return
-	}
-	changes, whole := changesMessage(l.rows, rows), sync.OnceValue(func() []byte { return listMessage(rows) })
-	l.rows = rows
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for s, hasList := range l.subscribers {
-		if !hasList {
-			l.subscribers[s] = true
-			s.Deliver(nil, l.channel, whole())
-		} else if changes != nil {
-			s.Deliver(nil, l.channel, changes)
-		}
 	}
 }
