@@ -28,7 +28,15 @@ func (g gameRun) measureSinkLag(ctx context.Context) error {
 		g.note("MySQL sink", fmt.Sprintf("skipped, because it needs MySQL's `mysqld` on PATH (%v)", err))
 		return nil
 	}
-	target, err := startDatabase(ctx, mysqld, g.workDir)
+	// The table fits in the first of these buffer pools, and not in the second, which is MySQL's default.
+	if err := g.measureSinkLagWith(ctx, mysqld, "1G"); err != nil {
+		return err
+	}
+	return g.measureSinkLagWith(ctx, mysqld, "128M")
+}
+
+func (g gameRun) measureSinkLagWith(ctx context.Context, mysqld program, bufferPool string) error {
+	target, err := startDatabase(ctx, mysqld, g.workDir, bufferPool)
 	if err != nil {
 		return err
 	}
@@ -66,9 +74,10 @@ func (g gameRun) measureMirror(ctx context.Context, m mirror, writes increments)
 		return err
 	}
 	_, version, _ := strings.Cut(m.target.version, "Ver ")
-	g.note("MySQL sink: database", fmt.Sprintf("`%s`, with default settings", version))
-	g.note(fmt.Sprintf("MySQL sink: first scan of %s rows", withCommas(writes.members)), fmt.Sprintf("%.1f s", scanTime.Seconds()))
-	g.note(fmt.Sprintf("MySQL sink: lag under %s ZINCRBY a second for %v", withCommas(lagRate), lagRunTime),
+	name := "MySQL sink, buffer pool of " + m.target.bufferPool
+	g.note(name+": database", fmt.Sprintf("`%s`, otherwise with default settings", version))
+	g.note(fmt.Sprintf("%s: first scan of %s rows", name, withCommas(writes.members)), fmt.Sprintf("%.1f s", scanTime.Seconds()))
+	g.note(fmt.Sprintf("%s: lag under %s ZINCRBY a second for %v", name, withCommas(lagRate), lagRunTime),
 		fmt.Sprintf("longest %.2f s, median %.2f s, at %s/s reached; the table then equals the board", slices.Max(got.lagSeconds), median(got.lagSeconds), formatRate(got.writesPerSecond)))
 	return nil
 }

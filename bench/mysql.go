@@ -18,7 +18,8 @@ const databaseName = "game"
 // A database is a running mysqld.
 type database struct {
 	*server
-	pool *sql.DB
+	pool       *sql.DB
+	bufferPool string
 }
 
 // findMySQL refuses MariaDB, which installs itself as mysqld too but sets up its folder in another way.
@@ -30,8 +31,8 @@ func findMySQL(ctx context.Context) (program, error) {
 	return p, err
 }
 
-// startDatabase keeps MySQL's default settings, under which each commit syncs the redo log and the binary log.
-func startDatabase(ctx context.Context, p program, workDir string) (*database, error) {
+// startDatabase keeps MySQL's other settings at their defaults, under which each commit syncs the redo log and the binary log.
+func startDatabase(ctx context.Context, p program, workDir string, bufferPool string) (*database, error) {
 	account, errAccount := user.Current()
 	workDir, errDir := filepath.Abs(workDir) // MySQL would look for a relative path in its own installation.
 	s, err := newServer(p, workDir)
@@ -53,10 +54,10 @@ func startDatabase(ctx context.Context, p program, workDir string) (*database, e
 		return nil, err
 	}
 	// The socket's path is relative to the data folder, because a full path may be too long for a socket.
-	if err := s.launchWith(ctx, append(flags, "--bind-address="+loopback, "--port="+s.port, "--socket=socket", "--mysqlx=OFF")); err != nil {
+	if err := s.launchWith(ctx, append(flags, "--bind-address="+loopback, "--port="+s.port, "--socket=socket", "--mysqlx=OFF", "--innodb-buffer-pool-size="+bufferPool)); err != nil {
 		return nil, err
 	}
-	d := &database{s, sql.OpenDB(connector)}
+	d := &database{s, sql.OpenDB(connector), bufferPool}
 	err = d.poll(ctx, startTimeout, func() error { return d.pool.PingContext(ctx) })
 	if err == nil {
 		_, err = d.pool.ExecContext(ctx, "CREATE DATABASE "+databaseName)

@@ -43,12 +43,13 @@ func (b boardID) arguments(more ...any) []any {
 type rowChange struct {
 	boardID
 	*Event
+	place int // in the batch
 }
 
 func (w *rowWriter) write(ctx context.Context, events []Event) error {
-	var changes []rowChange
+	changes := make([]rowChange, 0, len(events))
 	for i := range events {
-		change := rowChange{boardID{events[i].DB, events[i].Board(), events[i].Season}, &events[i]}
+		change := rowChange{boardID{events[i].DB, events[i].Board(), events[i].Season}, &events[i], i}
 		switch {
 		case change.Type == typeSeason && change.Archive != "": // The rows keep their place.
 		case len(change.board) > maxBoardBytes || len(change.Member) > maxMemberBytes:
@@ -93,8 +94,7 @@ func compareRows(a, b rowChange) int {
 
 // changeRows writes only the last change of each row, and in the order of the primary key, which is InnoDB's fastest.
 func (w *rowWriter) changeRows(ctx context.Context, changes []rowChange) error {
-	slices.Reverse(changes)
-	slices.SortStableFunc(changes, compareRows)
+	slices.SortFunc(changes, func(a, b rowChange) int { return cmp.Or(compareRows(a, b), cmp.Compare(b.place, a.place)) })
 	changes = slices.CompactFunc(changes, func(a, b rowChange) bool { return compareRows(a, b) == 0 })
 	for len(changes) > 0 {
 		n := statementLen(changes)
@@ -118,12 +118,14 @@ func statementLen(changes []rowChange) (n int) {
 // changeSome takes one statement for the removals, and one for the other rows.
 func (w *rowWriter) changeSome(ctx context.Context, changes []rowChange) error {
 	const setCells, removalCells = 9, 4
-	var sets, removals []any
+	var removals []any
+	sets := make([]any, 0, setCells*len(changes))
 	for _, change := range changes {
 		if change.Type == typeRemove {
 			removals = append(removals, change.arguments([]byte(change.Member))...)
 		} else {
-			sets = append(sets, change.arguments([]byte(change.Member), roundedScore(change.Score), change.Score, change.Tie, []byte(change.Data), change.Version)...)
+			sets = append(sets, change.db, []byte(change.board), change.season, []byte(change.Member),
+				roundedScore(change.Score), change.Score, change.Tie, []byte(change.Data), change.Version)
 		}
 	}
 	if len(removals) > 0 {
@@ -136,8 +138,8 @@ func (w *rowWriter) changeSome(ctx context.Context, changes []rowChange) error {
 		return nil
 	}
 	rows := strings.Repeat(",(?,?,?,?,?,?,?,?,?)", len(sets)/setCells)[1:]
-	_, err := w.tx.ExecContext(ctx, "INSERT INTO "+w.table+" ("+columnNames+") VALUES "+rows+` ON DUPLICATE KEY UPDATE
-		score = VALUES(score), exact_score = VALUES(exact_score), tie = VALUES(tie), data = VALUES(data), version = VALUES(version)`, sets...)
+	// REPLACE costs MySQL about a tenth less than INSERT with ON DUPLICATE KEY UPDATE.
+	_, err := w.tx.ExecContext(ctx, "REPLACE INTO "+w.table+" ("+columnNames+") VALUES "+rows, sets...)
 	return err
 }
 

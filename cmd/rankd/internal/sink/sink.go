@@ -45,7 +45,7 @@ const (
 func (s *Sink) Run(ctx context.Context) error {
 	defer s.Meter.logProgress(s.Log)()
 	return reconnect.Run(ctx, s.Servers, s.Log, func(client *redis.Client) (hasWritten bool, err error) {
-		c := copier{Sink: s, server: source{client}, scannedAt: map[keyName]int64{}}
+		c := copier{Sink: s, server: source{client}, feed: changeReader{server: source{client}}, scannedAt: map[keyName]int64{}}
 		err = c.run(ctx)
 		s.Meter.setCaughtUp(false)
 		return c.hasWritten, err
@@ -89,6 +89,7 @@ type keyName struct {
 type copier struct {
 	*Sink
 	server source
+	feed   changeReader
 	// stored is the target's position, and scannedUpTo is the value that its next position gets.
 	stored      position
 	scannedUpTo int64
@@ -117,7 +118,8 @@ func (c *copier) run(ctx context.Context) error {
 }
 
 func (c *copier) copyBatch(ctx context.Context) error {
-	cursor, events, err := c.server.readChanges(ctx, c.stored.cursor)
+	read := c.feed.read(ctx, c.stored.cursor)
+	events, err := read.events, read.err
 	if redis.HasErrorPrefix(err, "FEEDGAP") {
 		c.Log.Warn("the feed has a gap", "error", err)
 		return c.scanAll(ctx)
@@ -127,7 +129,7 @@ func (c *copier) copyBatch(ctx context.Context) error {
 	if len(events) > 0 {
 		c.Meter.setBehindSince(events[0].Time)
 	}
-	var batch []Event
+	batch := make([]Event, 0, len(events))
 	for _, event := range events {
 		keys, passed := c.interpret(event)
 		batch = append(batch, passed...)
@@ -143,15 +145,14 @@ func (c *copier) copyBatch(ctx context.Context) error {
 		}
 		batch = nil
 	}
-	if err := c.write(ctx, batch, position{cursor, c.scannedUpTo}); err != nil {
+	if err := c.write(ctx, batch, position{read.next, c.scannedUpTo}); err != nil {
 		return err
 	}
 	c.Meter.events.Add(int64(len(events)))
 	if len(events) == 0 || events[len(events)-1].Version > c.scannedUpTo {
 		clear(c.scannedAt)
 	}
-	const leastEventsOfFullPage = 100 // Even with the most data, that many events fit in one reply.
-	c.Meter.setCaughtUp(len(events) < leastEventsOfFullPage)
+	c.Meter.setCaughtUp(read.isCaughtUp && len(events) < eventsPerBatch) // Writing many events takes time in which others arrive.
 	return nil
 }
 

@@ -49,23 +49,6 @@ func (s source) describeFeed(ctx context.Context) (info feedInfo, err error) {
 	return info, nil
 }
 
-func (s source) readChanges(ctx context.Context, cursor string) (next string, events []Event, err error) {
-	reply, err := s.client.Do(ctx, "LB.CHANGES", cursor, "COUNT", eventsPerBatch, "BLOCK", pollTimeout.Milliseconds()).Slice()
-	if err == nil && len(reply) != 2 {
-		err = fmt.Errorf("LB.CHANGES gave %v", reply)
-	}
-	if err != nil {
-		return "", nil, s.explain(err)
-	}
-	next, _ = reply[0].(string)
-	items, _ := reply[1].([]any)
-	events = make([]Event, len(items))
-	for i := 0; i < len(items) && err == nil; i++ {
-		events[i], err = parseEvent(items[i])
-	}
-	return next, events, s.explain(err)
-}
-
 func (s source) listSortedSets(ctx context.Context, db int, cursor uint64) (keys []string, next uint64, err error) {
 	const keysPerPage = 500
 	pipeline := s.client.Pipeline()

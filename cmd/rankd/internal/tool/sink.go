@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"runtime/debug"
 	"strings"
 
 	"github.com/urfave/cli/v3"
@@ -79,6 +80,7 @@ func withSink(command *cli.Command, newTarget func(*cli.Command, *slog.Logger) (
 	command.Flags = append(command.Flags, connectionFlags("the `host:port` of a node, or of several with commas between them")...)
 	command.Flags = append(command.Flags, metricsFlag())
 	command.Action = func(ctx context.Context, command *cli.Command) error {
+		debug.SetGCPercent(400) // A sink keeps only a batch or two, so by default it would collect many times a second.
 		s := &sink.Sink{Log: slog.New(slog.NewTextHandler(os.Stderr, nil))}
 		nodes, errNodes := nodesToFollow(command)
 		target, errTarget := newTarget(command, s.Log)

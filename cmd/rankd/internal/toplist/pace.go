@@ -9,7 +9,7 @@ import (
 // speed, the messages for some thousand subscribers would take most of the time that the writes have.
 const (
 	// These are the pauses for one short message on two cores, in a node that applies no writes and in one that does nothing else.
-	idlePause, busyPause = 10 * time.Microsecond, 320 * time.Microsecond
+	idlePause, busyPause = 50 * time.Microsecond, 320 * time.Microsecond
 	// A message counts once more for each so many bytes.
 	bytesPerPause = 8 << 10
 	// The pauses are saved up, because the system cannot sleep for microseconds. This bounds

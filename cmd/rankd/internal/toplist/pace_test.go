@@ -22,7 +22,7 @@ func TestMessagesGiveWayToWrites(t *testing.T) {
 		t.Errorf("50 subscribers wait for %v", few)
 	}
 	idle, busy, large := timeOfRound(5000, 100, 0), timeOfRound(5000, 100, 0.8), timeOfRound(5000, 80_000, 0.8)
-	if idle == 0 || idle > roundPause || busy < 10*idle || large < 5*busy {
+	if idle == 0 || idle > 3*roundPause || busy < 4*idle || large < 5*busy {
 		t.Errorf("a round takes %v without writes, %v with them, and %v with large messages", idle, busy, large)
 	}
 }
