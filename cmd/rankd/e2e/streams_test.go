@@ -21,9 +21,10 @@ type stream struct {
 }
 
 func newStream(seed uint64, large bool) *stream {
-	ownTests := []string{"eval", "evalsha", "eval_ro", "evalsha_ro", "time", "clock|rewind", "memory|usage", "object|encoding", "watch"}
+	ownTests := []string{"eval", "evalsha", "eval_ro", "evalsha_ro", "time", "clock|rewind", "memory|usage", "object|encoding", "watch", "sort", "sort_ro"}
+	ownGroups := []string{"leaderboard", "list", "stream"}
 	return &stream{Rand: rand.New(rand.NewPCG(seed, 0)), large: large, commands: slices.DeleteFunc(engine.Commands(), func(c *engine.Command) bool {
-		return slices.Contains(ownTests, c.Name) || c.Group == "leaderboard"
+		return slices.Contains(ownTests, c.Name) || slices.Contains(ownGroups, c.Group)
 	})}
 }
 

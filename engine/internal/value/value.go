@@ -5,7 +5,9 @@ import (
 	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/value/feed"
 	"rankd/engine/internal/value/hashes"
+	"rankd/engine/internal/value/lists"
 	"rankd/engine/internal/value/sets"
+	"rankd/engine/internal/value/streams"
 	"rankd/engine/internal/value/texts"
 	"rankd/engine/internal/value/tokens"
 )
@@ -19,5 +21,7 @@ func Types() *keyspace.Types {
 		hashes.Type(),
 		tokens.Type(),
 		feed.Type(),
+		lists.Type(),
+		streams.Type(),
 	)
 }

@@ -1,0 +1,3 @@
+package command
+
+func listCommands() []Definition { return nil }

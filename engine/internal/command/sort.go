@@ -1,0 +1,3 @@
+package command
+
+func sortCommands() []Definition { return nil }
