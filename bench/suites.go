@@ -27,6 +27,7 @@ type suite struct {
 
 var suites = []suite{
 	{"speed", "Speed and memory", (*bench).runSpeed},
+	{"stock", "The default run of redis-benchmark", (*bench).runStock},
 	{"memory", "Memory of small keys", (*bench).runSmallKeys},
 	{"shapes", "Hard shapes", (*bench).runShapes},
 	{"games", "Game features", (*bench).runGames},
