@@ -119,6 +119,15 @@ func TestAnArchiveReportsAGapAndIsPrunedByAge(t *testing.T) {
 	c.run("LB.ERASE " + name + "; SET k last")
 	expectOnDiskEventually(false)
 	follower.terminate()
+
+	follower = startArchive(t, archive, p.address())
+	eventually(t, "the follower has started", func() bool { return strings.Contains(follower.output(), "following") })
+	must(t, os.Rename(archive, filepath.Join(t.TempDir(), "moved")))
+	awaitBases(t, follower, 1)
+	c.run("SET brief 1 PX 1")
+	time.Sleep(3 * time.Millisecond)
+	restoreUntil(t, archive, markMoment()).expect("EXISTS brief", ":0")
+	follower.terminate()
 	expectContains(t, runTool(t, "", binary, "restore", "--dir", dir, archive), "The data is as of")
 	start(t, dir).connect().expect("GET k", "last")
 }

@@ -84,6 +84,16 @@ func expectCopy(t *testing.T, c *connection, read func() boardCopy) {
 	})
 }
 
+// expectTwinsToSurviveEachOther puts a board back in a season whose archive exists, and removes either.
+func expectTwinsToSurviveEachOther(t *testing.T, c *connection, read func() boardCopy) {
+	t.Helper()
+	c.run("LB.CREATE btwin; ZADD btwin 1 ada; COPY btwin earlier; ZADD btwin 2 cy; LB.ROTATE btwin; ZREM btwin:season:1 ada; COPY btwin:season:1 archived")
+	for _, step := range []string{"COPY earlier btwin REPLACE", "DEL btwin:season:1", "COPY archived btwin:season:1", "DEL btwin"} {
+		c.run(step)
+		expectCopy(t, c, read)
+	}
+}
+
 type jsonEvent struct {
 	Type, Member, Score, Data, Archive, Erased string
 	Board                                      *string
@@ -152,6 +162,7 @@ func TestTheJSONSinkResumesAndScansAfterAGap(t *testing.T) {
 	c.run(changesUnderSink)
 	sink = run()
 	expectCopy(t, c, read)
+	expectTwinsToSurviveEachOther(t, c, read)
 	sink.kill()
 	if strings.Contains(sink.output(), "scanning all") {
 		t.Errorf("the sink did not resume:\n%s", sink.output())

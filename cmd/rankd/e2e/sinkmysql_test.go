@@ -88,7 +88,7 @@ func rebuildQuery(t *testing.T) string {
 }
 
 func (d *database) expectToRebuildABoard(c *connection, p *process) {
-	c.run(`LB.CREATE bladder TIES FIRST; ZADD bladder 5 zoe 5 ada 0.30000000000000004 "\xff" 1e21 top 5 mia 4 bob; LB.SETDATA bladder zoe "\x00"; LB.BAN zoe; LB.UNBAN zoe`)
+	c.run(`ZADD bladder 5 old1 5 old2; LB.CREATE bladder TIES FIRST; ZADD bladder 5 zoe 5 ada 0.30000000000000004 "\xff" 1e21 top 5 mia 4 bob; LB.SETDATA bladder zoe "\x00"; LB.BAN zoe; LB.UNBAN zoe`)
 	expectCopy(d.t, c, d.readTable)
 	rows, err := d.client.QueryContext(d.t.Context(), strings.NewReplacer("'weekly'", "'bladder'", "season = 12", "season = 1").Replace(rebuildQuery(d.t)))
 	must(d.t, err)
@@ -123,6 +123,13 @@ func TestTheMySQLSinkKeepsMariaDBEqualAndFencesASecondSink(t *testing.T) {
 	c.run("ZADD bplain 1 late")
 	expectCopy(t, c, d.readTable)
 	expectContains(t, sink.output(), "another sink")
+
+	_, err = d.client.ExecContext(t.Context(), "DROP TABLE rankd_scores")
+	must(t, err)
+	c.run("ZADD bplain 2 late")
+	eventually(t, "the sink has scanned again", func() bool { return strings.Count(sink.output(), "the scan is done") == 2 })
+	expectCopy(t, c, d.readTable)
+	expectTwinsToSurviveEachOther(t, c, d.readTable)
 	sink.terminate()
 
 	_, err = d.client.ExecContext(t.Context(), "CREATE TABLE players (db INT, version INT)")

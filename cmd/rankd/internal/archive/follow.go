@@ -37,7 +37,7 @@ type Follower struct {
 	Log       *slog.Logger
 	Meter     Meter
 
-	archive      *writer
+	archive      *writer   // is nil from a failed write until the next try
 	storedAt     time.Time // is the time of the last stored page
 	wentBack     bool      // is set from a step back of the clock until the next base
 	base         *download // is nil unless a base is being taken
@@ -69,10 +69,15 @@ func (f *Follower) Run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	defer f.archive.close()
+	defer f.closeArchive()
 	f.Meter.start()
 	return reconnect.Run(ctx, f.Nodes, f.Log, func(client *redis.Client) (progressed bool, err error) {
 		defer f.dropDownload()
+		if f.archive == nil {
+			if f.archive, err = openWriter(f.Dir, f.Log); err != nil {
+				return false, err
+			}
+		}
 		for {
 			isCurrent, err := f.copyPage(ctx, client)
 			if err != nil {
@@ -87,6 +92,14 @@ func (f *Follower) Run(ctx context.Context) (err error) {
 			}
 		}
 	})
+}
+
+func (f *Follower) closeArchive() {
+	if f.archive != nil {
+		f.dropDownload()
+		f.archive.close()
+		f.archive = nil
+	}
 }
 
 func (f *Follower) copyPage(ctx context.Context, client *redis.Client) (isCurrent bool, err error) {
@@ -115,7 +128,8 @@ func (f *Follower) copyPage(ctx context.Context, client *redis.Client) (isCurren
 	}
 	f.prune(now) // This comes first, because it may be what cures a full disk.
 	if len(page.Entries) > 0 || hasBase || f.archive.segment == nil || now.Sub(f.storedAt).Abs() >= idleInterval {
-		if err := f.archive.append(page); err != nil {
+		if err := cmp.Or(f.archive.append(page), f.archive.checkPresent()); err != nil {
+			f.closeArchive() // The next try goes on from what the folder really holds.
 			return false, err
 		}
 		f.storedAt = now

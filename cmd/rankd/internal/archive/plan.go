@@ -119,8 +119,8 @@ func (r *replay) checkEnd(last file) error {
 		return fmt.Errorf("the archive has a gap, and no base after it; %s", r.advice())
 	case !r.until.IsZero():
 		return fmt.Errorf("the archive ends before %s; %s", FormatTime(r.until), r.advice())
-	case r.reached.IsZero():
-		return fmt.Errorf("the archive's log ends before its newest base; %s", r.advice())
+	case r.reached.Before(r.base.time):
+		return fmt.Errorf("the archive's log ends before the time of its newest base; %s", r.advice())
 	}
 	return nil
 }

@@ -124,6 +124,19 @@ func (w *writer) startSegment(page raftfsm.LogPage, frame []byte) (err error) {
 	return nil
 }
 
+// checkPresent finds out whether someone has removed the files that a restore to the present needs.
+// Writing to a removed file gives no error.
+func (w *writer) checkPresent() error {
+	for _, suffix := range []string{baseSuffix, segmentSuffix} {
+		if f, found := w.newest(func(f file) bool { return f.suffix == suffix }); found {
+			if _, err := os.Stat(w.path(f)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 func (w *writer) unfinishedBasePath() string { return filepath.Join(w.dir, "unfinished") }
 
 // addBase gives the synced file at unfinishedBasePath its name.

@@ -3,6 +3,7 @@ package reconnect
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -17,12 +18,16 @@ type SetupError struct{ Err error }
 func (e SetupError) Error() string { return e.Err.Error() }
 func (e SetupError) Unwrap() error { return e.Err }
 
-// Explain names the server in an error. It makes a SetupError of a refused login, and of a reply that starts with one of refusals.
+// Explain names the server in an error. It makes a SetupError of a refused login or certificate, and of a reply that starts with one of refusals.
 func Explain(client *redis.Client, err error, refusals ...string) error {
 	if err == nil {
 		return nil
 	}
 	named := fmt.Errorf("rankd at %s: %w", client.Options().Addr, err)
+	_, isUntrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	if _, isPlain := errors.AsType[tls.RecordHeaderError](err); isUntrusted || isPlain {
+		return SetupError{named}
+	}
 	for _, refusal := range append(refusals, "NOAUTH", "WRONGPASS", "AUTH", "unknown command", "unknown subcommand") {
 		if redis.HasErrorPrefix(err, refusal) {
 			return SetupError{named}

@@ -31,6 +31,8 @@ type Event struct {
 	Time, Version, Tie            int64
 	Member, Score, Previous, Data string
 	Archive, Erased               string
+
+	hasTwin bool
 }
 
 const archiveInfix = ":season:"

@@ -1,6 +1,7 @@
 package sink
 
 import (
+	"cmp"
 	"log/slog"
 	"net/http"
 	"sync/atomic"
@@ -15,25 +16,31 @@ type Meter struct {
 	events, scannedRows, scans atomic.Int64
 	// behindSince is the time of the oldest change that the target may lack, in Unix milliseconds, or 0.
 	behindSince atomic.Int64
+	// caughtUpAt is when the server last said that the sink has everything.
+	caughtUpAt atomic.Int64
 }
 
 func (m *Meter) setBehindSince(milliseconds int64) { m.behindSince.Store(milliseconds) }
 
-// setCaughtUp starts the lag from now if the sink stops being caught up, because it then sees no changes.
+// setCaughtUp starts the lag if the sink stops being caught up, because it then sees no changes.
 func (m *Meter) setCaughtUp(isCaughtUp bool) {
 	if isCaughtUp {
+		m.caughtUpAt.Store(time.Now().UnixMilli())
 		m.behindSince.Store(0)
 	} else {
-		m.behindSince.CompareAndSwap(0, time.Now().UnixMilli())
+		m.behindSince.CompareAndSwap(0, cmp.Or(m.caughtUpAt.Load(), time.Now().UnixMilli()))
 	}
 }
 
 func (m *Meter) lag() time.Duration {
-	since := m.behindSince.Load()
-	if since == 0 {
-		return 0
+	if since := m.behindSince.Load(); since != 0 {
+		return max(0, time.Since(time.UnixMilli(since)))
 	}
-	return max(0, time.Since(time.UnixMilli(since)))
+	// A node that hangs says nothing, while the others take writes.
+	if silence := time.Since(time.UnixMilli(m.caughtUpAt.Load())); silence > 2*pollTimeout {
+		return silence
+	}
+	return 0
 }
 
 // Handler serves the metrics to Prometheus.

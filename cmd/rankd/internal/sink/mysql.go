@@ -105,12 +105,20 @@ func (m *mysqlTable) lock(ctx context.Context) error {
 }
 
 func (m *mysqlTable) createTables(ctx context.Context) error {
-	for _, statement := range []string{
-		"CREATE TABLE IF NOT EXISTS `" + m.name + "` (" + columnDefinitions + ") ENGINE = InnoDB",
-		"SELECT " + columnNames + " FROM `" + m.name + "` LIMIT 0", // A scan would delete the rows of someone else's table.
+	statements := []string{
 		"CREATE TABLE IF NOT EXISTS `" + m.name + "_cursor` (id TINYINT PRIMARY KEY, position VARBINARY(4096) NOT NULL, writes BIGINT NOT NULL) ENGINE = InnoDB",
 		"INSERT IGNORE INTO `" + m.name + "_cursor` VALUES (1, '', 0)",
-	} {
+	}
+	// The columns are checked, because a scan would delete the rows of someone else's table.
+	_, err := m.conn.ExecContext(ctx, "SELECT "+columnNames+" FROM `"+m.name+"` LIMIT 0")
+	const noSuchTable = 1146
+	if errors.Is(err, &mysql.MySQLError{Number: noSuchTable}) {
+		// A table that has been dropped may have left its cursor behind, and the new one needs a scan.
+		statements = append(statements, "UPDATE `"+m.name+"_cursor` SET position = ''", "CREATE TABLE `"+m.name+"` ("+columnDefinitions+") ENGINE = InnoDB")
+	} else if err != nil {
+		return err
+	}
+	for _, statement := range statements {
 		if _, err := m.conn.ExecContext(ctx, statement); err != nil {
 			return err
 		}

@@ -98,8 +98,10 @@ func (s *scan) copyKey(ctx context.Context, key Event) error {
 	if key.Season != 0 {
 		s.noteSeason(name, key.Season)
 	}
-	if err := s.copyRows(ctx, key.DB, []string{key.Key}); err != nil {
-		return err
+	for _, source := range s.keysOfPlace(key) {
+		if err := s.copyRows(ctx, key.DB, []string{source}); err != nil {
+			return err
+		}
 	}
 	var ends []Event
 	for _, season := range s.seasons[name] {
@@ -117,12 +119,8 @@ func (s *scan) noteSeason(name keyName, season int) {
 
 // copyRows reads a page of every key in each round trip.
 func (s *scan) copyRows(ctx context.Context, db int, keys []string) error {
-	walks := make([]walk, len(keys))
-	for i, key := range keys {
-		walks[i] = walk{key: key, cursor: "0"}
-	}
-	for len(walks) > 0 {
-		rows, err := s.server.readRows(ctx, db, walks)
+	for walks := newWalks(keys); len(walks) > 0; {
+		rows, err := s.server.readRows(ctx, db, walks, max(eventsPerBatch/len(walks), 1))
 		for i := range rows {
 			rows[i].Time, rows[i].Version = s.feed.time(), s.feed.version
 			s.noteSeason(keyName{db, rows[i].Key}, rows[i].Season)

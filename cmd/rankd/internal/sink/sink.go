@@ -129,6 +129,9 @@ func (c *copier) copyBatch(ctx context.Context) error {
 	if len(events) > 0 {
 		c.Meter.setBehindSince(events[0].Time)
 	}
+	if err := c.server.markTwins(ctx, events); err != nil {
+		return err
+	}
 	batch := make([]Event, 0, len(events))
 	for _, event := range events {
 		keys, passed := c.interpret(event)
@@ -160,6 +163,8 @@ func (c *copier) copyBatch(ctx context.Context) error {
 func (c *copier) interpret(event Event) (keys []Event, passed []Event) {
 	isInScan := event.Version <= c.scannedAt[keyName{event.DB, event.Key}] && !event.AllKeys
 	switch {
+	case event.hasTwin && event.Type != typeRescan:
+		return []Event{event}, []Event{event}
 	case event.Type == typeSeason:
 		archive := Event{DB: event.DB, Key: event.Archive}
 		if expected := archiveName(event.Key, event.Season); event.Archive != "" && event.Archive != expected {

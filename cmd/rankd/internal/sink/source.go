@@ -65,13 +65,21 @@ type walk struct {
 	isDone      bool
 }
 
-// readRows returns the next rows of each walk, without their time and version.
-func (s source) readRows(ctx context.Context, db int, walks []walk) (rows []Event, err error) {
+func newWalks(keys []string) []walk {
+	walks := make([]walk, len(keys))
+	for i, key := range keys {
+		walks[i] = walk{key: key, cursor: "0"}
+	}
+	return walks
+}
+
+// readRows returns about count further rows of each walk, without their time and version.
+func (s source) readRows(ctx context.Context, db int, walks []walk, count int) (rows []Event, err error) {
 	pipeline := s.client.Pipeline()
 	selected := pipeline.Do(ctx, "SELECT", db)
 	pages := make([]*redis.Cmd, len(walks))
 	for i, w := range walks {
-		pages[i] = pipeline.Do(ctx, "LB.DUMP", w.key, w.cursor, max(eventsPerBatch/len(walks), 1))
+		pages[i] = pipeline.Do(ctx, "LB.DUMP", w.key, w.cursor, count)
 	}
 	_, _ = pipeline.Exec(ctx) // Each reply carries its own error.
 	err = selected.Err()

@@ -35,6 +35,9 @@ func archiveFlags() []cli.Flag {
 }
 
 func keepArchive(ctx context.Context, command *cli.Command) error {
+	if command.String("follow") == "-" {
+		return errors.New("--follow needs a folder, and cannot write to a pipe")
+	}
 	nodes, err := nodesToFollow(command)
 	if err != nil {
 		return err
@@ -107,6 +110,10 @@ func readArchive(ctx context.Context, command *cli.Command, read func(snapshot i
 	if err != nil {
 		return err
 	}
+	// The leader logs an expiry or a reset a little after it is due, but no client sees that delay.
+	tick := &engine.Batch{Time: int(moment.UnixMilli())}
+	data.Prepare(tick, func() {})
+	data.Apply(tick)
 	if err := streamSnapshot(data, func(snapshot io.Reader) error { return read(interruptible(ctx, snapshot)) }); err != nil {
 		return err
 	}
