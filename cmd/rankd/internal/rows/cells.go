@@ -40,7 +40,7 @@ func (r *cellReader) next() (cells []string, err error) {
 		r.limited.N = maxRowBytes
 		cells, err = r.split()
 		if r.limited.N == 0 {
-			return nil, atLine(r.line, fmt.Errorf("the row is longer than %d bytes; is a quote left open?", maxRowBytes))
+			return nil, atLine(r.line, fmt.Errorf("%w; is a quote left open?", errLongRow))
 		}
 	}
 	return cells, err
@@ -57,7 +57,11 @@ func (r *cellReader) split() ([]string, error) {
 	cells, err := r.quoted.Read()
 	if malformed, ok := errors.AsType[*csv.ParseError](err); ok {
 		r.line = r.skipped + malformed.StartLine
-		return nil, atLine(r.line, fmt.Errorf("%w; if quotes are ordinary characters here, give --no-quotes", malformed.Err))
+		err = atLine(r.line, fmt.Errorf("%w; if quotes are ordinary characters here, give --no-quotes", malformed.Err))
+		if malformed.Line == malformed.StartLine { // A quote that runs on may have swallowed good rows.
+			err = badRow(err)
+		}
+		return nil, err
 	} else if err == nil {
 		line, _ := r.quoted.FieldPos(0)
 		r.line = r.skipped + line
@@ -87,7 +91,7 @@ func (r sampleRow) cell(column int) string {
 	return ""
 }
 
-// count returns how many cells are not empty, and how many of those are numbers.
+// count returns how many cells are not empty, and how many of those are numbers or times.
 func (r sampleRow) count() (filled, numbers int) {
 	for _, cell := range r.cells {
 		if cell != "" {
@@ -105,17 +109,19 @@ type dialect struct {
 	delimiter rune
 	quotes    bool
 	rows      []sampleRow
-	err       error // the error that ended the rows early, if any
+	err       error // the first error among the rows, if any
 }
 
-func readSample(sample []byte, delimiter rune, quotes bool, skipped int) dialect {
-	d, r := dialect{delimiter: delimiter, quotes: quotes}, newCellReader(bytes.NewReader(sample), delimiter, quotes, skipped)
+func readSample(sample []byte, delimiter rune, quotes bool, o Options) dialect {
+	d, r := dialect{delimiter: delimiter, quotes: quotes}, newCellReader(bytes.NewReader(sample), delimiter, quotes, o.SkipLines)
 	for len(d.rows) < sampleRows {
 		cells, err := r.next()
-		if err != nil {
-			if !errors.Is(err, io.EOF) {
-				d.err = err
-			}
+		if err != nil && !errors.Is(err, io.EOF) {
+			d.err = cmp.Or(d.err, err)
+		}
+		if o.SkipBadRows && isBadRow(err) {
+			continue
+		} else if err != nil {
 			break
 		}
 		row := sampleRow{line: r.line}
@@ -129,8 +135,8 @@ func readSample(sample []byte, delimiter rune, quotes bool, skipped int) dialect
 
 // fit rates the dialect by the number of rows that could hold a member and a score. A first row of known
 // column names outweighs all other rows.
-func (d dialect) fit() (n int) {
-	if len(d.rows) > 0 && isKnownHeader(d.rows[0], Options{}) {
+func (d dialect) fit(o Options) (n int) {
+	if len(d.rows) > 0 && isKnownHeader(d.rows[0], o) {
 		n = sampleRows
 	}
 	for _, row := range d.rows {
@@ -155,23 +161,30 @@ func pickDialect(sample []byte, o Options) (best dialect, err error) {
 	}
 	var malformed error
 	for i, delimiter := range delimiters {
-		d := readSample(sample, delimiter, !o.NoQuotes, o.SkipLines)
-		malformed = d.err
-		if d.err != nil && delimiter == '\t' { // Databases write tab-separated files without quoting.
-			d = readSample(sample, delimiter, false, o.SkipLines)
+		d := readSample(sample, delimiter, !o.NoQuotes, o)
+		if len(d.rows) < 3 { // Otherwise an earlier row without a score is the first fault.
+			malformed = d.err
 		}
-		if i == 0 || d.fit() > best.fit() {
+		if d.err != nil && delimiter == '\t' { // Databases write tab-separated files without quoting.
+			d = readSample(sample, delimiter, false, o)
+		}
+		if i == 0 || d.fit(o) > best.fit(o) {
 			best = d
 		}
 	}
 	switch {
-	case best.fit() > 0:
+	case best.fit(o) > 0:
 		return best, nil
 	case malformed != nil:
 		return best, malformed
 	case len(best.rows) == 0:
 		return best, ErrNoRows
 	}
-	last := best.rows[len(best.rows)-1]
-	return best, atLine(last.line, fmt.Errorf("no row up to %.60q has both a member and a score; check --delimiter", strings.Join(last.cells, "\t")))
+	first := best.rows[0]
+	mayBeHeader := o.Header != "no" && !strings.ContainsAny(strings.Join(first.cells, ""), "0123456789")
+	if len(best.rows) > 1 && (mayBeHeader || o.Header == "yes") {
+		first = best.rows[1]
+	}
+	return best, atLine(first.line, fmt.Errorf("%.60q lacks a member or a score that is a number or a time, as do the rows below it; check --delimiter",
+		strings.Join(first.cells, string(best.delimiter))))
 }

@@ -26,13 +26,6 @@ func normalizeName(name string) string {
 	}, name))
 }
 
-// column holds what pickColumns needs to know about one column.
-type column struct {
-	name            string // empty without a header
-	filled, numeric bool
-	countsRows      bool // the column's cells are 1, 2, 3 and so on
-}
-
 // pickColumns chooses the member and score columns. It uses the flags first, then the column names, and
 // then which columns hold numbers.
 func pickColumns(columns []column, o Options) (member, score int, err error) {
@@ -41,28 +34,34 @@ func pickColumns(columns []column, o Options) (member, score int, err error) {
 	if err := cmp.Or(errMember, errScore); err != nil {
 		return 0, 0, err
 	}
-	only := func(fits func(column) bool) int {
-		found := matching(columns, func(i int, c column) bool {
-			return i != member && i != score && c.filled && fits(c) && !slices.Contains(rankNames, normalizeName(c.name))
+	others := func(fits func(column) bool) []int {
+		return matching(columns, func(i int, c column) bool {
+			return i != member && i != score && c.filled && !c.isRare && !c.isNamed(rankNames...) && fits(c)
 		})
-		if len(found) != 1 {
-			return -1
-		}
-		return found[0]
 	}
+	anyColumn := func(column) bool { return true }
 	if score < 0 {
-		score = only(func(c column) bool {
-			return c.numeric && !c.countsRows && !slices.Contains(memberNames, normalizeName(c.name))
-		})
-		if score < 0 {
+		mayBeScore := func(c column) bool { return !c.countsRows && !c.isNamed(memberNames...) }
+		found := others(func(c column) bool { return mayBeScore(c) && c.mayHoldScores() })
+		left := others(anyColumn)
+		if member < 0 && len(left) > 0 && columns[left[0]].numbers == 0 {
+			left = left[1:] // Of two columns, the one without numbers holds the members.
+		}
+		switch {
+		case len(found) == 1 && columns[found[0]].isNumeric():
+			score = found[0]
+		case len(left) == 1 && mayBeScore(columns[left[0]]) && columns[left[0]].numbers+columns[left[0]].amounts > 0:
+			score = left[0] // No other column is possible, so its first bad cell is the fault to report.
+		default:
 			return 0, 0, fmt.Errorf("cannot tell which of %s holds the scores; give --score-column", describe(columns))
 		}
 	}
 	if member < 0 {
-		member = only(func(column) bool { return true })
-		if member < 0 {
+		found := others(anyColumn)
+		if len(found) != 1 {
 			return 0, 0, fmt.Errorf("cannot tell which of %s holds the members; give --member-column", describe(columns))
 		}
+		member = found[0]
 	}
 	if member == score {
 		return 0, 0, errors.New("one column cannot hold both; give --member-column and --score-column")
@@ -73,7 +72,7 @@ func pickColumns(columns []column, o Options) (member, score int, err error) {
 // findColumn returns the column that the flag chooses or that has a usual name, and -1 if there is none.
 func findColumn(columns []column, flag, choice string, usual []string) (int, error) {
 	named := func(names ...string) []int {
-		return matching(columns, func(_ int, c column) bool { return slices.Contains(names, normalizeName(c.name)) })
+		return matching(columns, func(_ int, c column) bool { return c.isNamed(names...) && (!c.isRare || choice != "") })
 	}
 	found := named(usual[0])
 	if choice != "" {
@@ -81,6 +80,7 @@ func findColumn(columns []column, flag, choice string, usual []string) (int, err
 	} else if found == nil {
 		found = named(usual...)
 	}
+	rare := slices.IndexFunc(columns, func(c column) bool { return c.isRare && c.isNamed(usual...) })
 	switch n, _ := strconv.Atoi(choice); {
 	case len(found) == 1:
 		return found[0], nil
@@ -90,6 +90,8 @@ func findColumn(columns []column, flag, choice string, usual []string) (int, err
 		return n - 1, nil
 	case choice != "":
 		return 0, fmt.Errorf("%s %q is none of %s", flag, choice, describe(columns))
+	case rare >= 0:
+		return 0, fmt.Errorf("the field %q is missing here, and only some rows have it; give %s", columns[rare].name, flag)
 	}
 	return -1, nil
 }

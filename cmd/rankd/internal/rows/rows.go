@@ -1,6 +1,6 @@
 // Package rows reads and writes files of members and scores.
 //
-// The package detects the layout of a table from its first rows. If those rows are ambiguous, the error
+// The package detects the layout of a file from its first rows. If those rows are ambiguous, the error
 // names the flag of `rankd import` that decides the matter.
 package rows
 
@@ -24,6 +24,7 @@ const (
 	sampleBytes = maxRowBytes
 	sampleRows  = 500
 	maxRowBytes = 4 << 20
+	maxCauses   = 5
 )
 
 // Row is a member with its score.
@@ -44,7 +45,8 @@ func (r Row) ScoreText() string {
 
 // Options describe the layout of a file. The reader detects any option that is left empty.
 type Options struct {
-	Format                    string // csv, tsv or jsonl
+	Format                    string // csv, tsv, json or jsonl
+	Array                     string // the keys that lead to the rows in a JSON object, with points between them
 	Encoding                  string
 	Delimiter                 string
 	Header                    string // yes or no
@@ -53,27 +55,66 @@ type Options struct {
 	MemberColumn, ScoreColumn string // a name, or a number from 1
 	SkipLines                 int
 	NoQuotes                  bool
-	Fields                    int // the number of FIELDS in a score, or 0 for a double; this is never detected
+	SkipBadRows               bool
+	AllowRounding             bool // an integer that no double holds is rounded, not refused
+	Fields                    int  // the number of FIELDS in a score, or 0 for a double; this is never detected
+}
+
+// rowSource reads the rows of one format.
+type rowSource interface {
+	next() (Row, error)
+	layout() string
+	line() int
+	hasTimes() bool
 }
 
 // Reader yields the rows of a file.
-type Reader interface {
-	// Next returns io.EOF after the last row.
-	Next() (Row, error)
-	// Layout says in words how the file is read.
-	Layout() string
+type Reader struct {
+	source       rowSource
+	skipsBadRows bool
+	skipped      int
+	causes       []error
 }
 
-// ErrNoRows means that a file holds nothing to load.
-var ErrNoRows = errors.New("it holds no rows")
+// Next returns io.EOF after the last row.
+func (r *Reader) Next() (Row, error) {
+	for {
+		row, err := r.source.next()
+		if err == nil || !r.skipsBadRows || !isBadRow(err) {
+			return row, err
+		}
+		r.skipped++
+		if len(r.causes) < maxCauses {
+			r.causes = append(r.causes, err)
+		}
+	}
+}
 
-var jsonArray, jsonObject = regexp.MustCompile(`^\s*\[\s*\{`), regexp.MustCompile(`^\s*\{\s*"`)
+// Layout says in words how the file is read.
+func (r *Reader) Layout() string { return r.source.layout() }
+
+// Line returns the line on which the last row starts.
+func (r *Reader) Line() int { return r.source.line() }
+
+// HasTimes reports whether any score so far was a time, such as 1:23.456.
+func (r *Reader) HasTimes() bool { return r.source.hasTimes() }
+
+// Skipped returns the number of bad rows that were skipped, and the causes of the first few.
+func (r *Reader) Skipped() (n int, causes []error) { return r.skipped, r.causes }
 
 // separatorHint matches a first line such as "sep=;", which tells Excel the delimiter.
 var separatorHint = regexp.MustCompile(`^"?sep=(.)"?\r?\n`)
 
 // NewReader detects the format and layout from the start of a file, and returns a reader of its rows.
-func NewReader(file io.Reader, options Options) (Reader, error) {
+func NewReader(file io.Reader, options Options) (*Reader, error) {
+	source, err := newRowSource(file, options)
+	if err != nil {
+		return nil, err
+	}
+	return &Reader{source: source, skipsBadRows: options.SkipBadRows}, nil
+}
+
+func newRowSource(file io.Reader, options Options) (rowSource, error) {
 	characters := encoding.Nop
 	if options.Encoding != "" {
 		var err error
@@ -96,27 +137,36 @@ func NewReader(file io.Reader, options Options) (Reader, error) {
 	sample, err := text.Peek(sampleBytes)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
-	} else if err == nil {
+	}
+	if bytes.HasPrefix(sample, []byte("PK\x03\x04")) || bytes.IndexByte(sample, 0) >= 0 {
+		return nil, errors.New("it is not text: unpack an archive, save a workbook as CSV, or give --encoding utf-16le")
+	}
+	format := options.Format
+	if format == "" {
+		format, err = detectJSON(sample, options)
+		if err != nil {
+			return nil, err
+		}
+	}
+	if len(sample) == sampleBytes {
 		sample = sample[:bytes.LastIndexAny(sample, "\r\n")+1]
 	}
 	switch {
-	case bytes.HasPrefix(sample, []byte("PK\x03\x04")) || bytes.IndexByte(sample, 0) >= 0:
-		return nil, errors.New("it is not text: unpack an archive, save a workbook as CSV, or give --encoding utf-16le")
-	case bytes.Contains(sample, []byte("\r")) && !bytes.Contains(bytes.TrimSuffix(sample, []byte("\n")), []byte("\n")) && bytes.Count(sample, []byte("\r")) > 1:
+	case bytes.Count(sample, []byte("\r")) > 1 && !bytes.Contains(bytes.TrimSuffix(sample, newline), newline):
 		return nil, errors.New(`its lines end in CR alone; convert it with tr '\r' '\n'`)
-	case jsonArray.Match(sample):
-		return nil, errors.New("it is one JSON array; make JSON Lines of it with jq -c '.[]'")
-	case options.Format == "jsonl" || options.Format == "" && jsonObject.Match(sample):
-		return newObjectReader(text, options), nil
+	case format == "json":
+		return newArrayReader(text, options)
+	case options.Array != "":
+		return nil, errors.New("--array is only for a JSON object that holds the rows")
+	case format == "jsonl":
+		return newObjectReader(newLineSource(text, options.SkipLines), options)
 	}
 	return newTableReader(text, sample, options)
 }
 
 func checkText(member string) error {
 	if !utf8.ValidString(member) {
-		return fmt.Errorf("%.60q is not UTF-8; give --encoding, such as windows-1252", member)
+		return doubtf("%.60q is not UTF-8; give --encoding, such as windows-1252", member)
 	}
 	return nil
 }
-
-func atLine(line int, err error) error { return fmt.Errorf("line %d: %w", line, err) }

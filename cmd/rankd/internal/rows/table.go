@@ -24,7 +24,7 @@ type tableReader struct {
 	fields               int
 }
 
-func newTableReader(text *bufio.Reader, sample []byte, o Options) (Reader, error) {
+func newTableReader(text *bufio.Reader, sample []byte, o Options) (rowSource, error) {
 	d, err := pickDialect(sample, o)
 	if err != nil {
 		return nil, err
@@ -51,12 +51,16 @@ func newTableReader(text *bufio.Reader, sample []byte, o Options) (Reader, error
 		return nil, err
 	}
 	// A header without a known column name might really be a first row with a bad score.
-	if r.header != nil && o.Header == "" && !isKnownHeader(*r.header, o) && !isWord(r.header.cell(r.score)) {
-		return nil, atLine(r.header.line, fmt.Errorf("%.60q is no score; if the line is a header, give --header yes", r.header.cell(r.score)))
+	isChosen := o.ScoreColumn != "" && columns[r.score].isNamed(normalizeName(o.ScoreColumn))
+	if r.header != nil && o.Header == "" && !isKnownHeader(*r.header, o) && !isChosen && !isWord(r.header.cell(r.score)) {
+		return nil, atLine(r.header.line, fmt.Errorf("%.60q is no score; give --header yes if the line is a header, or else --header no", r.header.cell(r.score)))
 	}
-	r.firstLine, r.width = body[0].line, len(columns)
+	r.width = len(columns)
+	if r.header != nil {
+		r.firstLine = r.header.line + 1
+	}
 	r.totals.choice = o.TotalRow
-	r.numbers = numberReader{mark: decimalMarks[o.Decimal], semicolons: d.delimiter == ';'}
+	r.numbers = numberReader{mark: decimalMarks[o.Decimal], semicolons: d.delimiter == ';', allowsRounding: o.AllowRounding}
 	for _, row := range body {
 		r.numbers.learn(row.cell(r.score))
 	}
@@ -64,9 +68,8 @@ func newTableReader(text *bufio.Reader, sample []byte, o Options) (Reader, error
 }
 
 func isWord(cell string) bool {
-	placeholders := []string{"null", "nan", "n/a", "na", "none", "dnf", "dns", "dq", "tbd"}
 	return strings.ContainsFunc(cell, unicode.IsLetter) && !strings.ContainsFunc(cell, unicode.IsDigit) &&
-		!strings.ContainsAny(cell, `#\?`) && !slices.Contains(placeholders, normalizeName(cell))
+		!strings.ContainsAny(cell, `#\?`) && !isPlaceholder(cell)
 }
 
 func countKnownNames(row sampleRow, o Options) (known int) {
@@ -92,6 +95,12 @@ func (r *tableReader) findBody(rows []sampleRow, o Options) ([]sampleRow, error)
 	isData := func(row sampleRow) bool { _, numbers := row.count(); return isWide(row) && numbers > 0 }
 	known := slices.IndexFunc(rows[:min(len(rows), maxTitleRows)], func(row sampleRow) bool { return isKnownHeader(row, o) })
 	wide, data := slices.IndexFunc(rows, isWide), slices.IndexFunc(rows, isData)
+	// A time of day in a title is no score, unless the table has times too.
+	if known > 0 && known+1 < len(rows) && !slices.ContainsFunc(rows[known+1].cells, isTime) {
+		data = slices.IndexFunc(rows, func(row sampleRow) bool {
+			return isWide(row) && slices.ContainsFunc(row.cells, func(cell string) bool { return looksNumeric(cell) && !isTime(cell) })
+		})
+	}
 	at := wide
 	switch {
 	case o.Header == "no":
@@ -107,9 +116,10 @@ func (r *tableReader) findBody(rows []sampleRow, o Options) ([]sampleRow, error)
 	case data == 0:
 		return rows, nil
 	case data == wide:
-		return nil, atLine(rows[0].line, fmt.Errorf("%.60q has no score; if it is a title, give --skip-lines %d", strings.Join(rows[0].cells, ""), rows[data].line-1))
+		return nil, atLine(rows[0].line, fmt.Errorf("%.60q lacks a member or a score; give --skip-lines %d if it is a title, or else --header no", strings.Join(rows[0].cells, ""), rows[data].line-1))
 	case data > wide+1:
-		return nil, atLine(rows[wide+1].line, errors.New("it has no score; if the lines up to it are a title and a header, give --skip-lines"))
+		return nil, atLine(rows[wide+1].line, fmt.Errorf("%.60q lacks a member or a score; give --header yes if line %d is the header, or --skip-lines if it is a title",
+			strings.Join(rows[wide+1].cells, string(r.cells.delimiter)), rows[wide].line))
 	}
 	r.header = &rows[at]
 	return rows[at+1:], nil
@@ -128,16 +138,11 @@ func (r *tableReader) describeColumns(body []sampleRow) []column {
 		columns = make([]column, len(r.header.cells))
 	}
 	for i := range columns {
-		numbers := 0
 		columns[i].countsRows = len(columns) > 2 && len(body) > 1
 		for n, row := range body {
 			columns[i].countsRows = columns[i].countsRows && strings.TrimSuffix(row.cell(i), ".") == strconv.Itoa(n+1)
-			columns[i].filled = columns[i].filled || row.cell(i) != ""
-			if looksNumeric(row.cell(i)) {
-				numbers++
-			}
+			columns[i].add(row.cell(i))
 		}
-		columns[i].numeric = 2*numbers >= len(body)
 		if r.header != nil {
 			columns[i].name = r.header.cell(i)
 		}
@@ -145,7 +150,10 @@ func (r *tableReader) describeColumns(body []sampleRow) []column {
 	return columns
 }
 
-func (r *tableReader) Layout() string {
+func (r *tableReader) line() int      { return r.cells.line }
+func (r *tableReader) hasTimes() bool { return r.numbers.hasTimes }
+
+func (r *tableReader) layout() string {
 	layout := fmt.Sprintf("members in column %d and scores in column %d", r.member+1, r.score+1)
 	if r.header != nil {
 		layout += fmt.Sprintf(", under the header %.40q and %.40q on line %d", r.header.cell(r.member), r.header.cell(r.score), r.header.line)
@@ -156,7 +164,7 @@ func (r *tableReader) Layout() string {
 	return layout
 }
 
-func (r *tableReader) Next() (Row, error) {
+func (r *tableReader) next() (Row, error) {
 	for {
 		cells, err := r.cells.next()
 		if err != nil {
@@ -166,11 +174,13 @@ func (r *tableReader) Next() (Row, error) {
 		}
 		row, err := r.parse(cells)
 		skip := false
-		if err == nil && !r.isExport {
+		if err != nil {
+			r.totals.skippedSum += row.Score
+		} else if !r.isExport {
 			skip, err = r.totals.skips(row)
 		}
 		if err != nil {
-			return row, atLine(r.cells.line, err)
+			return row, atLine(r.cells.line, badRow(err))
 		} else if !skip {
 			return row, nil
 		}
@@ -184,31 +194,36 @@ func (r *tableReader) parse(cells []string) (row Row, err error) {
 	case len(cells) <= max(r.member, r.score):
 		return row, fmt.Errorf("the row %.60q lacks its member or its score", strings.Join(cells, string(r.cells.delimiter)))
 	}
+	var errMember, errScore error
+	row.Member, errMember = r.parseMember(cells[r.member])
 	if score := strings.TrimSpace(cells[r.score]); r.fields > 0 {
-		row.Fields, err = readFields(strings.TrimPrefix(score, "'"), r.fields)
+		row.Fields, errScore = readFields(strings.TrimPrefix(score, "'"), r.fields)
 	} else {
-		row.Score, err = r.numbers.read(score)
+		row.Score, errScore = r.numbers.read(score)
 	}
-	if err == nil && r.exported.HasData && len(cells) > dataColumn {
+	switch {
+	case errMember != nil && (errScore == nil || r.member < r.score):
+		return row, errMember
+	case errScore != nil:
+		return row, errScore
+	case r.exported.HasData && len(cells) > dataColumn:
 		row.Data, err = unescape(cells[dataColumn])
-		err = cmp.Or(checkText(cells[dataColumn]), err, checkData(row.Data))
+		return row, cmp.Or(checkText(cells[dataColumn]), err, checkData(row.Data))
 	}
-	if err != nil {
-		return row, err
+	return row, nil
+}
+
+func (r *tableReader) parseMember(cell string) (string, error) {
+	switch member, err := strings.TrimSpace(cell), checkText(cell); {
+	case err != nil:
+		return "", err
+	case r.isExport:
+		return unescape(cell)
+	case member == "":
+		return "", errors.New("the member is empty")
+	case r.cells.delimiter == '\t' && strings.Contains(member, "\n") && strings.Contains(member, "\t"):
+		return "", doubtf("a quote makes one member of several rows; give --no-quotes")
+	default:
+		return member, nil
 	}
-	row.Member = cells[r.member]
-	if err := checkText(row.Member); err != nil {
-		return row, err
-	}
-	if r.isExport {
-		row.Member, err = unescape(row.Member)
-		return row, err
-	}
-	row.Member = strings.TrimSpace(row.Member)
-	if row.Member == "" {
-		err = errors.New("the member is empty")
-	} else if r.cells.delimiter == '\t' && strings.Contains(row.Member, "\n") && strings.Contains(row.Member, "\t") {
-		err = errors.New("a quote makes one member of several rows; give --no-quotes")
-	}
-	return row, err
 }

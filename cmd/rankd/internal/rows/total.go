@@ -1,9 +1,10 @@
 package rows
 
 import (
-	"fmt"
 	"math"
 	"regexp"
+	"strconv"
+	"strings"
 )
 
 var totalLabel = regexp.MustCompile(`(?i)total|^sum|^som|gesamt|toplam|razem|итог|всего|合計|合计|总计|総計|합계`)
@@ -13,16 +14,24 @@ type totalDetector struct {
 	choice string // skip, keep or empty
 	sum    float64
 	rows   int
+	// skippedSum is the sum of the scores of bad rows, which a spreadsheet counts too.
+	skippedSum float64
 }
 
 func (t *totalDetector) skips(row Row) (bool, error) {
-	isTotal := t.rows > 1 && math.Abs(row.Score-t.sum) < 1e-6*math.Abs(row.Score) && totalLabel.MatchString(row.Member)
+	score := row.Score
+	if row.Fields != "" {
+		first, _, _ := strings.Cut(row.Fields, ",")
+		score, _ = strconv.ParseFloat(first, 64) // readFields has checked it.
+	}
+	equals := func(sum float64) bool { return math.Abs(score-sum) < 1e-6*math.Abs(score) }
+	isTotal := t.rows > 1 && (equals(t.sum) || equals(t.sum+t.skippedSum)) && totalLabel.MatchString(row.Member)
 	switch {
 	case !isTotal || t.choice == "keep":
-		t.sum, t.rows = t.sum+row.Score, t.rows+1
+		t.sum, t.rows = t.sum+score, t.rows+1
 		return false, nil
 	case t.choice == "skip":
 		return true, nil
 	}
-	return false, fmt.Errorf("%.60q looks like the total of the rows above; give --total-row skip or --total-row keep", row.Member)
+	return false, doubtf("%.60q looks like the total of the rows above; give --total-row skip or --total-row keep", row.Member)
 }

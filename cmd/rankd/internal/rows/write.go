@@ -81,7 +81,7 @@ func formatScore(score float64) string {
 		return strings.ToLower(strings.TrimPrefix(fmt.Sprint(score), "+"))
 	case size >= 1e21 || size < 1e-6:
 		return strconv.FormatFloat(score, 'g', -1, 64)
-	case size < 1<<53 && score == math.Trunc(score):
+	case size < maxExactInteger && score == math.Trunc(score):
 		return strconv.Itoa(int(score))
 	}
 	return strconv.FormatFloat(score, 'f', -1, 64)

@@ -31,6 +31,10 @@ func importFile(ctx context.Context, command *cli.Command, client *redis.Client)
 		return fmt.Errorf("%q: %w", key, err)
 	}
 	defer client.Del(context.WithoutCancel(ctx), staging.key)
+	keep := command.String("keep")
+	if keep != "last" {
+		staging.keeper = newScoreKeeper(staging, keep == "sum", command.Bool("allow-rounding"))
+	}
 
 	bar := newProgress("importing", sizeBytes, true)
 	var n int
@@ -38,7 +42,8 @@ func importFile(ctx context.Context, command *cli.Command, client *redis.Client)
 		Format: command.String("format"), Encoding: command.String("encoding"), Delimiter: command.String("delimiter"),
 		Header: command.String("header"), Decimal: command.String("decimal"), SkipLines: int(command.Uint("skip-lines")),
 		MemberColumn: command.String("member-column"), ScoreColumn: command.String("score-column"), NoQuotes: command.Bool("no-quotes"),
-		TotalRow: command.String("total-row"), Fields: staging.target.fieldCount(),
+		TotalRow: command.String("total-row"), Fields: staging.target.fieldCount(), Array: command.String("array"),
+		SkipBadRows: command.Bool("skip-bad-rows"), AllowRounding: command.Bool("allow-rounding"),
 	})
 	if err == nil {
 		n, err = staging.fill(ctx, reader)
@@ -52,8 +57,16 @@ func importFile(ctx context.Context, command *cli.Command, client *redis.Client)
 		return err
 	}
 	fmt.Printf("Imported %d members into %q from %d rows, with %s.\n", members, key, n, reader.Layout())
+	printSkipped(reader)
 	if members < n {
-		fmt.Printf("%d rows repeat a member, whose last score counts.\n", n-members)
+		outcome := map[string]string{"best": "best score counts", "last": "last score counts", "sum": "scores are added up"}[keep]
+		fmt.Printf("%d rows repeat a member, whose %s.\n", n-members, outcome)
+	}
+	if reader.HasTimes() {
+		fmt.Println("Times were read as m:ss or h:mm:ss, and stored as seconds.")
+		if !staging.target.isAscending() {
+			fmt.Println("The longest time ranks best on this board. For a race, create it with ORDER ASC and import again.")
+		}
 	}
 	if staging.target.number("window") > 0 {
 		fmt.Println("The board has a WINDOW, so each whole score counts as gained in the running period.")
@@ -63,6 +76,24 @@ func importFile(ctx context.Context, command *cli.Command, client *redis.Client)
 		fmt.Printf("%d rows of the board are hidden, because their members are banned.\n", loaded.number("banned"))
 	}
 	return nil
+}
+
+func printSkipped(reader *rows.Reader) {
+	skipped, causes := reader.Skipped()
+	if skipped == 0 {
+		return
+	}
+	noun := "rows"
+	if skipped == 1 {
+		noun = "row"
+	}
+	fmt.Printf("Skipped %d bad %s:\n", skipped, noun)
+	for _, cause := range causes {
+		fmt.Printf("  %v\n", cause)
+	}
+	if skipped > len(causes) {
+		fmt.Printf("  and %d more\n", skipped-len(causes))
+	}
 }
 
 // interruptible returns a reader that fails when ctx ends, so that a signal can end the wait for a pipe or

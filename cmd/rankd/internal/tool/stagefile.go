@@ -21,7 +21,17 @@ type fileStaging struct {
 	target boardInfo
 	level  int
 	exists bool
+	keeper *scoreKeeper // nil if a member's last row counts
 }
+
+// fileBatch is a run of rows in the form of LB.STAGE.
+type fileBatch struct {
+	cells   []string
+	lines   []int // where each row is in the file
+	hasData bool
+}
+
+var errStagingLost = errors.New("the rows sent so far have expired or were deleted")
 
 func newFileStaging(ctx context.Context, client *redis.Client, key string) (*fileStaging, error) {
 	level, err := featureLevel(ctx, client)
@@ -50,37 +60,48 @@ func (s *fileStaging) header() []string {
 }
 
 // fill sends all rows, in order. It reads the next batch while the server handles the previous one.
-func (s *fileStaging) fill(ctx context.Context, reader rows.Reader) (n int, err error) {
+func (s *fileStaging) fill(ctx context.Context, reader *rows.Reader) (n int, err error) {
+	if s.keeper != nil {
+		defer s.keeper.discard(ctx)
+	}
 	const batchRows, batchBytes = 5000, 1 << 20
 	sent := make(chan error, 1)
 	sent <- nil
 	for err == nil {
-		batch, hasData := make([]string, 0, cellsPerRow*batchRows), false
-		for sizeBytes := 0; err == nil && len(batch) < cap(batch) && sizeBytes < batchBytes; {
+		batch := fileBatch{cells: make([]string, 0, cellsPerRow*batchRows), lines: make([]int, 0, batchRows)}
+		for sizeBytes := 0; err == nil && len(batch.lines) < batchRows && sizeBytes < batchBytes; {
 			var row rows.Row
 			row, err = reader.Next()
 			if err == nil {
-				batch = append(batch, row.Member, row.ScoreText(), s.target.tieAt(n), "", row.Data)
-				n, sizeBytes, hasData = n+1, sizeBytes+len(row.Member)+len(row.Data), hasData || row.Data != ""
+				batch.cells = append(batch.cells, row.Member, row.ScoreText(), s.target.tieAt(n), "", row.Data)
+				batch.lines, batch.hasData = append(batch.lines, reader.Line()), batch.hasData || row.Data != ""
+				n, sizeBytes = n+1, sizeBytes+len(row.Member)+len(row.Data)
 			}
 		}
 		if failure := <-sent; failure != nil || err != nil && !errors.Is(err, io.EOF) {
 			return n, cmp.Or(failure, err)
 		}
-		go func() { sent <- s.send(ctx, batch, hasData) }()
+		go func() { sent <- s.send(ctx, batch) }()
 	}
 	err = <-sent
-	if err == nil && n == 0 {
-		err = rows.ErrNoRows
+	if err != nil || n > 0 {
+		return n, err
+	} else if skipped, causes := reader.Skipped(); skipped > 0 {
+		return 0, fmt.Errorf("every row is bad, starting with %w", causes[0])
 	}
-	return n, err
+	return 0, rows.ErrNoRows
 }
 
-func (s *fileStaging) send(ctx context.Context, batch []string, hasData bool) error {
-	if len(batch) == 0 {
-		return nil
-	} else if hasData && s.level < dumpLevel {
+func (s *fileStaging) send(ctx context.Context, batch fileBatch) (err error) {
+	if batch.hasData && s.level < dumpLevel {
 		return errors.New("its rows have data, and the server is at feature level 1")
+	}
+	cells := batch.cells
+	if s.keeper != nil && len(cells) > 0 {
+		cells, err = s.keeper.combine(ctx, batch)
+	}
+	if err != nil || len(batch.cells) == 0 {
+		return err
 	}
 	isNew, pipeline := !s.exists, s.client.Pipeline()
 	var alive *redis.BoolCmd
@@ -89,20 +110,22 @@ func (s *fileStaging) send(ctx context.Context, batch []string, hasData bool) er
 	} else {
 		alive = pipeline.Expire(ctx, s.key, stagingLifetime)
 	}
-	if s.level >= dumpLevel && (hasData || !s.isPlain()) {
-		pipeline.Do(ctx, stageCommand(s.key, isNew, batch, s.header())...)
-	} else {
+	switch {
+	case len(cells) == 0: // No row has changed a score, so only the deadline is renewed.
+	case s.level >= dumpLevel && (batch.hasData || !s.isPlain()):
+		pipeline.Do(ctx, stageCommand(s.key, isNew, cells, s.header())...)
+	default:
 		if isNew && !s.isPlain() {
 			pipeline.Do(ctx, arguments([]string{"LB.CREATE", s.key}, arrivalRules(s.target))...)
 		}
-		pipeline.Do(ctx, addCommand(s.key, batch)...)
+		pipeline.Do(ctx, addCommand(s.key, cells)...)
 	}
 	if isNew {
 		alive = pipeline.Expire(ctx, s.key, stagingLifetime)
 	}
-	_, err := pipeline.Exec(ctx)
+	_, err = pipeline.Exec(ctx)
 	if !isNew && alive.Err() == nil && !alive.Val() {
-		return errors.New("the rows sent so far have expired or were deleted")
+		return errStagingLost
 	}
 	return err
 }
