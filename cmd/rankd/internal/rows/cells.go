@@ -182,9 +182,12 @@ func pickDialect(sample []byte, o Options) (best dialect, err error) {
 	}
 	first := best.rows[0]
 	mayBeHeader := o.Header != "no" && !strings.ContainsAny(strings.Join(first.cells, ""), "0123456789")
-	if len(best.rows) > 1 && (mayBeHeader || o.Header == "yes") {
+	if mayBeHeader || o.Header == "yes" {
+		if len(best.rows) == 1 {
+			return best, fmt.Errorf("%w below %.60q", ErrNoRows, strings.Join(first.cells, string(best.delimiter)))
+		}
 		first = best.rows[1]
 	}
-	return best, atLine(first.line, fmt.Errorf("%.60q lacks a member or a score that is a number or a time, as do the rows below it; check --delimiter",
+	return best, atLine(first.line, fmt.Errorf("%.60q lacks a member or a score that is a number or a time, and no later row has both; check --delimiter",
 		strings.Join(first.cells, string(best.delimiter))))
 }

@@ -8,7 +8,10 @@ import (
 // ErrNoRows means that a file holds nothing to load.
 var ErrNoRows = errors.New("it holds no rows")
 
-var errLongRow = fmt.Errorf("the row is longer than %d bytes", maxRowBytes)
+var (
+	errLongRow     = fmt.Errorf("the row is longer than %d bytes", maxRowBytes)
+	errEmptyMember = errors.New("the member is empty")
+)
 
 // badRowError is a fault of one row, after which the next row can be read.
 type badRowError struct{ error }

@@ -13,8 +13,9 @@ const jsonSpace = " \t\r\n"
 
 // These patterns are narrow, because a table may start with a name such as [[clan]]ada.
 var (
-	startOfArray = regexp.MustCompile(`^\s*\[\s*(\{|\[\s*("|-?[\d.]+\s*,)|null\s*,|\]\s*$)`)
-	startOfRow   = regexp.MustCompile(`^\s*(\{\s*("|\}\s*(\n|$))|\[\s*")`)
+	startOfArray  = regexp.MustCompile(`^\s*\[\s*(\{|\[\s*("|-?[\d.]+\s*,)|null\s*,|\]\s*$)`)
+	startOfRow    = regexp.MustCompile(`^\s*(\{\s*("|\}\s*(\n|$))|\[ *".*,.*\] *(\r?\n|$))`)
+	textAboveJSON = regexp.MustCompile(`^((?:[^"\n]*\n){1,10}?)[\s\[]*(\{\s*"[^"\n]*"\s*:|\[\s*\[\s*")`)
 )
 
 // detectJSON returns json for one array, jsonl for a row on each line, and an empty string for any other text.
@@ -37,6 +38,16 @@ func detectJSON(sample []byte, o Options) (format string, err error) {
 		return "jsonl", nil
 	}
 	return "json", nil
+}
+
+// checkTextAboveJSON explains a file that is no table because it is JSON under a comment or a Markdown fence.
+func checkTextAboveJSON(sample []byte, o Options) error {
+	match := textAboveJSON.FindSubmatch(sample)
+	if match == nil {
+		return nil
+	}
+	first, _, _ := bytes.Cut(match[1], newline)
+	return atLine(o.SkipLines+1, fmt.Errorf("%.60q stands above the JSON; remove it, or give --skip-lines %d", first, o.SkipLines+bytes.Count(match[1], newline)))
 }
 
 func isStartOfJSON(sample []byte) bool {

@@ -136,6 +136,8 @@ func (r *objectReader) parse(from record) (row Row, err error) {
 	row.Member, err = textOf(from.fields, r.member)
 	if err == nil && from.isHex {
 		row.Member, err = fromHex(row.Member)
+	} else if err == nil && row.Member == "" && !from.isExport {
+		err = errEmptyMember
 	}
 	score, errScore := textOf(from.fields, r.score)
 	if err := cmp.Or(err, errScore); err != nil {
@@ -203,7 +205,7 @@ func textOf(fields map[string]json.RawMessage, name string) (text string, err er
 	case value[0] == '-' || value[0] >= '0' && value[0] <= '9':
 		return string(value), nil
 	}
-	return "", fmt.Errorf("the field %q is neither a string nor a number: %.40q", name, []byte(fields[name]))
+	return "", fmt.Errorf("the field %q is neither a string nor a number: %.40q", name, string(fields[name]))
 }
 
 func fromHex(digits string) (string, error) {

@@ -124,6 +124,13 @@ func newRowSource(file io.Reader, options Options) (rowSource, error) {
 		}
 	}
 	text := bufio.NewReaderSize(transform.NewReader(file, unicode.BOMOverride(characters.NewDecoder())), sampleBytes)
+	sample, err := text.Peek(sampleBytes)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	if hasMacLines(sample) {
+		text = bufio.NewReaderSize(macLines{text}, sampleBytes)
+	}
 	for skipped := 0; skipped < options.SkipLines; skipped++ {
 		if _, err := text.ReadSlice('\n'); err != nil {
 			return nil, fmt.Errorf("--skip-lines: line %d: %w", skipped+1, err)
@@ -134,11 +141,13 @@ func newRowSource(file io.Reader, options Options) (rowSource, error) {
 		options.Delimiter, options.SkipLines = cmp.Or(options.Delimiter, string(hint[1])), options.SkipLines+1
 		_, _ = text.Discard(len(hint[0]))
 	}
-	sample, err := text.Peek(sampleBytes)
+	sample, err = text.Peek(sampleBytes)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	if bytes.HasPrefix(sample, []byte("PK\x03\x04")) || bytes.IndexByte(sample, 0) >= 0 {
+	if before, _, hasNUL := bytes.Cut(sample, []byte{0}); hasNUL && bytes.Contains(before, newline) && utf8.Valid(before) {
+		return nil, atLine(options.SkipLines+1+bytes.Count(before, newline), errors.New("it has a NUL byte, so the file is damaged or is not text"))
+	} else if hasNUL || bytes.HasPrefix(sample, []byte("PK\x03\x04")) {
 		return nil, errors.New("it is not text: unpack an archive, save a workbook as CSV, or give --encoding utf-16le")
 	}
 	format := options.Format
@@ -152,8 +161,6 @@ func newRowSource(file io.Reader, options Options) (rowSource, error) {
 		sample = sample[:bytes.LastIndexAny(sample, "\r\n")+1]
 	}
 	switch {
-	case bytes.Count(sample, []byte("\r")) > 1 && !bytes.Contains(bytes.TrimSuffix(sample, newline), newline):
-		return nil, errors.New(`its lines end in CR alone; convert it with tr '\r' '\n'`)
 	case format == "json":
 		return newArrayReader(text, options)
 	case options.Array != "":
@@ -161,7 +168,31 @@ func newRowSource(file io.Reader, options Options) (rowSource, error) {
 	case format == "jsonl":
 		return newObjectReader(newLineSource(text, options.SkipLines), options)
 	}
-	return newTableReader(text, sample, options)
+	table, err := newTableReader(text, sample, options)
+	if err != nil && format == "" {
+		return nil, cmp.Or(checkTextAboveJSON(sample, options), err)
+	}
+	return table, err
+}
+
+// hasMacLines allows for an editor that has added one LF at the end. A single CR before that LF may be part of a cell.
+func hasMacLines(sample []byte) bool {
+	text, endsInLF := bytes.CutSuffix(sample, newline)
+	returns := bytes.Count(text, []byte("\r"))
+	return !bytes.Contains(text, newline) && (returns > 1 || returns == 1 && !endsInLF)
+}
+
+// macLines reads text whose lines end in CR alone, as Excel's Macintosh format has them.
+type macLines struct{ text io.Reader }
+
+func (m macLines) Read(p []byte) (int, error) {
+	n, err := m.text.Read(p)
+	for i, b := range p[:n] {
+		if b == '\r' {
+			p[i] = '\n'
+		}
+	}
+	return n, err
 }
 
 func checkText(member string) error {

@@ -124,6 +124,23 @@ func TestAnErrorNamesTheFirstBadCell(t *testing.T) {
 	})
 }
 
+func TestOddlySavedFilesAreReadOrExplained(t *testing.T) {
+	const row = `{"name":"a","score":1}`
+	checkCases(t, []readCase{
+		{text: "name,score\ra,1\rb,2\r", want: "a=1 b=2"},
+		{text: "Cup\ra,1\rb,x", options: Options{SkipLines: 1}, wantErr: `line 3: the score "x"`},
+		{text: row + "\r" + row, want: "a=1 a=1"},
+		{text: "a,1\r\n", want: "a=1"},
+		{text: "\"a\rb\",1\n", want: "a\rb=1"},
+		{text: "[\"a\",\"b\"]\t1\n[\"c\"]\t2\n", want: `["a","b"]=1 ["c"]=2`},
+		{text: "```json\n" + row + "\n```\n", wantErr: "line 1: \"```json\" stands above the JSON; remove it, or give --skip-lines 1"},
+		{text: "// scores\n[\n {\n  \"name\": \"a\"", wantErr: "--skip-lines 1"},
+		{text: "name,score\na\x00,1\n", wantErr: "line 2: it has a NUL"},
+		{text: "Driver,Time\n", wantErr: "no rows"},
+		{text: row + "\n" + `{"name":"","score":1}`, wantErr: "line 2: the member is empty"},
+	})
+}
+
 func TestOnlyBadRowsAreSkipped(t *testing.T) {
 	skip := Options{SkipBadRows: true}
 	checkCases(t, []readCase{

@@ -3,7 +3,6 @@ package rows
 import (
 	"bufio"
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -220,7 +219,7 @@ func (r *tableReader) parseMember(cell string) (string, error) {
 	case r.isExport:
 		return unescape(cell)
 	case member == "":
-		return "", errors.New("the member is empty")
+		return "", errEmptyMember
 	case r.cells.delimiter == '\t' && strings.Contains(member, "\n") && strings.Contains(member, "\t"):
 		return "", doubtf("a quote makes one member of several rows; give --no-quotes")
 	default:
