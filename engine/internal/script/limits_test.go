@@ -22,6 +22,9 @@ func requireUsable(t *testing.T, runner *Runner) {
 // doubling makes t a table that is small, but has 2^60 leaves.
 const doubling = "local t={} for i=1,60 do t={t,t} end "
 
+// wideDoubling makes t a table that has 8^16 leaves within the depth that cmsgpack packs.
+const wideDoubling = "local t={} for i=1,16 do t={t,t,t,t,t,t,t,t} end "
+
 func TestEndlessScriptsStopWithTheContext(t *testing.T) {
 	for _, source := range []string{
 		"while true do end",
@@ -40,6 +43,10 @@ func TestEndlessScriptsStopWithTheContext(t *testing.T) {
 		"load(function() return ' ' end)",
 		doubling + "return cjson.encode(t)",
 		doubling + "return t",
+		wideDoubling + "return cmsgpack.pack(t)",
+		"cjson.encode_sparse_array(false, 0) return cjson.encode({[2^31-1]=1})",
+		"return struct.size((' '):rep(3e7))",
+		"return cmsgpack.unpack('\\221\\255\\255\\255\\255'..('\\192'):rep(3e7))",
 		"error(setmetatable({}, {__index=function() while true do end end}))",
 	} {
 		var runner Runner
@@ -82,6 +89,13 @@ func TestGreedyScriptsAreAborted(t *testing.T) {
 		megabyte + "return redis.call('echo', s,s,s,s,s,s,s,s,s)",
 		megabyte + "return s:match('((((((((.*))))))))')",
 		"return #cjson.decode('['..('{},'):rep(2e5)..'1]')",
+		wideDoubling + "return cmsgpack.pack(t)",
+		"return #cmsgpack.unpack('\\221\\0\\3\\0\\0'..('\\144'):rep(3*2^16))",
+		megabyte + "return #struct.pack(('c0'):rep(9), s,s,s,s,s,s,s,s,s)",
+		megabyte + "local t={} for i=1,1e3 do t[i]=struct.unpack('c1000000', s) end",
+		"cjson.encode_sparse_array(false, 0) return cjson.encode({[2^31-1]=1})",
+		"local t={} for i=1,1e4 do t[i]=cjson.new() end",
+		"local function f(...) return arg end local t={} for i=1,1e5 do t[i]=f(1,2,3) end",
 		"local t={} for i=1,1e9 do t[i]=loadstring('return 1') end",
 		doubling + "return cjson.encode(t)",
 		doubling + "return t",
@@ -108,6 +122,8 @@ func TestGarbageDoesNotCount(t *testing.T) {
 		"local t={} for i=1,50 do t[i]=(('x'):rep(2^20)):sub(1,100) end",
 		"local queue={} for i=1,3e5 do queue[i]=i queue[i-10]=nil end",
 		"local t={} for i=1,1e5 do t['k'..i]=i t['k'..(i-10)]=nil end",
+		"for i=1,2e4 do cmsgpack.unpack(cmsgpack.pack({a={i}})) struct.unpack('s', struct.pack('s', i)) end",
+		"pcall(cmsgpack.unpack, '\\221\\255\\255\\255\\255') pcall(cmsgpack.unpack, '\\219\\255\\255\\255\\255')",
 		"local t={} t[5000000]=1 t[60000000]=1",
 		"local t={} for i=1,1e4 do t[i]={id=i} end",
 	} {

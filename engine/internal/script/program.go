@@ -2,8 +2,8 @@
 // nothing of the keyspace: a Host runs each command.
 //
 // gopher-lua supplies the parser, the compiler and the instruction loop. Package rewrite transforms
-// the source to avoid their bugs, package vm adds tables, errors and limits, and packages stdlib
-// and cjson hold the builtins.
+// the source to avoid their bugs, package vm adds tables, errors and limits, and packages stdlib,
+// cjson, cmsgpack and cstruct hold the builtins.
 package script
 
 import (

@@ -16,6 +16,13 @@ import (
 type replyReader struct {
 	machine *vm.Machine
 	rest    []byte
+	// mayHaveNils is false if the reply is sure to hold no RESP3 null.
+	mayHaveNils bool
+}
+
+func readReply(m *vm.Machine, reply []byte, resp3 bool) lua.LValue {
+	r := replyReader{machine: m, rest: reply, mayHaveNils: resp3 && bytes.Contains(reply, []byte("\n_\r"))}
+	return r.read()
 }
 
 func (r *replyReader) read() lua.LValue {
@@ -55,11 +62,7 @@ func (r *replyReader) read() lua.LValue {
 		m.RawSet(verbatim, lua.LString("format"), m.FromBytes(format))
 		return m.NewRecord("verbatim_string", verbatim)
 	case marker == '*':
-		list := m.NewTable(n, 0)
-		for range n {
-			list.Append(r.read())
-		}
-		return list
+		return r.list(n)
 	case marker == '%':
 		return m.NewRecord("map", r.pairs(n, r.read))
 	case marker == '~':
@@ -74,8 +77,21 @@ func (r *replyReader) payload(sizeBytes int) []byte {
 	return data
 }
 
+// list reads an array. Redis grows its table item by item, so a nil item affects the layout.
+func (r *replyReader) list(count int) *vm.Table {
+	reserved := count
+	if r.mayHaveNils {
+		reserved = 0
+	}
+	t := r.machine.NewList(reserved)
+	for i := range count {
+		r.machine.SetAt(t, i+1, r.read())
+	}
+	return t
+}
+
 func (r *replyReader) pairs(count int, readValue func() lua.LValue) *vm.Table {
-	t := r.machine.NewTable(0, count)
+	t := r.machine.NewTable(0, 0)
 	for range count {
 		r.machine.RawSet(t, r.read(), readValue())
 	}

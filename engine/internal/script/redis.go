@@ -65,7 +65,7 @@ func (r *redisLibrary) run(m *vm.Machine) (reply lua.LValue, failed bool) {
 	encoded, heldBytes := r.host.Call(r.args, r.resp3, m.RemainingBytes())
 	m.Pin(heldBytes)
 	m.Poll()
-	m.HoldAllocations(func() { reply = (&replyReader{m, encoded}).read() })
+	m.HoldAllocations(func() { reply = readReply(m, encoded, r.resp3) })
 	return reply, encoded[0] == '-'
 }
 

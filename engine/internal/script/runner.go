@@ -8,6 +8,8 @@ import (
 	lua "github.com/yuin/gopher-lua"
 
 	"rankd/engine/internal/script/cjson"
+	"rankd/engine/internal/script/cmsgpack"
+	"rankd/engine/internal/script/cstruct"
 	"rankd/engine/internal/script/numeral"
 	"rankd/engine/internal/script/stdlib"
 	"rankd/engine/internal/script/vm"
@@ -88,6 +90,8 @@ func (r *Runner) start() {
 	r.machine, r.redis = m, &redisLibrary{}
 	stdlib.Install(m)
 	m.Globals.Define("cjson", cjson.Library())
+	m.Globals.Define("cmsgpack", cmsgpack.Library())
+	m.Globals.Define("struct", cstruct.Library())
 	m.Globals.Define("redis", r.redis.table())
 	m.Globals.Metatable = vm.NewLibrary(vm.Library{"__index": refuseUnknownGlobal})
 }
@@ -118,10 +122,10 @@ func (r *Runner) execute(call Invocation) error {
 
 func (r *Runner) defineList(name string, items [][]byte) {
 	m := r.machine
-	list := m.NewTable(len(items), 0)
+	list := m.NewList(len(items))
 	m.Globals.Define(name, list)
-	for _, item := range items {
-		list.Append(m.FromBytes(item))
+	for i, item := range items {
+		list.SetItem(i, m.FromBytes(item))
 	}
 }
 

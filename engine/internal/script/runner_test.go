@@ -37,6 +37,17 @@ func TestNothingSurvivesARun(t *testing.T) {
 	}
 }
 
+func TestJSONSettingsLastForOneRun(t *testing.T) {
+	var runner Runner
+	const encode = "return cjson.encode(1/3)"
+	if got := evaluate(t, &runner, "cjson.encode_number_precision(2) "+encode, false); got != "$4\r\n0.33\r\n" {
+		t.Errorf("the script that set the precision got %q", got)
+	}
+	if got := evaluate(t, &runner, encode, false); got != "$16\r\n0.33333333333333\r\n" {
+		t.Errorf("the next script got %q", got)
+	}
+}
+
 func TestPanicInTheHostAborts(t *testing.T) {
 	var runner Runner
 	for _, host := range []hostFunc{
@@ -88,4 +99,16 @@ func BenchmarkCappedBoard(b *testing.B) {
 
 func BenchmarkThousandItems(b *testing.B) {
 	benchmark(b, "local t,sum={},0 for i=1,1000 do t[#t+1]=i*2 end for _,n in ipairs(t) do sum=sum+n end return sum")
+}
+
+func BenchmarkRecords(b *testing.B) {
+	benchmark(b, "local sum=0 for i=1,1000 do local t={id=i,name='ada',score=2} t.rank=1 sum=sum+t.id+t.score end return sum")
+}
+
+func BenchmarkThousandNames(b *testing.B) {
+	benchmark(b, "local t,sum={},0 for i=1,1000 do t[ARGV[2]..i]=i end for k in pairs(t) do sum=sum+t[k] end return sum")
+}
+
+func BenchmarkInsertAndSort(b *testing.B) {
+	benchmark(b, "local t={} for i=1,1000 do table.insert(t,i*7%1000) end table.sort(t) while #t>0 do table.remove(t) end")
 }

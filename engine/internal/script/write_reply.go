@@ -2,7 +2,6 @@ package script
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	lua "github.com/yuin/gopher-lua"
@@ -133,7 +132,7 @@ func (w replyWriter) verbatim(fields lua.LValue) (ok bool) {
 
 func (w replyWriter) aggregate(t *vm.Table, depth int) {
 	if pairs, ok := t.Field("map").(*vm.Table); ok {
-		w.out.Map(countPairs(pairs))
+		w.out.Map(pairs.CountPairs())
 		for key, value := range pairs.All {
 			w.write(key, depth)
 			w.write(value, depth)
@@ -142,7 +141,7 @@ func (w replyWriter) aggregate(t *vm.Table, depth int) {
 			}
 		}
 	} else if members, ok := t.Field("set").(*vm.Table); ok {
-		w.out.Set(countPairs(members))
+		w.out.Set(members.CountPairs())
 		for member := range members.All {
 			w.write(member, depth)
 			if w.out.Overflowed() {
@@ -150,25 +149,15 @@ func (w replyWriter) aggregate(t *vm.Table, depth int) {
 			}
 		}
 	} else {
-		items := t.Items()
-		if hole := slices.Index(items, lua.LNil); hole >= 0 {
-			items = items[:hole]
-		}
-		w.out.Array(len(items))
-		for _, item := range items {
-			w.write(item, depth)
+		count := t.CountLeadingItems()
+		w.out.Array(count)
+		for i := range count {
+			w.write(t.At(i+1), depth)
 			if w.out.Overflowed() {
 				return
 			}
 		}
 	}
-}
-
-func countPairs(t *vm.Table) (count int) {
-	for range t.All {
-		count++
-	}
-	return count
 }
 
 func stringField(value lua.LValue, name string) (text string, ok bool) {

@@ -10,22 +10,23 @@ import (
 
 // decoder reads one token ahead.
 type decoder struct {
+	*settings
 	machine *vm.Machine
 	text    string
 	offset  int
 	token   token
 }
 
-func decode(m *vm.Machine) int {
+func (s *settings) decode(m *vm.Machine) int {
 	requireOneArgument(m)
-	d := decoder{machine: m, text: m.Text(1)}
+	d := decoder{settings: s, machine: m, text: m.Text(1)}
 	if len(d.text) >= 2 && strings.Contains(d.text[:2], "\x00") {
 		m.Errorf("JSON parser does not support UTF-16 or UTF-32")
 	}
 	var value lua.LValue
 	m.HoldAllocations(func() {
 		d.advance()
-		value = d.value(1)
+		value = d.value(outermost())
 		d.expect(endOfText, "the end")
 	})
 	return m.Return(value)
@@ -51,43 +52,51 @@ func (d *decoder) skip(kind string) bool {
 	return true
 }
 
-func (d *decoder) value(depth int) lua.LValue {
+func (d *decoder) value(at nesting) lua.LValue {
 	if value := d.token.value; value != nil {
 		d.advance()
 		return value
 	}
 	isObject := d.token.kind == objectStart
+	neededSlots := 3
 	if !isObject {
 		d.expect(arrayStart, "value")
+		neededSlots = 2
 	}
-	if depth > maxDepth {
-		d.machine.Errorf("Found too many nested data structures (%d) at character %d", depth, d.offset)
+	if at.exceeds(d.decodeMaxDepth, neededSlots) {
+		d.machine.Errorf("Found too many nested data structures (%d) at character %d", at.depth, d.offset)
 	}
 	d.advance()
 	t := d.machine.NewTable(0, 0)
 	if isObject {
-		d.members(t, depth)
+		d.members(t, at.inObject())
 	} else {
-		d.items(t, depth)
+		d.items(t, at.inArray())
 	}
 	return t
 }
 
-func (d *decoder) members(t *vm.Table, depth int) {
+func (d *decoder) members(t *vm.Table, inner nesting) {
 	for more := d.token.kind != objectEnd; more; more = d.skip(comma) {
 		d.expect(stringValue, "object key string")
-		key := d.value(depth)
+		key := d.value(inner)
 		d.expect(colon, "colon")
 		d.advance()
-		d.machine.RawSet(t, key, d.value(depth+1))
+		d.machine.RawSet(t, key, d.value(inner))
 	}
 	d.expect(objectEnd, "comma or object end")
 	d.advance()
 }
 
-func (d *decoder) items(t *vm.Table, depth int) {
+func (d *decoder) items(t *vm.Table, inner nesting) {
+	if d.markArrays == on {
+		t.Metatable = d.machine.NewRecord(arrayMark, lua.LTrue)
+		t.Metatable.ReadOnly = true
+	}
+	count := 0
 	for more := d.token.kind != arrayEnd; more; more = d.skip(comma) {
-		d.machine.RawSet(t, lua.LNumber(t.Len()+1), d.value(depth+1))
+		count++
+		d.machine.SetAt(t, count, d.value(inner))
 	}
 	d.expect(arrayEnd, "comma or array end")
 	d.advance()

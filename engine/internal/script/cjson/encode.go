@@ -1,11 +1,9 @@
-// Package cjson is the JSON library that Redis gives scripts, with its default settings. It cannot
-// use encoding/json, which differs in its escapes, its numbers, the input that it accepts and its
-// errors.
 package cjson
 
 import (
 	"fmt"
 	"math"
+	"strconv"
 
 	lua "github.com/yuin/gopher-lua"
 
@@ -13,32 +11,16 @@ import (
 	"rankd/engine/internal/script/vm"
 )
 
-const maxDepth = 1000
-
-// Library returns the cjson table.
-func Library() *vm.Table {
-	library := vm.NewLibrary(vm.Library{"encode": encode, "decode": decode})
-	library.Define("null", vm.Null)
-	library.Define("_NAME", lua.LString("cjson"))
-	library.Define("_VERSION", lua.LString("2.1.0"))
-	return library
-}
-
-func requireOneArgument(m *vm.Machine) {
-	if m.Count() != 1 {
-		m.BadArgument(1, "expected 1 argument")
-	}
-}
-
 type encoder struct {
+	*settings
 	machine *vm.Machine
 	out     *vm.Buffer
 }
 
-func encode(m *vm.Machine) int {
+func (s *settings) encode(m *vm.Machine) int {
 	requireOneArgument(m)
-	e := encoder{m, m.NewBuffer()}
-	e.value(m.Arg(1), 1)
+	e := encoder{s, m, m.NewBuffer()}
+	e.value(m.Arg(1), outermost())
 	return m.Return(e.out.Finish())
 }
 
@@ -46,7 +28,7 @@ func (e encoder) fail(value lua.LValue, reason string) {
 	e.machine.Errorf("Cannot serialise %s: %s", value.Type(), reason) //nolint:misspell // Redis's spelling
 }
 
-func (e encoder) value(value lua.LValue, depth int) {
+func (e encoder) value(value lua.LValue, at nesting) {
 	switch v := value.(type) {
 	case lua.LString:
 		e.text(string(v))
@@ -57,24 +39,47 @@ func (e encoder) value(value lua.LValue, depth int) {
 	case *lua.LFunction:
 		e.fail(v, "type not supported")
 	case *vm.Table:
-		if depth > maxDepth {
-			e.machine.Errorf("Cannot serialise, excessive nesting (%d)", depth) //nolint:misspell // Redis's spelling
-		}
-		if length := e.arrayLength(v); length > 0 {
-			e.array(v, length, depth)
-		} else {
-			e.object(v, depth)
-		}
+		e.table(v, at)
 	default:
 		e.out.Add("null")
 	}
 }
 
-func (e encoder) number(n lua.LNumber) {
-	if _, ok := numeral.NonFinite(float64(n)); ok {
-		e.fail(n, "must not be NaN or Inf")
+func (e encoder) table(t *vm.Table, at nesting) {
+	m := e.machine
+	const neededSlots = 3
+	if at.exceeds(e.encodeMaxDepth, neededSlots) {
+		m.Errorf("Cannot serialise, excessive nesting (%d)", at.depth) //nolint:misspell // Redis's spelling
 	}
-	e.out.Add(numeral.Format(float64(n)))
+	// Looking for the mark can run Lua code, which could detach t from the argument. On the stack
+	// it still counts towards the budget.
+	m.Push(t)
+	if t.Metatable != nil && lua.LVAsBool(m.Index(t.Metatable, lua.LString(arrayMark))) {
+		e.array(t, t.Len(), at.inArray())
+	} else if length := e.arrayLength(t); length > 0 {
+		e.array(t, length, at.inArray())
+	} else {
+		e.object(t, at.inObject())
+	}
+	m.Truncate(m.Count() - 1)
+}
+
+func (e encoder) number(n lua.LNumber) {
+	word, isInvalid := numeral.NonFinite(float64(n))
+	switch {
+	case !isInvalid && e.precision == maxPrecision:
+		e.out.Add(numeral.Format(float64(n)))
+	case !isInvalid:
+		e.out.Add(strconv.FormatFloat(float64(n), 'g', e.precision, 64))
+	case e.encodeInvalidNumbers == off:
+		e.fail(n, "must not be NaN or Inf")
+	case e.encodeInvalidNumbers == asNull:
+		e.out.Add("null")
+	case math.IsNaN(float64(n)):
+		e.out.Add("nan") // It has no sign.
+	default:
+		e.out.Add(word)
+	}
 }
 
 // escapes holds the escape sequence of each byte that needs one.
@@ -105,37 +110,46 @@ func (e encoder) text(text string) {
 	e.out.Add(`"`)
 }
 
-// arrayLength returns the highest key if all keys are positive integers, and zero otherwise.
+// arrayLength returns the highest key if all keys are positive integers. It returns zero for a table
+// that encodes as an object.
 func (e encoder) arrayLength(t *vm.Table) int {
-	const maxSparseRatio, alwaysSafeLength = 2, 10
 	length, count := 0, 0
 	for key := range t.All {
 		e.machine.Poll()
 		n, ok := key.(lua.LNumber)
-		if !ok || n < 1 || n > math.MaxInt32 || float64(n) != math.Floor(float64(n)) {
+		if !ok || n < 1 || float64(n) != math.Floor(float64(n)) {
 			return 0
 		}
-		length = max(length, int(n))
+		if n > math.MaxInt32 {
+			// Redis's highest key overflows here, and starts again with the keys that follow. If
+			// those make an array, Redis leaves this key out.
+			length = 0
+		} else {
+			length = max(length, int(n))
+		}
 		count++
 	}
-	if length > max(count*maxSparseRatio, alwaysSafeLength) {
+	if e.sparseRatio == 0 || length <= max(count*e.sparseRatio, e.safeLength) {
+		return length
+	}
+	if e.convertSparse == off {
 		e.fail(t, "excessively sparse array")
 	}
-	return length
+	return 0
 }
 
-func (e encoder) array(t *vm.Table, length, depth int) {
+func (e encoder) array(t *vm.Table, length int, inner nesting) {
 	e.out.Add("[")
 	for i := range length {
 		if i > 0 {
 			e.out.Add(",")
 		}
-		e.value(t.At(i+1), depth+1)
+		e.value(t.At(i+1), inner)
 	}
 	e.out.Add("]")
 }
 
-func (e encoder) object(t *vm.Table, depth int) {
+func (e encoder) object(t *vm.Table, inner nesting) {
 	e.out.Add("{")
 	separator := ""
 	for key, value := range t.All {
@@ -151,7 +165,7 @@ func (e encoder) object(t *vm.Table, depth int) {
 			e.fail(key, "table key must be a number or string")
 		}
 		e.out.Add(":")
-		e.value(value, depth+1)
+		e.value(value, inner)
 		separator = ","
 	}
 	e.out.Add("}")

@@ -58,16 +58,28 @@ func (d *decoder) scan() token {
 	case strings.HasPrefix(rest, "null"):
 		return take(len("null"), nullValue, vm.Null)
 	}
-	// As in Redis, a number may have any form that C accepts, including hexadecimal, inf and a plus
-	// sign.
-	if n, length := numeral.ParsePrefix(rest); length > 0 && rest[0] != '.' {
+	// By default a number may have any form that C accepts, as in Redis.
+	allowsAnyForm := d.decodeInvalidNumbers == on
+	if n, length := numeral.ParsePrefix(rest); length > 0 && rest[0] != '.' && (allowsAnyForm || !isInvalidNumber(rest)) {
 		return take(length, numberValue, lua.LNumber(n))
 	}
-	if rest[0] == '-' || rest[0] == '+' {
+	if rest[0] == '-' || isDigit(rest[0]) || rest[0] == '+' && allowsAnyForm {
 		return take(0, "invalid number", nil)
 	}
 	return take(0, "invalid token", nil)
 }
+
+// isInvalidNumber reports whether the number that text starts with is one that Redis knows JSON to
+// forbid. That is a hexadecimal number, inf, nan, or a number with a plus sign or a leading zero.
+func isInvalidNumber(text string) bool {
+	text = strings.TrimPrefix(text, "-")
+	if len(text) > 1 && text[0] == '0' {
+		return text[1] == 'x' || text[1] == 'X' || isDigit(text[1])
+	}
+	return !isDigit(text[0]) && text[0] != '.'
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
 func (d *decoder) scanString() token {
 	start := d.offset

@@ -55,6 +55,7 @@ const (
 	Concat                    // operands...
 	Construct                 // layout, values and groups...; see ItemField
 	Group                     // values and groups..., which Construct takes as if listed in place
+	ArgTable                  // the extra arguments of a vararg function...
 	Closure                   // function; the operator must replace its open upvalues with copies
 	ForNumber                 // value, its role in a numeric for
 	Identity                  // values...
@@ -62,7 +63,7 @@ const (
 )
 
 // The layout argument of Construct has one of these bytes for each field of the table constructor.
-// Any values beyond the end of the layout are items.
+// A last field that yields any number of values has no byte, and its values are items.
 const (
 	ItemField  = 'i' // takes a value
 	KeyedField = 'k' // takes a key and a value
@@ -166,8 +167,7 @@ func link(proto *lua.FunctionProto, chunk *Chunk, bound map[lua.LValue]lua.LValu
 		}
 	}
 	proto.Constants = append(proto.Constants, chunk)
-	// This disables Lua 5.0's implicit table of arguments, which would be one of the library's
-	// tables.
+	// This disables the library's own arg table, which ArgTable replaces.
 	proto.IsVarArg &^= lua.VarArgNeedsArg
 
 	// The library reserves far more capacity than most functions need. Scripts are cached, so the

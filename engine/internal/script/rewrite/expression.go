@@ -31,6 +31,16 @@ func truncated(rewritten ast.Expr) ast.Expr {
 	return rewritten
 }
 
+func isMultiValued(expression ast.Expr) bool {
+	switch e := expression.(type) {
+	case *ast.FuncCallExpr:
+		return !e.AdjustRet
+	case *ast.Comma3Expr:
+		return !e.AdjustRet
+	}
+	return false
+}
+
 func (r *rewriter) expression(expression ast.Expr) ast.Expr {
 	r.enter(expression)
 	defer r.leave()
@@ -55,6 +65,7 @@ func (r *rewriter) expression(expression ast.Expr) ast.Expr {
 		if !r.function.hasVarargs {
 			r.fail("cannot use '...' outside a vararg function near '...'")
 		}
+		r.function.readsVarargs = true
 		return at(r.site(line), &ast.Comma3Expr{AdjustRet: e.AdjustRet})
 	case *ast.IdentExpr:
 		if v := r.resolve(e.Value); v != nil {
@@ -164,7 +175,7 @@ func (r *rewriter) constructor(e *ast.TableExpr) ast.Expr {
 		switch {
 		case field.Key != nil:
 			layout, values = append(layout, KeyedField), append(values, r.single(field.Key), r.single(field.Value))
-		case i < len(e.Fields)-1:
+		case i < len(e.Fields)-1 || !isMultiValued(field.Value):
 			layout, values = append(layout, ItemField), append(values, r.single(field.Value))
 		default:
 			tail = append(tail, r.expression(field.Value))
@@ -192,13 +203,33 @@ func (r *rewriter) closure(e *ast.FunctionExpr, implicitParameters ...string) as
 	outer, scope := r.function, len(r.active)
 	r.function = &function{hasVarargs: e.ParList.HasVargs, constants: map[any]int{}}
 	parameters, boxing := r.declareAll(slices.Concat(implicitParameters, e.ParList.Names))
-	body := append(boxing, r.block(e.Stmts)...)
+	body := append(boxing, r.functionBody(e)...)
 	r.closeScope(scope)
 	r.function = outer
 
 	site := r.site(e.Line())
 	signature := &ast.ParList{Names: parameters, HasVargs: e.ParList.HasVargs}
 	return r.callOperator(Closure, site, at(site, &ast.FunctionExpr{ParList: signature, Stmts: body}))
+}
+
+// functionBody rewrites a function's statements. In Lua 5.1 a vararg function has a local variable
+// named arg. It holds a table of the extra arguments, or nil if the function uses "...".
+func (r *rewriter) functionBody(e *ast.FunctionExpr) []ast.Stmt {
+	if !e.ParList.HasVargs {
+		return r.block(e.Stmts)
+	}
+	names, boxing := r.declareAll([]string{"arg"})
+	arg := r.visible["arg"]
+	body := r.block(e.Stmts)
+	if !arg.used {
+		return body
+	}
+	declaration := &ast.LocalAssignStmt{Names: names, Exprs: []ast.Expr{&ast.NilExpr{}}}
+	if !r.function.readsVarargs {
+		site := r.site(e.Line())
+		declaration.Exprs[0] = r.callOperator(ArgTable, site, at(site, &ast.Comma3Expr{}))
+	}
+	return slices.Concat([]ast.Stmt{declaration}, boxing, body)
 }
 
 // condition rewrites an expression that is used only for its truth value. It turns a constant into

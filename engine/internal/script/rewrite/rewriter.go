@@ -22,9 +22,9 @@ type rewriter struct {
 
 // function holds what is known about the function that is being rewritten.
 type function struct {
-	hasVarargs           bool
-	nodes, loops, locals int
-	constants            map[any]int // the position of each constant in the library's list
+	hasVarargs, readsVarargs bool
+	nodes, loops, locals     int
+	constants                map[any]int // the position of each constant in the library's list
 }
 
 // variable is a local variable.
@@ -34,7 +34,7 @@ type variable struct {
 	owner    *function
 	shadows  *variable
 
-	captured, assigned, boxed bool
+	used, captured, assigned, boxed bool
 }
 
 func newRewriter(marker string, firstPassVariables []*variable) *rewriter {
@@ -126,7 +126,11 @@ func (r *rewriter) closeScope(count int) {
 // resolve returns the local variable that a name refers to, or nil if the name is a global.
 func (r *rewriter) resolve(name string) *variable {
 	v := r.visible[name]
-	if v != nil && v.owner != r.function {
+	if v == nil {
+		return nil
+	}
+	v.used = true
+	if v.owner != r.function {
 		v.captured = true
 	}
 	return v

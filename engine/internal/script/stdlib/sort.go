@@ -104,7 +104,6 @@ func (s sorter) swap(i, j int) {
 		items[i-1], items[j-1] = b, a
 		return
 	}
-	// The order function has changed the table, or is inconsistent.
-	s.machine.RawSet(s.table, lua.LNumber(i), b)
-	s.machine.RawSet(s.table, lua.LNumber(j), a)
+	s.machine.SetAt(s.table, i, b)
+	s.machine.SetAt(s.table, j, a)
 }

@@ -48,27 +48,40 @@ func insert(m *vm.Machine) int {
 	}
 	for ; end > position; end-- {
 		if items := t.Items(); position >= 1 && end <= len(items) {
+			last := items[end-1]
 			copy(items[position:end], items[position-1:])
+			items[position-1] = last
 			break
 		}
 		m.Poll()
-		m.RawSet(t, lua.LNumber(end), t.At(end-1))
+		m.SetAt(t, end, t.At(end-1))
 	}
-	m.RawSet(t, lua.LNumber(position), m.Arg(m.Count()))
+	m.SetAt(t, position, m.Arg(m.Count()))
 	return 0
 }
 
 func remove(m *vm.Machine) int {
 	t := m.Table(1)
-	items := t.Items()[:t.Len()]
-	position := m.IntOr(2, len(items))
-	if position < 1 || position > len(items) {
+	end := t.Len()
+	position := m.IntOr(2, end)
+	if position < 1 || position > end {
 		return 0
 	}
 	m.CheckWritable(t)
-	m.Push(items[position-1])
-	copy(items[position-1:], items[position:])
-	items[len(items)-1] = lua.LNil
+	removed := t.At(position)
+	m.Push(removed)
+	// The values in the array part move at once, and any in the hash part move one by one.
+	if items := t.Items(); position < len(items) {
+		last := min(end, len(items))
+		copy(items[position-1:], items[position:last])
+		items[last-1] = removed
+		position = last
+	}
+	for ; position < end; position++ {
+		m.Poll()
+		m.SetAt(t, position, t.At(position+1))
+	}
+	m.SetAt(t, end, lua.LNil)
 	return 1
 }
 

@@ -7,11 +7,21 @@ import (
 	lua "github.com/yuin/gopher-lua"
 )
 
-// NewTable makes a table with room for some items and other entries.
-func (m *Machine) NewTable(items, entries int) *Table {
-	m.Charge(tableBytes + (items+2*entries)*slotBytes)
-	return &Table{items: make([]lua.LValue, 0, items), entries: make([]entry, 0, entries)}
+// NewTable makes a table with room for some items and other keys. The room that a table starts with
+// affects the order of its keys, so a builtin must ask for as much as it does in Redis.
+func (m *Machine) NewTable(items, otherKeys int) *Table {
+	size := tableSize{items, roundUpToPowerOfTwo(otherKeys)}
+	m.Charge(size.bytes())
+	t := &Table{}
+	if size != (tableSize{}) {
+		t.resize(size)
+	}
+	return t
 }
+
+// NewList makes a table with the room that it would have after count items, none of them nil, were
+// added one by one.
+func (m *Machine) NewList(count int) *Table { return m.NewTable(roundUpToPowerOfTwo(count), 0) }
 
 // NewRecord makes a table of one field.
 func (m *Machine) NewRecord(name string, value lua.LValue) *Table {
@@ -29,11 +39,25 @@ func (m *Machine) RawSet(t *Table, key, value lua.LValue) {
 	if n, ok := key.(lua.LNumber); ok && math.IsNaN(float64(n)) {
 		m.Fail("table index is NaN")
 	}
-	sizeBytes := t.sizeBytes()
-	t.set(key, value)
-	if grownBytes := t.sizeBytes() - sizeBytes; grownBytes > 0 {
+	for !t.trySet(key, value) {
+		m.resize(t, t.sizeWith(key))
+	}
+}
+
+// SetAt is like RawSet, for an integer key.
+func (m *Machine) SetAt(t *Table, position int, value lua.LValue) {
+	if 1 <= position && position <= len(t.items) && !t.ReadOnly {
+		t.SetItem(position-1, value)
+	} else {
+		m.RawSet(t, lua.LNumber(position), value)
+	}
+}
+
+func (m *Machine) resize(t *Table, size tableSize) {
+	if grownBytes := size.bytes() - t.sizeBytes(); grownBytes > 0 {
 		m.Charge(grownBytes)
 	}
+	t.resize(size)
 }
 
 // CheckWritable refuses a read-only table.
@@ -100,6 +124,9 @@ func (b *Buffer) Add(text string) {
 	}
 	b.data = append(b.data, text...)
 }
+
+// Len returns how many bytes were added.
+func (b *Buffer) Len() int { return len(b.data) }
 
 // Finish returns what was added.
 func (b *Buffer) Finish() lua.LString { return b.machine.FromBytes(b.data) }

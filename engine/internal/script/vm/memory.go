@@ -198,12 +198,12 @@ func (w *heapWalk) addContents(value lua.LValue) {
 	case *Table:
 		w.totalBytes += v.sizeBytes()
 		w.add(v.Metatable)
-		for _, item := range v.items {
+		for _, item := range v.Items() {
 			w.add(item)
 		}
-		for _, e := range v.entries {
-			w.add(e.key)
-			w.add(e.value)
+		for _, n := range v.nodes {
+			w.add(n.key)
+			w.add(n.value)
 		}
 	case *lua.LFunction:
 		w.totalBytes += closureBytes + len(v.Upvalues)*upvalueBytes

@@ -86,10 +86,16 @@ func (m *Machine) Index(object, key lua.LValue) lua.LValue {
 func (m *Machine) setIndex(object, key, value lua.LValue) {
 	for step := range maxMetatableChain {
 		t, isTable := object.(*Table)
-		switch handler := m.Metamethod(object, "__newindex"); {
-		case isTable && (handler == lua.LNil || t.Get(key) != lua.LNil):
-			m.RawSet(t, key, value)
-			return
+		handler := m.Metamethod(object, "__newindex")
+		if isTable {
+			if handler == lua.LNil || t.Get(key) != lua.LNil {
+				m.RawSet(t, key, value)
+				return
+			}
+			// Lua makes room for the key before it looks for a handler, which can move other keys.
+			m.RawSet(t, key, lua.LNil)
+		}
+		switch {
 		case handler.Type() == lua.LTFunction:
 			m.Call(handler, object, key, value)
 			return

@@ -32,6 +32,7 @@ func init() {
 		rewrite.Concat:    concat,
 		rewrite.Construct: construct,
 		rewrite.Group:     func(m *Machine) int { return m.Return(&group{m.appendMembers(nil, 1)}) },
+		rewrite.ArgTable:  argTable,
 		rewrite.Closure:   closure,
 		rewrite.ForNumber: forNumber,
 		rewrite.Identity:  (*Machine).Count,
@@ -82,56 +83,6 @@ func concat(m *Machine) int {
 		}
 		m.Truncate(first - 1)
 		m.Push(result)
-	}
-	return 1
-}
-
-// group carries some of a long constructor's values in one register.
-type group struct{ members []lua.LValue }
-
-func (*group) String() string       { return "group" }
-func (*group) Type() lua.LValueType { return lua.LTUserData }
-
-func (m *Machine) appendMembers(values []lua.LValue, first int) []lua.LValue {
-	for position := first; position <= m.Count(); position++ {
-		if g, ok := m.Arg(position).(*group); ok {
-			values = append(values, g.members...)
-		} else {
-			values = append(values, m.Arg(position))
-		}
-	}
-	return values
-}
-
-func construct(m *Machine) int {
-	layout := m.Text(1)
-	values := m.appendMembers(make([]lua.LValue, 0, 16), 2)
-	keyed := 0
-	for _, field := range layout {
-		if field == rewrite.KeyedField {
-			keyed++
-		}
-	}
-	t := m.NewTable(len(values)-2*keyed, keyed)
-	m.Push(t)
-
-	// Items are stored first, even if they are nil, because they take precedence over keyed fields
-	// and determine the table's length.
-	pairs := make([]entry, 0, 8)
-	for field := 0; len(values) > 0; field++ {
-		if field < len(layout) && layout[field] == rewrite.KeyedField {
-			pairs, values = append(pairs, entry{values[0], values[1]}), values[2:]
-		} else {
-			t.Append(values[0])
-			values = values[1:]
-		}
-	}
-	items := len(t.items)
-	for _, pair := range pairs {
-		m.Poll() // Hashing a long key takes time.
-		if _, isItem := itemIndex(pair.key, items); !isItem {
-			m.RawSet(t, pair.key, pair.value)
-		}
 	}
 	return 1
 }

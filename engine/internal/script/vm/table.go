@@ -2,7 +2,6 @@ package vm
 
 import (
 	"fmt"
-	"slices"
 
 	lua "github.com/yuin/gopher-lua"
 )
@@ -10,29 +9,28 @@ import (
 // Table is a Lua table. It replaces the library's, which takes 80 MB for
 // t[5000000]=1 and 2 KB for one field, never frees a removed key, and can be
 // neither measured nor made read-only.
+//
+// A table has an array part and a hash part, and keeps each key in the same slot as Lua 5.1 does.
+// Scripts depend on that layout, because it decides the order of a traversal, and so the bytes
+// that cjson.encode makes of a table. It also decides the length of a table with holes.
 type Table struct {
-	// items holds the values of keys 1 to len(items), with lua.LNil in the holes. The key
-	// len(items)+1 never has a value in entries.
+	// items is the array part. It holds the values of keys 1 to len(items), with lua.LNil in the
+	// holes.
 	items []lua.LValue
-	// entries holds the other keys in order of insertion. A removed key keeps its place, with the
-	// value lua.LNil, so that a traversal can continue from it.
-	entries   []entry
-	positions map[lua.LValue]int32 // an index of entries, built once there are too many to scan
+	// nodes is the hash part. Its length is zero or a power of two.
+	nodes []node
 
 	Metatable *Table
-	ReadOnly  bool
+
+	itemCount int32  // the number of items that are not nil
+	itemsEnd  int32  // All items from this index on are nil.
+	freeEnd   int32  // All nodes from this index on have a key.
 	mark      uint32 // the last measurement to count this table
+	ReadOnly  bool
 }
 
-type entry struct{ key, value lua.LValue }
-
-const (
-	maxScannedEntries = 8
-	minSpilledItems   = 64
-
-	// The size of a slot covers an interface value and the number that it may point to.
-	tableBytes, slotBytes, positionBytes = 80, 24, 48
-)
+// The size of an item or a node includes the numbers that it may point to.
+const tableBytes, itemBytes, nodeBytes = 80, 24, 56
 
 // String implements lua.LValue.
 func (t *Table) String() string { return fmt.Sprintf("table: %p", t) }
@@ -40,23 +38,40 @@ func (t *Table) String() string { return fmt.Sprintf("table: %p", t) }
 // Type implements lua.LValue.
 func (t *Table) Type() lua.LValueType { return lua.LTTable }
 
-func (t *Table) sizeBytes() int {
-	return tableBytes + (cap(t.items)+2*cap(t.entries))*slotBytes + len(t.positions)*positionBytes
-}
+func (t *Table) sizeBytes() int { return tableSize{len(t.items), len(t.nodes)}.bytes() }
 
-// Items returns the values of keys from 1 up, to at least Len. The caller may
-// rearrange them.
-func (t *Table) Items() []lua.LValue { return t.items }
+// Items returns the values of keys from 1 up, as far as the array part holds them. The hash part
+// may continue the sequence. The caller may rearrange the values, but must not replace any.
+func (t *Table) Items() []lua.LValue { return t.items[:t.itemsEnd] }
 
 // Len returns the length as Lua defines it: a position that holds a value and is followed by nil,
-// or zero.
+// or zero. If there are several, it returns the one that Lua 5.1 finds.
 func (t *Table) Len() int {
-	filled, empty := 0, len(t.items)
-	if empty == 0 || t.items[empty-1] != lua.LNil {
-		return empty
+	size := len(t.items)
+	switch {
+	case size > 0 && t.items[size-1] == lua.LNil:
+		if t.itemCount == t.itemsEnd {
+			return int(t.itemCount) // Without holes, the search can have only this result.
+		}
+		return t.searchLen(0, size)
+	case len(t.nodes) == 0:
+		return size
 	}
+	const maxPosition = 1<<31 - 3
+	filled, empty := size, size+1
+	for t.At(empty) != lua.LNil {
+		filled, empty = empty, 2*empty
+		if empty > maxPosition {
+			return t.CountLeadingItems()
+		}
+	}
+	return t.searchLen(filled, empty)
+}
+
+// searchLen bisects the range between a position that holds a value and one that does not.
+func (t *Table) searchLen(filled, empty int) int {
 	for empty-filled > 1 {
-		if middle := (filled + empty) / 2; t.items[middle-1] == lua.LNil {
+		if middle := (filled + empty) / 2; t.At(middle) == lua.LNil {
 			empty = middle
 		} else {
 			filled = middle
@@ -65,13 +80,21 @@ func (t *Table) Len() int {
 	return filled
 }
 
+// CountLeadingItems counts the values from key 1 up to the first nil.
+func (t *Table) CountLeadingItems() (count int) {
+	for t.At(count+1) != lua.LNil {
+		count++
+	}
+	return count
+}
+
 // Get reads a key without metamethods.
 func (t *Table) Get(key lua.LValue) lua.LValue {
 	if i, ok := itemIndex(key, len(t.items)); ok {
 		return t.items[i]
 	}
 	if i, ok := t.find(key); ok {
-		return t.entries[i].value
+		return t.nodes[i].value
 	}
 	return lua.LNil
 }
@@ -81,11 +104,19 @@ func (t *Table) At(position int) lua.LValue {
 	if 1 <= position && position <= len(t.items) {
 		return t.items[position-1]
 	}
-	return t.Get(lua.LNumber(position))
+	if i, ok := t.findNumber(lua.LNumber(position)); ok {
+		return t.nodes[i].value
+	}
+	return lua.LNil
 }
 
 // Field is like Get, for a string key.
-func (t *Table) Field(name string) lua.LValue { return t.Get(lua.LString(name)) }
+func (t *Table) Field(name string) lua.LValue {
+	if i, ok := t.findString(lua.LString(name)); ok {
+		return t.nodes[i].value
+	}
+	return lua.LNil
+}
 
 // itemIndex returns key's index among count items.
 func itemIndex(key lua.LValue, count int) (index int, ok bool) {
@@ -96,30 +127,17 @@ func itemIndex(key lua.LValue, count int) (index int, ok bool) {
 	return int(n) - 1, lua.LNumber(int(n)) == n
 }
 
-func (t *Table) find(key lua.LValue) (index int, ok bool) {
-	if t.positions != nil {
-		position, ok := t.positions[key]
-		return int(position), ok
-	}
-	for i := range t.entries {
-		if t.entries[i].key == key {
-			return i, true
-		}
-	}
-	return 0, false
-}
-
 // Scan returns the first pair at or after cursor, and the cursor for the next call. A traversal
 // starts with cursor zero. The key is nil when no pairs are left.
 func (t *Table) Scan(cursor int) (key, value lua.LValue, next int) {
-	for ; cursor < len(t.items); cursor++ {
+	for ; cursor < int(t.itemsEnd); cursor++ {
 		if t.items[cursor] != lua.LNil {
 			return lua.LNumber(cursor + 1), t.items[cursor], cursor + 1
 		}
 	}
-	for i := cursor - len(t.items); i < len(t.entries); i++ {
-		if e := t.entries[i]; e.value != lua.LNil {
-			return e.key, e.value, len(t.items) + i + 1
+	for i := max(0, cursor-len(t.items)); i < len(t.nodes); i++ {
+		if n := &t.nodes[i]; n.hasValue() {
+			return n.key, n.value, len(t.items) + i + 1
 		}
 	}
 	return nil, nil, 0
@@ -145,26 +163,63 @@ func (t *Table) All(yield func(key, value lua.LValue) bool) {
 	}
 }
 
+// CountPairs counts the keys that have a value.
+func (t *Table) CountPairs() int {
+	count := int(t.itemCount)
+	for i := range t.nodes {
+		if t.nodes[i].hasValue() {
+			count++
+		}
+	}
+	return count
+}
+
 // Define sets a field without charging for it, even in a read-only table. It is for setting up Lua
 // libraries.
-func (t *Table) Define(name string, value lua.LValue) { t.set(lua.LString(name), value) }
-
-func (t *Table) set(key, value lua.LValue) {
-	value = copyIfNumber(value)
-	i, ok := itemIndex(key, len(t.items)+1)
-	switch {
-	case !ok:
-		t.setEntry(key, value)
-	case i < len(t.items):
-		t.items[i] = value
-	case value == lua.LNil:
-	case t.isMostlyHoles():
-		t.spillItems()
-		t.setEntry(key, value)
-	default:
-		t.items = append(t.items, value)
-		t.promoteEntries()
+func (t *Table) Define(name string, value lua.LValue) {
+	if i, ok := t.findString(lua.LString(name)); ok {
+		t.nodes[i].value = copyIfNumber(value)
+		return
 	}
+	key := lua.LValue(lua.LString(name))
+	for !t.trySet(key, value) {
+		t.resize(t.sizeWith(key))
+	}
+}
+
+// trySet sets a key, unless the table must be resized to make room for it. As in Lua, a new key
+// takes a node even if its value is nil.
+func (t *Table) trySet(key, value lua.LValue) (ok bool) {
+	if i, ok := itemIndex(key, len(t.items)); ok {
+		t.SetItem(i, value)
+		return true
+	}
+	if len(t.nodes) == 0 {
+		return false
+	}
+	hash := hashOf(key)
+	if i, ok := t.findHashed(key, hash); ok {
+		t.nodes[i].value = copyIfNumber(value)
+		return true
+	}
+	return t.tryInsert(copyIfNumber(key), copyIfNumber(value), hash)
+}
+
+// SetItem sets the value of the key index+1, for which the array part must have room.
+func (t *Table) SetItem(index int, value lua.LValue) { t.storeItem(index, copyIfNumber(value)) }
+
+func (t *Table) storeItem(index int, value lua.LValue) {
+	switch wasHole, isHole := t.items[index] == lua.LNil, value == lua.LNil; {
+	case wasHole && !isHole:
+		t.itemCount++
+		t.itemsEnd = max(t.itemsEnd, int32(index+1))
+	case isHole && !wasHole:
+		t.itemCount--
+		if int(t.itemsEnd) == index+1 {
+			t.itemsEnd--
+		}
+	}
+	t.items[index] = value
 }
 
 // copyIfNumber copies a number out of the block of 32 in which the library allocated it. Otherwise
@@ -175,84 +230,3 @@ func copyIfNumber(value lua.LValue) lua.LValue {
 	}
 	return value
 }
-
-// isMostlyHoles reports whether more than three quarters of the items are nil. It counts them only
-// when the slice is about to grow, which amortises the cost.
-func (t *Table) isMostlyHoles() bool {
-	if len(t.items) < max(cap(t.items), minSpilledItems) {
-		return false
-	}
-	live := 0
-	for _, item := range t.items {
-		if item != lua.LNil {
-			live++
-		}
-	}
-	return live < len(t.items)/4
-}
-
-// spillItems moves the items after the first hole to entries, so that a table
-// used as a queue does not grow for ever.
-func (t *Table) spillItems() {
-	hole := slices.Index(t.items, lua.LNil)
-	for i := hole; i < len(t.items); i++ {
-		if t.items[i] != lua.LNil {
-			t.setEntry(lua.LNumber(i+1), t.items[i])
-		}
-	}
-	t.items = slices.Clone(t.items[:hole])
-}
-
-// promoteEntries moves entries to items for as long as their keys continue the sequence of items.
-func (t *Table) promoteEntries() {
-	for len(t.entries) > 0 {
-		i, ok := t.find(lua.LNumber(len(t.items) + 1))
-		if !ok || t.entries[i].value == lua.LNil {
-			return
-		}
-		t.items = append(t.items, t.entries[i].value)
-		t.entries[i].value = lua.LNil
-	}
-}
-
-func (t *Table) setEntry(key, value lua.LValue) {
-	if i, ok := t.find(key); ok {
-		t.entries[i].value = value
-		return
-	}
-	if value == lua.LNil {
-		return
-	}
-	if len(t.entries) == cap(t.entries) {
-		t.dropRemovedEntries()
-	}
-	key = copyIfNumber(key)
-	t.entries = append(t.entries, entry{key, value})
-	if t.positions != nil {
-		t.positions[key] = int32(len(t.entries) - 1)
-	} else if len(t.entries) > maxScannedEntries {
-		t.positions = make(map[lua.LValue]int32, len(t.entries))
-		for i, e := range t.entries {
-			t.positions[e.key] = int32(i)
-		}
-	}
-}
-
-// dropRemovedEntries compacts entries. It does so only if at least half of them have been removed,
-// which amortises the cost.
-func (t *Table) dropRemovedEntries() {
-	isRemoved := func(e entry) bool { return e.value == lua.LNil }
-	removed := 0
-	for _, e := range t.entries {
-		if isRemoved(e) {
-			removed++
-		}
-	}
-	if removed > 0 && removed >= len(t.entries)/2 {
-		t.entries, t.positions = slices.DeleteFunc(t.entries, isRemoved), nil
-	}
-}
-
-// Append adds an item in the space that NewTable reserved. The value may be lua.LNil, which leaves
-// a hole.
-func (t *Table) Append(value lua.LValue) { t.items = append(t.items, copyIfNumber(value)) }
