@@ -41,6 +41,7 @@ func (x *executor) runSome(requests []*Request) (n int) {
 	n = x.prefetchRequests(requests)
 	for _, request := range requests[:n] {
 		x.run(request, math.MaxInt)
+		x.engine.groups.EndChanges()
 	}
 	return n
 }
@@ -62,6 +63,7 @@ func (e *Engine) startEntry(batch *Batch) (applies bool) {
 }
 
 func (e *Engine) endEntry() {
+	e.groups.EndChanges()
 	if latest := feed.EndEntry(e.space); latest != e.feedWaits.latest {
 		e.feedWaits.latest = latest
 		e.feedWaits.wakeAll()

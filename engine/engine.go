@@ -14,6 +14,7 @@ import (
 	"rankd/engine/internal/command"
 	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/leaderboard"
+	"rankd/engine/internal/notify"
 	"rankd/engine/internal/scriptcache"
 	"rankd/engine/internal/value"
 	"rankd/engine/internal/value/feed"
@@ -31,6 +32,9 @@ type Engine struct {
 
 	mu        sync.RWMutex
 	host      Host
+	shards    ShardHost    // is the host, or else noHost
+	groups    GroupingHost // likewise
+	notifier  notify.Notifier
 	space     *keyspace.Keyspace
 	restoring bool // space is empty while a snapshot loads, so reads must be refused
 	assembly  assembly
@@ -54,7 +58,8 @@ type Engine struct {
 func New() *Engine { return newEngine(board.DefaultLayout()) }
 
 func newEngine(layout *board.Layout) *Engine {
-	e := &Engine{host: noHost{}, longCost: command.DefaultLongCost}
+	e := &Engine{host: noHost{}, shards: noHost{}, groups: noHost{}, longCost: command.DefaultLongCost}
+	e.notifier.Publish = func(channel, message []byte) { e.host.Publish(channel, message) }
 	e.writer = newExecutor(e)
 	e.stepLock = yieldingLock{&e.mu}
 	e.level.Store(FirstLevel)
@@ -65,7 +70,7 @@ func newEngine(layout *board.Layout) *Engine {
 
 func (e *Engine) adopt(space *keyspace.Keyspace) {
 	e.space = space
-	space.Listener = &hostListener{e}
+	space.Listener, space.Notifier = &hostListener{e}, &e.notifier
 	e.publishStats()
 }
 

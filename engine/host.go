@@ -11,7 +11,8 @@ import (
 // return, although a script may store it. The methods may be called with the engine locked.
 type Host interface {
 	// KeyChanged and Flushed are called while an entry applies. The argument by is the
-	// client that made the change, or nil on replay. Flushed is also called after a restore.
+	// client that made the change, or nil on replay. Flushed is also called for a swap of
+	// databases, and after a restore.
 	KeyChanged(db int, name []byte, by Caller)
 	Flushed()
 	// Publish delivers a message, and Audience counts the clients that a message would reach.
@@ -24,6 +25,19 @@ type Host interface {
 	Now() time.Time
 }
 
+// ShardHost is a Host that has shard channels. With any other host, SPUBLISH reaches nobody.
+type ShardHost interface {
+	PublishToShard(channel, message []byte) (receivers int)
+	ShardAudience(channel []byte) int
+}
+
+// GroupingHost is a Host that reports changed keys in groups.
+type GroupingHost interface {
+	// EndChanges follows the calls of KeyChanged for one request, before that request is answered.
+	// It is also called at the end of an entry, for the changes that no request has made.
+	EndChanges()
+}
+
 // SetHost must be called before the engine serves clients. Until then nobody is told
 // of changes or messages, which is what recovery needs.
 func (e *Engine) SetHost(host Host) {
@@ -31,6 +45,12 @@ func (e *Engine) SetHost(host Host) {
 	defer e.mu.Unlock()
 	if host != nil {
 		e.host = host
+	}
+	if shards, ok := host.(ShardHost); ok {
+		e.shards = shards
+	}
+	if groups, ok := host.(GroupingHost); ok {
+		e.groups = groups
 	}
 }
 
@@ -40,6 +60,9 @@ func (noHost) KeyChanged(int, []byte, Caller) {}
 func (noHost) Flushed()                       {}
 func (noHost) Publish(_, _ []byte) int        { return 0 }
 func (noHost) Audience([]byte) int            { return 0 }
+func (noHost) PublishToShard(_, _ []byte) int { return 0 }
+func (noHost) ShardAudience([]byte) int       { return 0 }
+func (noHost) EndChanges()                    {}
 func (noHost) Runs([]byte) bool               { return false }
 func (noHost) Now() time.Time                 { return time.UnixMilli(0) }
 
@@ -52,7 +75,7 @@ type hostListener struct{ engine *Engine }
 
 func (l *hostListener) Changed(change keyspace.Change) {
 	switch {
-	case change.Op == keyspace.Flushed:
+	case change.Op == keyspace.Flushed, change.Op == keyspace.Swapped:
 		l.engine.host.Flushed()
 	case !change.RepeatsKey && change.DB != keyspace.InternalDB:
 		l.engine.host.KeyChanged(change.DB, change.Key, l.caller())

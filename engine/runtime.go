@@ -36,3 +36,10 @@ func (r commandRuntime) Publish(channel, message []byte) (receivers int) {
 	}
 	return r.x.engine.host.Publish(channel, message)
 }
+
+func (r commandRuntime) PublishToShard(channel, message []byte) (receivers int) {
+	if r.x.dryRun != nil {
+		return r.x.engine.shards.ShardAudience(channel)
+	}
+	return r.x.engine.shards.PublishToShard(channel, message)
+}

@@ -35,7 +35,7 @@ func (e *Engine) Sweep(log func(Request) (applied bool)) {
 	}
 	e.mu.RLock()
 	s := sweeper{engine: e, space: e.space, log: log}
-	_, latest := leaderboard.BacklogRange(e.space)
+	latest := leaderboard.SweepSerial(e.space)
 	databases := leaderboard.BacklogDatabases(e.space)
 	e.mu.RUnlock()
 	if latest == 0 {

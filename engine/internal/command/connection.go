@@ -21,6 +21,7 @@ func transactionCommands() []Definition {
 func publishCommands() []Definition {
 	return []Definition{
 		declare("publish", 3, Fast|Publishes, noKeys, publish, "channel message", "Sends a message to a channel's subscribers."),
+		declare("spublish", 3, Fast|Publishes, noKeys, spublish, "channel message", "Sends a message to a shard channel's subscribers.").since(2),
 	}
 }
 
@@ -61,5 +62,10 @@ func watch(ctx *Context, args [][]byte) error {
 
 func publish(ctx *Context, args [][]byte) error {
 	ctx.Out.Int(ctx.Runtime.Publish(args[1], args[2]))
+	return nil
+}
+
+func spublish(ctx *Context, args [][]byte) error {
+	ctx.Out.Int(ctx.Runtime.PublishToShard(args[1], args[2]))
 	return nil
 }

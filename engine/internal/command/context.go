@@ -97,6 +97,8 @@ type Runtime interface {
 	RunScript(call ScriptCall) error
 	// Publish sends a message, and returns the number of its receivers.
 	Publish(channel, message []byte) (receivers int)
+	// PublishToShard is Publish for a shard channel.
+	PublishToShard(channel, message []byte) (receivers int)
 	// WallClock returns the node's own time, which must not reach the data.
 	WallClock() time.Time
 }
@@ -129,6 +131,9 @@ func (ctx *Context) peek(name []byte) *keyspace.Key {
 		ctx.Hits++
 	default:
 		ctx.Misses++
+		if !ctx.LogIsBehind { // Otherwise the call runs again.
+			notifyIfMissing(key)
+		}
 	}
 	return key
 }

@@ -38,9 +38,10 @@ func parseDeadline(ctx *Context, form timeForm, arg []byte, minAmount int) (int,
 // expireAt sets a key's deadline, or deletes the key if the deadline has already come.
 func expireAt(ctx *Context, key *keyspace.Key, deadline int) {
 	if deadline <= ctx.Now {
-		key.Delete()
+		deleteKey(key)
 	} else {
 		key.SetDeadline(deadline)
+		key.Notify(genericEvents, "expire")
 	}
 }
 
@@ -49,6 +50,7 @@ func removeDeadline(key *keyspace.Key) (removed bool) {
 		return false
 	}
 	key.SetDeadline(0)
+	key.Notify(genericEvents, "persist")
 	return true
 }
 

@@ -46,6 +46,11 @@ func setFields(ctx *Context, args [][]byte) (added int, err error) {
 			added++
 		}
 	}
+	var fields [][]byte
+	for i := 2; i < len(args) && ctx.Space.Notifier.WantsFields(); i += 2 {
+		fields = append(fields, args[i])
+	}
+	ctx.notifyFields("hset", args[1], fields...)
 	return added, nil
 }
 
@@ -57,21 +62,36 @@ func hsetnx(ctx *Context, args [][]byte) error {
 	_, found := hashes.Dict(&key).Get(args[2])
 	if !found {
 		hashes.SetField(&key, args[2], args[3])
+		ctx.notifyFields("hset", args[1], args[2:3]...)
 	}
 	ctx.Out.Flag(!found)
 	return nil
 }
 
 func hdel(ctx *Context, key keyspace.Key, fields [][]byte) error {
-	deleted := 0
+	ctx.Out.Int(deleteFields(ctx, &key, fields, false))
+	return nil
+}
+
+func deleteFields(ctx *Context, key *keyspace.Key, fields [][]byte, repliesWithValues bool) (deleted int) {
+	var announced [][]byte
 	for _, field := range fields {
-		existed := hashes.DeleteField(&key, field)
+		if repliesWithValues {
+			replyField(ctx.Out, hashes.Dict(key), field)
+		}
+		existed := hashes.DeleteField(key, field)
 		if existed {
 			deleted++
 		}
+		if existed && ctx.Space.Notifier.WantsFields() {
+			announced = append(announced, field)
+		}
 	}
-	ctx.Out.Int(deleted)
-	return nil
+	if deleted > 0 {
+		ctx.notifyFields("hdel", key.Name(), announced...)
+		key.NotifyIfDeleted()
+	}
+	return deleted
 }
 
 func hgetdel(ctx *Context, key keyspace.Key, args [][]byte) error {
@@ -86,10 +106,7 @@ func hgetdel(ctx *Context, key keyspace.Key, args [][]byte) error {
 		return Error("ERR The `numfields` parameter must match the number of arguments")
 	}
 	ctx.Out.Array(n)
-	for _, field := range args[2:] {
-		replyField(ctx.Out, hashes.Dict(&key), field)
-		hashes.DeleteField(&key, field)
-	}
+	deleteFields(ctx, &key, args[2:], true)
 	return nil
 }
 
@@ -102,6 +119,7 @@ func hincrby(ctx *Context, args [][]byte) error {
 		return err
 	}
 	hashes.SetField(&key, args[2], strconv.AppendInt(nil, int64(sum), 10))
+	ctx.notifyFields("hincrby", args[1], args[2:3]...)
 	ctx.Out.Int(sum)
 	return nil
 }
@@ -121,6 +139,7 @@ func hincrbyfloat(ctx *Context, args [][]byte) error {
 		return err
 	}
 	hashes.SetField(&key, args[2], sum)
+	ctx.notifyFields("hincrbyfloat", args[1], args[2:3]...)
 	ctx.Out.Bulk(sum)
 	return nil
 }

@@ -13,13 +13,21 @@ func del(ctx *Context, args [][]byte) error {
 	deleted := 0
 	for _, name := range args[1:] {
 		key := ctx.find(name)
-		existed := key.Delete()
+		existed := deleteKey(&key)
 		if existed {
 			deleted++
 		}
 	}
 	ctx.Out.Int(deleted)
 	return nil
+}
+
+func deleteKey(key *keyspace.Key) (existed bool) {
+	existed = key.Delete()
+	if existed {
+		key.Notify(genericEvents, "del")
+	}
+	return existed
 }
 
 func exists(ctx *Context, args [][]byte) error {
@@ -70,8 +78,10 @@ func moveValue(source, target *keyspace.Key) error {
 	if err := leaderboard.CheckReplacement(target, source.Kind(), sets.Config(source)); err != nil {
 		return err
 	}
-	source.MoveTo(target)
-	if source.DB() != target.DB() {
+	if source.DB() == target.DB() {
+		transfer(source, target, "rename_from", "rename_to", func() { source.MoveTo(target) })
+	} else {
+		transfer(source, target, "move_from", "move_to", func() { source.MoveTo(target) })
 		leaderboard.ForgetArchives(target)
 	}
 	adoptValue(source, target)
@@ -102,12 +112,15 @@ func copyKey(ctx *Context, args [][]byte) error {
 		return err
 	}
 	members, taken := ctx.takePrecomputed(args)
-	if taken != nil {
-		sets.CopyWith(&source, &target, members)
-	} else if copies {
-		source.CopyTo(&target)
-	}
+	notifyIfMissing(&source)
 	if copies {
+		transfer(&source, &target, "", "copy_to", func() {
+			if taken != nil {
+				sets.CopyWith(&source, &target, members)
+			} else {
+				source.CopyTo(&target)
+			}
+		})
 		adoptValue(&source, &target)
 	}
 	ctx.Out.Flag(copies)

@@ -81,7 +81,7 @@ func lbAlter(ctx *Context, args [][]byte) error {
 		leaderboard.Alter(&key, config, &members)
 	case *rangePlan:
 		leaderboard.Alter(&key, config, nil)
-		sets.KeepOnly(&key, plan.from, plan.to, members)
+		leaderboard.TrimTo(&key, plan.from, plan.to, members)
 	default:
 		leaderboard.Alter(&key, config, nil)
 	}

@@ -51,6 +51,8 @@ func lbLoad(ctx *Context, args [][]byte) error {
 		mergeMembers(ctx, args, &key, &source)
 		source.Delete()
 	}
+	key.Notify(sortedSetEvents, "lb.load")
+	source.Notify(genericEvents, "del")
 	if sets.HasRules(&key) || leaderboard.IsArchive(&key) {
 		for _, entry := range hidden {
 			sets.PutHidden(&key, entry)

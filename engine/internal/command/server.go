@@ -1,6 +1,8 @@
 package command
 
 import (
+	"cmp"
+	"math"
 	"strconv"
 
 	"rankd/engine/internal/keyspace"
@@ -16,6 +18,7 @@ func serverCommands() []Definition {
 			planningSeasons(planRewind).since(2),
 		declare("flushdb", -1, Write, noKeys, flushdb, "[ASYNC|SYNC]", "Empties the database."),
 		declare("flushall", -1, Write, noKeys, flushall, "[ASYNC|SYNC]", "Empties every database."),
+		declare("swapdb", 3, Write|Fast, noKeys, swapdb, "index index", "Exchanges the keys of two databases, in O(1).").since(2),
 	}
 }
 
@@ -74,4 +77,27 @@ func flushDatabases(ctx *Context, args [][]byte, from, to int) error {
 	}
 	ctx.Out.OK()
 	return nil
+}
+
+func swapdb(ctx *Context, args [][]byte) error {
+	a, b, err := parseSwap(args)
+	if err != nil {
+		return err
+	}
+	if a != b {
+		leaderboard.SwapDatabases(ctx.Space, a, b)
+	}
+	ctx.Out.OK()
+	return nil
+}
+
+func parseSwap(args [][]byte) (a, b int, err error) {
+	for i, ordinal := range []string{"first", "second"} {
+		if n, err := parseInt(args[1+i]); err != nil || n < math.MinInt32 || n > math.MaxInt32 {
+			return 0, 0, Errorf("ERR invalid %s DB index", ordinal)
+		}
+	}
+	a, errFirst := parseDatabase(args[1])
+	b, errSecond := parseDatabase(args[2])
+	return a, b, cmp.Or(errFirst, errSecond)
 }

@@ -20,14 +20,21 @@ func sadd(ctx *Context, key keyspace.Key, members [][]byte) error {
 		ctx.Prefetcher.members(sets.Board(&key), members, i)
 		addToSet(&key, member)
 	}
-	ctx.Out.Int(sets.Board(&key).Len() - before)
+	added := sets.Board(&key).Len() - before
+	if added > 0 {
+		key.Notify(setEvents, "sadd")
+	}
+	ctx.Out.Int(added)
 	return nil
 }
 
-func addToSet(key *keyspace.Key, member []byte) {
-	if ref := sets.Board(key).Find(member); !ref.Found {
+func addToSet(key *keyspace.Key, member []byte) (isNew bool) {
+	ref := sets.Board(key).Find(member)
+	isNew = !ref.Found
+	if isNew {
 		sets.Add(key, &ref)
 	}
+	return isNew
 }
 
 func srem(ctx *Context, args [][]byte) error { return removeMembers(ctx, sets.Set, args) }
@@ -85,7 +92,11 @@ func smove(ctx *Context, args [][]byte) error {
 	ctx.Out.Flag(ref.Found)
 	if ref.Found && !bytes.Equal(args[1], args[2]) {
 		sets.Remove(&source, &ref)
-		addToSet(&target, args[3])
+		notifyRemoved(&source, setEvents, "srem", 1)
+		isNew := addToSet(&target, args[3])
+		if isNew {
+			target.Notify(setEvents, "sadd")
+		}
 	}
 	return nil
 }
@@ -124,5 +135,6 @@ func spop(ctx *Context, args [][]byte) error {
 		ctx.Out.Bulk(b.At(rank).Member)
 		sets.RemoveRange(&key, rank, rank+1)
 	}
+	notifyRemoved(&key, setEvents, "spop", count)
 	return nil
 }

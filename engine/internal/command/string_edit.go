@@ -32,6 +32,7 @@ func writeText(ctx *Context, key *keyspace.Key, offset int, data []byte) error {
 		return Error("ERR string exceeds maximum allowed size (proto-max-bulk-len)")
 	}
 	texts.WriteAt(key, offset, data)
+	key.Notify(stringEvents, ctx.Command.Name)
 	ctx.Out.Int(len(texts.Get(key)))
 	return nil
 }

@@ -16,8 +16,9 @@ func get(ctx *Context, key keyspace.Key, _ [][]byte) error {
 }
 
 func getdel(ctx *Context, key keyspace.Key, _ [][]byte) error {
+	notifyIfMissing(&key)
 	replyFound(ctx.Out, texts.Get(&key), key.Exists())
-	key.Delete()
+	deleteKey(&key)
 	return nil
 }
 
@@ -51,6 +52,7 @@ func getex(ctx *Context, args [][]byte) error {
 	}
 	key, err := ctx.findKind(args[1], texts.String)
 	if err != nil || !key.Exists() {
+		notifyIfMissing(&key)
 		ctx.Out.Null()
 		return err
 	}

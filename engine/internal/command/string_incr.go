@@ -32,6 +32,7 @@ func incr(sign int) Handler {
 			return err
 		}
 		texts.Set(&key, strconv.AppendInt(ctx.digits[:0], int64(sum), 10))
+		key.Notify(stringEvents, "incrby")
 		ctx.Out.Int(sum)
 		return nil
 	}
@@ -61,6 +62,7 @@ func incrbyfloat(ctx *Context, key keyspace.Key, args [][]byte) error {
 		return err
 	}
 	texts.Set(&key, sum)
+	key.Notify(stringEvents, "incrbyfloat")
 	ctx.Out.Bulk(sum)
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/big"
 
+	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/number"
 	"rankd/engine/internal/value/texts"
 	"rankd/engine/resp"
@@ -136,9 +137,27 @@ func increx(ctx *Context, args [][]byte) error {
 	if o.onlyFirstDeadline && key.Deadline() != 0 {
 		deadline = 0
 	}
-	storeString(ctx, &key, number.FormatLongDouble(sum), deadline, o.expiry.keyword != "persist")
+	o.store(ctx, &key, number.FormatLongDouble(sum), deadline)
 	replyIncrement(ctx.Out, o.isFloat, sum, change)
 	return nil
+}
+
+func (o *boundedIncrement) store(ctx *Context, key *keyspace.Key, value []byte, deadline int) {
+	if deadline != 0 && deadline <= ctx.Now {
+		storeExpiredString(key, value)
+		return
+	}
+	texts.Set(key, value)
+	if o.isFloat {
+		key.Notify(stringEvents, "incrbyfloat")
+	} else {
+		key.Notify(stringEvents, "incrby")
+	}
+	if deadline != 0 {
+		expireAt(ctx, key, deadline)
+	} else if o.expiry.keyword == "persist" {
+		removeDeadline(key)
+	}
 }
 
 func replyIncrement(out *resp.Writer, isFloat bool, value, change *big.Float) {

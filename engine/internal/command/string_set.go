@@ -110,6 +110,9 @@ func setString(ctx *Context, name, value []byte, options *setOptions) (err error
 	if options.returnsOld && key.Exists() && key.Kind() != texts.String {
 		return errWrongType
 	}
+	if options.returnsOld {
+		notifyIfMissing(&key)
+	}
 	isAllowed := options.allow(&key)
 	if isAllowed {
 		isAllowed, err = options.match.holds(&key)
@@ -132,11 +135,37 @@ func setString(ctx *Context, name, value []byte, options *setOptions) (err error
 }
 
 func storeString(ctx *Context, key *keyspace.Key, value []byte, deadline int, keepsDeadline bool) {
+	if deadline != 0 && deadline <= ctx.Now {
+		storeExpiredString(key, value)
+		return
+	}
+	wasString := key.Kind() == texts.String
 	texts.Set(key, value)
+	if wasString { // The keyspace sees only the replacement of another type.
+		key.NotifyOverwritten(texts.String)
+	}
+	expiresFirst := deadline != 0 && ctx.Command.Name == "msetex" // Redis orders the two events differently there.
+	if !expiresFirst {
+		key.Notify(stringEvents, "set")
+	}
 	if deadline != 0 {
 		expireAt(ctx, key, deadline)
-	} else if !keepsDeadline {
-		removeDeadline(key)
+	} else if !keepsDeadline && key.Deadline() != 0 {
+		key.SetDeadline(0)
+	}
+	if expiresFirst {
+		key.Notify(stringEvents, "set")
+	}
+}
+
+// storeExpiredString deletes a key whose new deadline has passed. It stores the value first, because the
+// tombstone that this leaves is part of the log's format.
+func storeExpiredString(key *keyspace.Key, value []byte) {
+	existed := key.Exists()
+	key.Space().Quietly(func() { texts.Set(key, value) })
+	key.Delete()
+	if existed {
+		key.Notify(genericEvents, "del")
 	}
 }
 
@@ -209,6 +238,6 @@ func delex(ctx *Context, args [][]byte) error {
 	if err != nil {
 		return err
 	}
-	ctx.Out.Flag(holds && key.Delete())
+	ctx.Out.Flag(holds && deleteKey(&key))
 	return nil
 }

@@ -54,6 +54,7 @@ func lbStage(ctx *Context, args [][]byte) error {
 		row, tie, _ := parseStagedRow(header.Format, rows[i*stagedRowArgs:]) // The first pass has checked it.
 		leaderboard.Stage(&key, bans, header.Format.Entry(member, tie, &row, detail[:]))
 	}
+	key.Notify(sortedSetEvents, "lb.stage")
 	leaderboard.Trim(&key)
 	ctx.Out.OK()
 	return nil
@@ -91,7 +92,7 @@ func lbRestore(ctx *Context, args [][]byte) error {
 	}
 	moves := replaces || !target.Exists()
 	if moves {
-		header.Restore(&staging, &target, archives, ctx.Calendar, ctx.Now)
+		transfer(&staging, &target, "rename_from", "rename_to", func() { header.Restore(&staging, &target, archives, ctx.Calendar, ctx.Now) })
 	}
 	ctx.Out.Flag(moves)
 	return nil

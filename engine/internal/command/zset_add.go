@@ -46,7 +46,7 @@ func addScores(ctx *Context, args [][]byte, options addOptions) error {
 		return incrementScore(ctx, key, pairs[1], scores[0], options)
 	}
 
-	count, isNew := 0, sets.Board(key).Len() == 0
+	count, hasChanged, isNew := 0, false, sets.Board(key).Len() == 0
 	for i, score := range scores {
 		if i%PrefetchLen == 0 && len(scores) > 1 {
 			ctx.Prefetcher.pairs(key, pairs[2*i:], scores[i:min(len(scores), i+PrefetchLen)])
@@ -57,10 +57,14 @@ func addScores(ctx *Context, args [][]byte, options addOptions) error {
 				count++
 			}
 			leaderboard.SetScore(key, &ref, score)
+			hasChanged = true
 			if i == 0 && isNew {
 				presize(key, pairs[2:], scores[1:])
 			}
 		}
+	}
+	if hasChanged {
+		key.Notify(sortedSetEvents, "zadd")
 	}
 	leaderboard.Trim(key)
 	ctx.Out.Int(count)
@@ -98,6 +102,7 @@ func incrementInWindow(ctx *Context, key *keyspace.Key, ref *board.Ref, amount f
 		return err
 	default:
 		sets.SetRow(key, ref, entry)
+		key.Notify(sortedSetEvents, "zincr")
 		ctx.Out.Score(entry.Score)
 	}
 	return nil
@@ -120,6 +125,7 @@ func incrementScore(ctx *Context, key *keyspace.Key, member []byte, score float6
 	}
 	if !ref.Found || score != ref.Score {
 		sets.SetScore(key, &ref, score)
+		key.Notify(sortedSetEvents, "zincr")
 		leaderboard.Trim(key)
 	}
 	ctx.Out.Score(score)

@@ -26,6 +26,7 @@ func bzpop(side end) Handler {
 		ctx.Out.Bulk(entry.Member)
 		ctx.Out.Score(entry.Score)
 		sets.RemoveRange(&key, from, to)
+		notifyRemoved(&key, sortedSetEvents, side.popEvent(), 1)
 		return nil
 	}
 }

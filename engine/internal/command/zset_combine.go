@@ -76,6 +76,7 @@ func storeCombination(parse combinationParser) Handler {
 		if err != nil {
 			return err
 		}
+		ctx.notifyMissingSources(args)
 		result, taken := ctx.takePrecomputed(args)
 		if taken == nil {
 			result, err = buildCombination(ctx.Space.Layout(), &c.Combination, c.kind)

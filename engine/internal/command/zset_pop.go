@@ -24,6 +24,13 @@ func (e end) ranks(b *board.Board, count int) (from, to int) {
 	return 0, count
 }
 
+func (e end) popEvent() string {
+	if e == highest {
+		return "zpopmax"
+	}
+	return "zpopmin"
+}
+
 func zpop(side end) Handler {
 	return func(ctx *Context, args [][]byte) error {
 		count, counted, err := parsePopCount(args)
@@ -42,6 +49,7 @@ func zpop(side end) Handler {
 			replyPair(ctx.Out, b.At(from))
 		}
 		removeRange(ctx, args, &key, from, to)
+		notifyRemoved(&key, sortedSetEvents, side.popEvent(), to-from)
 		return nil
 	}
 }
@@ -127,6 +135,7 @@ func popFirst(ctx *Context, args [][]byte, q multiPop) (popped bool, err error) 
 		}
 	}
 	removeRange(ctx, args, &key, from, to)
+	notifyRemoved(&key, sortedSetEvents, q.side.popEvent(), to-from)
 	return true, nil
 }
 

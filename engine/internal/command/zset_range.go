@@ -75,6 +75,7 @@ func zrangestore(ctx *Context, args [][]byte) error {
 	if err != nil {
 		return err
 	}
+	notifyIfMissing(&key)
 	result, taken := ctx.takePrecomputed(args)
 	if taken == nil {
 		result = buildRange(ctx.Space.Layout(), to-from, sets.Board(&key).RangeBatches(from, to), hasMoreThanScores(&key))
@@ -195,10 +196,11 @@ func storeBoard(ctx *Context, kind keyspace.Kind, name []byte, result board.Boar
 	ctx.Out.Int(result.Len())
 	if result.Len() > 0 {
 		sets.Store(&key, kind, result)
+		key.Notify(membersClass(kind), ctx.Command.Name)
 		leaderboard.ApplyTemplate(&key)
 	} else {
 		result.Release()
-		key.Delete()
+		deleteKey(&key)
 	}
 	return nil
 }

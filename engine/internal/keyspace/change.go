@@ -21,6 +21,8 @@ const (
 	DeadlineSet
 	// Flushed empties the databases [From, To). It names no key.
 	Flushed
+	// Swapped exchanges the keys of the databases From and To. It names no key.
+	Swapped
 
 	firstContentOp
 )
@@ -93,7 +95,7 @@ type Listener interface {
 }
 
 // Observer is like Listener, but also gets the key's content as it is before the change, which is nil for
-// a flush. It may change content whose own change has been recorded already.
+// a flush or a swap. It may change content whose own change has been recorded already.
 type Observer interface {
 	Observe(change Change, content Content)
 }
@@ -101,7 +103,7 @@ type Observer interface {
 // Record announces a change to a key that exists. It must be called just before the change is made.
 func (k *Key) Record(change *Change) { k.space.emit(change, k) }
 
-// emit completes a record, and hands it to each of its consumers. The key is nil for a flush.
+// emit completes a record, and hands it to each of its consumers. The key is nil for a flush or a swap.
 func (s *Keyspace) emit(change *Change, key *Key) {
 	change.Entry = s.entries
 	if key != nil {

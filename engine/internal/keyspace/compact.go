@@ -72,7 +72,7 @@ func (s *Keyspace) FindToPrefetch(db int, name []byte) (key Key) {
 // recentKeys lists the keys whose values have become objects or have changed since the last compaction.
 type recentKeys struct {
 	len  int
-	keys []byte // each key's database, the length of its name in one byte, and the name
+	keys []byte // the label of each key's database, the length of its name in one byte, and the name
 }
 
 // compactLater adds a key to the list, unless it is there already.
@@ -82,7 +82,7 @@ func (s *Keyspace) compactLater(key *Key) {
 	}
 	key.value.isRecent = true
 	s.recent.len++
-	s.recent.keys = append(append(s.recent.keys, byte(key.db), byte(len(key.name))), key.name...)
+	s.recent.keys = append(append(s.recent.keys, s.labels[key.db], byte(len(key.name))), key.name...)
 }
 
 // compactRecent compacts the listed keys once there are enough of them. A key that changes all the
@@ -95,7 +95,7 @@ func (s *Keyspace) compactRecent() {
 	s.UpdateSize()
 	buffer := make([]byte, 0, 2*MaxCompactBytes)
 	for rest := s.recent.keys; len(rest) > 0; {
-		db, end := rest[0], 2+int(rest[1])
+		db, end := s.labels.Number(rest[0]), 2+int(rest[1])
 		s.databases[db].compact(rest[2:end], buffer)
 		rest = rest[end:]
 	}

@@ -78,6 +78,9 @@ func (d *Digester) loadRecord(r *wire.Reader) (done bool) {
 	case tagState:
 		skipState(r)
 		d.State = xxh3.HashSeed(ReadSince(r, start), d.State)
+	case tagSwap:
+		readSwap(r)
+		d.State = xxh3.HashSeed(ReadSince(r, start), d.State)
 	case tagTombstone:
 		readTombstone(r)
 		d.State = xxh3.HashSeed(ReadSince(r, start), d.State)

@@ -36,6 +36,7 @@ func (k *Key) deleteIfExpired() {
 	k.space.Discard(k.detach(Expired).content)
 	if k.space.undoLog == nil {
 		k.space.expiredKeys++
+		k.notifyExpired()
 	}
 }
 

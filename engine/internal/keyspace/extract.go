@@ -60,6 +60,8 @@ func (e *Extractor) loadRecord(r *wire.Reader) (done bool) {
 	switch tag {
 	case tagState:
 		skipState(r)
+	case tagSwap:
+		readSwap(r)
 	case tagTombstone:
 		readTombstone(r)
 	case tagSmallValue:

@@ -17,7 +17,8 @@ const (
 	tagLargeValue = 3 // the same, for the value that tagResume goes back to
 	tagResume     = 4
 	tagEnd        = 6
-	tagTombstone  = 9 // hash, version; oldest first
+	tagTombstone  = 9  // hash, version; oldest first
+	tagSwap       = 13 // database, the entry of its latest swap; from feature level 2 on
 
 	// FirstItemTag leaves the lower numbers free for records that belong to no type. A tag must be below 128.
 	FirstItemTag = 32
@@ -44,6 +45,11 @@ func appendState(records []byte, s *Keyspace) []byte {
 	for _, d := range s.databases {
 		records = appendInts(records, d.lastCreation, d.flushedCreation)
 	}
+	for db, entry := range s.lastSwaps {
+		if entry != 0 {
+			records = appendInts(append(records, tagSwap), db, entry)
+		}
+	}
 	for _, stone := range s.tombstones.queue {
 		records = wire.AppendUint64(append(records, tagTombstone), stone.hash)
 		records = wire.AppendInt(records, stone.version)
@@ -59,6 +65,8 @@ func readState(r *wire.Reader, s *Keyspace) {
 }
 
 func skipState(r *wire.Reader) { readState(r, New(board.DefaultLayout(), nil)) }
+
+func readSwap(r *wire.Reader) (db, entry int) { return r.IntBelow(Databases), r.Int() }
 
 func readTombstone(r *wire.Reader) tombstone { return tombstone{r.Uint64(), r.Int()} }
 

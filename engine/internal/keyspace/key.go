@@ -1,5 +1,7 @@
 package keyspace
 
+import "rankd/engine/internal/notify"
+
 // Key is the result of looking up a name, whether or not the name holds a value. It is
 // valid until that name is changed through another Key.
 type Key struct {
@@ -59,7 +61,11 @@ func (k *Key) database() *database { return k.space.databases[k.db] }
 func (k *Key) Create(empty Content) { k.attach(Created, newValue(empty, 0)) }
 
 // Put replaces whatever the key holds. A deadline of 0 is none.
-func (k *Key) Put(content Content, deadline int) { k.attach(Stored, newValue(content, deadline)) }
+func (k *Key) Put(content Content, deadline int) {
+	old := k.Kind()
+	k.attach(Stored, newValue(content, deadline))
+	k.NotifyOverwritten(old)
+}
 
 // Delete removes the key, and reports whether it existed.
 func (k *Key) Delete() bool {
@@ -98,6 +104,9 @@ func (k *Key) attach(op Op, v *value) {
 	k.value = v
 	k.Record(&Change{Op: op, Existed: existed, Deadline: v.deadline})
 	k.database().attach(k.name, v)
+	if !existed {
+		k.Notify(notify.New, "new")
+	}
 }
 
 func (k *Key) detach(op Op) *value {

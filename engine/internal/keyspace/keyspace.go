@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"rankd/engine/internal/board"
+	"rankd/engine/internal/notify"
 )
 
 const (
@@ -29,19 +30,23 @@ const (
 type Keyspace struct {
 	Listener Listener // may be nil
 	Observer Observer // may be nil
+	Notifier *notify.Notifier
 
 	layout    *board.Layout
 	types     *Types
 	databases [Databases + 1]*database // the last is InternalDB
+	labels    Labels                   // let a snapshot and the list of recent keys follow a database through swaps
 
 	time       int // Unix milliseconds, from the log
 	entries    int // the number of log entries that have been applied, including the one under way
 	serial     int // the last number that TakeSerial returned
 	tombstones tombstones
+	lastSwaps  [Databases + 1]int // for each number, the latest entry that gave it another database, or 0
 
 	unmeasured  unmeasuredValue
 	recent      recentKeys
 	expiredKeys int
+	isQuiet     bool // see Quietly
 
 	undoLog  *UndoLog  // nil unless changes are to be undone
 	snapshot *Snapshot // nil unless a snapshot is being taken
@@ -54,7 +59,7 @@ type Keyspace struct {
 
 // New makes an empty keyspace for values of the given types.
 func New(layout *board.Layout, types *Types) *Keyspace {
-	s := &Keyspace{layout: layout, types: types}
+	s := &Keyspace{Notifier: new(notify.Notifier), layout: layout, types: types, labels: NewLabels()}
 	for db := range s.databases {
 		s.databases[db] = newDatabase(layout, types)
 	}

@@ -53,6 +53,9 @@ func (l *Loader) loadRecord(r *wire.Reader) (done bool) {
 	switch tag {
 	case tagState:
 		readState(r, l.space)
+	case tagSwap:
+		db, entry := readSwap(r)
+		l.space.lastSwaps[db] = entry
 	case tagTombstone:
 		l.space.tombstones.add(readTombstone(r))
 	case tagSmallValue:

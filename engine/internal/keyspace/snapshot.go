@@ -19,6 +19,7 @@ type Snapshot struct {
 	space      *Keyspace
 	level      int         // the feature level, which decides the records that may be used
 	databases  []*database // those that remain to be scanned, as they were at the start
+	labels     Labels      // as they were at the start
 	cursor     uint64
 	nameBuffer [names.MaxNumberedBytes]byte
 
@@ -48,7 +49,7 @@ func (s *Keyspace) StartSnapshot(level int) *Snapshot {
 	for _, d := range databases {
 		d.users.Add(1)
 	}
-	s.snapshot = &Snapshot{space: s, level: level, databases: databases[:], records: appendState(nil, s), startBytes: s.SizeBytes()}
+	s.snapshot = &Snapshot{space: s, level: level, databases: databases[:], labels: s.labels, records: appendState(nil, s), startBytes: s.SizeBytes()}
 	return s.snapshot
 }
 
@@ -59,7 +60,9 @@ const bytesPerChange = 640
 
 func (n *Snapshot) beforeChange(key *Key) {
 	n.catchUpBytes += bytesPerChange
-	n.capture(key.db, key.name, key.value)
+	if key.value.epoch != n.space.epoch {
+		n.capture(n.labels.Number(n.space.labels[key.db]), key.name, key.value)
+	}
 }
 
 func (n *Snapshot) capture(db int, name []byte, v *value) {

@@ -89,10 +89,14 @@ func (u *UndoLog) Add(heldBytes int, undo func()) {
 // Free is for a step to return the memory of content that its change had made.
 func (u *UndoLog) Free(unused Content) { u.space.Free(unused) }
 
-// record adds the steps that reverse a change. The key is nil for a flush.
+// record adds the steps that reverse a change. The key is nil for a flush or a swap.
 func (u *UndoLog) record(change *Change, key *Key) {
 	if change.Op == Flushed {
 		u.recordFlush(change.From, change.To)
+		return
+	}
+	if change.Op == Swapped {
+		u.recordSwap(change.From, change.To)
 		return
 	}
 	if !change.RepeatsKey && change.DB != InternalDB {

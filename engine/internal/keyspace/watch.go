@@ -15,19 +15,22 @@ type Watch struct {
 func (k *Key) Watch() Watch { return Watch{Entry: k.space.entries, Existed: k.Exists()} }
 
 // ChangedSince reports whether the key was changed or has expired. For a key that is missing
-// at both times it may wrongly report a change, after a flush or once tombstones have been dropped.
+// at both times it may wrongly report a change, after a flush or a swap, or once tombstones have been dropped.
 func (k *Key) ChangedSince(w Watch) bool {
 	s := k.space
 	switch {
 	case k.Exists() != w.Existed, s.undoLog != nil && s.undoLog.hasChanged(k.db, k.name):
 		return true
 	case k.Exists():
-		return k.value.version > w.Entry
-	case k.expired != nil && k.expired.version > w.Entry:
+		return s.versionIn(k.db, k.value) > w.Entry
+	case k.expired != nil && s.versionIn(k.db, k.expired) > w.Entry:
 		return true
 	}
 	return max(s.tombstones.versions[k.hash()], s.tombstones.droppedVersion, k.database().flushedCreation) > w.Entry
 }
+
+// versionIn counts a swap as a change of every value that it brings to a database number.
+func (s *Keyspace) versionIn(db int, v *value) int { return max(v.version, s.lastSwaps[db]) }
 
 func (k *Key) hash() uint64 { return xxh3.Hash(k.name) + uint64(k.db) }
 
@@ -42,7 +45,7 @@ func (s *Keyspace) recordForWatches(change *Change, key *Key) {
 		// A client that began to watch the missing key before this version must learn
 		// that the key has come and gone.
 		if change.DB != InternalDB {
-			s.tombstones.add(tombstone{key.hash(), key.value.version})
+			s.tombstones.add(tombstone{key.hash(), s.versionIn(key.db, key.value)})
 		}
 	}
 	key.value.version = change.Entry

@@ -8,6 +8,7 @@ import (
 
 	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/leaderboard/rules"
+	"rankd/engine/internal/notify"
 	"rankd/engine/internal/value/sets"
 )
 
@@ -87,6 +88,7 @@ func pruneArchives(key *keyspace.Key, list []rules.Archive) []rules.Archive {
 	for ; len(list) > limit; list = list[1:] {
 		oldest := key.Space().Find(key.DB(), []byte(list[0].Name))
 		oldest.Delete()
+		oldest.Notify(notify.Generic, "del")
 	}
 	return list
 }

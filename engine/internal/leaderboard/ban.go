@@ -7,6 +7,7 @@ import (
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/leaderboard/rules"
+	"rankd/engine/internal/notify"
 	"rankd/engine/internal/value/feed"
 	"rankd/engine/internal/value/sets"
 )
@@ -133,10 +134,12 @@ func applyBan(key *keyspace.Key, bans *board.Board, member []byte) {
 		if bans != nil && bans.Find(member).Found {
 			sets.PutHidden(key, ref.Entry)
 			sets.Remove(key, &ref)
+			key.Notify(notify.SortedSet, "lb.ban")
 			return
 		}
 	} else {
 		sets.Put(key, sets.Hidden(key).Find(member).Entry)
 	}
 	sets.RemoveHidden(key, member)
+	key.Notify(notify.SortedSet, "lb.unban")
 }

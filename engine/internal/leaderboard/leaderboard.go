@@ -12,6 +12,7 @@ import (
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/leaderboard/rules"
+	"rankd/engine/internal/notify"
 	"rankd/engine/internal/schedule"
 	"rankd/engine/internal/value/feed"
 	"rankd/engine/internal/value/sets"
@@ -35,6 +36,7 @@ func SetRules(key *keyspace.Key, chosen rules.Rules, nextReset int) {
 	sets.SetConfig(key, config)
 	noteWindow(key.Space(), &chosen)
 	Arrival(&old, &config).Rewrite(key, nil)
+	key.Notify(notify.SortedSet, "lb.create")
 	ApplyBans(key)
 	Trim(key)
 }
@@ -46,6 +48,7 @@ func Alter(key *keyspace.Key, config rules.BoardConfig, converted *board.Board) 
 	sets.SetConfig(key, config)
 	noteWindow(key.Space(), &config.Rules)
 	Alteration(&old, &config).Rewrite(key, converted)
+	key.Notify(notify.SortedSet, "lb.alter")
 	if config.Archives != old.Archives {
 		config.Archived = pruneArchives(key, config.Archived)
 		sets.SetConfig(key, config)
@@ -75,8 +78,19 @@ func Trim(key *keyspace.Key) {
 	if config := sets.Config(key); config.Cap > 0 {
 		from, to := Excess(sets.Board(key), config.Cap, config.Ascending)
 		sets.RemoveRange(key, from, to)
+		if from < to {
+			key.Notify(notify.SortedSet, trimEvent)
+		}
 	}
 }
+
+// TrimTo is Trim for a caller that has a board of the members outside the Excess.
+func TrimTo(key *keyspace.Key, from, to int, rest board.Board) {
+	sets.KeepOnly(key, from, to, rest)
+	key.Notify(notify.SortedSet, trimEvent)
+}
+
+const trimEvent = "lb.trim"
 
 // Rewind moves the log time back. Keys and tokens that have expired stay deleted, and seasons
 // that have ended stay ended. Each running season ends at its first boundary after the new time.

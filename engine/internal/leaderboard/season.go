@@ -8,6 +8,7 @@ import (
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/leaderboard/rules"
+	"rankd/engine/internal/notify"
 	"rankd/engine/internal/schedule"
 	"rankd/engine/internal/value/feed"
 	"rankd/engine/internal/value/sets"
@@ -185,13 +186,16 @@ func (s *Seasons) end(key *keyspace.Key, nextReset, periods int, turned *board.B
 	hasRows := sets.Board(key).Len()+sets.Hidden(key).Len() > 0
 	feed.EndSeason(key, archiveName, func() {
 		if hasRows {
-			sets.MoveMembers(key, &archive, s.Level >= deferredLevel)
+			s.Space.Quietly(func() { sets.MoveMembers(key, &archive, s.Level >= deferredLevel) })
 		}
 		if hasRows && archiveName == nil {
 			archive.Delete()
 		}
 	})
+	key.Notify(notify.SortedSet, "lb.rotate")
 	if archive.Exists() {
+		archive.Notify(notify.New, "new")
+		archive.Notify(notify.SortedSet, "lb.archive")
 		newest := rules.Archive{Name: string(archive.Name()), Serial: sets.Serial(&archive)}
 		config.Archived = pruneArchives(key, append(config.Archived, newest))
 	}

@@ -10,6 +10,7 @@ import (
 	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/leaderboard/rules"
 	"rankd/engine/internal/leaderboard/score"
+	"rankd/engine/internal/notify"
 	"rankd/engine/internal/value/sets"
 )
 
@@ -140,6 +141,7 @@ func (s *Submission) Submit(key *keyspace.Key, config *rules.BoardConfig, buffer
 		return ErrTooMany
 	}
 	sets.SetRow(key, &ref, entry)
+	key.Notify(notify.SortedSet, "lb.submit")
 	Trim(key)
 	outcome.Rank, members = 0, sets.Board(key)
 	if rank, isOnBoard := members.RankOf(s.Member); isOnBoard {
@@ -195,5 +197,6 @@ func SetData(key *keyspace.Key, ref *board.Ref, data []byte) {
 	if row := format.RowOf(&ref.Entry); !bytes.Equal(row.Data, data) {
 		row.Data = data
 		sets.SetRow(key, ref, format.Entry(ref.Member, 0, &row, nil))
+		key.Notify(notify.SortedSet, "lb.setdata")
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"rankd/engine/glob"
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/notify"
 	"rankd/engine/internal/value/feed"
 	"rankd/engine/internal/value/sets"
 	"rankd/engine/internal/wire"
@@ -17,7 +18,7 @@ import (
 // one log entry. So it only joins the backlog, and takes O(1). Any key that a call names is swept before
 // that call runs, and the leader logs calls that sweep all others. So every later call sees the change.
 //
-// The backlog is a sorted set. Each member is a database's number in one byte and a player's name, and its
+// The backlog is a sorted set. Each member is a database's label in one byte and a player's name, and its
 // score is the serial of the latest change. Its payload lists the serial and the pattern of each erasure.
 //
 // The marks are a sorted set too. They give, for the serial of a sorted set, the serial up to which the
@@ -37,18 +38,20 @@ func findBacklog(space *keyspace.Keyspace) keyspace.Key {
 	return space.Find(keyspace.InternalDB, backlogKey)
 }
 
-func backlogName(buffer []byte, db int, member []byte) []byte {
-	return append(append(buffer[:0], byte(db)), member...)
+func backlogLabel(space *keyspace.Keyspace, db int) byte { return readBacklogSwaps(space).labels[db] }
+
+func backlogName(buffer []byte, label byte, member []byte) []byte {
+	return append(append(buffer[:0], label), member...)
 }
 
 func pendingErasureBytes(space *keyspace.Keyspace, db int, member []byte) int {
 	backlog := findBacklog(space)
-	return len(sets.Board(&backlog).Find(backlogName(nil, db, member)).Detail)
+	return len(sets.Board(&backlog).Find(backlogName(nil, backlogLabel(space, db), member)).Detail)
 }
 
 // addToBacklog takes a nil pattern for a change that erases nothing.
 func addToBacklog(space *keyspace.Keyspace, db int, member, pattern []byte) {
-	backlog, name, serial := findBacklog(space), backlogName(nil, db, member), space.TakeSerial()
+	backlog, name, serial := findBacklog(space), backlogName(nil, backlogLabel(space, db), member), space.TakeSerial()
 	detail := append(board.StartDetail(nil, nil), sets.Board(&backlog).Find(name).Detail.Payload()...)
 	if pattern != nil {
 		detail = wire.AppendBytes(wire.AppendInt(detail, serial), pattern)
@@ -71,8 +74,10 @@ func addToBacklog(space *keyspace.Keyspace, db int, member, pattern []byte) {
 }
 
 func dropUnusedMarks(space *keyspace.Keyspace) {
-	if marks := space.Find(keyspace.InternalDB, marksKey); !space.HasBacklog() {
+	if !space.HasBacklog() {
+		marks, swaps := space.Find(keyspace.InternalDB, marksKey), space.Find(keyspace.InternalDB, backlogSwapsKey)
 		marks.Delete()
+		swaps.Delete()
 	}
 }
 
@@ -89,18 +94,28 @@ func BacklogRange(space *keyspace.Keyspace) (oldest, latest int) {
 func BacklogDatabases(space *keyspace.Keyspace) (isListed [keyspace.Databases]bool) {
 	const maxReadChanges = 4096
 	backlog := findBacklog(space)
-	b := sets.Board(&backlog)
+	b, swaps := sets.Board(&backlog), readBacklogSwaps(space)
 	for db := range isListed {
 		isListed[db] = b.Len() > maxReadChanges
 	}
 	for change := range b.Range(0, min(b.Len(), maxReadChanges), false) {
-		isListed[change.Member[0]] = true
+		isListed[swaps.labels.Number(change.Member[0])] = true
 	}
 	return isListed
 }
 
-// FinishSweep drops the changes up to a serial. They must have been applied to all keys.
+// SweepSerial returns what a scan of all keys that starts now must give to FinishSweep, or 0 if there is no backlog.
+func SweepSerial(space *keyspace.Keyspace) int {
+	_, latest := BacklogRange(space)
+	return max(latest, readBacklogSwaps(space).serial)
+}
+
+// FinishSweep drops the changes up to a serial. They must have been applied to all keys. It does nothing
+// if databases have been swapped during the scan, which must then be repeated.
 func FinishSweep(space *keyspace.Keyspace, serial int) {
+	if serial < readBacklogSwaps(space).serial {
+		return
+	}
 	backlog, marks := findBacklog(space), space.Find(keyspace.InternalDB, marksKey)
 	sets.RemoveRange(&backlog, 0, sets.Board(&backlog).CountBelow(float64(serial), true))
 	dropUnusedMarks(space)
@@ -139,10 +154,11 @@ func (s *sweep) rows() int { return sets.Board(s.key).Len() + sets.Hidden(s.key)
 // or the backlog, whichever is shorter.
 func (s *sweep) changes(yield func(member, erasures []byte) bool) {
 	visible, hidden := sets.Board(s.key), sets.Hidden(s.key)
+	label := backlogLabel(s.key.Space(), s.key.DB())
 	if s.backlog.Len()-s.from <= s.rows() {
 		for change := range s.backlog.Range(s.from, s.backlog.Len(), false) {
 			member := change.Member[1:]
-			isOnKey := int(change.Member[0]) == s.key.DB() && (visible.Find(member).Found || hidden.Find(member).Found)
+			isOnKey := change.Member[0] == label && (visible.Find(member).Found || hidden.Find(member).Found)
 			if isOnKey && !yield(member, change.Detail.Payload()) {
 				return
 			}
@@ -151,7 +167,7 @@ func (s *sweep) changes(yield func(member, erasures []byte) bool) {
 	}
 	var name []byte
 	for entry := range board.Flatten(board.Concat(visible.Batches(), hidden.Batches())) {
-		name = backlogName(name, s.key.DB(), entry.Member)
+		name = backlogName(name, label, entry.Member)
 		if change := s.backlog.Find(name); int(change.Score) > s.mark && !yield(entry.Member, change.Detail.Payload()) {
 			return
 		}
@@ -207,6 +223,10 @@ func Sweep(key *keyspace.Key, mayWrite bool) {
 			}
 		}
 	})
+	if len(erased) > 0 {
+		key.Notify(notify.SortedSet, "lb.erase")
+		key.NotifyIfDeleted()
+	}
 	if len(others) > 0 {
 		bans := BansOn(key, sets.Config(key))
 		for _, member := range others {

@@ -173,6 +173,7 @@ func (r *report) writeStats() {
 	r.number("keyspace_misses", r.data().Misses)
 	r.number("pubsub_channels", r.sessions().Channels)
 	r.number("pubsub_patterns", r.sessions().Patterns)
+	r.number("pubsubshard_channels", r.sessions().ShardChannels)
 	r.number("tracking_total_keys", r.sessions().TrackedKeys)
 	r.number("tracking_total_items", r.sessions().TrackedItems)
 	r.number("total_error_replies", r.stats().ErrorReplies)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"rankd/cmd/rankd/internal/memory"
+	"rankd/engine"
 )
 
 // field reads and writes one value as text. Its errors use Redis's wording.
@@ -93,6 +94,16 @@ func sizeOrPercentage(limit func() (limitBytes int, err error), at func(*Values)
 		}
 		return inBytes.Set(v, strconv.Itoa(max(1, int(float64(limitBytes)*percent/100))))
 	}}
+}
+
+func keyspaceEvents(at func(*Values) *engine.KeyspaceEvents) field {
+	return field{
+		Get: func(v *Values) string { return at(v).String() },
+		Set: func(v *Values, value string) (err error) {
+			*at(v), err = engine.ParseKeyspaceEvents(value)
+			return err
+		},
+	}
 }
 
 func constant(only string) field {

@@ -34,6 +34,7 @@ type Values struct {
 	ScriptMilliseconds, ScriptBytes  int
 	SlowMicroseconds, SlowlogLen     int
 	RangeMembers, TrackedKeys        int
+	KeyspaceEvents                   engine.KeyspaceEvents
 
 	NodeID, RaftAddress, RaftAdvertised, Advertised string
 	Peers, Join, Replica                            string
@@ -136,6 +137,8 @@ func All() []Setting {
 			integer(0, math.MaxInt, func(v *Values) *int { return &v.SlowlogLen })},
 		{"tracking-table-max-keys", "1000000", "the `number` of keys tracked for all clients, past which some are invalidated", mutable,
 			integer(1, math.MaxInt, func(v *Values) *int { return &v.TrackedKeys })},
+		{"notify-keyspace-events", "", "the `letters` of the keyspace notifications that this node sends, as in Redis", mutable,
+			keyspaceEvents(func(v *Values) *engine.KeyspaceEvents { return &v.KeyspaceEvents })},
 	}, forClusters(), forRedisTools())
 }
 
@@ -175,7 +178,7 @@ func forClusters() []Setting {
 func forRedisTools() (settings []Setting) {
 	for name, value := range map[string]string{
 		"appendonly": "yes", "appendfsync": "always", "save": "", "maxmemory-policy": "noeviction",
-		"timeout": "0", "notify-keyspace-events": "", "cluster-enabled": "no",
+		"timeout": "0", "cluster-enabled": "no",
 		"databases": strconv.Itoa(engine.Databases), "proto-max-bulk-len": strconv.Itoa(CommandBytes),
 	} {
 		settings = append(settings, Setting{Name: name, Default: value, Mutable: name != "databases", field: constant(value)})

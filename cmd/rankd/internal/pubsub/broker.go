@@ -15,13 +15,14 @@ type Subscriber interface {
 	Deliver(pattern, channel, message []byte)
 }
 
-// Kind says whether a name is a channel or a pattern.
+// Kind says whether a name is a channel, a pattern or a shard channel.
 type Kind int
 
 // These are the kinds of subscription. Kinds is their number.
 const (
 	Channel Kind = iota
 	Pattern
+	ShardChannel // has a name space of its own, which no pattern matches
 	Kinds
 )
 
@@ -72,6 +73,20 @@ func (b *Broker) Publish(channel, message []byte) (deliveries int) {
 	return deliveries
 }
 
+// PublishToShard is Publish for a shard channel.
+func (b *Broker) PublishToShard(channel, message []byte) (deliveries int) {
+	b.mu.RLock()
+	defer b.mu.RUnlock()
+	t := b.topics[ShardChannel][string(channel)]
+	if t == nil {
+		return 0
+	}
+	for s := range t.subscribers {
+		s.Deliver(nil, channel, message)
+	}
+	return len(t.subscribers)
+}
+
 // CountReceivers returns the number of deliveries that Publish would make.
 func (b *Broker) CountReceivers(channel []byte) (deliveries int) {
 	b.match(channel, func(_ []byte, t *topic) { deliveries += len(t.subscribers) })
@@ -105,11 +120,11 @@ func (b *Broker) Count(kind Kind) int {
 	return len(b.topics[kind])
 }
 
-// Subscribers counts the subscribers of one channel.
-func (b *Broker) Subscribers(channel []byte) int {
+// Subscribers counts the subscribers of one channel or shard channel.
+func (b *Broker) Subscribers(kind Kind, channel []byte) int {
 	b.mu.RLock()
 	defer b.mu.RUnlock()
-	if t := b.topics[Channel][string(channel)]; t != nil {
+	if t := b.topics[kind][string(channel)]; t != nil {
 		return len(t.subscribers)
 	}
 	return 0

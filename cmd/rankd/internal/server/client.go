@@ -93,6 +93,7 @@ func (c *Client) close() {
 
 func (c *Client) resetSession() {
 	c.session.subscriptions.removeAll(c.server, &c.handle.mailbox)
+	c.stopMonitoring()
 	c.session.reset()
 	c.takeWatches()
 	c.batch.request.MaxLag = 0
@@ -118,6 +119,7 @@ func (c *Client) publishProfile() {
 		name: s.name, library: s.library, libraryVersion: s.libraryVersion,
 		activeAt: c.meter.mark, latest: c.meter.latest, db: request.DB, resp3: c.out.RESP3,
 		channels: len(s.subscriptions.names[pubsub.Channel]), patterns: len(s.subscriptions.names[pubsub.Pattern]),
+		shardChannels: len(s.subscriptions.names[pubsub.ShardChannel]), monitoring: s.isMonitor,
 		queued: -1, watched: request.Watches.Len(), inputBytes: c.in.Buffered(),
 		redirect: s.tracker.redirectID(), tracking: s.tracker.on, broadcasting: s.tracker.broadcast,
 	}

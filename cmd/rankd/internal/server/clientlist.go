@@ -14,6 +14,7 @@ import (
 func describeClient(h *handle) string {
 	p := h.profile()
 	var flags reply.Flags
+	flags.Add("O", p.monitoring)
 	flags.Add("P", p.isSubscriber())
 	flags.Add("x", p.queued >= 0)
 	flags.Add("b", h.isBlocked())
@@ -24,10 +25,10 @@ func describeClient(h *handle) string {
 		latest = p.latest.Name
 	}
 	idleSeconds := int((h.server.counters.clock() - p.activeAt).Seconds())
-	return fmt.Sprintf("id=%d addr=%s laddr=%s name=%s age=%d idle=%d flags=%s db=%d sub=%d psub=%d ssub=0 multi=%d watch=%d "+
+	return fmt.Sprintf("id=%d addr=%s laddr=%s name=%s age=%d idle=%d flags=%s db=%d sub=%d psub=%d ssub=%d multi=%d watch=%d "+
 		"qbuf=%d omem=%d cmd=%s user=%s redir=%d resp=%d lib-name=%s lib-ver=%s\n",
 		h.id, h.transport.RemoteAddress(), h.transport.LocalAddress(), p.name, h.ageSeconds(), idleSeconds,
-		cmp.Or(strings.Join(flags, ""), "N"), p.db, p.channels, p.patterns, p.queued, p.watched,
+		cmp.Or(strings.Join(flags, ""), "N"), p.db, p.channels, p.patterns, p.shardChannels, p.queued, p.watched,
 		p.inputBytes, h.transport.QueuedBytes(), latest, defaultUser, p.redirect, 2+reply.OneIf(p.resp3), p.library, p.libraryVersion)
 }
 

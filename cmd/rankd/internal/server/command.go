@@ -31,14 +31,14 @@ type Command struct {
 }
 
 // Traits say when a command may run, and how.
-type Traits uint16
+type Traits uint32
 
 // Other packages declare or read these traits.
 const (
 	BeforeAuth Traits = 1 << iota // may run before the client has given the password
 	NotInMulti                    // is refused inside a transaction
 	MayBlock                      // may wait for the disk, another node or the engine's lock, so it runs as a task
-	Secret                        // has arguments that must stay out of SLOWLOG
+	Secret                        // has arguments that must stay out of SLOWLOG and MONITOR
 	RunsScript                    // reads whichever keys its script does, and may have no keys
 	Generated                     // is the HELP that every container gets
 
@@ -46,6 +46,7 @@ const (
 	neverQueued        // runs at once inside a transaction
 	repliesInBatch     // adds its reply to the batch, and so does not split a pipeline
 	runsTransaction    // runs the queued commands, so rejecting it discards them
+	selectsDatabase    // changes the database of the later commands
 	changesTracking    // may change which of the later reads are tracked
 	keepsCachingChoice // does not count as the one command that CLIENT CACHING applies to
 	untimed            // waits on purpose, so its time is not counted, and its arguments are invalid afterwards

@@ -24,6 +24,15 @@ func (c *Client) dispatch(args [][]byte) {
 		c.reject(command, err)
 	case c.session.multi != nil && !command.Has(neverQueued):
 		c.queue(command, args)
+	case c.server.monitors.exist():
+		c.startMonitored(command, args)
+	default:
+		c.start(command, args)
+	}
+}
+
+func (c *Client) start(command *Command, args [][]byte) {
+	switch {
 	case command.start != nil:
 		command.start(c, command, args)
 	case command.data != nil && !c.out.isSubscribeOnly():
@@ -41,14 +50,20 @@ func (c *Client) dispatch(args [][]byte) {
 // isHTTP recognises a request that a web page has made a browser send, with commands in its body.
 func isHTTP(firstWord []byte) bool { return resp.Is(firstWord, "post") || resp.Is(firstWord, "host:") }
 
-// finishCommand flushes the batch early if the latest command has used up a CLIENT CACHING,
-// or if the budget cannot spare the memory for more calls.
+// finishCommand flushes the batch early if the latest command has used up a CLIENT CACHING or a
+// CLIENT REPLY SKIP, if monitors wait for its outcome, or if the budget cannot spare the memory for more calls.
 func (c *Client) finishCommand() {
 	c.unfinished = false
 	s, command := &c.session, c.meter.latest
+	usesCachingChoice := s.tracker.cachingChosen && s.multi == nil && (command == nil || !command.Has(keepsCachingChoice))
 	switch {
-	case s.tracker.cachingChosen && s.multi == nil && (command == nil || !command.Has(keepsCachingChoice)):
-		c.afterBatch(func() { s.tracker.cachingChosen = false })
+	case usesCachingChoice || c.out.isSkipping() || c.meter.trace != nil:
+		c.afterBatch(func() {
+			s.tracker.cachingChosen = s.tracker.cachingChosen && !usesCachingChoice
+			c.endTrace()
+			c.out.advanceSkip()
+			c.out.sendIfFull()
+		})
 	case s.hasBudget() && !c.batch.mayGrow():
 		c.afterBatch(c.out.sendIfFull)
 	}
@@ -70,6 +85,8 @@ func (c *Client) permit(command *Command) error {
 	switch {
 	case c.session.needsAuth() && !command.Has(BeforeAuth):
 		return reply.Error("NOAUTH Authentication required.")
+	case c.session.isMonitor && command.usesKeyspace():
+		return reply.Error("ERR Replica can't interact with the keyspace")
 	case inTransaction && command.Has(NotInMulti):
 		return reply.Error("ERR Command not allowed inside a transaction")
 	case c.server.node.Frozen && command.Flags&engine.Write != 0:
@@ -104,6 +121,7 @@ func (c *Client) reject(command *Command, err error) {
 
 func (c *Client) runAfterBatch(command *Command, args [][]byte) {
 	c.afterBatch(func() {
+		c.out.dropUnwantedReplies() // A handler may do this too, which must not move the start of its reply.
 		switch {
 		case c.out.closing:
 		case command.Has(MayBlock):

@@ -31,13 +31,15 @@ type profile struct {
 	activeAt                      time.Duration
 	latest                        *Command
 	db, channels, patterns        int
+	shardChannels                 int
+	monitoring                    bool
 	queued                        int // is -1 outside a transaction
 	watched, inputBytes           int
 	redirect                      int
 	resp3, tracking, broadcasting bool
 }
 
-func (p profile) isSubscriber() bool { return p.channels+p.patterns > 0 }
+func (p profile) isSubscriber() bool { return p.channels+p.patterns+p.shardChannels > 0 }
 
 func (h *handle) profile() profile {
 	h.mu.Lock()

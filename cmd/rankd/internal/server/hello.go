@@ -81,6 +81,9 @@ func quit(c *Client, _ [][]byte) error {
 
 func reset(c *Client, _ [][]byte) error {
 	c.resetSession()
+	if c.out.mode == repliesOff {
+		c.out.setMode(repliesOn)
+	}
 	c.batch.request.DB, c.out.RESP3 = 0, false
 	c.setAuthenticated(c.session.settings.Password == "")
 	c.out.updatePushFormat()

@@ -3,10 +3,15 @@ package server
 import (
 	"time"
 
+	"rankd/cmd/rankd/internal/pubsub"
 	"rankd/engine"
 )
 
-var _ engine.Host = (*Server)(nil)
+var (
+	_ engine.Host         = (*Server)(nil)
+	_ engine.ShardHost    = (*Server)(nil)
+	_ engine.GroupingHost = (*Server)(nil)
+)
 
 // KeyChanged implements engine.Host.
 func (s *Server) KeyChanged(db int, name []byte, by engine.Caller) {
@@ -15,10 +20,13 @@ func (s *Server) KeyChanged(db int, name []byte, by engine.Caller) {
 	s.topLists.Changed(db, name)
 }
 
+// EndChanges implements engine.GroupingHost.
+func (s *Server) EndChanges() { s.tracking.EndChanges() }
+
 // Flushed implements engine.Host.
 func (s *Server) Flushed() {
 	s.tracking.Flushed()
-	s.blocking.AllChanged() // A snapshot from the leader may have filled keys.
+	s.blocking.AllChanged() // A swap, or a snapshot from the leader, may have filled keys.
 	s.topLists.AllChanged()
 }
 
@@ -27,6 +35,16 @@ func (s *Server) Publish(channel, message []byte) int { return s.broker.Publish(
 
 // Audience implements engine.Host.
 func (s *Server) Audience(channel []byte) int { return s.broker.CountReceivers(channel) }
+
+// PublishToShard implements engine.ShardHost.
+func (s *Server) PublishToShard(channel, message []byte) int {
+	return s.broker.PublishToShard(channel, message)
+}
+
+// ShardAudience implements engine.ShardHost.
+func (s *Server) ShardAudience(channel []byte) int {
+	return s.broker.Subscribers(pubsub.ShardChannel, channel)
+}
 
 // Runs implements engine.Host.
 func (s *Server) Runs(name []byte) bool { return s.Commands.Find(name) != nil }

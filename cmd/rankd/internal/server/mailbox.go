@@ -7,10 +7,11 @@ import (
 	"sync/atomic"
 
 	"rankd/cmd/rankd/internal/budget"
+	"rankd/cmd/rankd/internal/pubsub"
 	"rankd/engine/resp"
 )
 
-// maxUnreadMessageBytes is how far a subscriber may fall behind, as in Redis.
+// maxUnreadMessageBytes is how far a subscriber or a monitor may fall behind, as in Redis.
 const maxUnreadMessageBytes = 32 << 20
 
 // mailbox holds a client's pushes, which are the messages and invalidations that answer no
@@ -29,7 +30,7 @@ type mailbox struct {
 
 // Deliver implements pubsub.Subscriber.
 func (m *mailbox) Deliver(pattern, channel, message []byte) {
-	m.push(min(maxUnreadMessageBytes, m.owner.server.Settings().OutputLimitBytes), false, func(out *resp.Writer) {
+	m.pushMessage(func(out *resp.Writer) {
 		if pattern != nil {
 			out.Push(4)
 			out.Text("pmessage")
@@ -43,9 +44,33 @@ func (m *mailbox) Deliver(pattern, channel, message []byte) {
 	})
 }
 
-// pushInvalidation takes a nil key for all keys. An invalidation can reach a RESP2 client
+// shardSubscriber is a mailbox as the subscriber of a shard channel.
+type shardSubscriber struct{ mailbox *mailbox }
+
+// Deliver implements pubsub.Subscriber.
+func (s shardSubscriber) Deliver(_, channel, message []byte) {
+	s.mailbox.pushMessage(func(out *resp.Writer) {
+		out.Push(3)
+		out.Text("smessage")
+		out.Bulk(channel)
+		out.Bulk(message)
+	})
+}
+
+func (m *mailbox) asSubscriber(kind pubsub.Kind) pubsub.Subscriber {
+	if kind == pubsub.ShardChannel {
+		return shardSubscriber{m}
+	}
+	return m
+}
+
+func (m *mailbox) pushMessage(write func(*resp.Writer)) {
+	m.push(min(maxUnreadMessageBytes, m.owner.server.Settings().OutputLimitBytes), false, write)
+}
+
+// pushInvalidation takes nil for all keys. An invalidation can reach a RESP2 client
 // only as a message to a subscriber.
-func (m *mailbox) pushInvalidation(key []byte, redirected bool) {
+func (m *mailbox) pushInvalidation(keys [][]byte, redirected bool) {
 	m.push(m.owner.server.Settings().OutputLimitBytes, true, func(out *resp.Writer) {
 		switch {
 		case out.RESP3:
@@ -58,10 +83,12 @@ func (m *mailbox) pushInvalidation(key []byte, redirected bool) {
 		default:
 			return
 		}
-		if key == nil {
+		if keys == nil {
 			out.Null()
-		} else {
-			out.Array(1)
+			return
+		}
+		out.Array(len(keys))
+		for _, key := range keys {
 			out.Bulk(key)
 		}
 	})

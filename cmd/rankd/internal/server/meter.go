@@ -19,6 +19,7 @@ type meter struct {
 	nestedMark time.Duration // when the last command of any depth ended
 	arrival    time.Duration // when the input arrived, or when a blocked command stopped waiting
 	latest     *Command      // the command that was dispatched last, or nil if it was unknown
+	trace      *trace        // is nil unless monitors follow the running command
 
 	// Consecutive calls of one command are added to the shared counters together.
 	command *Command
@@ -40,6 +41,9 @@ func (m *meter) Ran(call *engine.Call, err error, nested bool) {
 	if index := call.Command.Index; index >= 0 {
 		if m.session.tracker.on {
 			m.session.tracker.trackRead(call)
+		}
+		if nested && m.trace != nil {
+			m.trace.ran(call)
 		}
 		m.record(m.server.Commands.byIndex[index], call.Args, err, nested)
 	} else if err != nil {

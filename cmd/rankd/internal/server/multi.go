@@ -116,12 +116,12 @@ func (t *transaction) fillGaps(c *Client, gaps []int) {
 		return
 	}
 	end, offsets := len(c.out.Buffer), make([]int, 1, len(t.serverCalls)+1)
-	c.out.holdsPushes = true
+	c.out.holdsPushes, c.session.isInExec = true, true
 	for _, call := range t.serverCalls {
 		c.run(call.command, call.args)
 		offsets = append(offsets, len(c.out.Buffer)-end)
 	}
-	c.out.holdsPushes = false
+	c.out.holdsPushes, c.session.isInExec = false, false
 	buffer, replies := c.out.Buffer, slices.Clone(c.out.Buffer[end:])
 	for i, gap := range slices.Backward(gaps) {
 		copy(buffer[gap+offsets[i+1]:], buffer[gap:end])

@@ -23,6 +23,8 @@ type output struct {
 	session   *session
 	mailbox   *mailbox
 	quota     replyQuota
+	mode      replyMode
+	keptBytes int // unless replies are on, the start of the buffer that is to be sent all the same
 
 	closing     bool // no more commands are run
 	paused      bool // no command runs until the congestion has ended
@@ -61,6 +63,7 @@ func (o *output) sendIfFull() {
 }
 
 func (o *output) send() {
+	o.dropUnwantedReplies()
 	o.takePushes()
 	if len(o.Buffer) == 0 {
 		return
@@ -68,6 +71,7 @@ func (o *output) send() {
 	n, err := o.write()
 	o.server.counters.outputBytes.Add(int64(n))
 	o.Rewind(0)
+	o.keptBytes = 0
 	o.quota.Set(cap(o.Buffer))
 	queuedBytes := o.transport.QueuedBytes()
 	if queuedBytes > 0 {
@@ -145,7 +149,9 @@ func (o *output) takePushes() {
 	if o.session.hasBudget() {
 		maxSpareBytes = idleBytes
 	}
+	o.beginPush()
 	o.mailbox.moveTo(o, maxSpareBytes)
+	o.endPush()
 }
 
 // updatePushFormat must follow a change of the protocol or of the subscriptions.

@@ -38,6 +38,7 @@ type Server struct {
 	passwordChanged chan struct{}
 
 	broker   pubsub.Broker
+	monitors monitors
 	topLists *toplist.Hub
 	tracking *tracking.Table
 	blocking *blocking.Dispatcher

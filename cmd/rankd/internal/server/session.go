@@ -13,6 +13,7 @@ type session struct {
 	charge   budget.Charge
 
 	library, libraryVersion string
+	isInExec                bool // the server's own commands of a transaction are running
 
 	// RESET clears the fields below.
 	authenticated bool
@@ -21,6 +22,7 @@ type session struct {
 	watchedBytes  int
 	subscriptions subscriptions
 	tracker       tracker
+	isMonitor     bool
 	snapshot      io.ReadCloser // is nil unless the client is reading a snapshot
 	snapshotIndex uint64
 }

@@ -41,4 +41,5 @@ func (s *Server) applySettings(values *config.Values) {
 	s.node.SetLimits(maxDataBytes, values.MinFreeDiskBytes)
 	s.memory.setLimit(values.MaxMemoryBytes)
 	s.tracking.SetLimit(values.TrackedKeys)
+	s.node.Engine().SetKeyspaceEvents(values.KeyspaceEvents)
 }

@@ -65,14 +65,14 @@ func (s *Server) Stats() Stats {
 
 // SessionStats counts the subscriptions, watches and tracked keys of all clients.
 type SessionStats struct {
-	Subscribers, Channels, Patterns int
-	Watchers                        int
+	Subscribers, Channels, Patterns, ShardChannels int
+	Watchers                                       int
 	// TrackedItems counts the pairs of a key and a client that has read it.
 	Trackers, TrackedKeys, TrackedItems int
 }
 
 func (s *Server) sessionStats() SessionStats {
-	stats := SessionStats{Channels: s.broker.Count(pubsub.Channel), Patterns: s.broker.Count(pubsub.Pattern)}
+	stats := SessionStats{Channels: s.broker.Count(pubsub.Channel), Patterns: s.broker.Count(pubsub.Pattern), ShardChannels: s.broker.Count(pubsub.ShardChannel)}
 	stats.Trackers, stats.TrackedKeys, stats.TrackedItems = s.tracking.Stats()
 	for _, h := range s.clients.connected() {
 		p := h.profile()

@@ -30,7 +30,17 @@ func (s *subscriptions) memoryBytes() int {
 	return 2*s.sizeBytes + s.peak*slotBytes
 }
 
-func (s *subscriptions) len() int { return len(s.names[pubsub.Channel]) + len(s.names[pubsub.Pattern]) }
+func (s *subscriptions) len() int {
+	return s.countBeside(pubsub.Channel) + s.countBeside(pubsub.ShardChannel)
+}
+
+// countBeside is the number in the confirmations of a kind. Redis counts shard channels apart from the other two kinds.
+func (s *subscriptions) countBeside(kind pubsub.Kind) int {
+	if kind == pubsub.ShardChannel {
+		return len(s.names[kind])
+	}
+	return len(s.names[pubsub.Channel]) + len(s.names[pubsub.Pattern])
+}
 
 // add only lists the name. The caller subscribes at the broker once the mailbox expects messages.
 func (s *subscriptions) add(kind pubsub.Kind, name string) {
@@ -50,7 +60,7 @@ func (s *subscriptions) remove(server *Server, subscriber *mailbox, kind pubsub.
 	}
 	delete(s.names[kind], name)
 	s.sizeBytes -= len(name) + subscriptionBytes
-	server.broker.Unsubscribe(kind, name, subscriber)
+	server.broker.Unsubscribe(kind, name, subscriber.asSubscriber(kind))
 	if kind == pubsub.Channel && toplist.IsChannel(name) {
 		server.topLists.Unsubscribe(name, subscriber)
 	}
@@ -67,10 +77,13 @@ func (s *subscriptions) removeAll(server *Server, subscriber *mailbox) {
 	}
 }
 
-var kindPrefixes = [pubsub.Kinds]string{pubsub.Pattern: "p"}
+var kindPrefixes = [pubsub.Kinds]string{pubsub.Pattern: "p", pubsub.ShardChannel: "s"}
 
 func subscribe(kind pubsub.Kind) handler {
 	return func(c *Client, args [][]byte) error {
+		if kind == pubsub.ShardChannel && c.session.isInExec {
+			return reply.Error("ERR SSUBSCRIBE isn't allowed for a DENY BLOCKING client")
+		}
 		s := &c.session.subscriptions
 		extraBytes := resp.ArgsBytes(args) + len(args)*subscriptionBytes
 		if s.sizeBytes+extraBytes > maxSubscriptionBytes {
@@ -89,8 +102,8 @@ func subscribe(kind pubsub.Kind) handler {
 			isNewTopList := kind == pubsub.Channel && toplist.IsChannel(name) && !s.names[kind][name]
 			s.add(kind, name)
 			c.out.updatePushFormat()
-			c.server.broker.Subscribe(kind, name, &c.handle.mailbox)
-			confirmSubscription(c, kindPrefixes[kind]+"subscribe", &name)
+			c.server.broker.Subscribe(kind, name, c.handle.mailbox.asSubscriber(kind))
+			confirmSubscription(c, kind, "subscribe", &name)
 			if isNewTopList {
 				c.server.topLists.Subscribe(name, &c.handle.mailbox)
 			}
@@ -109,26 +122,28 @@ func unsubscribe(kind pubsub.Kind) handler {
 			names = slices.Sorted(maps.Keys(c.session.subscriptions.names[kind]))
 		}
 		if names == nil {
-			confirmSubscription(c, kindPrefixes[kind]+"unsubscribe", nil)
+			confirmSubscription(c, kind, "unsubscribe", nil)
 		}
 		for _, name := range names {
 			c.session.subscriptions.remove(c.server, &c.handle.mailbox, kind, name)
 			c.out.updatePushFormat() // This also writes the last messages, which must come before the confirmation.
-			confirmSubscription(c, kindPrefixes[kind]+"unsubscribe", &name)
+			confirmSubscription(c, kind, "unsubscribe", &name)
 		}
 		return nil
 	}
 }
 
-func confirmSubscription(c *Client, action string, name *string) {
+func confirmSubscription(c *Client, kind pubsub.Kind, action string, name *string) {
+	c.out.beginPush()
+	defer c.out.endPush()
 	c.out.Push(3)
-	c.out.Text(action)
+	c.out.Text(kindPrefixes[kind] + action)
 	if name != nil {
 		c.out.Text(*name)
 	} else {
 		c.out.Null()
 	}
-	c.out.Int(c.session.subscriptions.len())
+	c.out.Int(c.session.subscriptions.countBeside(kind))
 }
 
 func pingWhileSubscribed(c *Client, args [][]byte) error {
@@ -145,23 +160,27 @@ func pingWhileSubscribed(c *Client, args [][]byte) error {
 	return nil
 }
 
-func pubsubChannels(c *Client, args [][]byte) error {
-	if len(args) > 3 {
-		return reply.SubcommandArgsError(args)
+func pubsubChannels(kind pubsub.Kind) handler {
+	return func(c *Client, args [][]byte) error {
+		if len(args) > 3 {
+			return reply.SubcommandArgsError(args)
+		}
+		reply.Texts(&c.out.Writer, slices.DeleteFunc(c.server.broker.Names(kind), func(name string) bool {
+			return len(args) == 3 && !glob.Match(args[2], []byte(name))
+		}))
+		return nil
 	}
-	reply.Texts(&c.out.Writer, slices.DeleteFunc(c.server.broker.Names(pubsub.Channel), func(name string) bool {
-		return len(args) == 3 && !glob.Match(args[2], []byte(name))
-	}))
-	return nil
 }
 
-func pubsubNumSub(c *Client, args [][]byte) error {
-	c.out.Array(2 * len(args[2:]))
-	for _, channel := range args[2:] {
-		c.out.Bulk(channel)
-		c.out.Int(c.server.broker.Subscribers(channel))
+func pubsubNumSub(kind pubsub.Kind) handler {
+	return func(c *Client, args [][]byte) error {
+		c.out.Array(2 * len(args[2:]))
+		for _, channel := range args[2:] {
+			c.out.Bulk(channel)
+			c.out.Int(c.server.broker.Subscribers(kind, channel))
+		}
+		return nil
 	}
-	return nil
 }
 
 func pubsubNumPat(c *Client, _ [][]byte) error {

@@ -15,6 +15,7 @@ func engineCommands() (commands []*Command) {
 	// Dispatch treats these commands specially.
 	special := map[string]*Command{
 		"ping":       {traits: whileSubscribed, run: pingWhileSubscribed},
+		"select":     {traits: selectsDatabase},
 		"lb.changes": {start: startChanges},
 		"watch":      {traits: neverQueued, start: startWatch},
 	}
@@ -35,6 +36,7 @@ func serverCommands() []*Command {
 	return slices.Concat(
 		InGroup("connection", connectionCommands()...),
 		InGroup("server", storageCommands()...),
+		InGroup("server", declare("monitor", 1, admin, monitor, "", "Shows the commands that this node's clients send.")),
 		InGroup("cluster", clusterCommands()...),
 		InGroup("transactions", transactionCommands()...),
 		InGroup("pubsub", pubsubCommands()...),
@@ -63,6 +65,7 @@ func connectionCommands() []*Command {
 				"[address] [ID id] [TYPE NORMAL|PUBSUB] [USER username] [ADDR address] [LADDR address] [SKIPME YES|NO] [MAXAGE seconds]",
 				"Closes connections.").With(MayBlock),
 			declare("unblock", -3, admin, clientUnblock, "id [TIMEOUT|ERROR]", "Ends a connection's blocking pop."),
+			declare("reply", 3, 0, clientReply, "ON|OFF|SKIP", "Turns replies on or off, or drops the next one.").With(NotInMulti),
 			declare("tracking", -3, 0, clientTracking, "ON|OFF [REDIRECT id] [PREFIX prefix ...] [BCAST] [OPTIN] [OPTOUT] [NOLOOP]",
 				"Asks to be told when cached keys change.").With(changesTracking),
 			declare("caching", 3, 0, clientCaching, "YES|NO", "Says whether to track the keys of the next command.").With(changesTracking),
@@ -111,10 +114,14 @@ func pubsubCommands() []*Command {
 		declare("psubscribe", -2, 0, subscribe(pubsub.Pattern), "pattern [pattern ...]", "Listens to the channels that match.").With(whileSubscribed),
 		declare("unsubscribe", -1, 0, unsubscribe(pubsub.Channel), "[channel ...]", "Stops listening to channels.").With(whileSubscribed),
 		declare("punsubscribe", -1, 0, unsubscribe(pubsub.Pattern), "[pattern ...]", "Stops listening to patterns.").With(whileSubscribed),
+		declare("ssubscribe", -2, 0, subscribe(pubsub.ShardChannel), "channel [channel ...]", "Listens to shard channels.").With(whileSubscribed),
+		declare("sunsubscribe", -1, 0, unsubscribe(pubsub.ShardChannel), "[channel ...]", "Stops listening to shard channels.").With(whileSubscribed),
 		Container("pubsub", "Looks at subscriptions.",
-			declare("channels", -2, 0, pubsubChannels, "[pattern]", "Lists the channels that have subscribers."),
-			declare("numsub", -2, 0, pubsubNumSub, "[channel ...]", "Counts the subscribers of channels."),
+			declare("channels", -2, 0, pubsubChannels(pubsub.Channel), "[pattern]", "Lists the channels that have subscribers."),
+			declare("numsub", -2, 0, pubsubNumSub(pubsub.Channel), "[channel ...]", "Counts the subscribers of channels."),
 			declare("numpat", 2, 0, pubsubNumPat, "", "Counts the patterns."),
+			declare("shardchannels", -2, 0, pubsubChannels(pubsub.ShardChannel), "[pattern]", "Lists the shard channels that have subscribers."),
+			declare("shardnumsub", -2, 0, pubsubNumSub(pubsub.ShardChannel), "[channel ...]", "Counts the subscribers of shard channels."),
 		),
 	}
 }

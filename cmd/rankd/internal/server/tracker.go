@@ -25,7 +25,7 @@ func (t *tracker) start(mode trackingMode) {
 	t.trackingMode = mode
 	// The table calls this on other goroutines, so it must not read the tracker.
 	owner, redirect := t.owner, mode.redirect
-	invalidate := func(key []byte) { sendInvalidation(owner, redirect, key) }
+	invalidate := func(keys [][]byte) { sendInvalidation(owner, redirect, keys) }
 	owner.server.tracking.Start(t.caller, tracking.Options{Prefixes: mode.prefixes, NoLoop: mode.noLoop, Invalidate: invalidate})
 }
 
@@ -36,14 +36,14 @@ func (t *tracker) stop() {
 	}
 }
 
-func sendInvalidation(owner, redirect *handle, key []byte) {
+func sendInvalidation(owner, redirect *handle, keys [][]byte) {
 	switch {
 	case redirect == nil:
-		owner.mailbox.pushInvalidation(key, false)
+		owner.mailbox.pushInvalidation(keys, false)
 	case redirect.disconnected.Load():
 		owner.mailbox.pushBrokenRedirect(redirect.id)
 	default:
-		redirect.mailbox.pushInvalidation(key, true)
+		redirect.mailbox.pushInvalidation(keys, true)
 	}
 }
 
@@ -69,7 +69,7 @@ func (t *tracker) invalidateUntrackedReads(calls []engine.Call) {
 		} else if t.mayRead(call.Command) {
 			keys, _ := call.Command.KeysOf(call.Args)
 			for _, key := range keys {
-				sendInvalidation(t.owner, t.redirect, key)
+				sendInvalidation(t.owner, t.redirect, [][]byte{key})
 			}
 		}
 	}

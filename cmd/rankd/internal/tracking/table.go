@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"maps"
 	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -17,8 +18,8 @@ import (
 type Options struct {
 	Prefixes [][]byte
 	NoLoop   bool // the client's own writes send it no invalidation
-	// Invalidate must not block. A nil key stands for all keys.
-	Invalidate func(key []byte)
+	// Invalidate must not block. Nil stands for all keys.
+	Invalidate func(keys [][]byte)
 }
 
 type tracker struct {
@@ -32,10 +33,12 @@ type tracker struct {
 type Table struct {
 	active    atomic.Bool // lets writes skip the lock while nobody tracks
 	sizeBytes atomic.Int64
+	hasGroup  atomic.Bool // lets EndChanges skip the lock
 
 	mu           sync.Mutex
 	trackers     map[engine.Caller]*tracker
 	broadcasters map[*tracker]bool
+	group        changeGroup
 	readers      map[string]map[*tracker]bool
 	items        int // pairs of a key and a reader
 	weight       int
@@ -85,6 +88,7 @@ func (t *Table) Start(client engine.Caller, options Options) {
 	k := t.trackers[client]
 	k.Options = options
 	if options.Prefixes != nil {
+		k.Prefixes = slices.SortedFunc(slices.Values(options.Prefixes), bytes.Compare) // Redis sends its messages in this order.
 		t.broadcasters[k] = true
 	}
 	t.active.Store(true)
@@ -158,24 +162,17 @@ func (t *Table) enforceLimits() {
 func (t *Table) invalidate(name []byte, by engine.Caller) {
 	for k := range t.readers[string(name)] {
 		// A script's reads are recorded before its writes apply, so a client that is not notified stays listed.
-		if k.notify(name, by) {
+		if k.hearsOf(by) {
+			k.Invalidate([][]byte{name})
 			t.forget(string(name), k)
 		}
 	}
 }
 
-func (k *tracker) notify(name []byte, by engine.Caller) (notified bool) {
-	if name == nil {
-		name = []byte{}
-	}
-	notified = !k.NoLoop || by != k.client
-	if notified {
-		k.Invalidate(name)
-	}
-	return notified
-}
+func (k *tracker) hearsOf(writer engine.Caller) bool { return !k.NoLoop || writer != k.client }
 
 // Changed invalidates a key. The argument by is the client that changed the key, or nil.
+// The clients with prefixes are told only by EndChanges.
 func (t *Table) Changed(name []byte, by engine.Caller) {
 	if !t.active.Load() {
 		return
@@ -183,13 +180,8 @@ func (t *Table) Changed(name []byte, by engine.Caller) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.invalidate(name, by)
-	for k := range t.broadcasters {
-		for _, prefix := range k.Prefixes {
-			if bytes.HasPrefix(name, prefix) {
-				k.notify(name, by)
-				break
-			}
-		}
+	if len(t.broadcasters) > 0 {
+		t.addToGroup(name, by)
 	}
 }
 
@@ -197,6 +189,7 @@ func (t *Table) Changed(name []byte, by engine.Caller) {
 func (t *Table) Flushed() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.broadcastGroup()
 	t.readers, t.items, t.weight = map[string]map[*tracker]bool{}, 0, 0
 	t.sizeBytes.Store(0)
 	for _, k := range t.trackers {

@@ -141,6 +141,11 @@ func (r *recorder) Observe(change keyspace.Change, content keyspace.Content) {
 		}
 		return
 	}
+	if change.Op == keyspace.Swapped {
+		r.log.append(r.space, &Event{Type: RescanDatabase, Source: Source{DB: change.From}})
+		r.log.append(r.space, &Event{Type: RescanDatabase, Source: Source{DB: change.To}})
+		return
+	}
 	if r.overwritten != nil && change.Kind != sets.SortedSet {
 		r.log.append(r.space, &Event{Type: Delete, Source: *r.overwritten})
 	}

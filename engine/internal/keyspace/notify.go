@@ -1,0 +1,58 @@
+package keyspace
+
+import "rankd/engine/internal/notify"
+
+// The keyspace itself raises the events that every type shares: new, expired, and for Put, overwritten
+// and type_changed. All other events are named after commands, so the commands raise them.
+
+// Notify raises a keyspace notification, unless its change is going to be undone. Reads may call it too.
+func (s *Keyspace) Notify(class notify.Flags, event string, db int, name []byte, fields ...[]byte) {
+	if s.Notifier.Wants(class) {
+		s.sendEvent(event, db, name, fields)
+	}
+}
+
+func (s *Keyspace) sendEvent(event string, db int, name []byte, fields [][]byte) {
+	if s.undoLog == nil && !s.isQuiet && db != InternalDB {
+		s.Notifier.Send(event, db, name, fields)
+	}
+}
+
+// Quietly makes changes that raise no event, except that a key may turn out to have expired.
+func (s *Keyspace) Quietly(change func()) {
+	s.isQuiet = true
+	change()
+	s.isQuiet = false
+}
+
+// Notify is Keyspace.Notify for this key.
+func (k *Key) Notify(class notify.Flags, event string) {
+	if k.space.Notifier.Wants(class) {
+		k.space.sendEvent(event, k.db, k.name, nil)
+	}
+}
+
+// NotifyIfDeleted must follow the event of a removal, which deletes a key that it leaves empty.
+func (k *Key) NotifyIfDeleted() {
+	if !k.Exists() {
+		k.Notify(notify.Generic, "del")
+	}
+}
+
+// NotifyOverwritten announces that the key's value has replaced one of a kind. It does nothing for None.
+func (k *Key) NotifyOverwritten(old Kind) {
+	if old == None {
+		return
+	}
+	k.Notify(notify.Overwritten, "overwritten")
+	if old != k.Kind() {
+		k.Notify(notify.TypeChanged, "type_changed")
+	}
+}
+
+func (k *Key) notifyExpired() {
+	wasQuiet := k.space.isQuiet
+	k.space.isQuiet = false
+	k.Notify(notify.Expired, "expired")
+	k.space.isQuiet = wasQuiet
+}

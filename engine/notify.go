@@ -1,0 +1,18 @@
+package engine
+
+import "rankd/engine/internal/notify"
+
+// KeyspaceEvents is a value of Redis's setting notify-keyspace-events. The zero value selects no events.
+type KeyspaceEvents struct{ flags notify.Flags }
+
+// ParseKeyspaceEvents reads the setting's letters. Its error has Redis's wording.
+func ParseKeyspaceEvents(letters string) (KeyspaceEvents, error) {
+	flags, err := notify.ParseFlags(letters)
+	return KeyspaceEvents{flags}, err
+}
+
+// String gives the letters as Redis's CONFIG GET does.
+func (k KeyspaceEvents) String() string { return k.flags.String() }
+
+// SetKeyspaceEvents selects the notifications that go to Host.Publish. It never waits.
+func (e *Engine) SetKeyspaceEvents(events KeyspaceEvents) { e.notifier.SetFlags(events.flags) }
