@@ -6,6 +6,7 @@ import (
 
 	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/leaderboard/rules"
+	"rankd/engine/internal/value/lists"
 	"rankd/engine/internal/value/sets"
 	"rankd/engine/resp"
 )
@@ -117,7 +118,7 @@ func (e *Estimate) write(name []byte, value sizeBound) {
 // sizeBoundOf bounds the size that a value has after the calls so far.
 func (e *Estimate) sizeBoundOf(name []byte) sizeBound {
 	key := e.space.Find(e.db, name)
-	found := sizeBound{members: sets.Board(&key).Len(), sizeBytes: key.SizeBytes()}
+	found := sizeBound{members: sets.Board(&key).Len() + lists.Of(&key).Len(), sizeBytes: key.SizeBytes()}
 	if sets.Board(&key).Len() > 0 {
 		found.board = sets.Board(&key)
 		found.sizeBytes = max(found.sizeBytes, found.board.LeastCopyBytes())
