@@ -36,10 +36,25 @@ type mirroredKey struct {
 	needsHeader, needsItems bool
 }
 
+func (m *mirror) swap(a, b, entry int) {
+	swapped := map[watchedKey]*mirroredKey{}
+	for name, key := range m.keys {
+		if name.db == a || name.db == b {
+			name.db, key.version = a+b-name.db, entry
+		}
+		swapped[name] = key
+	}
+	m.keys = swapped
+}
+
 func (m *mirror) Changed(change keyspace.Change) {
 	m.seenOps[change.Op] = true
 	if change.Op == keyspace.Flushed {
 		maps.DeleteFunc(m.keys, func(name watchedKey, _ *mirroredKey) bool { return change.From <= name.db && name.db < change.To })
+		return
+	}
+	if change.Op == keyspace.Swapped {
+		m.swap(change.From, change.To, change.Entry)
 		return
 	}
 	name := watchedKey{change.DB, string(change.Key)}
@@ -196,6 +211,7 @@ func level2Write(m *model) argv {
 		argv{"LB.MSUBMIT", "2", key, m.member(), "1", "ladder", m.member(), "2", "DATA", oneOf(m, "", "x")},
 		argv{"LB.ALTER", key, "ORDER", oneOf(m, "asc", "desc"), "KEEP", "SUM", "CAP", "NONE", "WINDOW", oneOf(m, "none", "2")},
 		argv{"LB.TEMPLATE", "SET", "l*", "TIES", "FIRST", "RESET", "* * * * * *"},
+		argv{"SWAPDB", "0", oneOf(m, "0", "1")},
 	)
 }
 

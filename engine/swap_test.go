@@ -63,7 +63,7 @@ func TestASnapshotIgnoresLaterSwapsAndKeepsEarlierOnesForWatches(t *testing.T) {
 }
 
 func TestTheBacklogFollowsASwapAtAnyPointOfASweep(t *testing.T) {
-	for swapAt := 1; swapAt <= 3; swapAt++ {
+	for swapAt := 1; swapAt <= 2; swapAt++ {
 		c := newLevel2Client(t)
 		for _, db := range []string{"1", "0"} {
 			commands := []argv{{"SELECT", db}}

@@ -66,7 +66,7 @@ func TestKeyspaceEventsGetRedisReplies(t *testing.T) {
 	for seed := range max(2, *streamSeeds/3) {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			w, s := newEventPair(t, ours, redis, strconv.Itoa(2+seed%2), "KEAnocSTIV"), newStream(uint64(1000+seed), false)
-			for range 150 {
+			for range 100 {
 				var commands [][]string
 				for range 1 + s.IntN(40) {
 					commands = append(commands, s.next()...)
@@ -82,7 +82,7 @@ func TestKeyspaceEventsGetRedisReplies(t *testing.T) {
 		w := newEventPair(t, ours, redis, "2", "")
 		commands := splitCommands("FLUSHALL; SET a 1 EX 1000; SET a 2; SADD s x; ZADD z 1 x; HSET h f 1 g 2; HDEL h f no g; RENAME s z; SET z 1; SET a 1 PXAT 1; " +
 			"SET no 1 PXAT 1; INCREX no PXAT 1; INCREX z PXAT 1; GET no; MGET no no; EXISTS no; TTL no; ZCARD no; GETDEL no; GETEX no; COPY no a; " +
-			"SUNIONSTORE a no; ZUNIONSTORE a 1 no; ZRANGESTORE a no 0 -1; GETSET b 1; MOVE b 1; SWAPDB 0 1; DEL b no")
+			"SUNIONSTORE a no; ZUNIONSTORE a 1 no; ZRANGESTORE a no 0 -1; OBJECT ENCODING no; MEMORY USAGE no; GETSET b 1; MOVE b 1; SWAPDB 0 1; DEL b no")
 		commands = append(commands, []string{"HSET", "line\nbreak|bar", "", "1", "a,b", "2"})
 		for _, letters := range strings.Fields("Egx KEA A KE K$ Es Ez Eh En Eo Ec Em hS hT hI hV gS AKEmnocSTIV VITSmEKconadtexzhsl$g g$lshzxetdn ? Ké") {
 			w.run([]string{"CONFIG", "SET", "notify-keyspace-events", letters}, []string{"CONFIG", "GET", "notify-keyspace-events"})

@@ -2,10 +2,23 @@ package command
 
 import (
 	"cmp"
+
+	"rankd/engine/internal/keyspace"
 )
 
+// inspect is peek for the reads that raise no keymiss event in Redis.
+func (ctx *Context) inspect(name []byte) *keyspace.Key {
+	key := ctx.Lookup(ctx.DB, name)
+	if key.Exists() {
+		ctx.Hits++
+	} else {
+		ctx.Misses++
+	}
+	return key
+}
+
 func objectEncoding(ctx *Context, args [][]byte) error {
-	key := ctx.find(args[2])
+	key := ctx.inspect(args[2])
 	if key.Exists() {
 		ctx.Out.Text(key.Content().Encoding())
 	} else {
@@ -24,7 +37,7 @@ func memoryUsage(ctx *Context, args [][]byte) error {
 			return cmp.Or(err, error(errSyntax))
 		}
 	}
-	if key := ctx.find(args[2]); key.Exists() {
+	if key := ctx.inspect(args[2]); key.Exists() {
 		ctx.Out.Int(key.SizeBytes())
 	} else {
 		ctx.Out.Null()

@@ -13,6 +13,7 @@ type trace struct {
 	server       *Server
 	address      string
 	db, scriptDB int
+	isInScript   bool // the latest call that was shown is a script
 
 	// These fields are for EXEC, which is shown after its calls.
 	execArgs    [][]byte
@@ -56,6 +57,9 @@ func (t *trace) ran(call *engine.Call) {
 		t.endCall()
 		return
 	}
+	if !t.isInScript { // A transaction that had to wait for the log is running again.
+		return
+	}
 	command := t.server.Commands.byIndex[call.Command.Index]
 	t.scriptDB = databaseAfter(t.scriptDB, command, call.Args)
 	t.server.monitors.show(t.scriptDB, "lua", command, call.Args)
@@ -74,11 +78,11 @@ func (t *trace) showUpToNextCall() {
 	}
 }
 
-func (t *trace) endCall() { t.calls, t.showedFirst = t.calls[1:], false }
+func (t *trace) endCall() { t.calls, t.showedFirst, t.isInScript = t.calls[1:], false, false }
 
 func (t *trace) show(command *Command, args [][]byte) {
 	t.db = databaseAfter(t.db, command, args)
-	t.scriptDB = t.db
+	t.scriptDB, t.isInScript = t.db, command.Has(RunsScript)
 	t.server.monitors.show(t.db, t.address, command, args)
 }
 
