@@ -41,9 +41,10 @@ func (o *output) isSkipping() bool { return o.mode >= skipsNextReply }
 
 // advanceSkip must be called when a command has been answered.
 func (o *output) advanceSkip() {
-	if o.mode == skipsNextReply {
+	switch o.mode {
+	case skipsNextReply:
 		o.setMode(skipsThisReply)
-	} else if o.mode == skipsThisReply {
+	case skipsThisReply:
 		o.setMode(repliesOn)
 	}
 }
