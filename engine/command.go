@@ -31,6 +31,8 @@ type Keys struct {
 	CountAt int
 	// Paired says that each of the counted keys is followed by a value, and Tripled that it is followed by two.
 	Paired, Tripled bool
+	// AfterStreams says that the keys are the first half of the arguments after the keyword STREAMS, as in XREAD.
+	AfterStreams bool
 }
 
 // Spec describes a command for dispatch and for its documentation.

@@ -49,6 +49,8 @@ type Blocking struct {
 	Parse func(args [][]byte) (keys [][]byte, timeout time.Duration, err error)
 	// Ready returns the most calls that a key can serve now, or false for a key of the wrong type.
 	Ready func(key *keyspace.Key) (calls int, ok bool)
+	// Streams is set for a command whose wait depends on its arguments: on an ID, or on a consumer group.
+	Streams *StreamBlocking
 }
 
 // All returns the rows of every table, in the order in which the manual lists them.

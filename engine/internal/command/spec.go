@@ -45,6 +45,8 @@ type Keys struct {
 	CountAt int
 	// Paired says that each of the counted keys is followed by a value, and Tripled that it is followed by two.
 	Paired, Tripled bool
+	// AfterStreams says that the keys are the first half of the arguments after the keyword STREAMS, as in XREAD.
+	AfterStreams bool
 }
 
 // Spec describes a command, for dispatch and for its documentation.
@@ -66,6 +68,9 @@ func (s *Spec) KeysOf(args [][]byte) (keys [][]byte, ok bool) { return s.AppendK
 
 // AppendKeys is like KeysOf, but appends to a slice.
 func (s *Spec) AppendKeys(keys, args [][]byte) (extended [][]byte, ok bool) {
+	if s.Keys.AfterStreams {
+		return appendStreamKeys(keys, args[1:])
+	}
 	last := s.Keys.Last
 	if last < 0 {
 		last += len(args)
@@ -89,6 +94,25 @@ func (s *Spec) AppendKeys(keys, args [][]byte) (extended [][]byte, ok bool) {
 		}
 	}
 	return keys, true
+}
+
+// appendStreamKeys has to step over the options, because a group or a consumer may be called "streams".
+func appendStreamKeys(keys, args [][]byte) (extended [][]byte, ok bool) {
+	for len(args) > 2 {
+		switch keyword := args[0]; {
+		case is(keyword, "streams") && len(args)%2 == 1:
+			return append(keys, args[1:1+len(args)/2]...), true
+		case is(keyword, "group"):
+			args = args[3:]
+		case is(keyword, "count"), is(keyword, "block"), is(keyword, "claim"):
+			args = args[2:]
+		case is(keyword, "noack"):
+			args = args[1:]
+		default:
+			return nil, false
+		}
+	}
+	return nil, false
 }
 
 var (

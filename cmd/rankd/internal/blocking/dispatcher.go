@@ -1,4 +1,4 @@
-// Package blocking serves the clients that wait in a blocking command, such as BZPOPMIN.
+// Package blocking serves the clients that wait in a blocking command, such as BZPOPMIN or XREAD.
 //
 // Waiting is not part of the data. When the engine says that a key is ready, one
 // goroutine sends the calls of the key's oldest waiters through the log, in order of arrival.
@@ -53,20 +53,23 @@ func (d *Dispatcher) Add(w *Waiter) {
 	d.arrivals++
 	w.command = w.Request.Calls[0].Command
 	w.arrival, w.unchecked, w.positions = d.arrivals, true, map[key]*list.Element{}
+	w.served, w.streamPositions = false, nil
 	d.arrived = append(d.arrived, w)
-	for _, name := range w.Keys {
+	for i, name := range w.Keys {
 		k := key{w.Request.DB, string(name)}
 		if d.queues[k] == nil {
 			d.queues[k] = newQueue()
 		}
-		if w.positions[k] == nil {
+		if w.StreamWaits != nil {
+			w.streamPositions = append(w.streamPositions, d.queues[k].streams.push(w, w.StreamWaits[i]))
+		} else if w.positions[k] == nil {
 			w.positions[k] = d.queues[k].push(w)
 		}
 		d.scheduleCheck(k)
 	}
 }
 
-// Remove ends a wait, and reports whether the waiter's request holds a reply.
+// Remove ends a wait, and reports whether the waiter's request holds a reply, or for a read, whether it is ready to run.
 func (d *Dispatcher) Remove(w *Waiter) (served bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -82,16 +85,26 @@ func (d *Dispatcher) Remove(w *Waiter) (served bool) {
 func (d *Dispatcher) dequeue(w *Waiter) {
 	for k, position := range w.positions {
 		d.queues[k].remove(position)
-		if d.queues[k].waiters.Len() == 0 {
-			delete(d.queues, k)
-		} else if w.served {
-			d.scheduleCheck(k) // The waiter may have been chosen for this key and served from another.
-		}
+		d.afterLeaving(k, w)
+	}
+	for i, position := range w.streamPositions {
+		k := key{w.Request.DB, string(w.Keys[i])}
+		d.queues[k].streams.remove(position)
+		d.afterLeaving(k, w)
 	}
 	if !w.unchecked {
 		d.blocked--
 	}
 	d.hasWaiters.Store(len(d.queues) > 0)
+}
+
+func (d *Dispatcher) afterLeaving(k key, w *Waiter) {
+	if q := d.queues[k]; q.isEmpty() {
+		q.streams.stopTimer()
+		delete(d.queues, k)
+	} else if w.served {
+		d.scheduleCheck(k) // The waiter may have been chosen for this key and served from another.
+	}
 }
 
 // Changed notes a write to a key.
@@ -136,6 +149,7 @@ func (d *Dispatcher) run() {
 			if q := d.queues[k]; q != nil {
 				chosen = q.choose(ready, chosen)
 			}
+			chosen = d.chooseForStream(k, chosen)
 		}
 		d.submit(chosen)
 		for _, w := range arrived {
@@ -169,21 +183,31 @@ func (d *Dispatcher) check(k key) map[*engine.Command]readiness {
 // submit sends the calls through the log in order of arrival, and wakes the waiters that were served.
 func (d *Dispatcher) submit(chosen []*Waiter) {
 	slices.SortFunc(chosen, func(a, b *Waiter) int { return cmp.Compare(a.arrival, b.arrival) })
-	requests := make([]*raftfsm.Request, len(chosen))
-	for i, w := range chosen {
-		requests[i] = &w.Request
+	var writers []*Waiter
+	var requests []*raftfsm.Request
+	for _, w := range chosen {
+		if w.command.Flags&engine.Write == 0 {
+			w.submitted = false
+			d.serve(w)
+		} else {
+			writers, requests = append(writers, w), append(requests, &w.Request)
+		}
 	}
 	d.mu.Unlock()
 	d.node.WriteInOrder(requests)
 	d.mu.Lock()
-	for _, w := range chosen {
+	for _, w := range writers {
 		w.submitted = false
 		if w.Request.NothingReady { // Another write took the data first.
 			w.Request.Out.Rewind(0)
 			continue
 		}
-		w.served = true
-		d.dequeue(w)
-		w.Wake()
+		d.serve(w)
 	}
+}
+
+func (d *Dispatcher) serve(w *Waiter) {
+	w.served = true
+	d.dequeue(w)
+	w.Wake()
 }

@@ -12,10 +12,16 @@ type Waiter struct {
 	Request raftfsm.Request // holds the call, and in the end its reply
 	Keys    [][]byte
 	Wake    func() // is called once the waiter is served, and must not block
+	// StreamWaits has an item for each key if the keys are streams. Such a call must have run once
+	// before it waits. If it is a read, the dispatcher only wakes it, and its owner then runs it.
+	StreamWaits []engine.StreamWait
+	Count       int // the most entries that the call takes from a stream
 
 	command   *engine.Command // kept here, because a refusal replaces the call in the request
 	arrival   int
 	positions map[key]*list.Element // the waiter's element in the queue of each of its keys
+	// streamPositions has its element for each of StreamWaits.
+	streamPositions []*list.Element
 	// A waiter cannot leave while it is unchecked or submitted.
 	unchecked bool // its keys have not been checked since it arrived
 	submitted bool // its call is on the way through the log
@@ -32,9 +38,12 @@ type queue struct {
 	waiters list.List // of *Waiter, oldest first
 	// commands counts the waiters by command, so that finding the commands takes no walk of a long queue.
 	commands map[*engine.Command]int
+	streams  streamQueue
 }
 
 func newQueue() *queue { return &queue{commands: map[*engine.Command]int{}} }
+
+func (q *queue) isEmpty() bool { return q.waiters.Len() == 0 && q.streams.waiters.Len() == 0 }
 
 func (q *queue) push(w *Waiter) *list.Element {
 	q.commands[w.command]++

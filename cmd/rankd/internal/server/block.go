@@ -12,18 +12,24 @@ import (
 // blockedKeyBytes is the memory of one key of a blocking call, beside the key's name.
 const blockedKeyBytes = 384
 
-// blockingCall is a call of a command such as BZPOPMIN. Its methods are its steps, in order.
+// blockingCall is a call of a command such as BZPOPMIN or XREAD. Its methods are its steps, in order.
 type blockingCall struct {
 	client  *Client
 	command *Command
 	call    engine.Call
-	timeout time.Duration
-	waiter  blocking.Waiter
-	quota   replyQuota
+	// deadline is zero if the call waits for ever.
+	deadline time.Time
+	waiter   blocking.Waiter
+	quota    replyQuota
 }
 
 func startBlockingCall(c *Client, command *Command, args [][]byte) {
-	b := &blockingCall{client: c, command: command, call: engine.Call{Command: command.data, Args: args}}
+	call := engine.Call{Command: command.data, Args: args}
+	if !call.MayWait() {
+		c.batch.add(call)
+		return
+	}
+	b := &blockingCall{client: c, command: command, call: call}
 	c.afterBatch(b.prepare)
 }
 
@@ -37,14 +43,19 @@ func (b *blockingCall) prepare() {
 		return
 	}
 	b.call.Args = resp.CloneArgs(b.call.Args)
-	var err error
-	b.waiter.Keys, b.timeout, err = b.call.Wait()
+	keys, timeout, err := b.call.Wait()
 	if err != nil {
 		c.batch.add(b.call) // The call gets its error from the node, as any other would.
 		return
 	}
-	// A follower must have applied the earlier writes before it concludes that the keys are empty.
-	c.afterCatchUp(b.call, func() {}, b.block)
+	b.waiter.Keys = keys
+	if timeout > 0 {
+		b.deadline = time.Now().Add(timeout)
+	}
+	// A follower must have applied the earlier writes before it concludes that the keys are empty, or fixes the ID $.
+	c.afterCatchUp(b.call, func() {
+		b.waiter.StreamWaits, b.waiter.Count = c.server.node.Engine().StartStreamWait(c.batch.request.DB, &b.call)
+	}, b.begin)
 }
 
 // afterCatchUp runs a task and then next, once the node has applied every write that has been answered.
@@ -71,13 +82,14 @@ func (c *Client) afterCatchUp(call engine.Call, task, next func()) {
 	})
 }
 
-func (b *blockingCall) block() {
+func (b *blockingCall) begin() {
 	c, w := b.client, &b.waiter
 	w.Wake = c.handle.wake
 	w.Request.Request = engine.Request{
 		DB: c.batch.request.DB, Calls: []engine.Call{b.call}, Caller: &c.meter,
 		Out: &resp.Writer{RESP3: c.out.RESP3, LimitBytes: c.out.LimitBytes},
 	}
+	w.Request.MaxLag = c.batch.request.MaxLag
 	b.quota.Charge = c.account.NewCharge()
 	c.publishProfile()
 	c.out.send()
@@ -86,15 +98,71 @@ func (b *blockingCall) block() {
 		c.freeSpareBuffers()
 		c.in.Shrink()
 	}
-	c.handle.beginBlocking()
-	c.server.blocking.Add(w)
-	c.afterUnblocked(b.timeout, b.leaveQueue)
+	if w.StreamWaits == nil {
+		b.block()
+	} else {
+		// Only running the call shows its errors, and XREADGROUP must register its consumer even if it then waits.
+		b.attempt(b.block)
+	}
+}
+
+// attempt runs the call, and then replies, or calls keepWaiting if the call found nothing.
+func (b *blockingCall) attempt(keepWaiting func()) {
+	c, request := b.client, &b.waiter.Request
+	c.out.takePushes()
+	c.out.holdsPushes = true // The invalidation of what the call reads must not overtake the reply.
+	c.afterTask(func() {
+		for answered := 0; answered == 0; {
+			request.Calls = []engine.Call{b.call}
+			answered = c.server.node.Run(request)
+		}
+	}, func() {
+		if request.NothingReady {
+			request.Out.Rewind(0)
+			keepWaiting()
+		} else {
+			b.reply(true)
+		}
+		c.out.holdsPushes = false
+	})
+}
+
+func (b *blockingCall) block() {
+	b.client.handle.beginBlocking()
+	b.joinQueue()
+}
+
+func (b *blockingCall) joinQueue() {
+	var timeout time.Duration
+	if !b.deadline.IsZero() {
+		timeout = max(time.Until(b.deadline), time.Nanosecond)
+	}
+	b.client.server.blocking.Add(&b.waiter)
+	b.client.afterUnblocked(timeout, b.leaveQueue)
 }
 
 // leaveQueue needs a task, because the call may be on its way through the log.
 func (b *blockingCall) leaveQueue() {
 	var served bool
-	b.client.afterTask(func() { served = b.client.server.blocking.Remove(&b.waiter) }, func() { b.reply(served) })
+	b.client.afterTask(func() { served = b.client.server.blocking.Remove(&b.waiter) }, func() {
+		if served && b.command.Flags&engine.Write == 0 {
+			b.attempt(b.rejoinQueue)
+		} else {
+			b.client.out.takePushes() // A reply must not arrive before an invalidation that came earlier.
+			b.reply(served)
+		}
+	})
+}
+
+// rejoinQueue is for a read whose entries were removed before it ran.
+func (b *blockingCall) rejoinQueue() {
+	handle := b.client.handle
+	handle.woken.Store(false) // This comes first, so that a CLIENT UNBLOCK from now on is not lost.
+	if handle.isBlocked() {
+		b.joinQueue()
+	} else {
+		b.reply(false)
+	}
 }
 
 func (b *blockingCall) reply(served bool) {
@@ -102,7 +170,6 @@ func (b *blockingCall) reply(served bool) {
 	defer b.quota.Set(0)
 	withError := c.handle.endBlocking()
 	c.meter.restartRequestTimer()
-	c.out.takePushes() // A reply must not arrive before an invalidation that came earlier.
 	if served {
 		c.out.appendOwned(b.waiter.Request.Out.Buffer, &b.quota.Charge)
 		c.batch.request.Declined = b.waiter.Request.Declined
