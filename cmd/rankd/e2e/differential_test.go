@@ -111,6 +111,8 @@ func (w *serverPair) agree(args []string, got, want reply) bool {
 			return true
 		}
 		return w.equal(sorted(got.items[1], 1), sorted(want.items[1], 1)) || w.equal(sorted(got.items[1], 2), sorted(want.items[1], 2))
+	case "xreadgroup", "xpending", "xinfo":
+		return w.equal(withoutStreamTimes(got), withoutStreamTimes(want))
 	case "spop", "srandmember", "hrandfield", "zrandmember", "randomkey":
 		return shape(got) == shape(want)
 	case "ttl", "expiretime", "pttl", "pexpiretime":

@@ -100,8 +100,8 @@ func (s *Spec) AppendKeys(keys, args [][]byte) (extended [][]byte, ok bool) {
 func appendStreamKeys(keys, args [][]byte) (extended [][]byte, ok bool) {
 	for len(args) > 2 {
 		switch keyword := args[0]; {
-		case is(keyword, "streams") && len(args)%2 == 1:
-			return append(keys, args[1:1+len(args)/2]...), true
+		case is(keyword, "streams"):
+			return append(keys, args[1:1+(len(args)-1)/2]...), true
 		case is(keyword, "group"):
 			args = args[3:]
 		case is(keyword, "count"), is(keyword, "block"), is(keyword, "claim"):

@@ -39,7 +39,18 @@ func (e *Estimate) unreadBound(name, groupName []byte) int {
 	if g := stream.Group(groupName); g != nil {
 		unread = stream.BoundAfter(g.Position().LastID)
 	}
-	return unread + e.written[string(name)].members
+	written := e.written[string(name)]
+	if !key.Exists() { // An earlier call may have copied or renamed a stream to this key.
+		const minEntryBytes = 5
+		return written.sizeBytes / minEntryBytes
+	}
+	return unread + written.members
+}
+
+// estimateGroupMove notes that a later XREADGROUP may find any of the stream's entries unread.
+func estimateGroupMove(e *Estimate, args [][]byte) {
+	key := e.space.Find(e.db, args[2])
+	e.write(args[2], e.sizeBoundOf(args[2]).plus(sizeBound{members: streams.Of(&key).Len()}))
 }
 
 func (e *Estimate) growStream(name []byte, sizeBytes int) {

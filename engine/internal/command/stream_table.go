@@ -27,8 +27,9 @@ func streamCommands() []Definition {
 		declare("xidmprecord", 5, grow, oneKey, xidmprecord, "key producer token id", "Gives an existing entry an IDMP token."),
 
 		declare("xgroup|create", -5, Write|Grows, secondKey, xgroupCreate, "key group id [MKSTREAM] [ENTRIESREAD count]", "Creates a consumer group."),
-		declare("xgroup|setid", -5, Write, secondKey, xgroupSetID, "key group id [ENTRIESREAD count]", "Sets the ID after which a group reads on."),
-		declare("xgroup|destroy", 4, Write, secondKey, xgroupDestroy, "key group", "Removes a group."),
+		declare("xgroup|setid", -5, Write, secondKey, xgroupSetID, "key group id [ENTRIESREAD count]", "Sets the ID after which a group reads on.").
+			estimatedBy(estimateGroupMove, 0),
+		declare("xgroup|destroy", 4, Write, secondKey, xgroupDestroy, "key group", "Removes a group.").estimatedBy(estimateGroupMove, 0),
 		declare("xgroup|createconsumer", 5, Write|Grows, secondKey, xgroupCreateConsumer, "key group consumer", "Adds a consumer."),
 		declare("xgroup|delconsumer", 5, Write, secondKey, xgroupDelConsumer, "key group consumer", "Removes a consumer and its pending entries."),
 		declare("xreadgroup", -7, Write, streamKeys, xreadgroup,
