@@ -11,11 +11,11 @@ func TestSortStoreLetsItsKeysCatchUpAndReplays(t *testing.T) {
 	c.runAll("RPUSH ids 1 2 3; MSET w1 30 w2 10 w3 20; PEXPIREAT w1 3600001")
 	c.advance(hour + 5)
 	c.expect("SORT ids BY w* STORE b1999", "3")
-	c.expect("LRANGE b1999 0 -1", "[1 2 3]")
+	c.expect("LRANGE b1999 0 -1", `["1" "2" "3"]`)
 	c.expect("ZCARD b1999:season:1", "2")
 	c.expect("SORT b1998 ALPHA STORE empty", "0")
-	c.expect("SORT b1997:season:1 BY nosort DESC", "[cheat a]")
-	c.expect("SORT_RO b1996:season:1 BY nosort DESC", "[cheat a]")
+	c.expect("SORT b1997:season:1 BY nosort DESC", `["cheat" "a"]`)
+	c.expect("SORT_RO b1996:season:1 BY nosort DESC", `["cheat" "a"]`)
 	c.runAll("DEL ids b1999")
 	c.expectReplayToAgree()
 }
@@ -23,7 +23,7 @@ func TestSortStoreLetsItsKeysCatchUpAndReplays(t *testing.T) {
 func TestSortReadsNoKeyThatIsOverdueByTheClock(t *testing.T) {
 	c := newLevel2Client(t)
 	c.runAll("RPUSH ids 1; SET name:1 Ada; PEXPIRE name:1 10")
-	c.expect("SORT_RO ids GET name:*", "[Ada]")
+	c.expect("SORT_RO ids GET name:*", `["Ada"]`)
 	c.time += 20
 	if got := c.run("SORT_RO ids GET name:*"); !got.items[0].null {
 		t.Errorf("got %s", got)
@@ -34,7 +34,7 @@ func TestSortWithoutStoreLogsNothing(t *testing.T) {
 	c := newLevel2Client(t)
 	c.runAll("RPUSH ids 2 1")
 	entries := len(c.log)
-	c.expect("SORT ids", "[1 2]")
+	c.expect("SORT ids", `["1" "2"]`)
 	if len(c.log) != entries {
 		t.Errorf("the log has grown by %d entries", len(c.log)-entries)
 	}
@@ -46,7 +46,7 @@ func TestTheTopOfABoardIsJoinedWithoutItsOtherRows(t *testing.T) {
 	c.runAll("HSET m999 name Ada; HSET m998 name Bo")
 	lookups := func() int64 { return c.engine.hits.Load() + c.engine.misses.Load() }
 	before := lookups()
-	c.expect("SORT_RO board BY nosort DESC LIMIT 0 2 GET *->name", "[Ada Bo]")
+	c.expect("SORT_RO board BY nosort DESC LIMIT 0 2 GET *->name", `["Ada" "Bo"]`)
 	if got := lookups() - before; got != 3 {
 		t.Errorf("the call looked up %d keys, want 3", got)
 	}

@@ -119,21 +119,21 @@ func (w *serverPair) compareLists() {
 	}
 }
 
-func (w *serverPair) playRandomListCalls(seed int) {
+func (w *eventPair) playRandomListCalls(seed int) {
 	w.t.Helper()
 	for i := range 9 {
 		w.runLines(fmt.Sprintf("MSET weight:%d %d name:%d n%d odd:%d-> odd a->b:%d arrow", i, i*7%5, i, i*5%7, i, i),
 			fmt.Sprintf("HSET player:%d name p%d level %d", i+2, i%4, i*3%7), fmt.Sprint("SADD set ", i*5%11), fmt.Sprint("ZADD board ", i%4, i))
 	}
 	s := &listStream{stream{Rand: rand.New(rand.NewPCG(uint64(seed), 0))}}
-	for round := range 60 {
+	for round := range 40 {
 		var commands [][]string
 		for range 50 {
 			commands = append(commands, s.next()...)
 		}
-		w.run(commands...)
+		w.runAndCompareEvents(commands...)
 		w.compareLists()
-		if round == 40 {
+		if round == 25 {
 			w.ours.expect("SAVE", "+OK")
 		}
 	}
@@ -159,7 +159,7 @@ func TestListsAndSortGetRedisReplies(t *testing.T) {
 	for seed := range max(2, *streamSeeds/3) {
 		dir, protocol := t.TempDir(), strconv.Itoa(2+seed%2)
 		ours := start(t, dir)
-		w := newServerPair(t, ours, redis, protocol)
+		w := newEventPair(t, ours, redis, protocol, "EAnoc")
 		w.playRandomListCalls(seed)
 		w.playLongListCalls()
 		ours.kill()

@@ -66,10 +66,11 @@ func removeAtEnd(ctx *Context, key *keyspace.Key, side listEnd, count int) {
 	from, to := side.indexes(lists.Of(key).Len(), count)
 	lists.RemoveRange(key, from, to)
 	if side == head {
-		notifyListRemoval(ctx, "lpop", key)
+		ctx.notify(listEvents, "lpop", key.Name())
 	} else {
-		notifyListRemoval(ctx, "rpop", key)
+		ctx.notify(listEvents, "rpop", key.Name())
 	}
+	key.NotifyIfDeleted()
 }
 
 func lmpop(ctx *Context, args [][]byte) error {

@@ -109,9 +109,7 @@ func lrem(ctx *Context, args [][]byte) error {
 		return err
 	}
 	removed := lists.RemoveEqual(&key, args[3], cmp.Or(max(count, -count), math.MaxInt), count < 0)
-	if removed > 0 {
-		notifyListRemoval(ctx, "lrem", &key)
-	}
+	notifyRemoved(&key, listEvents, "lrem", removed)
 	ctx.Out.Int(removed)
 	return nil
 }
@@ -142,14 +140,7 @@ func ltrim(ctx *Context, args [][]byte) error {
 			lists.RemoveRange(&key, 0, from)
 		}
 	}
-	notifyListRemoval(ctx, "ltrim", &key)
+	ctx.notify(listEvents, "ltrim", key.Name())
+	key.NotifyIfDeleted()
 	return nil
-}
-
-// notifyListRemoval raises the event of a removal, and then that of the key's deletion if no element is left.
-func notifyListRemoval(ctx *Context, event string, key *keyspace.Key) {
-	ctx.notify(listEvents, event, key.Name())
-	if !key.Exists() {
-		ctx.notify(genericEvents, "del", key.Name())
-	}
 }

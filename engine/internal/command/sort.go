@@ -33,7 +33,7 @@ func sortElements(ctx *Context, args [][]byte) error {
 	if query.stores {
 		ctx.Seasons().CatchUp(ctx.DB, query.destination, true)
 	}
-	key := ctx.find(args[1])
+	key := *ctx.peekSortKey(args[1])
 	if kind := key.Kind(); key.Exists() && kind != lists.List && kind != sets.Set && kind != sets.SortedSet {
 		return errWrongType
 	}
@@ -46,6 +46,15 @@ func sortElements(ctx *Context, args [][]byte) error {
 		return storeSorted(ctx, &query, &key)
 	}
 	return replySorted(ctx, &query, &key)
+}
+
+// peekSortKey is like peek, but raises the event of a missing key even though SORT is a write.
+func (ctx *Context) peekSortKey(name []byte) *keyspace.Key {
+	key := ctx.peek(name)
+	if ctx.Command.Flags&Write != 0 {
+		notifyIfMissing(key)
+	}
+	return key
 }
 
 func sortSourceLen(key *keyspace.Key) int { return lists.Of(key).Len() + sets.Board(key).Len() }
@@ -110,7 +119,7 @@ func (in sortInput) readUnlocked(ctx *Context, work func(elements iter.Seq[[]byt
 }
 
 func replySorted(ctx *Context, q *sortQuery, key *keyspace.Key) (err error) {
-	in, length, join := q.input(key), sortSourceLen(key), &sortJoin{find: ctx.peek}
+	in, length, join := q.input(key), sortSourceLen(key), &sortJoin{find: ctx.peekSortKey}
 	from, to := q.page(length)
 	if err := checkRange(ctx.Out, to-from); err != nil {
 		return err
@@ -149,7 +158,7 @@ func writeSortedRows(out *resp.Writer, rows int, q *sortQuery, values iter.Seq2[
 }
 
 func storeSorted(ctx *Context, q *sortQuery, source *keyspace.Key) error {
-	length, join := sortSourceLen(source), &sortJoin{find: ctx.peek}
+	length, join := sortSourceLen(source), &sortJoin{find: ctx.peekSortKey}
 	from, to := q.page(length)
 	if stored := (to - from) * len(q.gets); len(q.gets) > 1 && stored > maxJoinedElements {
 		return Errorf("ERR SORT would store %d elements, and with several GET patterns it can store at most %d", stored, maxJoinedElements)
