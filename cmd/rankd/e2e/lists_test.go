@@ -149,23 +149,24 @@ func (w *serverPair) playLongListCalls() {
 	w.run(list, board)
 	w.runLines("LRANGE long 3 -4", "LINDEX long 12345", "LPOS long 77 COUNT 0", "LPOS long 77 RANK -4", "LPOS long 77 RANK -1 COUNT 0 MAXLEN 19000",
 		"LPOS long none", "SORT_RO long DESC LIMIT 5 100", "SORT_RO long BY nosort DESC LIMIT 7 17000", "SORT_RO big ALPHA", "SORT_RO big BY nosort DESC LIMIT 9 17000",
-		"SORT_RO big BY weight:* DESC LIMIT 0 20 GET name:*", "SORT big DESC STORE longer", "LREM long 0 77", "LTRIM long 2000 -3000", "RPOP long 3000",
+		"SORT_RO big BY weight:* DESC LIMIT 0 20 GET name:*", "SORT big DESC STORE longer", "COPY long lcopy", "LREM long 0 77", "LTRIM long 2000 -3000", "RPOP long 3000",
 		"RPUSH longer x", "SORT_RO longer", "LTRIM longer 19000 -1", "DEL big")
 }
 
 func TestListsAndSortGetRedisReplies(t *testing.T) {
 	t.Parallel()
-	redis := startRedis(t)
 	for seed := range max(2, *streamSeeds/3) {
-		dir, protocol := t.TempDir(), strconv.Itoa(2+seed%2)
-		ours := start(t, dir)
-		w := newEventPair(t, ours, redis, protocol, "EAnoc")
-		w.playRandomListCalls(seed)
-		w.playLongListCalls()
-		ours.kill()
-		w.ours = start(t, dir).connect()
-		w.ours.do("HELLO " + protocol)
-		w.compareLists()
+		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
+			dir, protocol := t.TempDir(), strconv.Itoa(2+seed%2)
+			ours := start(t, dir)
+			w := newEventPair(t, ours, startRedis(t), protocol, "EAnoc")
+			w.playRandomListCalls(seed)
+			w.playLongListCalls()
+			ours.kill()
+			w.ours = start(t, dir).connect()
+			w.ours.do("HELLO " + protocol)
+			w.compareLists()
+		})
 	}
 }
 
