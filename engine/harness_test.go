@@ -258,6 +258,8 @@ var contentReaders = map[string]func(key string) argv{
 	"string": func(key string) argv { return argv{"GET", key} },
 	"hash":   func(key string) argv { return argv{"HGETALL", key} },
 	"set":    func(key string) argv { return argv{"SMEMBERS", key} },
+	"list":   func(key string) argv { return argv{"LRANGE", key, "0", "-1"} },
+	"stream": func(key string) argv { return argv{"XINFO", "STREAM", key, "FULL", "COUNT", "0"} },
 }
 
 // dump lists all the data at the log time, a key a line, after checking its structure.

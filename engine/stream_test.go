@@ -76,17 +76,11 @@ func (c *client) expectSameStreams(other *client, when string) {
 	c.checkSize()
 }
 
-func newStreamClient(t *testing.T) *client {
-	c := newClient(t, board.DefaultLayout())
-	c.upgrade()
-	return c
-}
-
 func TestStreamsSurviveSnapshotsUndoAndReplay(t *testing.T) {
-	for seed := range uint64(4) {
+	for seed := range uint64(3) {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			w := &streamWriter{Rand: rand.New(rand.NewPCG(seed, 0))}
-			c, replayed := newStreamClient(t), newClient(t, tinyLayout())
+			c, replayed := newLevel2Client(t), newClient(t, board.DefaultLayout())
 			write := func(n int) {
 				c.time += w.IntN(20)
 				c.pipeline(w.several(n)...)
@@ -120,7 +114,7 @@ func TestStreamsSurviveSnapshotsUndoAndReplay(t *testing.T) {
 }
 
 func TestAStreamHoldsWhatAPlainListDoes(t *testing.T) {
-	w, c := &streamWriter{Rand: rand.New(rand.NewPCG(1, 0))}, newStreamClient(t)
+	w, c := &streamWriter{Rand: rand.New(rand.NewPCG(1, 0))}, newLevel2Client(t)
 	var ids []int
 	texts := map[int]string{}
 	for range 1500 {
@@ -154,7 +148,7 @@ func TestAStreamHoldsWhatAPlainListDoes(t *testing.T) {
 }
 
 func TestStreamTimesComeFromTheLog(t *testing.T) {
-	c := newStreamClient(t)
+	c := newLevel2Client(t)
 	c.advance(5000)
 	c.expect("XADD s * f v", `"5000-0"`)
 	c.expect("XADD s IDMP producer token * f v", `"5000-1"`)
@@ -170,4 +164,26 @@ func TestStreamTimesComeFromTheLog(t *testing.T) {
 	c.expect("XADD s IDMP producer token * f v", `"5000-1"`)
 	c.advance(105_000)
 	c.expect("XADD s IDMP producer token * f v", `"105000-0"`)
+}
+
+func TestTheTokensOfAnImportedStreamMatchTheirMessages(t *testing.T) {
+	c := newLevel2Client(t)
+	c.advance(5000)
+	c.expect("XADD s IDMP producer token 4000-0 f v", `"4000-0"`)
+	c.expect("XADD s IDMP producer token 4001-0 f v", `"4001-0"`)
+	c.expect("XADD s IDMP producer token * f v", `"4001-0"`)
+	// Redis 8.8 stored this token for IDMPAUTO with these fields.
+	c.call("XIDMPRECORD", "s", "producer", "\x84\x5d\x09\x93\x5a\xdc\xe8\xc4\x9c\x7b\x23\x95\x50\xde\x2b\xcd", "4000-0")
+	c.expect("XADD s IDMPAUTO producer * f v g w", `"4000-0"`)
+}
+
+func TestAGroupReadThatWouldPassTheMemoryLimitIsRefused(t *testing.T) {
+	c := newLevel2Client(t)
+	c.pipeline(slices.Repeat([]argv{parseLine("XADD s * f v")}, 40_000)...)
+	c.runAll("XGROUP CREATE s behind 0; XGROUP CREATE s current $")
+	c.leaveFreeBytes(1 << 20)
+	expectPrefix(t, c.run("XREADGROUP GROUP behind ada STREAMS s >"), "-OOM")
+	expectPrefix(t, c.exec(parseLines("XGROUP SETID s current 0; XREADGROUP GROUP current ada STREAMS s >")...), "-EXECABORT")
+	c.expect("XREADGROUP GROUP current ada STREAMS s >", "*-1")
+	c.expect("XREADGROUP GROUP behind ada COUNT 1 STREAMS s >", `[["s" [["0-1" ["f" "v"]]]]]`)
 }

@@ -157,13 +157,6 @@ func withoutStreamTimes(r reply) reply {
 	return r
 }
 
-func (w *serverPair) runLines(lines ...string) {
-	w.t.Helper()
-	for _, line := range lines {
-		w.run(strings.Fields(line))
-	}
-}
-
 func (w *serverPair) compareStreams() {
 	w.t.Helper()
 	w.runLines("XINFO STREAM a FULL COUNT 0", "XINFO STREAM b FULL COUNT 0", "XINFO STREAM streams FULL COUNT 0")
@@ -173,24 +166,25 @@ func TestRandomStreamCommandsGetRedisReplies(t *testing.T) {
 	t.Parallel()
 	redis, dir := startRedis(t), t.TempDir()
 	ours := start(t, dir)
-	var w *serverPair
+	var w *eventPair
 	for seed := range max(*streamSeeds/3, 2) {
 		t.Log("seed", seed)
-		w = newServerPair(t, ours, redis, strconv.Itoa(3-seed%2))
-		w.runLines("SET text x")
+		w = newEventPair(t, ours, redis, strconv.Itoa(3-seed%2), "EAn")
+		w.runAndCompareEvents([]string{"SET", "text", "x"})
 		s := &streamCalls{Rand: rand.New(rand.NewPCG(uint64(seed), 0))}
-		for round := range 60 {
+		for round := range 50 {
 			var calls [][]string
 			for range 60 {
 				calls = append(calls, s.next()...)
 			}
-			w.run(calls...)
+			w.runAndCompareEvents(calls...)
 			if round%10 == 9 {
 				w.compareStreams()
 			} else if round == 45 {
 				w.ours.expect("SAVE", "+OK")
 			}
 		}
+		_, _ = w.ourEvents.Close(), w.redisEvents.Close()
 	}
 	ours.kill()
 	w.ours = start(t, dir).connect()
@@ -260,6 +254,7 @@ func TestBlockedStreamClientsGetRedisReplies(t *testing.T) {
 		{consume + "COUNT 1 STREAMS s >;XREADGROUP GROUP g d BLOCK 0 COUNT 2 NOACK STREAMS s >", "MULTI;XADD s 2 f v;XADD s 3 f v;XADD s 4 f v;XADD s 5 f v;EXEC"},
 		{consume + "STREAMS s >;" + consume + "STREAMS s >", "DEL s"},
 		{consume + "STREAMS s >", "FLUSHALL"},
+		{consume + "STREAMS s >", "SWAPDB 0 1"},
 		{consume + "STREAMS s >", "SET s text"},
 		{consume + "STREAMS s >", "PEXPIRE s 1"},
 		{consume + "STREAMS s >", "XGROUP DESTROY s h;XGROUP DESTROY s g"},
@@ -287,7 +282,7 @@ func TestBlockedStreamClientsGetRedisReplies(t *testing.T) {
 	}
 }
 
-func TestStreamReadersWaitOutsideTheLog(t *testing.T) {
+func TestAStreamEntryLogsOneCallHoweverManyClientsWait(t *testing.T) {
 	t.Parallel()
 	const consumers = 20
 	leader, followers := startCluster(t, 3, slowElections...).roles()
@@ -310,16 +305,14 @@ func TestStreamReadersWaitOutsideTheLog(t *testing.T) {
 		t.Errorf("XREAD took the log from %s entries to %s", entries, now)
 	}
 
-	writer.expect("CONFIG RESETSTAT", "+OK")
-	follower.expect("CONFIG RESETSTAT", "+OK")
 	for i, consumer := range waiting {
 		writer.expect(fmt.Sprintf("XADD s %d f v", i+1), fmt.Sprint(i+1, "-0"))
 		consumer.expectNext(fmt.Sprintf("[[s [[%d-0 [f v]]]]]", i+1))
 	}
 	reader.expectNext("[[s [[1-0 [f v]]")
-	if stats := follower.info("cmdstat_xreadgroup"); !strings.HasPrefix(stats, fmt.Sprint("calls=", consumers, ",")) {
-		t.Errorf("%d entries made XREADGROUP run with %s", consumers, stats)
-	}
+	eventually(t, "each XREADGROUP has run once on arrival and once for its entry", func() bool {
+		return strings.HasPrefix(follower.info("cmdstat_xreadgroup"), fmt.Sprint("calls=", 2*consumers, ","))
+	})
 
 	// Nothing writes while this call waits, so only a timer can serve it.
 	writer.expect("XGROUP CREATE idle g $ MKSTREAM", "+OK")

@@ -150,7 +150,8 @@ func (o *xaddOptions) parseAdd(args [][]byte) (id requestedID, pairs [][]byte, e
 		id, err = parseRequestedID(args[0])
 		pairs = args[1:]
 	}
-	if err == nil && o.producer != nil && id.hasMilliseconds {
+	// Redis refuses a whole ID too, but sends one to its replicas, and an import passes those commands on.
+	if err == nil && o.producer != nil && id.hasMilliseconds && !id.hasSequence {
 		err = Error("ERR syntax error, IDMP/IDMPAUTO can be used only with auto-generated IDs")
 	}
 	switch err = cmp.Or(err, o.finishTrim(false)); {
@@ -179,7 +180,7 @@ func xadd(ctx *Context, args [][]byte) error {
 	var token streams.Token
 	if o.producer != nil {
 		token = o.tokenFor(pairs)
-		if answerDuplicate(ctx, &key, token) {
+		if !requested.hasSequence && answerDuplicate(ctx, &key, token) {
 			return nil
 		}
 	}

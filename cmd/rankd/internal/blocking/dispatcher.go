@@ -151,6 +151,7 @@ func (d *Dispatcher) run() {
 			}
 			chosen = d.chooseForStream(k, chosen)
 		}
+		consumesStream := slices.ContainsFunc(chosen, func(w *Waiter) bool { return w.StreamWaits != nil && w.writes() })
 		d.submit(chosen)
 		for _, w := range arrived {
 			w.unchecked = false
@@ -159,8 +160,19 @@ func (d *Dispatcher) run() {
 			}
 		}
 		d.roundEnded.Broadcast()
+		if consumesStream && len(d.toCheck) > 0 {
+			d.catchUp()
+		}
 	}
 	d.running = false
+}
+
+// catchUp lets a follower apply the calls that the leader has just answered. Until then their entries
+// would still look new, and each round would send one more consumer through the log for nothing.
+func (d *Dispatcher) catchUp() {
+	d.mu.Unlock()
+	defer d.mu.Lock()
+	_ = d.node.CatchUp() // The next round is correct without it.
 }
 
 // check asks the engine how ready a key is for each command that waits for it. It releases
@@ -186,7 +198,7 @@ func (d *Dispatcher) submit(chosen []*Waiter) {
 	var writers []*Waiter
 	var requests []*raftfsm.Request
 	for _, w := range chosen {
-		if w.command.Flags&engine.Write == 0 {
+		if !w.writes() {
 			w.submitted = false
 			d.serve(w)
 		} else {

@@ -28,6 +28,8 @@ type Waiter struct {
 	served    bool
 }
 
+func (w *Waiter) writes() bool { return w.command.Flags&engine.Write != 0 }
+
 type key struct {
 	db   int
 	name string

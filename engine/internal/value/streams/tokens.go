@@ -117,11 +117,11 @@ func (v *Value) CountTokens(now int) (producers, tokens int) {
 	return producers, tokens
 }
 
-// AddToken stores a token that FindToken does not find. If the producer then has too many, it loses its oldest.
+// AddToken stores or replaces a token. If the producer then has too many, it loses its oldest.
 func (e Editor) AddToken(token Token, id ID) {
 	x := &e.tokens
-	if expiredID, found := x.ids.get(token); found {
-		e.removeToken(ageKey{expiredID, token})
+	if earlierID, found := x.ids.get(token); found {
+		e.removeToken(ageKey{earlierID, token})
 	} else if x.count(token.Producer) >= e.header.MaxTokens {
 		e.removeToken(x.oldestOf(token.Producer))
 	}
