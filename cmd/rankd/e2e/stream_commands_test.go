@@ -343,3 +343,18 @@ func TestABlockedStreamReadIsTrackedAndCanBeUnblocked(t *testing.T) {
 	writer.expect("XADD s 2 f v", "2-0")
 	reader.expectNext(">[invalidate [s]]")
 }
+
+func TestABlockedStreamReadGoesOnWaitingIfItsEntryIsDeletedFirst(t *testing.T) {
+	t.Parallel()
+	const rounds = 100
+	server := start(t, t.TempDir())
+	reader, writer := server.connect(), server.connect()
+	for round := 1; round <= rounds; round++ {
+		// The reader may or may not see the first entry, but it must never be answered with nothing.
+		reader.send(fmt.Sprintf("XREAD BLOCK 0 COUNT 1 STREAMS s %d-0\r\n", round))
+		writer.send(fmt.Sprintf("XADD s %d-1 f v\r\nDBSIZE\r\nKEYS none\r\nXDEL s %[1]d-1\r\n", round))
+		writer.expectNext(fmt.Sprint(round, "-1"), ":1", "[]", ":1")
+		writer.expect(fmt.Sprintf("XADD s %d-2 f v", round), fmt.Sprint(round, "-2"))
+		reader.expectNext(fmt.Sprintf("[[s [[%d-", round))
+	}
+}

@@ -156,7 +156,7 @@ func (b *blockingCall) leaveQueue() {
 
 // rejoinQueue is for a read whose entries were removed before it ran.
 func (b *blockingCall) rejoinQueue() {
-	handle := b.client.handle
+	handle := &b.client.handle
 	handle.woken.Store(false) // This comes first, so that a CLIENT UNBLOCK from now on is not lost.
 	if handle.isBlocked() {
 		b.joinQueue()
