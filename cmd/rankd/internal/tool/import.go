@@ -18,8 +18,11 @@ import (
 // killed, the staging key expires after stagingLifetime.
 const stagingLifetime = time.Hour
 
+// ownKeyPrefix starts the names of the keys that imports make for themselves. No import copies or compares them.
+const ownKeyPrefix = "rankd:import:"
+
 // newStagingKey returns a name that ends as that of an archive does, because no template applies to such a name.
-func newStagingKey() string { return "rankd:import:" + rand.Text() + ":season:0" }
+func newStagingKey() string { return ownKeyPrefix + rand.Text() + ":season:0" }
 
 func oneOf(flag *cli.StringFlag, choices ...string) *cli.StringFlag {
 	flag.Validator = func(value string) error {
@@ -38,11 +41,11 @@ const fromFile, fromRedis = "From a file", "From Redis or rankd"
 func Import() *cli.Command {
 	return withConnection(&cli.Command{
 		Name: "import", Usage: "load a board from a CSV, TSV or JSON Lines file, or copy keys from Redis or rankd", ArgsUsage: "[FILE]", Before: needArguments(0, 1),
-		Flags: slices.Concat(fileFlags(), followFlags(), []cli.Flag{
+		DisableSliceFlagSeparator: true, // A pattern may contain commas.
+		Flags: slices.Concat(fileFlags(), sourceFlags(), followFlags(), []cli.Flag{
 			&cli.BoolFlag{Name: "replace", Usage: "drop the board's other members; with --from, overwrite keys and templates that exist"},
-			&cli.StringFlag{Name: "from", Category: fromRedis, Usage: "the `URL` of a Redis, Valkey or rankd: redis[s]://[user:password@]host:port[/db]", Sources: cli.EnvVars("RANKD_FROM")},
-			&cli.StringFlag{Name: "match", Category: fromRedis, Value: "*", Usage: "copy only the keys that match this `pattern`"},
-			&cli.StringSliceFlag{Name: "exclude", Category: fromRedis, Usage: "leave out the keys that match this `pattern`; can be repeated"},
+			&cli.BoolFlag{Name: "verify", Category: fromRedis, Usage: "after the copy, compare all values and expiries with the source"},
+			&cli.BoolFlag{Name: "verify-only", Category: fromRedis, Usage: "compare as --verify does, and copy nothing"},
 			databaseFlag(),
 		}),
 	}, func(ctx context.Context, command *cli.Command, client *redis.Client) error {
