@@ -22,6 +22,33 @@ type boardTransfer struct {
 	creation *redis.Cmd
 }
 
+// rowsFitting estimates how many rows have a size. It returns at least 1.
+func (b *boardTransfer) rowsFitting(sizeBytes int) int {
+	return max(1, sizeBytes/(b.info.number("memory")/max(1, b.info.rowsWithHidden())+1))
+}
+
+// pickForRedis returns the sorted sets of rankd that a Redis can hold, and says what they lose.
+func (m *migration) pickForRedis(ctx context.Context, page []*transfer) (wanted []*transfer, err error) {
+	boards, err := m.describe(ctx, page)
+	for _, b := range boards {
+		switch {
+		case b.info.fieldCount() > 0:
+			m.report(&m.refused, "refused", b.key, "its scores have FIELDS, and this server is not rankd; leave it out with --exclude")
+			continue
+		case b.info.number("size") == 0:
+			m.report(&m.skipped, "skipped", b.key, "it has no members, and only rankd keeps an empty board")
+			continue
+		case b.info.hasRules() || b.info.hasTieOrder():
+			m.say("changed", b.key, "it loses its rules, and its ties are ordered by name")
+		}
+		if hidden := b.info.number("banned"); hidden > 0 {
+			m.say("changed", b.key, fmt.Sprintf("it loses the %d rows of banned members", hidden))
+		}
+		wanted = append(wanted, b.transfer)
+	}
+	return wanted, err
+}
+
 // copyUnlinked copies the sorted sets that have nothing to do with archives, and postpones the others.
 func (m *migration) copyUnlinked(ctx context.Context, page []*transfer, advance func(int)) error {
 	boards, err := m.describe(ctx, page)
@@ -105,7 +132,7 @@ func (m *migration) copyBoardPieces(ctx context.Context, boards []*boardTransfer
 	reads, writes := m.source.Pipeline(), m.target.Pipeline()
 	var readers []func() (piece, error)
 	for _, b := range boards {
-		readers = append(readers, m.askForPiece(ctx, reads, b, itemsPerRound/len(boards)+1))
+		readers = append(readers, m.askForPiece(ctx, reads, b, min(itemsPerRound/len(boards)+1, b.rowsFitting(roundBytes/len(boards)))))
 	}
 	_, _ = reads.Exec(ctx) // Each reply carries its own error.
 	var staged []*boardTransfer
@@ -118,7 +145,7 @@ func (m *migration) copyBoardPieces(ctx context.Context, boards []*boardTransfer
 			writes.Del(ctx, b.stagingKeys()...)
 			continue
 		}
-		if m.targetLevel >= dumpLevel {
+		if m.target.level >= dumpLevel {
 			b.stage(ctx, writes, p)
 		} else {
 			b.stageAtLevel1(ctx, writes, p)
@@ -139,7 +166,7 @@ func (m *migration) acceptPiece(b *boardTransfer, p piece) bool {
 		m.report(&m.skipped, "skipped", b.key, reasonVanished)
 	case b.header != nil && !slices.Equal(p.header, b.header), p.header[1] != strconv.Itoa(b.info.number("season")):
 		m.report(&m.differing, "missed", b.key, "its season ended or its rules changed during the copy")
-	case m.targetLevel < dumpLevel && feature != "":
+	case m.target.level < dumpLevel && feature != "":
 		m.report(&m.refused, "refused", b.key, "it has "+feature+", and this server is at feature level 1")
 	default:
 		b.header, b.cursor, b.rowsCopied = p.header, p.cursor, b.rowsCopied+p.len()
@@ -184,7 +211,7 @@ func (m *migration) finishRound(ctx context.Context, writes redis.Pipeliner, sta
 
 // planMove lists only the archives that this import has copied, because the board would one day delete any other key of that name.
 func (m *migration) planMove(b *boardTransfer) {
-	if m.targetLevel < dumpLevel {
+	if m.target.level < dumpLevel {
 		if b.info.number("season") > 1 || len(b.info.archives) > 0 {
 			m.say("changed", b.key, "at feature level 1 its season cannot be set, and it does not list or prune its earlier archives")
 		}

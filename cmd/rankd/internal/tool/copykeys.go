@@ -3,9 +3,7 @@ package tool
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/redis/go-redis/v9"
 )
@@ -15,37 +13,45 @@ const (
 	reasonVanished = "it was deleted or expired during the copy"
 )
 
-const keysPerPage, itemsPerRound = 200, 4000
+// listsAndStreamsLevel is the feature level from which rankd has these two types.
+const listsAndStreamsLevel = 2
 
-// copyPage copies the keys of a page in rounds, with one piece of each key in a round. That way neither a
-// million small keys nor one huge key holds up the source.
 func (m *migration) copyPage(ctx context.Context, page []*transfer, advance func(int)) (err error) {
 	page, err = m.pickWanted(ctx, page)
 	if err != nil {
 		return err
 	}
-	if m.sourceLevel > 0 {
-		sortedSets := slices.DeleteFunc(slices.Clone(page), func(t *transfer) bool { return t.typeName != "zset" })
-		if err := m.copyUnlinked(ctx, sortedSets, advance); err != nil {
+	if m.source.isRankd() {
+		var sortedSets []*transfer
+		sortedSets, page = splitByType(page, "zset")
+		if m.target.isRankd() {
+			err = m.copyUnlinked(ctx, sortedSets, advance)
+		} else {
+			sortedSets, err = m.pickForRedis(ctx, sortedSets)
+			page = append(page, sortedSets...)
+		}
+		if err != nil {
 			return err
 		}
-		page = slices.DeleteFunc(page, func(t *transfer) bool { return t.typeName == "zset" })
 	}
 	var staged []string
+	var states []*keyState
 	for _, t := range page {
 		t.staging = newStagingKey()
-		staged = append(staged, t.staging)
+		staged, states = append(staged, t.staging), append(states, &t.keyState)
 	}
 	defer func() {
 		if err != nil && len(staged) > 0 {
 			m.target.Del(context.WithoutCancel(ctx), staged...)
 		}
 	}()
-	if err := m.measureStrings(ctx, page); err != nil {
+	if err := m.source.measureKeys(ctx, states); err != nil {
 		return err
 	}
+	streams, page := splitByType(page, "stream")
+	err = m.copyStreams(ctx, streams, advance)
 	for len(page) > 0 && err == nil {
-		n := countKeysForRound(page)
+		n := countForRound(page)
 		var unfinished []*transfer
 		unfinished, err = m.copyPieces(ctx, page[:n], advance)
 		page = append(unfinished, page[n:]...)
@@ -53,28 +59,15 @@ func (m *migration) copyPage(ctx context.Context, page []*transfer, advance func
 	return err
 }
 
-func (m *migration) measureStrings(ctx context.Context, page []*transfer) error {
-	pipeline, lengths := m.source.Pipeline(), map[*transfer]*redis.IntCmd{}
+func splitByType(page []*transfer, typeName string) (ofType, others []*transfer) {
 	for _, t := range page {
-		if t.typeName == "string" {
-			lengths[t] = pipeline.StrLen(ctx, t.key)
+		if t.typeName == typeName {
+			ofType = append(ofType, t)
+		} else {
+			others = append(others, t)
 		}
 	}
-	_, err := pipeline.Exec(ctx)
-	for t, length := range lengths {
-		t.stringBytes = length.Val()
-	}
-	return err
-}
-
-// countKeysForRound returns how many of the first keys fit in one round. A string is copied in one piece,
-// so the sizes of the strings decide how much memory a round takes.
-func countKeysForRound(page []*transfer) (n int) {
-	const roundBytes = 4 << 20
-	for sizeBytes := int64(0); n < len(page) && sizeBytes < roundBytes; n++ {
-		sizeBytes += page[n].stringBytes
-	}
-	return n
+	return ofType, others
 }
 
 func (m *migration) pickWanted(ctx context.Context, page []*transfer) (wanted []*transfer, err error) {
@@ -90,8 +83,10 @@ func (m *migration) pickWanted(ctx context.Context, page []*transfer) (wanted []
 		}
 		m.copied[t.keyHash] = false
 		switch {
-		case t.typeCommands == typeCommands{}:
-			m.report(&m.skipped, "skipped", t.key, "rankd has no type "+t.typeName)
+		case !t.hasKnownType():
+			m.report(&m.refused, "refused", t.key, "rankd has no type "+t.typeName+"; leave it out with --exclude")
+		case (t.typeName == "list" || t.typeName == "stream") && m.target.isRankd() && m.target.level < listsAndStreamsLevel:
+			m.report(&m.refused, "refused", t.key, "it is a "+t.typeName+", and this server is at feature level 1")
 		case exists[i].(*redis.IntCmd).Val() > 0 && !m.replaces:
 			m.report(&m.skipped, "skipped", t.key, reasonExists)
 		default:
@@ -103,67 +98,72 @@ func (m *migration) pickWanted(ctx context.Context, page []*transfer) (wanted []
 
 // copyPieces copies the next piece of each key, and returns the keys that have more pieces.
 func (m *migration) copyPieces(ctx context.Context, page []*transfer, advance func(int)) (unfinished []*transfer, err error) {
-	reads, writes := m.source.Pipeline(), m.target.Pipeline()
-	for _, t := range page {
-		if t.typeName == "string" {
-			reads.Do(ctx, t.scan, t.key)
-		} else {
-			reads.Do(ctx, t.scan, t.key, t.cursor, "COUNT", itemsPerRound/len(page)+1)
-		}
-		// The scan of a deleted key ends just as a complete scan does, so TYPE has to tell them apart.
-		reads.Type(ctx, t.key)
+	pieces, err := m.readPieces(ctx, page)
+	if err != nil {
+		return nil, err
 	}
-	pieces, _ := reads.Exec(ctx) // Each reply carries its own error.
+	writer := newCopyWriter(m.target)
 	var finished []*transfer
 	for i, t := range page {
-		items, err := t.parsePiece(pieces[2*i].(*redis.Cmd))
-		err = cmp.Or(err, pieces[2*i+1].Err())
-		if err != nil {
-			return nil, err
-		} else if pieces[2*i+1].(*redis.StatusCmd).Val() != t.typeName {
-			writes.Del(ctx, t.staging)
+		switch p := pieces[i]; {
+		case p.hasVanished:
+			writer.write(ctx, t, "DEL", t.staging)
 			m.report(&m.skipped, "skipped", t.key, reasonVanished)
 			continue
+		case len(p.expiringFields) > 0:
+			writer.write(ctx, t, "DEL", t.staging)
+			m.report(&m.refused, "refused", t.key, fmt.Sprintf("its field %.60q has an expiry, which rankd lacks; remove that with HPERSIST, or leave the key out with --exclude", p.expiringFields[0]))
+			continue
 		}
-		advance(len(items))
-		if len(items) > 0 {
-			writes.Do(ctx, slices.Concat([]any{t.add, t.staging}, items)...)
-			t.filled = true
-		}
-		writes.Expire(ctx, t.staging, stagingLifetime)
-		if t.cursor != "0" {
-			unfinished = append(unfinished, t)
-		} else if t.filled {
+		advance(len(pieces[i].items))
+		writer.writeItems(ctx, t, pieces[i].items)
+		writer.keepAlive(ctx, t)
+		if t.isDone {
 			finished = append(finished, t)
+		} else {
+			unfinished = append(unfinished, t)
 		}
 	}
 	// The keys move only after the writes have succeeded, so that none appears without its last piece.
-	if _, err := writes.Exec(ctx); err != nil {
+	if err := writer.flush(ctx); err != nil {
 		return nil, err
 	}
 	return unfinished, m.moveIntoPlace(ctx, finished)
 }
 
-// parsePiece turns the source's reply into the arguments of the command that adds those items, and
-// advances the cursor.
-func (t *transfer) parsePiece(piece *redis.Cmd) (items []any, err error) {
-	if err := piece.Err(); errors.Is(err, redis.Nil) {
-		return nil, nil
-	} else if err != nil {
-		return nil, fmt.Errorf("%q: %w", t.key, err)
-	} else if t.typeName == "string" {
-		return []any{piece.Val()}, nil
+type keyPiece struct {
+	items          []keyItem
+	hasVanished    bool
+	expiringFields []string
+}
+
+func (m *migration) readPieces(ctx context.Context, page []*transfer) ([]keyPiece, error) {
+	reads := m.source.Pipeline()
+	for _, t := range page {
+		reads.Do(ctx, t.command(m.source.level)...)
+		// The scan of a deleted key ends just as a complete scan does, so TYPE has to tell them apart.
+		reads.Type(ctx, t.key)
 	}
-	parts, err := piece.Slice()
-	if err != nil || len(parts) != 2 {
-		return nil, fmt.Errorf("%q: the source's reply to %s is malformed", t.key, t.scan)
+	replies, _ := reads.Exec(ctx) // Each reply carries its own error.
+	pieces, expiring := make([]keyPiece, len(page)), make([]func() ([]string, error), len(page))
+	for i, t := range page {
+		items, errItems := t.advance(replies[2*i].(*redis.Cmd))
+		typeName, errType := replies[2*i+1].(*redis.StatusCmd).Result()
+		if err := cmp.Or(errType, errItems); err != nil && !isWrongType(err) {
+			return nil, fmt.Errorf("%q: %w", t.key, err)
+		}
+		pieces[i] = keyPiece{items: items, hasVanished: errItems != nil || typeName != t.typeName || t.isDone && t.itemsRead == 0}
+		expiring[i] = m.source.askForFieldExpiries(ctx, reads, &t.keyState, items)
 	}
-	t.cursor, _ = parts[0].(string)
-	items, _ = parts[1].([]any)
-	if t.typeName == "zset" {
-		slices.Reverse(items) // ZSCAN gives a member and then its score, but ZADD takes the score first.
+	_, _ = reads.Exec(ctx)
+	for i, t := range page {
+		fields, err := expiring[i]()
+		if err != nil {
+			return nil, fmt.Errorf("%q: %w", t.key, err)
+		}
+		pieces[i].expiringFields = fields
 	}
-	return items, nil
+	return pieces, nil
 }
 
 // moveIntoPlace gives complete staging keys their deadlines and their real names.

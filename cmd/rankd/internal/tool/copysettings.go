@@ -8,23 +8,22 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// hasSettings reports whether a database has templates or bans, which INFO does not count as keys.
-func hasSettings(ctx context.Context, source *redis.Conn, db int) (bool, error) {
+// hasSettings reports whether the selected database has templates or bans, which INFO does not count as keys.
+func hasSettings(ctx context.Context, source *redis.Conn) (bool, error) {
 	pipeline := source.Pipeline()
-	pipeline.Select(ctx, db)
 	templates, bans := pipeline.Do(ctx, "LB.TEMPLATE", "LIST"), pipeline.Do(ctx, "LB.BANS", 0, "COUNT", 1)
 	_, err := pipeline.Exec(ctx)
 	return len(flatten(nil, templates.Val())) > 0 || len(flatten(nil, bans.Val())) > 1, err
 }
 
 func (m *migration) copyTemplates(ctx context.Context) error {
-	templates, err := listTemplates(ctx, m.source)
+	templates, err := listTemplates(ctx, m.source.Client)
 	if err != nil {
 		return err
 	}
 	var present [][]string
-	if m.targetLevel >= dumpLevel {
-		present, err = listTemplates(ctx, m.target)
+	if m.target.level >= dumpLevel {
+		present, err = listTemplates(ctx, m.target.Client)
 		if err != nil {
 			return err
 		}
@@ -33,7 +32,7 @@ func (m *migration) copyTemplates(ctx context.Context) error {
 	for _, template := range templates {
 		at := slices.IndexFunc(present, func(other []string) bool { return other[0] == template[0] })
 		switch {
-		case m.targetLevel < dumpLevel:
+		case m.target.level < dumpLevel:
 			m.report(&m.refused, "refused the template", template[0], "this server is at feature level 1")
 		case at >= 0 && !m.replaces && !slices.Equal(present[at], template):
 			m.say("skipped the template", template[0], "it has other rules here; give --replace to overwrite it")
@@ -55,7 +54,7 @@ func (m *migration) copyBans(ctx context.Context) error {
 			return err
 		}
 		page := flatten(nil, reply)
-		if len(page) > 1 && m.targetLevel < dumpLevel {
+		if len(page) > 1 && m.target.level < dumpLevel {
 			m.refused++
 			fmt.Printf("refused the bans of database %d: this server is at feature level 1\n", m.source.Options().DB)
 			return nil

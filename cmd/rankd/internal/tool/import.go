@@ -37,10 +37,29 @@ func oneOf(flag *cli.StringFlag, choices ...string) *cli.StringFlag {
 // These are the categories of the flags.
 const fromFile, fromRedis = "From a file", "From Redis or rankd"
 
+// checkImportFlags refuses a flag that the import would ignore, since its success would then mislead.
+func checkImportFlags(command *cli.Command) error {
+	readsFile := command.IsSet("key") || command.Args().Present()
+	for _, name := range []string{"verify", "verify-only", "follow"} {
+		if command.Bool(name) && readsFile {
+			return fmt.Errorf("--%s works only with --from, and not with a file", name)
+		}
+	}
+	switch {
+	case readsFile && command.String("from") != os.Getenv("RANKD_FROM"):
+		return errors.New("give either --from or a file")
+	case command.IsSet("key") && command.IsSet("exclude"):
+		return errors.New("--exclude picks keys, and does not work with --key")
+	case command.Bool("verify-only") && command.Bool("follow"):
+		return errors.New("--verify-only writes nothing, so it cannot --follow; give --verify to compare after following")
+	}
+	return nil
+}
+
 // Import returns the `rankd import` subcommand.
 func Import() *cli.Command {
 	return withConnection(&cli.Command{
-		Name: "import", Usage: "load a board from a CSV, TSV or JSON Lines file, or copy keys from Redis or rankd", ArgsUsage: "[FILE]", Before: needArguments(0, 1),
+		Name: "import", Usage: "load a board from a CSV, TSV or JSON Lines file, or copy keys from Redis, an RDB file or rankd", ArgsUsage: "[FILE]", Before: needArguments(0, 1),
 		DisableSliceFlagSeparator: true, // A pattern may contain commas.
 		Flags: slices.Concat(fileFlags(), sourceFlags(), followFlags(), []cli.Flag{
 			&cli.BoolFlag{Name: "replace", Usage: "drop the board's other members; with --from, overwrite keys and templates that exist"},
@@ -49,6 +68,9 @@ func Import() *cli.Command {
 			databaseFlag(),
 		}),
 	}, func(ctx context.Context, command *cli.Command, client *redis.Client) error {
+		if err := checkImportFlags(command); err != nil {
+			return err
+		}
 		switch {
 		case command.IsSet("key") && !command.IsSet("match") && (!command.IsSet("from") || os.Getenv("RANKD_FROM") != ""):
 			return importFile(ctx, command, client)
@@ -56,6 +78,8 @@ func Import() *cli.Command {
 			return importRDB(ctx, command, client)
 		case command.IsSet("from") && !command.IsSet("key") && command.Bool("follow"):
 			return importFollowing(ctx, command, client)
+		case command.IsSet("from") && !command.IsSet("key") && command.Bool("verify-only"):
+			return verifyImport(ctx, command, client)
 		case command.IsSet("from") && !command.IsSet("key"):
 			return importRedis(ctx, command, client)
 		}

@@ -39,16 +39,16 @@ func stageCommand(staging string, isNew bool, rows, header []string) []any {
 
 // askForPiece adds the reads of a piece to a pipeline. The result parses their replies once it has run.
 func (m *migration) askForPiece(ctx context.Context, reads redis.Pipeliner, b *boardTransfer, count int) func() (piece, error) {
-	if min(m.sourceLevel, m.targetLevel) >= dumpLevel {
+	if min(m.source.level, m.target.level) >= dumpLevel {
 		dump := reads.Do(ctx, "LB.DUMP", b.key, b.cursor, count)
 		return func() (piece, error) { return parseDump(dump) }
 	}
 	// Ranks shift under writes, so a scan is the safer way wherever neither the order nor any data has to be read.
-	scans := m.sourceLevel < dumpLevel && !b.info.hasTieOrder()
+	scans := m.source.level < dumpLevel && !b.info.hasTieOrder()
 	read := []any{"LB.TOP", b.key, count, "OFFSET", b.rowsCopied}
 	if scans {
 		read = []any{"ZSCAN", b.key, b.cursor, "COUNT", count}
-	} else if m.sourceLevel >= dumpLevel {
+	} else if m.source.level >= dumpLevel {
 		read = append(read, "WITHDATA")
 	}
 	rows, infoReply := reads.Do(ctx, read...), reads.Do(ctx, "LB.INFO", b.key)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 )
@@ -16,14 +15,14 @@ type measurement struct {
 	info boardInfo
 }
 
-func measure(ctx context.Context, client *redis.Client, level int, page []*transfer) ([]measurement, error) {
-	pipeline := client.Pipeline()
-	hasInfo := func(t *transfer) bool { return t.typeName == "zset" && level > 0 }
+func measure(ctx context.Context, d *openDatabase, page []*transfer) ([]measurement, error) {
+	pipeline := d.Pipeline()
+	hasInfo := func(t *transfer) bool { return t.typeName == "zset" && d.isRankd() }
 	for _, t := range page {
 		if hasInfo(t) {
 			pipeline.Do(ctx, "LB.INFO", t.key)
 		} else {
-			pipeline.Do(ctx, t.size, t.key)
+			pipeline.Do(ctx, commandsByType[t.typeName].count, t.key)
 		}
 	}
 	replies, _ := pipeline.Exec(ctx) // Each reply carries its own error.
@@ -45,17 +44,18 @@ func measure(ctx context.Context, client *redis.Client, level int, page []*trans
 	return measured, nil
 }
 
-func (m *migration) verifyPage(ctx context.Context, page []*transfer, advance func(int)) error {
+// recheckPage is the second scan of a copy. It compares only sizes, so it can find a missed write but cannot rule one out.
+func (m *migration) recheckPage(ctx context.Context, page []*transfer, advance func(int)) error {
 	page = slices.DeleteFunc(page, func(t *transfer) bool {
 		delete(m.unverified, t.keyHash)
 		copied, seen := m.copied[t.keyHash]
-		if !seen || copied && t.size == "" {
+		if !seen || copied && !t.hasKnownType() {
 			m.report(&m.differing, "missed", t.key, "it was written during the copy")
 		}
-		return !copied || t.size == ""
+		return !copied || !t.hasKnownType()
 	})
-	there, errThere := measure(ctx, m.source, m.sourceLevel, page)
-	here, errHere := measure(ctx, m.target, m.targetLevel, page)
+	there, errThere := measure(ctx, m.source, page)
+	here, errHere := measure(ctx, m.target, page)
 	if err := cmp.Or(errThere, errHere); err != nil {
 		return err
 	}
@@ -72,7 +72,7 @@ func (m *migration) verifyPage(ctx context.Context, page []*transfer, advance fu
 
 // isPushedOut reports whether a key is an archive of a board that has ended a further season on the target.
 func (m *migration) isPushedOut(ctx context.Context, key string) bool {
-	if !m.listed[key] || m.targetLevel < dumpLevel {
+	if !m.listed[key] || m.target.level < dumpLevel {
 		return false
 	}
 	boardName := archiveName.ReplaceAllString(key, "")
@@ -83,20 +83,21 @@ func (m *migration) isPushedOut(ctx context.Context, key string) bool {
 
 // compare also tells what the target's own templates, bans and clock have done to a copy.
 func (m *migration) compare(t *transfer, there, here measurement) {
-	isAdopted := m.sourceLevel == 0 && here.info.hasRules()
+	isAdopted := m.source.level == 0 && here.info.hasRules()
 	if isAdopted {
 		m.adopted++
 	}
 	if hidden := here.info.number("banned") - there.info.number("banned"); hidden > 0 {
 		m.say("changed", t.key, fmt.Sprintf("%d of its rows are hidden, because their members are banned here", hidden))
 	}
-	// The source and the target expire a key a moment apart, so a key that is about to expire may differ.
-	isDue := !t.deadline.IsZero() && time.Until(t.deadline) < time.Second
+	if !m.target.isRankd() {
+		there.size -= there.info.number("banned")
+	}
 	switch limit := here.info.number("cap"); {
-	case there.size == here.size || isDue:
+	case there.size == here.size || t.isDue():
 	case isAdopted && limit > 0 && here.info.number("size") == limit && there.size > here.size:
 		m.say("changed", t.key, fmt.Sprintf("the CAP of its template has kept %d of its %d members", here.size, there.size))
-	case m.targetLevel >= dumpLevel && there.info.hasRules() && here.info.number("season") > there.info.number("season"):
+	case m.target.level >= dumpLevel && there.info.hasRules() && here.info.number("season") > there.info.number("season"):
 		m.say("changed", t.key, "its reset was due, so its season has ended here")
 	default:
 		m.report(&m.differing, "differs", t.key, fmt.Sprintf("its size is %d there and %d here", there.size, here.size))
