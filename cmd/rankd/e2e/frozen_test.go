@@ -37,7 +37,7 @@ func TestAFrozenNodeServesABackupAsItWas(t *testing.T) {
 
 	target := start(t, t.TempDir())
 	expectContains(t, target.tool("", "import", "--from", "redis://"+p.address()+"/1"), `changed "cup:season:1"`, "copy it alone")
-	expectContains(t, target.tool("", "import", "--from", "redis://"+p.address()+"/1", "--match", "cup:season:1"), "Copied 1 keys", "agrees")
+	expectContains(t, target.tool("", "import", "--from", "redis://"+p.address()+"/1", "--match", "cup:season:1", "--verify"), "Copied 1 keys", "agrees")
 
 	const refused = "-FROZEN this server was started with --frozen, and accepts no writes"
 	for _, write := range []string{

@@ -110,13 +110,18 @@ func TestImportFromRedis(t *testing.T) {
 		there.do(line)
 	}
 	here.expect("SET taken ours", "+OK")
-	expectContains(t, p.tool("", "import", "--from", from), "may be missed", `skipped "queue"`, `skipped "taken"`, "Copied 606 keys and skipped 2", "agrees")
-	here.expect("DBSIZE", ":606")
+	output := p.tool("", "import", "--from", from)
+	expectContains(t, output, "may be missed", `skipped "taken"`, "Copied 607 keys and skipped 1")
+	if strings.Contains(output, "agrees") || strings.Contains(strings.ToLower(output), "verif") {
+		t.Errorf("an import without --verify claims a check:\n%s", output)
+	}
+	here.expect("DBSIZE", ":607")
 	expectContains(t, here.do("GET taken").text, "ours")
 	expectContains(t, p.tool("", "import", "--from", from, "--match", "tak*", "--replace"), "Copied 1 keys")
+	expectContains(t, p.tool("", "import", "--from", from, "--verify-only"), "Verified 608 keys")
 	for _, line := range []string{
 		"ZRANGE big 0 -1 WITHSCORES", "ZRANGE small 0 -1 WITHSCORES", "SMISMEMBER friends 1 2 x", "HGETALL player:599",
-		`MGET "odd\xff" empty taken`, "TTL small", "SELECT 3", "GET other",
+		`MGET "odd\xff" empty taken`, "TTL small", "LRANGE queue 0 -1", "SELECT 3", "GET other",
 	} {
 		here.expect(line, there.do(line).String())
 	}

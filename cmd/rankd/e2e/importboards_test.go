@@ -67,7 +67,7 @@ func TestImportFromRankdCopiesBoardsWhole(t *testing.T) {
 		; LB.CREATE week KEEP SUM WINDOW 2; ZADD week 30 ada 50 cheat; LB.ROTATE week; ZINCRBY week 5 ada; LB.SETDATA plain a name; LB.BAN cheat
 		; SELECT 4; LB.BAN elsewhere; SELECT 0`)
 	here.run("LB.TEMPLATE SET * CAP 1") // No template of the target may change a copy.
-	expectContains(t, followers[0].tool("", "import", "--from", "redis://"+source.address()), "Copied 10 keys", "1 templates and 2 bans", "tokens", "agrees")
+	expectContains(t, followers[0].tool("", "import", "--from", "redis://"+source.address(), "--verify"), "Copied 10 keys", "1 templates and 2 bans", "tokens", "Verified 10 keys")
 	here.run("LB.TEMPLATE DEL *")
 	expectSameReplies(there, here, level1Standings+`; LB.INFO ladder; LB.INFO cup; LB.INFO cup:season:1; LB.INFO week; LB.INFO laps; LB.TEMPLATE LIST
 		; LB.TOP plain 9 WITHDATA; LB.TOP cup:season:1 9 WITHDATA; ZREM cup:season:1 old; LB.SUBMIT cup cheat 1,1; LB.UNBAN cheat; LB.TOP cup 9 WITHDATA
@@ -80,16 +80,17 @@ func TestImportCopiesRulesAndTiesFromAndToTheRelease(t *testing.T) {
 	old, p := launch(t, level1Binary(t), t.TempDir()), start(t, t.TempDir())
 	there, here := old.connect(), p.connect()
 	level1Boards(there)
-	expectContains(t, p.tool("", "import", "--from", "redis://"+old.address()), "Copied 7 keys", "agrees")
+	expectContains(t, p.tool("", "import", "--from", "redis://"+old.address(), "--verify"), "Copied 7 keys", "agrees")
 	expectSameReplies(there, here, level1Standings+"; LB.INFO ladder; LB.INFO ladder:season:2")
 
 	there.run("FLUSHALL")
 	expectContains(t, old.tool("", "import", "--from", "redis://"+p.address()), `changed "ladder"`, "its season cannot be set", "Copied 7 keys")
 	expectSameReplies(here, there, level1Standings)
 
-	here.run("FLUSHALL; LB.SUBMIT named ada 1 DATA Ada; LB.CREATE cup FIELDS 1 wins DESC")
+	here.run("FLUSHALL; LB.SUBMIT named ada 1 DATA Ada; LB.CREATE cup FIELDS 1 wins DESC; RPUSH queue a; XADD events * a b")
 	there.run("FLUSHALL")
-	expectFailure(t, "cannot take 2", "", "import", "--addr", old.address(), "--from", "redis://"+p.address())
+	old.expectImportFailure([]string{"--from", "redis://" + p.address()}, "cannot take 4",
+		`"queue" in database 0: it is a list, and this server is at feature level 1`, `"events" in database 0: it is a stream, and`)
 	there.expect("DBSIZE", ":0")
 }
 

@@ -14,7 +14,7 @@ func (c *comparison) compareStreamStates(ctx context.Context, p *keyPair) error 
 	if err := cmp.Or(errThere, errHere); err != nil {
 		return err
 	}
-	p.compareFields("its", there.fields, here.fields, "last-generated-id", "entries-added", "max-deleted-entry-id")
+	p.compareFields("its", there.fields, here.fields, "last-generated-id", "entries-added", "max-deleted-entry-id", "idmp-duration", "idmp-maxsize")
 	unmatched := map[string]map[string]string{}
 	for _, group := range here.groups {
 		unmatched[group["name"]] = group

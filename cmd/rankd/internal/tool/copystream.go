@@ -83,6 +83,7 @@ func (c *streamCopy) run(ctx context.Context) (err error) {
 		}
 	}
 	c.setCounters(ctx)
+	c.setIdempotence(ctx)
 	// The range of a deleted stream is empty, so it would pass for the end of the entries.
 	return c.source.Do(ctx, "XINFO", "GROUPS", c.key).Err()
 }
@@ -169,6 +170,15 @@ func (c *streamCopy) addPending(ctx context.Context, id string, hasEntry bool) {
 		c.write(ctx, "XTRIM", c.staging, "MAXLEN", "0")
 	default:
 		c.write(ctx, "XDEL", c.staging, id)
+	}
+}
+
+// setIdempotence leaves out the defaults, so that a server without XCFGSET can take an ordinary stream.
+func (c *streamCopy) setIdempotence(ctx context.Context) {
+	const byDefault = "100"
+	seconds, size := cmp.Or(c.state.fields["idmp-duration"], byDefault), cmp.Or(c.state.fields["idmp-maxsize"], byDefault)
+	if seconds != byDefault || size != byDefault {
+		c.write(ctx, "XCFGSET", c.staging, "IDMP-DURATION", seconds, "IDMP-MAXSIZE", size)
 	}
 }
 
