@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -27,18 +28,29 @@ func withConnection(command *cli.Command, run func(context.Context, *cli.Command
 		if err != nil {
 			return err
 		}
-		client, err := dial(ctx, &redis.Options{Addr: command.String("addr"), Password: command.String("pass"), TLSConfig: secure, DB: command.Int("db")})
+		client, err := dialAny(ctx, command, secure)
 		if err != nil {
 			return err
 		}
 		defer func() { _ = client.Close() }() // Every reply has arrived.
 		err = run(ctx, command, client)
-		if err != nil && ctx.Err() != nil {
+		if _, isFromDrain := errors.AsType[drainError](err); err != nil && ctx.Err() != nil && !isFromDrain {
 			return errInterrupted
 		}
 		return err
 	}
 	return command
+}
+
+// dialAny connects to the first node that answers, since --addr may list several.
+func dialAny(ctx context.Context, command *cli.Command, secure *tls.Config) (client *redis.Client, err error) {
+	for address := range strings.SplitSeq(command.String("addr"), ",") {
+		client, err = dial(ctx, &redis.Options{Addr: address, Password: command.String("pass"), TLSConfig: secure, DB: command.Int("db")})
+		if err == nil {
+			break
+		}
+	}
+	return client, err
 }
 
 func connectionFlags(addressUsage string) []cli.Flag {
@@ -53,6 +65,9 @@ func connectionFlags(addressUsage string) []cli.Flag {
 }
 
 var errInterrupted = errors.New("interrupted")
+
+// drainError comes from a subcommand that goes on working after a signal, so the signal is not its cause.
+type drainError struct{ error }
 
 // isReply reports whether the server sent an error, as opposed to no answer.
 func isReply(err error) bool {

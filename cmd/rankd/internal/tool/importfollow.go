@@ -3,15 +3,69 @@ package tool
 import (
 	"context"
 	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"runtime/debug"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/urfave/cli/v3"
+
+	"rankd/cmd/rankd/internal/replica"
 )
 
 func followFlags() []cli.Flag {
-	return []cli.Flag{&cli.BoolFlag{Name: "follow", Category: fromRedis, Usage: "attach to Redis as a replica, and keep applying its writes until a signal"}}
+	return []cli.Flag{
+		&cli.BoolFlag{Name: "follow", Category: fromRedis, Usage: "attach to Redis as a replica, and keep applying its writes until a signal; --addr may list several nodes"},
+		&cli.StringFlag{Name: "metrics-addr", Category: fromRedis, Usage: "with --follow, serve /metrics for Prometheus on this `host:port`"},
+	}
 }
 
-func importFollowing(context.Context, *cli.Command, *redis.Client) error {
-	return errors.ErrUnsupported
+func importFollowing(ctx context.Context, command *cli.Command, client *redis.Client) error {
+	follower, err := newFollower(ctx, command, client)
+	if err != nil {
+		return err
+	}
+	debug.SetGCPercent(400) // The import keeps only one batch, so by default it would collect many times a second.
+	err = runWithMetrics(ctx, command, follower.Meter.Handler(), func(ctx context.Context) error {
+		offset, err := follower.Run(ctx)
+		if err != nil {
+			return err
+		}
+		fmt.Printf("Drained: rankd has every write of the source up to offset %d, and its keys now expire.\n", offset)
+		fmt.Printf("To forget that position once the clients have moved, run DEL %s in database %d.\n", replica.PositionKey, follower.Scope.TargetDB)
+		return nil
+	})
+	if err != nil {
+		return drainError{err}
+	}
+	return nil
+}
+
+func newFollower(ctx context.Context, command *cli.Command, client *redis.Client) (*replica.Follower, error) {
+	source, namesDB, err := sourceOptions(command)
+	if err != nil {
+		return nil, err
+	}
+	filter := newKeyFilter(command)
+	scope := replica.Scope{Match: filter.match, Exclude: filter.exclude, SourceDB: replica.AllDatabases}
+	switch {
+	case command.Bool("verify-only"):
+		return nil, errors.New("--verify-only copies nothing, so it cannot be given with --follow")
+	case namesDB && command.IsSet("db"):
+		scope.SourceDB, scope.TargetDB = source.DB, command.Int("db")
+	case namesDB:
+		scope.SourceDB, scope.TargetDB = source.DB, source.DB
+	case command.IsSet("db"):
+		return nil, errors.New("for --db with --follow, end the URL in the number of the source's database, such as /0")
+	}
+	nodes, err := nodesToFollow(command)
+	if err != nil {
+		return nil, err
+	}
+	loader, err := newLoader(ctx, client)
+	return &replica.Follower{
+		Source: source, Nodes: nodes, Scope: scope, Takes: filter.takes, Replaces: command.Bool("replace"),
+		Loader: loader, Log: slog.New(slog.NewTextHandler(os.Stderr, nil)),
+	}, err
 }

@@ -1,0 +1,170 @@
+package replica
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"rankd/cmd/rankd/internal/rdbload"
+)
+
+var errForeignPosition = fmt.Errorf("the key %s was changed or deleted, perhaps by another import", PositionKey)
+
+// target applies transactions to rankd exactly once. Each one stores a new position, and applies only if the stored
+// position is still the previous one. After a lost reply, the stored position tells whether to send it again.
+type target struct {
+	nodes  []*redis.Options
+	homeDB int
+	log    *slog.Logger
+	// outOfTime ends the retries.
+	outOfTime <-chan struct{}
+
+	node       int
+	client     *redis.Client
+	connection *redis.Conn
+
+	writer   string
+	position position
+	stored   string // position as JSON, or empty if rankd has none
+	// isWatching says that the connection has watched the key, and has then read stored from it.
+	isWatching bool
+}
+
+func newTarget(nodes []*redis.Options, homeDB int, log *slog.Logger, outOfTime <-chan struct{}) *target {
+	return &target{nodes: nodes, homeDB: homeDB, log: log, outOfTime: outOfTime, writer: rand.Text()}
+}
+
+func (t *target) close() {
+	if t.client != nil {
+		_ = t.connection.Close() // No reply is awaited any more.
+		_ = t.client.Close()
+	}
+	t.client, t.isWatching = nil, false
+}
+
+// isTransient reports whether another attempt may succeed.
+func isTransient(err error) bool {
+	if write, ok := errors.AsType[*rdbload.WriteError](err); ok && write.OthersApplied || errors.Is(err, errForeignPosition) {
+		return false
+	}
+	reply, isReply := errors.AsType[redis.Error](err)
+	hasPrefix := func(prefix string) bool { return redis.HasErrorPrefix(reply, prefix) }
+	return !isReply || errors.Is(err, redis.Nil) || slices.ContainsFunc([]string{"TRYAGAIN", "UNKNOWN", "LOADING", "MASTERDOWN", "max number of clients"}, hasPrefix)
+}
+
+// retry calls attempt until it has no transient error, each time with a connection to the next node.
+func (t *target) retry(attempt func(context.Context) error) error {
+	for pause := leastPause; ; pause = min(2*pause, mostPause) {
+		if t.client == nil {
+			options := *t.nodes[t.node]
+			options.DB = t.homeDB
+			t.client = redis.NewClient(&options)
+			t.connection = t.client.Conn()
+		}
+		// A signal must not cancel the attempt, because the import goes on to drain.
+		err := attempt(context.Background())
+		if err == nil || !isTransient(err) {
+			return err
+		}
+		address := t.nodes[t.node].Addr
+		t.close()
+		t.node = (t.node + 1) % len(t.nodes)
+		t.log.Warn("rankd failed, and the import will try again", "address", address, "error", err)
+		select {
+		case <-t.outOfTime:
+			return fmt.Errorf("rankd at %s: %w", address, err)
+		case <-time.After(pause):
+		}
+	}
+}
+
+// queueWatch adds a watch and a read of the position to a pipeline. The result returns the position once that has run.
+func queueWatch(ctx context.Context, pipeline redis.Pipeliner) func() (string, error) {
+	watch, get := pipeline.Do(ctx, "WATCH", PositionKey), pipeline.Get(ctx, PositionKey)
+	return func() (string, error) {
+		if watch.Err() == nil && !errors.Is(get.Err(), redis.Nil) {
+			return get.Result()
+		}
+		return "", watch.Err()
+	}
+}
+
+func (t *target) watch(ctx context.Context) (stored string, err error) {
+	pipeline := t.connection.Pipeline()
+	pipeline.Do(ctx, "UNWATCH")
+	result := queueWatch(ctx, pipeline)
+	_, _ = pipeline.Exec(ctx) // Each reply carries its own error.
+	return result()
+}
+
+// open reads the stored position, and takes it over. That fences off any transaction that an earlier import has in flight.
+func (t *target) open() (err error) {
+	const attempts = 3
+	for range attempts {
+		err = t.retry(func(ctx context.Context) (err error) {
+			t.stored, err = t.watch(ctx)
+			return err
+		})
+		if err != nil || t.stored == "" {
+			return err
+		}
+		if err := json.Unmarshal([]byte(t.stored), &t.position); err != nil {
+			return fmt.Errorf("the key %s holds no position; delete it: %w", PositionKey, err)
+		}
+		err = t.commit(nil, t.position)
+		if !errors.Is(err, errForeignPosition) {
+			break
+		}
+	}
+	return err
+}
+
+// commit applies writes and stores the next position, in one transaction.
+func (t *target) commit(writes []rdbload.Write, next position) error {
+	next.Writer, next.Transaction = t.writer, t.position.Transaction+1
+	encoded, err := json.Marshal(next)
+	if err != nil {
+		return err
+	}
+	key := []byte(PositionKey)
+	writes = append(slices.Clip(writes), rdbload.Write{DB: t.homeDB, Key: key, Args: rdbload.Command("SET", key, encoded)})
+	err = t.retry(func(ctx context.Context) error { return t.attempt(ctx, writes, string(encoded)) })
+	refused, isRefused := errors.AsType[*rdbload.WriteError](err)
+	if err == nil || isRefused && refused.OthersApplied {
+		t.position, t.stored = next, string(encoded)
+	}
+	if isRefused && refused.OthersApplied && next.Phase == following {
+		next.Phase = loading // The keys no longer match the offset.
+		return errors.Join(fmt.Errorf("%w; the next start takes a new snapshot", err), t.commit(nil, next))
+	}
+	return err
+}
+
+func (t *target) attempt(ctx context.Context, writes []rdbload.Write, next string) error {
+	if !t.isWatching {
+		switch stored, err := t.watch(ctx); {
+		case err != nil:
+			return err
+		case stored == next:
+			t.log.Info("the transaction whose reply was lost has applied")
+			return nil
+		case stored != t.stored:
+			return errForeignPosition
+		}
+	}
+	// The watch for the next transaction goes in the same round trip.
+	pipeline := t.connection.Pipeline()
+	transaction := rdbload.Queue(ctx, pipeline, t.homeDB, writes)
+	result := queueWatch(ctx, pipeline)
+	_, _ = pipeline.Exec(ctx) // Each reply carries its own error.
+	stored, err := result()
+	t.isWatching = err == nil && stored == next
+	return transaction.Err()
+}
