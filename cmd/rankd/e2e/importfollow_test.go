@@ -203,7 +203,7 @@ func TestImportAppliesIncrementsOnceAcrossAFailover(t *testing.T) {
 	there, c := startFollowedRedis(t, "yes"), startCluster(t, 3)
 	leader, others := c.roles()
 	var drops atomic.Bool
-	importer := there.follow(startReplyDropper(t, leader.address(), &drops) + "," + others[0].address() + "," + others[1].address())
+	importer := there.follow(startReplyDropper(t, leader.address(), &drops) + "," + others[0].address() + "," + others[1].address(), "--verify")
 	there.awaitApplied(importer)
 	const rounds, perRound = 60, 200
 	load := func(rounds int) {
@@ -223,6 +223,7 @@ func TestImportAppliesIncrementsOnceAcrossAFailover(t *testing.T) {
 	leader.kill()
 	load(rounds / 3)
 	importer.terminate()
+	expectContains(t, importer.output(), "Verified 2 keys")
 	survivor := leaderOf(c.except(leader))
 	survivor.expectEventually("GET total", fmt.Sprint(rounds*perRound))
 	survivor.expectEventually("ZSCORE board ada", fmt.Sprint(rounds*perRound))

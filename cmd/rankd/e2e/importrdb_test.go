@@ -20,7 +20,7 @@ func (c *connection) write(lines string) {
 }
 
 // These fields of XINFO STREAM FULL depend on the layout in memory, or on when a consumer was created.
-var localStreamFields = regexp.MustCompile(`(radix-tree-\w+|seen-time|active-time) :-?\d+`)
+var localStreamFields = regexp.MustCompile(`(radix-tree-\w+|seen-time|active-time|iids-added|iids-duplicates) :-?\d+`)
 
 // describeKeys lists the deadlines and values of a database's keys that match a pattern.
 func (c *connection) describeKeys(db int, pattern string) string {
@@ -83,6 +83,8 @@ const keysOfEachType = `
 	XGROUP CREATECONSUMER stream g idle
 	XTRIM stream MAXLEN 4
 	XDEL stream 3-0
+	XCFGSET stream IDMP-DURATION 5000 IDMP-MAXSIZE 7
+	XADD stream IDMP producer token * a 7
 	XGROUP CREATE emptystream g $ MKSTREAM
 	XADD trimmedstream MAXLEN 0 7-7 a 1
 	SELECT 3

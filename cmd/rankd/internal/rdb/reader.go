@@ -1,5 +1,5 @@
 // Package rdb reads the snapshots of Redis and Valkey. It holds one element or packed node in memory at a time, or the
-// pending entries of one consumer group.
+// pending entries of one consumer group, or the tokens of one stream.
 package rdb
 
 import (

@@ -52,7 +52,7 @@ func (d *describer) Group(g *Group) error {
 }
 
 func (d *describer) StreamEnd(s StreamState) error {
-	return d.note("last=%s deleted=%s added=%d producers=%d", s.LastID.Bytes(), s.MaxDeletedID.Bytes(), s.EntriesAdded, s.Producers)
+	return d.note("last=%s deleted=%s added=%d tokens=%d", s.LastID.Bytes(), s.MaxDeletedID.Bytes(), s.EntriesAdded, len(s.Tokens))
 }
 
 func describe(source io.Reader) (map[string]string, error) {
@@ -92,19 +92,19 @@ func expectedKeys(server string) map[string]string {
 		"0 zset zset -1":              "a=1 b=2.25 c=+Inf d=-1e+300",
 		"0 hash smallhash -1":         "f=1 g=v",
 		"0 hash hash -1":              "a=1 b=2 c=3 d=4",
-		"0 stream stream -1":          entries + "deleted=1-1 added=4 producers=0",
+		"0 stream stream -1":          entries + "deleted=1-1 added=4 tokens=0",
 		"3 string other -1":           "db",
 		"3 hash smallexpiring -1":     "a=1@4102444800000 b=2",
 		"3 hash expiring -1":          "a=1@4102444800000 b=2 c=3@4102444800005 d=4",
-		"3 stream released -1":        "1-0[a 1] g@1-0[ada][1-0:0*1] last=1-0 deleted=0-0 added=1 producers=0",
+		"3 stream released -1":        "1-0[a 1] g@1-0[ada][1-0:0*1] last=1-0 deleted=0-0 added=1 tokens=0",
 	}
 	switch server {
 	case "redis-6.2":
-		keys["0 stream stream -1"] = entries + "deleted=0-0 added=3 producers=0"
+		keys["0 stream stream -1"] = entries + "deleted=0-0 added=3 tokens=0"
 		keys["3 hash smallexpiring -1"], keys["3 hash expiring -1"] = "a=1 b=2", "a=1 b=2 c=3 d=4"
 	case "redis-8.8":
 		keys["3 array array -1"] = ""
-		keys["3 stream released -1"] = "1-0[a 1] g@1-0[ada][1-0:-1*1] last=1-0 deleted=0-0 added=1 producers=1"
+		keys["3 stream released -1"] = "1-0[a 1] g@1-0[ada][1-0:-1*1] last=1-0 deleted=0-0 added=1 tokens=1"
 	}
 	return keys
 }

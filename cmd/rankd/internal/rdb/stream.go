@@ -24,8 +24,15 @@ func (id ID) Bytes() []byte {
 type StreamState struct {
 	LastID, MaxDeletedID ID
 	EntriesAdded         uint64
-	// Producers counts the clients whose repeated XADDs the stream would recognize.
-	Producers int
+	// The stream keeps each producer's tokens for TokenSeconds, up to MaxTokens. Both are 0 before Redis 8.6.
+	TokenSeconds, MaxTokens uint64
+	Tokens                  []Token
+}
+
+// Token lets a stream recognize an XADD that an idempotent producer repeats.
+type Token struct {
+	Producer, Name []byte
+	ID             ID
 }
 
 // Group is a consumer group.
@@ -51,7 +58,7 @@ const Released = -1
 func (in *input) id() ID    { return ID{in.length(), in.length()} }
 func (in *input) rawID() ID { return ID{in.bigEndian(8), in.bigEndian(8)} }
 
-// streamReader reads one stream. Version 2 added the counters, 3 the consumers' active times, 4 the producers and 5 the
+// streamReader reads one stream. Version 2 added the counters, 3 the consumers' active times, 4 the tokens and 5 the
 // released entries.
 type streamReader struct {
 	*Reader
@@ -79,14 +86,10 @@ func (s *streamReader) read() {
 	}
 	in.repeat(s.readGroup)
 	if s.streamVersion >= 4 {
-		in.skipLengths(2) // These limit how long and how many of a producer's IDs are kept.
+		state.TokenSeconds, state.MaxTokens = in.length(), in.length()
 		in.repeat(func() {
-			state.Producers++
-			in.string()
-			in.repeat(func() {
-				in.string()
-				in.id()
-			})
+			producer := in.string()
+			in.repeat(func() { state.Tokens = append(state.Tokens, Token{producer, in.string(), in.id()}) })
 		})
 		in.skipLengths(2) // These are statistics.
 	}

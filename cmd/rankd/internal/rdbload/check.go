@@ -16,10 +16,10 @@ type Survey struct {
 	Databases []int // as the source numbers them
 	StreamDB  int
 	// These count what rankd leaves behind.
-	Functions, HashesWithExpiry, StreamsWithProducers int
+	Functions, HashesWithExpiry int
 
-	// pending has the pending IDs of each stream that has any, by the number of keys that come before it.
-	pending map[int][]rdb.ID
+	// referenced has the IDs that each stream's groups and tokens refer to, by the number of keys that come before it.
+	referenced map[int][]rdb.ID
 }
 
 // Check reads a whole snapshot and writes nothing. It fails if the snapshot is damaged or has a key that rankd cannot take.
@@ -28,13 +28,13 @@ func (l *Loader) Check(snapshot io.Reader) (*Survey, error) {
 	if err != nil {
 		return nil, err
 	}
-	survey := &Survey{pending: map[int][]rdb.ID{}}
+	survey := &Survey{referenced: map[int][]rdb.ID{}}
 	// A refusal waits for the checksum, because damage can look like a key that rankd lacks.
 	var refusal error
 	err = l.eachKey(reader, func(key rdb.Key, targetDB int) error {
 		var value valueSurvey
 		if err := reader.ReadValue(&value); err != nil {
-			return err
+			return fmt.Errorf("%w, in the key %.200q", err, key.Name)
 		}
 		if refusal == nil {
 			refusal = l.checkKey(key, targetDB, &value)
@@ -56,11 +56,8 @@ func (s *Survey) add(key rdb.Key, value *valueSurvey) {
 	if value.hasFieldExpiry {
 		s.HashesWithExpiry++
 	}
-	if value.hasProducers {
-		s.StreamsWithProducers++
-	}
-	if len(value.pending) > 0 {
-		s.pending[s.Keys] = value.pending
+	if len(value.referenced) > 0 {
+		s.referenced[s.Keys] = value.referenced
 	}
 	s.Keys++
 }
@@ -93,7 +90,7 @@ func (l *Loader) eachKey(reader *rdb.Reader, visit func(key rdb.Key, targetDB in
 		}
 		if targetDB, isTaken := l.Place(key.DB, key.Name); isTaken {
 			if err := visit(key, targetDB); err != nil {
-				return fmt.Errorf("at the key %.200q: %w", key.Name, err)
+				return err
 			}
 		}
 	}
@@ -101,8 +98,8 @@ func (l *Loader) eachKey(reader *rdb.Reader, visit func(key rdb.Key, targetDB in
 
 type valueSurvey struct {
 	rdb.Discard
-	hasFieldExpiry, hasProducers bool
-	pending                      []rdb.ID // of all groups; sorted once the stream has ended
+	hasFieldExpiry bool
+	referenced     []rdb.ID // sorted once the stream has ended
 }
 
 func (v *valueSurvey) Field(_, _ []byte, deadline int64) error {
@@ -112,13 +109,16 @@ func (v *valueSurvey) Field(_, _ []byte, deadline int64) error {
 
 func (v *valueSurvey) Group(group *rdb.Group) error {
 	for _, pending := range group.Pending {
-		v.pending = append(v.pending, pending.ID)
+		v.referenced = append(v.referenced, pending.ID)
 	}
 	return nil
 }
 
 func (v *valueSurvey) StreamEnd(state rdb.StreamState) error {
-	slices.SortFunc(v.pending, rdb.ID.Compare)
-	v.pending, v.hasProducers = slices.Compact(v.pending), state.Producers > 0
+	for _, token := range state.Tokens {
+		v.referenced = append(v.referenced, token.ID)
+	}
+	slices.SortFunc(v.referenced, rdb.ID.Compare)
+	v.referenced = slices.Compact(v.referenced)
 	return nil
 }

@@ -52,7 +52,7 @@ func (l *Loader) Load(snapshot io.Reader, survey *Survey) (Counts, error) {
 	job, n := &load{Loader: l, staged: map[string]int{}}, 0
 	err = l.eachKey(reader, func(key rdb.Key, targetDB int) error {
 		n++
-		return job.loadKey(reader, key, targetDB, survey.pending[n-1])
+		return job.loadKey(reader, key, targetDB, survey.referenced[n-1])
 	})
 	for err == nil && len(job.batch.Writes) > 0 {
 		err = job.flush()
@@ -73,7 +73,7 @@ func (l *load) removeStaged() {
 	}
 }
 
-func (l *load) loadKey(reader *rdb.Reader, key rdb.Key, db int, pending []rdb.ID) error {
+func (l *load) loadKey(reader *rdb.Reader, key rdb.Key, db int, referenced []rdb.ID) error {
 	now := time.Now().UnixMilli()
 	switch {
 	case key.Deadline == rdb.NoDeadline:
@@ -84,7 +84,7 @@ func (l *load) loadKey(reader *rdb.Reader, key rdb.Key, db int, pending []rdb.ID
 		return nil
 	}
 	staging, isStaged := []byte(l.NewStagingKey()), false
-	value := &valueWriter{name: staging, valueType: key.Type, pending: pending, now: now}
+	value := &valueWriter{name: staging, valueType: key.Type, referenced: referenced, now: now}
 	value.emit = func(args [][]byte) error {
 		l.batch.Add(Write{DB: db, Key: key.Name, Args: args})
 		if !isStaged {
@@ -196,7 +196,7 @@ func (l *Loader) Restore(key rdb.Key, targetDB int, payload []byte) (writes []Wr
 	}
 	add := func(args [][]byte) { writes = append(writes, Write{DB: targetDB, Key: key.Name, Args: args}) }
 	value := &valueWriter{
-		name: key.Name, valueType: key.Type, pending: survey.pending,
+		name: key.Name, valueType: key.Type, referenced: survey.referenced,
 		emit:      func(args [][]byte) error { add(args); return nil },
 		setString: func(text []byte) { add(Command("SET", key.Name, text)) },
 	}

@@ -1,7 +1,7 @@
 package rdbload
 
-// XCLAIM makes an entry pending only if the stream has it. So an entry that is pending, but was trimmed or deleted, is
-// added as a placeholder, and removed again once the groups exist.
+// XCLAIM and XIDMPRECORD work only on an entry that the stream has. So an entry that is pending or has a token, but was
+// trimmed or deleted, is added as a placeholder, and removed again at the end.
 
 import (
 	"bytes"
@@ -33,13 +33,13 @@ func (w *valueWriter) emitAll(commands ...[][]byte) error {
 }
 
 func (w *valueWriter) Entry(id rdb.ID, fieldsAndValues [][]byte) error {
-	for len(w.pending) > 0 && w.pending[0].Compare(id) < 0 {
+	for len(w.referenced) > 0 && w.referenced[0].Compare(id) < 0 {
 		if err := w.addPlaceholder(); err != nil {
 			return err
 		}
 	}
-	if len(w.pending) > 0 && w.pending[0] == id {
-		w.pending = w.pending[1:]
+	if len(w.referenced) > 0 && w.referenced[0] == id {
+		w.referenced = w.referenced[1:]
 	}
 	if w.stream.firstID == (rdb.ID{}) {
 		w.stream.firstID = id
@@ -49,8 +49,8 @@ func (w *valueWriter) Entry(id rdb.ID, fieldsAndValues [][]byte) error {
 }
 
 func (w *valueWriter) addPlaceholder() error {
-	id := w.pending[0]
-	w.pending, w.stream.exists = w.pending[1:], true
+	id := w.referenced[0]
+	w.referenced, w.stream.exists = w.referenced[1:], true
 	if w.stream.firstID == (rdb.ID{}) {
 		w.stream.trimmed++
 	} else {
@@ -61,7 +61,7 @@ func (w *valueWriter) addPlaceholder() error {
 
 // endEntries adds the last placeholders, and creates the stream if it is still missing.
 func (w *valueWriter) endEntries() error {
-	for len(w.pending) > 0 {
+	for len(w.referenced) > 0 {
 		if err := w.addPlaceholder(); err != nil {
 			return err
 		}
@@ -111,6 +111,13 @@ func (w *valueWriter) StreamEnd(state rdb.StreamState) error {
 		return err
 	}
 	var commands [][][]byte
+	if state.MaxTokens > 0 {
+		commands = append(commands, Command("XCFGSET", w.name,
+			[]byte("IDMP-DURATION"), Decimal(int64(state.TokenSeconds)), []byte("IDMP-MAXSIZE"), Decimal(int64(state.MaxTokens))))
+	}
+	for _, token := range state.Tokens {
+		commands = append(commands, Command("XIDMPRECORD", w.name, token.Producer, token.Name, token.ID.Bytes()))
+	}
 	// XDEL would raise the largest deleted ID, which trimming leaves alone.
 	if s := w.stream; s.trimmed > 0 && s.firstID == (rdb.ID{}) {
 		commands = append(commands, Command("XTRIM", w.name, []byte("MAXLEN"), Decimal(0)))

@@ -28,9 +28,9 @@ type valueWriter struct {
 	items     [][]byte
 	itemBytes int
 
-	// pending has the IDs that are pending in any group, without those that the entries have passed.
-	pending []rdb.ID
-	stream  streamProgress
+	// referenced has the IDs that any group or token refers to, without those that the entries have passed.
+	referenced []rdb.ID
+	stream     streamProgress
 }
 
 func (w *valueWriter) readFrom(reader *rdb.Reader) error {

@@ -65,7 +65,7 @@ func (f *Follower) Run(ctx context.Context) (offset int64, err error) {
 		// This copy may be all that is left of the source, so it is made usable.
 		return 0, errors.Join(fmt.Errorf("%w; rankd has its writes up to offset %d, and may lack later ones", err, f.target.position.Offset), f.release())
 	case phase == following || phase == loading:
-		return 0, fmt.Errorf("%w\nThe copy is unfinished, and its keys do not expire. Run the import again to go on, or first delete the key %s to start over", err, PositionKey)
+		return 0, fmt.Errorf("%w (the copy is unfinished and its keys do not expire; run the import again, or delete the key %s first to start over)", err, PositionKey)
 	}
 	return 0, err
 }

@@ -151,8 +151,8 @@ func (s *session) load(file *os.File, start syncStart) error {
 		return err
 	}
 	s.Log.Info("loading the snapshot", "keys", survey.Keys)
-	if survey.Functions+survey.StreamsWithProducers > 0 {
-		s.Log.Warn("some state is not copied", "function_libraries", survey.Functions, "streams_with_idempotent_producers", survey.StreamsWithProducers)
+	if survey.Functions > 0 {
+		s.Log.Warn("the source has functions, which rankd lacks", "libraries", survey.Functions)
 	}
 	next := position{Phase: loading, Source: s.Source.Addr, Scope: s.Scope}
 	if err := s.target.commit(nil, next); err != nil {

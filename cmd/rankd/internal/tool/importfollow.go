@@ -2,6 +2,7 @@ package tool
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -36,10 +37,23 @@ func importFollowing(ctx context.Context, command *cli.Command, client *redis.Cl
 		fmt.Printf("To forget that position once the clients have moved, run DEL %s in database %d.\n", replica.PositionKey, follower.Scope.TargetDB)
 		return nil
 	})
+	if err == nil && command.Bool("verify") {
+		err = verifyAfterDrain(context.WithoutCancel(ctx), command, client.Options().TLSConfig)
+	}
 	if err != nil {
 		return drainError{err}
 	}
 	return nil
+}
+
+// verifyAfterDrain connects again, because the node that answered at the start may be gone.
+func verifyAfterDrain(ctx context.Context, command *cli.Command, secure *tls.Config) error {
+	client, err := dialAny(ctx, command, secure)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = client.Close() }() // Nothing was written.
+	return verifyImport(ctx, command, client)
 }
 
 func newFollower(ctx context.Context, command *cli.Command, client *redis.Client) (*replica.Follower, error) {
@@ -50,8 +64,6 @@ func newFollower(ctx context.Context, command *cli.Command, client *redis.Client
 	filter := newKeyFilter(command)
 	scope := replica.Scope{Match: filter.match, Exclude: filter.exclude, SourceDB: replica.AllDatabases}
 	switch {
-	case command.Bool("verify-only"):
-		return nil, errors.New("--verify-only copies nothing, so it cannot be given with --follow")
 	case namesDB && command.IsSet("db"):
 		scope.SourceDB, scope.TargetDB = source.DB, command.Int("db")
 	case namesDB:

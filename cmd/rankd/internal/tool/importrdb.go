@@ -22,9 +22,6 @@ func newLoader(ctx context.Context, client *redis.Client) (rdbload.Loader, error
 
 func importRDB(ctx context.Context, command *cli.Command, client *redis.Client) error {
 	path := command.Args().First()
-	if command.Bool("follow") || command.Bool("verify") || command.Bool("verify-only") || command.IsSet("from") && os.Getenv("RANKD_FROM") == "" {
-		return errors.New("--from, --follow and --verify read a server, so they take no file")
-	}
 	loader, err := newFileLoader(ctx, command, client)
 	if err != nil {
 		return err
@@ -78,7 +75,7 @@ func newFileLoader(ctx context.Context, command *cli.Command, client *redis.Clie
 	}
 	if !command.Bool("replace") {
 		loader.OnExisting = func(db int, key []byte) {
-			fmt.Printf("skipped %q in database %d: it exists here; give --replace to overwrite it\n", key, db)
+			sayAboutKey("skipped", string(key), db, reasonExists)
 		}
 	}
 	return loader, err
@@ -93,7 +90,6 @@ func summarizeSnapshot(counts rdbload.Counts, survey *rdbload.Survey) {
 	}
 	note(counts.Expired, "%d more keys had expired.")
 	note(survey.HashesWithExpiry, "%d hashes had fields with an expiry. Those that had not expired are now permanent.")
-	note(survey.StreamsWithProducers, "%d streams have lost the IDs of their idempotent producers, so an XADD that is resent here counts again.")
 	note(survey.Functions, "%d libraries of functions were left out, because rankd has no functions.")
 }
 
