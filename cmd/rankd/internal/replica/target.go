@@ -153,7 +153,7 @@ func (t *target) attempt(ctx context.Context, writes []rdbload.Write, next strin
 		case err != nil:
 			return err
 		case stored == next:
-			t.log.Info("the transaction whose reply was lost has applied")
+			t.log.Warn("the transaction whose reply was lost has applied; only --verify can show whether rankd refused one of its writes")
 			return nil
 		case stored != t.stored:
 			return errForeignPosition
