@@ -119,21 +119,21 @@ func (w *serverPair) compareLists() {
 	}
 }
 
-func (w *serverPair) playRandomListCalls(seed int) {
+func (w *eventPair) playRandomListCalls(seed int) {
 	w.t.Helper()
 	for i := range 9 {
 		w.runLines(fmt.Sprintf("MSET weight:%d %d name:%d n%d odd:%d-> odd a->b:%d arrow", i, i*7%5, i, i*5%7, i, i),
 			fmt.Sprintf("HSET player:%d name p%d level %d", i+2, i%4, i*3%7), fmt.Sprint("SADD set ", i*5%11), fmt.Sprint("ZADD board ", i%4, i))
 	}
 	s := &listStream{stream{Rand: rand.New(rand.NewPCG(uint64(seed), 0))}}
-	for round := range 60 {
+	for round := range 40 {
 		var commands [][]string
 		for range 50 {
 			commands = append(commands, s.next()...)
 		}
-		w.run(commands...)
+		w.runAndCompareEvents(commands...)
 		w.compareLists()
-		if round == 40 {
+		if round == 25 {
 			w.ours.expect("SAVE", "+OK")
 		}
 	}
@@ -149,23 +149,24 @@ func (w *serverPair) playLongListCalls() {
 	w.run(list, board)
 	w.runLines("LRANGE long 3 -4", "LINDEX long 12345", "LPOS long 77 COUNT 0", "LPOS long 77 RANK -4", "LPOS long 77 RANK -1 COUNT 0 MAXLEN 19000",
 		"LPOS long none", "SORT_RO long DESC LIMIT 5 100", "SORT_RO long BY nosort DESC LIMIT 7 17000", "SORT_RO big ALPHA", "SORT_RO big BY nosort DESC LIMIT 9 17000",
-		"SORT_RO big BY weight:* DESC LIMIT 0 20 GET name:*", "SORT big DESC STORE longer", "LREM long 0 77", "LTRIM long 2000 -3000", "RPOP long 3000",
+		"SORT_RO big BY weight:* DESC LIMIT 0 20 GET name:*", "SORT big DESC STORE longer", "COPY long lcopy", "LREM long 0 77", "LTRIM long 2000 -3000", "RPOP long 3000",
 		"RPUSH longer x", "SORT_RO longer", "LTRIM longer 19000 -1", "DEL big")
 }
 
 func TestListsAndSortGetRedisReplies(t *testing.T) {
 	t.Parallel()
-	redis := startRedis(t)
 	for seed := range max(2, *streamSeeds/3) {
-		dir, protocol := t.TempDir(), strconv.Itoa(2+seed%2)
-		ours := start(t, dir)
-		w := newServerPair(t, ours, redis, protocol)
-		w.playRandomListCalls(seed)
-		w.playLongListCalls()
-		ours.kill()
-		w.ours = start(t, dir).connect()
-		w.ours.do("HELLO " + protocol)
-		w.compareLists()
+		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
+			dir, protocol := t.TempDir(), strconv.Itoa(2+seed%2)
+			ours := start(t, dir)
+			w := newEventPair(t, ours, startRedis(t), protocol, "EAnoc")
+			w.playRandomListCalls(seed)
+			w.playLongListCalls()
+			ours.kill()
+			w.ours = start(t, dir).connect()
+			w.ours.do("HELLO " + protocol)
+			w.compareLists()
+		})
 	}
 }
 
