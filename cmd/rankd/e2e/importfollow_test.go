@@ -73,7 +73,7 @@ func TestImportFollowsEachKindOfWrite(t *testing.T) {
 		SORT list ALPHA STORE sorted
 		XADD capped MAXLEN ~ 1 LIMIT 10 * limit 1
 		XTRIM capped MAXLEN ~ 0 LIMIT 1000
-		XAUTOCLAIM stream g eve 0 0 COUNT 1
+		XAUTOCLAIM stream g eve 0 0 COUNT 2
 		EVAL "redis.call('INCR', 'scripted') redis.call('RESTORE', 'restored', 90000, redis.call('DUMP', 'stream'))" 0
 		COPY hash hash DB 3
 		MOVE float 4
