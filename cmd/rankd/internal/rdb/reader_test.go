@@ -96,7 +96,7 @@ func expectedKeys(server string) map[string]string {
 		"3 string other -1":           "db",
 		"3 hash smallexpiring -1":     "a=1@4102444800000 b=2",
 		"3 hash expiring -1":          "a=1@4102444800000 b=2 c=3@4102444800005 d=4",
-		"3 stream released -1":        "1-0[a 1] g@1-0[ada][1-0:0*1] last=1-0 deleted=0-0 added=1 tokens=0",
+		"3 stream released -1":        "4102444800000-0[a 1] g@4102444800000-0[ada][4102444800000-0:0*1] last=4102444800000-0 deleted=0-0 added=1 tokens=0",
 	}
 	switch server {
 	case "redis-6.2":
@@ -104,7 +104,7 @@ func expectedKeys(server string) map[string]string {
 		keys["3 hash smallexpiring -1"], keys["3 hash expiring -1"] = "a=1 b=2", "a=1 b=2 c=3 d=4"
 	case "redis-8.8":
 		keys["3 array array -1"] = ""
-		keys["3 stream released -1"] = "1-0[a 1] g@1-0[ada][1-0:-1*1] last=1-0 deleted=0-0 added=1 tokens=1"
+		keys["3 stream released -1"] = "4102444800000-0[a 1] g@4102444800000-0[ada][4102444800000-0:-1*1] last=4102444800000-0 deleted=0-0 added=1 tokens=1"
 	}
 	return keys
 }

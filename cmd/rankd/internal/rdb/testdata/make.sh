@@ -40,11 +40,11 @@ HPEXPIREAT expiring 4102444800000 FIELDS 1 a
 HPEXPIREAT expiring 4102444800005 FIELDS 1 c
 FUNCTION LOAD "#!lua name=library\nredis.register_function('f', function() return 1 end)"
 ARSET array 5 text 7 3.5 "a string that is too long to be a short one"
-XADD released 1-0 a 1
+XADD released 4102444800000-0 a 1
 XGROUP CREATE released g 0
 XREADGROUP GROUP g ada STREAMS released >
-XNACK released g FAIL IDS 1 1-0
-XIDMPRECORD released producer id 1-0
+XNACK released g FAIL IDS 1 4102444800000-0
+XIDMPRECORD released producer id 4102444800000-0
 SHUTDOWN SAVE
 END
 wait
