@@ -33,6 +33,8 @@ type Keys struct {
 	Paired, Tripled bool
 	// AfterStreams says that the keys are the first half of the arguments after the keyword STREAMS, as in XREAD.
 	AfterStreams bool
+	// AfterStore says that the argument of the option STORE is a key too, as in SORT.
+	AfterStore bool
 }
 
 // Spec describes a command for dispatch and for its documentation.

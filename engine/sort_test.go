@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -66,4 +67,11 @@ func TestListWritesThatWouldPassTheMemoryLimitAreRefused(t *testing.T) {
 	c.expect("EXISTS result", "0")
 	c.expect("LLEN heavy", "12")
 	c.expect("SORT few ALPHA GET big:* STORE result", "2")
+}
+
+func TestTheDestinationOfSortIsOneOfItsKeys(t *testing.T) {
+	call := newLevel2Client(t).request(parseLine("SORT a GET store STORE b BY w* STORE c")).Calls[0]
+	if keys, _ := call.Command.KeysOf(call.Args); fmt.Sprintf("%s", keys) != "[a c]" {
+		t.Errorf("the keys are %s", keys)
+	}
 }

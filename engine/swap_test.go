@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"maps"
+	"strings"
 	"testing"
 )
 
@@ -113,5 +114,16 @@ func TestAPrecomputationFromBeforeASwapIsNotMistakenForTheResult(t *testing.T) {
 		s.call(write...)
 		p.Close()
 		s.expectEqualToReplay(fmt.Sprintf("%q", write))
+	}
+}
+
+func TestTheMemoryLimitFollowsKeysThroughASwap(t *testing.T) {
+	c := newClientNearItsLimit(t, 10<<20)
+	commands := parseLines("SWAPDB 0 1; SELECT 1")
+	for i := range 25 {
+		commands = append(commands, argv{"COPY", "a", fmt.Sprint("copy", i)})
+	}
+	if got := c.exec(commands...); !strings.Contains(got.String(), "OOM") {
+		t.Errorf("the copies gave %s", got)
 	}
 }

@@ -22,6 +22,8 @@ type Estimate struct {
 	written map[string]sizeBound
 	// resized has the strings of the selected database whose new array has been counted.
 	resized map[string]bool
+	// swapped marks the databases that earlier calls may have swapped, and that may so hold one another's keys.
+	swapped [keyspace.Databases]bool
 }
 
 // Need is the memory that some calls need.
@@ -127,6 +129,11 @@ func (e *Estimate) sizeBoundOf(name []byte) sizeBound {
 		found = found.atLeast(written)
 		if written.addedTo == sets.Board(&key) {
 			found.addedTo = written.addedTo
+		}
+	}
+	for db, isSwapped := range e.swapped {
+		if isSwapped && e.swapped[e.db] {
+			found = found.atLeast((&Estimate{space: e.space, db: db}).sizeBoundOf(name))
 		}
 	}
 	// The entry may end a season, which moves a board's members to its archive.

@@ -18,7 +18,8 @@ func serverCommands() []Definition {
 			planningSeasons(planRewind).since(2),
 		declare("flushdb", -1, Write, noKeys, flushdb, "[ASYNC|SYNC]", "Empties the database."),
 		declare("flushall", -1, Write, noKeys, flushall, "[ASYNC|SYNC]", "Empties every database."),
-		declare("swapdb", 3, Write|Fast, noKeys, swapdb, "index index", "Exchanges the keys of two databases, in O(1).").since(2),
+		declare("swapdb", 3, Write|Fast, noKeys, swapdb, "index index", "Exchanges the keys of two databases, in O(1).").
+			estimatedBy(estimateSwap, 0).since(2),
 	}
 }
 
@@ -100,4 +101,11 @@ func parseSwap(args [][]byte) (a, b int, err error) {
 	a, errFirst := parseDatabase(args[1])
 	b, errSecond := parseDatabase(args[2])
 	return a, b, cmp.Or(errFirst, errSecond)
+}
+
+func estimateSwap(e *Estimate, args [][]byte) {
+	if a, b, err := parseSwap(args); err == nil {
+		e.swapped[a], e.swapped[b] = true, true
+		clear(e.resized)
+	}
 }

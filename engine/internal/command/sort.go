@@ -19,19 +19,23 @@ import (
 func sortCommands() []Definition {
 	const syntax = "key [BY pattern] [LIMIT offset count] [GET pattern ...] [ASC|DESC] [ALPHA]"
 	return []Definition{
-		declare("sort", -2, Write|Grows|Copies|LogsEffects, oneKey, sortElements, syntax+" [STORE destination]",
+		declare("sort", -2, Write|Grows|Copies|LogsEffects, Keys{First: 1, Last: 1, Step: 1, AfterStore: true}, sortElements, syntax+" [STORE destination]",
 			"Sorts a list, a set or a sorted set, and can join it with other keys.").estimatedBy(estimateSort, 4).since(2),
 		declare("sort_ro", -2, ReadOnly, oneKey, sortElements, syntax, "Does what SORT does without STORE, as a read.").since(2),
 	}
+}
+
+func appendSortDestination(keys, args [][]byte) [][]byte {
+	if query, _ := parseSort(args[2:], true); query.stores {
+		return append(keys, query.destination)
+	}
+	return keys
 }
 
 func sortElements(ctx *Context, args [][]byte) error {
 	query, err := parseSort(args[2:], ctx.Command.Flags&Write != 0)
 	if err != nil {
 		return err
-	}
-	if query.stores {
-		ctx.Seasons().CatchUp(ctx.DB, query.destination, true)
 	}
 	key := *ctx.peekSortKey(args[1])
 	if kind := key.Kind(); key.Exists() && kind != lists.List && kind != sets.Set && kind != sets.SortedSet {

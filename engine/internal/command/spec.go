@@ -47,6 +47,8 @@ type Keys struct {
 	Paired, Tripled bool
 	// AfterStreams says that the keys are the first half of the arguments after the keyword STREAMS, as in XREAD.
 	AfterStreams bool
+	// AfterStore says that the argument of the option STORE is a key too, as in SORT.
+	AfterStore bool
 }
 
 // Spec describes a command, for dispatch and for its documentation.
@@ -77,6 +79,9 @@ func (s *Spec) AppendKeys(keys, args [][]byte) (extended [][]byte, ok bool) {
 	}
 	for i := s.Keys.First; i > 0 && i <= last; i += s.Keys.Step {
 		keys = append(keys, args[i])
+	}
+	if s.Keys.AfterStore {
+		return appendSortDestination(keys, args), true
 	}
 	if at := s.Keys.CountAt; at > 0 {
 		n, ok := number.ParseInt(args[at])

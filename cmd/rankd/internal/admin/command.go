@@ -103,7 +103,7 @@ func flagNames(c *server.Command) (flags reply.Flags) {
 	flags.Add("blocking", c.Flags&engine.Blocks != 0)
 	flags.Add("fast", c.Flags&engine.Fast != 0)
 	flags.Add("no_auth", c.Has(server.BeforeAuth))
-	flags.Add("movablekeys", c.Keys.CountAt > 0)
+	flags.Add("movablekeys", c.Keys.CountAt > 0 || c.Keys.AfterStreams || c.Keys.AfterStore)
 	return flags
 }
 

@@ -42,6 +42,7 @@ func serverCommands() []*Command {
 		InGroup("pubsub", pubsubCommands()...),
 		InGroup("scripting", scriptCommands()...),
 		InGroup("generic", Container("object", "Looks at how a value is held.")),
+		InGroup("stream", Container("xgroup", "Works with consumer groups."), Container("xinfo", "Describes streams.")),
 		InGroup("leaderboard", Container("lb.template", "Works with the rules for new boards."), Container("lb.feed", "Works with the change feed.")),
 	)
 }
