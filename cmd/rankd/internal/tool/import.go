@@ -59,7 +59,7 @@ func checkImportFlags(command *cli.Command) error {
 // Import returns the `rankd import` subcommand.
 func Import() *cli.Command {
 	return withConnection(&cli.Command{
-		Name: "import", Usage: "load a board from a CSV, TSV or JSON Lines file, or copy keys from Redis, an RDB file or rankd", ArgsUsage: "[FILE]", Before: needArguments(0, 1),
+		Name: "import", Usage: "load a board from a CSV, TSV or JSON file, or copy keys from Redis, an RDB file or rankd", ArgsUsage: "[FILE]", Before: needArguments(0, 1),
 		DisableSliceFlagSeparator: true, // A pattern may contain commas.
 		Flags: slices.Concat(fileFlags(), sourceFlags(), followFlags(), []cli.Flag{
 			&cli.BoolFlag{Name: "replace", Usage: "drop the board's other members; with --from, overwrite keys and templates that exist"},
