@@ -63,6 +63,7 @@ func (e *Engine) startEntry(batch *Batch) (applies bool) {
 }
 
 func (e *Engine) endEntry() {
+	e.countNoOpEntry()
 	e.groups.EndChanges()
 	if latest := feed.EndEntry(e.space); latest != e.feedWaits.latest {
 		e.feedWaits.latest = latest

@@ -47,7 +47,10 @@ type Engine struct {
 	stepLock    sync.Locker // the shared lock, as views take it
 	longCost    int         // the work from which a command is long; tests lower it
 
+	callHasChanged bool // a call of the running entry has changed some data
+
 	// These fields can be read without waiting for a command.
+	noOpEntries                                    atomic.Int64
 	sizeBytes, nextDeadline, entries, hits, misses atomic.Int64
 	level, time, nextReset                         atomic.Int64
 	hasBacklog                                     atomic.Bool

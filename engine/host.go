@@ -74,6 +74,9 @@ func (noHost) StartScript() (context.Context, int, func()) {
 type hostListener struct{ engine *Engine }
 
 func (l *hostListener) Changed(change keyspace.Change) {
+	if l.engine.writer.request != nil {
+		l.engine.callHasChanged = true
+	}
 	switch {
 	case change.Op == keyspace.Flushed, change.Op == keyspace.Swapped:
 		l.engine.host.Flushed()

@@ -3,6 +3,7 @@ package raftfsm
 import (
 	"context"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -65,6 +66,7 @@ func (c *committer) commitThroughLeader(requests []*Request) (notDone []*Request
 func (c *committer) commit(requests []*Request) (notDone []*Request) {
 	c.group.BeginProposal()
 	defer c.group.EndProposal()
+	c.markNoOps(requests)
 	scripted, plain := partition(requests, func(r *Request) bool { return r.scripted })
 	if c.frozen {
 		for _, request := range scripted {
@@ -77,6 +79,18 @@ func (c *committer) commit(requests []*Request) (notDone []*Request) {
 		notDone = append(notDone, c.propose(plain, c.prepareBatch(plain))...)
 	}
 	return notDone
+}
+
+// markNoOps sends requests down the path of scripts if all of them will probably change nothing. In a
+// cluster that would save nothing, because only an entry proves that this node still leads.
+func (c *committer) markNoOps(requests []*Request) {
+	mayChange := func(r *Request) bool { return !c.engine.ExpectsNoChange(&r.Request) }
+	if c.frozen || slices.ContainsFunc(requests, mayChange) || !c.membership.IsSoleVoter() {
+		return
+	}
+	for _, request := range requests {
+		request.scripted = true
+	}
 }
 
 func (c *committer) awaitLast() {

@@ -30,7 +30,7 @@ type Request struct {
 	// These fields describe a request in the write queue.
 	leaderOnly  bool          // it is declined, and not forwarded, if this node does not lead
 	control     *controlEntry // nil unless the leader itself has made the request
-	scripted    bool
+	scripted    bool          // it gets a dry run
 	entryBytes  int
 	copiedBytes int                        // counts towards the cap of an entry too, so that a large copy goes alone
 	before      struct{ outBytes, db int } // the state to go back to if the entry fails
