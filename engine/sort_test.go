@@ -75,3 +75,17 @@ func TestTheDestinationOfSortIsOneOfItsKeys(t *testing.T) {
 		t.Errorf("the keys are %s", keys)
 	}
 }
+
+func TestSortRefusesPatternsThatWouldMultiplyItsWork(t *testing.T) {
+	c := newClient(t, tinyLayout())
+	c.upgrade()
+	c.runAll("RPUSH l 1")
+	for patterns, isRefused := range map[string]bool{
+		strings.Repeat(" GET #", 128): false, strings.Repeat(" GET #", 129): true,
+		" BY *" + strings.Repeat("x", 1023): false, " BY *" + strings.Repeat("x", 1024): true, " GET *" + strings.Repeat("x", 1024): true,
+	} {
+		if got := c.run("SORT_RO l" + patterns).text; strings.Contains(got, "SORT takes at most") != isRefused {
+			t.Errorf("%d bytes of patterns gave %q", len(patterns), got)
+		}
+	}
+}

@@ -14,9 +14,9 @@ func startArchive(t *testing.T, dir, addresses string, flags ...string) *process
 	return spawnProgram(t, binary, append([]string{"backup", "--follow", dir, "--addr", addresses}, flags...)...)
 }
 
-func awaitBases(t *testing.T, follower *process, count int) {
+func awaitBase(t *testing.T, follower *process) {
 	t.Helper()
-	eventually(t, "the follower has taken a base", func() bool { return strings.Count(follower.output(), "took a base") >= count })
+	eventually(t, "the follower has taken a base", func() bool { return strings.Contains(follower.output(), "took a base") })
 }
 
 // markMoment returns a time after the writes that have been answered, and before the next write.
@@ -46,7 +46,7 @@ func TestAnArchiveRestoresEachMomentThroughKillsAndPurges(t *testing.T) {
 	addresses := strings.Join([]string{leader.address(), followers[0].address(), followers[1].address()}, ",")
 	followers[0].expectEventually("LB.FEED ON", "+OK")
 	c, follower := leader.connect(), startArchive(t, archive, addresses)
-	awaitBases(t, follower, 1)
+	awaitBase(t, follower)
 	expectFailure(t, "in use", "", "backup", "--follow", archive, "--addr", addresses)
 	moments := map[string]boardCopy{}
 	mark := func() { moments[markMoment()] = c.readBoards() }
@@ -92,7 +92,7 @@ func TestAnArchiveReportsAGapAndIsPrunedByAge(t *testing.T) {
 	data := t.TempDir()
 	p = start(t, data)
 	follower := startArchive(t, archive, p.address())
-	awaitBases(t, follower, 1)
+	awaitBase(t, follower)
 	follower.terminate()
 	p.kill()
 	p = start(t, data)
@@ -100,7 +100,7 @@ func TestAnArchiveReportsAGapAndIsPrunedByAge(t *testing.T) {
 	c.run("SET k missed; SAVE")
 	inGap := markMoment()
 	follower = startArchive(t, archive, p.address())
-	awaitBases(t, follower, 1)
+	awaitBase(t, follower)
 	follower.terminate()
 	expectFailure(t, "has a gap until", "", "restore", "--dir", dir, "--until", inGap, archive)
 	expectFailure(t, "starts at", "", "restore", "--dir", dir, "--until", "1000", archive)
@@ -123,7 +123,7 @@ func TestAnArchiveReportsAGapAndIsPrunedByAge(t *testing.T) {
 	follower = startArchive(t, archive, p.address())
 	eventually(t, "the follower has started", func() bool { return strings.Contains(follower.output(), "following") })
 	must(t, os.Rename(archive, filepath.Join(t.TempDir(), "moved")))
-	awaitBases(t, follower, 1)
+	awaitBase(t, follower)
 	c.run("SET brief 1 PX 1")
 	time.Sleep(3 * time.Millisecond)
 	restoreUntil(t, archive, markMoment()).expect("EXISTS brief", ":0")

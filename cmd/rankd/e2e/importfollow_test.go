@@ -93,13 +93,40 @@ func TestImportFollowsEachKindOfWrite(t *testing.T) {
 	expectContains(t, importer.output(), "DEL rankd:import:position")
 
 	there.write("INCR afterdrain")
-	importer = there.follow(server.address())
+	expectStop(there.follow(server.address()), "--resume")
+	importer = there.follow(server.address(), "--resume")
 	there.awaitApplied(importer)
 	importer.terminate()
 	expectSameKeys(there.connection, here, "*", 0, 3, 4)
 	if syncs := there.info("sync_full"); syncs != "1" {
 		t.Errorf("the source has sent %s snapshots, want 1", syncs)
 	}
+}
+
+func TestImportDestroysNothingThatItWasNotAskedToReplace(t *testing.T) {
+	t.Parallel()
+	there, server := startFollowedRedis(t, "yes"), start(t, t.TempDir())
+	here := server.connect()
+	there.write("SET counter 1")
+	expectStop(there.follow(strings.TrimPrefix(there.url, "redis://:sesame@"), "--pass", "sesame", "--replace"), "needs rankd at --addr")
+	here.write("LB.TEMPLATE SET top:* CAP 2")
+	importer := there.follow(server.address())
+	there.awaitApplied(importer)
+	expectContains(t, importer.output(), "Database 0 has templates")
+	other := startFollowedRedis(t, "yes")
+	expectStop(other.follow(server.address()), "already has keys")
+	there.write("INCR counter")
+	importer.terminate()
+
+	here.write("INCRBY counter 100") // This stands for the traffic of a rehearsal.
+	importer = there.follow(server.address(), "--replace")
+	there.awaitApplied(importer)
+	here.expect("GET counter", "2")
+	importer.kill()
+
+	// The other server is empty and has another history, like a source that has restarted without its data.
+	expectStop(other.follow(server.address(), "--replace"), "come back empty")
+	here.expect("GET counter", "2")
 }
 
 func TestImportKeepsAKeyWhoseDeadlineTheSourceHasExtended(t *testing.T) {
@@ -203,7 +230,7 @@ func TestImportAppliesIncrementsOnceAcrossAFailover(t *testing.T) {
 	there, c := startFollowedRedis(t, "yes"), startCluster(t, 3)
 	leader, others := c.roles()
 	var drops atomic.Bool
-	importer := there.follow(startReplyDropper(t, leader.address(), &drops) + "," + others[0].address() + "," + others[1].address(), "--verify")
+	importer := there.follow(startReplyDropper(t, leader.address(), &drops)+","+others[0].address()+","+others[1].address(), "--verify")
 	there.awaitApplied(importer)
 	const rounds, perRound = 60, 200
 	load := func(rounds int) {

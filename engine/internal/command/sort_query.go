@@ -21,6 +21,9 @@ type sortQuery struct {
 	destination   []byte
 }
 
+// These bound the work for each element. They are part of the log's format.
+const maxSortGets, maxSortPatternBytes = 128, 1024
+
 // parseSort reads the arguments after the key.
 func parseSort(args [][]byte, mayStore bool) (q sortQuery, err error) {
 	q.limit = -1
@@ -33,6 +36,9 @@ func parseSort(args [][]byte, mayStore bool) (q sortQuery, err error) {
 		case is(option, "limit") && len(args) > 2:
 			q.offset, q.limit, err = parseIntPair(args[1], args[2])
 			args = args[2:]
+		case (is(option, "by") || is(option, "get")) && len(args) > 1 && len(args[1]) > maxSortPatternBytes,
+			is(option, "get") && len(q.gets) == maxSortGets:
+			err = Errorf("ERR SORT takes at most %d GET patterns, and a pattern can have %d bytes", maxSortGets, maxSortPatternBytes)
 		case is(option, "by") && len(args) > 1:
 			q.by = new(parseSortPattern(args[1]))
 			q.keepsOrder = q.keepsOrder || !q.by.namesKey

@@ -39,6 +39,7 @@ type referenceSection struct{ name, heading string }
 func referenceSections(commands []*server.Command) []referenceSection {
 	sections := []referenceSection{
 		{"sorted-set", "Sorted sets"}, {"leaderboard", "Leaderboards"}, {"string", "Strings and counters"}, {"hash", "Hashes"}, {"set", "Sets"},
+		{"list", "Lists"}, {"stream", "Streams"},
 		{"generic", "Keys and expiry"}, {"transactions", "Transactions"}, {"scripting", "Scripts"},
 		{"pubsub", "Pub/sub"}, {"connection", "Connections"}, {"server", "Server"}, {"cluster", "Cluster"},
 	}

@@ -15,8 +15,7 @@ type Survey struct {
 	Keys      int
 	Databases []int // as the source numbers them
 	StreamDB  int
-	// These count what rankd leaves behind.
-	Functions, HashesWithExpiry int
+	Functions int // rankd leaves these behind
 
 	// referenced has the IDs that each stream's groups and tokens refer to, by the number of keys that come before it.
 	referenced map[int][]rdb.ID
@@ -53,9 +52,6 @@ func (s *Survey) add(key rdb.Key, value *valueSurvey) {
 	if !slices.Contains(s.Databases, key.DB) && len(s.Databases) <= engine.Databases {
 		s.Databases = append(s.Databases, key.DB)
 	}
-	if value.hasFieldExpiry {
-		s.HashesWithExpiry++
-	}
 	if len(value.referenced) > 0 {
 		s.referenced[s.Keys] = value.referenced
 	}
@@ -71,7 +67,7 @@ func (l *Loader) checkKey(key rdb.Key, targetDB int, value *valueSurvey) error {
 		lack = fmt.Sprintf("rankd lacks its type, %s", key.Type)
 	case l.IsAtLevel1 && (key.Type == rdb.List || key.Type == rdb.Stream):
 		lack = fmt.Sprintf("a %s needs feature level 2", key.Type)
-	case l.IsLive && value.hasFieldExpiry:
+	case value.hasFieldExpiry:
 		lack = "some of its fields expire, and in rankd only keys do"
 	default:
 		return nil

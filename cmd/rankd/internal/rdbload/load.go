@@ -22,7 +22,7 @@ type Loader struct {
 	StagingLifetime time.Duration
 	// OnExisting, unless nil, hears of each key that exists in rankd, and that key is left as it is.
 	OnExisting func(db int, key []byte)
-	// IsLive says that the source's writes will follow, so deadlines are held and fields must not expire.
+	// IsLive says that the source's writes will follow, so deadlines are held.
 	IsLive     bool
 	IsAtLevel1 bool
 }
@@ -84,7 +84,7 @@ func (l *load) loadKey(reader *rdb.Reader, key rdb.Key, db int, referenced []rdb
 		return nil
 	}
 	staging, isStaged := []byte(l.NewStagingKey()), false
-	value := &valueWriter{name: staging, valueType: key.Type, referenced: referenced, now: now}
+	value := &valueWriter{name: staging, valueType: key.Type, referenced: referenced}
 	value.emit = func(args [][]byte) error {
 		l.batch.Add(Write{DB: db, Key: key.Name, Args: args})
 		if !isStaged {

@@ -20,7 +20,6 @@ func Decimal(n int64) []byte { return strconv.AppendInt(nil, n, 10) }
 type valueWriter struct {
 	name      []byte
 	valueType rdb.Type
-	now       int64 // fields that have expired by then are left out
 	emit      func(args [][]byte) error
 	// setString gets a string that needs only one command, in place of emit.
 	setString func(text []byte)
@@ -77,9 +76,5 @@ func (w *valueWriter) Member(name []byte, score float64) error {
 	return w.addItem(strconv.AppendFloat(nil, score, 'g', -1, 64), name)
 }
 
-func (w *valueWriter) Field(name, value []byte, deadline int64) error {
-	if deadline != rdb.NoDeadline && deadline <= w.now {
-		return nil
-	}
-	return w.addItem(name, value)
-}
+// Field can ignore the deadline, because the check has refused any hash that has one.
+func (w *valueWriter) Field(name, value []byte, _ int64) error { return w.addItem(name, value) }

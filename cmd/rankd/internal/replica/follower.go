@@ -19,7 +19,12 @@ const (
 	drainPatience = 20 * time.Second
 )
 
-var errNeedsSnapshot = errors.New("the import needs a new snapshot")
+var (
+	errNeedsSnapshot = errors.New("the import needs a new snapshot")
+	errSourceIsEmpty = errors.New("the source has come back empty, so the import keeps its copy")
+	errHasDrained    = errors.New("an import into this server has drained, and clients may have written its keys since; " +
+		"give --resume if none has, or --replace to delete the keys and start again")
+)
 
 // Follower follows one source.
 type Follower struct {
@@ -30,6 +35,8 @@ type Follower struct {
 	Takes func(key []byte) bool
 	// Replaces allows a snapshot to delete keys that no import has written.
 	Replaces bool
+	// Resumes allows the import to go on after a drain, when clients may have taken the keys over.
+	Resumes bool
 	// Loader must have its staging keys and level set. Run sets the rest.
 	Loader rdbload.Loader
 	Log    *slog.Logger
@@ -54,6 +61,9 @@ func (f *Follower) Run(ctx context.Context) (offset int64, err error) {
 	if err := f.target.open(); err != nil {
 		return 0, err
 	}
+	if f.target.position.Phase == drained && !f.Resumes && !f.Replaces {
+		return 0, errHasDrained
+	}
 	stopReporting := f.startReporting()
 	err = f.followUntilDrained(ctx, outOfTime)
 	stopReporting()
@@ -61,7 +71,7 @@ func (f *Follower) Run(ctx context.Context) (offset int64, err error) {
 	switch phase := f.target.position.Phase; {
 	case err == nil:
 		return f.target.position.Offset, f.release()
-	case isSourceLost && phase == following:
+	case (isSourceLost || errors.Is(err, errSourceIsEmpty)) && phase == following:
 		// This copy may be all that is left of the source, so it is made usable.
 		return 0, errors.Join(fmt.Errorf("%w; rankd has its writes up to offset %d, and may lack later ones", err, f.target.position.Offset), f.release())
 	case phase == following || phase == loading:
@@ -76,8 +86,17 @@ func (f *Follower) place(db int, key []byte) (targetDB int, isTaken bool) {
 }
 
 func (f *Follower) followUntilDrained(ctx context.Context, outOfTime <-chan struct{}) error {
+	// An import that was killed may have left a transaction in flight, which can apply after this one has read the position.
+	hasReread := false
 	for pause := leastPause; ; pause = min(2*pause, mostPause) {
 		err := f.runSession(ctx)
+		if errors.Is(err, errForeignPosition) && f.target.position.Writer != f.target.writer && !hasReread {
+			hasReread = true
+			if err := f.target.open(); err != nil {
+				return err
+			}
+			continue
+		}
 		if errors.Is(err, errNeedsSnapshot) {
 			continue
 		}

@@ -71,7 +71,7 @@ func (t *target) readPage(ctx context.Context, p *page, cursor uint64, readsDead
 
 // eachTakenKey calls visit with the keys in rankd that the import would also take from the source.
 func (f *Follower) eachTakenKey(visit func(db int, keys [][]byte) error) error {
-	for _, db := range f.Scope.targetDatabases() {
+	for _, db := range f.Scope.TargetDatabases() {
 		err := f.target.eachPage(db, false, func(p page) error {
 			var taken [][]byte
 			for _, key := range p.keys {
@@ -104,7 +104,14 @@ func (f *Follower) checkMayClear() error {
 }
 
 func (f *Follower) clear() error {
+	deleted := 0
+	defer func() {
+		if deleted > 0 {
+			f.Log.Warn("deleted the keys that match, to make way for the snapshot", "keys", deleted)
+		}
+	}()
 	return f.eachTakenKey(func(db int, keys [][]byte) error {
+		deleted += len(keys)
 		return f.target.commit([]rdbload.Write{{DB: db, Key: keys[0], Args: rdbload.Command("UNLINK", keys...)}}, f.target.position)
 	})
 }
@@ -116,7 +123,7 @@ func (f *Follower) changeDeadlines(change func(key []byte, deadline int64) int64
 		keyspace, err = f.target.connection.InfoMap(ctx, "keyspace").Result()
 		return err
 	})
-	for _, db := range f.Scope.targetDatabases() {
+	for _, db := range f.Scope.TargetDatabases() {
 		if err != nil || !hasDeadlines(keyspace["Keyspace"][fmt.Sprint("db", db)]) {
 			continue
 		}

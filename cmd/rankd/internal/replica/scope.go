@@ -25,7 +25,8 @@ func (s Scope) place(db int) (targetDB int, isTaken bool) {
 	return s.TargetDB, db == s.SourceDB
 }
 
-func (s Scope) targetDatabases() (databases []int) {
+// TargetDatabases lists the databases of rankd that the import writes.
+func (s Scope) TargetDatabases() (databases []int) {
 	for db := range engine.Databases {
 		if s.SourceDB == AllDatabases || db == s.TargetDB {
 			databases = append(databases, db)

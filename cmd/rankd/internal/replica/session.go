@@ -71,7 +71,8 @@ func (s *session) connect() (start syncStart, err error) {
 	}
 	at := s.target.position
 	hasLostKeys, err := s.hasLostKeys()
-	if err == nil && (at.Phase == "" || at.Phase == loading || hasLostKeys || !s.Scope.isWithin(at.Scope)) {
+	startsOver := at.Phase == "" || at.Phase == loading || at.Phase == drained && !s.Resumes
+	if err == nil && (startsOver || hasLostKeys || !s.Scope.isWithin(at.Scope)) {
 		at.ReplicationID, err = "", s.checkMayClear() // This spares the source a snapshot that would be refused.
 	}
 	if err != nil {
@@ -149,6 +150,10 @@ func (s *session) load(file *os.File, start syncStart) error {
 	}
 	if err := s.checkMayClear(); err != nil {
 		return err
+	}
+	// A source that has restarted without its data must not take the last copy with it.
+	if at := s.target.position; at.Phase == following && survey.Keys == 0 && at.ReplicationID != start.replicationID {
+		return errSourceIsEmpty
 	}
 	s.Log.Info("loading the snapshot", "keys", survey.Keys)
 	if survey.Functions > 0 {

@@ -54,6 +54,9 @@ func (s *source) offset(ctx context.Context) (int64, error) {
 	if info.Err() != nil {
 		return 0, explain("INFO", info.Err())
 	}
+	if info.Item("Replication", "master_link_status") == "down" {
+		return 0, linkError{errors.New("it is a replica that has lost its master, so it may lack writes")}
+	}
 	return strconv.ParseInt(info.Item("Replication", "master_repl_offset"), 10, 64)
 }
 

@@ -104,26 +104,20 @@ func (t *target) watch(ctx context.Context) (stored string, err error) {
 	return result()
 }
 
-// open reads the stored position, and takes it over. That fences off any transaction that an earlier import has in flight.
-func (t *target) open() (err error) {
-	const attempts = 3
-	for range attempts {
-		err = t.retry(func(ctx context.Context) (err error) {
-			t.stored, err = t.watch(ctx)
-			return err
-		})
-		if err != nil || t.stored == "" {
-			return err
-		}
-		if err := json.Unmarshal([]byte(t.stored), &t.position); err != nil {
-			return fmt.Errorf("the key %s holds no position; delete it: %w", PositionKey, err)
-		}
-		err = t.commit(nil, t.position)
-		if !errors.Is(err, errForeignPosition) {
-			break
-		}
+// open reads the stored position. It writes nothing, so an import that is then refused leaves a running one alone.
+func (t *target) open() error {
+	err := t.retry(func(ctx context.Context) (err error) {
+		t.stored, err = t.watch(ctx)
+		return err
+	})
+	t.position, t.isWatching = position{}, false
+	if err != nil || t.stored == "" {
+		return err
 	}
-	return err
+	if err := json.Unmarshal([]byte(t.stored), &t.position); err != nil {
+		return fmt.Errorf("the key %s holds no position; delete it: %w", PositionKey, err)
+	}
+	return nil
 }
 
 // commit applies writes and stores the next position, in one transaction.

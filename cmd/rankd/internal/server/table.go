@@ -65,7 +65,7 @@ func connectionCommands() []*Command {
 			declare("kill", -3, admin, clientKill,
 				"[address] [ID id] [TYPE NORMAL|PUBSUB] [USER username] [ADDR address] [LADDR address] [SKIPME YES|NO] [MAXAGE seconds]",
 				"Closes connections.").With(MayBlock),
-			declare("unblock", -3, admin, clientUnblock, "id [TIMEOUT|ERROR]", "Ends a connection's blocking pop."),
+			declare("unblock", -3, admin, clientUnblock, "id [TIMEOUT|ERROR]", "Ends the wait of a connection's blocking command."),
 			declare("reply", 3, 0, clientReply, "ON|OFF|SKIP", "Turns replies on or off, or drops the next one.").With(NotInMulti),
 			declare("tracking", -3, 0, clientTracking, "ON|OFF [REDIRECT id] [PREFIX prefix ...] [BCAST] [OPTIN] [OPTOUT] [NOLOOP]",
 				"Asks to be told when cached keys change.").With(changesTracking),

@@ -62,7 +62,7 @@ func Import() *cli.Command {
 		Name: "import", Usage: "load a board from a CSV, TSV or JSON file, or copy keys from Redis, an RDB file or rankd", ArgsUsage: "[FILE]", Before: needArguments(0, 1),
 		DisableSliceFlagSeparator: true, // A pattern may contain commas.
 		Flags: slices.Concat(fileFlags(), sourceFlags(), followFlags(), []cli.Flag{
-			&cli.BoolFlag{Name: "replace", Usage: "drop the board's other members; with --from, overwrite keys and templates that exist"},
+			&cli.BoolFlag{Name: "replace", Usage: "drop the board's other members; from a server or an RDB file, overwrite keys and templates that exist; with --follow, first delete all keys that match"},
 			&cli.BoolFlag{Name: "verify", Category: fromRedis, Usage: "after the copy, compare all values and expiries with the source"},
 			&cli.BoolFlag{Name: "verify-only", Category: fromRedis, Usage: "compare as --verify does, and copy nothing"},
 			databaseFlag(),

@@ -1,6 +1,7 @@
 package tool
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -18,6 +19,7 @@ import (
 func followFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.BoolFlag{Name: "follow", Category: fromRedis, Usage: "attach to Redis as a replica, and keep applying its writes until a signal; --addr may list several nodes"},
+		&cli.BoolFlag{Name: "resume", Category: fromRedis, Usage: "with --follow, go on from an import that has drained; no client may have written its keys since"},
 		&cli.StringFlag{Name: "metrics-addr", Category: fromRedis, Usage: "with --follow, serve /metrics for Prometheus on this `host:port`"},
 	}
 }
@@ -75,9 +77,36 @@ func newFollower(ctx context.Context, command *cli.Command, client *redis.Client
 	if err != nil {
 		return nil, err
 	}
+	if err := checkFollowingTarget(ctx, client, scope); err != nil {
+		return nil, err
+	}
 	loader, err := newLoader(ctx, client)
 	return &replica.Follower{
-		Source: source, Nodes: nodes, Scope: scope, Takes: filter.takes, Replaces: command.Bool("replace"),
+		Source: source, Nodes: nodes, Scope: scope, Takes: filter.takes, Replaces: command.Bool("replace"), Resumes: command.Bool("resume"),
 		Loader: loader, Log: slog.New(slog.NewTextHandler(os.Stderr, nil)),
 	}, err
+}
+
+// checkFollowingTarget refuses a Redis, which may well be the source itself, since --addr has Redis's port by default.
+func checkFollowingTarget(ctx context.Context, client *redis.Client, scope replica.Scope) error {
+	level, err := featureLevel(ctx, client)
+	if err == nil && level == 0 {
+		return fmt.Errorf("--follow needs rankd at --addr, and %s is another server", client.Options().Addr)
+	}
+	if level < dumpLevel {
+		return err
+	}
+	connection := client.Conn()
+	defer func() { _ = connection.Close() }() // Nothing was written.
+	for _, db := range scope.TargetDatabases() {
+		errSelect := connection.Select(ctx, db).Err()
+		hasRules, err := hasSettings(ctx, connection)
+		if err := cmp.Or(errSelect, err); err != nil {
+			return err
+		}
+		if hasRules {
+			fmt.Printf("Database %d has templates or bans. They apply to the source's writes, so a CAP or a ban makes the copy differ; check it with --verify.\n", db)
+		}
+	}
+	return connection.Select(ctx, client.Options().DB).Err()
 }

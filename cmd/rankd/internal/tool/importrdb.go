@@ -89,7 +89,6 @@ func summarizeSnapshot(counts rdbload.Counts, survey *rdbload.Survey) {
 		}
 	}
 	note(counts.Expired, "%d more keys had expired.")
-	note(survey.HashesWithExpiry, "%d hashes had fields with an expiry. Those that had not expired are now permanent.")
 	note(survey.Functions, "%d libraries of functions were left out, because rankd has no functions.")
 }
 

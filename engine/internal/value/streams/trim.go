@@ -1,6 +1,11 @@
 package streams
 
-import "rankd/engine/internal/keyspace"
+import (
+	"iter"
+	"slices"
+
+	"rankd/engine/internal/keyspace"
+)
 
 // References says how the removal of an entry treats the groups that refer to it.
 type References uint8
@@ -55,24 +60,39 @@ func (e Editor) Trim(t *Trim) (removed int) {
 // trimEntries returns what is left of a chunk whose entries are trimmed one by one.
 func (e Editor) trimEntries(c *chunk, t *Trim) chunk {
 	var buffer [MaxChunkLen]ID
-	ids := buffer[:0]
+	ids, groups := buffer[:0], e.groupsReferringTo(c, t.References)
 	for entry := range c.entries() {
 		if t.ByID && !entry.ID.Less(t.MinID) || !t.ByID && e.len-len(ids) <= t.MaxLen {
 			break
 		}
-		if e.PrepareRemoval(entry.ID, t.References) {
+		if e.prepareRemoval(entry.ID, t.References, slices.Values(groups)) {
 			ids = append(ids, entry.ID)
 		}
 	}
 	return c.without(ids)
 }
 
+// groupsReferringTo returns the groups that matter to the removal of a chunk's entries, so that the others are not asked about each entry.
+func (v *Value) groupsReferringTo(c *chunk, references References) (groups []*Group) {
+	if references == KeepReferences {
+		return nil
+	}
+	for g := range v.Groups() {
+		id, _, found := g.NextPending(c.base)
+		if found && !c.top.Less(id) || references == OnlyAcknowledged && g.position.LastID.Less(c.top) {
+			groups = append(groups, g)
+		}
+	}
+	return groups
+}
+
 // PrepareRemoval deals with the groups' references to an entry, and reports whether the entry may be removed.
 func (e Editor) PrepareRemoval(id ID, references References) bool {
-	if references == KeepReferences {
-		return true
-	}
-	for _, g := range e.groups.all() {
+	return references == KeepReferences || e.prepareRemoval(id, references, e.Groups())
+}
+
+func (e Editor) prepareRemoval(id ID, references References, groups iter.Seq[*Group]) bool {
+	for g := range groups {
 		if references == DeleteReferences {
 			e.Acknowledge(g, id)
 		} else if _, isPending := g.Pending(id); isPending || g.position.LastID.Less(id) {
