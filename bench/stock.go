@@ -18,7 +18,7 @@ type testRate struct {
 
 // runStock runs redis-benchmark as a newcomer does, with none of its flags, against an empty server of each kind in turn.
 func (b *bench) runStock(ctx context.Context) (string, error) {
-	programs := b.programsFor(nil)
+	programs := b.servers
 	runs := make([][][]testRate, len(programs)) // by program and round
 	for round := range b.rounds {
 		for turn := range programs {

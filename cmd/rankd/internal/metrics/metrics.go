@@ -94,7 +94,7 @@ func oneIf(holds bool) float64 {
 
 func (s scrape) server(stats server.Stats) {
 	s.gauge("connected_clients", "Open connections.", float64(stats.Clients))
-	s.gauge("blocked_clients", "Clients in a blocking pop.", float64(stats.BlockedClients))
+	s.gauge("blocked_clients", "Clients that wait in a blocking command.", float64(stats.BlockedClients))
 	s.gauge("memory_used_bytes", "What maxmemory is compared with.", float64(stats.UsedBytes))
 	s.gauge("memory_resident_bytes", "Physical memory of the process.", float64(memory.Resident()))
 	s.counter("error_replies", "Errors sent to clients.", float64(stats.ErrorReplies))
