@@ -16,34 +16,68 @@ type testRate struct {
 	requestsPerSecond float64
 }
 
-// runStock runs redis-benchmark as a newcomer does, with none of its flags, against an empty server of each kind in turn.
+// stockSteps are the tests of redis-benchmark's default run, in its order, as -t names them.
+var stockSteps = []string{"ping", "set", "get", "incr", "lpush", "rpush", "lpop", "rpop", "sadd", "hset", "spop", "zadd", "zpopmin", "lrange", "mset", "xadd"}
+
+// runStock runs redis-benchmark as a newcomer does, with its default settings. A whole run takes a minute, in
+// which the machine's speed drifts, so for the figures the servers take turns at each test.
 func (b *bench) runStock(ctx context.Context) (string, error) {
-	programs := b.servers
-	runs := make([][][]testRate, len(programs)) // by program and round
+	whole, err := b.runStockRound(ctx, b.servers[:1], []string{""}, 0)
+	if err != nil {
+		return "", err
+	}
+	runs := make([][][]testRate, len(b.servers)) // by program and round
 	for round := range b.rounds {
-		for turn := range programs {
-			i := (round + turn) % len(programs)
-			log.Printf("redis-benchmark's own tests, round %d of %d: %s", round+1, b.rounds, programs[i].name)
-			rates, err := undisturbed(&b.steal, func() ([]testRate, error) { return b.runStockOnce(ctx, programs[i]) })
-			if err != nil {
-				return "", err
-			}
-			runs[i] = append(runs[i], rates)
+		log.Printf("redis-benchmark's own tests, round %d of %d", round+1, b.rounds)
+		rates, err := b.runStockRound(ctx, b.servers, stockSteps, round)
+		if err != nil {
+			return "", err
+		}
+		for i := range runs {
+			runs[i] = append(runs[i], rates[i])
 		}
 	}
-	return stockTable(programs, runs)
+	return stockTable(b.servers, whole[0], runs)
 }
 
-func (b *bench) runStockOnce(ctx context.Context, p program) ([]testRate, error) {
-	s, err := startServer(ctx, p, b.workDir)
-	if err != nil {
-		return nil, err
+// runStockRound starts with empty servers. An empty step is the whole default run.
+func (b *bench) runStockRound(ctx context.Context, programs []program, steps []string, round int) (rates [][]testRate, err error) {
+	c := comparison{bench: b}
+	for _, p := range programs {
+		s, err := startServer(ctx, p, b.workDir)
+		if err != nil {
+			return nil, err
+		}
+		defer s.discard()
+		c.servers = append(c.servers, s)
 	}
-	defer s.discard()
+	rates = make([][]testRate, len(programs))
+	for _, step := range steps {
+		for turn := range c.servers {
+			i := (round + turn) % len(c.servers)
+			if err := c.waitUntilAllIdle(ctx); err != nil {
+				return nil, err
+			}
+			// A disturbed test is not repeated, because a second pop would meet an empty key.
+			got, err := b.runStockStep(ctx, c.servers[i], step)
+			if err != nil {
+				return nil, err
+			}
+			rates[i] = append(rates[i], got...)
+		}
+	}
+	return rates, nil
+}
+
+func (b *bench) runStockStep(ctx context.Context, s *server, step string) ([]testRate, error) {
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Minute)
 	defer cancel()
+	args := []string{"-h", loopback, "-p", s.port, "--csv"}
+	if step != "" {
+		args = append(args, "-t", step)
+	}
 	var stderr strings.Builder
-	cmd := childCommand(ctx, b.redisBenchmark.path, "-h", loopback, "-p", s.port, "--csv")
+	cmd := childCommand(ctx, b.redisBenchmark.path, args...)
 	cmd.Stderr = &stderr
 	output, err := cmd.Output()
 	if err != nil {
@@ -67,8 +101,9 @@ func parseTestRates(output string) (rates []testRate, err error) {
 	return rates, nil
 }
 
-func stockTable(programs []program, runs [][][]testRate) (string, error) {
-	header, tests := []string{"Requests/s"}, runs[0][0]
+// stockTable fails unless each run has the tests of the default run.
+func stockTable(programs []program, tests []testRate, runs [][][]testRate) (string, error) {
+	header := []string{"Requests/s"}
 	for i, p := range programs {
 		header = append(header, p.name)
 		for _, run := range runs[i] {
