@@ -27,7 +27,10 @@ type site struct {
 	node    *raftfsm.Node
 	metrics *metrics.Metrics
 	streams chan struct{} // holds a value for each open stream
-	quota   *quota        // set in the copy that answers one request
+
+	// These are set in the copy that answers one request.
+	user  *visitor
+	quota *quota
 }
 
 // Serve answers HTTP requests in the background until the returned server is closed.
@@ -39,11 +42,7 @@ func Serve(listener net.Listener, clients *server.Server, node *raftfsm.Node, m 
 	routes.Handle("GET /metrics", m.Handler(clients, node))
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("ok\n")) })
 	routes.HandleFunc("GET /readyz", s.ready)
-	routes.Handle("GET /api/status", s.guard(answerJSON(s, (*site).status)))
-	routes.Handle("GET /api/boards", s.guard(answerJSON(s, (*site).boards)))
-	routes.Handle("GET /api/board", s.guard(answerJSON(s, (*site).board)))
-	routes.Handle("GET /api/shape", s.guard(answerJSON(s, (*site).shape)))
-	routes.HandleFunc("GET /api/top", s.streamTop) // It calls the guard itself.
+	s.addAPIRoutes(routes)
 	if clients.Settings().Profiling == "yes" {
 		for path, handler := range map[string]http.HandlerFunc{"": pprof.Index, "profile": pprof.Profile, "trace": pprof.Trace} {
 			routes.Handle("GET /debug/pprof/"+path, s.guard(handler))
@@ -91,15 +90,4 @@ func (s *site) guard(next http.Handler) http.Handler {
 			next.ServeHTTP(w, r)
 		}
 	})
-}
-
-func (s *site) ready(w http.ResponseWriter, _ *http.Request) {
-	switch leader, _ := s.node.Leader(); {
-	case s.node.Status().Loading:
-		http.Error(w, "loading", http.StatusServiceUnavailable)
-	case leader.ID == "":
-		http.Error(w, "no leader", http.StatusServiceUnavailable)
-	default:
-		_, _ = w.Write([]byte("ok\n"))
-	}
 }
