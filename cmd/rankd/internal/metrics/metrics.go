@@ -23,7 +23,8 @@ func New() *Metrics {
 	histogram := func(name, help string, buckets []float64) prometheus.Histogram {
 		return prometheus.NewHistogram(prometheus.HistogramOpts{Namespace: "rankd", Name: name, Help: help, Buckets: buckets})
 	}
-	seconds := prometheus.ExponentialBuckets(25e-6, 2, 18)
+	// The last bound is 105 s, far beyond the default time limit of a script.
+	seconds := prometheus.ExponentialBuckets(25e-6, 2, 23)
 	return &Metrics{
 		requests: histogram("request_duration_seconds", "Time from the arrival of a command or pipeline to its replies, except for those that block.", seconds),
 		batches:  histogram("commit_batch_commands", "Commands in each log entry that this node proposed.", prometheus.ExponentialBuckets(1, 2, 16)),
@@ -42,8 +43,9 @@ func (m *Metrics) ObserveSync(took time.Duration) { m.syncs.Observe(took.Seconds
 
 // Bucket counts the requests that took at most some time.
 type Bucket struct {
-	Seconds float64 `json:"seconds"`
-	Count   uint64  `json:"count"`
+	// Seconds is nil in the last bucket, which counts all requests. JSON has no infinity.
+	Seconds *float64 `json:"seconds"`
+	Count   uint64   `json:"count"`
 }
 
 // Latencies is the histogram of requests since the start.
@@ -51,9 +53,9 @@ func (m *Metrics) Latencies() (buckets []Bucket) {
 	var sample dto.Metric
 	_ = m.requests.Write(&sample) // A histogram never fails.
 	for _, b := range sample.GetHistogram().GetBucket() {
-		buckets = append(buckets, Bucket{b.GetUpperBound(), b.GetCumulativeCount()})
+		buckets = append(buckets, Bucket{Seconds: new(b.GetUpperBound()), Count: b.GetCumulativeCount()})
 	}
-	return buckets
+	return append(buckets, Bucket{Count: sample.GetHistogram().GetSampleCount()})
 }
 
 // Handler serves /metrics.
