@@ -3,6 +3,7 @@ package metrics
 
 import (
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -10,13 +11,17 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	dto "github.com/prometheus/client_model/go"
 
+	"rankd/cmd/rankd/internal/config"
 	"rankd/cmd/rankd/internal/memory"
 	"rankd/cmd/rankd/internal/server"
 	"rankd/raftfsm"
 )
 
 // Metrics holds the histograms, which must observe each event. The other metrics are read at each scrape.
-type Metrics struct{ requests, batches, syncs prometheus.Histogram }
+type Metrics struct {
+	requests, batches, syncs prometheus.Histogram
+	expiries                 atomic.Pointer[map[string]time.Time]
+}
 
 // New makes empty histograms.
 func New() *Metrics {
@@ -64,6 +69,8 @@ func (m *Metrics) Handler(s *server.Server, node *raftfsm.Node) http.Handler {
 	registry.MustRegister(m.requests, m.batches, m.syncs, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
 			scrape(out).server(s.Stats())
+			scrape(out).limits(s.Settings())
+			scrape(out).certificates(m.expiries.Load())
 			scrape(out).storage(node.Status())
 			scrape(out).clocks(node.ClockStatus())
 			scrape(out).raft(node.ClusterStatus(), node.Engine().Entries())
@@ -100,6 +107,13 @@ func (s scrape) server(stats server.Stats) {
 	s.gauge("memory_used_bytes", "What maxmemory is compared with.", float64(stats.UsedBytes))
 	s.gauge("memory_resident_bytes", "Physical memory of the process.", float64(memory.Resident()))
 	s.counter("error_replies", "Errors sent to clients.", float64(stats.ErrorReplies))
+	s.counter("connections_rejected", "Connections that were refused for maxclients or for lack of memory.", float64(stats.RejectedConnections))
+	s.counter("clients_evicted", "Clients that were disconnected for the memory that they held.", float64(stats.EvictedClients+stats.OutputLimitDisconnections))
+	// Scripts can make up codes that hold users' data, so only these are shown. They are shown from zero, because
+	// Prometheus sees no increase in the first sample of a series.
+	for _, code := range []string{"OOM", "TRYAGAIN", "UNKNOWN", "LOADING", "MASTERDOWN"} {
+		s.counter("unavailable_replies", "Errors that say that the server could not serve a valid command.", float64(stats.ErrorsByCode[code]), "code", code)
+	}
 	for _, c := range stats.ByCommand {
 		if c.Calls == 0 {
 			continue
@@ -108,6 +122,12 @@ func (s scrape) server(stats server.Stats) {
 		s.counter("command_failures", "Calls that got an error.", float64(c.Failed), "command", c.Name)
 		s.counter("command_seconds", "Time spent running calls.", c.Spent.Seconds(), "command", c.Name)
 	}
+}
+
+func (s scrape) limits(settings *config.Values) {
+	s.gauge("memory_limit_bytes", "The setting maxmemory; 0 if there is none.", float64(settings.MaxMemoryBytes))
+	s.gauge("disk_min_free_bytes", "The setting min-free-disk.", float64(settings.MinFreeDiskBytes))
+	s.gauge("clients_limit", "The setting maxclients.", float64(settings.MaxClients))
 }
 
 func (s scrape) storage(status raftfsm.Status) {
