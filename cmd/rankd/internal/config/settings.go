@@ -22,6 +22,7 @@ const CommandBytes = 128 << 20
 type Values struct {
 	Port, TLSPort                      int
 	HTTPAddress, Profiling             string
+	HTTPTLS, HTTPAuthClients           string
 	HoldLevel, TrustClock, Frozen      string
 	LogLevel, LogFormat                string
 	Bind, Dir                          string
@@ -34,6 +35,7 @@ type Values struct {
 	ScriptMilliseconds, ScriptBytes  int
 	SlowMicroseconds, SlowlogLen     int
 	RangeMembers, TrackedKeys        int
+	ACLLogMaxLen                     int
 	KeyspaceEvents                   engine.KeyspaceEvents
 
 	NodeID, RaftAddress, RaftAdvertised, Advertised string
@@ -91,6 +93,10 @@ func All() []Setting {
 			text(func(v *Values) *string { return &v.Dir })},
 		{"http-addr", "", "the `host:port` for the console, metrics and health checks", atStart,
 			text(func(v *Values) *string { return &v.HTTPAddress })},
+		{"http-tls", "no", "serve HTTPS on --http-addr, with the certificate of --tls-cert-file", atStart,
+			toggle(func(v *Values) *string { return &v.HTTPTLS })},
+		{"http-auth-clients", "auto", "whether the console's data needs a client certificate under --http-tls: `auto|no`, where auto follows --tls-auth-clients", atStart,
+			choice(func(v *Values) *string { return &v.HTTPAuthClients }, "auto", "no")},
 		{"pprof", "no", "serve Go's profiles at /debug/pprof on --http-addr", atStart,
 			toggle(func(v *Values) *string { return &v.Profiling })},
 		{"log-level", "info", "the least `level` that is logged: debug, info, warn or error", atStart,
@@ -135,6 +141,8 @@ func All() []Setting {
 			integer(-1, math.MaxInt, func(v *Values) *int { return &v.SlowMicroseconds })},
 		{"slowlog-max-len", "128", "the `number` of commands that SLOWLOG keeps", mutable,
 			integer(0, math.MaxInt, func(v *Values) *int { return &v.SlowlogLen })},
+		{"acllog-max-len", "128", "the `number` of refusals that ACL LOG keeps", mutable,
+			integer(0, 10_000, func(v *Values) *int { return &v.ACLLogMaxLen })},
 		{"tracking-table-max-keys", "1000000", "the `number` of keys tracked for all clients, past which some are invalidated", mutable,
 			integer(1, math.MaxInt, func(v *Values) *int { return &v.TrackedKeys })},
 		{"notify-keyspace-events", "", "the `letters` of the keyspace notifications that this node sends, as in Redis", mutable,
