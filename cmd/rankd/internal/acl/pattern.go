@@ -1,0 +1,163 @@
+package acl
+
+import (
+	"bytes"
+	"slices"
+
+	"rankd/engine/glob"
+)
+
+// Access says what a call does with a key. As in Redis, a call that only learns whether
+// a key exists, or how large it is, needs the access 0, which any pattern gives.
+type Access uint8
+
+// The kinds of access.
+const (
+	anyAccess Access = iota
+	Read
+	Write
+	ReadWrite
+)
+
+type keyPattern struct {
+	glob   []byte
+	access Access
+	// isOpenEnded says that the glob ends in a star, so it matches whatever starts with a text that it matches.
+	isOpenEnded bool
+}
+
+func newKeyPattern(text string, access Access) keyPattern {
+	return keyPattern{glob: []byte(text), access: access, isOpenEnded: endsInStar(text)}
+}
+
+func (p *keyPattern) gives(access Access) bool { return p.access&access == access }
+
+// endsInStar does not count a star that is escaped, or in a class that is never closed.
+func endsInStar(pattern string) (isStar bool) {
+	inClass := false
+	for i := 0; i < len(pattern); i++ {
+		c := pattern[i]
+		isStar = c == '*' && !inClass
+		switch {
+		case c == '\\':
+			i++
+		case !inClass && c == '[':
+			inClass = true
+			if i+1 < len(pattern) && pattern[i+1] == '^' {
+				i++
+			}
+		case inClass && c == ']':
+			inClass = false
+		case inClass && i+2 < len(pattern) && pattern[i+1] == '-':
+			i += 2 // A range may end in a bracket.
+		}
+	}
+	return isStar
+}
+
+// literalPrefix returns what every match of a pattern starts with, and whether the pattern matches nothing else.
+func literalPrefix(pattern []byte) (prefix []byte, isWhole bool) {
+	if i := bytes.IndexAny(pattern, `*?[\`); i >= 0 {
+		return pattern[:i], false
+	}
+	return pattern, true
+}
+
+func (s *selector) mayAccess(key []byte, access Access) bool {
+	if s.allKeys {
+		return true
+	}
+	for i := range s.keys {
+		if p := &s.keys[i]; p.gives(access) && glob.Match(p.glob, key) {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *selector) coversPrefix(prefix []byte, access Access) bool {
+	if s.allKeys {
+		return true
+	}
+	for i := range s.keys {
+		if p := &s.keys[i]; p.gives(access) && p.isOpenEnded && glob.Match(p.glob, prefix) {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *selector) coversPattern(pattern []byte, access Access) bool {
+	prefix, isWhole := literalPrefix(pattern)
+	if isWhole {
+		return s.mayAccess(prefix, access)
+	}
+	return s.coversPrefix(prefix, access) || s.findPattern(pattern, access) != nil
+}
+
+func (s *selector) findPattern(pattern []byte, access Access) *keyPattern {
+	for i := range s.keys {
+		if p := &s.keys[i]; p.gives(access) && bytes.Equal(p.glob, pattern) {
+			return p
+		}
+	}
+	return nil
+}
+
+// mayUseChannel follows Redis: a pattern of PSUBSCRIBE must be one of the user's own, letter for letter.
+func (s *selector) mayUseChannel(name []byte, isPattern bool) bool {
+	return s.allChannels || slices.ContainsFunc(s.channels, func(p []byte) bool {
+		return isPattern && bytes.Equal(p, name) || !isPattern && glob.Match(p, name)
+	})
+}
+
+// mayReadTopList allows any channel that is not a top list. A list named __top@DB__:COUNT:KEY shows the rows of KEY.
+func (s *selector) mayReadTopList(channel []byte) (key []byte, ok bool) {
+	rest, isTopList := bytes.CutPrefix(channel, []byte("__top@"))
+	if !isTopList {
+		return nil, true
+	}
+	_, rest, _ = bytes.Cut(rest, []byte("__:"))
+	_, key, hasKey := bytes.Cut(rest, []byte(":"))
+	return key, !hasKey || s.mayAccess(key, Read)
+}
+
+func (u *User) anySelector(allows func(*selector) bool) bool {
+	for i := range u.selectors {
+		if allows(&u.selectors[i]) {
+			return true
+		}
+	}
+	return false
+}
+
+// MayRun reports whether the user may run a command with some keys.
+func (u *User) MayRun(c *Command) bool {
+	return u.anySelector(func(s *selector) bool { return s.mayRun(c, nil) })
+}
+
+// MayAccess reports whether the user may use a key with some command.
+func (u *User) MayAccess(key []byte, access Access) bool {
+	return u.anySelector(func(s *selector) bool { return s.mayAccess(key, access) })
+}
+
+// MayAccessAll reports whether one of the user's patterns matches every key.
+func (u *User) MayAccessAll(access Access) bool { return u.CoversPrefix(nil, access) }
+
+// CoversPrefix reports whether one of the user's patterns matches every key that starts with a prefix. If in doubt, it says no.
+func (u *User) CoversPrefix(prefix []byte, access Access) bool {
+	return u.anySelector(func(s *selector) bool { return s.coversPrefix(prefix, access) })
+}
+
+// CoversPattern reports whether one of the user's patterns matches every key that a glob does. If in doubt, it says no.
+func (u *User) CoversPattern(pattern []byte, access Access) bool {
+	return u.anySelector(func(s *selector) bool { return s.coversPattern(pattern, access) })
+}
+
+// MayUseChannel reports whether the user may stay subscribed to a channel or a pattern.
+func (u *User) MayUseChannel(name []byte, isPattern bool) bool {
+	return u.anySelector(func(s *selector) bool {
+		_, mayRead := s.mayReadTopList(name)
+		return s.mayUseChannel(name, isPattern) && (isPattern || mayRead)
+	})
+}
