@@ -67,7 +67,11 @@ func (s ClusterStatus) StateOf(m MemberStatus) string {
 	return "unknown"
 }
 
-// LagOf counts the entries of the leader's log that a member lacks.
+// KnowsLagOf reports whether the member has told this leader how far its log reaches. A new leader
+// never learns that of a member that is down.
+func (s ClusterStatus) KnowsLagOf(m MemberStatus) bool { return s.IsLeader() && m.MatchIndex > 0 }
+
+// LagOf counts the entries of the leader's log that a member lacks. The count means nothing unless KnowsLagOf holds.
 func (s ClusterStatus) LagOf(m MemberStatus) uint64 {
 	return s.LastIndex - min(s.LastIndex, m.MatchIndex)
 }
