@@ -34,6 +34,7 @@ type Engine struct {
 	host      Host
 	shards    ShardHost    // is the host, or else noHost
 	groups    GroupingHost // likewise
+	guard     Guard
 	notifier  notify.Notifier
 	space     *keyspace.Keyspace
 	restoring bool // space is empty while a snapshot loads, so reads must be refused
@@ -47,12 +48,14 @@ type Engine struct {
 	stepLock    sync.Locker // the shared lock, as views take it
 	longCost    int         // the work from which a command is long; tests lower it
 
+	hasRecovered   bool // SetHost has been called
 	callHasChanged bool // a call of the running entry has changed some data
 
 	// These fields can be read without waiting for a command.
 	noOpEntries                                    atomic.Int64
 	sizeBytes, nextDeadline, entries, hits, misses atomic.Int64
 	level, time, nextReset                         atomic.Int64
+	users                                          atomic.Pointer[Users]
 	hasBacklog                                     atomic.Bool
 	memory                                         memoryAccount
 }
@@ -61,11 +64,12 @@ type Engine struct {
 func New() *Engine { return newEngine(board.DefaultLayout()) }
 
 func newEngine(layout *board.Layout) *Engine {
-	e := &Engine{host: noHost{}, shards: noHost{}, groups: noHost{}, longCost: command.DefaultLongCost}
+	e := &Engine{host: noHost{}, shards: noHost{}, groups: noHost{}, guard: noGuard{}, longCost: command.DefaultLongCost}
 	e.notifier.Publish = func(channel, message []byte) { e.host.Publish(channel, message) }
 	e.writer = newExecutor(e)
 	e.stepLock = yieldingLock{&e.mu}
 	e.level.Store(FirstLevel)
+	e.users.Store(new(Users))
 	e.readers.New = func() any { return newExecutor(e) }
 	e.adopt(keyspace.New(layout, value.Types()))
 	return e

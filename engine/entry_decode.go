@@ -83,6 +83,8 @@ func findLogged(name []byte) *Command {
 		return catchUpCommand
 	case finishSweepCommand.Name:
 		return finishSweepCommand
+	case editUsersCommand.Name:
+		return editUsersCommand
 	}
 	return commandByName[string(name)]
 }

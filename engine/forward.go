@@ -13,7 +13,7 @@ import (
 // its watches. The leader keeps no state for a follower's clients.
 
 // unlistedCommands have no name, so a forwarded call refers to one by its index here. The order must not change.
-var unlistedCommands = [...]*Command{replyCommand, nothingCommand, refusalCommand, gapCommand, execCommand, catchUpCommand, finishSweepCommand}
+var unlistedCommands = [...]*Command{replyCommand, nothingCommand, refusalCommand, gapCommand, execCommand, catchUpCommand, finishSweepCommand, editUsersCommand}
 
 // AppendForwarded encodes a request for ReadForwarded. Each call of a script carries
 // the source, as a leader of level 1 needs it; a Forwarder avoids that.
@@ -65,11 +65,17 @@ func appendForwardedCalls(data []byte, calls []Call, rewriteScript func(Call) Ca
 	return data
 }
 
-// ReadForwarded decodes requests. They keep references to data.
+// ReadForwarded decodes requests. They keep references to data. Their sender was at level 1, where only the
+// default user exists, so the leader checks them again if it has stored a user since.
 func ReadForwarded(data []byte) (requests []Request, err error) {
+	return readForwarded(data, func(*decoder) User { return User{ID: DefaultUserID} })
+}
+
+func readForwarded(data []byte, readUser func(*decoder) User) (requests []Request, err error) {
 	d := decoder{Reader: wire.Reader{Data: data}}
 	for len(d.Data) > 0 {
-		request := Request{DB: d.IntBelow(Databases), Out: &resp.Writer{RESP3: d.Flag(), LimitMembers: d.Int(), LimitBytes: d.Int()}, LogsMessages: true}
+		request := Request{User: readUser(&d), DB: d.IntBelow(Databases), LogsMessages: true}
+		request.Out = &resp.Writer{RESP3: d.Flag(), LimitMembers: d.Int(), LimitBytes: d.Int()}
 		request.Calls = d.forwardedCalls(false)
 		requests = append(requests, request)
 	}

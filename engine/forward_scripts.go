@@ -17,8 +17,8 @@ var ErrSourcesNeeded = errors.New("the leader needs the sources of the scripts")
 // Forwarder encodes requests for the leader's Receive. Where AppendForwarded repeats a
 // script's source in each call, it lists each script once, and usually just its hash.
 //
-// A message is the requests, then for each script its hash, a flag and perhaps its
-// source, and then eight bytes that give the length of the requests.
+// A message is the requests, each after its user, then for each script its hash, a flag and
+// perhaps its source, and then eight bytes that give the length of the requests.
 type Forwarder struct {
 	engine   *Engine
 	requests []byte
@@ -32,7 +32,7 @@ func (e *Engine) NewForwarder() *Forwarder {
 
 // Add appends a request.
 func (f *Forwarder) Add(request *Request) {
-	f.requests = appendForwarded(f.requests, request, f.byHash)
+	f.requests = appendForwarded(appendUser(f.requests, request.User), request, f.byHash)
 }
 
 // byHash rewrites a script's call to carry the hash. It uses this node's cache, as the call would if it ran here.
@@ -115,7 +115,7 @@ func (e *Engine) Receive(message []byte) (requests []Request, release func(), er
 	if err != nil {
 		return nil, nil, err
 	}
-	requests, err = ReadForwarded(message[:requestsBytes])
+	requests, err = readForwarded(message[:requestsBytes], (*decoder).user)
 	for i := range requests {
 		requests[i].forwarded = shared
 		if e.hasMemoryLimit() {

@@ -52,6 +52,8 @@ func (e *Engine) SetHost(host Host) {
 	if groups, ok := host.(GroupingHost); ok {
 		e.groups = groups
 	}
+	e.hasRecovered = true
+	e.publishUsers(e.Users())
 }
 
 type noHost struct{}

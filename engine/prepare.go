@@ -11,8 +11,8 @@ import (
 )
 
 // Prepare makes the leader's decisions about a batch, before Entry or DryRunScripts. It
-// replaces with an error each call that is above the feature level or would pass the
-// memory limit, and computes the season boundaries that the entry needs.
+// replaces with an error each call that is above the feature level, lacks a right or would pass
+// the memory limit, and computes the season boundaries that the entry needs.
 //
 // Most batches need no look at the data. Before Prepare does look, it calls
 // awaitApplied, which must return once every earlier entry has been applied.
@@ -22,6 +22,9 @@ func (e *Engine) Prepare(batch *Batch, awaitApplied func()) {
 	batch.Level = max(batch.Level, e.Level())
 	if batch.Level < NewestLevel {
 		batch.refuseWhere(func(_ *Request, call *Call) error { return call.checkLevel(batch.Level) })
+	}
+	for _, request := range batch.Requests {
+		e.checkRights(request, &view)
 	}
 	e.admit(batch, &view)
 	if batch.Level >= boundariesLevel {

@@ -57,6 +57,9 @@ func (e *Engine) read(request *Request, now int, readsData bool) (answered int, 
 	x := e.readers.Get().(*executor)
 	defer e.readers.Put(x)
 	x.level = e.Level()
+	if e.isOutdated(request.User) {
+		e.recheck(request)
+	}
 	if readsData {
 		if e.restoring {
 			request.Decline(Loading)

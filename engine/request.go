@@ -10,7 +10,8 @@ type Request struct {
 	DB      int // SELECT changes it
 	Calls   []Call
 	Out     *resp.Writer
-	Caller  Caller  // may be nil
+	Caller  Caller // may be nil
+	User    User
 	Stream  Stream  // may be nil, and a long reply is then built whole
 	Watches Watches // WATCH adds to them
 	// LogsMessages sends PUBLISH through the log, so that it reaches every node.

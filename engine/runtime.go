@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"rankd/engine/internal/command"
+	"rankd/engine/internal/users"
 )
 
 // commandRuntime implements command.Runtime for an executor.
@@ -26,6 +27,11 @@ func (r commandRuntime) Definition(name string) *command.Definition {
 }
 
 func (r commandRuntime) RunScript(call command.ScriptCall) error { return r.x.scripts.run(call) }
+
+func (r commandRuntime) UsersChanged() {
+	current, _ := decodeUsers(users.Encoded(r.x.ctx.Space)) // The handler has just encoded them.
+	r.x.engine.publishUsers(current)
+}
 
 func (r commandRuntime) WallClock() time.Time { return r.x.engine.host.Now() }
 

@@ -150,14 +150,13 @@ func (h *scriptHost) runReading(ctx context.Context, invocation script.Invocatio
 func (h *scriptHost) Call(args [][]byte, resp3 bool, roomBytes int) (reply []byte, heldBytes int) {
 	x := h.executor
 	h.reply = resp.Writer{Buffer: h.reply.Buffer[:0], RESP3: resp3, LimitBytes: roomBytes}
-	called, err := h.resolve(args)
-	if err != nil {
+	if err := h.resolve(args); err != nil {
 		h.reply.Error(err.Error())
 		return h.reply.Buffer, 0
 	}
 	clientOut := x.ctx.Out
 	x.ctx.Out = &h.reply
-	h.call = Call{Command: called, Args: args}
+	var err error
 	if h.readOnly {
 		err = x.call(&h.call)
 	} else {
@@ -177,22 +176,32 @@ func (h *scriptHost) Call(args [][]byte, resp3 bool, roomBytes int) (reply []byt
 	return h.reply.Buffer, heldBytes
 }
 
-// resolve finds the command that a script calls, and checks that the script may call it.
-func (h *scriptHost) resolve(args [][]byte) (*Command, error) {
+// Allows implements script.Host.
+func (h *scriptHost) Allows(args [][]byte) (bool, error) {
+	return h.executor.engine.guard.Allows(h.executor.request.User, args)
+}
+
+// resolve makes the script's next call from its arguments, and checks that the script may make it.
+func (h *scriptHost) resolve(args [][]byte) error {
 	x, called := h.executor, findCommand(args)
 	switch {
 	case called == nil && !x.engine.host.Runs(args[0]):
-		return nil, command.Error("ERR Unknown Redis command called from script")
+		return command.Error("ERR Unknown Redis command called from script")
 	case called != nil && !called.Accepts(len(args)):
-		return nil, command.Error("ERR Wrong number of args calling Redis command from script")
+		return command.Error("ERR Wrong number of args calling Redis command from script")
 	case called == nil || called.definition.Flags&command.NoScript != 0:
-		return nil, command.Error("ERR This Redis command is not allowed from script")
+		return command.Error("ERR This Redis command is not allowed from script")
+	}
+	h.call = Call{Command: called, Args: args}
+	switch err := x.checkScriptCall(&h.call); {
+	case err != nil:
+		return err
 	case h.readOnly && called.definition.Flags&(command.Write|command.Publishes) != 0:
-		return nil, command.Error("ERR Write commands are not allowed from read-only scripts.")
+		return command.Error("ERR Write commands are not allowed from read-only scripts.")
 	case called.definition.Flags&command.Grows != 0 && !h.mayGrow && x.dryRun.GrowthRefusal != "":
-		return nil, command.Error(x.dryRun.GrowthRefusal)
+		return command.Error(x.dryRun.GrowthRefusal)
 	}
 	// As in Redis, a script that has begun to write is not stopped halfway.
 	h.mayGrow = h.mayGrow || called.definition.Flags&command.Write != 0
-	return called, nil
+	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/leaderboard/score"
+	"rankd/engine/internal/users"
 	"rankd/engine/internal/value"
 	"rankd/engine/internal/value/sets"
 	"rankd/engine/internal/wire"
@@ -100,6 +101,10 @@ func (e *Engine) Restore(r io.Reader) error {
 	e.Close()
 	var unfinished assembly
 	level, err := readSnapshot(r, &unfinished, keyspace.NewLoader(space).Load)
+	var loaded *Users
+	if err == nil {
+		loaded, err = decodeUsers(users.Encoded(space))
+	}
 	if err != nil {
 		space.Close()
 		return err
@@ -110,6 +115,7 @@ func (e *Engine) Restore(r io.Reader) error {
 	e.assembly = unfinished
 	e.level.Store(int64(level))
 	e.adopt(space)
+	e.publishUsers(loaded)
 	e.restoring = false
 	e.feedWaits.wakeAll()
 	e.host.Flushed() // Any key that a client has cached may have changed.

@@ -102,6 +102,7 @@ func (m *stateMachine) Apply(entry *raft.Log) any {
 		m.fatal(fmt.Errorf("cannot replay log entry %d: %w", entry.Index, err))
 	}
 	m.noteLevel()
+	m.noteUsers()
 	if isDigestMarker(entry.Extensions) {
 		m.digester.Capture(string(entry.Extensions))
 	}
@@ -119,6 +120,12 @@ func (m *stateMachine) noteLevel() {
 			m.fatal(err)
 		}
 		m.folderFormat = level
+	}
+}
+
+func (m *stateMachine) noteUsers() {
+	if err := m.storage.users.advance(m.engine.Users()); err != nil {
+		m.fatal(err)
 	}
 }
 
@@ -147,6 +154,7 @@ func (m *stateMachine) Restore(source io.ReadCloser) error {
 		m.fatal(fmt.Errorf("cannot load the leader's snapshot: %w", err))
 	}
 	m.noteLevel()
+	m.noteUsers()
 	m.storage.saver.NoteInstalled()
 	m.noteAdvance()
 	return nil

@@ -98,11 +98,12 @@ type Node struct {
 	clockWatch  *clockWatch
 	maintenance *maintenance
 
-	serving     *atomic.Bool // set from the end of Recover until Close
-	lifetime    context.Context
-	endLifetime context.CancelFunc
-	committing  sync.WaitGroup
-	workers     sync.WaitGroup
+	serving        *atomic.Bool // set from the end of Recover until Close
+	findingCluster atomic.Bool
+	lifetime       context.Context
+	endLifetime    context.CancelFunc
+	committing     sync.WaitGroup
+	workers        sync.WaitGroup
 }
 
 // Open claims a data folder, creating it if need be, and checks its log. The
@@ -137,6 +138,7 @@ func open(options Options, fs vfs.FS, policy saver.Policy) (*Node, error) {
 		receiver := &forwardReceiver{engine: n.engine, queue: n.queue, router: n.cluster.Router, serving: n.serving}
 		receiver.register(link)
 		link.Handle(precomputePath, n.submitter.precomputer.receive)
+		learnUsersMethod.Handle(link, n.learnUsers)
 		link.Serve(options.Cluster.Listener)
 	}
 	return n, nil

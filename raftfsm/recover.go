@@ -25,6 +25,9 @@ func (n *Node) Recover(ctx context.Context, host engine.Host) error {
 	if err := n.startClock(); err != nil {
 		return err
 	}
+	if err := n.storage.users.reset(n.engine); err != nil {
+		return err
+	}
 	n.engine.SetHost(host)
 	n.startServing()
 	return nil
@@ -53,7 +56,10 @@ func (n *Node) joinCluster(ctx context.Context) error {
 			return fmt.Errorf("--frozen needs data to serve: %w", err)
 		}
 	}
-	if err := n.cluster.Bootstrap.FindCluster(ctx); err != nil {
+	n.findingCluster.Store(true)
+	err := n.cluster.Bootstrap.FindCluster(ctx)
+	n.findingCluster.Store(false)
+	if err != nil {
 		return err
 	}
 	if err := n.storage.WAL.MakeWritable(); err != nil {

@@ -74,4 +74,9 @@ func (n *Node) OpenIndexedSnapshot(allowStale bool) (data io.ReadCloser, sizeByt
 
 // Seed makes a node that was opened on an empty folder a cluster of its own, with the
 // data of a snapshot. Nothing is kept unless data is read to its end without an error.
-func (n *Node) Seed(data io.Reader) error { return n.cluster.Bootstrap.FoundFromSnapshot(data) }
+func (n *Node) Seed(data io.Reader) error {
+	if err := n.cluster.Bootstrap.FoundFromSnapshot(data); err != nil {
+		return err
+	}
+	return n.storage.saveSeededUsers()
+}

@@ -6,8 +6,9 @@ import (
 
 // Status describes a node.
 type Status struct {
-	Loading       bool
-	FreeDiskBytes int
+	Loading         bool
+	WaitingForPeers bool // the node has yet to find or form its cluster
+	FreeDiskBytes   int
 	SaveStatus
 
 	SnapshotChecks   int       // reads of the stored snapshot that reached its end or met damage
@@ -31,7 +32,8 @@ func (n *Node) Status() Status {
 	snapshots := n.storage.Snapshots
 	checks := snapshots.CheckStatus()
 	return Status{
-		Loading: !n.serving.Load(), FreeDiskBytes: int(n.limits.freeBytes.Load()), SaveStatus: SaveStatus(n.storage.saver.Status()),
+		Loading: !n.serving.Load(), WaitingForPeers: n.findingCluster.Load(),
+		FreeDiskBytes: int(n.limits.freeBytes.Load()), SaveStatus: SaveStatus(n.storage.saver.Status()),
 		SnapshotChecks: checks.Checks, DamagedSnapshots: checks.Damaged, SnapshotDamaged: snapshots.IsDamaged(), LastGoodCheck: checks.LastGood,
 	}
 }

@@ -24,6 +24,7 @@ import (
 type storage struct {
 	cluster.Stores
 	folder *datadir.Dir
+	users  usersCopy
 	saver  *saver.Saver
 	logger *slog.Logger
 	fatal  func(error)
@@ -59,6 +60,9 @@ func openStorage(options Options, fs vfs.FS, policy saver.Policy) (*storage, err
 }
 
 func (s *storage) openStores(fs vfs.FS) (err error) {
+	if err := s.users.open(s.folder); err != nil {
+		return err
+	}
 	s.Snapshots, err = snapstore.Open(fs, s.folder.SnapshotPath(), snapstore.Options{
 		NewChecker: engine.NewSnapshotChecker, OnDamage: s.replaceDamagedSnapshot, OnRefusal: s.noteRefusedSnapshot,
 	})

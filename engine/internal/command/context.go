@@ -99,6 +99,8 @@ type Runtime interface {
 	Publish(channel, message []byte) (receivers int)
 	// PublishToShard is Publish for a shard channel.
 	PublishToShard(channel, message []byte) (receivers int)
+	// UsersChanged must be called after the stored users have changed.
+	UsersChanged()
 	// WallClock returns the node's own time, which must not reach the data.
 	WallClock() time.Time
 }

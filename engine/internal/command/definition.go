@@ -21,6 +21,9 @@ type Definition struct {
 	// IsBrief says that a read takes little time unless its arguments or its reply are large.
 	// Only such a read may run on a goroutine that serves other clients too.
 	IsBrief bool
+	// ReachesArchives says that a call can delete or seal the archives of the board in its first argument,
+	// or hand them to a board of another name.
+	ReachesArchives bool
 	// CopiedBytes is set for a command with the flag Copies whose arguments say how much
 	// it copies. The other commands with that flag copy at most the values of their keys.
 	CopiedBytes func(args [][]byte) int
@@ -105,6 +108,11 @@ func (d Definition) brief() Definition {
 // notBrief marks a read that Redis calls fast although it goes through a whole value.
 func (d Definition) notBrief() Definition {
 	d.IsBrief = false
+	return d
+}
+
+func (d Definition) reachingArchives() Definition {
+	d.ReachesArchives = true
 	return d
 }
 

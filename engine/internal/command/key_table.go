@@ -8,8 +8,8 @@ func keyCommands() []Definition {
 		declare("exists", -2, ReadOnly|Fast, allKeys, exists, "key [key ...]", "Counts the keys that exist."),
 		declare("touch", -2, ReadOnly|Fast, allKeys, exists, "key [key ...]", "Does the same as EXISTS."),
 		declare("type", 2, ReadOnly|Fast, oneKey, keyType, "key", "Names the type of a key."),
-		declare("rename", 3, Write|Moves, twoKeys, rename, "key newkey", "Renames a key, replacing any of the new name."),
-		declare("renamenx", 3, Write|Fast|Moves, twoKeys, renamenx, "key newkey", "Renames a key unless the new name is taken."),
+		declare("rename", 3, Write|Moves, twoKeys, rename, "key newkey", "Renames a key, replacing any of the new name.").reachingArchives(),
+		declare("renamenx", 3, Write|Fast|Moves, twoKeys, renamenx, "key newkey", "Renames a key unless the new name is taken.").reachingArchives(),
 		declare("copy", -3, Write|Grows|Copies, twoKeys, copyKey, "source destination [DB index] [REPLACE]", "Copies a key, with its deadline.").
 			estimatedBy(estimateCopy, 0).precomputedBy(planCopy, 0),
 		declare("move", 3, Write|Fast|Moves, oneKey, moveKey, "key index", "Moves a key to another database."),

@@ -14,10 +14,10 @@ func leaderboardCommands() []Definition {
 	)
 	return []Definition{
 		declare("lb.create", -2, Write|Grows, oneKey, lbCreate, "key "+allRules, "Sets a board's rules.").
-			planningSeasons(planRules).estimatedBy(estimateRules, 0).withLBOptionsSince(2, 2, level2RuleKeywords...).
+			reachingArchives().planningSeasons(planRules).estimatedBy(estimateRules, 0).withLBOptionsSince(2, 2, level2RuleKeywords...).
 			withUseSince(2, "NONE, ALL, or a schedule with 7, L or #, in the rules", usesLevel2RuleValues),
 		declare("lb.alter", -3, Write|Grows, oneKey, lbAlter, "key rule [rule ...]", "Changes some of a board's rules, and keeps its rows, season and tokens.").
-			planningSeasons(planRules).estimatedBy(estimateRules, 0).precomputedBy(planAlter, 0).since(2),
+			reachingArchives().planningSeasons(planRules).estimatedBy(estimateRules, 0).precomputedBy(planAlter, 0).since(2),
 		declare("lb.template|set", -3, Write|Grows, noKeys, lbTemplateSet, "pattern [rule ...]", "Sets the rules for new boards whose names match a pattern.").
 			planningSeasons(planTemplate).since(2),
 		declare("lb.template|del", 3, Write|Fast, noKeys, lbTemplateDel, "pattern", "Deletes a template. Its boards keep their rules.").since(2),
@@ -32,7 +32,7 @@ func leaderboardCommands() []Definition {
 		declare("lb.setdata", 4, Write|Grows|Fast, oneKey, lbSetData, "key member bytes", "Changes the data of a member's row.").
 			prefetching(looksUpMember).since(2),
 		declare(RotateName, -2, Write|Fast|Moves, oneKey, lbRotate, "key [IFSEASON n]", "Ends the season, and gives the archive's key.").
-			estimatedBy(estimateRotate, 0).precomputedBy(planRotate, 0).
+			reachingArchives().estimatedBy(estimateRotate, 0).precomputedBy(planRotate, 0).
 			withUseSince(2, "an option", func(args [][]byte) bool { return len(args) > 2 }),
 		declare("lb.load", -3, Write|Grows|Copies, twoKeys, lbLoad,
 			"destination source [REPLACE]", "Moves all members of a sorted set into a board, which keeps its rules.").estimatedBy(estimateLoad, 0).precomputedBy(planLoad, 0),

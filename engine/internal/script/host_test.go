@@ -98,3 +98,5 @@ func evaluate(t *testing.T, runner *Runner, source string, resp3 bool) string {
 	}
 	return string(call.Out.Buffer)
 }
+
+func (hostFunc) Allows([][]byte) (bool, error) { return true, nil }

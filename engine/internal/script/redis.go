@@ -37,6 +37,7 @@ func (r *redisLibrary) table() *vm.Table {
 		"status_reply":       statusReply,
 		"sha1hex":            sha1Hex,
 		"log":                dropLog,
+		"acl_check_cmd":      r.checkCommand,
 		"replicate_commands": func(m *vm.Machine) int { return m.Return(lua.LTrue) },
 	})
 	for level, name := range [maxLogLevel + 1]string{"LOG_DEBUG", "LOG_VERBOSE", "LOG_NOTICE", "LOG_WARNING"} {
@@ -56,17 +57,36 @@ func (r *redisLibrary) call(m *vm.Machine) int {
 }
 
 func (r *redisLibrary) run(m *vm.Machine) (reply lua.LValue, failed bool) {
-	if m.Count() == 0 {
-		return newError(m, "ERR Please specify at least one argument for this redis lib call"), true
-	}
-	if !r.encodeArguments(m) {
-		return newError(m, "ERR Lua redis lib command arguments must be strings or integers"), true
+	if refusal := r.takeCommand(m); refusal != nil {
+		return refusal, true
 	}
 	encoded, heldBytes := r.host.Call(r.args, r.resp3, m.RemainingBytes())
 	m.Pin(heldBytes)
 	m.Poll()
 	m.HoldAllocations(func() { reply = readReply(m, encoded, r.resp3) })
 	return reply, encoded[0] == '-'
+}
+
+func (r *redisLibrary) checkCommand(m *vm.Machine) int {
+	if refusal := r.takeCommand(m); refusal != nil {
+		m.Raise(refusal)
+	}
+	isAllowed, err := r.host.Allows(r.args)
+	if err != nil {
+		m.Raise(newError(m, err.Error()))
+	}
+	return m.Return(lua.LBool(isAllowed))
+}
+
+// takeCommand puts the function's arguments in r.args, or returns an error for the script.
+func (r *redisLibrary) takeCommand(m *vm.Machine) (refusal *vm.Table) {
+	if m.Count() == 0 {
+		return newError(m, "ERR Please specify at least one argument for this redis lib call")
+	}
+	if !r.encodeArguments(m) {
+		return newError(m, "ERR Lua redis lib command arguments must be strings or integers")
+	}
+	return nil
 }
 
 func (r *redisLibrary) encodeArguments(m *vm.Machine) (ok bool) {

@@ -35,6 +35,8 @@ type Host interface {
 	// remainingBytes is what is left of the script's memory budget. heldBytes is the memory that
 	// the host must keep, because of this call, until the script ends.
 	Call(args [][]byte, resp3 bool, remainingBytes int) (reply []byte, heldBytes int)
+	// Allows reports whether the script's user may make a call. It fails for a call that nobody could make.
+	Allows(args [][]byte) (bool, error)
 }
 
 // Invocation is one run of a program.

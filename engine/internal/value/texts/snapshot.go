@@ -36,6 +36,14 @@ func loadPieces(r *wire.Reader, content keyspace.Content) {
 	}
 }
 
+// AppendPieces reads the pieces of a string at the front of r.
+func AppendPieces(data []byte, r *wire.Reader) []byte {
+	for keyspace.TakeTag(r, tagPiece) {
+		data = append(data, r.Bytes()...)
+	}
+	return data
+}
+
 func digestPieces(r *wire.Reader, digest *keyspace.Digest) {
 	for keyspace.TakeTag(r, tagPiece) {
 		digest.AddInOrder(r.Bytes())
