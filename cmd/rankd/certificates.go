@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
 	"fmt"
 	"log/slog"
 	"os"
@@ -14,7 +16,9 @@ import (
 
 // certificates are the TLS settings in force. A reload affects new connections only.
 type certificates struct {
-	forClients, forNodes atomic.Pointer[tls.Config]
+	forClients, forConsole, forNodes atomic.Pointer[tls.Config]
+	// onLoad is told when the files in force expire.
+	onLoad func(expiries map[string]time.Time)
 }
 
 // reloadable stores first in current, and returns a configuration that reads current at each
@@ -42,7 +46,7 @@ func (c *certificates) reloadOn(ctx context.Context, signals <-chan os.Signal, s
 			return
 		case <-signals:
 		}
-		if c.forClients.Load() == nil && c.forNodes.Load() == nil {
+		if c.forClients.Load() == nil && c.forConsole.Load() == nil && c.forNodes.Load() == nil {
 			logger.Info("there are no certificates to reload")
 		} else if err := c.reload(settings); err != nil {
 			logger.Error("cannot reload the certificates; the old ones stay in use", "error", err)
@@ -69,8 +73,42 @@ func (c *certificates) reload(settings *config.Values) error {
 		return err
 	}
 	c.forClients.Store(forClients)
+	c.forConsole.Store(consoleTLS(settings, forClients))
 	c.forNodes.Store(forNodes)
+	c.reportExpiries(settings)
 	return nil
+}
+
+// reportExpiries runs just after the files have been loaded. It leaves out a file that is named and not used.
+func (c *certificates) reportExpiries(settings *config.Values) {
+	expiries := map[string]time.Time{}
+	note := func(use, path string) {
+		if first := firstExpiry(path); !first.IsZero() {
+			expiries[use] = first
+		}
+	}
+	note("server", settings.TLSCertFile)
+	for _, secure := range []*tls.Config{c.forClients.Load(), c.forConsole.Load()} {
+		if secure != nil && secure.ClientCAs != nil {
+			note("client_authority", settings.TLSCAFile)
+		}
+	}
+	note("node", settings.RaftCertFile)
+	note("node_authority", settings.RaftCAFile)
+	c.onLoad(expiries)
+}
+
+// firstExpiry returns the zero time unless the file holds certificates. It reads the file, because a
+// pool of authorities cannot be listed.
+func firstExpiry(path string) (first time.Time) {
+	text, _ := os.ReadFile(path)
+	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
+		certificate, err := x509.ParseCertificate(block.Bytes)
+		if err == nil && (first.IsZero() || certificate.NotAfter.Before(first)) {
+			first = certificate.NotAfter
+		}
+	}
+	return first
 }
 
 func checkDates(secure *tls.Config, path string) error {

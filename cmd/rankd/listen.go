@@ -50,9 +50,11 @@ func resolveEndpoints(settings *config.Values) (endpoints []*endpoint, err error
 		if err != nil {
 			return nil, fmt.Errorf("--http-addr: %w", err)
 		}
-		endpoints = append(endpoints, &endpoint{address: address, isWeb: true})
+		endpoints = append(endpoints, &endpoint{address: address, secure: consoleTLS(settings, secure), isWeb: true})
 	} else if settings.Profiling == "yes" {
 		return nil, errors.New("--pprof needs --http-addr")
+	} else if settings.HTTPTLS == "yes" {
+		return nil, errors.New("--http-tls needs --http-addr")
 	}
 	return endpoints, nil
 }
@@ -60,6 +62,13 @@ func resolveEndpoints(settings *config.Values) (endpoints []*endpoint, err error
 func (e *endpoint) listen() (err error) {
 	e.listener, err = conn.Listen(e.address)
 	return err
+}
+
+func (e *endpoint) url() string {
+	if e.secure != nil {
+		return "https://" + e.listener.Addr().String()
+	}
+	return "http://" + e.listener.Addr().String()
 }
 
 // checkProtection refuses to offer the data to a network with no password.
@@ -73,11 +82,12 @@ func checkProtection(settings *config.Values, endpoints []*endpoint) error {
 }
 
 func loadTLS(settings *config.Values) (*tls.Config, error) {
-	if settings.TLSPort == 0 && settings.TLSCertFile == "" {
+	isWanted := settings.TLSPort != 0 || settings.HTTPTLS == "yes"
+	if !isWanted && settings.TLSCertFile == "" {
 		return nil, nil
 	}
-	if settings.TLSPort == 0 || settings.TLSCertFile == "" || settings.TLSKeyFile == "" {
-		return nil, errors.New("TLS needs all of --tls-port, --tls-cert-file and --tls-key-file")
+	if !isWanted || settings.TLSCertFile == "" || settings.TLSKeyFile == "" {
+		return nil, errors.New("TLS needs all of --tls-port, --tls-cert-file and --tls-key-file; --http-tls can take the place of --tls-port")
 	}
 	certificate, err := tls.LoadX509KeyPair(settings.TLSCertFile, settings.TLSKeyFile)
 	if err != nil {
@@ -96,6 +106,20 @@ func loadTLS(settings *config.Values) (*tls.Config, error) {
 	}
 	secure.ClientCAs, err = config.LoadAuthorities(settings.TLSCAFile)
 	return secure, err
+}
+
+// consoleTLS derives the settings for --http-addr from those for clients. It returns nil for plain HTTP.
+func consoleTLS(settings *config.Values, forClients *tls.Config) *tls.Config {
+	if settings.HTTPTLS != "yes" {
+		return nil
+	}
+	// HTTP/2 is not offered, because the limit on connections would then no longer bound the requests.
+	secure := &tls.Config{Certificates: forClients.Certificates, NextProtos: []string{"http/1.1"}}
+	if forClients.ClientAuth == tls.RequireAndVerifyClientCert && settings.HTTPAuthClients != "no" {
+		// Probes have no certificate, so the handshake passes without one, and the routes with data insist on it.
+		secure.ClientAuth, secure.ClientCAs = tls.VerifyClientCertIfGiven, forClients.ClientCAs
+	}
+	return secure
 }
 
 // clientCapacity keeps clients from taking the descriptors that the log needs.

@@ -37,14 +37,19 @@ func serve(ctx context.Context, settings *config.Values, log *logging.Log) error
 	if err != nil {
 		return err
 	}
-	var secure certificates
+	monitor, fatal := metrics.New(), func(err error) { logAndExit(log, err) }
+	secure := certificates{onLoad: monitor.SetCertificateExpiries}
 	cluster.TLS = reloadable(&secure.forNodes, cluster.TLS)
 	for _, e := range endpoints {
-		e.secure = reloadable(&secure.forClients, e.secure)
+		current := &secure.forClients
+		if e.isWeb {
+			current = &secure.forConsole
+		}
+		e.secure = reloadable(current, e.secure)
 	}
+	secure.reportExpiries(settings)
 	go secure.reloadOn(ctx, hangups, settings, logger)
 
-	monitor, fatal := metrics.New(), func(err error) { logAndExit(log, err) }
 	node, err := openNode(ctx, raftfsm.Options{
 		Dir: settings.Dir, Logger: logger, Fatal: fatal, Cluster: cluster, Observer: monitor,
 		Version: version, HoldLevel: settings.HoldLevel == "yes", TrustClock: settings.TrustClock == "yes", Frozen: settings.Frozen == "yes",
@@ -58,6 +63,9 @@ func serve(ctx context.Context, settings *config.Values, log *logging.Log) error
 	if capacity := clientCapacity(); settings.MaxClients > capacity {
 		settings.MaxClients = capacity
 		logger.Warn("the limit on open files lowers maxclients; raise it with ulimit -n", "maxclients", capacity)
+	}
+	if settings.UnlockDefaultUser == "yes" {
+		logger.Warn("--unlock-default-user gives the user default all rights on this node; repair the users, and restart without it")
 	}
 	ctx, shutdown := context.WithCancel(ctx)
 	defer shutdown()
@@ -86,9 +94,9 @@ func serve(ctx context.Context, settings *config.Values, log *logging.Log) error
 	var stopListening []func()
 	for _, e := range endpoints {
 		if e.isWeb {
-			site := web.Serve(e.listener, clients, node, monitor)
+			site := web.Serve(e.listener, e.secure, clients, node, monitor)
 			defer func() { _ = site.Close() }() // The site only reads, so closing it loses nothing.
-			logger.Info("the console is at http://" + e.listener.Addr().String())
+			logger.Info("the console is at " + e.url())
 		} else {
 			stopListening = append(stopListening, driver.Serve(e.listener, e.secure))
 		}

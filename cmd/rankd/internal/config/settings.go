@@ -27,6 +27,7 @@ type Values struct {
 	LogLevel, LogFormat                string
 	Bind, Dir                          string
 	Password, ProtectedMode            string
+	UnlockDefaultUser                  string
 	TLSCertFile, TLSKeyFile, TLSCAFile string
 	TLSAuthClients                     string
 
@@ -111,6 +112,8 @@ func All() []Setting {
 			toggle(func(v *Values) *string { return &v.Frozen })},
 		{"requirepass", "", "the `password` that clients must give", mutable,
 			text(func(v *Values) *string { return &v.Password })},
+		{"unlock-default-user", "no", "give the user default all rights on this node, with only --requirepass as its password", atStart,
+			toggle(func(v *Values) *string { return &v.UnlockDefaultUser })},
 		{"protected-mode", "yes", "whether listening beyond loopback needs a password: `yes|no`", atStart,
 			choice(func(v *Values) *string { return &v.ProtectedMode }, "yes", "no")},
 		{"tls-port", "0", "the `port` for TLS clients, or 0 for none", atStart,

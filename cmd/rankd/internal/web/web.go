@@ -2,6 +2,7 @@
 package web
 
 import (
+	"crypto/tls"
 	"embed"
 	"io/fs"
 	"log/slog"
@@ -28,14 +29,22 @@ type site struct {
 	metrics *metrics.Metrics
 	streams chan struct{} // holds a value for each open stream
 
+	needsCertificate bool
+
 	// These are set in the copy that answers one request.
 	user  *visitor
 	quota *quota
 }
 
-// Serve answers HTTP requests in the background until the returned server is closed.
-func Serve(listener net.Listener, clients *server.Server, node *raftfsm.Node, m *metrics.Metrics) *http.Server {
+// Serve answers HTTP requests in the background until the returned server is closed. It serves
+// HTTPS unless secure is nil. If secure asks for a client certificate, the routes with data need one.
+func Serve(listener net.Listener, secure *tls.Config, clients *server.Server, node *raftfsm.Node, m *metrics.Metrics) *http.Server {
 	s := &site{server: clients, node: node, metrics: m, streams: make(chan struct{}, maxStreams)}
+	listener = netutil.LimitListener(listener, MaxConnections)
+	if secure != nil {
+		// The server recognises TLS only in the outermost connection.
+		listener, s.needsCertificate = tls.NewListener(listener, secure), secure.ClientAuth != tls.NoClientCert
+	}
 	pages, _ := fs.Sub(static, "static") // The folder is embedded, so this cannot fail.
 	routes := http.NewServeMux()
 	routes.Handle("GET /", http.FileServerFS(pages))
@@ -52,7 +61,7 @@ func Serve(listener net.Listener, clients *server.Server, node *raftfsm.Node, m 
 		Handler: withSecurityHeaders(routes), ErrorLog: slog.NewLogLogger(clients.Logger.Handler(), slog.LevelDebug),
 		ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10,
 	}
-	go func() { _ = web.Serve(netutil.LimitListener(listener, MaxConnections)) }() // Serve returns only after Close.
+	go func() { _ = web.Serve(listener) }() // Serve returns only after Close.
 	return web
 }
 
@@ -78,6 +87,8 @@ func (s *site) guard(next http.Handler) http.Handler {
 		switch from := r.Header.Get("Sec-Fetch-Site"); {
 		case from == "cross-site" || from == "same-site":
 			http.Error(w, "Pages of other sites cannot read this.", http.StatusForbidden)
+		case s.needsCertificate && len(r.TLS.VerifiedChains) == 0:
+			http.Error(w, "This server needs a client certificate, and the browser has sent none.", http.StatusForbidden)
 		case settings.Password == "" && host != "localhost" && net.ParseIP(host) == nil:
 			// Another site could point its own host name at this address (DNS rebinding).
 			http.Error(w, "Without a password the console answers only at an IP address or localhost.", http.StatusForbidden)
