@@ -12,6 +12,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"rankd/cmd/rankd/internal/reconnect"
+	"rankd/cmd/rankd/internal/rights"
 	"rankd/raftfsm"
 )
 
@@ -133,6 +134,9 @@ func (f *Follower) copyPage(ctx context.Context, client *redis.Client) (isCurren
 			return false, err
 		}
 		f.storedAt = now
+	}
+	if hasBase && rights.IsRefusal(f.base.err) {
+		return false, reconnect.Explain(client, f.base.err)
 	}
 	if hasBase && (f.base.err != nil || page.Last >= f.base.index) {
 		f.finishBase(now.Add(-time.Millisecond)) // The page proves the log complete only before its own time.

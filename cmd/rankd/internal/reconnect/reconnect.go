@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"rankd/cmd/rankd/internal/rights"
 )
 
 // SetupError is a fault that waiting does not cure, such as a wrong password.
@@ -37,13 +39,13 @@ func Explain(client *redis.Client, err error, refusals ...string) error {
 }
 
 // Run calls follow again after each failure, with a client of the next node, and returns nil when ctx ends.
-// It gives up only on a SetupError that comes before follow has made any progress. Later, such a fault may
-// be someone's change that is about to be undone.
+// It gives up when the user lacks a right, and on a SetupError that comes before follow has made any progress.
+// Later, such a fault may be someone's change that is about to be undone.
 func Run(ctx context.Context, nodes []*redis.Options, log *slog.Logger, follow func(*redis.Client) (progressed bool, err error)) error {
 	const leastBackOff, mostBackOff = 100 * time.Millisecond, 5 * time.Second
 	hasProgressed := false
 	for attempt, backOff := 0, leastBackOff; ; attempt, backOff = attempt+1, min(2*backOff, mostBackOff) {
-		client := redis.NewClient(new(*nodes[attempt%len(nodes)]))
+		client := rights.NewClient(new(*nodes[attempt%len(nodes)]))
 		closeClient := func() { _ = client.Close() } // A second Close only returns an error.
 		stop := context.AfterFunc(ctx, closeClient)  // Otherwise go-redis would end a wait only at its deadline.
 		progressed, err := follow(client)
@@ -52,7 +54,7 @@ func Run(ctx context.Context, nodes []*redis.Options, log *slog.Logger, follow f
 		if progressed {
 			hasProgressed, backOff = true, leastBackOff
 		}
-		if _, isSetup := errors.AsType[SetupError](err); isSetup && !hasProgressed {
+		if _, isSetup := errors.AsType[SetupError](err); isSetup && !hasProgressed || rights.IsRefusal(err) {
 			return err
 		}
 		if ctx.Err() == nil {

@@ -64,6 +64,9 @@ func (f *Follower) Run(ctx context.Context) (offset int64, err error) {
 	if f.target.position.Phase == drained && !f.Resumes && !f.Replaces {
 		return 0, errHasDrained
 	}
+	if err := f.target.checkRights(f.Loader.NewStagingKey()); err != nil {
+		return 0, err
+	}
 	stopReporting := f.startReporting()
 	err = f.followUntilDrained(ctx, outOfTime)
 	stopReporting()

@@ -9,6 +9,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"rankd/cmd/rankd/internal/rdbload"
+	"rankd/cmd/rankd/internal/rights"
 )
 
 // page is a part of the keys of one database.
@@ -19,7 +20,8 @@ type page struct {
 }
 
 // eachPage visits all keys of a database. A cursor is valid only in one process, so a lost connection restarts the walk.
-func (t *target) eachPage(db int, readsDeadlines bool, visit func(page) error) error {
+// It reads deadlines unless needsDeadline is nil. A key that the user may not read is an error only if needsDeadline says so.
+func (t *target) eachPage(db int, needsDeadline func(key []byte) bool, visit func(page) error) error {
 	var cursor uint64
 	var owner *redis.Client
 	for {
@@ -28,7 +30,7 @@ func (t *target) eachPage(db int, readsDeadlines bool, visit func(page) error) e
 			if owner != t.client {
 				owner, cursor = t.client, 0
 			}
-			cursor, err = t.readPage(ctx, &p, cursor, readsDeadlines)
+			cursor, err = t.readPage(ctx, &p, cursor, needsDeadline)
 			return err
 		})
 		if err == nil && len(p.keys) > 0 {
@@ -40,7 +42,7 @@ func (t *target) eachPage(db int, readsDeadlines bool, visit func(page) error) e
 	}
 }
 
-func (t *target) readPage(ctx context.Context, p *page, cursor uint64, readsDeadlines bool) (next uint64, err error) {
+func (t *target) readPage(ctx context.Context, p *page, cursor uint64, needsDeadline func(key []byte) bool) (next uint64, err error) {
 	const keysPerPage = 4000
 	inDatabase := func(queue func(redis.Pipeliner)) error {
 		pipeline := t.connection.Pipeline()
@@ -53,7 +55,7 @@ func (t *target) readPage(ctx context.Context, p *page, cursor uint64, readsDead
 	var scan *redis.ScanCmd
 	err = inDatabase(func(pipeline redis.Pipeliner) { scan = pipeline.Scan(ctx, cursor, "", keysPerPage) })
 	p.keys, next = scan.Val()
-	if err != nil || !readsDeadlines || len(p.keys) == 0 {
+	if err != nil || needsDeadline == nil || len(p.keys) == 0 {
 		return next, err
 	}
 	replies := make([]*redis.Cmd, len(p.keys))
@@ -62,17 +64,25 @@ func (t *target) readPage(ctx context.Context, p *page, cursor uint64, readsDead
 			replies[i] = pipeline.Do(ctx, "PEXPIRETIME", key)
 		}
 	})
+	if err != nil && !rights.IsRefusal(err) {
+		return next, err
+	}
 	p.deadlines = make([]int64, len(p.keys))
 	for i, reply := range replies {
-		p.deadlines[i], _ = reply.Int64() // The pipeline has reported any error.
+		p.deadlines[i], err = reply.Int64()
+		if rights.IsRefusal(err) && !needsDeadline([]byte(p.keys[i])) {
+			p.deadlines[i] = -1
+		} else if err != nil {
+			return next, err
+		}
 	}
-	return next, err
+	return next, nil
 }
 
 // eachTakenKey calls visit with the keys in rankd that the import would also take from the source.
 func (f *Follower) eachTakenKey(visit func(db int, keys [][]byte) error) error {
 	for _, db := range f.Scope.TargetDatabases() {
-		err := f.target.eachPage(db, false, func(p page) error {
+		err := f.target.eachPage(db, nil, func(p page) error {
 			var taken [][]byte
 			for _, key := range p.keys {
 				if f.Takes([]byte(key)) {
@@ -123,11 +133,15 @@ func (f *Follower) changeDeadlines(change func(key []byte, deadline int64) int64
 		keyspace, err = f.target.connection.InfoMap(ctx, "keyspace").Result()
 		return err
 	})
+	hasCounts := !rights.IsRefusal(err)
+	if !hasCounts { // INFO only spares the walk through databases without deadlines.
+		err = nil
+	}
 	for _, db := range f.Scope.TargetDatabases() {
-		if err != nil || !hasDeadlines(keyspace["Keyspace"][fmt.Sprint("db", db)]) {
+		if err != nil || hasCounts && !hasDeadlines(keyspace["Keyspace"][fmt.Sprint("db", db)]) {
 			continue
 		}
-		err = f.target.eachPage(db, true, func(p page) error {
+		err = f.target.eachPage(db, f.Takes, func(p page) error {
 			var writes []rdbload.Write
 			next := f.target.position
 			for i, deadline := range p.deadlines {

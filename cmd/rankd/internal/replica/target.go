@@ -8,11 +8,13 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 
 	"rankd/cmd/rankd/internal/rdbload"
+	"rankd/cmd/rankd/internal/rights"
 )
 
 var errForeignPosition = fmt.Errorf("the key %s was changed or deleted, perhaps by another import", PositionKey)
@@ -65,7 +67,7 @@ func (t *target) retry(attempt func(context.Context) error) error {
 		if t.client == nil {
 			options := *t.nodes[t.node]
 			options.DB = t.homeDB
-			t.client = redis.NewClient(&options)
+			t.client = rights.NewClient(&options)
 			t.connection = t.client.Conn()
 		}
 		// A signal must not cancel the attempt, because the import goes on to drain.
@@ -102,6 +104,14 @@ func (t *target) watch(ctx context.Context) (stored string, err error) {
 	result := queueWatch(ctx, pipeline)
 	_, _ = pipeline.Exec(ctx) // Each reply carries its own error.
 	return result()
+}
+
+// checkRights tries the commands that the import needs only later, as when it drains and gives the keys their deadlines.
+func (t *target) checkRights(unusedKey string) error {
+	return t.retry(func(ctx context.Context) error {
+		return rights.Require(ctx, t.connection, []string{"UNWATCH"}, []string{"SELECT", strconv.Itoa(t.homeDB)}, []string{"TIME"},
+			[]string{"SCAN", "0", "COUNT", "1"}, []string{"PEXPIRETIME", unusedKey}, []string{"PEXPIREAT", unusedKey, "1"}, []string{"UNLINK", unusedKey})
+	})
 }
 
 // open reads the stored position. It writes nothing, so an import that is then refused leaves a running one alone.

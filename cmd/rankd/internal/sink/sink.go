@@ -41,7 +41,7 @@ const (
 	pollTimeout    = time.Second
 )
 
-// Run returns nil when ctx ends. It gives up only on a fault of the setup that it meets before its first write.
+// Run returns nil when ctx ends. It gives up only when its user lacks a right, and on a fault of the setup that it meets before its first write.
 func (s *Sink) Run(ctx context.Context) error {
 	defer s.Meter.logProgress(s.Log)()
 	return reconnect.Run(ctx, s.Servers, s.Log, func(client *redis.Client) (hasWritten bool, err error) {
@@ -99,7 +99,11 @@ type copier struct {
 }
 
 func (c *copier) run(ctx context.Context) error {
-	if _, err := c.server.describeFeed(ctx); err != nil {
+	feed, err := c.server.describeFeed(ctx)
+	if err == nil {
+		err = c.server.checkRights(ctx, feed)
+	}
+	if err != nil {
 		return err
 	}
 	defer c.Target.Close()

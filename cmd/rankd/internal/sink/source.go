@@ -11,6 +11,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"rankd/cmd/rankd/internal/reconnect"
+	"rankd/cmd/rankd/internal/rights"
 )
 
 // source sends a sink's commands to one node.
@@ -47,6 +48,12 @@ func (s source) describeFeed(ctx context.Context) (info feedInfo, err error) {
 		return info, setupError(s.explain(errors.New("the change feed is off; start it with LB.FEED ON")))
 	}
 	return info, nil
+}
+
+// checkRights keeps a sink from starting a copy that it could not complete or keep up to date.
+func (s source) checkRights(ctx context.Context, feed feedInfo) error {
+	return s.explain(rights.Require(ctx, s.client,
+		[]string{"LB.CHANGES", feed.cursor, "COUNT", "1"}, []string{"SELECT", "0"}, []string{"SCAN", "0", "COUNT", "1"}, []string{"LB.DUMP", "rankd:sink", "0", "1"}))
 }
 
 func (s source) listSortedSets(ctx context.Context, db int, cursor uint64) (keys []string, next uint64, err error) {

@@ -51,7 +51,7 @@ func keepArchive(ctx context.Context, command *cli.Command) error {
 
 // writeBase has a client of its own, because saving a snapshot may take far longer than a read of the log.
 func writeBase(ctx context.Context, node *redis.Options, destination io.Writer) (index uint64, err error) {
-	client, err := dial(ctx, &redis.Options{Addr: node.Addr, Password: node.Password, TLSConfig: node.TLSConfig})
+	client, err := dial(ctx, sameLogin(node))
 	if err != nil {
 		return 0, err
 	}

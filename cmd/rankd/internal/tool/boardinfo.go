@@ -12,6 +12,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"rankd/cmd/rankd/internal/rights"
 	"rankd/engine/glob"
 )
 
@@ -21,8 +22,24 @@ const dumpLevel = 2
 var levelLine = regexp.MustCompile(`(?m)^feature_level:(\d+)`)
 
 func featureLevel(ctx context.Context, client *redis.Client) (int, error) {
-	info, err := client.Info(ctx).Result()
-	return levelIn(info), err
+	if !hasNamedUser(client.Options()) {
+		if info, err := client.Info(ctx).Result(); !rights.IsRefusal(err) {
+			return levelIn(info), err
+		}
+	}
+	return levelWithUsers(client.Do(ctx, "LB.INFO").Err())
+}
+
+// levelWithUsers spares a user the right to run INFO. It reads the error for LB.INFO without a key, which
+// comes before any check of rights. A rankd that has users is at dumpLevel or above.
+func levelWithUsers(err error) (int, error) {
+	switch {
+	case redis.HasErrorPrefix(err, "wrong number of arguments"):
+		return dumpLevel, nil
+	case redis.HasErrorPrefix(err, "unknown command"):
+		return 0, nil
+	}
+	return 0, err
 }
 
 // levelIn reads a reply to INFO. It returns 0 for a server that is not rankd. The release of level 1 does not report its level.

@@ -20,7 +20,7 @@ func verifyImport(ctx context.Context, command *cli.Command, client *redis.Clien
 		return err
 	}
 	if plan.takesAll { // A database that is empty in the source may still have keys in the target.
-		used, err := plan.target.usedDatabases(ctx)
+		used, err := plan.target.usedDatabases(ctx, keysOnly)
 		if err != nil {
 			return err
 		}

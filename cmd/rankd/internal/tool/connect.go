@@ -15,6 +15,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"rankd/cmd/rankd/internal/config"
+	"rankd/cmd/rankd/internal/rights"
 )
 
 // replyTimeout is long enough for a command that copies a whole board.
@@ -45,7 +46,9 @@ func withConnection(command *cli.Command, run func(context.Context, *cli.Command
 // dialAny connects to the first node that answers, since --addr may list several.
 func dialAny(ctx context.Context, command *cli.Command, secure *tls.Config) (client *redis.Client, err error) {
 	for address := range strings.SplitSeq(command.String("addr"), ",") {
-		client, err = dial(ctx, &redis.Options{Addr: address, Password: command.String("pass"), TLSConfig: secure, DB: command.Int("db")})
+		options := serverOptions(command, address, secure)
+		options.DB = command.Int("db")
+		client, err = dial(ctx, options)
 		if err == nil {
 			break
 		}
@@ -53,10 +56,21 @@ func dialAny(ctx context.Context, command *cli.Command, secure *tls.Config) (cli
 	return client, err
 }
 
+// serverOptions signs in even with an empty password, or else --user would be ignored in favour of default.
+func serverOptions(command *cli.Command, address string, secure *tls.Config) *redis.Options {
+	return &redis.Options{Addr: address, Username: command.String("user"), Password: command.String("pass"), AuthEmptyPassword: true, TLSConfig: secure}
+}
+
+// sameLogin returns the options for another client of the same server and user.
+func sameLogin(o *redis.Options) *redis.Options {
+	return &redis.Options{Addr: o.Addr, Username: o.Username, Password: o.Password, AuthEmptyPassword: o.AuthEmptyPassword, TLSConfig: o.TLSConfig}
+}
+
 func connectionFlags(addressUsage string) []cli.Flag {
 	return []cli.Flag{
 		&cli.StringFlag{Name: "addr", Value: "127.0.0.1:6379", Usage: addressUsage, Sources: cli.EnvVars("RANKD_ADDR")},
-		&cli.StringFlag{Name: "pass", Usage: "the server's `password`", Sources: cli.EnvVars("RANKD_REQUIREPASS")},
+		&cli.StringFlag{Name: "user", Usage: "the `name` of the user to sign in as", DefaultText: "default", Sources: cli.EnvVars("RANKD_USER")},
+		&cli.StringFlag{Name: "pass", Usage: "the user's `password`", Sources: cli.EnvVars("RANKD_PASS", "RANKD_REQUIREPASS")},
 		&cli.BoolFlag{Name: "tls", Usage: "connect with TLS"},
 		&cli.StringFlag{Name: "cacert", Usage: "the `file` of the authority that signs the server's certificate; implies --tls"},
 		&cli.StringFlag{Name: "cert", Usage: "the `file` of a client certificate; implies --tls"},
@@ -92,17 +106,30 @@ func dial(ctx context.Context, options *redis.Options) (*redis.Client, error) {
 	// Retries are off, because repeating a write whose reply was lost could apply it twice.
 	options.Protocol, options.MaxRetries, options.DialerRetries = 2, -1, 1
 	options.ReadTimeout, options.WriteTimeout, options.ContextTimeoutEnabled = replyTimeout, replyTimeout, true
-	client := redis.NewClient(options)
+	client := rights.NewClient(options)
 	greeting, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	if err := client.Ping(greeting).Err(); err != nil && !redis.HasErrorPrefix(err, "LOADING") {
+	if err := greet(greeting, client); err != nil && !redis.HasErrorPrefix(err, "LOADING") {
 		_ = client.Close()
+		if rights.IsRefusal(err) {
+			return nil, fmt.Errorf("%s: %w", options.Addr, err)
+		}
 		if _, isNetwork := errors.AsType[net.Error](err); isNetwork {
 			return nil, fmt.Errorf("cannot reach %s: %w", options.Addr, err)
 		}
-		return nil, fmt.Errorf("%s refuses the connection; check the password, database and TLS: %w", options.Addr, err)
+		return nil, fmt.Errorf("%s refuses the connection; check the password, user, database and TLS: %w", options.Addr, err)
 	}
 	return client, nil
+}
+
+// greet prefers HELLO, which needs no right. Servers that are too old for it have no users either.
+func greet(ctx context.Context, client *redis.Client) error {
+	if !hasNamedUser(client.Options()) {
+		if err := client.Ping(ctx).Err(); !rights.IsRefusal(err) {
+			return err
+		}
+	}
+	return client.Do(ctx, "HELLO", 2).Err()
 }
 
 // loadTLS reads the TLS flags whose names start with a prefix.

@@ -12,6 +12,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 	"github.com/urfave/cli/v3"
+
+	"rankd/cmd/rankd/internal/rights"
 )
 
 // Demo returns the `rankd demo` subcommand.
@@ -49,11 +51,7 @@ func demo(ctx context.Context, command *cli.Command, client *redis.Client) error
 	if err := fillDemo(ctx, client, players); err != nil {
 		return err
 	}
-	if address := client.ConfigGet(ctx, "http-addr").Val()["http-addr"]; address != "" {
-		fmt.Printf("%d players are playing on %s. Watch at http://%s, and stop with Ctrl-C.\n", players, demoLadder, address)
-	} else {
-		fmt.Printf("%d players are playing on %s. To watch, start the server with --http-addr. Stop with Ctrl-C.\n", players, demoLadder)
-	}
+	fmt.Printf("%d players are playing on %s. %s\n", players, demoLadder, demoAdvice(ctx, client))
 	if duration := command.Duration("duration"); duration > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, duration)
@@ -68,6 +66,19 @@ func demo(ctx context.Context, command *cli.Command, client *redis.Client) error
 		if err := playDemo(context.WithoutCancel(ctx), client, players); err != nil {
 			return err
 		}
+	}
+}
+
+func demoAdvice(ctx context.Context, client *redis.Client) string {
+	switch settings, err := client.ConfigGet(ctx, "http-*").Result(); {
+	case rights.IsRefusal(err):
+		return "Stop with Ctrl-C."
+	case settings["http-addr"] == "":
+		return "To watch, start the server with --http-addr. Stop with Ctrl-C."
+	case settings["http-tls"] == "yes":
+		return "Watch at https://" + settings["http-addr"] + ", and stop with Ctrl-C."
+	default:
+		return "Watch at http://" + settings["http-addr"] + ", and stop with Ctrl-C."
 	}
 }
 

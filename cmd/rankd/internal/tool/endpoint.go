@@ -12,6 +12,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"rankd/cmd/rankd/internal/rights"
 	"rankd/engine"
 )
 
@@ -49,6 +50,13 @@ func inspectEndpoint(ctx context.Context, options redis.Options) (*endpoint, err
 		for line := range strings.Lines(info) {
 			name, value, _ := strings.Cut(strings.TrimSpace(line), ":")
 			e.facts[name] = value
+		}
+		if rights.IsRefusal(err) { // HELLO does not tell rankd from Redis, and the copy would lose the boards' rules.
+			var errLevel error
+			e.level, errLevel = levelWithUsers(connection.Do(ctx, "LB.INFO").Err())
+			if errLevel != nil {
+				return errLevel
+			}
 		}
 		if isReply(err) {
 			e.facts, err = namedValues(connection.Do(ctx, "HELLO", 2).Slice())
@@ -114,8 +122,13 @@ func (e *endpoint) checkHoldsData(ctx context.Context) error {
 
 var databaseName = regexp.MustCompile(`^db(\d+)$`)
 
+// content is what makes a database count as used. Reading the bans needs a right to all keys.
+type content bool
+
+const keysOnly, keysOrSettings content = false, true
+
 // usedDatabases lists the databases that hold anything.
-func (e *endpoint) usedDatabases(ctx context.Context) (databases []int, err error) {
+func (e *endpoint) usedDatabases(ctx context.Context, wanted content) (databases []int, err error) {
 	if e.hasInfo && !e.isRankd() { // The INFO of a follower of rankd may be behind, and counts no templates or bans.
 		for name := range e.facts {
 			if match := databaseName.FindStringSubmatch(name); match != nil {
@@ -127,13 +140,13 @@ func (e *endpoint) usedDatabases(ctx context.Context) (databases []int, err erro
 		return databases, nil
 	}
 	err = e.visit(ctx, func(connection *redis.Conn) (err error) {
-		databases, err = e.probeDatabases(ctx, connection)
+		databases, err = e.probeDatabases(ctx, connection, wanted)
 		return err
 	})
 	return databases, err
 }
 
-func (e *endpoint) probeDatabases(ctx context.Context, connection *redis.Conn) (databases []int, err error) {
+func (e *endpoint) probeDatabases(ctx context.Context, connection *redis.Conn, wanted content) (databases []int, err error) {
 	const maxDatabases = 1 << 16
 	for db := range maxDatabases {
 		if e.isRankd() && db == engine.Databases {
@@ -147,7 +160,7 @@ func (e *endpoint) probeDatabases(ctx context.Context, connection *redis.Conn) (
 		}
 		keys, err := connection.DBSize(ctx).Result()
 		isUsed := keys > 0
-		if err == nil && !isUsed && e.level >= dumpLevel {
+		if err == nil && !isUsed && wanted == keysOrSettings && e.level >= dumpLevel {
 			isUsed, err = hasSettings(ctx, connection)
 		}
 		if err != nil {

@@ -5,8 +5,10 @@ import (
 	"cmp"
 	"context"
 	"encoding/gob"
+	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"slices"
 	"strconv"
@@ -14,6 +16,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/urfave/cli/v3"
 
+	"rankd/cmd/rankd/internal/rights"
 	"rankd/cmd/rankd/internal/rows"
 	"rankd/engine"
 )
@@ -49,38 +52,74 @@ func export(ctx context.Context, command *cli.Command, client *redis.Client) err
 		return fmt.Errorf("%q: %w", key, err)
 	case !info.exists():
 		return fmt.Errorf("there is no board %q", key)
-	case !isSmall(info):
-		return exportFromSnapshot(ctx, client, key, format)
 	}
-	top := []any{"LB.TOP", key, smallBoardRows}
+	if isSmall(info) {
+		if listed, err := listBoard(ctx, client, key, level, smallBoardRows); err == nil {
+			return listed.write(format)
+		} else if rights.IsRefusal(err) {
+			return err
+		}
+	}
+	errSnapshot := exportFromSnapshot(ctx, client, key, format)
+	if !rights.IsRefusal(errSnapshot) {
+		return errSnapshot
+	}
+	// A snapshot holds all keys, so a user with rights to some gets the board as far as one reply can hold it.
+	listed, err := listBoard(ctx, client, key, level, math.MaxInt32)
+	if rights.IsRefusal(err) {
+		return err
+	} else if err != nil {
+		return fmt.Errorf("%q cannot be read with one command (%w), nor from a snapshot: %w", key, err, errSnapshot)
+	}
+	return listed.write(format)
+}
+
+// listedBoard is a whole board, read with one command.
+type listedBoard struct {
+	rows    []rows.Row
+	columns rows.Columns
+}
+
+var errBoardChanged = errors.New("the board has changed meanwhile")
+
+// listBoard uses no transaction, which would need more rights. So it checks that the rows fit the board's description.
+func listBoard(ctx context.Context, client *redis.Client, key string, level, maxRows int) (listedBoard, error) {
+	top := []any{"LB.TOP", key, int64(maxRows) + 1}
 	if level >= dumpLevel {
 		top = append(top, "WITHDATA")
 	}
-	tx := client.TxPipeline()
-	infoReply, topReply := tx.Do(ctx, "LB.INFO", key), tx.Do(ctx, top...)
-	_, _ = tx.Exec(ctx) // Each reply carries its own error.
-	info, errInfo := parseInfo(infoReply)
+	pipeline := client.Pipeline()
+	beforeReply, topReply, afterReply := pipeline.Do(ctx, "LB.INFO", key), pipeline.Do(ctx, top...), pipeline.Do(ctx, "LB.INFO", key)
+	_, _ = pipeline.Exec(ctx) // Each reply carries its own error.
+	before, errBefore := parseInfo(beforeReply)
 	listed, errTop := topReply.Slice()
-	if errInfo != nil || errTop != nil || !info.exists() || info.number("size") > smallBoardRows {
-		return exportFromSnapshot(ctx, client, key, format)
+	after, errAfter := parseInfo(afterReply)
+	if err := cmp.Or(errBefore, errTop, errAfter); err != nil {
+		return listedBoard{}, err
 	}
-	return exportListed(listed, info, format)
+	if !before.exists() || !after.exists() || !slices.Equal(before.fields, after.fields) || len(listed) > maxRows {
+		return listedBoard{}, errBoardChanged
+	}
+	board := listedBoard{make([]rows.Row, len(listed)), rows.Columns{HasFields: after.fieldCount() > 0}}
+	for i, item := range listed {
+		cells := parseTopRow(item)
+		row := rows.Row{Member: cells.member, Data: cells.data}
+		if board.columns.HasFields {
+			row.Fields = cells.score
+		} else if score, err := strconv.ParseFloat(cells.score, 64); err == nil {
+			row.Score = score
+		} else {
+			return listedBoard{}, errBoardChanged
+		}
+		board.rows[i] = row
+		board.columns.Include(row)
+	}
+	return board, nil
 }
 
-func exportListed(listed []any, info boardInfo, format string) error {
-	all, columns := make([]rows.Row, len(listed)), rows.Columns{HasFields: info.fieldCount() > 0}
-	for i, item := range listed {
-		row := parseTopRow(item)
-		all[i] = rows.Row{Member: row.member, Data: row.data}
-		if columns.HasFields {
-			all[i].Fields = row.score
-		} else {
-			all[i].Score, _ = strconv.ParseFloat(row.score, 64)
-		}
-		columns.Include(all[i])
-	}
-	out := rows.NewWriter(os.Stdout, format, columns)
-	for _, row := range all {
+func (b listedBoard) write(format string) error {
+	out := rows.NewWriter(os.Stdout, format, b.columns)
+	for _, row := range b.rows {
 		if err := out.Write(row); err != nil {
 			return err
 		}

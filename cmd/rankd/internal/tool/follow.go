@@ -21,10 +21,10 @@ func nodesToFollow(command *cli.Command) (nodes []*redis.Options, err error) {
 	logging.Disable() // The subcommand reports a failure itself.
 	secure, err := loadTLS(command, "")
 	for address := range strings.SplitSeq(command.String("addr"), ",") {
-		nodes = append(nodes, &redis.Options{
-			Addr: address, Password: command.String("pass"), TLSConfig: secure,
-			Protocol: 2, MaxRetries: -1, DialerRetries: 1, ReadTimeout: nodeTimeout, WriteTimeout: nodeTimeout,
-		})
+		node := serverOptions(command, address, secure)
+		node.Protocol, node.MaxRetries, node.DialerRetries = 2, -1, 1
+		node.ReadTimeout, node.WriteTimeout = nodeTimeout, nodeTimeout
+		nodes = append(nodes, node)
 	}
 	return nodes, err
 }

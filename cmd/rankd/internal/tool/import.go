@@ -12,6 +12,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 	"github.com/urfave/cli/v3"
+
+	"rankd/cmd/rankd/internal/rights"
 )
 
 // An import writes to a staging key, and moves the data into place once it is complete. If the import is
@@ -19,7 +21,7 @@ import (
 const stagingLifetime = time.Hour
 
 // ownKeyPrefix starts the names of the keys that imports make for themselves. No import copies or compares them.
-const ownKeyPrefix = "rankd:import:"
+const ownKeyPrefix = rights.ImportKeyPrefix
 
 // newStagingKey returns a name that ends as that of an archive does, because no template applies to such a name.
 func newStagingKey() string { return ownKeyPrefix + rand.Text() + ":season:0" }

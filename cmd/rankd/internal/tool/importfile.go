@@ -9,6 +9,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/urfave/cli/v3"
 
+	"rankd/cmd/rankd/internal/rights"
 	"rankd/cmd/rankd/internal/rows"
 )
 
@@ -29,6 +30,12 @@ func importFile(ctx context.Context, command *cli.Command, client *redis.Client)
 	staging, err := newFileStaging(ctx, client, key)
 	if err != nil {
 		return fmt.Errorf("%q: %w", key, err)
+	}
+	if err := requireTransactions(ctx, client); err != nil {
+		return err
+	}
+	if err := rights.Require(ctx, client, []string{"DEL", staging.key}); err != nil {
+		return err
 	}
 	defer client.Del(context.WithoutCancel(ctx), staging.key)
 	keep := command.String("keep")

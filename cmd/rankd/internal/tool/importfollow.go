@@ -14,6 +14,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"rankd/cmd/rankd/internal/replica"
+	"rankd/cmd/rankd/internal/rights"
 )
 
 func followFlags() []cli.Flag {
@@ -29,6 +30,7 @@ func importFollowing(ctx context.Context, command *cli.Command, client *redis.Cl
 	if err != nil {
 		return err
 	}
+	noteUsers(ctx, *follower.Source)
 	debug.SetGCPercent(400) // The import keeps only one batch, so by default it would collect many times a second.
 	err = runWithMetrics(ctx, command, follower.Meter.Handler(), func(ctx context.Context) error {
 		offset, err := follower.Run(ctx)
@@ -101,7 +103,9 @@ func checkFollowingTarget(ctx context.Context, client *redis.Client, scope repli
 	for _, db := range scope.TargetDatabases() {
 		errSelect := connection.Select(ctx, db).Err()
 		hasRules, err := hasSettings(ctx, connection)
-		if err := cmp.Or(errSelect, err); err != nil {
+		if errSelect == nil && rights.IsRefusal(err) { // The remark is not worth a right.
+			break
+		} else if err := cmp.Or(errSelect, err); err != nil {
 			return err
 		}
 		if hasRules {

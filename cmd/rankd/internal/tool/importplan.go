@@ -29,8 +29,7 @@ func planImport(ctx context.Context, command *cli.Command, client *redis.Client)
 		return nil, err
 	}
 	p := &importPlan{filter: newKeyFilter(command), targetOf: map[int]int{}, takesAll: !namesDB && !command.IsSet("db")}
-	to := client.Options()
-	p.target, err = inspectEndpoint(ctx, redis.Options{Addr: to.Addr, Password: to.Password, TLSConfig: to.TLSConfig})
+	p.target, err = inspectEndpoint(ctx, *sameLogin(client.Options()))
 	if err != nil {
 		return nil, err
 	} else if p.target.isCluster() {
@@ -42,7 +41,7 @@ func planImport(ctx context.Context, command *cli.Command, client *redis.Client)
 	for _, source := range p.sources {
 		source.databases = []int{from.DB}
 		if !namesDB {
-			source.databases, err = source.usedDatabases(ctx)
+			source.databases, err = source.usedDatabases(ctx, keysOrSettings)
 			if err != nil {
 				return nil, err
 			}

@@ -17,6 +17,9 @@ import (
 
 func newLoader(ctx context.Context, client *redis.Client) (rdbload.Loader, error) {
 	level, err := featureLevel(ctx, client)
+	if err == nil {
+		err = requireTransactions(ctx, client)
+	}
 	return rdbload.Loader{NewStagingKey: newStagingKey, StagingLifetime: stagingLifetime, IsAtLevel1: level == 1}, err
 }
 

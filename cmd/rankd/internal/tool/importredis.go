@@ -45,6 +45,9 @@ func importRedis(ctx context.Context, command *cli.Command, client *redis.Client
 	if err != nil {
 		return err
 	}
+	if err := requireStaging(ctx, client); err != nil {
+		return err
+	}
 	if plan.slots != nil {
 		fmt.Printf("The source is a Redis Cluster with %d masters.\n", len(plan.sources))
 	}
@@ -64,6 +67,7 @@ func importRedis(ctx context.Context, command *cli.Command, client *redis.Client
 		return fmt.Errorf("with %d keys copied in all: %w", total.keys, err)
 	}
 	total.summarize(plan)
+	noteUsers(ctx, plan.sources[0].options)
 	if !command.Bool("verify") {
 		return total.failure()
 	}
