@@ -1,9 +1,6 @@
 package acl
 
-import (
-	"slices"
-	"strings"
-)
+import "slices"
 
 // A category is a set of the classes of commands that rules such as +@read name.
 type category uint32
@@ -66,10 +63,4 @@ func (c *Command) Categories() (names []string) {
 		}
 	}
 	return names
-}
-
-// IsIn reports whether the command is in a category, which is named in any case and without the @.
-func (c *Command) IsIn(categoryName string) bool {
-	wanted, _ := findCategory(strings.ToLower(categoryName))
-	return c.categories&wanted != 0
 }

@@ -12,7 +12,8 @@ type verdict struct {
 	at     int // is the position of the refused argument
 	object []byte
 	// lacks, unless it is the zero value, describes keys that the call would reach without naming them.
-	lacks keyRange
+	lacks          keyRange
+	lacksListUsers bool
 }
 
 // outranks picks the denial to report, as Redis does: that of the selector which came closest to allowing the call.
@@ -46,6 +47,9 @@ func (s *selector) check(c *Command, args [][]byte) verdict {
 	if !s.mayRun(c, args) {
 		return verdict{reason: DeniedCommand}
 	}
+	if c.reach == readsSnapshot && !s.commands.has(catalog[listUsers].index) {
+		return verdict{reason: DeniedCommand, at: 1, lacksListUsers: true}
+	}
 	if !s.allKeys {
 		if at := s.findRefusedKey(c, args); at > 0 {
 			return verdict{reason: DeniedKey, at: at, object: args[at]}
@@ -61,7 +65,7 @@ func (s *selector) check(c *Command, args [][]byte) verdict {
 }
 
 func (s *selector) mayRun(c *Command, args [][]byte) bool {
-	return s.commands.has(c.index) || c.isAlwaysAllowed ||
+	return s.commands.has(c.index) || c.isAlwaysAllowed || !c.IsListed() && s.commands == everyCommand ||
 		len(args) > 1 && slices.ContainsFunc(s.firstArgs, func(f firstArg) bool { return f.index == c.index && resp.Is(args[1], f.arg) })
 }
 

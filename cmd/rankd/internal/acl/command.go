@@ -57,7 +57,6 @@ type commandSet [12]uint64
 
 func (s *commandSet) has(index int) bool { return s[index/64]&(1<<(index%64)) != 0 }
 func (s *commandSet) add(index int)      { s[index/64] |= 1 << (index % 64) }
-func (s *commandSet) remove(index int)   { s[index/64] &^= 1 << (index % 64) }
 
 // change adds or removes the commands of another set.
 func (s *commandSet) change(other *commandSet, adds bool) {
@@ -89,7 +88,6 @@ func indexCommands() (byName map[string]*entry, byCategory map[category]commandS
 			}}
 		}
 	}
-	all.add(unlistedIndex)
 	for name, e := range byName {
 		all.add(e.index)
 		e.family.add(e.index)

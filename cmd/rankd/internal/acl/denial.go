@@ -35,6 +35,9 @@ type Denial struct {
 func (v *verdict) denial(u *User, c *Command, args [][]byte) *Denial {
 	d := &Denial{Reason: v.reason, User: u.name, Object: clip(v.object)}
 	switch {
+	case v.lacksListUsers:
+		d.Object = listUsers
+		d.explanation = fmt.Sprintf("User %s has no permissions to run the '%s' command, which '%s' needs", u.name, listUsers, c.name)
 	case v.reason == DeniedCommand:
 		d.Object = c.name
 	case v.lacks.access != 0 && c.reach == joins:

@@ -8,6 +8,7 @@ type reach uint8
 const (
 	onlyNamedKeys reach = iota
 	readsAll
+	readsSnapshot // reads all keys, and the hashes of all passwords
 	writesAll
 	setsLimits     // is LB.TOKENS, which only shows the limits if it has no options
 	joins          // is SORT, whose patterns make keys out of elements
@@ -21,12 +22,16 @@ const (
 
 var reaches = map[string]reach{
 	"sort": joins, "sort_ro": joins,
-	"snapshot|open": readsAll, "snapshot|read": readsAll, "snapshot|log": readsAll, "lb.bans": readsAll,
+	"snapshot|open": readsSnapshot, "snapshot|read": readsSnapshot, "snapshot|log": readsSnapshot,
+	"lb.bans": readsAll, "lb.template|list": readsAll,
 	"lb.ban": writesAll, "lb.unban": writesAll, "lb.feed|on": writesAll, "lb.feed|off": writesAll, "clock|rewind": writesAll,
 	"lb.tokens": setsLimits, "lb.changes": readsMatches, "lb.erase": writesMatches,
 	"lb.template|set": setsTemplate, "lb.template|del": setsTemplate,
 	"lb.rotate": rotates, "lb.create": setsRules, "lb.alter": setsRules, "lb.restore": adoptsArchives,
 }
+
+// listUsers is the command whose right a snapshot needs too.
+const listUsers = "acl|list"
 
 // archiveInfix comes between a board's name and the number of a season.
 const archiveInfix = ":season:"
@@ -44,7 +49,7 @@ var everyKey = []byte("*")
 func (s *selector) findRefusedReach(c *Command, args [][]byte) keyRange {
 	switch c.reach {
 	case onlyNamedKeys:
-	case readsAll:
+	case readsAll, readsSnapshot:
 		return s.refusedMatches(everyKey, Read)
 	case writesAll:
 		return s.refusedMatches(everyKey, Write)

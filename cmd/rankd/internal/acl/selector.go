@@ -133,9 +133,6 @@ func (s *selector) applyCommandRule(rule string) error {
 func (s *selector) changeCommands(changed *commandSet, allows bool) {
 	s.commands.change(changed, allows)
 	s.firstArgs = slices.DeleteFunc(s.firstArgs, func(f firstArg) bool { return changed.has(f.index) })
-	if !allows {
-		s.commands.remove(unlistedIndex)
-	}
 }
 
 func (s *selector) allowFirstArg(text string) error {
@@ -150,8 +147,9 @@ func (s *selector) allowFirstArg(text string) error {
 		return errSyntax
 	case listed.isContainer:
 		return errUnknownName
-	case !slices.Contains(s.firstArgs, firstArg{listed.index, arg}):
-		s.firstArgs = append(s.firstArgs, firstArg{listed.index, arg})
+	default:
+		added := firstArg{listed.index, arg}
+		s.firstArgs = append(slices.DeleteFunc(s.firstArgs, func(f firstArg) bool { return f == added }), added)
 	}
 	return nil
 }
