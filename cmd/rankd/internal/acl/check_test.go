@@ -63,7 +63,7 @@ var ownCalls = []struct{ rules, call, refused string }{
 	{"~a*", "clock|rewind", "*"},
 	{"~a*", "lb.template|set ab* CAP 1", ""},
 	{"~a*", "lb.template|del *", "*"},
-	{"~a*", "lb.template|list", "*"},
+	{"~a*", "lb.template|list", ""},
 
 	{"%R~*", "lb.changes 0", ""},
 	{"%R~a*", "lb.changes 0", "*"},
@@ -105,7 +105,7 @@ func TestOwnCommandsNeedTheKeysThatTheyReach(t *testing.T) {
 // A new command that uses data but names no key must either get a reach, or be added here on purpose.
 func TestCommandsWithoutKeysDeclareTheirReach(t *testing.T) {
 	asInRedis := strings.Fields("dbsize flushall flushdb keys randomkey scan swapdb")
-	showNoBoard := []string{"lb.feed|info"}
+	showNoBoard := []string{"lb.feed|info", "lb.template|list"}
 	for _, c := range engine.Commands() {
 		usesData := c.Flags&(engine.Write|engine.ReadOnly) != 0
 		if usesData && c.Keys == (engine.Keys{}) && reaches[c.Name] == onlyNamedKeys && !slices.Contains(slices.Concat(asInRedis, showNoBoard), c.Name) {

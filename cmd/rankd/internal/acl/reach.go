@@ -23,8 +23,8 @@ const (
 var reaches = map[string]reach{
 	"sort": joins, "sort_ro": joins,
 	"snapshot|open": readsSnapshot, "snapshot|read": readsSnapshot, "snapshot|log": readsSnapshot,
-	"lb.bans": readsAll, "lb.template|list": readsAll,
-	"lb.ban": writesAll, "lb.unban": writesAll, "lb.feed|on": writesAll, "lb.feed|off": writesAll, "clock|rewind": writesAll,
+	"lb.bans": readsAll,
+	"lb.ban":  writesAll, "lb.unban": writesAll, "lb.feed|on": writesAll, "lb.feed|off": writesAll, "clock|rewind": writesAll,
 	"lb.tokens": setsLimits, "lb.changes": readsMatches, "lb.erase": writesMatches,
 	"lb.template|set": setsTemplate, "lb.template|del": setsTemplate,
 	"lb.rotate": rotates, "lb.create": setsRules, "lb.alter": setsRules, "lb.restore": adoptsArchives,
