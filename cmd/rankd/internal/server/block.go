@@ -89,7 +89,7 @@ func (b *blockingCall) begin() {
 		DB: c.batch.request.DB, Calls: []engine.Call{b.call}, Caller: &c.meter,
 		Out: &resp.Writer{RESP3: c.out.RESP3, LimitBytes: c.out.LimitBytes},
 	}
-	w.Request.MaxLag = c.batch.request.MaxLag
+	w.Request.MaxLag, w.Request.User = c.batch.request.MaxLag, c.batch.request.User
 	b.quota.Charge = c.account.NewCharge()
 	c.publishProfile()
 	c.out.send()
@@ -179,12 +179,13 @@ func (b *blockingCall) reply(served bool) {
 	}
 }
 
-// answerInterruption deals with a wait that bad input, a shutdown or CLIENT UNBLOCK ERROR has ended. It returns false for any other.
+// answerInterruption deals with a wait that bad input, a shutdown, the loss of the user or CLIENT UNBLOCK ERROR
+// has ended. It returns false for any other.
 func (c *Client) answerInterruption(unblockedWithError bool) (interrupted bool) {
 	switch inputErr := c.in.errWhileBlocked(); {
 	case inputErr != nil:
 		c.out.closeWithError(inputErr.Error())
-	case c.server.isClosed():
+	case c.server.isClosed(), c.out.closing:
 		c.out.closing = true
 	case unblockedWithError:
 		c.out.Error("UNBLOCKED client unblocked via CLIENT UNBLOCK")

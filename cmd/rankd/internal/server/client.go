@@ -66,7 +66,7 @@ func newClient(s *Server, id int, transport Transport, baseBytes int) (*Client, 
 	c.batch.request.Out, c.batch.request.Caller = &c.out.Writer, &c.meter
 	c.batch.request.Stream = replyStream{c}
 	c.meter = meter{server: s, handle: &c.handle, session: &c.session, batch: &c.batch, mark: now}
-	c.setAuthenticated(c.session.settings.Password == "")
+	c.setLogin(defaultLogin(s.users.current()))
 	c.publishProfile()
 	return c, nil
 }
@@ -105,18 +105,11 @@ func (c *Client) takeWatches() engine.Watches {
 	return watches
 }
 
-func (c *Client) setAuthenticated(authenticated bool) {
-	c.session.authenticated, c.in.Limits = authenticated, commandLimits
-	if c.session.needsAuth() {
-		c.in.Limits = unauthenticatedLimits
-	}
-}
-
 // publishProfile brings up to date what other clients see of this one.
 func (c *Client) publishProfile() {
 	s, request := &c.session, &c.batch.request
 	p := profile{
-		name: s.name, library: s.library, libraryVersion: s.libraryVersion,
+		name: s.name, account: s.account, library: s.library, libraryVersion: s.libraryVersion,
 		activeAt: c.meter.mark, latest: c.meter.latest, db: request.DB, resp3: c.out.RESP3,
 		channels: len(s.subscriptions.names[pubsub.Channel]), patterns: len(s.subscriptions.names[pubsub.Pattern]),
 		shardChannels: len(s.subscriptions.names[pubsub.ShardChannel]), monitoring: s.isMonitor,

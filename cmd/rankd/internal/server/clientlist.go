@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"rankd/cmd/rankd/internal/acl"
 	"rankd/cmd/rankd/internal/reply"
 	"rankd/engine/resp"
 )
@@ -29,7 +30,7 @@ func describeClient(h *handle) string {
 		"qbuf=%d omem=%d cmd=%s user=%s redir=%d resp=%d lib-name=%s lib-ver=%s\n",
 		h.id, h.transport.RemoteAddress(), h.transport.LocalAddress(), p.name, h.ageSeconds(), idleSeconds,
 		cmp.Or(strings.Join(flags, ""), "N"), p.db, p.channels, p.patterns, p.shardChannels, p.queued, p.watched,
-		p.inputBytes, h.transport.QueuedBytes(), latest, defaultUser, p.redirect, 2+reply.OneIf(p.resp3), p.library, p.libraryVersion)
+		p.inputBytes, h.transport.QueuedBytes(), latest, p.account.Name(), p.redirect, 2+reply.OneIf(p.resp3), p.library, p.libraryVersion)
 }
 
 func clientInfo(c *Client, _ [][]byte) error {
@@ -43,6 +44,7 @@ type clientFilter struct {
 	ids                   map[int]bool
 	kind                  string
 	address, localAddress string
+	user                  *acl.User
 	minAgeSeconds         int
 	skipped               *handle
 }
@@ -61,11 +63,13 @@ func (f *clientFilter) apply(clients []*handle) []*handle {
 
 func (f *clientFilter) matches(h *handle) bool {
 	kind := "normal"
-	if h.profile().isSubscriber() {
+	p := h.profile()
+	if p.isSubscriber() {
 		kind = "pubsub"
 	}
 	return h != f.skipped && h.ageSeconds() >= f.minAgeSeconds &&
 		(f.ids == nil || f.ids[h.id]) &&
+		(f.user == nil || f.user.Name() == p.account.Name()) &&
 		(f.kind == "" || f.kind == kind) &&
 		(f.address == "" || f.address == h.transport.RemoteAddress()) &&
 		(f.localAddress == "" || f.localAddress == h.transport.LocalAddress())
@@ -154,7 +158,8 @@ func (f *clientFilter) parseOption(caller *handle, option [][]byte) error {
 	case resp.Is(name, "laddr"):
 		f.localAddress = cmp.Or(string(value), "none")
 	case resp.Is(name, "user"):
-		if string(value) != defaultUser {
+		f.user = caller.server.users.Get(string(value))
+		if f.user == nil {
 			return reply.Errorf("ERR No such user '%s'", reply.Truncate(value))
 		}
 	case resp.Is(name, "skipme") && resp.Is(value, "yes"):

@@ -3,6 +3,7 @@ package server
 import (
 	"strings"
 
+	"rankd/cmd/rankd/internal/acl"
 	"rankd/engine"
 )
 
@@ -14,6 +15,7 @@ type handler func(c *Client, args [][]byte) error
 type Command struct {
 	engine.Spec
 	Subcommands []*Command
+	Rights      *acl.Command // is set by NewCommandTable
 
 	traits       Traits
 	isSubcommand bool

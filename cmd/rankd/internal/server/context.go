@@ -41,5 +41,8 @@ func (ctx Context) SessionStats() SessionStats {
 	return ctx.Server.sessionStats()
 }
 
+// UserName is the name of the client's user.
+func (ctx Context) UserName() string { return ctx.client.session.account.Name() }
+
 // CloseClient ends the client once the replies so far have been sent.
 func (ctx Context) CloseClient() { ctx.client.out.closing = true }

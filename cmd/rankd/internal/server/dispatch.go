@@ -14,7 +14,7 @@ func (c *Client) dispatch(args [][]byte) {
 	c.batch.sizeBytes += len(args) * argBytes
 	command, err := c.resolve(args)
 	if err == nil {
-		err = c.permit(command)
+		err = c.permit(command, args)
 	}
 	c.meter.latest, c.unfinished = command, true
 	switch {
@@ -80,11 +80,14 @@ func (c *Client) resolve(args [][]byte) (*Command, error) {
 	return found, err
 }
 
-func (c *Client) permit(command *Command) error {
+func (c *Client) permit(command *Command, args [][]byte) error {
+	if c.session.isLimited() {
+		if err := c.checkRights(command, args); err != nil {
+			return err
+		}
+	}
 	inTransaction := c.session.multi != nil
 	switch {
-	case c.session.needsAuth() && !command.Has(BeforeAuth):
-		return reply.Error("NOAUTH Authentication required.")
 	case c.session.isMonitor && command.usesKeyspace():
 		return reply.Error("ERR Replica can't interact with the keyspace")
 	case inTransaction && command.Has(NotInMulti):
@@ -137,7 +140,13 @@ func (c *Client) runAfterBatch(command *Command, args [][]byte) {
 func (c *Client) run(command *Command, args [][]byte) {
 	c.meter.Starting()
 	replyStart := len(c.out.Buffer)
-	err := command.run(c, args)
+	var err error
+	if c.session.isLimited() { // The rights may have changed while the command waited.
+		err = c.checkRights(command, args)
+	}
+	if err == nil {
+		err = command.run(c, args)
+	}
 	c.endReply(command, args, replyStart, err)
 }
 

@@ -28,6 +28,7 @@ type handle struct {
 // profile is a copy of the client's state, which is made at the end of each round.
 type profile struct {
 	name, library, libraryVersion string
+	account                       *account
 	activeAt                      time.Duration
 	latest                        *Command
 	db, channels, patterns        int

@@ -37,7 +37,7 @@ func hello(c *Client, args [][]byte) error {
 		}
 	}
 	if credentials != nil {
-		if err := authenticate(c, credentials[0], credentials[1]); err != nil {
+		if err := authenticate(c, args[0], credentials[0], credentials[1]); err != nil {
 			return err
 		}
 	}
@@ -85,7 +85,7 @@ func reset(c *Client, _ [][]byte) error {
 		c.out.setMode(repliesOn)
 	}
 	c.batch.request.DB, c.out.RESP3 = 0, false
-	c.setAuthenticated(c.session.settings.Password == "")
+	c.setLogin(defaultLogin(c.server.users.current()))
 	c.out.updatePushFormat()
 	c.out.Status("RESET")
 	return nil

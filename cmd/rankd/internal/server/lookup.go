@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"rankd/cmd/rankd/internal/acl"
 	"rankd/cmd/rankd/internal/reply"
 	"rankd/engine"
 	"rankd/engine/resp"
@@ -39,6 +40,9 @@ func NewCommandTable(declared []*Command) *CommandTable {
 		} else {
 			t.topLevel = append(t.topLevel, c)
 		}
+	}
+	for _, c := range t.byName {
+		c.Rights = acl.Describe(c.Spec)
 	}
 	compareNames := func(a, b *Command) int { return strings.Compare(a.Name, b.Name) }
 	slices.SortFunc(t.topLevel, compareNames)

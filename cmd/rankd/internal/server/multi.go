@@ -23,7 +23,8 @@ type transaction struct {
 	serverCalls []serverCall // has one for each gap in calls
 	traits      Traits       // of all the server calls together
 	sizeBytes   int
-	aborted     bool // a command was rejected, so EXEC will fail
+	users       *userTable // as they were at MULTI
+	aborted     bool       // a command was rejected, so EXEC will fail
 }
 
 // serverCall is a call of one of the server's own commands. It runs after the engine's calls.
@@ -38,7 +39,7 @@ func multi(c *Client, _ [][]byte) error {
 	if c.session.multi != nil {
 		return reply.Error("ERR MULTI calls can not be nested")
 	}
-	c.session.multi = new(transaction)
+	c.session.multi = &transaction{users: c.session.table}
 	c.batch.add(replyOK)
 	return nil
 }
@@ -77,6 +78,9 @@ func exec(c *Client, _ [][]byte) error {
 	}
 	c.session.multi = nil
 	c.batch.sizeBytes += t.sizeBytes + c.session.watchedBytes
+	if c.session.isRestricted && t.users != c.session.table {
+		t.refuseRevoked(c)
+	}
 	call := engine.Exec(t.calls, c.takeWatches())
 	switch {
 	case t.aborted:

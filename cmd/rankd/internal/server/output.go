@@ -142,7 +142,7 @@ func (o *output) sendPushes() {
 }
 
 func (o *output) takePushes() {
-	if !o.mailbox.hasMessages.Load() || o.closing || o.holdsPushes {
+	if !o.mailbox.hasMessages.Load() || o.closing || o.holdsPushes || o.session.isRevoked(o.server) {
 		return
 	}
 	maxSpareBytes := maxSpareOutputBytes

@@ -42,6 +42,7 @@ type progress struct {
 // of a client is returned from here.
 func (c *Client) Process() Wait {
 	c.endInputWait()
+	c.followUsers()
 	for {
 		switch {
 		case c.task != nil:
@@ -191,12 +192,16 @@ func (c *Client) beginRound() {
 	c.phase, c.hasCommand = dispatching, false
 	c.meter.arrival = c.server.counters.clock()
 	c.session.settings = c.server.Settings()
-	c.setAuthenticated(c.session.authenticated) // The password may have been removed.
 	c.out.beginRound()
 }
 
 // dispatchInput dispatches whole commands until one has to wait or none is left.
 func (c *Client) dispatchInput() {
+	c.followUsers() // The client's own latest command may have changed them.
+	// While the batch holds calls, it keeps the user that its oldest call was checked against.
+	if len(c.batch.request.Calls) == 0 {
+		c.batch.request.User = c.session.engineUser()
+	}
 	for c.continuation == nil {
 		if c.unfinished {
 			c.finishCommand()

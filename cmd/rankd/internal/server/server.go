@@ -34,8 +34,7 @@ type Server struct {
 
 	settings   atomic.Pointer[config.Values]
 	settingsMu sync.Mutex // is held to replace the settings
-	// passwordChanged is closed and replaced when the password changes. settingsMu guards it.
-	passwordChanged chan struct{}
+	users      Users
 
 	broker   pubsub.Broker
 	monitors monitors
@@ -61,15 +60,18 @@ type Options struct {
 	ObserveRequest func(time.Duration)
 }
 
-// New makes a server, to which a driver can then connect clients. Close must be called.
+// New makes a server, to which a driver can then connect clients. The node must not have begun to recover. Close must be called.
 func New(node *raftfsm.Node, settings *config.Values, options Options) *Server {
 	s := &Server{
 		Options: options, node: node, counters: newCounters(), clients: registry{byID: map[int]*handle{}},
 		topLists: toplist.NewHub(node), tracking: tracking.NewTable(), blocking: blocking.NewDispatcher(node), closed: make(chan struct{}),
-		passwordChanged: make(chan struct{}),
 	}
 	s.memory = newMemoryBudget(node.Engine(), s.tracking, s.Logger)
 	s.applySettings(settings)
+	s.users.init(s)
+	node.Engine().SetGuard(guard{s})
+	s.background.Go(s.users.watchLeader)
+	s.background.Go(s.users.wakeClients)
 	s.background.Go(s.sampleStats)
 	s.background.Go(s.watchLeaderLoss)
 	s.background.Go(func() { s.topLists.Run(s.closed) })

@@ -16,7 +16,7 @@ type session struct {
 	isInExec                bool // the server's own commands of a transaction are running
 
 	// RESET clears the fields below.
-	authenticated bool
+	login
 	name          string
 	multi         *transaction // is nil outside MULTI
 	watchedBytes  int
@@ -28,8 +28,6 @@ type session struct {
 }
 
 func (s *session) hasBudget() bool { return s.settings.MaxMemoryBytes > 0 }
-
-func (s *session) needsAuth() bool { return !s.authenticated && s.settings.Password != "" }
 
 func (s *session) sizeBytes() int {
 	sizeBytes := len(s.name) + len(s.library) + len(s.libraryVersion) +
@@ -50,11 +48,11 @@ func (s *session) reserve(extraBytes int) bool {
 
 func (s *session) updateCharge() { s.charge.Set(s.sizeBytes()) }
 
-// reset leaves the subscriptions and the watches to Client.resetSession.
+// reset leaves the login, the subscriptions and the watches to its callers.
 func (s *session) reset() {
 	s.tracker.stop()
 	s.closeSnapshot()
-	s.authenticated, s.name, s.multi = false, "", nil
+	s.name, s.multi = "", nil
 }
 
 func (s *session) closeSnapshot() {

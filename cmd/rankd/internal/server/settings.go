@@ -10,11 +10,7 @@ import (
 func (s *Server) Settings() *config.Values { return s.settings.Load() }
 
 // PasswordChanged returns a channel that is closed when the password is next set to another or removed.
-func (s *Server) PasswordChanged() <-chan struct{} {
-	s.settingsMu.Lock()
-	defer s.settingsMu.Unlock()
-	return s.passwordChanged
-}
+func (s *Server) PasswordChanged() <-chan struct{} { return s.UsersChanged() }
 
 // updateSettings lets change edit a copy of the settings, and applies the copy unless change fails.
 func (s *Server) updateSettings(change func(*config.Values) error) (*config.Values, error) {
@@ -24,11 +20,11 @@ func (s *Server) updateSettings(change func(*config.Values) error) (*config.Valu
 	if err := change(values); err != nil {
 		return nil, err
 	}
-	if values.Password != s.Settings().Password {
-		close(s.passwordChanged)
-		s.passwordChanged = make(chan struct{})
-	}
+	oldPassword := s.Settings().Password
 	s.applySettings(values)
+	if values.Password != oldPassword {
+		s.users.rebuild(func() {})
+	}
 	return values, nil
 }
 

@@ -31,6 +31,10 @@ func snapshotOpen(c *Client, args [][]byte) error {
 		return reply.SaveError(err)
 	}
 	c.session.snapshot, c.session.snapshotIndex = data, index
+	if err := c.recheckRights(args); err != nil {
+		c.session.closeSnapshot()
+		return err
+	}
 	c.out.Int(sizeBytes)
 	return nil
 }
@@ -76,6 +80,9 @@ func snapshotLog(c *Client, args [][]byte) error {
 		return reply.Error(engine.Loading)
 	case err != nil:
 		return reply.Errorf("ERR the log cannot be read: %v", err)
+	}
+	if err := c.recheckRights(args); err != nil {
+		return err
 	}
 	const headerItems = 5
 	c.out.Array(headerItems + 2*len(page.Entries))

@@ -50,9 +50,9 @@ func serverCommands() []*Command {
 func connectionCommands() []*Command {
 	const always = BeforeAuth | whileSubscribed | neverQueued
 	return []*Command{
-		declare("auth", -2, fast, auth, "[username] password", "Gives the password. The only user is `default`.").With(BeforeAuth | Secret),
+		declare("auth", -2, fast, auth, "[username] password", "Signs in, as `default` unless a user is named.").With(BeforeAuth | Secret).startedBy(startSignIn),
 		declare("hello", -1, fast, hello, "[protover [AUTH username password] [SETNAME name]]",
-			"Picks RESP2 or RESP3 and describes the server.").With(BeforeAuth | Secret),
+			"Picks RESP2 or RESP3 and describes the server.").With(BeforeAuth | Secret).startedBy(startSignIn),
 		declare("quit", -1, fast, quit, "", "Closes the connection.").With(always),
 		declare("reset", 1, fast, reset, "", "Makes the connection as new.").With(always),
 		Container("client", "Works with connections.",

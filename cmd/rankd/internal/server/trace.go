@@ -71,6 +71,8 @@ func (t *trace) showUpToNextCall() {
 		if call := &t.calls[0]; call.Command.Index >= 0 {
 			t.show(t.server.Commands.byIndex[call.Command.Index], call.Args)
 			t.showedFirst = true
+		} else if len(call.Args) > 0 { // The call has been replaced with a refusal.
+			t.calls = t.calls[1:]
 		} else {
 			t.show(t.serverCalls[0].command, t.serverCalls[0].args)
 			t.calls, t.serverCalls = t.calls[1:], t.serverCalls[1:]
