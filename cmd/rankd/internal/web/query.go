@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/tidwall/redcon"
@@ -13,12 +15,22 @@ import (
 	"rankd/raftfsm"
 )
 
+var engineCommands = sync.OnceValue(engine.Commands)
+
+// readCommand finds a command or a subcommand. It panics on a write, since the views name their commands in the code.
+func readCommand(args []string) *engine.Command {
+	known, subcommand := engineCommands(), strings.Join(args[:min(len(args), 2)], "|")
+	return known[slices.IndexFunc(known, func(c *engine.Command) bool {
+		return (c.Name == args[0] || c.Name == subcommand) && c.Flags&engine.ReadOnly != 0
+	})]
+}
+
 // read runs read-only commands on this node's data, in one transaction so that they all see the same
 // moment.
 func (s *site) read(db int, commands ...[]string) ([]reply, error) {
-	known, calls := engine.Commands(), make([]engine.Call, len(commands))
+	calls := make([]engine.Call, len(commands))
 	for i, args := range commands {
-		calls[i].Command = known[slices.IndexFunc(known, func(c *engine.Command) bool { return c.Name == args[0] && c.Flags&engine.ReadOnly != 0 })]
+		calls[i].Command = readCommand(args)
 		for _, arg := range args {
 			calls[i].Args = append(calls[i].Args, []byte(arg))
 		}

@@ -3,6 +3,7 @@ package web
 import (
 	"errors"
 	"net/http"
+	"strconv"
 )
 
 // errNotAllowed means that the user may not run a command on any key.
@@ -26,6 +27,9 @@ func (v *visitor) may(...string) bool { return true }
 
 // mayRead reports whether the user may read a key.
 func (v *visitor) mayRead(string) bool { return true }
+
+// mayUse reports whether the user may read in a database.
+func (v *visitor) mayUse(db int) bool { return db == 0 || v.may("select", strconv.Itoa(db)) }
 
 // forRequest returns a copy of the site that answers one request that has passed the guard. The caller
 // must call release afterwards.
