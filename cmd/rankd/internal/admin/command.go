@@ -3,7 +3,6 @@ package admin
 import (
 	"bytes"
 	"slices"
-	"strings"
 
 	"rankd/cmd/rankd/internal/reply"
 	"rankd/cmd/rankd/internal/server"
@@ -30,13 +29,18 @@ func commandList(ctx server.Context, args [][]byte) error {
 		pattern := bytes.ToLower(args[4])
 		keep = func(d *server.Command) bool { return glob.Match(pattern, []byte(d.Name)) }
 	case resp.Is(args[3], "aclcat"):
-		category := "@" + strings.ToLower(string(args[4]))
-		keep = func(d *server.Command) bool { return slices.Contains(categories(d), category) }
+		keep = inCategory(args[4])
 	case resp.Is(args[3], "module"):
 		keep = func(*server.Command) bool { return false }
 	default:
 		return reply.ErrSyntax
 	}
+	writeNames(ctx, keep)
+	return nil
+}
+
+// writeNames lists the commands and subcommands that a filter keeps.
+func writeNames(ctx server.Context, keep func(*server.Command) bool) {
 	var names []string
 	for _, described := range ctx.Server.Commands.All() {
 		if keep(described) {
@@ -44,7 +48,6 @@ func commandList(ctx server.Context, args [][]byte) error {
 		}
 	}
 	reply.Texts(ctx.Out, names)
-	return nil
 }
 
 // findCommands returns nil in place of an unknown name. Without names it returns every top-level command.
@@ -80,7 +83,7 @@ func writeInfo(out *resp.Writer, commands []*server.Command) {
 		out.Int(c.Keys.First)
 		out.Int(c.Keys.Last)
 		out.Int(c.Keys.Step)
-		writeStatusSet(out, categories(c))
+		writeStatusSet(out, c.Rights.Categories())
 		out.Set(0) // The command has no tips.
 		out.Set(0) // Without key specifications, clients use the three positions above.
 		writeInfo(out, c.Subcommands)
@@ -105,24 +108,6 @@ func flagNames(c *server.Command) (flags reply.Flags) {
 	flags.Add("no_auth", c.Has(server.BeforeAuth))
 	flags.Add("movablekeys", c.Keys.CountAt > 0 || c.Keys.AfterStreams || c.Keys.AfterStore)
 	return flags
-}
-
-func categories(c *server.Command) (names []string) {
-	if c.Flags&engine.Write != 0 {
-		names = append(names, "@write")
-	} else if c.Flags&engine.ReadOnly != 0 {
-		names = append(names, "@read")
-	}
-	if c.Group != "server" {
-		names = append(names, "@"+strings.NewReplacer("-", "", "generic", "keyspace", "transactions", "transaction").Replace(c.Group))
-	}
-	if c.Flags&engine.Admin != 0 {
-		names = append(names, "@admin")
-	}
-	if c.Flags&engine.Fast != 0 {
-		return append(names, "@fast")
-	}
-	return append(names, "@slow")
 }
 
 func commandDocs(ctx server.Context, args [][]byte) error {

@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"rankd/cmd/rankd/internal/acl"
 	"rankd/cmd/rankd/internal/memory"
 	"rankd/cmd/rankd/internal/reply"
 	"rankd/cmd/rankd/internal/server"
@@ -178,6 +179,11 @@ func (r *report) writeStats() {
 	r.number("tracking_total_items", r.sessions().TrackedItems)
 	r.number("total_error_replies", r.stats().ErrorReplies)
 	r.number("client_output_buffer_limit_disconnections", r.stats().OutputLimitDisconnections)
+	denials := r.Server.Users().Log()
+	r.number("acl_access_denied_auth", denials.Count(acl.DeniedAuth))
+	r.number("acl_access_denied_cmd", denials.Count(acl.DeniedCommand))
+	r.number("acl_access_denied_key", denials.Count(acl.DeniedKey))
+	r.number("acl_access_denied_channel", denials.Count(acl.DeniedChannel))
 }
 
 func (r *report) writeCPU() {

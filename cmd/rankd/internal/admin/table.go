@@ -3,6 +3,7 @@ package admin
 import (
 	"slices"
 
+	"rankd/cmd/rankd/internal/acl"
 	"rankd/cmd/rankd/internal/server"
 	"rankd/engine"
 )
@@ -28,6 +29,20 @@ func (a *Admin) serverCommands() []*server.Command {
 			server.Declare("get", -3, admin, configGet, "pattern [pattern ...]", "Gives the settings that match."),
 			server.Declare("set", -4, admin, a.configSet, "name value [name value ...]", "Changes settings until the server stops.").With(server.Secret|server.MayBlock),
 			server.Declare("resetstat", 2, admin, configResetStat, "", "Sets the server's counters to zero.").With(server.MayBlock),
+		),
+		server.Container("acl", "Works with users.",
+			server.Declare("setuser", -3, admin, aclSetUser, "username [rule ...]", "Creates or changes a user, on all nodes.").With(server.Secret|server.MayBlock),
+			server.Declare("deluser", -3, admin, aclDelUser, "username [username ...]", "Deletes users, and closes their connections.").With(server.MayBlock),
+			server.Declare("getuser", 3, admin, aclGetUser, "username", "Gives a user's flags, password hashes and rights.").With(server.MayBlock),
+			server.Declare("list", 2, admin, aclEachUser((*acl.User).String), "", "Lists the users with their rules.").With(server.MayBlock),
+			server.Declare("users", 2, admin, aclEachUser((*acl.User).Name), "", "Lists the names of the users.").With(server.MayBlock),
+			server.Declare("whoami", 2, 0, aclWhoAmI, "", "Gives the connection's user."),
+			server.Declare("cat", -2, 0, aclCat, "[category]", "Lists the categories, or the commands in one."),
+			server.Declare("dryrun", -4, admin, aclDryRun, "username command [arg ...]", "Tells whether a user may make a call.").With(server.Secret|server.MayBlock),
+			server.Declare("log", -2, admin, aclLog, "[count|RESET]", "Lists this node's latest refusals, or forgets them."),
+			server.Declare("genpass", -2, 0, aclGenPass, "[bits]", "Gives a random password."),
+			server.Declare("save", 2, admin, aclSave, "", "Has no effect: every change of a user is already on disk."),
+			server.Declare("load", 2, admin, aclLoad, "", "Says that there is no ACL file."),
 		),
 		server.Container("slowlog", "Works with the log of slow commands.",
 			server.Declare("get", -2, admin, slowlogGet, "[count]", "Lists slow commands, newest first."),

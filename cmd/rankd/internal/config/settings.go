@@ -188,7 +188,7 @@ func forClusters() []Setting {
 
 func forRedisTools() (settings []Setting) {
 	for name, value := range map[string]string{
-		"appendonly": "yes", "appendfsync": "always", "save": "", "maxmemory-policy": "noeviction",
+		"appendonly": "yes", "appendfsync": "always", "save": "", "maxmemory-policy": "noeviction", "acl-pubsub-default": "resetchannels",
 		"timeout": "0", "cluster-enabled": "no",
 		"databases": strconv.Itoa(engine.Databases), "proto-max-bulk-len": strconv.Itoa(CommandBytes),
 	} {
