@@ -153,8 +153,19 @@ func TestRightsAreThoseOfRedis(t *testing.T) {
 				w.play(line, [][]string{strings.Fields(line)})
 			}
 			compareACLLogs(t, w)
+			compareGeneratedPasswords(t, w)
 		})
 	}
+
+	// This comes last, because only rankd counts these denials.
+	t.Run("patterns of SORT", func(t *testing.T) {
+		w := newServerPair(t, ours, redis, "2")
+		for _, rights := range []string{"~a", "~a %R~*", "~a (%R~* +get)", "~a (%R~* +sort)"} {
+			for _, line := range []string{"ACL SETUSER u reset on nopass +sort " + rights, "AUTH u any", "SORT a BY w*", "SORT a GET #", "SORT a BY nosort", "AUTH default any"} {
+				w.run(strings.Fields(line))
+			}
+		}
+	})
 }
 
 // fitsFlags judges the categories of a command that Redis lacks.
@@ -293,11 +304,8 @@ AUTH default any
 `
 
 func compareACLLogs(t *testing.T, w *serverPair) {
-	varying := regexp.MustCompile(`(age-seconds ,?|entry-id :|timestamp-[a-z-]+ :)[\d.]+|(client-info )id=.*?( entry-id)`)
-	logOf := func(c *connection) string {
-		text := c.do("ACL LOG").String()
-		return varying.ReplaceAllString(varying.ReplaceAllString(text, "$1$2$3"), "$1$2$3")
-	}
+	varying := regexp.MustCompile(`(age-seconds ,?|timestamp-[a-z-]+ :)[\d.]+|(client-info )id=.*?( entry-id)`)
+	logOf := func(c *connection) string { return varying.ReplaceAllString(c.do("ACL LOG").String(), "$1$2$3") }
 	if got, want := logOf(w.ours), logOf(w.redis); got != want || !strings.Contains(got, "context lua") {
 		t.Errorf("ACL LOG gave\n%s\nwant\n%s", got, want)
 	}
@@ -307,6 +315,9 @@ func compareACLLogs(t *testing.T, w *serverPair) {
 			t.Errorf("%s is %q, want %q", field, got, want)
 		}
 	}
+}
+
+func compareGeneratedPasswords(t *testing.T, w *serverPair) {
 	for _, line := range []string{"ACL GENPASS", "ACL GENPASS 1", "ACL GENPASS 33", "ACL GENPASS 4096"} {
 		if got, want := w.ours.do(line).text, w.redis.do(line).text; len(got) != len(want) || strings.Trim(got, "0123456789abcdef") != "" {
 			t.Errorf("%s gave %q, want one like %q", line, got, want)
@@ -314,8 +325,5 @@ func compareACLLogs(t *testing.T, w *serverPair) {
 	}
 	if w.ours.do("ACL GENPASS").text == w.ours.do("ACL GENPASS").text {
 		t.Error("ACL GENPASS repeats itself")
-	}
-	for _, line := range []string{"AUTH u a", "SORT a BY w*", "SORT a GET #", "SORT a BY nosort", "AUTH default any", "ACL DELUSER u"} {
-		w.run(strings.Fields(line))
 	}
 }
