@@ -24,11 +24,14 @@ type Credentials struct {
 }
 
 // New writes new credentials into a temporary folder of the test.
-func New(t testing.TB) Credentials {
+func New(t testing.TB) Credentials { return NewLasting(t, 24*time.Hour) }
+
+// NewLasting is like New, for a certificate that expires after a given time.
+func NewLasting(t testing.TB, lifetime time.Duration) Credentials {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	must(t, err)
 	template := &x509.Certificate{
-		SerialNumber: big.NewInt(1), NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour),
+		SerialNumber: big.NewInt(1), NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(lifetime),
 		IsCA: true, BasicConstraintsValid: true, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, DNSNames: []string{"localhost"},
 	}
 	certificate, err := x509.CreateCertificate(rand.Reader, template, template, &key.PublicKey, key)

@@ -65,7 +65,7 @@ func export(ctx context.Context, command *cli.Command, client *redis.Client) err
 		return errSnapshot
 	}
 	// A snapshot holds all keys, so a user with rights to some gets the board as far as one reply can hold it.
-	listed, err := listBoard(ctx, client, key, level, math.MaxInt32)
+	listed, err := listBoard(ctx, client, key, level, math.MaxInt32-1)
 	if rights.IsRefusal(err) {
 		return err
 	} else if err != nil {
