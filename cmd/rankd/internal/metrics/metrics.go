@@ -9,7 +9,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
-	dto "github.com/prometheus/client_model/go"
 
 	"rankd/cmd/rankd/internal/config"
 	"rankd/cmd/rankd/internal/memory"
@@ -19,8 +18,9 @@ import (
 
 // Metrics holds the histograms, which must observe each event. The other metrics are read at each scrape.
 type Metrics struct {
-	requests, batches, syncs prometheus.Histogram
-	expiries                 atomic.Pointer[map[string]time.Time]
+	requests       *latencyHistogram
+	batches, syncs prometheus.Histogram
+	expiries       atomic.Pointer[map[string]time.Time]
 }
 
 // New makes empty histograms.
@@ -31,37 +31,17 @@ func New() *Metrics {
 	// The last bound is 105 s, far beyond the default time limit of a script.
 	seconds := prometheus.ExponentialBuckets(25e-6, 2, 23)
 	return &Metrics{
-		requests: histogram("request_duration_seconds", "Time from the arrival of a command or pipeline to its replies, except for those that block.", seconds),
+		requests: new(latencyHistogram),
 		batches:  histogram("commit_batch_commands", "Commands in each log entry that this node proposed.", prometheus.ExponentialBuckets(1, 2, 16)),
 		syncs:    histogram("log_sync_duration_seconds", "Time to append to the log and sync it.", seconds),
 	}
 }
-
-// ObserveRequest records the time that a pipeline took.
-func (m *Metrics) ObserveRequest(took time.Duration) { m.requests.Observe(took.Seconds()) }
 
 // ObserveBatch implements raftfsm.Observer.
 func (m *Metrics) ObserveBatch(commands int) { m.batches.Observe(float64(commands)) }
 
 // ObserveSync implements raftfsm.Observer.
 func (m *Metrics) ObserveSync(took time.Duration) { m.syncs.Observe(took.Seconds()) }
-
-// Bucket counts the requests that took at most some time.
-type Bucket struct {
-	// Seconds is nil in the last bucket, which counts all requests. JSON has no infinity.
-	Seconds *float64 `json:"seconds"`
-	Count   uint64   `json:"count"`
-}
-
-// Latencies is the histogram of requests since the start.
-func (m *Metrics) Latencies() (buckets []Bucket) {
-	var sample dto.Metric
-	_ = m.requests.Write(&sample) // A histogram never fails.
-	for _, b := range sample.GetHistogram().GetBucket() {
-		buckets = append(buckets, Bucket{Seconds: new(b.GetUpperBound()), Count: b.GetCumulativeCount()})
-	}
-	return append(buckets, Bucket{Count: sample.GetHistogram().GetSampleCount()})
-}
 
 // Handler serves /metrics.
 func (m *Metrics) Handler(s *server.Server, node *raftfsm.Node) http.Handler {
