@@ -1,12 +1,8 @@
 package e2e
 
 import (
-	"encoding/json"
-	"fmt"
 	"io"
 	"net/http"
-	"os"
-	"strconv"
 	"testing"
 )
 
@@ -64,7 +60,8 @@ func TestOnlyTheOwnerReadsTheConsole(t *testing.T) {
 	p, url := startWeb(t, "--pprof")
 	c := p.connect()
 	c.expect("ZADD b 1 ada", ":1")
-	paths := []string{"/api/board?db=0&key=b", "/api/boards", "/api/shape?db=0&key=b", "/api/status", "/debug/pprof/heap"}
+	paths := []string{"/api/board?db=0&key=b", "/api/boards", "/api/shape?db=0&key=b", "/api/status", "/api/cluster",
+		"/api/rows?db=0&key=b", "/api/player?db=0&key=b&member=ada", "/api/bans?db=0", "/api/feed", "/debug/pprof/heap"}
 	for _, path := range paths {
 		fetch(t, url+path, http.StatusOK)
 		fetch(t, url+path, http.StatusForbidden, func(r *http.Request) { r.Host = "rebound.example" })
@@ -78,46 +75,4 @@ func TestOnlyTheOwnerReadsTheConsole(t *testing.T) {
 	}
 	fetch(t, url+"/api/top?db=0&key=b", http.StatusUnauthorized)
 	fetch(t, url+"/api/top?db=0&key=b", http.StatusForbidden, func(r *http.Request) { r.Header.Set("Sec-Fetch-Site", "cross-site") })
-}
-
-func TestConsoleDrawsAnyScores(t *testing.T) {
-	p, url := startWeb(t)
-	c := p.connect()
-	for _, members := range []string{"1 a", "1 a 1 b", "-inf a inf b", "inf a", "-1e308 a 1e308 b", "1e-320 a 2e-320 b", "1e17 a 100000000000000064 b", "0.1 a 0.3 b 1 c"} {
-		c.do("DEL b")
-		want := c.do("ZADD b " + members).text
-		var shape struct{ Bins []struct{ Members int } }
-		must(t, json.Unmarshal([]byte(fetch(t, url+"/api/shape?db=0&key=b", http.StatusOK)), &shape))
-		total := 0
-		for _, bin := range shape.Bins {
-			total += bin.Members
-		}
-		if strconv.Itoa(total) != want {
-			t.Errorf("the bins of %s hold %d", members, total)
-		}
-	}
-}
-
-func TestConsoleShowsExactFieldsAndData(t *testing.T) {
-	p, url := startWeb(t)
-	c := p.connect()
-	c.expect("LB.CREATE cup FIELDS 2 wins DESC time ASC", "+OK")
-	c.do("LB.SUBMIT cup ada 9007199254740993,-5 DATA <b>Ada</b>")
-	c.do("LB.SUBMIT cup grace 3,7")
-	var board struct {
-		Info map[string]string
-		Top  []struct{ Score, Data string }
-	}
-	must(t, json.Unmarshal([]byte(fetch(t, url+"/api/board?db=0&key=cup", http.StatusOK)), &board))
-	if got := fmt.Sprint(board.Info["fields"], board.Top); got != "wins DESC, time ASC[{9007199254740993,-5 <b>Ada</b>} {3,7 }]" {
-		t.Errorf("the board is %s", got)
-	}
-	expectContains(t, fetch(t, url+"/api/shape?db=0&key=cup", http.StatusOK), `"shards":[{"low":"3","high":"9007199254740993","members":2}]`)
-}
-
-// If the environment variable SCREENSHOTS names a folder, the test saves screenshots there.
-func TestConsoleInABrowser(t *testing.T) {
-	chromium := needProgram(t, "chromium", "Chromium")
-	p, url := startWeb(t, "--requirepass", "sésame")
-	expectContains(t, nodeScript(t, "console.mjs", p.port, url, chromium, os.Getenv("SCREENSHOTS")), "passed")
 }

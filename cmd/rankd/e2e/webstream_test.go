@@ -3,7 +3,6 @@ package e2e
 import (
 	"bufio"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -67,13 +66,11 @@ func TestConsoleStreamsTheRowsThatABoardHas(t *testing.T) {
 		"DEL KEY; LB.CREATE KEY FIELDS 2 wins DESC time ASC; LB.SUBMIT KEY ada 9007199254740993,-5 DATA <b>; LB.SUBMIT KEY bob 3,7 DATA \xfe",
 	} {
 		c.run(strings.ReplaceAll(lines, "KEY", "\xff__:b"))
-		var board struct{ Top json.RawMessage }
-		must(t, json.Unmarshal([]byte(fetch(t, url+"/api/board?"+query, http.StatusOK)), &board))
-		expectContains(t, string(board.Top), `"rank":2`)
-		for stream.next() != string(board.Top) {
+		rows := strings.TrimSpace(fetch(t, url+"/api/rows?"+query, http.StatusOK))
+		expectContains(t, rows, `"rank":2`)
+		for stream.next() != rows {
 		}
 	}
-	expectContains(t, fetch(t, url+"/api/board?top=no&"+query, http.StatusOK), `"top":[]`)
 	c.run("FLUSHDB")
 	stream.expect("[]")
 	p.terminate()

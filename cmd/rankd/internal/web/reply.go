@@ -1,11 +1,7 @@
 package web
 
 import (
-	"net/url"
 	"slices"
-	"strconv"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/tidwall/redcon"
 )
@@ -40,22 +36,4 @@ func (r reply) field(name string) reply {
 		}
 	}
 	return reply{}
-}
-
-// name represents a key or member in JSON, even if its bytes are not UTF-8.
-type name struct {
-	Text string `json:"text"`
-	ID   string `json:"id"` // the exact bytes, escaped for a query string
-}
-
-func nameOf(raw string) name {
-	const maxShownBytes = 200
-	text := raw
-	if raw == "" || !utf8.ValidString(raw) {
-		text = strconv.Quote(raw)
-	}
-	if len(text) > maxShownBytes {
-		text = strings.ToValidUTF8(text[:maxShownBytes], "") + "…"
-	}
-	return name{Text: text, ID: url.QueryEscape(raw)}
 }

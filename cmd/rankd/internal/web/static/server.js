@@ -1,70 +1,114 @@
-// These are the page's two ways to read from the server: a single answer, and a stream of them.
+// These are the page's ways to read from the server. All paths are relative, so a proxy may add a prefix.
 
-const answerTimeoutMilliseconds = 15000;
+import { addStep, emptyWalk } from "./walk.js";
+
+const answerTimeoutMilliseconds = 10_000;
+// A connection can die without being closed, so a stream that has been silent for this long is opened anew.
+const silenceMilliseconds = 30_000;
+const firstLineMilliseconds = 2500;
 
 export class Refusal extends Error {
   constructor(status, text) {
     super(text);
-    this.status = status;
+    Object.assign(this, { status, text });
   }
 }
 
-export const hasPassword = () => sessionStorage.getItem("credentials") !== null;
+// The credentials last as long as the tab. Servers behind one proxy share the storage, so the path is in the key.
+const storageKey = `credentials ${location.pathname}`;
 
-export function setPassword(password) {
-  sessionStorage.setItem("credentials", `Basic ${btoa(String.fromCharCode(...new TextEncoder().encode(`default:${password}`)))}`);
+export const hasCredentials = () => sessionStorage.getItem(storageKey) !== null;
+export const forgetCredentials = () => sessionStorage.removeItem(storageKey);
+
+export function setCredentials(user, password) {
+  const bytes = new TextEncoder().encode(`${user}:${password}`);
+  if (user || password) sessionStorage.setItem(storageKey, `Basic ${btoa(String.fromCharCode(...bytes))}`);
+  else forgetCredentials();
+}
+
+// limited returns a signal that follows another one, and also ends at a deadline that can be moved.
+function limited(outer, milliseconds) {
+  const controller = new AbortController();
+  const abort = () => controller.abort();
+  let timer = setTimeout(abort, milliseconds);
+  outer.addEventListener("abort", abort);
+  return {
+    signal: controller.signal,
+    extend(more) {
+      clearTimeout(timer);
+      timer = setTimeout(abort, more);
+    },
+    release() {
+      clearTimeout(timer);
+      outer.removeEventListener("abort", abort);
+    },
+  };
 }
 
 async function request(path, signal) {
-  const response = await fetch(`api/${path}`, { headers: hasPassword() ? { Authorization: sessionStorage.getItem("credentials") } : {}, signal });
-  if (!response.ok) throw new Refusal(response.status, (await response.text()).trim());
-  return response;
+  const response = await fetch(path, { headers: hasCredentials() ? { Authorization: sessionStorage.getItem(storageKey) } : {}, signal });
+  if (response.ok) return response;
+  // The error page of a proxy is not fit to be shown as a sentence.
+  const isPlain = response.headers.get("Content-Type")?.startsWith("text/plain") && response.status !== 502 && response.status !== 504;
+  throw new Refusal(response.status, isPlain ? (await response.text()).trim().slice(0, 300) : "");
 }
 
-export const ask = async (path) => (await request(path, AbortSignal.timeout(answerTimeoutMilliseconds))).json();
-
-// Stream follows one route at a time, whose every line replaces the one before. It uses fetch, because
-// an EventSource can neither send the password nor say why it was refused.
-export class Stream {
-  #current = null;
-
-  constructor(onValue) {
-    this.onValue = onValue;
+async function ask(path, signal) {
+  const deadline = limited(signal, answerTimeoutMilliseconds);
+  try {
+    return await (await request(path, deadline.signal)).text();
+  } finally {
+    deadline.release();
   }
+}
 
-  // follow does nothing if the path is being followed, so calling it again restores a stream that has ended.
-  async follow(path) {
-    if (this.#current?.path === path) return;
-    this.stop();
-    const attempt = { path, controller: new AbortController() };
-    this.#current = attempt;
-    const end = () => this.#current === attempt && this.stop();
-    const timeout = setTimeout(end, answerTimeoutMilliseconds);
-    try {
-      const response = await request(path, attempt.controller.signal);
-      this.#read(response.body, attempt.controller.signal).finally(end);
-    } catch (failure) {
-      if (this.#current !== attempt) return; // The page has given this stream up.
-      end();
-      throw failure;
-    } finally {
-      clearTimeout(timeout);
+async function* poll(path, signal) {
+  yield JSON.parse(await ask(`api/${path}`, signal));
+}
+
+// A node that has yet to learn its users refuses everybody. Its health check still gives the cause.
+async function* status(path, signal) {
+  try {
+    yield* poll(path, signal);
+  } catch (error) {
+    if (error.status === 503) {
+      const cause = await ask("readyz", signal).catch(({ text }) => text);
+      error.readiness = ["loading", "waiting for peers", "no leader"].find((known) => known === cause);
     }
+    throw error;
   }
+}
 
-  stop() {
-    this.#current?.controller.abort();
-    this.#current = null;
+// walk shows its progress the first time. Later it keeps the last whole result until it has a new one.
+async function* walk(path, signal, previous) {
+  for (let found = emptyWalk; !found.isDone; ) {
+    const step = JSON.parse(await ask(`api/${path}&cursor=${found.cursor}`, signal));
+    found = addStep(found, step, { isFiltered: !path.endsWith("filter=") });
+    yield previous?.isDone && !found.isDone ? previous : found;
   }
+}
 
-  async #read(body, signal) {
-    const reader = body.pipeThrough(new TextDecoderStream()).getReader();
-    for (let unfinished = ""; ; ) {
-      const { done, value } = await reader.read().catch(() => ({ done: true }));
-      if (done || signal.aborted) return;
-      const lines = (unfinished + value).split("\n");
+// Each line of a stream replaces the one before. An EventSource could neither send the password nor say
+// why it was refused.
+async function* stream(path, signal) {
+  const deadline = limited(signal, firstLineMilliseconds);
+  let hasBegun = false;
+  try {
+    const reader = (await request(`api/${path}`, deadline.signal)).body.pipeThrough(new TextDecoderStream()).getReader();
+    for (let unfinished = "", chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+      const lines = (unfinished + chunk.value).split("\n");
       unfinished = lines.pop();
-      if (lines.length) this.onValue(JSON.parse(lines.at(-1)));
+      if (lines.length === 0) continue;
+      hasBegun = true;
+      deadline.extend(silenceMilliseconds);
+      yield JSON.parse(lines.at(-1));
     }
+  } catch (error) {
+    if (!hasBegun) throw error;
+  } finally {
+    deadline.release();
   }
 }
+
+// A source yields the answers to one question.
+export const sources = { poll, status, walk, stream };

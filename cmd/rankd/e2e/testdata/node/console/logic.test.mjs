@@ -1,0 +1,115 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { addSample, trafficOf } from "../../../../internal/web/static/figures.js";
+import { latency, moment, topPercent } from "../../../../internal/web/static/format.js";
+import { answerTo, connectionOf } from "../../../../internal/web/static/freshness.js";
+import { idOf, normalID, textOf } from "../../../../internal/web/static/names.js";
+import { questionsOf } from "../../../../internal/web/static/questions.js";
+import { linkTo, parseRoute } from "../../../../internal/web/static/route.js";
+import { dueQuestions } from "../../../../internal/web/static/schedule.js";
+import { answered, asked, closed, failed, initialState, navigated, submitted } from "../../../../internal/web/static/state.js";
+import { noticeOf } from "../../../../internal/web/static/view/notice.js";
+import { addStep, emptyWalk, listOf } from "../../../../internal/web/static/walk.js";
+
+const later = (state, milliseconds) => ({ ...state, now: state.now + milliseconds });
+const ask = (state, name) => asked(state, name, questionsOf(state)[name].path);
+const answer = (state, name, value) => closed(answered(ask(state, name), name, value), name);
+const fail = (state, name, status) => closed(failed(ask(state, name), name, { status, text: "" }), name);
+const ready = { readiness: "ok", figures: null };
+
+function healthy() {
+  const state = initialState({ now: 1e12, route: parseRoute("#db=0&key=b&member=ada"), hasCredentials: true });
+  return answer(answer(answer(state, "status", ready), "board", "the board"), "player", "ada's rank");
+}
+
+test("a top percentage is never better than the truth", () => {
+  const cases = [[10_400, 1e6, "1.04%"], [10_401, 1e6, "1.05%"], [1, 2 ** 31, "0.0000000466%"], [7, 100, "7%"], [999_999, 1e6, "100%"], [1, 3, "33.4%"]];
+  for (const [rank, total, want] of cases) assert.equal(topPercent(rank, total), want);
+});
+
+test("a name has one ID, however it was escaped", () => {
+  assert.equal(idOf("Pat O'Neil (é)*+~"), "Pat+O%27Neil+%28%C3%A9%29%2A%2B~");
+  assert.equal(normalID("Pat%20O'Neil%ff%"), "Pat+O%27Neil%FF%25");
+  assert.equal(textOf(idOf("a+b &=%41 李")), "a+b &=%41 李");
+});
+
+test("a link holds the whole route", () => {
+  const route = { db: 3, key: "", member: idOf("a&member=b#"), from: 101, filter: "x", bans: "7" };
+  assert.deepEqual(parseRoute(linkTo(route)), route);
+  assert.deepEqual(parseRoute("#db=x&from=0&bans=-1&key"), parseRoute(""));
+  assert.equal(parseRoute("#member=a=b").member, "a%3Db");
+});
+
+test("an answer is never shown under another question", () => {
+  const state = navigated(healthy(), parseRoute("#db=0&key=b&member=bob"));
+  assert.equal(answerTo(state, "player").value, null);
+  assert.equal(answerTo(ask(state, "player"), "player").value, null);
+  assert.equal(answerTo(state, "board").value, "the board");
+});
+
+test("a silent server dims everything within 3 s, ticks included", () => {
+  const waiting = ask(later(answer(healthy(), "feed", "the feed"), 1200), "status");
+  assert.equal(answerTo(later(waiting, 1200), "board").isStale, false);
+  assert.equal(connectionOf(later(waiting, 1550)), "silent");
+  for (const name of ["status", "board", "feed"]) assert.ok(answerTo(later(waiting, 1550), name).isStale, name);
+});
+
+test("a tab that was hidden shows old data as stale, but no outage", () => {
+  const state = ask(later(healthy(), 60_000), "status");
+  assert.ok(answerTo(state, "board").isStale);
+  assert.equal(noticeOf(state).text, "");
+});
+
+test("a quiet stream is current only while the board is", () => {
+  const streaming = answered(ask(healthy(), "top"), "top", []);
+  const state = answer(later(streaming, 5000), "status", ready);
+  assert.ok(answerTo(state, "top").isStale);
+  assert.equal(answerTo(answer(state, "board", "the board"), "top").isStale, false);
+});
+
+test("reads that wait leave room for the status, and are named as the cause", () => {
+  let state = later(healthy(), 1000);
+  for (const name of ["board", "player", "shape"]) state = ask(state, name);
+  assert.deepEqual(dueQuestions(state).sort(), ["status", "top"]);
+  assert.match(noticeOf(answer(later(state, 2000), "status", ready)).text, /reads are waiting/);
+});
+
+test("a node that is not ready is asked for no data", () => {
+  const state = answer(healthy(), "status", { ...ready, readiness: "loading" });
+  assert.deepEqual(dueQuestions(later(state, 1000)).sort(), ["cluster", "status"]);
+});
+
+test("only an answer ends the prompt", () => {
+  const locked = fail(healthy(), "board", 401);
+  assert.deepEqual([locked.prompt, locked.slots, dueQuestions(later(locked, 9000))], ["ended", {}, []]);
+  const trying = submitted(locked, true);
+  assert.equal(fail(trying, "status", 0).prompt, "checking");
+  assert.equal(fail(trying, "status", 401).prompt, "wrong");
+  assert.equal(answer(trying, "status", ready).prompt, null);
+});
+
+const sample = (seconds, ...counts) => ({ seconds, commands: 100 * seconds, latencies: [0.0008, 5.3248, null].map((bound, i) => ({ seconds: bound, count: counts[i] ?? 0 })) });
+const trafficAfter = (...figures) => trafficOf(figures.reduce((samples, next) => addSample(samples, next, 1000 * next.seconds), []));
+
+test("slow requests reach the latency figures", () => {
+  assert.equal(latency(trafficAfter(sample(1, 500), sample(2, 500, 21), sample(3, 520, 21)).p99), "5.3 s");
+  const busy = trafficAfter(sample(1), sample(2, 50_000, 21));
+  assert.deepEqual([busy.p99, busy.slowest].map(latency), ["0.8 ms", "5.3 s"]);
+  assert.equal(latency(trafficAfter(sample(1), sample(2, 0, 0, 1)).p99), "over 100 s");
+});
+
+test("no rate spans a gap or a restart", () => {
+  assert.deepEqual(trafficAfter(sample(1), sample(2)).rates, [100]);
+  assert.equal(trafficAfter(sample(1), sample(2), sample(9)), null);
+  assert.equal(trafficAfter(sample(8), sample(9), sample(1)), null);
+});
+
+test("a walk with a filter goes to the last key, and one without stops", () => {
+  const board = (text, size) => ({ db: 0, name: { text, id: text }, size });
+  const step = { boards: [board("s10", 5), board("s9", 1)], exact: [], matches: 2, cursor: "0-1" };
+  const after = (steps, isFiltered) => Array(steps).fill(step).reduce((walk, next) => addStep(walk, next, { isFiltered }), emptyWalk);
+  assert.deepEqual([after(19, false).isDone, after(20, false).isDone, after(500, true).isDone], [false, true, false]);
+  assert.deepEqual(listOf(after(2, true)).map(({ name }) => name.text), ["s9", "s10"]);
+});
+
+test("any expiry can be written", () => assert.equal(moment("9223372036854775807"), "in the far future"));

@@ -1,0 +1,47 @@
+// These functions judge the state: whether the server is there, and how far each answer can be trusted.
+
+import { questionsOf } from "./questions.js";
+import { emptySlot } from "./state.js";
+
+// An answer is stale once its successor is this late. With a question every second, that is after 2.5 s.
+const graceMilliseconds = 1500;
+
+// A clock that is set back must not make an old answer look new.
+const since = (state, time) => Math.abs(state.now - time);
+
+export function slotOf(state, name) {
+  const path = questionsOf(state)[name]?.path;
+  return path !== undefined && state.slots[name]?.path === path ? state.slots[name] : emptySlot(path);
+}
+
+function isOld(state, name) {
+  const { answeredAt } = slotOf(state, name);
+  return answeredAt === null || since(state, answeredAt) > questionsOf(state)[name].interval + graceMilliseconds;
+}
+
+// isOverdue is false for an answer that is old only because nobody has asked, as in a hidden tab.
+export function isOverdue(state, name) {
+  const { isOpen, askedAt } = slotOf(state, name);
+  return isOpen && since(state, askedAt) > graceMilliseconds && isOld(state, name);
+}
+
+// connectionOf returns "connecting", "silent", "failed", or the node's readiness: "ok", "loading",
+// "waiting for peers" or "no leader".
+export function connectionOf(state) {
+  const { value, failure } = slotOf(state, "status");
+  if (failure) return failure.readiness ?? "failed";
+  if (isOverdue(state, "status")) return "silent";
+  return value?.readiness ?? "connecting";
+}
+
+// A node answers these two even while it cannot read its data.
+export const needsData = (name) => name !== "status" && name !== "cluster";
+
+// answerTo is the only way by which the views get at the server's answers.
+export function answerTo(state, name) {
+  const { value, firstValue, failure, answeredAt } = slotOf(state, name);
+  const connection = connectionOf(state);
+  const isCutOff = connection === "silent" || connection === "failed" || (needsData(name) && connection !== "ok");
+  const isStale = value !== null && (failure !== null || isCutOff || isOld(state, name));
+  return { value, firstValue, failure, isCutOff, isStale, age: answeredAt === null ? null : since(state, answeredAt) };
+}

@@ -1,0 +1,28 @@
+// A question is a request that the route calls for. It has a name, and a path that says exactly what is asked.
+
+export const pageRows = 100;
+
+const often = 1000;
+const seldom = 3000;
+
+// questionsOf returns the questions by name, the most urgent first. Each has its kind of source in
+// server.js, and the milliseconds after which it is asked again.
+export function questionsOf({ route, slots }) {
+  const poll = (path, interval) => ({ source: "poll", path, interval });
+  const questions = { status: { source: "status", path: "status", interval: often } };
+  if (route.key !== null) {
+    const board = `db=${route.db}&key=${route.key}`;
+    questions.board = poll(`board?${board}`, often);
+    if (route.member !== null) questions.player = poll(`player?${board}&member=${route.member}`, often);
+    if (route.from === 1) questions.top = { source: "stream", path: `top?${board}`, interval: often };
+    const hasStream = questions.top && !(slots.top?.path === questions.top.path && slots.top.failure);
+    if (!hasStream) questions.rows = poll(`rows?${board}&from=${route.from}`, often);
+    questions.shape = poll(`shape?${board}`, seldom);
+  }
+  // A longer walk through the keys is repeated less often, so that its average cost stays the same.
+  questions.boards = { source: "walk", path: `boards?filter=${route.filter}`, interval: seldom * (slots.boards?.value?.steps ?? 1) };
+  questions.cluster = poll("cluster", often);
+  questions.bans = poll(`bans?db=${route.db}&cursor=${route.bans}`, seldom);
+  questions.feed = poll("feed", seldom);
+  return questions;
+}

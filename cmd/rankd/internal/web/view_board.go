@@ -1,0 +1,114 @@
+package web
+
+import (
+	"errors"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"rankd/engine"
+)
+
+const (
+	seasonInfix   = ":season:"
+	listedSeasons = 24
+)
+
+type boardView struct {
+	Name   name              `json:"name"`
+	Info   map[string]string `json:"info"` // the plain values of LB.INFO
+	Fields []field           `json:"fields"`
+	// Parent is the board that lists this one as an archive, or nil.
+	Parent *name `json:"parent"`
+	// Seasons has the newest archives, or for an archive its neighbours, newest first.
+	Seasons     []season `json:"seasons"`
+	SeasonCount int      `json:"seasonCount"`
+}
+
+type field struct {
+	Name      string `json:"name"`
+	Direction string `json:"direction"`
+}
+
+type season struct {
+	Number string `json:"number"`
+	Name   name   `json:"name"`
+}
+
+func (s *site) board(query url.Values) (boardView, error) {
+	key := query.Get("key")
+	r, err := s.readBoard(query, []string{"lb.info", key})
+	if err != nil {
+		return boardView{}, err
+	}
+	view := boardView{Name: nameOf(key), Info: r[0].fields(), Fields: []field{}}
+	for _, item := range r[0].field("fields").items() {
+		cells := item.items()
+		view.Fields = append(view.Fields, field{textOf(cells[0].String()), cells[1].String()})
+	}
+	archives := s.archivesOf(r[0])
+	if parent, number := splitArchiveName(key); number != "" && len(archives) == 0 {
+		r, err := s.readBoard(url.Values{"db": query["db"], "key": {parent}}, []string{"lb.info", parent})
+		if err != nil && !errors.Is(err, errNoBoard) {
+			return view, err
+		}
+		if err == nil && slices.Contains(s.archivesOf(r[0]), key) {
+			view.Parent, archives = new(nameOf(parent)), s.archivesOf(r[0])
+		}
+	}
+	view.Seasons, view.SeasonCount = seasonsAround(archives, key), len(archives)
+	return view, nil
+}
+
+// archivesOf returns the archives in a reply of LB.INFO that the user may read, newest first.
+func (s *site) archivesOf(info reply) (archives []string) {
+	for _, item := range slices.Backward(info.field("archives").items()) {
+		if s.user.mayRead(item.String()) {
+			archives = append(archives, item.String())
+		}
+	}
+	return archives
+}
+
+// splitArchiveName returns an empty number for a key that is not named like an archive.
+func splitArchiveName(key string) (board, number string) {
+	i := strings.LastIndex(key, seasonInfix)
+	if i < 0 {
+		return key, ""
+	}
+	return key[:i], key[i+len(seasonInfix):]
+}
+
+// seasonsAround centres a bounded list on the key, so that links lead to every season.
+func seasonsAround(archives []string, key string) []season {
+	from := max(0, min(slices.Index(archives, key)-listedSeasons/2, len(archives)-listedSeasons))
+	seasons := []season{}
+	for _, archive := range archives[from:min(from+listedSeasons, len(archives))] {
+		_, number := splitArchiveName(archive)
+		seasons = append(seasons, season{textOf(number), nameOf(archive)})
+	}
+	return seasons
+}
+
+func databaseOf(query url.Values) (int, error) {
+	db, err := strconv.Atoi(query.Get("db"))
+	if err != nil || db < 0 || db >= engine.Databases {
+		return 0, errNoBoard
+	}
+	return db, nil
+}
+
+// readBoard runs commands on the board that the query names. It returns errNoBoard if the key is missing
+// or is not a sorted set.
+func (s *site) readBoard(query url.Values, commands ...[]string) ([]reply, error) {
+	db, err := databaseOf(query)
+	if err != nil {
+		return nil, err
+	}
+	replies, err := s.read(db, append(commands, []string{"exists", query.Get("key")})...)
+	if err == nil && replies[len(commands)].Int() == 0 || err != nil && strings.HasPrefix(err.Error(), "WRONGTYPE") {
+		return nil, errNoBoard
+	}
+	return replies, err
+}
