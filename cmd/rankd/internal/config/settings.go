@@ -3,8 +3,6 @@
 package config
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
 	"maps"
 	"math"
 	"slices"
@@ -57,13 +55,6 @@ func Defaults() *Values {
 		}
 	}
 	return v
-}
-
-// Admits reports whether a password is accepted. It compares hashes in constant time, so
-// that its timing reveals neither the password's content nor its length.
-func (v *Values) Admits(password []byte) bool {
-	given, wanted := sha256.Sum256(password), sha256.Sum256([]byte(v.Password))
-	return subtle.ConstantTimeCompare(given[:], wanted[:]) == 1 || v.Password == ""
 }
 
 // Clone makes a copy to change.

@@ -26,8 +26,11 @@ func readCommand(args []string) *engine.Command {
 }
 
 // read runs read-only commands on this node's data, in one transaction so that they all see the same
-// moment.
+// moment. It checks them as it would for a Redis client of the same user.
 func (s *site) read(db int, commands ...[]string) ([]reply, error) {
+	if err := s.user.checkReads(db, commands...); err != nil {
+		return nil, err
+	}
 	calls := make([]engine.Call, len(commands))
 	for i, args := range commands {
 		calls[i].Command = readCommand(args)
@@ -40,6 +43,10 @@ func (s *site) read(db int, commands ...[]string) ([]reply, error) {
 	request.DB, request.Out = db, &resp.Writer{LimitBytes: limitBytes, Quota: s.quota}
 	request.Calls = []engine.Call{engine.Exec(calls, engine.Watches{})}
 	for s.node.Run(request) == 0 {
+	}
+	// The read may have waited, and seen data that was written after the user had lost the right.
+	if err := s.user.checkReads(db, commands...); err != nil {
+		return nil, err
 	}
 	s.quota.readBytes += len(request.Out.Buffer)
 	_, whole := redcon.ReadNextRESP(request.Out.Buffer)

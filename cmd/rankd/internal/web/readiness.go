@@ -24,7 +24,7 @@ func readinessOf(node *raftfsm.Node) readiness {
 		return ready
 	case !status.Loading:
 		return noLeader
-	case cluster.Cluster == "" && len(node.Cluster.Seeds) > 0:
+	case status.WaitingForPeers && len(node.Cluster.Seeds) > 0:
 		return waitingForPeers
 	case !hasLeader && len(cluster.Members) > 1:
 		return noLeader // The node has loaded its snapshot, and needs a leader to replay the log.

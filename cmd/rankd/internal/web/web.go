@@ -9,8 +9,6 @@ import (
 	"net"
 	"net/http"
 	"net/http/pprof"
-	"net/url"
-	"strings"
 	"time"
 
 	"golang.org/x/net/netutil"
@@ -54,7 +52,7 @@ func Serve(listener net.Listener, secure *tls.Config, clients *server.Server, no
 	s.addAPIRoutes(routes)
 	if clients.Settings().Profiling == "yes" {
 		for path, handler := range map[string]http.HandlerFunc{"": pprof.Index, "profile": pprof.Profile, "trace": pprof.Trace} {
-			routes.Handle("GET /debug/pprof/"+path, s.guard(handler))
+			routes.Handle("GET /debug/pprof/"+path, s.guardProfiles(handler))
 		}
 	}
 	web := &http.Server{
@@ -76,29 +74,5 @@ func withSecurityHeaders(next http.Handler) http.Handler {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-store")
 		next.ServeHTTP(w, r)
-	})
-}
-
-// guard refuses requests from the pages of other sites, and requests without the password.
-func (s *site) guard(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		settings, host := s.server.Settings(), (&url.URL{Host: r.Host}).Hostname()
-		_, password, _ := r.BasicAuth()
-		switch from := r.Header.Get("Sec-Fetch-Site"); {
-		case from == "cross-site" || from == "same-site":
-			http.Error(w, "Pages of other sites cannot read this.", http.StatusForbidden)
-		case s.needsCertificate && len(r.TLS.VerifiedChains) == 0:
-			http.Error(w, "This server needs a client certificate, and the browser has sent none.", http.StatusForbidden)
-		case settings.Password == "" && host != "localhost" && net.ParseIP(host) == nil:
-			// Another site could point its own host name at this address (DNS rebinding).
-			http.Error(w, "Without a password the console answers only at an IP address or localhost.", http.StatusForbidden)
-		case !settings.Admits([]byte(password)):
-			if !strings.HasPrefix(r.URL.Path, "/api/") { // The console asks for the password with its own form.
-				w.Header().Set("WWW-Authenticate", `Basic realm="rankd", charset="UTF-8"`)
-			}
-			http.Error(w, "The server's password is needed.", http.StatusUnauthorized)
-		default:
-			next.ServeHTTP(w, r)
-		}
 	})
 }
