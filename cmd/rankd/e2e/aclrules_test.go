@@ -323,7 +323,7 @@ func compareGeneratedPasswords(t *testing.T, w *serverPair) {
 			t.Errorf("%s gave %q, want one like %q", line, got, want)
 		}
 	}
-	if w.ours.do("ACL GENPASS").text == w.ours.do("ACL GENPASS").text {
+	if first := w.ours.do("ACL GENPASS").text; first == w.ours.do("ACL GENPASS").text {
 		t.Error("ACL GENPASS repeats itself")
 	}
 }

@@ -12,7 +12,8 @@ type verdict struct {
 	at     int // is the position of the refused argument
 	object []byte
 	// lacks, unless it is the zero value, describes keys that the call would reach without naming them.
-	lacks          keyRange
+	lacks keyRange
+	// lacksListUsers says that the call reads a snapshot, but the selector may not see the hashes in it.
 	lacksListUsers bool
 }
 

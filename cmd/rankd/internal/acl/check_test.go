@@ -188,7 +188,7 @@ func TestCoveringIsNeverWrong(t *testing.T) {
 		for range 20 {
 			u, _ := Default().Apply(words("resetkeys %R~" + pattern.Draw(t, "own")))
 			asked := []byte(pattern.Draw(t, "asked"))
-			coversPattern, coversPrefix := u.CoversPattern(asked, Read), u.CoversPrefix(asked, Read)
+			coversPattern, coversPrefix := u.selectors[0].coversPattern(asked, Read), u.selectors[0].coversPrefix(asked, Read)
 			for _, key := range keys {
 				if coversPattern && glob.Match(asked, []byte(key)) && !u.MayAccess([]byte(key), Read) {
 					t.Fatalf("%v covers the pattern %q, but not %q", u, asked, key)

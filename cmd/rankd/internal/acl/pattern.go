@@ -75,6 +75,7 @@ func (s *selector) mayAccess(key []byte, access Access) bool {
 	return false
 }
 
+// coversPrefix reports whether one pattern matches every key that starts with a prefix. If in doubt, it says no.
 func (s *selector) coversPrefix(prefix []byte, access Access) bool {
 	if s.allKeys {
 		return true
@@ -87,6 +88,7 @@ func (s *selector) coversPrefix(prefix []byte, access Access) bool {
 	return false
 }
 
+// coversPattern reports whether one pattern matches every key that another does. If in doubt, it says no.
 func (s *selector) coversPattern(pattern []byte, access Access) bool {
 	prefix, isWhole := literalPrefix(pattern)
 	if isWhole {
@@ -139,19 +141,6 @@ func (u *User) MayRun(c *Command) bool {
 // MayAccess reports whether the user may use a key with some command.
 func (u *User) MayAccess(key []byte, access Access) bool {
 	return u.anySelector(func(s *selector) bool { return s.mayAccess(key, access) })
-}
-
-// MayAccessAll reports whether one of the user's patterns matches every key.
-func (u *User) MayAccessAll(access Access) bool { return u.CoversPrefix(nil, access) }
-
-// CoversPrefix reports whether one of the user's patterns matches every key that starts with a prefix. If in doubt, it says no.
-func (u *User) CoversPrefix(prefix []byte, access Access) bool {
-	return u.anySelector(func(s *selector) bool { return s.coversPrefix(prefix, access) })
-}
-
-// CoversPattern reports whether one of the user's patterns matches every key that a glob does. If in doubt, it says no.
-func (u *User) CoversPattern(pattern []byte, access Access) bool {
-	return u.anySelector(func(s *selector) bool { return s.coversPattern(pattern, access) })
 }
 
 // MayUseChannel reports whether the user may stay subscribed to a channel or a pattern.
