@@ -64,9 +64,10 @@ func (c *usersCopy) write(users *engine.Users) error {
 func (n *Node) SavedUsers() *engine.Users { return n.storage.users.saved.Load() }
 
 // SpreadUsers returns once every node has applied and saved the changes of users that were answered
-// before the call. It waits at most a second for another node, which then learns of them with the rest of the log.
+// before the call. It waits for another node only as long as a silent node counts as up. That node learns of them later, from the log.
 func (n *Node) SpreadUsers() {
-	ctx, cancel := context.WithTimeout(n.lifetime, time.Second)
+	const timeout = 2 * time.Second
+	ctx, cancel := context.WithTimeout(n.lifetime, timeout)
 	defer cancel()
 	var answers sync.WaitGroup
 	if link := n.cluster.Link; link != nil {

@@ -83,15 +83,15 @@ type Login struct {
 func (s *Server) IsOpen() bool { return s.users.current().isOpen }
 
 // SignIn is AUTH without a connection. An empty name is the default user's. The text client describes
-// the caller in ACL LOG. SignIn may block.
+// the caller in ACL LOG. SignIn may block before it fails.
 func (s *Server) SignIn(name, password, client string) (*Login, error) {
 	if name == "" {
 		name = acl.DefaultName
 	}
-	if s.users.mayLag() {
+	l := &Login{server: s, name: name, password: []byte(password)}
+	if s.users.mayLag() && !l.IsValid() { // A success needs no catch-up, because each later use checks the password again.
 		s.users.CatchUp()
 	}
-	l := &Login{server: s, name: name, password: []byte(password)}
 	if !l.IsValid() {
 		s.logDenial(&acl.Denial{Reason: acl.DeniedAuth, User: name, Object: "AUTH"}, acl.TopLevel, client)
 		return nil, ErrWrongPassword
