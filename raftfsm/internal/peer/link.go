@@ -27,6 +27,7 @@ const (
 	fromHeader    = "Rankd-From"
 	fromIDHeader  = "Rankd-From-Id"
 	toHeader      = "Rankd-To"
+	dialedHeader  = "Rankd-Dialed"
 
 	// StatusPath is the only path that answers a node outside the cluster.
 	StatusPath = "/status"
@@ -102,6 +103,11 @@ func (l *Link) Close() {
 }
 
 func (l *Link) admit(w http.ResponseWriter, r *http.Request) {
+	// A stale DNS record can lead a caller here that wants another node. The caller would keep the connection for
+	// that node's name, and never look the name up again.
+	if dialed := r.Header.Get(dialedHeader); dialed != "" && dialed != l.self.Address {
+		w.Header().Set("Connection", "close")
+	}
 	switch cluster := *l.cluster.Load(); {
 	case r.Host != host:
 		http.Error(w, "this port is for the nodes of a rankd cluster", http.StatusForbidden)
@@ -155,7 +161,9 @@ func (l *Link) newRequest(ctx context.Context, to Member, path string, body []by
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+to.Address+path, bytes.NewReader(body))
 	if err == nil {
 		request.Host = host
-		request.Header = http.Header{clusterHeader: {*l.cluster.Load()}, fromHeader: {l.self.Name}, fromIDHeader: {l.self.ID}, toHeader: {to.ID}}
+		request.Header = http.Header{
+			clusterHeader: {*l.cluster.Load()}, fromHeader: {l.self.Name}, fromIDHeader: {l.self.ID}, toHeader: {to.ID}, dialedHeader: {to.Address},
+		}
 	}
 	return request, err
 }
