@@ -289,6 +289,7 @@ ACL DRYRUN u CONFIG GET
 ACL nosuch
 ACL SETUSER u reset on >a ~a &a +get +sort +publish +@transaction +eval +acl|whoami
 ACL LOG RESET
+CONFIG RESETSTAT
 AUTH u b
 AUTH u a
 ACL WHOAMI

@@ -97,10 +97,3 @@ func (l *Log) Count(reason Reason) int {
 	defer l.mu.Unlock()
 	return l.counts[reason]
 }
-
-// ResetCounts sets the counts to zero.
-func (l *Log) ResetCounts() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	clear(l.counts[:])
-}

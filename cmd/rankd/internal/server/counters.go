@@ -82,7 +82,6 @@ func (s *Server) ResetStats() {
 	for _, counter := range all {
 		counter.Store(0)
 	}
-	s.users.log.ResetCounts()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	clear(c.errorsByCode)

@@ -9,9 +9,6 @@ import (
 // Settings returns the settings in force. The caller must not change them.
 func (s *Server) Settings() *config.Values { return s.settings.Load() }
 
-// PasswordChanged returns a channel that is closed when the password is next set to another or removed.
-func (s *Server) PasswordChanged() <-chan struct{} { return s.UsersChanged() }
-
 // updateSettings lets change edit a copy of the settings, and applies the copy unless change fails.
 func (s *Server) updateSettings(change func(*config.Values) error) (*config.Values, error) {
 	s.settingsMu.Lock()
