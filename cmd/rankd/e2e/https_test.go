@@ -13,8 +13,8 @@ import (
 	"rankd/cmd/rankd/internal/testcert"
 )
 
-// fetchSecurely returns the status 0 if the request fails, as it does after a refused handshake.
-func fetchSecurely(t *testing.T, url string, secure *tls.Config) (status int, body string) {
+// tryFetch returns the status 0 if the request fails, as it does after a refused handshake.
+func tryFetch(t *testing.T, url string, secure *tls.Config) (status int, body string) {
 	t.Helper()
 	client := &http.Client{Timeout: waitTimeout, Transport: &http.Transport{TLSClientConfig: secure.Clone(), ForceAttemptHTTP2: true, DisableKeepAlives: true}}
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil)
@@ -34,7 +34,7 @@ func fetchSecurely(t *testing.T, url string, secure *tls.Config) (status int, bo
 
 func expectSecureStatus(t *testing.T, url string, secure *tls.Config, want int) string {
 	t.Helper()
-	status, body := fetchSecurely(t, url, secure)
+	status, body := tryFetch(t, url, secure)
 	if status != want {
 		t.Fatalf("%s gave %d, want %d: %s", url, status, want, body)
 	}

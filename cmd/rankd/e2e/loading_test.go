@@ -20,13 +20,20 @@ func TestRecoveryAnswersLoadingAndCanBeStopped(t *testing.T) {
 		}
 		p.kill()
 
-		p = spawn(t, binary, freePort(t), dir)
+		webAddress := "127.0.0.1:" + freePort(t)
+		p = spawn(t, binary, freePort(t), dir, "--http-addr", webAddress)
 		eventually(t, "the port is open", func() bool {
 			socket, err := net.Dial("tcp", p.address())
 			if err == nil {
 				c = newConnection(t, socket)
 			}
 			return err == nil
+		})
+		var readiness string
+		eventually(t, "/readyz answers", func() bool {
+			var status int
+			status, readiness = tryFetch(t, "http://"+webAddress+"/readyz", nil)
+			return status != 0
 		})
 		c.send("ZCARD board\r\nINFO persistence\r\n")
 		count, loading := c.receive().String(), strings.Contains(c.receive().text, "\nloading:1")
@@ -36,6 +43,9 @@ func TestRecoveryAnswersLoadingAndCanBeStopped(t *testing.T) {
 		if loading {
 			if !strings.HasPrefix(count, "-LOADING") {
 				t.Errorf("a read during recovery gave %s", count)
+			}
+			if readiness != "loading\n" {
+				t.Errorf("/readyz said %q during recovery", readiness)
 			}
 			return
 		}
