@@ -142,6 +142,28 @@ func TestConsoleLinksReachEverySeason(t *testing.T) {
 	}
 }
 
+func TestConsolePagesThroughBansAndWarnsOfRefusedWrites(t *testing.T) {
+	t.Parallel()
+	p, url := startWeb(t)
+	c := p.connect()
+	c.run(`LB.CREATE b; EVAL "for i = 1, 70 do redis.call('LB.BAN', 'cheat' .. i) end" 0`)
+	type page struct {
+		Members []shownName
+		Cursor  string
+	}
+	first := fetchView[page](t, url+"/api/bans?db=0")
+	second := fetchView[page](t, url+"/api/bans?db=0&cursor="+first.Cursor)
+	if len(first.Members) != 50 || len(second.Members) != 20 || second.Members[0].Text != "cheat51" || second.Cursor != "0" {
+		t.Errorf("the pages of bans are %v and %v", first, second)
+	}
+	expectContains(t, fetch(t, url+"/api/player?db=0&key=b&member=cheat70", http.StatusOK), `"isBanned":true`)
+	expectContains(t, fetch(t, url+"/api/player?db=0&key=b&member=ada", http.StatusOK), `"isBanned":false`)
+
+	expectContains(t, fetch(t, url+"/api/status", http.StatusOK), `"warnings":[]`)
+	c.run("SETRANGE large 3000000 x; CONFIG SET maxmemory 2mb; CONFIG SET min-free-disk 1000000gb")
+	expectContains(t, fetch(t, url+"/api/status", http.StatusOK), "memory limit", "disk is nearly full")
+}
+
 func TestConsoleViewsNeedNoNewFeatureLevel(t *testing.T) {
 	t.Parallel()
 	p, url := startWeb(t, "--hold-level")

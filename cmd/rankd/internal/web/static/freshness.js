@@ -20,7 +20,7 @@ function isOld(state, name) {
 }
 
 // isOverdue is false for an answer that is old only because nobody has asked, as in a hidden tab.
-export function isOverdue(state, name) {
+function isOverdue(state, name) {
   const { isOpen, askedAt } = slotOf(state, name);
   return isOpen && since(state, askedAt) > graceMilliseconds && isOld(state, name);
 }
@@ -32,6 +32,15 @@ export function connectionOf(state) {
   if (failure) return failure.readiness ?? "failed";
   if (isOverdue(state, "status")) return "silent";
   return value?.readiness ?? "connecting";
+}
+
+// areReadsHeldUp reports whether the node has answered for its status well after it was asked for some data.
+export function areReadsHeldUp(state) {
+  const isHeldUp = (name) => {
+    const { askedAt, failure } = slotOf(state, name);
+    return failure?.status === 0 || (isOverdue(state, name) && slotOf(state, "status").answeredAt > askedAt + graceMilliseconds / 2);
+  };
+  return connectionOf(state) === "ok" && ["board", "player", "rows", "shape", "bans", "feed"].some(isHeldUp);
 }
 
 // A node answers these two even while it cannot read its data.

@@ -10,13 +10,14 @@ const seldom = 3000;
 export function questionsOf({ route, slots }) {
   const poll = (path, interval) => ({ source: "poll", path, interval });
   const questions = { status: { source: "status", path: "status", interval: often } };
+  const failureOf = (name) => (slots[name]?.path === questions[name].path ? slots[name].failure : null);
   if (route.key !== null) {
     const board = `db=${route.db}&key=${route.key}`;
     questions.board = poll(`board?${board}`, often);
     if (route.member !== null) questions.player = poll(`player?${board}&member=${route.member}`, often);
-    if (route.from === 1) questions.top = { source: "stream", path: `top?${board}`, interval: often };
-    const hasStream = questions.top && !(slots.top?.path === questions.top.path && slots.top.failure);
-    if (!hasStream) questions.rows = poll(`rows?${board}&from=${route.from}`, often);
+    // Only the answers for the board show that a quiet stream is current.
+    if (route.from === 1 && failureOf("board")?.status !== 403) questions.top = { source: "stream", path: `top?${board}`, interval: often };
+    if (!questions.top || failureOf("top")) questions.rows = poll(`rows?${board}&from=${route.from}`, often);
     questions.shape = poll(`shape?${board}`, seldom);
   }
   // A longer walk through the keys is repeated less often, so that its average cost stays the same.

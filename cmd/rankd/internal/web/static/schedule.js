@@ -3,10 +3,10 @@
 import { needsData, slotOf } from "./freshness.js";
 import { questionsOf } from "./questions.js";
 
-// A browser opens six connections to a host. Reads that wait for a long script must leave one for the
-// status, or a busy server would look dead.
+// A browser opens six connections to a host. Reads that wait for a long script must leave three for the
+// stream, the nodes and the status, or a busy server would look dead.
 const maxOpenReads = 3;
-const isLimited = (name) => name !== "status" && name !== "top";
+const isLimited = (name) => needsData(name) && name !== "top";
 
 function isWanted(state, name) {
   if (!state.isVisible || (state.prompt !== null && state.prompt !== "checking")) return false;

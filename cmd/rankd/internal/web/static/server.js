@@ -5,7 +5,7 @@ import { addStep, emptyWalk } from "./walk.js";
 const answerTimeoutMilliseconds = 10_000;
 // A connection can die without being closed, so a stream that has been silent for this long is opened anew.
 const silenceMilliseconds = 30_000;
-const firstLineMilliseconds = 2500;
+const firstLineMilliseconds = 5000;
 
 export class Refusal extends Error {
   constructor(status, text) {

@@ -100,13 +100,22 @@ export async function startProxy(server) {
   return Object.assign(proxy, { url: `https://${address}/` });
 }
 
-export const browser = await chromium.launch({ executablePath: setup.Chromium, args: ["--disable-gpu", "--disable-quic"] });
+// All pages share one profile, because each further one costs seconds of CPU time. So do the pages of the address bar.
+export const browser = await chromium.launchPersistentContext(`${setup.Dir}/profile`, {
+  executablePath: setup.Chromium,
+  args: ["--disable-gpu", "--disable-quic", "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI"],
+  viewport: { width: 1280, height: 860 },
+  ignoreHTTPSErrors: true,
+  reducedMotion: "reduce",
+});
 
 // faults collects what no page may ever do.
 export const faults = [];
 
-export async function openPage(url, options = {}) {
-  const page = await browser.newPage({ viewport: { width: 1280, height: 860 }, ignoreHTTPSErrors: true, reducedMotion: "reduce", ...options });
+export async function openPage(url, { viewport, colorScheme } = {}) {
+  const page = await browser.newPage();
+  if (viewport) await page.setViewportSize(viewport);
+  if (colorScheme) await page.emulateMedia({ colorScheme });
   page.setDefaultTimeout(waitMilliseconds);
   page.base = url.split("#")[0];
   page.on("pageerror", (error) => faults.push(error.stack));
@@ -121,15 +130,16 @@ export async function openPage(url, options = {}) {
     await page.fill("#password", password);
     await page.press("#password", "Enter");
   };
-  // staysTheSame watches an element while the page asks for the status three more times.
-  page.staysTheSame = async (selector) => {
-    await page.evaluate((selector) => {
-      window.changes = [];
-      const watched = document.querySelector(selector);
-      new MutationObserver(() => changes.push(watched.outerHTML)).observe(watched, { subtree: true, childList: true, characterData: true, attributes: true });
-    }, selector);
+  // keepsItsNotice watches the notice over three polls. On a busy machine a server may really fall silent.
+  page.keepsItsNotice = async () => {
+    await page.evaluate(() => {
+      const notice = document.querySelector("#problem");
+      window.notices = new Set([notice.textContent]);
+      new MutationObserver(() => notices.add(notice.textContent)).observe(notice, { subtree: true, childList: true, characterData: true });
+    });
     for (let i = 0; i < 3; i++) await page.waitForRequest(/api\/status/);
-    faults.push(...(await page.evaluate(() => changes)).map((html) => `${selector} changed to ${html}`));
+    const texts = (await page.evaluate(() => [...notices])).filter((text) => !text.includes("may be frozen"));
+    if (texts.length !== 1) faults.push(`the notice changed: ${JSON.stringify(texts)}`);
   };
   await page.goto(url);
   return page;

@@ -67,10 +67,17 @@ test("a quiet stream is current only while the board is", () => {
   assert.equal(answerTo(answer(state, "board", "the board"), "top").isStale, false);
 });
 
+test("rows are polled if there is no stream, or nothing to vouch for it", () => {
+  assert.equal(questionsOf(healthy()).rows, undefined);
+  assert.ok(questionsOf(fail(healthy(), "top", 503)).rows);
+  assert.ok(questionsOf(fail(healthy(), "board", 403)).rows);
+});
+
 test("reads that wait leave room for the status, and are named as the cause", () => {
   let state = later(healthy(), 1000);
   for (const name of ["board", "player", "shape"]) state = ask(state, name);
-  assert.deepEqual(dueQuestions(state).sort(), ["status", "top"]);
+  assert.deepEqual(dueQuestions(state).sort(), ["cluster", "status", "top"]);
+  assert.doesNotMatch(noticeOf(later(state, 2000)).text, /reads are waiting/, "the server may be frozen as well");
   assert.match(noticeOf(answer(later(state, 2000), "status", ready)).text, /reads are waiting/);
 });
 

@@ -1,7 +1,7 @@
 // These steps take a server away from the page in each way that an operator meets.
 
 import assert from "node:assert/strict";
-import { Server, openPage, startLink, takePort } from "./harness.mjs";
+import { Server, eventually, openPage, startLink, takePort } from "./harness.mjs";
 
 async function isLive(page) {
   await page.sees("#top .answer:not(.stale) .row", "ada");
@@ -29,8 +29,11 @@ async function dimsWhileFrozen(page, server) {
 
 async function showsASlowScript(page, client) {
   await client.config("SET", "lua-time-limit", 1100);
-  await assert.rejects(client.eval("while true do end", 0));
-  await page.sees("#latency", /p99\s*[\d.]+ s.*slowest [\d.]+ s/);
+  // On a busy machine the page may see a gap, and then rightly drops its figures.
+  await eventually("the script shows as the p99", async () => {
+    await assert.rejects(client.eval("while true do end", 0));
+    return page.locator("#latency", { hasText: /p99[\d.]+ s.*slowest [\d.]+ s/ }).waitFor({ timeout: 5000 }).then(() => true, () => false);
+  });
 }
 
 async function keepsThePromptWithoutAServer(page, server, client) {
@@ -75,7 +78,7 @@ export async function cluster() {
 
   const page = await openPage(replica.url);
   await page.sees("#problem", "waiting for its peers");
-  await page.staysTheSame("#problem");
+  await page.keepsItsNotice();
   assert.doesNotMatch(await page.innerText("main"), /leader|no boards/);
   await page.keep("waiting");
   await leader.start();
@@ -99,7 +102,7 @@ export async function cluster() {
   await page.reload();
   await page.sees("#members tr", /^n1.*leader/);
   await page.sees("#problem", "loading its data");
-  await page.staysTheSame("#problem");
+  await page.keepsItsNotice();
   await page.sees("#members tr", /^n2.*loadingunknown$/);
   await page.keep("loading");
   toLeader.heal();

@@ -4,7 +4,7 @@ import { answerTo } from "../freshness.js";
 import { note, part } from "./part.js";
 
 const tallestOf = (spans) => spans.reduce((tallest, span) => (span.members > tallest.members ? span : tallest));
-const describe = ({ low, high, members }) => `${counted(members, "player")} from ${low} to ${high}`;
+const describe = ({ low, high, members }) => `${counted(members, "player")} ${low === high ? `at ${low}` : `from ${low} to ${high}`}`;
 
 function bar(span, most, className) {
   const height = span.members ? `max(2px, ${Math.min(100, (100 * span.members) / most).toFixed(1)}%)` : "0";
@@ -31,7 +31,7 @@ function histogram({ bins, below, above }) {
 
 function shardChart(shards) {
   const most = tallestOf(shards).members;
-  const caption = `${counted(shards.length, "shard")}, the largest with ${whole(most)}.`;
+  const caption = shards.length === 1 ? "The board has 1 shard." : `The largest of ${whole(shards.length)} shards has ${counted(most, "player")}.`;
   return h("div", { id: "shards" }, h("h3", {}, "Shards"), shards.length > 1 && h("div.chart.low", {}, plot(shards, most, caption)), note(caption));
 }
 

@@ -1,10 +1,11 @@
 // The notice says why the page cannot be trusted now, or what else an operator must know at once.
 
 import { duration, sentence } from "../format.js";
-import { answerTo, connectionOf, isOverdue } from "../freshness.js";
+import { answerTo, areReadsHeldUp, connectionOf } from "../freshness.js";
 
 const causes = {
   "silent": "The server does not answer. It may be frozen, or the network may be down.",
+  "held up": "The server is up, but reads are waiting. A script, a long command or a slow leader may be holding them up.",
   "loading": "This node is loading its data. Its boards will appear when it is done.",
   "waiting for peers": "This node is waiting for its peers, to form or join a cluster. It has no data to show yet.",
   "no leader": "This node has no leader. It cannot reach a majority of the cluster, or an election is under way.",
@@ -18,9 +19,7 @@ function describeFailure({ status, text }) {
 function causeOf(state) {
   const connection = connectionOf(state);
   if (connection === "failed") return describeFailure(answerTo(state, "status").failure);
-  if (connection !== "ok") return causes[connection];
-  const isHeldUp = isOverdue(state, "board") || isOverdue(state, "feed");
-  return isHeldUp ? "The server is up, but reads are waiting. A script, a long command or a slow leader may be holding them up." : undefined;
+  return causes[areReadsHeldUp(state) ? "held up" : connection];
 }
 
 // noticeOf keeps the age apart from the text, because a screen reader repeats the text whenever it changes.

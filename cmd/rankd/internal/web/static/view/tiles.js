@@ -1,7 +1,7 @@
 import { h } from "../dom.js";
 import { trafficOf } from "../figures.js";
 import { bytes, duration, latency, whole } from "../format.js";
-import { answerTo } from "../freshness.js";
+import { answerTo, areReadsHeldUp } from "../freshness.js";
 import { note, part } from "./part.js";
 
 function sparkline(values) {
@@ -15,9 +15,10 @@ function tile(id, title, figure, detail, history) {
   return h("div.card.tile", { id }, h("h2", {}, title), h("b", {}, figure), h("span.quiet", {}, detail), sparkline(history));
 }
 
-function latencyTile(traffic) {
-  const figure = traffic?.p99 ? latency(traffic.p99) : traffic ? "no replies" : "–";
-  const detail = [traffic?.p50 && `p50 ${latency(traffic.p50)}`, traffic?.slowest && `slowest ${latency(traffic.slowest)}`];
+// A request counts only once it has ended, so during a stall the percentiles would look healthy.
+function latencyTile(traffic, isStalled) {
+  const figure = isStalled ? "stalled" : traffic?.p99 ? latency(traffic.p99) : "–";
+  const detail = [traffic && (traffic.p50 ? `p50 ${latency(traffic.p50)}` : "no recent replies"), traffic?.slowest && `slowest ${latency(traffic.slowest)}`];
   return tile("latency", "Latency, p99", figure, detail.filter(Boolean).join(" · "), traffic?.p99s ?? []);
 }
 
@@ -29,7 +30,7 @@ export function tilesView(state) {
     const data = `data ${bytes(figures.usedBytes)}${figures.limitBytes ? ` of ${bytes(figures.limitBytes)}` : ""}`;
     return h("div.tiles", {},
       tile("rate", "Commands/s", traffic ? whole(traffic.rates.at(-1)) : "–", `${whole(figures.commands)} in all`, traffic?.rates ?? []),
-      latencyTile(traffic),
+      latencyTile(traffic, areReadsHeldUp(state)),
       tile("memory", "Resident memory", bytes(figures.residentBytes), data, samples.map((sample) => sample.residentBytes)),
       tile("clients", "Clients", whole(figures.clients), `running for ${duration(1000 * figures.seconds)}`, samples.map((sample) => sample.clients)));
   });
