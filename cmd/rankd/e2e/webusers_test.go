@@ -112,7 +112,8 @@ func TestConsoleStreamsEndOnEveryNodeWhenTheirUserChanges(t *testing.T) {
 	for _, change := range []string{"SETUSER ann resetkeys", "SETUSER ann -lb.top", "SETUSER ann resetpass >other", "SETUSER ann off", "DELUSER ann"} {
 		c.run("ACL SETUSER ann reset on >sesame +@read ~b; DEL b")
 		stream := openTopStreamAs(t, url, "db=0&key=b", "ann", "sesame")
-		stream.expect("[]")
+		for stream.next() != "[]" { // The follower may not have applied the DEL yet.
+		}
 		c.run("ACL SETUSER ann >second; ACL SETUSER bystander; ZADD b 1 ada")
 		expectContains(t, stream.next(), "ada")
 		c.run("ACL " + change + "; ZADD b 2 secret")
