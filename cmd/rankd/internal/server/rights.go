@@ -81,11 +81,14 @@ func (c *Client) recheckRights(args [][]byte) error {
 }
 
 func errRevokedInTransaction(denial *acl.Denial) error {
-	reason := "no permission to execute the command or subcommand"
-	if denial.Reason == acl.DeniedKey {
+	var reason string
+	switch denial.Reason {
+	case acl.DeniedKey:
 		reason = "no permission to touch the specified keys"
-	} else if denial.Reason == acl.DeniedChannel {
+	case acl.DeniedChannel:
 		reason = "no permission to access one of the channels used as arguments"
+	default:
+		reason = "no permission to execute the command or subcommand"
 	}
 	return reply.Error("NOPERM ACLs rules changed between the moment the transaction was accumulated and the EXEC call. " +
 		"This command is no longer allowed for the following reason: " + reason)
