@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"errors"
+
 	"rankd/engine/internal/command"
 	"rankd/engine/resp"
 )
@@ -78,11 +80,20 @@ func (r *Request) fail(message string, abortsWatched bool) {
 			r.Out.NullArray()
 		default:
 			r.Out.Error(message)
+			r.reportRefusal(message)
 		}
 	}
 	r.DB = x.ctx.DB
 	r.NothingReady = false
 	r.forgetGaps()
+}
+
+// reportRefusal lets the caller count the error of a call that never ran.
+func (r *Request) reportRefusal(message string) {
+	if r.Caller != nil {
+		refusal := Refusal(message)
+		r.Caller.Ran(&refusal, errors.New(message), false)
+	}
 }
 
 // forgetGaps clears the gaps that a dry run has noted in the request's transactions.
