@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"io"
 	"strings"
 	"testing"
 )
@@ -127,7 +128,7 @@ func checkRightsInScripts(_ *testing.T, admin *connection, on *process) {
 	admin.expectPrefix("SELECT 16", "-ERR DB index is out of range")
 }
 
-func checkRightsOfBlockedCalls(_ *testing.T, admin *connection, on *process) {
+func checkRightsOfBlockedCalls(t *testing.T, admin *connection, on *process) {
 	admin.expect("LB.FEED ON", "+OK")
 	local := on.connect()
 	for _, test := range []struct{ user, waits, serves string }{
@@ -151,7 +152,10 @@ func checkRightsOfBlockedCalls(_ *testing.T, admin *connection, on *process) {
 	local.awaitBlockedUser("sleeper")
 	admin.send("ACL DELUSER sleeper\r\nRPUSH wait:list b\r\n")
 	admin.expectNext(":1", ":1")
-	c.expectClosed()
+	// The call is refused first if the push reaches it before its connection has closed.
+	if last, err := io.ReadAll(c.reader); err != nil || len(last) > 0 && string(last) != "-NOPERM the connection's user has been deleted\r\n" {
+		t.Errorf("got %q and %v, want the end of the connection", last, err)
+	}
 	admin.expect("LPOP wait:list", "b")
 }
 
