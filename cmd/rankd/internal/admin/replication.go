@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net"
+	"slices"
 	"strconv"
 
 	"rankd/cmd/rankd/internal/reply"
@@ -23,10 +24,18 @@ func cluster(server.Context, [][]byte) error {
 	return reply.Error("ERR This instance has cluster support disabled")
 }
 
+// listedFollowers leaves out a follower that has yet to say how far its log reaches, because monitors would take its
+// offset of 0 for a lag of the whole log. As in Redis, one that is getting a snapshot is listed, and not as online.
+func listedFollowers(status raftfsm.ClusterStatus) []raftfsm.MemberStatus {
+	return slices.DeleteFunc(server.FollowersUp(status), func(m raftfsm.MemberStatus) bool {
+		return !status.KnowsLagOf(m) && m.Installing == 0
+	})
+}
+
 func role(ctx server.Context, _ [][]byte) error {
 	status := ctx.Node.ClusterStatus()
 	if ctx.Server.IsMaster(status) {
-		followers := server.FollowersUp(status)
+		followers := listedFollowers(status)
 		ctx.Out.Array(3)
 		ctx.Out.Text("master")
 		ctx.Out.Int(int(status.LastIndex))
@@ -61,7 +70,7 @@ func (r *report) writeReplication() {
 		r.number("slave_repl_offset", int(status.LastIndex))
 		r.number("slave_read_only", 0)
 	}
-	followers := server.FollowersUp(status)
+	followers := listedFollowers(status)
 	r.number("connected_slaves", len(followers))
 	for i, m := range followers {
 		host, port := hostAndPort(m.Member)

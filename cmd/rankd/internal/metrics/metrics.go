@@ -45,7 +45,7 @@ func (m *Metrics) ObserveSync(took time.Duration) { m.syncs.Observe(took.Seconds
 
 // Handler serves /metrics.
 func (m *Metrics) Handler(s *server.Server, node *raftfsm.Node) http.Handler {
-	registry := prometheus.NewRegistry()
+	registry, reader := prometheus.NewRegistry(), &usageReader{read: node.Engine().Usage}
 	registry.MustRegister(m.requests, m.batches, m.syncs, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
 			scrape(out).server(s.Stats())
@@ -54,6 +54,9 @@ func (m *Metrics) Handler(s *server.Server, node *raftfsm.Node) http.Handler {
 			scrape(out).storage(node.Status())
 			scrape(out).clocks(node.ClockStatus())
 			scrape(out).raft(node.ClusterStatus(), node.Engine().Entries())
+			if usage, isKnown := reader.get(); isKnown && !node.Status().Loading {
+				scrape(out).usage(usage)
+			}
 		}))
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
 }
@@ -141,7 +144,9 @@ func (s scrape) raft(status raftfsm.ClusterStatus, applied int) {
 	for _, m := range status.Members {
 		if status.IsLeader() {
 			s.gauge("raft_member_up", "Whether a member answers the leader.", oneIf(m.IsUp()), "node", m.Name)
-			s.gauge("raft_member_lag_entries", "Entries of the leader's log that a member lacks.", float64(status.LagOf(m)), "node", m.Name)
+		}
+		if status.KnowsLagOf(m) {
+			s.gauge("raft_member_lag_entries", "Entries of the leader's log that a member lacks; absent while that is unknown.", float64(status.LagOf(m)), "node", m.Name)
 		}
 	}
 }
