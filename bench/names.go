@@ -59,3 +59,19 @@ func splitMix(n uint64) uint64 {
 	n = (n ^ n>>27) * 0x94d049bb133111eb
 	return n ^ n>>31
 }
+
+// textName returns a function that makes distinct names of some length from 16 bytes on. None of their letters is a hex
+// digit, so rankd finds no ID in them and stores them whole.
+func textName(lengthBytes int) func(text []byte, id int) []byte {
+	const letters, lettersPerNumber = "ghijklmnopqrstuv", 16
+	return func(text []byte, id int) []byte {
+		bits := uint64(id + 1)
+		for from := 0; from < lengthBytes; from += lettersPerNumber {
+			bits = splitMix(bits)
+			for i := range min(lettersPerNumber, lengthBytes-from) {
+				text = append(text, letters[bits>>(4*i)&15])
+			}
+		}
+		return text
+	}
+}

@@ -50,7 +50,7 @@ func parseOptions(args []string, usage io.Writer) (options, error) {
 	flags.IntVar(&opts.members, "members", defaultMembers, "members on the board")
 	flags.IntVar(&opts.rounds, "rounds", 3, "runs of each case against each server")
 	flags.StringVar(&opts.chartPath, "chart", "", "draw the speed suite's ratios into this SVG `file`")
-	suiteNames := flags.String("suites", "speed,stock,memory,shapes,games,changes,cluster", "the `suites` to run, of speed, stock, memory, shapes, games, changes, cluster, scale, integers and churn")
+	suiteNames := flags.String("suites", "speed,stock,memory,shapes,games,changes,cluster", "the `suites` to run, of speed, stock, memory, shapes, games, changes, cluster, scale, integers, churn and capacity")
 	kindNames := flags.String("names", "numbered,uuid", "the `kinds` of name for the speed and memory suites; the games and changes suites take the first")
 	seconds := flags.Float64("seconds", 3, "rough length of one run")
 	only := flags.String("only", "", "run only the speed, games and changes cases whose names match this `regexp`: "+workloadNames())

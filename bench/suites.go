@@ -36,6 +36,7 @@ var suites = []suite{
 	{"scale", "Scale", scaleSuite(scaleRun.grow, scaleRun.saveUnderLoad, scaleRun.restart, scaleRun.drop)},
 	{"integers", "Integer names at scale", scaleSuite(scaleRun.integerNames)},
 	{"churn", "Churn", scaleSuite(scaleRun.churn)},
+	{"capacity", "Capacity", (*bench).runCapacity},
 }
 
 // runSuites prints each section as it is done, and leaves no process or data behind.
