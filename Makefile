@@ -31,7 +31,7 @@ dist: build
 	set -e; version=$$(bin/rankd --version | awk '{ print $$NF }'); for platform in $(PLATFORMS); do \
 		name=rankd-$$version-$$platform; \
 		GOOS=$${platform%-*} GOARCH=$${platform#*-} go build -ldflags=-s -o dist/$$name/rankd ./cmd/rankd; \
-		cp -R LICENSE README.md docs cmd/rankd/rankd.service dist/$$name; \
+		cp -R LICENSE README.md docs cmd/rankd/rankd.service cmd/rankd/deploy dist/$$name; \
 		tar -C dist -czf dist/$$name.tar.gz $$name; \
 		rm -r dist/$$name; \
 	done

@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"rankd/cmd/rankd/internal/acl"
 	"rankd/cmd/rankd/internal/config"
 	"rankd/cmd/rankd/internal/memory"
 	"rankd/cmd/rankd/internal/server"
@@ -49,6 +50,7 @@ func (m *Metrics) Handler(s *server.Server, node *raftfsm.Node) http.Handler {
 	registry.MustRegister(m.requests, m.batches, m.syncs, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
 			scrape(out).server(s.Stats())
+			scrape(out).denials(s.Users().Log())
 			scrape(out).limits(s.Settings())
 			scrape(out).certificates(m.expiries.Load())
 			scrape(out).storage(node.Status())
@@ -104,6 +106,12 @@ func (s scrape) server(stats server.Stats) {
 		s.counter("commands", "Calls.", float64(c.Calls), "command", c.Name)
 		s.counter("command_failures", "Calls that got an error.", float64(c.Failed), "command", c.Name)
 		s.counter("command_seconds", "Time spent running calls.", c.Spent.Seconds(), "command", c.Name)
+	}
+}
+
+func (s scrape) denials(log *acl.Log) {
+	for _, reason := range []acl.Reason{acl.DeniedAuth, acl.DeniedCommand, acl.DeniedKey, acl.DeniedChannel} {
+		s.counter("acl_denials", "Refused sign-ins and calls.", float64(log.Count(reason)), "reason", reason.String())
 	}
 }
 
