@@ -6,4 +6,4 @@ resources:
   - disruptionbudget.yaml
 images:
   # Build the image from rankd's Dockerfile, push it, and put its name here.
-  - {name: rankd, newName: registry.example.com/rankd, newTag: 0.2.0}
+  - {name: rankd, newName: example.com/rankd, newTag: 0.2.0}
