@@ -65,7 +65,8 @@ func serve(ctx context.Context, settings *config.Values, log *logging.Log) error
 		logger.Warn("the limit on open files lowers maxclients; raise it with ulimit -n", "maxclients", capacity)
 	}
 	if settings.UnlockDefaultUser == "yes" {
-		logger.Warn("--unlock-default-user gives the user default all rights on this node; repair the users, and restart without it")
+		logger.Warn("--unlock-default-user gives the user default all rights on this node; repair the users, and restart without it",
+			"needs_password", settings.Password != "")
 	}
 	ctx, shutdown := context.WithCancel(ctx)
 	defer shutdown()

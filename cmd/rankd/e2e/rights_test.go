@@ -167,7 +167,8 @@ func checkRightsOfSubscribers(_ *testing.T, admin *connection, on *process) {
 		return c
 	}
 	c := on.signIn("listener")
-	for _, line := range []string{"SUBSCRIBE other", "PSUBSCRIBE *", "SSUBSCRIBE other", "PUBLISH other a", "SUBSCRIBE __keyspace@0__:top:a", "SUBSCRIBE __top@0__:3:private"} {
+	for _, line := range []string{"SUBSCRIBE other", "PSUBSCRIBE *", "SSUBSCRIBE other", "PUBLISH other a", "SUBSCRIBE __keyspace@0__:top:a", "SUBSCRIBE __top@0__:3:private",
+		"PUBLISH __top@0__:3:private forged"} {
 		c.expectPrefix(line, "-NOPERM")
 	}
 	losers := []*connection{subscribe("SUBSCRIBE news:1"), subscribe("PSUBSCRIBE news:*"), subscribe("SSUBSCRIBE news:1"), subscribe("SUBSCRIBE __top@0__:3:top:a")}

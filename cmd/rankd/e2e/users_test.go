@@ -58,6 +58,9 @@ func TestUsersSurviveFlushesRestartsAndRestores(t *testing.T) {
 
 	p.kill()
 	expectNoFileHolds(t, dir, "-secret")
+	if info, err := os.Stat(filepath.Join(dir, "users")); err != nil || info.Mode() != 0o600 {
+		t.Errorf("the file with the hashes is not private: %v, %v", info, err)
+	}
 	p = start(t, dir)
 	p.connect().expect("ACL LIST", users)
 	p.signIn("late").expect("GET a", noKeyRight)
@@ -142,13 +145,16 @@ func TestChangesOfUsersOnDifferentNodesAllTakeEffect(t *testing.T) {
 	admin.addUser("stale", "+@all ~*")
 	admin.expect("SET private 1", "+OK")
 	var waiting []*connection
-	lines := []string{"GET private", "SET private 2", `EVAL "return redis.call('set', 'private', 2)" 0`}
+	lines := []string{
+		"GET private", "SET private 2", `EVAL "return redis.call('set', 'private', 2)" 0`,
+		"ACL SETUSER stale ~*", "ACL DELUSER shared", "CONFIG SET requirepass planted", "RAFT TRANSFER",
+	}
 	for range lines {
 		waiting = append(waiting, stopped.signIn("stale"))
 	}
 	must(t, stopped.cmd.Process.Signal(syscall.SIGSTOP))
 	nodes.isolate(stopped)
-	admin.expect("ACL SETUSER stale resetkeys", "+OK")
+	admin.expect("ACL SETUSER stale resetkeys -@admin", "+OK")
 	for i, line := range lines {
 		waiting[i].send(line + "\r\n")
 	}
@@ -194,6 +200,8 @@ func TestANodeWithoutAQuorumKnowsItsUsersAndJudgesItsClientsAgain(t *testing.T) 
 	c := informed.connectEarly()
 	c.send("CONFIG GET port\r\nAUTH leaver leaver-secret\r\nAUTH operator operator-secret\r\nGET a\r\nACL DELUSER leaver\r\n")
 	c.expectNext("-NOAUTH", "-WRONGPASS", "+OK", "-LOADING", "-LOADING")
+	c.send("CONFIG SET requirepass planted\r\nCONFIG SET maxclients 100\r\n")
+	c.expectNext("-LOADING", "+OK")
 	informed.kill()
 
 	absent.spawn()

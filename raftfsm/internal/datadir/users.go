@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"syscall"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
@@ -44,11 +45,19 @@ func (d *Dir) writeUsers(users *engine.Users) error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(users.Save(file), file.Sync(), file.Close()); err != nil {
+	if err := cmp.Or(makePrivate(file), users.Save(file), file.Sync(), file.Close()); err != nil {
 		return err
 	}
 	if err := d.fs.Rename(d.join(newUsersName), d.join(usersName)); err != nil {
 		return err
 	}
 	return fsync.Dir(d.fs, d.path)
+}
+
+// makePrivate hides the hashes of passwords even if the operator has made the data folder readable to all.
+func makePrivate(file vfs.File) error {
+	if file.Fd() == vfs.InvalidFd { // The file is in a simulated file system.
+		return nil
+	}
+	return syscall.Fchmod(int(file.Fd()), 0o600)
 }

@@ -93,7 +93,9 @@ func (s *selector) checkChannels(c *Command, args [][]byte) verdict {
 		if !s.mayUseChannel(args[at], c.channels == subscribesToPatterns) {
 			return verdict{reason: DeniedChannel, at: at, object: args[at]}
 		}
-		if key, ok := s.mayReadTopList(args[at]); !ok && c.channels == subscribes {
+		// Subscribers would take a published message for the board's rows.
+		key, isTopList := topListKey(args[at])
+		if isTopList && (c.channels == subscribes && !s.mayAccess(key, Read) || c.channels == publishes && !s.mayAccess(key, Write)) {
 			return verdict{reason: DeniedKey, at: at, object: key}
 		}
 	}

@@ -113,15 +113,15 @@ func (s *selector) mayUseChannel(name []byte, isPattern bool) bool {
 	})
 }
 
-// mayReadTopList allows any channel that is not a top list. A list named __top@DB__:COUNT:KEY shows the rows of KEY.
-func (s *selector) mayReadTopList(channel []byte) (key []byte, ok bool) {
+// topListKey returns the KEY of a channel named __top@DB__:COUNT:KEY, which shows the rows of that board.
+func topListKey(channel []byte) (key []byte, isTopList bool) {
 	rest, isTopList := bytes.CutPrefix(channel, []byte("__top@"))
 	if !isTopList {
-		return nil, true
+		return nil, false
 	}
 	_, rest, _ = bytes.Cut(rest, []byte("__:"))
-	_, key, hasKey := bytes.Cut(rest, []byte(":"))
-	return key, !hasKey || s.mayAccess(key, Read)
+	_, key, isTopList = bytes.Cut(rest, []byte(":"))
+	return key, isTopList
 }
 
 func (u *User) anySelector(allows func(*selector) bool) bool {
@@ -146,7 +146,7 @@ func (u *User) MayAccess(key []byte, access Access) bool {
 // MayUseChannel reports whether the user may stay subscribed to a channel or a pattern.
 func (u *User) MayUseChannel(name []byte, isPattern bool) bool {
 	return u.anySelector(func(s *selector) bool {
-		_, mayRead := s.mayReadTopList(name)
-		return s.mayUseChannel(name, isPattern) && (isPattern || mayRead)
+		key, isTopList := topListKey(name)
+		return s.mayUseChannel(name, isPattern) && (isPattern || !isTopList || s.mayAccess(key, Read))
 	})
 }

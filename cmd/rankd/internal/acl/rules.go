@@ -137,6 +137,9 @@ func (u *User) apply(rule string) error {
 }
 
 func (u *User) applyPasswordRule(sign byte, text string) error {
+	if len(text) > maxPasswordBytes {
+		return errorf("A password can have at most %d bytes", maxPasswordBytes)
+	}
 	hash := sha256.Sum256([]byte(text))
 	if sign == '#' || sign == '!' {
 		decoded, err := hex.DecodeString(text)

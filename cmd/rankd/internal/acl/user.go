@@ -20,6 +20,9 @@ const (
 	MaxNameBytes = 256
 	MaxUserBytes = 64 << 10 // in the stored form
 
+	// maxPasswordBytes keeps AUTH within the size of command that a client may send before it has signed in.
+	maxPasswordBytes = 8 << 10
+
 	maxPasswords = 64
 	maxSelectors = 64
 	maxPatterns  = 1024 // of keys and channels, in all selectors of a user

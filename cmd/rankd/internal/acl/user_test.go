@@ -92,7 +92,7 @@ func TestLimits(t *testing.T) {
 		{"~%d &%[1]d", maxPatterns / 2, "at most 1024 patterns"},
 		{"+select|%d", maxRules, "at most 4096 rules"},
 		{"~%01000d", 65, "at most 65536 bytes"},
-		{">%065000d", 2, "131072 bytes in all"},
+		{">%08000d", 16, "131072 bytes in all"},
 	} {
 		userWith(t, numbered(limit.format, limit.most))
 		if _, err := empty.Apply(words(numbered(limit.format, limit.most+1))); err == nil || !strings.Contains(err.Error(), limit.want) {
@@ -101,6 +101,11 @@ func TestLimits(t *testing.T) {
 	}
 	if _, err := empty.Apply([][]byte{[]byte("(" + numbered("~%d", maxRules) + ")")}); err == nil || !strings.Contains(err.Error(), "4096 rules") {
 		t.Errorf("too many rules in one selector gave %v", err)
+	}
+	longest := ">" + strings.Repeat("p", maxPasswordBytes)
+	userWith(t, longest)
+	if _, err := empty.Apply(words(longest + "p")); err == nil || !strings.Contains(err.Error(), "at most 8192 bytes") {
+		t.Errorf("a password that is too long gave %v", err)
 	}
 	for name, isValid := range map[string]bool{strings.Repeat("n", MaxNameBytes): true, strings.Repeat("n", MaxNameBytes+1): false, "a b": false, "a\x00": false} {
 		if _, err := NewUser(name); (err == nil) != isValid {

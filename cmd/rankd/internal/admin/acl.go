@@ -13,6 +13,16 @@ import (
 	"rankd/engine/resp"
 )
 
+// withLatestRights keeps a user who has been removed from changing the cluster through a node that has yet to hear of that.
+func withLatestRights(handler server.Handler) server.Handler {
+	return func(ctx server.Context, args [][]byte) error {
+		if err := ctx.ConfirmRights(args); err != nil {
+			return err
+		}
+		return handler(ctx, args)
+	}
+}
+
 func aclSetUser(ctx server.Context, args [][]byte) error {
 	blank, err := acl.NewUser(string(args[2]))
 	if err != nil {
@@ -45,6 +55,7 @@ func aclDelUser(ctx server.Context, args [][]byte) error {
 }
 
 // currentUsers includes every change that any node has answered, as long as this node can reach the leader.
+// Dispatch has caught up only if this node already knew of a stored user.
 func currentUsers(ctx server.Context) *server.Users {
 	users := ctx.Server.Users()
 	users.CatchUp()

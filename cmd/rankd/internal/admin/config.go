@@ -35,6 +35,11 @@ func (a *Admin) configSet(ctx server.Context, args [][]byte) error {
 	if len(args)%2 != 0 {
 		return reply.ErrSyntax
 	}
+	if slices.ContainsFunc(args[2:], func(arg []byte) bool { return resp.Is(arg, "requirepass") }) {
+		if err := ctx.ConfirmRights(args); err != nil {
+			return err
+		}
+	}
 	if err := ctx.UpdateSettings(func(values *config.Values) error { return a.setPairs(values, args[2:]) }); err != nil {
 		return err
 	}

@@ -75,7 +75,11 @@ func Declare(name string, arity int, flags engine.Flags, run Handler, syntax, su
 }
 
 func declare(name string, arity int, flags engine.Flags, run handler, syntax, summary string) *Command {
-	return &Command{Spec: engine.Spec{Name: name, Arity: arity, Flags: flags, Syntax: syntax, Summary: summary}, run: run}
+	c := &Command{Spec: engine.Spec{Name: name, Arity: arity, Flags: flags, Syntax: syntax, Summary: summary}, run: run}
+	if flags&admin != 0 {
+		c.traits = MayBlock // The node may first have to ask the leader for the latest users.
+	}
+	return c
 }
 
 // Container makes the row of a command that only has subcommands.

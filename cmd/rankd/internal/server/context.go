@@ -2,6 +2,8 @@ package server
 
 import (
 	"rankd/cmd/rankd/internal/config"
+	"rankd/cmd/rankd/internal/reply"
+	"rankd/engine"
 	"rankd/engine/resp"
 	"rankd/raftfsm"
 )
@@ -39,6 +41,22 @@ func (ctx Context) UpdateSettings(change func(*config.Values) error) error {
 func (ctx Context) SessionStats() SessionStats {
 	ctx.client.publishProfile()
 	return ctx.Server.sessionStats()
+}
+
+// ConfirmRights is for a call whose effect would outlast its user. It fails unless the cluster's latest users
+// allow the call, whereas other calls go by the last known users during an outage. It may block.
+func (ctx Context) ConfirmRights(args [][]byte) error {
+	if !ctx.Server.users.mayLag() {
+		return nil
+	}
+	if ctx.Node.Status().Loading {
+		return reply.Error(engine.Loading)
+	}
+	if err := ctx.Node.CatchUp(); err != nil {
+		return reply.Errorf("TRYAGAIN the command was not done, because this node cannot confirm the user's rights: %v", err)
+	}
+	command, _ := ctx.Server.Commands.Resolve(args) // Dispatch has resolved the same arguments.
+	return ctx.client.recheckRights(command, args)
 }
 
 // UserName is the name of the client's user.

@@ -141,7 +141,10 @@ func (c *Client) run(command *Command, args [][]byte) {
 	c.meter.Starting()
 	replyStart := len(c.out.Buffer)
 	var err error
-	if c.session.isLimited() { // The rights may have changed while the command waited.
+	if users := &c.server.users; command.Flags&admin != 0 && users.mayLag() {
+		users.CatchUp() // The command may not pass through the leader, so nothing else would notice outdated rights.
+		err = c.recheckRights(command, args)
+	} else if c.session.isLimited() { // The rights may have changed while the command waited.
 		err = c.checkRights(command, args)
 	}
 	if err == nil {

@@ -115,14 +115,19 @@ func (d *memoryDriver) expect(want string, wantWait Wait) {
 	d.output.Reset()
 }
 
+// awaitWake waits for a wake that unblocks the client. A new table of users wakes all clients, and unblocks none.
 func (d *memoryDriver) awaitWake() {
 	d.t.Helper()
-	select {
-	case <-d.woken:
-	case <-time.After(time.Minute):
-		d.t.Fatal("the client was not woken")
+	for {
+		select {
+		case <-d.woken:
+		case <-time.After(time.Minute):
+			d.t.Fatal("the client was not woken")
+		}
+		if d.process() != WaitBlocked {
+			return
+		}
 	}
-	d.process()
 }
 
 func (d *memoryDriver) Write(data []byte) (int, error) { return d.output.Write(data) }

@@ -72,12 +72,12 @@ func (c *Client) checkRights(command *Command, args [][]byte) error {
 }
 
 // recheckRights is for a command that has just caught up with the leader, and so may have learnt of a change.
-func (c *Client) recheckRights(args [][]byte) error {
+func (c *Client) recheckRights(command *Command, args [][]byte) error {
 	c.followUsers()
 	if c.out.closing {
 		return errUserDeleted
 	}
-	return c.checkRights(c.meter.latest, args)
+	return c.checkRights(command, args)
 }
 
 func errRevokedInTransaction(denial *acl.Denial) error {

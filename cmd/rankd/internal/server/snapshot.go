@@ -31,7 +31,7 @@ func snapshotOpen(c *Client, args [][]byte) error {
 		return reply.SaveError(err)
 	}
 	c.session.snapshot, c.session.snapshotIndex = data, index
-	if err := c.recheckRights(args); err != nil {
+	if err := c.recheckRights(c.meter.latest, args); err != nil {
 		c.session.closeSnapshot()
 		return err
 	}
@@ -81,7 +81,7 @@ func snapshotLog(c *Client, args [][]byte) error {
 	case err != nil:
 		return reply.Errorf("ERR the log cannot be read: %v", err)
 	}
-	if err := c.recheckRights(args); err != nil {
+	if err := c.recheckRights(c.meter.latest, args); err != nil {
 		return err
 	}
 	const headerItems = 5

@@ -64,7 +64,7 @@ func connectionCommands() []*Command {
 			declare("list", -2, admin, clientList, "[TYPE NORMAL|PUBSUB] [ID id [id ...]]", "Describes connections."),
 			declare("kill", -3, admin, clientKill,
 				"[address] [ID id] [TYPE NORMAL|PUBSUB] [USER username] [ADDR address] [LADDR address] [SKIPME YES|NO] [MAXAGE seconds]",
-				"Closes connections.").With(MayBlock),
+				"Closes connections."),
 			declare("unblock", -3, admin, clientUnblock, "id [TIMEOUT|ERROR]", "Ends the wait of a connection's blocking command."),
 			declare("reply", 3, 0, clientReply, "ON|OFF|SKIP", "Turns replies on or off, or drops the next one.").With(NotInMulti),
 			declare("tracking", -3, 0, clientTracking, "ON|OFF [REDIRECT id] [PREFIX prefix ...] [BCAST] [OPTIN] [OPTOUT] [NOLOOP]",
@@ -83,10 +83,10 @@ func storageCommands() []*Command {
 		Container("memory", "Looks at memory."),
 		Container("clock", "Works with the log time."),
 		Container("snapshot", "Serves `rankd backup` and `rankd export`.",
-			declare("open", -2, admin, snapshotOpen, "[STALE]", "Saves a snapshot for this connection to read, and gives its size.").With(NotInMulti|MayBlock),
-			declare("read", 2, admin, snapshotRead, "", "Gives its next piece, and an empty one at the end.").With(NotInMulti|MayBlock),
+			declare("open", -2, admin, snapshotOpen, "[STALE]", "Saves a snapshot for this connection to read, and gives its size.").With(NotInMulti),
+			declare("read", 2, admin, snapshotRead, "", "Gives its next piece, and an empty one at the end.").With(NotInMulti),
 			declare("index", 2, admin, snapshotIndex, "", "Gives the index of the last log entry that it covers.").With(NotInMulti),
-			declare("log", 3, admin, snapshotLog, "cursor", "Gives the committed log entries after a cursor, or with `$` a cursor for now.").With(NotInMulti|MayBlock),
+			declare("log", 3, admin, snapshotLog, "cursor", "Gives the committed log entries after a cursor, or with `$` a cursor for now.").With(NotInMulti),
 		),
 	}
 }

@@ -87,7 +87,7 @@ func (u *Users) CatchUp() {
 	}
 }
 
-// mayLag reports whether a sign-in has to catch up first. A cluster that stores no users is spared that.
+// mayLag reports whether a sign-in or an admin command has to catch up first. A cluster that stores no users is spared that.
 func (u *Users) mayLag() bool {
 	return u.current().version > 0 && u.server.Settings().RaftAddress != ""
 }
