@@ -3,7 +3,6 @@ package e2e
 import (
 	"fmt"
 	"net/netip"
-	"os"
 	"os/exec"
 	"regexp"
 	"strings"
@@ -13,7 +12,7 @@ import (
 )
 
 func TestManifestsLetThePodsFindEachOtherAndFit(t *testing.T) {
-	set, headless := readManifest[statefulSet](t, "statefulset.yaml"), readManifest[service](t, "services.yaml")
+	set, headless := readManifest[statefulSet](t, "kubernetes/statefulset.yaml"), readManifest[service](t, "kubernetes/services.yaml")
 	if headless.Metadata.Name != set.Spec.ServiceName || headless.Spec.ClusterIP != "None" || !headless.Spec.PublishNotReady {
 		t.Errorf("%+v does not name the pods of %s before they are ready", headless, set.Spec.ServiceName)
 	}
@@ -38,11 +37,15 @@ func makeNodeCertificates(t *testing.T) (dir string) {
 	return script.Dir
 }
 
+func readImageEnv(t *testing.T) []string {
+	return strings.Fields(regexp.MustCompile(`(?m)^ENV (.*)`).FindStringSubmatch(readText(t, "../../../Dockerfile"))[1])
+}
+
 func TestStatefulSetSurvivesChangingAddresses(t *testing.T) {
 	t.Parallel()
 	// The outer process reads the files too, so that the go command knows when a cached result is stale.
-	set, tlsDir := readManifest[statefulSet](t, "statefulset.yaml"), makeNodeCertificates(t)
-	imageEnv := strings.Fields(regexp.MustCompile(`(?m)^ENV (.*)`).FindStringSubmatch(readText(t, "../../../Dockerfile"))[1])
+	set, tlsDir := readManifest[statefulSet](t, "kubernetes/statefulset.yaml"), makeNodeCertificates(t)
+	imageEnv := readImageEnv(t)
 	if !runIsolated(t) {
 		return
 	}
@@ -90,8 +93,7 @@ func TestStatefulSetSurvivesChangingAddresses(t *testing.T) {
 		p.terminate()
 		names.withdraw(p)
 		if i == 1 {
-			must(t, os.RemoveAll(p.volume("data")))
-			must(t, os.Mkdir(p.volume("data"), 0o700))
+			p.emptyVolume()
 		}
 		p.startAt(newIP())
 		names.publish(p)

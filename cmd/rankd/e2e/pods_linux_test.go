@@ -141,10 +141,12 @@ type statefulSet struct {
 		Replicas            int
 		ServiceName         string `yaml:"serviceName"`
 		PodManagementPolicy string `yaml:"podManagementPolicy"`
-		Template            struct {
-			Spec struct{ Containers []container }
-		}
+		Template            podManifest
 	}
+}
+
+type podManifest struct {
+	Spec struct{ Containers []container }
 }
 
 type container struct {
@@ -179,8 +181,8 @@ type probe struct {
 }
 
 // readManifest reads the first document of a file.
-func readManifest[T statefulSet | service](t *testing.T, name string) (manifest T) {
-	must(t, yaml.Unmarshal([]byte(readText(t, "../deploy/kubernetes/"+name)), &manifest))
+func readManifest[T statefulSet | service | podManifest](t *testing.T, name string) (manifest T) {
+	must(t, yaml.Unmarshal([]byte(readText(t, "../deploy/"+name)), &manifest))
 	return manifest
 }
 
@@ -203,12 +205,13 @@ type pod struct {
 	container
 	imageEnv             []string
 	name, fullName, root string
+	password             string // what the secret holds
 	ip                   netip.Addr
 }
 
 // newPod copies the files of tlsDir into the volume for the certificates.
 func newPod(t *testing.T, set statefulSet, ordinal int, imageEnv []string, tlsDir string) *pod {
-	p := &pod{process: &process{t: t}, container: set.Spec.Template.Spec.Containers[0], imageEnv: imageEnv, root: t.TempDir()}
+	p := &pod{process: &process{t: t}, container: set.Spec.Template.Spec.Containers[0], imageEnv: imageEnv, root: t.TempDir(), password: podPassword}
 	p.name = fmt.Sprint(set.Metadata.Name, "-", ordinal)
 	p.fullName = fmt.Sprintf("%s.%s.%s.svc.cluster.local", p.name, set.Spec.ServiceName, podNamespace)
 	must(t, os.WriteFile(filepath.Join(p.root, "rankd"), []byte(readText(t, binary)), 0o700))
@@ -235,11 +238,16 @@ func (p *pod) volume(name string) string {
 	return ""
 }
 
+func (p *pod) emptyVolume() {
+	must(p.t, os.RemoveAll(p.volume("data")))
+	must(p.t, os.Mkdir(p.volume("data"), 0o700))
+}
+
 // command prepares the image's program with the container's environment, as `kubectl exec` does.
 func (p *pod) command(args ...string) *exec.Cmd {
 	cmd := exec.Command("/rankd")
 	cmd.Dir, cmd.Env, cmd.SysProcAttr = "/", slices.Clone(p.imageEnv), &syscall.SysProcAttr{Chroot: p.root}
-	sources := map[string]string{"metadata.name": p.name, "metadata.namespace": podNamespace, "rankd-password/password": podPassword}
+	sources := map[string]string{"metadata.name": p.name, "metadata.namespace": podNamespace, "rankd-password/password": p.password}
 	// The pods share one network, so each listens on its own address where the manifest says all addresses.
 	replacements := []string{"0.0.0.0", p.ip.String()}
 	for _, v := range p.Env {
@@ -293,12 +301,16 @@ func (p *pod) await(check probe) {
 	eventually(p.t, p.name+" passes "+check.Get.Path, func() bool { return p.passes(check) })
 }
 
-// ask sends one command on a connection of its own.
-func (p *pod) ask(line string) string {
+func (p *pod) dial() *connection {
 	socket, err := net.Dial("tcp", p.addressOf("redis"))
 	must(p.t, err)
-	c := newConnection(p.t, socket)
+	return newConnection(p.t, socket)
+}
+
+// ask sends one command on a connection of its own.
+func (p *pod) ask(line string) string {
+	c := p.dial()
 	defer func() { _ = c.Close() }()
-	c.expect("AUTH "+podPassword, "+OK")
+	c.expect("AUTH "+p.password, "+OK")
 	return c.do(line).String()
 }

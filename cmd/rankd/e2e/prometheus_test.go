@@ -142,6 +142,8 @@ func TestAlertsAndDashboardOnARealPrometheus(t *testing.T) {
 		}
 	}
 	prom.await(`rankd_tokens == 1 and rankd_feed_events == 1 and rankd_memory_limit_bytes == 200 * 1024 * 1024`)
+	shareServing := "(" + dashboardQueries(t)[0] + ")"
+	prom.await(shareServing + " == 1")
 
 	t.Log("the limits are reached")
 	leader.expectSuccess("LB.TOKENS CAP 1")
@@ -159,6 +161,7 @@ func TestAlertsAndDashboardOnARealPrometheus(t *testing.T) {
 	leader.kill()
 	prom.awaitAlerts("RankdNodeDown", "RankdMemberDown")
 	prom.await(fmt.Sprintf(`rankd_raft_member_up{node=%q} == 0 unless rankd_raft_member_lag_entries`, leader.name))
+	prom.await(shareServing + " == 2 / 3")
 
 	t.Log("the majority is lost, and a node returns with a certificate for one day")
 	followers[0].kill()

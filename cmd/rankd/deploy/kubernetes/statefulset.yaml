@@ -117,5 +117,5 @@ spec:
       spec:
         accessModes: [ReadWriteOnce]
         resources:
-          # The data folder needs up to three times maxmemory.
+          # Allow four times maxmemory, plus twice min-free-disk, plus 256 MB.
           requests: {storage: 10Gi}

@@ -12,6 +12,7 @@ groups:
           description: >-
             Ask each node's /readyz for the cause. Start the nodes that are down, and repair the links between them, until
             a majority is up. Do not empty a data folder. Use `rankd cluster recover` only if a majority is lost for good.
+            docs/cluster.md has the steps, and docs/deploying.md has those for Kubernetes.
 
       - alert: RankdCommandsFailing
         expr: sum by (job, instance) (rate(rankd_unavailable_replies_total{code=~"TRYAGAIN|UNKNOWN|MASTERDOWN"}[2m])) > 0
@@ -125,7 +126,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: '{{ $labels.instance }} has {{ $value | humanize1024 }}B of free disk space, which its next snapshot may use up.'
-          description: Enlarge the volume to three times the size of the data in memory.
+          description: Enlarge the volume to four times maxmemory, plus twice min-free-disk, plus 256 MB. Without maxmemory, take the size of the data in memory.
 
       - alert: RankdTokensFull
         expr: max by (job) (rankd_tokens / rankd_tokens_limit) > 0.98

@@ -190,6 +190,25 @@ tests:
           - {labels: '{alertname="RankdDiskFull"}', value: 1}
           - {labels: '{alertname="RankdDiskLow"}', value: 1}
           - {labels: '{alertname="RankdSnapshotFailing"}', value: 1}
+  - name: a volume of the size that RankdDiskLow advises is large enough
+    interval: 1m
+    # In MB: each volume holds a snapshot as large as the data, and the longest log before the next snapshot.
+    input_series:
+      - {series: 'up{job="rankd", instance="small"}', values: 1x30}
+      - {series: 'rankd_raft_has_leader{job="rankd", instance="small"}', values: 1x30}
+      - {series: 'rankd_loading{job="rankd", instance="small"}', values: 0x30}
+      - {series: 'rankd_memory_used_bytes{job="rankd", instance="small"}', values: 10x30}
+      - {series: 'rankd_snapshot_bytes{job="rankd", instance="small"}', values: 10x30}
+      - {series: 'rankd_disk_min_free_bytes{job="rankd", instance="small"}', values: 128x30}
+      - {series: 'rankd_disk_free_bytes{job="rankd", instance="small"}', values: 510x30} # 552 - 10 - 32
+      - {series: 'rankd_memory_used_bytes{job="rankd", instance="large"}', values: 30000x30}
+      - {series: 'rankd_snapshot_bytes{job="rankd", instance="large"}', values: 30000x30}
+      - {series: 'rankd_disk_min_free_bytes{job="rankd", instance="large"}', values: 128x30}
+      - {series: 'rankd_disk_free_bytes{job="rankd", instance="large"}', values: 70512x30} # 120512 - 30000 - 20000
+    promql_expr_test:
+      - eval_time: 10m
+        expr: *firing
+        exp_samples: []
   - name: tokens, clients and the feed reach their limits
     interval: 1m
     input_series:
