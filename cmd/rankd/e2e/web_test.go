@@ -1,9 +1,14 @@
 package e2e
 
 import (
+	"errors"
 	"io"
+	"net"
 	"net/http"
+	"os"
+	"strings"
 	"testing"
+	"time"
 )
 
 func startWeb(t *testing.T, flags ...string) (p *process, url string) {
@@ -41,6 +46,29 @@ func TestMetricsCountWhatHappened(t *testing.T) {
 		"rankd_commit_batch_commands_sum 2", "rankd_log_sync_duration_seconds_bucket", "rankd_request_duration_seconds_bucket", "rankd_memory_used_bytes")
 	fetch(t, url+"/readyz", http.StatusOK)
 	fetch(t, url+"/debug/pprof/", http.StatusNotFound)
+}
+
+func TestProbesAnswerWhileIdleConnectionsFillTheLimit(t *testing.T) {
+	t.Parallel()
+	_, url := startWeb(t)
+	var conns []net.Conn
+	for range 140 {
+		conn, err := net.Dial("tcp", strings.TrimPrefix(url, "http://"))
+		must(t, err)
+		t.Cleanup(func() { _ = conn.Close() })
+		conns = append(conns, conn)
+	}
+	for _, route := range []string{"/healthz", "/readyz", "/metrics"} {
+		fetch(t, url+route, http.StatusOK)
+	}
+	// Had the probes waited for the read timeout, it would have ended the hundredth connection too.
+	must(t, conns[100].SetReadDeadline(time.Now().Add(100*time.Millisecond)))
+	_, kept := conns[100].Read(make([]byte, 1))
+	must(t, conns[0].SetReadDeadline(time.Now().Add(time.Second)))
+	_, evicted := conns[0].Read(make([]byte, 1))
+	if !errors.Is(kept, os.ErrDeadlineExceeded) || !errors.Is(evicted, io.EOF) {
+		t.Errorf("the oldest connection gave %v, and a newer one %v", evicted, kept)
+	}
 }
 
 func TestANodeWithoutAQuorumIsHealthyButNotReady(t *testing.T) {

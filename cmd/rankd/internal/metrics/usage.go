@@ -58,3 +58,8 @@ func (s scrape) usage(usage engine.Usage) {
 		s.gauge("feed_oldest_timestamp_seconds", "When the oldest event of the change feed happened.", float64(usage.FeedOldestTime)/1000)
 	}
 }
+
+// UsageOf returns a function that reads an engine's usage without waiting for a long script.
+func UsageOf(e *engine.Engine) func() (usage engine.Usage, isKnown bool) {
+	return (&usageReader{read: e.Usage}).get
+}

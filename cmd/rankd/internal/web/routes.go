@@ -9,8 +9,8 @@ import (
 // addAPIRoutes lists the routes that the console's page uses. They serve only that page, and change with
 // it. Each reads a bounded number of rows or keys, whatever the size of the data.
 func (s *site) addAPIRoutes(routes *http.ServeMux) {
+	reads := make(chan struct{}, maxReads)
 	for path, view := range map[string]http.Handler{
-		"status":  answerJSON(s, (*site).status),
 		"cluster": answerJSON(s, (*site).cluster),
 		"boards":  answerJSON(s, (*site).boards),
 		"board":   answerJSON(s, (*site).board),
@@ -20,8 +20,9 @@ func (s *site) addAPIRoutes(routes *http.ServeMux) {
 		"bans":    answerJSON(s, (*site).bans),
 		"feed":    answerJSON(s, (*site).feed),
 	} {
-		routes.Handle("GET /api/"+path, s.guard(view))
+		routes.Handle("GET /api/"+path, s.guard(limitReads(reads, view)))
 	}
+	routes.Handle("GET /api/status", s.guard(answerJSON(s, (*site).status)))
 	routes.HandleFunc("GET /api/top", s.streamTop) // It calls the guard itself.
 }
 

@@ -13,8 +13,6 @@ import (
 )
 
 const (
-	// maxStreams leaves most connections to the consoles' other requests, to metrics and to health checks.
-	maxStreams = MaxConnections / 4
 	// firstListTimeout turns a list that the node cannot read, as while it has no leader, into a refusal.
 	firstListTimeout = 5 * time.Second
 	// sendTimeout frees the place of a browser that has stopped reading.

@@ -11,10 +11,9 @@ import (
 	"net/http/pprof"
 	"time"
 
-	"golang.org/x/net/netutil"
-
 	"rankd/cmd/rankd/internal/metrics"
 	"rankd/cmd/rankd/internal/server"
+	"rankd/engine"
 	"rankd/raftfsm"
 )
 
@@ -26,6 +25,7 @@ type site struct {
 	node    *raftfsm.Node
 	metrics *metrics.Metrics
 	streams chan struct{} // holds a value for each open stream
+	usage   func() (engine.Usage, bool)
 
 	needsCertificate bool
 
@@ -37,8 +37,9 @@ type site struct {
 // Serve answers HTTP requests in the background until the returned server is closed. It serves
 // HTTPS unless secure is nil. If secure asks for a client certificate, the routes with data need one.
 func Serve(listener net.Listener, secure *tls.Config, clients *server.Server, node *raftfsm.Node, m *metrics.Metrics) *http.Server {
-	s := &site{server: clients, node: node, metrics: m, streams: make(chan struct{}, maxStreams)}
-	listener = netutil.LimitListener(listener, MaxConnections)
+	s := &site{server: clients, node: node, metrics: m, streams: make(chan struct{}, maxStreams), usage: metrics.UsageOf(node.Engine())}
+	limited := limitConnections(listener, MaxConnections)
+	listener = limited
 	if secure != nil {
 		// The server recognises TLS only in the outermost connection.
 		listener, s.needsCertificate = tls.NewListener(listener, secure), secure.ClientAuth != tls.NoClientCert
@@ -56,16 +57,12 @@ func Serve(listener net.Listener, secure *tls.Config, clients *server.Server, no
 		}
 	}
 	web := &http.Server{
-		Handler: withSecurityHeaders(routes), ErrorLog: slog.NewLogLogger(clients.Logger.Handler(), slog.LevelDebug),
+		Handler: withSecurityHeaders(routes), ConnState: limited.track, ErrorLog: slog.NewLogLogger(clients.Logger.Handler(), slog.LevelDebug),
 		ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10,
 	}
 	go func() { _ = web.Serve(listener) }() // Serve returns only after Close.
 	return web
 }
-
-// MaxConnections keeps browsers and probes from using up the file descriptors that the write-ahead log
-// needs.
-const MaxConnections = 128
 
 func withSecurityHeaders(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
