@@ -140,6 +140,9 @@ func TestConsoleLinksReachEverySeason(t *testing.T) {
 			t.Errorf("%s leads to %q, want %q", key, got, want)
 		}
 	}
+	expectContains(t, fetch(t, url+"/api/board?db=0&key=b:season:6", http.StatusOK), `"orphan":null`)
+	p.connect().run("RENAME b renamed")
+	expectContains(t, fetch(t, url+"/api/board?db=0&key=b:season:6", http.StatusOK), `"orphan":{"number":"6","name":{"text":"b"`)
 }
 
 func TestConsolePagesThroughBansAndWarnsOfRefusedWrites(t *testing.T) {
@@ -160,6 +163,8 @@ func TestConsolePagesThroughBansAndWarnsOfRefusedWrites(t *testing.T) {
 	expectContains(t, fetch(t, url+"/api/player?db=0&key=b&member=ada", http.StatusOK), `"isBanned":false`)
 
 	expectContains(t, fetch(t, url+"/api/status", http.StatusOK), `"warnings":[]`)
+	c.run("LB.TOKENS CAP 1; LB.SUBMIT b ada 1 ID match")
+	eventually(t, "the console warns of the token cap", func() bool { return strings.Contains(fetch(t, url+"/api/status", http.StatusOK), "LB.TOKENS") })
 	c.run("SETRANGE large 3000000 x; CONFIG SET maxmemory 2mb; CONFIG SET min-free-disk 1000000gb")
 	expectContains(t, fetch(t, url+"/api/status", http.StatusOK), "memory limit", "disk is nearly full")
 }

@@ -43,9 +43,19 @@ func isHostName(hostAndPort string) bool {
 	return host != "localhost" && net.ParseIP(host) == nil
 }
 
+// credentialsOf also reads the page's own scheme, since basic authentication cannot carry a name with a colon.
+func credentialsOf(r *http.Request) (name, password string) {
+	if form, isForm := strings.CutPrefix(r.Header.Get("Authorization"), "Form "); isForm {
+		values, _ := url.ParseQuery(form) // A part that is malformed counts as empty.
+		return values.Get("user"), values.Get("password")
+	}
+	name, password, _ = r.BasicAuth()
+	return name, password
+}
+
 // signIn returns nil unless the request's name and password are accepted.
 func (s *site) signIn(r *http.Request) *visitor {
-	name, password, _ := r.BasicAuth()
+	name, password := credentialsOf(r)
 	if name == "" && password == "" && !s.server.IsOpen() {
 		return nil // Every visit starts like this, so it is no failure for ACL LOG.
 	}

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"net/url"
-	"strconv"
-	"strings"
 	"unicode/utf8"
 )
 
@@ -34,14 +32,4 @@ func runeStart(text string, position int) int {
 		position--
 	}
 	return position
-}
-
-// quoteIfUnclear quotes a text that has something which a reader would not see, such as a line break or
-// a space at its end. It also quotes a text that only looks quoted.
-func quoteIfUnclear(text string) string {
-	isInvisible := func(r rune) bool { return !strconv.IsPrint(r) }
-	if text == "" || text[0] == '"' || text != strings.TrimSpace(text) || !utf8.ValidString(text) || strings.ContainsFunc(text, isInvisible) {
-		return strconv.Quote(text)
-	}
-	return text
 }

@@ -21,6 +21,8 @@ type boardView struct {
 	Fields []field           `json:"fields"`
 	// Parent is the board that lists this one as an archive, or nil.
 	Parent *name `json:"parent"`
+	// Orphan is set for a key that is named like an archive of a board which does not list it. It has that board's name.
+	Orphan *season `json:"orphan"`
 	// Seasons has the newest archives, or for an archive its neighbours, newest first.
 	Seasons     []season `json:"seasons"`
 	SeasonCount int      `json:"seasonCount"`
@@ -55,6 +57,8 @@ func (s *site) board(query url.Values) (boardView, error) {
 		}
 		if err == nil && slices.Contains(s.archivesOf(r[0]), key) {
 			view.Parent, archives = new(nameOf(parent)), s.archivesOf(r[0])
+		} else if view.Info["season"] == "" && strings.Trim(number, "0123456789") == "" {
+			view.Orphan = &season{textOf(number), nameOf(parent)}
 		}
 	}
 	view.Seasons, view.SeasonCount = seasonsAround(archives, key), len(archives)

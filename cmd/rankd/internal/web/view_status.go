@@ -27,7 +27,7 @@ type figures struct {
 	Warnings      []string         `json:"warnings"`
 }
 
-// status never waits for the engine or another node, because the page takes its silence for an outage.
+// status waits for no script and no other node, because the page takes its silence for an outage.
 func (s *site) status(url.Values) (statusView, error) {
 	settings := s.server.Settings()
 	view := statusView{Version: s.server.Version, Node: settings.NodeID, User: s.user.name, Readiness: readinessOf(s.node)}
@@ -53,6 +53,9 @@ func (s *site) warnings(usedBytes int) []string {
 	}
 	if status.FreeDiskBytes < settings.MinFreeDiskBytes {
 		warnings = append(warnings, "The disk is nearly full, so writes that add data are refused.")
+	}
+	if usage, isKnown := s.usage(); isKnown && !status.Loading && usage.Tokens >= usage.TokenCap {
+		warnings = append(warnings, "The tokens have reached the cap of LB.TOKENS, so submits with a new ID are refused.")
 	}
 	if status.LastSaveError != nil {
 		warnings = append(warnings, "The last snapshot failed. The server's messages say why.")

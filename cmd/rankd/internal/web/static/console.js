@@ -2,23 +2,32 @@
 
 import { connectControls, navigate } from "./controls.js";
 import { answerTo } from "./freshness.js";
+import { followLease } from "./lease.js";
 import { Loader } from "./loader.js";
 import { Painter } from "./painter.js";
+import { canStream } from "./questions.js";
 import { parseRoute } from "./route.js";
 import { hasCredentials } from "./server.js";
-import { initialState } from "./state.js";
+import { initialState, leased } from "./state.js";
 import { Store } from "./store.js";
+import { boardToOpen } from "./walk.js";
 
 const tickMilliseconds = 200;
 
 function openLargestBoard() {
-  const { route } = store.state;
-  const largest = answerTo(store.state, "boards").value?.boards[0];
-  if (route.key === null && route.filter === "" && largest) navigate(store, { db: largest.db, key: largest.name.id }, { replaces: true });
+  const board = boardToOpen(store.state.route, answerTo(store.state, "boards").value);
+  if (board) navigate(store, { db: board.db, key: board.name.id }, { replaces: true });
+}
+
+function shareStream() {
+  const { isVisible, prompt } = store.state;
+  const mayStream = followLease(isVisible && prompt === null && canStream(store.state));
+  if (mayStream !== store.state.mayStream) store.change(leased, mayStream);
 }
 
 const store = new Store(initialState({ now: Date.now(), route: parseRoute(location.hash), hasCredentials: hasCredentials() }), () => {
   openLargestBoard();
+  shareStream();
   loader.follow();
   painter.follow();
 });
@@ -26,4 +35,5 @@ const loader = new Loader(store);
 const painter = new Painter(store);
 
 connectControls(store);
+addEventListener("pagehide", () => followLease(false));
 setInterval(() => document.hidden || store.change(), tickMilliseconds);

@@ -1,9 +1,9 @@
 // These handlers turn what a person does into changes of the state.
 
-import { idOf } from "./names.js";
-import { linkTo, maxRank, parseRoute } from "./route.js";
+import { idOfTyped } from "./names.js";
+import { linkTo, parseRoute } from "./route.js";
 import { forgetCredentials, hasCredentials, setCredentials } from "./server.js";
-import { navigated, prompted, shown, submitted } from "./state.js";
+import { mayCancel, navigated, prompted, shown, submitted } from "./state.js";
 
 const byId = (id) => document.getElementById(id);
 
@@ -29,15 +29,15 @@ function connectRoute(store) {
     store.change(navigated, parseRoute(location.hash));
   });
   byId("member").addEventListener("input", ({ target }) => {
-    navigate(store, { member: target.value ? idOf(target.value) : null }, { replaces: isTyping });
+    navigate(store, { member: target.value ? idOfTyped(target.value) : null }, { replaces: isTyping });
     isTyping = true;
   });
   byId("member").addEventListener("blur", endTyping);
   onSubmit("find", endTyping);
-  byId("filter").addEventListener("input", ({ target }) => navigate(store, { filter: idOf(target.value) }, { replaces: true }));
+  byId("filter").addEventListener("input", ({ target }) => navigate(store, { filter: idOfTyped(target.value) }, { replaces: true }));
   onSubmit("jump", () => {
     endTyping();
-    navigate(store, { from: Math.min(byId("rank").valueAsNumber, maxRank) }, { replaces: false });
+    navigate(store, { from: byId("rank").valueAsNumber }, { replaces: false });
     byId("jump").reset();
   });
 }
@@ -52,6 +52,14 @@ function connectSession(store) {
     forgetCredentials();
     store.change(prompted, "asked");
   });
+  const cancel = () => {
+    if (!mayCancel(store.state)) return;
+    forgetCredentials();
+    byId("login").reset();
+    store.change(prompted, null);
+  };
+  byId("cancel").addEventListener("click", cancel);
+  addEventListener("keydown", ({ key }) => key === "Escape" && cancel());
 }
 
 // A link with data-reveals changes a card that may be out of view, as on a phone.

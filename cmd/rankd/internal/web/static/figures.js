@@ -2,6 +2,8 @@
 
 const keptSamples = 61;
 const maxGapMilliseconds = 2500;
+// A late answer is followed at once by the next, and a rate over those few milliseconds would be noise.
+const minGapSeconds = 0.5;
 const percentileSamples = 11;
 
 // addSample starts again after a gap or a restart, because a rate across either would describe no real moment.
@@ -9,6 +11,7 @@ export function addSample(samples, figures, now) {
   if (!figures) return [];
   const last = samples.at(-1);
   const follows = last && now - last.at <= maxGapMilliseconds && figures.seconds > last.seconds;
+  if (follows && figures.seconds - last.seconds < minGapSeconds) return samples;
   return [...(follows ? samples : []), { ...figures, at: now }].slice(-keptSamples);
 }
 

@@ -14,9 +14,10 @@ export function moment(milliseconds) {
   return Number.isNaN(date.getTime()) ? "in the far future" : timeFormat.format(date);
 }
 
+// bytes counts in powers of 1,024, as the settings do.
 export function bytes(n) {
-  const power = Math.min(4, Math.floor(Math.log10(Math.max(n, 1)) / 3));
-  return `${(n / 1000 ** power).toFixed(power ? 1 : 0)} ${["B", "kB", "MB", "GB", "TB"][power]}`;
+  const power = Math.min(4, Math.floor(Math.log2(Math.max(n, 1)) / 10));
+  return `${(n / 1024 ** power).toFixed(power ? 1 : 0)} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
 }
 
 export function latency(seconds) {

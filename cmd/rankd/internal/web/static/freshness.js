@@ -1,13 +1,19 @@
 // These functions judge the state: whether the server is there, and how far each answer can be trusted.
 
 import { questionsOf } from "./questions.js";
-import { emptySlot } from "./state.js";
+import { emptySlot, graceMilliseconds } from "./state.js";
 
-// An answer is stale once its successor is this late. With a question every second, that is after 2.5 s.
-const graceMilliseconds = 1500;
+// After a late answer the connection counts as slow for this long, so that the notice does not come and go with each one.
+const slowMilliseconds = 10_000;
+const maxPatienceMilliseconds = 8000;
 
 // A clock that is set back must not make an old answer look new.
 const since = (state, time) => Math.abs(state.now - time);
+
+export const isSlow = (state) => state.lateAnswer !== null && since(state, state.lateAnswer.at) < slowMilliseconds;
+
+// On a slow connection a request must wait much longer than the last one did before that means an outage.
+const patienceOf = (state) => (isSlow(state) ? Math.min(graceMilliseconds + 2 * state.lateAnswer.delay, maxPatienceMilliseconds) : graceMilliseconds);
 
 export function slotOf(state, name) {
   const path = questionsOf(state)[name]?.path;
@@ -22,7 +28,7 @@ function isOld(state, name) {
 // isOverdue is false for an answer that is old only because nobody has asked, as in a hidden tab.
 function isOverdue(state, name) {
   const { isOpen, askedAt } = slotOf(state, name);
-  return isOpen && since(state, askedAt) > graceMilliseconds && isOld(state, name);
+  return isOpen && since(state, askedAt) > patienceOf(state) && isOld(state, name);
 }
 
 // connectionOf returns "connecting", "silent", "failed", or the node's readiness: "ok", "loading",

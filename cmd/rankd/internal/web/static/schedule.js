@@ -3,9 +3,9 @@
 import { needsData, slotOf } from "./freshness.js";
 import { questionsOf } from "./questions.js";
 
-// A browser opens six connections to a host. Reads that wait for a long script must leave three for the
+// A browser opens six connections to a host. Reads that wait for a long script must leave some for the
 // stream, the nodes and the status, or a busy server would look dead.
-const maxOpenReads = 3;
+const maxOpenReads = 2;
 const isLimited = (name) => needsData(name) && name !== "top";
 
 function isWanted(state, name) {

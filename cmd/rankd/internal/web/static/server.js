@@ -20,9 +20,14 @@ const storageKey = `credentials ${location.pathname}`;
 export const hasCredentials = () => sessionStorage.getItem(storageKey) !== null;
 export const forgetCredentials = () => sessionStorage.removeItem(storageKey);
 
+// Basic authentication ends the name at its first colon, so such a name goes in a scheme of the console's own.
+function authorizationOf(user, password) {
+  if (user.includes(":")) return `Form ${new URLSearchParams({ user, password })}`;
+  return `Basic ${btoa(String.fromCharCode(...new TextEncoder().encode(`${user}:${password}`)))}`;
+}
+
 export function setCredentials(user, password) {
-  const bytes = new TextEncoder().encode(`${user}:${password}`);
-  if (user || password) sessionStorage.setItem(storageKey, `Basic ${btoa(String.fromCharCode(...bytes))}`);
+  if (user || password) sessionStorage.setItem(storageKey, authorizationOf(user, password));
   else forgetCredentials();
 }
 

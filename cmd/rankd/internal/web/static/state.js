@@ -4,12 +4,21 @@
 import { addSample } from "./figures.js";
 import { withMoves } from "./moves.js";
 
+// An answer is late after this long. With a question every second, its forerunner is then 2.5 s old.
+export const graceMilliseconds = 1500;
+
 export function initialState({ now, route, hasCredentials }) {
   return {
     now,
     route,
     isVisible: true,
+    // mayStream is false while another tab streams from this address.
+    mayStream: true,
     hasCredentials,
+    // needsPassword is true once the server has refused a request without credentials.
+    needsPassword: false,
+    // lateAnswer has the time and the delay of the last status that came late, or is null.
+    lateAnswer: null,
     // prompt says why the sign-in form is shown: "needed", "wrong", "ended", "asked" or "checking". It is null otherwise.
     prompt: null,
     // slots holds what is known of each question, by its name.
@@ -35,7 +44,16 @@ export function answered(state, name, value) {
   const slot = state.slots[name];
   const kept = name === "top" || name === "rows" ? withMoves(slot, value, state.now) : value;
   const next = withSlot(state, name, { value: kept, firstValue: slot.firstValue ?? kept, failure: null, answeredAt: state.now });
-  if (name === "status") return { ...next, prompt: null, samples: addSample(state.samples, value.figures, state.now) };
+  if (name === "status") {
+    const delay = state.now - slot.askedAt;
+    return {
+      ...next,
+      prompt: null,
+      needsPassword: state.needsPassword && state.hasCredentials,
+      lateAnswer: delay > graceMilliseconds ? { at: state.now, delay } : state.lateAnswer,
+      samples: addSample(state.samples, value.figures, state.now),
+    };
+  }
   return name === "board" ? confirmTop(next) : next;
 }
 
@@ -51,7 +69,8 @@ export const closed = (state, name) => (state.slots[name] ? withSlot(state, name
 export function failed(state, name, failure) {
   if (failure.status === 401) {
     const wasSignedIn = state.hasCredentials || Boolean(state.slots.status?.value);
-    return prompted(state, state.prompt === "checking" ? "wrong" : wasSignedIn ? "ended" : "needed");
+    const needsPassword = state.needsPassword || !state.hasCredentials;
+    return prompted({ ...state, needsPassword }, state.prompt === "checking" ? "wrong" : wasSignedIn ? "ended" : "needed");
   }
   // What has been deleted or forbidden must not stay on the page.
   const isGone = failure.status === 403 || failure.status === 404;
@@ -59,10 +78,14 @@ export function failed(state, name, failure) {
   return name === "status" ? { ...next, samples: [] } : next;
 }
 
-// prompted forgets all that the last user has seen. Only an answer to new credentials ends the prompt.
+// prompted forgets all that the last user has seen. The prompt ends with an answer to new credentials, or is cancelled.
 export const prompted = (state, prompt) => ({ ...state, prompt, hasCredentials: false, slots: {}, samples: [] });
 
 export const submitted = (state, hasCredentials) => ({ ...prompted(state, "checking"), hasCredentials });
+
+export const mayCancel = (state) => state.prompt !== null && !state.needsPassword;
+
+export const leased = (state, mayStream) => ({ ...state, mayStream });
 
 export const navigated = (state, route) => ({ ...state, route });
 

@@ -24,6 +24,13 @@ export function addStep(walk, step, { isFiltered }) {
   };
 }
 
+// boardToOpen picks a board for a link that names none: the largest of its database. A link without a
+// database stands for database 0, and leads on to the others if that has no board.
+export function boardToOpen({ db, key, filter, fault }, walk) {
+  if (key !== null || filter !== "" || fault !== null || !walk?.isDone) return null;
+  return walk.boards.find((board) => board.db === db) ?? (db === 0 ? walk.boards[0] : null) ?? null;
+}
+
 const collator = new Intl.Collator("en", { numeric: true });
 
 // listOf orders by name, because an order by size would move the links while someone aims at one.

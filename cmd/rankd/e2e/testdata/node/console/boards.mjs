@@ -27,6 +27,11 @@ async function showsAnyNameAsText(page, client) {
   await page.fill("#member", "Pat O'Neil");
   await page.sees("#top .row[aria-current]", "Pat O'Neil");
   await page.sees("#top .row", String.raw`"two\nlines\n\n\n"`);
+  await page.fill("#member", String.raw`"two\nlines\n\n\n"`);
+  await page.sees("#verdict", "Rank 5 of");
+  await page.locator("#top .row", { hasText: "\\xff" }).click();
+  await page.sees("#verdict", "Rank 2 of");
+  assert.equal(await page.inputValue("#member"), String.raw`"\xff"`);
 }
 
 async function keepsRowsInOrderAndInFocus(page, client) {
@@ -94,7 +99,7 @@ async function showsRulesBansAndTheFeed(page, client) {
   await client.zadd("another", 1, "ada");
   await page.sees("#boards a", "another");
   await link.click();
-  await page.sees("#top", "Nobody has scored");
+  await page.sees("#top", "no players now");
   await page.sees("#board", /database 1.*lowest time, then highest wins.*Cap50 players.*@yearly/);
   await client.call("LB.MSUBMIT", 3, "cup", "slow", "9,1", "cup", "fast", "5,2", "cup", "cheat", "1,9", "DATA", markup);
   await client.call("LB.BAN", "cheat");
@@ -149,6 +154,56 @@ async function fitsAnyWidth(page) {
   assert.ok(y >= 0 && y + height <= 640, `the result is out of view at ${y}`);
 }
 
+async function breaksNoNumber(page, client) {
+  const scores = { four: "125000,31,7,5021", widest: "-9223372036854775808,9223372036854775807,1000000,1" };
+  for (const [key, score] of Object.entries(scores)) {
+    await client.call("LB.CREATE", key, "FIELDS", 4, "points", "DESC", "kills", "DESC", "deaths", "ASC", "time", "ASC");
+    await client.call("LB.SUBMIT", key, "a-player-with-a-long-name", score);
+    await open(page, `db=0&key=${key}&member=a-player-with-a-long-name`);
+    for (const part of ["#top", "#player"]) await page.sees(part, score.slice(0, 6));
+    await page.sees("#bins");
+    await page.sees("#top th", "deaths");
+    for (const width of [1280, 1050, 320]) {
+      await page.setViewportSize({ width, height: 640 });
+      const broken = await page.evaluate(() => {
+        const found = [...document.querySelectorAll(".scroller")].filter((box) => box.scrollWidth > box.clientWidth).map(() => "a table");
+        for (const texts = document.createTreeWalker(document.querySelector("main"), NodeFilter.SHOW_TEXT); texts.nextNode(); ) {
+          const node = texts.currentNode;
+          if (node.parentElement.closest(".name, .unseen")) continue;
+          for (const { 0: word, index } of node.data.matchAll(/\w+/g)) {
+            const range = new Range();
+            range.setStart(node, index);
+            range.setEnd(node, index + word.length);
+            if (range.getClientRects().length > 1) found.push(word);
+          }
+        }
+        return found;
+      });
+      assert.deepEqual(broken, [], `${key} at ${width} px`);
+      await page.keep(`${key}-${width}`);
+    }
+  }
+  await client.call("LB.BAN", "a-player-with-a-long-name");
+  await page.sees("#top", "hidden by a ban");
+}
+
+async function cancelsSigningIn(page) {
+  for (const cancel of [() => page.keyboard.press("Escape"), () => page.click("#cancel")]) {
+    await page.click("#session");
+    await page.sees("#login");
+    await cancel();
+    await page.sees("#top .row");
+  }
+}
+
+async function streamsInOneTabOnly(page) {
+  const second = await openPage(page.url());
+  await second.waitForRequest(/api\/rows/);
+  await second.sees("#top .row");
+  await Promise.all([second.waitForRequest(/api\/top/), open(page, "db=0&key=brief&from=2")]);
+  await second.close();
+}
+
 async function followsADeletedBoard(page, client) {
   await client.zadd("brief", 1, "first");
   await open(page, "db=0&key=brief");
@@ -177,7 +232,10 @@ export async function boards() {
   await page.keep("fields");
   await findsSeasonsAmongManyKeys(page, client, "game:europe-west:ranked:solo-queue:weekly-tournament");
   await fitsAnyWidth(page);
+  await breaksNoNumber(page, client);
   await followsADeletedBoard(page, client);
+  await cancelsSigningIn(page);
+  await streamsInOneTabOnly(page);
   await refusesOtherSites(page, server);
   await page.close();
 }

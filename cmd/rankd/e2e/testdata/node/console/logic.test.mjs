@@ -1,15 +1,15 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { addSample, trafficOf } from "../../../../internal/web/static/figures.js";
-import { latency, moment, topPercent } from "../../../../internal/web/static/format.js";
+import { bytes, latency, moment, topPercent } from "../../../../internal/web/static/format.js";
 import { answerTo, connectionOf } from "../../../../internal/web/static/freshness.js";
-import { idOf, normalID, textOf } from "../../../../internal/web/static/names.js";
+import { idOf, idOfTyped, normalID, textOf, typedOf } from "../../../../internal/web/static/names.js";
 import { questionsOf } from "../../../../internal/web/static/questions.js";
 import { linkTo, parseRoute } from "../../../../internal/web/static/route.js";
 import { dueQuestions } from "../../../../internal/web/static/schedule.js";
-import { answered, asked, closed, failed, initialState, navigated, submitted } from "../../../../internal/web/static/state.js";
+import { answered, asked, closed, failed, initialState, leased, mayCancel, navigated, prompted, submitted } from "../../../../internal/web/static/state.js";
 import { noticeOf } from "../../../../internal/web/static/view/notice.js";
-import { addStep, emptyWalk, listOf } from "../../../../internal/web/static/walk.js";
+import { addStep, boardToOpen, emptyWalk, listOf } from "../../../../internal/web/static/walk.js";
 
 const later = (state, milliseconds) => ({ ...state, now: state.now + milliseconds });
 const ask = (state, name) => asked(state, name, questionsOf(state)[name].path);
@@ -34,11 +34,58 @@ test("a name has one ID, however it was escaped", () => {
 });
 
 test("a link holds the whole route", () => {
-  const route = { db: 3, key: "", member: idOf("a&member=b#"), from: 101, filter: "x", bans: "7" };
+  const route = { db: 3, key: "", member: idOf("a&member=b#"), from: 101, filter: "x", bans: "7", fault: null };
   assert.deepEqual(parseRoute(linkTo(route)), route);
-  assert.deepEqual(parseRoute("#db=x&from=0&bans=-1&key"), parseRoute(""));
+  assert.deepEqual(parseRoute("#db=x&from=0&bans=-1&key"), { ...parseRoute(""), fault: "db" });
   assert.equal(parseRoute("#member=a=b").member, "a%3Db");
 });
+
+test("a bad number in a link is named, and opens no other board", () => {
+  for (const db of ["x", "-1", "16", "1.5"]) assert.deepEqual(parseRoute(`#db=${db}&key=b`), { ...parseRoute(""), fault: "db" });
+  for (const from of ["10,400", "10%2C400"]) assert.deepEqual(parseRoute(`#from=${from}`), parseRoute("#from=10400"));
+  for (const from of ["1,04", "0", "99999999999"]) assert.match(noticeOf(navigated(healthy(), parseRoute(`#from=${from}`))).text, /link's from/);
+});
+
+test("a link without a board opens the largest of its database, once that is known", () => {
+  const walk = { boards: [{ db: 2 }, { db: 5 }], isDone: true };
+  assert.deepEqual(["", "#db=5", "#db=6", "#db=x"].map((hash) => boardToOpen(parseRoute(hash), walk)?.db), [2, 5, undefined, undefined]);
+  assert.equal(boardToOpen(parseRoute(""), { ...walk, isDone: false }), null);
+});
+
+test("a name can be typed as it is shown", () => {
+  const shown = {
+    "ada%0A": String.raw`"ada\n"`, "%FF%22": String.raw`"\xff\""`, "e%CC%81": String.raw`"e\u0301"`, "%E2%A0%80": String.raw`"\u2800"`,
+    "%EF%BB%BFa": String.raw`"\ufeffa"`, "%F3%A0%80%81": String.raw`"\U000e0001"`, "%22a%22": String.raw`"\"a\""`, "a+": '"a "', "": '""',
+    "a%5Cn": "a\\n", [idOf("👨\u200d👩\u200d👧")]: "👨\u200d👩\u200d👧",
+  };
+  for (const [id, text] of Object.entries(shown)) assert.deepEqual([typedOf(id), idOfTyped(text)], [text, id]);
+  for (const text of ['"', '"ada', '"a"b"', '"\\q"', '"\\Uffffffff"']) assert.equal(idOfTyped(text), idOf(text));
+});
+
+test("a slow connection gets one steady notice, and an outage still shows", () => {
+  let state = answered(later(ask(healthy(), "status"), 2500), "status", ready);
+  const notices = new Set();
+  for (const delay of [4000, 2500, 3900, 1000, 3000]) {
+    state = ask(ask(state, "status"), "board");
+    for (let waited = 0; waited < delay; waited += 100) notices.add(noticeOf((state = later(state, 100))).text);
+    notices.add(noticeOf((state = closed(answered(state, "status", ready), "status"))).text);
+  }
+  assert.deepEqual([...notices].map((text) => text.includes("slow to answer")), [true]);
+  assert.equal(connectionOf(later(ask(state, "status"), 8100)), "silent");
+  assert.equal(noticeOf(answer(later(closed(state, "board"), 10_000), "status", ready)).text, "");
+});
+
+test("the notice gives no age of 0 s", () => {
+  const state = fail(healthy(), "status", 0);
+  assert.deepEqual([state, later(state, 1000)].map((at) => noticeOf(at).age), ["", "The dimmed figures are from 1 s ago."]);
+});
+
+test("signing in can be cancelled unless the server needs it", () => {
+  const asking = prompted(healthy(), "asked");
+  assert.deepEqual([asking, fail(submitted(asking, true), "status", 401), fail(asking, "status", 401)].map(mayCancel), [true, true, false]);
+});
+
+test("sizes read as the settings give them", () => assert.deepEqual([1023, 20 * 2 ** 20, 2 ** 30].map(bytes), ["1023 B", "20.0 MiB", "1.0 GiB"]));
 
 test("an answer is never shown under another question", () => {
   const state = navigated(healthy(), parseRoute("#db=0&key=b&member=bob"));
@@ -69,6 +116,7 @@ test("a quiet stream is current only while the board is", () => {
 
 test("rows are polled if there is no stream, or nothing to vouch for it", () => {
   assert.equal(questionsOf(healthy()).rows, undefined);
+  assert.deepEqual(["top", "rows"].map((name) => name in questionsOf(leased(healthy(), false))), [false, true]);
   assert.ok(questionsOf(fail(healthy(), "top", 503)).rows);
   assert.ok(questionsOf(fail(healthy(), "board", 403)).rows);
 });
@@ -108,6 +156,7 @@ test("slow requests reach the latency figures", () => {
 test("no rate spans a gap or a restart", () => {
   assert.deepEqual(trafficAfter(sample(1), sample(2)).rates, [100]);
   assert.equal(trafficAfter(sample(1), sample(2), sample(9)), null);
+  assert.equal(trafficAfter(sample(1), sample(9), sample(9.01)), null);
   assert.equal(trafficAfter(sample(8), sample(9), sample(1)), null);
 });
 

@@ -9,7 +9,7 @@ export async function proxyAndUsers() {
   await client.zadd("eu:ladder", 1, "ada");
   await client.zadd("us:ladder", 1, "secret");
   await client.call("ACL", "SETUSER", "viewer", "on", ">pass:wörd", "%R~*", "+@read", "+select", "+info", "+raft|status");
-  await client.call("ACL", "SETUSER", "analyst", "on", ">numbers", "%R~eu:*", "+@read");
+  await client.call("ACL", "SETUSER", "eu:analyst", "on", ">numbers", "%R~eu:*", "+@read");
 
   const page = await openPage(proxy.url);
   await page.signIn("viewer", "pass:wörd");
@@ -22,7 +22,7 @@ export async function proxyAndUsers() {
   await page.getByRole("button", { name: "Sign out" }).click();
   page.base = `${proxy.url}ops/rankd/`;
   await page.goto(page.base);
-  await page.signIn("analyst", "numbers");
+  await page.signIn("eu:analyst", "numbers");
   await page.sees("#top .row", /^1grace/);
   await client.zadd("eu:ladder", 3, "linus");
   await page.sees("#top .row", /^1linus/);
@@ -39,7 +39,7 @@ export async function proxyAndUsers() {
   await client.zadd("eu:ladder", 4, "zoe");
   await page.sees("#top .answer:not(.stale) .row", /^1zoe/);
 
-  await client.call("ACL", "SETUSER", "analyst", "-lb.top");
+  await client.call("ACL", "SETUSER", "eu:analyst", "-lb.top");
   await page.sees("#top", "Your user may not see the rows");
   assert.equal(await page.locator("#top .row").count(), 0);
 

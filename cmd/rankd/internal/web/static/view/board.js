@@ -1,14 +1,14 @@
 import { h } from "../dom.js";
 import { bytes, counted, moment, whole } from "../format.js";
 import { answerTo } from "../freshness.js";
-import { textOf } from "../names.js";
+import { typedOf } from "../names.js";
 import { linkToBoard } from "../route.js";
 import { facts, name, note, part } from "./part.js";
 
 const ties = { MEMBER: "by name", FIRST: "first to score wins", LAST: "last to score wins" };
 const keeps = { BEST: "the best score", LATEST: "the latest score", SUM: "the sum" };
 
-export const boardTitle = (state) => answerTo(state, "board").value?.name.text ?? textOf(state.route.key).slice(0, 200);
+export const boardTitle = (state) => answerTo(state, "board").value?.name.text ?? typedOf(state.route.key).slice(0, 200);
 
 function orderOf({ info, fields }) {
   if (fields.length === 0) return info.order === "ASC" ? "lowest wins" : "highest wins";
@@ -38,7 +38,11 @@ function rulesOf(board) {
   ];
 }
 
-function seasonsOf(route, { name: own, parent, seasons, seasonCount }) {
+function seasonsOf(route, { name: own, parent, seasons, seasonCount, orphan }) {
+  if (orphan) {
+    return note(`By its name this is season ${orphan.number} of `, name(orphan.name),
+      ". No board of that name lists it, so the board may have been renamed or deleted.");
+  }
   if (seasons.length === 0) return null;
   const link = (target, label) =>
     h("li", { key: target.id }, h("a", { "href": linkToBoard(route, route.db, target.id), "aria-current": target.id === route.key && "page" }, label));

@@ -6,6 +6,9 @@ import { note, part } from "./part.js";
 const tallestOf = (spans) => spans.reduce((tallest, span) => (span.members > tallest.members ? span : tallest));
 const describe = ({ low, high, members }) => `${counted(members, "player")} ${low === high ? `at ${low}` : `from ${low} to ${high}`}`;
 
+// A browser would break a line after the minus sign of an exponent.
+const unbroken = (text) => text.split(/(\S*e-\d+)/).map((piece, i) => (i % 2 ? h("span.number", {}, piece) : piece));
+
 function bar(span, most, className) {
   const height = span.members ? `max(2px, ${Math.min(100, (100 * span.members) / most).toFixed(1)}%)` : "0";
   return h("div.bar", { class: className, style: `height: ${height}`, title: describe(span) });
@@ -24,9 +27,9 @@ function histogram({ bins, below, above }) {
   const end = (span, mark) => span && h("div.end", { "aria-hidden": "true" }, h("div.bars", {}, bar(span, most, "outliers")), h("p.axis", {}, mark));
   return h("div", { id: "bins" },
     h("div.chart", {}, end(below, "<"), plot(bins, most, `A histogram of the scores in ${counted(bins.length, "bar")}`), end(above, ">")),
-    tallest.members > 0 && note(`Tallest bar: ${describe(tallest)}.`),
-    below && h("p.note.legend", {}, `${counted(below.members, "player")} below ${below.high}, down to ${below.low}.`),
-    above && h("p.note.legend", {}, `${counted(above.members, "player")} above ${above.low}, up to ${above.high}.`));
+    tallest.members > 0 && note(unbroken(`Tallest bar: ${describe(tallest)}.`)),
+    below && h("p.note.legend", {}, unbroken(`${counted(below.members, "player")} below ${below.high}, down to ${below.low}.`)),
+    above && h("p.note.legend", {}, unbroken(`${counted(above.members, "player")} above ${above.low}, up to ${above.high}.`)));
 }
 
 function shardChart(shards) {

@@ -1,7 +1,7 @@
 // The notice says why the page cannot be trusted now, or what else an operator must know at once.
 
 import { duration, sentence } from "../format.js";
-import { answerTo, areReadsHeldUp, connectionOf } from "../freshness.js";
+import { answerTo, areReadsHeldUp, connectionOf, isSlow } from "../freshness.js";
 
 const causes = {
   "silent": "The server does not answer. It may be frozen, or the network may be down.",
@@ -22,10 +22,21 @@ function causeOf(state) {
   return causes[areReadsHeldUp(state) ? "held up" : connection];
 }
 
+const linkFaults = {
+  db: "The link's db is not a number from 0 to 15, so no board is open.",
+  from: "The link's from is not a rank that a board can have, so the standings start at the top.",
+  bans: "The link's bans is not a valid place in the list, so the bans start at the first.",
+};
+
+function warningsOf(state) {
+  const slowness = isSlow(state) && "The server has been slow to answer. Figures that are out of date are dimmed.";
+  return [linkFaults[state.route.fault], ...(answerTo(state, "status").value?.figures?.warnings ?? []), slowness].filter(Boolean);
+}
+
 // noticeOf keeps the age apart from the text, because a screen reader repeats the text whenever it changes.
 export function noticeOf(state) {
   const cause = causeOf(state);
-  if (!cause) return { text: answerTo(state, "status").value?.figures?.warnings.join(" ") ?? "", age: "", isOutage: false };
-  const dimmed = ["board", "boards", "status"].map((name) => answerTo(state, name)).find(({ isStale }) => isStale);
+  if (!cause) return { text: warningsOf(state).join(" "), age: "", isOutage: false };
+  const dimmed = ["board", "boards", "status"].map((name) => answerTo(state, name)).find(({ isStale, age }) => isStale && age >= 1000);
   return { text: cause, age: dimmed ? `The dimmed figures are from ${duration(dimmed.age)} ago.` : "", isOutage: true };
 }

@@ -2,7 +2,8 @@
 
 import { patch } from "../dom.js";
 import { answerTo, connectionOf } from "../freshness.js";
-import { idOf, textOf } from "../names.js";
+import { idOfTyped, typedOf } from "../names.js";
+import { mayCancel } from "../state.js";
 import { bansView } from "./bans.js";
 import { boardTitle, boardView } from "./board.js";
 import { boardsView } from "./boards.js";
@@ -26,11 +27,10 @@ const promptTexts = {
   checking: "Signing in…",
 };
 
-// fillInput leaves alone what has been typed. Not every ID survives as text, so it notes the one that it has shown.
-function fillInput(input, id) {
-  if (input.dataset.id === id) return;
-  input.dataset.id = id;
-  if (idOf(input.value) !== id) input.value = textOf(id);
+// fillInput leaves alone what has been typed. The ID `none` is the one that an empty input stands for.
+function fillInput(input, id, none) {
+  const typed = input.value === "" ? none : idOfTyped(input.value);
+  if (typed !== id) input.value = id === none ? "" : typedOf(id);
 }
 
 function drawHeader(state, notice) {
@@ -51,9 +51,11 @@ function drawNotice({ text, age, isOutage }) {
   byId("notice").classList.toggle("warning", !isOutage && text !== "");
 }
 
-function drawPrompt({ prompt }) {
+function drawPrompt(state) {
+  const { prompt } = state;
   const opens = prompt !== null && byId("login").hidden;
   show("login", prompt !== null);
+  show("cancel", mayCancel(state));
   patch(byId("login-note"), promptTexts[prompt]);
   if (opens) byId("user").focus();
 }
@@ -70,6 +72,6 @@ export function drawPage(state) {
   for (const id of ["search", "standings", "charts"]) show(id, hasBoard);
   for (const [id, view] of Object.entries(serverViews)) patch(byId(id), isOpen && view(state));
   for (const [id, view] of Object.entries(boardViews)) patch(byId(id), hasBoard && view(state));
-  fillInput(byId("filter"), state.route.filter);
-  fillInput(byId("member"), state.route.member ?? "");
+  fillInput(byId("filter"), state.route.filter, "");
+  fillInput(byId("member"), state.route.member, null);
 }

@@ -23,7 +23,7 @@ export function playerView(state) {
     h("p.verdict", {}, name(player.name), h("strong", { id: "verdict" }, verdict(player))),
     player.data !== "" && h("p.whole-data", {}, h("span.quiet", {}, "Data "), h("bdi", {}, player.data)),
     player.rank > 0 && [
-      rowsTable(state, player.around, "The player's neighbours"),
+      h("div.scroller", {}, rowsTable(state, player.around, "The player's neighbours")),
       h("p", {}, h("a", { "href": linkTo(state.route, { from: player.around[0].rank }), "data-reveals": "standings" }, "Show in the standings")),
     ],
   ]);

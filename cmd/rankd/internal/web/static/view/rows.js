@@ -17,12 +17,26 @@ function line({ route, now }, row) {
     row.score.split(",").map((field) => h("td.score", {}, h("span", {}, field))));
 }
 
+// widthClassOf estimates how wide a card must be for a column for each field. In a narrower one the style
+// sheet stacks the fields, since a number must not break.
+function widthClassOf(rows, titles) {
+  if (titles.length === 1) return null;
+  const [digitPixels, gapPixels, namePixels] = [9, 8, 120];
+  const longest = (title, i) => Math.max(title.length, ...rows.map((row) => row.score.split(",")[i].length));
+  const digits = titles.map(longest).reduce((sum, length) => sum + length, whole(rows.at(-1).rank).length);
+  const pixels = digits * digitPixels + titles.length * gapPixels + namePixels;
+  return `needs-${[260, 330, 400, 470, 600, 800].find((width) => pixels <= width) ?? "more"}`;
+}
+
+// On a phone, a score of this length would leave no room for the name beside it.
+const hasLongField = (rows, titles) => [...titles, ...rows.flatMap((row) => row.score.split(","))].some((field) => field.length > 13);
+
 // rowsTable has a column for each field of the score.
 export function rowsTable(state, rows, label) {
   const fields = answerTo(state, "board").value?.fields ?? [];
   const count = rows[0].score.split(",").length;
   const titles = Array.from({ length: count }, (_, i) => fields[i]?.name ?? "Score");
-  return h("table.rows", { "aria-label": label, "style": `--fields: ${count}` },
+  return h("table.rows", { "aria-label": label, "class": widthClassOf(rows, titles), "data-long": hasLongField(rows, titles) && "" },
     h("thead", {}, h("tr", {},
       h("th.rank", { scope: "col" }, "Rank"),
       h("th", { scope: "col" }, "Player"),

@@ -27,10 +27,15 @@ export function pagerView(state) {
   ];
 }
 
+function whyEmpty(state) {
+  if (state.route.from > 1) return `Nobody has rank ${whole(state.route.from)}.`;
+  return answerTo(state, "board").value?.info.banned ? "Every player on this board is hidden by a ban." : "The board has no players now.";
+}
+
 export function standingsView(state) {
   const { db, key, from } = state.route;
   return part(rowsAnswer(state), "the rows of this board", (rows) => {
-    if (rows.length === 0) return note(from === 1 ? "Nobody has scored yet." : `Nobody has rank ${whole(from)}.`);
+    if (rows.length === 0) return note(whyEmpty(state));
     // Another page is another element, which starts at its top.
     return h("div.scroller", { key: `${db} ${key} ${from}` }, rowsTable(state, rows, `Ranks ${whole(from)} to ${whole(rows.at(-1).rank)}`));
   });
