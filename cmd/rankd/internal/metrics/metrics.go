@@ -46,7 +46,7 @@ func (m *Metrics) ObserveSync(took time.Duration) { m.syncs.Observe(took.Seconds
 
 // Handler serves /metrics.
 func (m *Metrics) Handler(s *server.Server, node *raftfsm.Node) http.Handler {
-	registry, reader := prometheus.NewRegistry(), &usageReader{read: node.Engine().Usage}
+	registry, readUsage := prometheus.NewRegistry(), UsageOf(node.Engine())
 	registry.MustRegister(m.requests, m.batches, m.syncs, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
 			scrape(out).server(s.Stats())
@@ -56,7 +56,7 @@ func (m *Metrics) Handler(s *server.Server, node *raftfsm.Node) http.Handler {
 			scrape(out).storage(node.Status())
 			scrape(out).clocks(node.ClockStatus())
 			scrape(out).raft(node.ClusterStatus(), node.Engine().Entries())
-			if usage, isKnown := reader.get(); isKnown && !node.Status().Loading {
+			if usage, isKnown := readUsage(); isKnown && !node.Status().Loading {
 				scrape(out).usage(usage)
 			}
 		}))

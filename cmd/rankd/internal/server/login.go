@@ -99,9 +99,6 @@ func (s *Server) SignIn(name, password, client string) (*Login, error) {
 	return l, nil
 }
 
-// Name is the user's name.
-func (l *Login) Name() string { return l.name }
-
 func (l *Login) account() *account { return l.server.users.current().authenticate(l.name, l.password) }
 
 // IsValid reports whether the name and the password would still sign in.
@@ -131,14 +128,4 @@ func (l *Login) Check(args ...string) error {
 func (l *Login) MayRead(key string) bool {
 	a := l.account()
 	return a != nil && a.MayAccess([]byte(key), acl.Read)
-}
-
-// User is for a request whose calls then pass Check. The engine checks them again if the users change before they run.
-func (l *Login) User() engine.User {
-	t := l.server.users.current()
-	a := t.authenticate(l.name, l.password)
-	if a == nil {
-		return engine.User{ID: provisionalBit, Version: t.version, IsRestricted: true} // No user has this ID.
-	}
-	return new(newLogin(t, a, nil)).engineUser()
 }
