@@ -16,11 +16,12 @@ type Set struct{ words [Count / wordBits]uint64 }
 
 // Range returns the slots from first to last, inclusive.
 func Range(first, last int) (s Set) {
-	s.addRange(first, last)
+	s.AddRange(first, last)
 	return s
 }
 
-func (s *Set) addRange(first, last int) {
+// AddRange puts the slots from first to last in the set.
+func (s *Set) AddRange(first, last int) {
 	for n := first; n <= last; {
 		run := min(wordBits-n%wordBits, last-n+1)
 		s.words[n/wordBits] |= ^uint64(0) >> (wordBits - run) << (n % wordBits)
@@ -130,7 +131,7 @@ func (s *Set) UnmarshalText(text []byte) error {
 		if firstErr != nil || lastErr != nil || first > last || last >= Count {
 			return fmt.Errorf("%.40q is neither a slot nor a range such as 0-99; slots go from 0 to %d", run, Count-1)
 		}
-		parsed.addRange(first, last)
+		parsed.AddRange(first, last)
 	}
 	*s = parsed
 	return nil
