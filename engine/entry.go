@@ -10,7 +10,8 @@ import (
 // request its database and its calls. A run of calls ends with a zero. A call is a count of
 // arguments and the arguments, of which the first is the command's name in lower
 // case. The call "exec" is followed by a count of watches, each a database, a
-// key, an entry's number and a flag, and then by the transaction's calls.
+// key, an entry's number and a state, and then by the transaction's calls. The state
+// is twice the epoch of the key's slot, plus 1 if the key existed.
 //
 // The format is the entry's feature level. From format 2 on it is followed by one of
 // these tags, and the required number is followed by a schedule.Calendar.
@@ -102,7 +103,11 @@ func appendWatches(entry []byte, watches Watches) []byte {
 	entry = wire.AppendInt(entry, len(watches.keys))
 	for key, w := range watches.keys { // Their order has no effect.
 		entry = wire.AppendInt(wire.AppendBytes(wire.AppendInt(entry, key.db), key.name), w.Entry)
-		entry = wire.AppendFlag(entry, w.Existed)
+		state := w.epoch << 1
+		if w.Existed {
+			state |= 1
+		}
+		entry = wire.AppendInt(entry, state)
 	}
 	return entry
 }

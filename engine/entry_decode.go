@@ -71,7 +71,8 @@ func (d *decoder) calls(calls []Call, nested bool) []Call {
 
 func (d *decoder) watches() (watches Watches) {
 	for range d.IntBelow(len(d.Data)) {
-		watches.add(d.IntBelow(Databases), d.Bytes(), keyspace.Watch{Entry: d.Int(), Existed: d.Flag()})
+		db, name, entry, state := d.IntBelow(Databases), d.Bytes(), d.Int(), d.Int()
+		watches.add(db, name, watch{keyspace.Watch{Entry: entry, Existed: state&1 != 0}, state >> 1})
 	}
 	return watches
 }
@@ -86,7 +87,7 @@ func findLogged(name []byte) *Command {
 	case editUsersCommand.Name:
 		return editUsersCommand
 	}
-	return commandByName[string(name)]
+	return findNamed(name)
 }
 
 // EntryTime returns the leader's clock that an entry carries, in Unix milliseconds. Of the parts

@@ -46,6 +46,7 @@ func (x *executor) run(request *Request, stopBytes int) (answered int) {
 	x.request, x.ranScript, x.stoppedAtOverflow = request, false, false
 	ctx.DB, ctx.Out, ctx.NothingReady = request.DB, request.Out, false
 	ctx.LongCost = x.engine.longCost
+	request.Unserved = request.Unserved[:0]
 	if x.reportsCalls() {
 		request.Caller.Starting()
 	}

@@ -15,6 +15,13 @@ import (
 // unlistedCommands have no name, so a forwarded call refers to one by its index here. The order must not change.
 var unlistedCommands = [...]*Command{replyCommand, nothingCommand, refusalCommand, gapCommand, execCommand, catchUpCommand, finishSweepCommand, editUsersCommand}
 
+// The options of a forwarded request are bits. Only a group of a sharded installation gets any but the first.
+const (
+	resp3Option = 1 << iota
+	groupOnlyOption
+	optionsLimit // is above every combination
+)
+
 // AppendForwarded encodes a request for ReadForwarded. Each call of a script carries
 // the source, as a leader of level 1 needs it; a Forwarder avoids that.
 func (e *Engine) AppendForwarded(data []byte, request *Request) []byte {
@@ -38,7 +45,14 @@ func appendForwarded(data []byte, request *Request, rewriteScript func(Call) Cal
 	const trailerBytes = 256
 	out := request.Out
 	data = chunked.Grow(data, request.EntryBytes()+trailerBytes)
-	data = wire.AppendFlag(wire.AppendInt(data, request.DB), out.RESP3)
+	options := 0
+	if out.RESP3 {
+		options |= resp3Option
+	}
+	if request.GroupOnly {
+		options |= groupOnlyOption
+	}
+	data = wire.AppendInt(wire.AppendInt(data, request.DB), options)
 	data = wire.AppendInt(data, out.LimitMembers)
 	return appendForwardedCalls(wire.AppendInt(data, max(0, out.LimitBytes-len(out.Buffer))), request.Calls, rewriteScript)
 }
@@ -49,7 +63,7 @@ func appendForwardedCalls(data []byte, calls []Call, rewriteScript func(Call) Ca
 		if call.Command.definition.Script != nil {
 			call = rewriteScript(call)
 		}
-		if call.Command.Index >= 0 {
+		if call.Command.Index >= 0 || controlCommands[call.Command.Name] != nil {
 			data = wire.AppendBytes(data, call.Command.Name)
 		} else {
 			data = wire.AppendInt(wire.AppendBytes(data, ""), slices.Index(unlistedCommands[:], call.Command))
@@ -75,7 +89,9 @@ func readForwarded(data []byte, readUser func(*decoder) User) (requests []Reques
 	d := decoder{Reader: wire.Reader{Data: data}}
 	for len(d.Data) > 0 {
 		request := Request{User: readUser(&d), DB: d.IntBelow(Databases), LogsMessages: true}
-		request.Out = &resp.Writer{RESP3: d.Flag(), LimitMembers: d.Int(), LimitBytes: d.Int()}
+		options := d.IntBelow(optionsLimit)
+		request.GroupOnly = options&groupOnlyOption != 0
+		request.Out = &resp.Writer{RESP3: options&resp3Option != 0, LimitMembers: d.Int(), LimitBytes: d.Int()}
 		request.Calls = d.forwardedCalls(false)
 		requests = append(requests, request)
 	}
@@ -86,7 +102,7 @@ func (d *decoder) forwardedCalls(nested bool) []Call {
 	calls := make([]Call, d.IntBelow(len(d.Data)))
 	for i := 0; i < len(calls) && d.Err == nil; i++ {
 		name := d.Bytes()
-		call := Call{Command: commandByName[string(name)]}
+		call := Call{Command: findNamed(name)}
 		if len(name) == 0 {
 			call.Command = unlistedCommands[d.IntBelow(len(unlistedCommands))]
 		}
@@ -122,7 +138,7 @@ func (r *Request) AppendAnswer(data []byte, done bool) []byte {
 			}
 		}
 	}
-	return append(data, 0)
+	return append(r.appendUnserved(data), 0)
 }
 
 // TakeAnswer reads one outcome into the request that was forwarded, and cuts the request
@@ -135,9 +151,12 @@ func (r *Request) TakeAnswer(data []byte) (rest []byte, done bool, err error) {
 	}
 	replies, db, calls := d.Bytes(), d.IntBelow(Databases), r.Calls[:d.IntBelow(len(r.Calls)+1)]
 	r.forgetGaps()
-	for place := d.IntBelow(len(calls) + 1); place > 0; place = d.IntBelow(len(calls) + 1) {
+	r.Unserved = r.Unserved[:0]
+	for place := d.IntBelow(2*len(calls) + 1); place > 0; place = d.IntBelow(2*len(calls) + 1) {
 		gap := d.IntBelow(len(replies) + 1)
-		if t := calls[place-1].Transaction; t != nil {
+		if place > len(calls) {
+			r.takeUnserved(&d, place-len(calls)-1, gap, len(replies))
+		} else if t := calls[place-1].Transaction; t != nil {
 			t.Gaps = append(t.Gaps, len(r.Out.Buffer)+gap)
 		}
 	}

@@ -23,6 +23,10 @@ type Request struct {
 	// NothingReady says that a blocking call found nothing to take, so its client should go on
 	// waiting. It is meant for a request of one such call, and each attempt sets it anew.
 	NothingReady bool
+	// Unserved lists, in order, the calls of the latest run that did nothing because the group does not serve their slot.
+	Unserved []Unserved
+	// GroupOnly says that the client knows that a command without keys covers only this group's keys.
+	GroupOnly bool
 
 	behind    []command.KeyName // the keys for which a read waits
 	isEffects bool              // the calls are the effects of a dry run, which has already reported them to the Caller
@@ -84,7 +88,7 @@ func (r *Request) fail(message string, abortsWatched bool) {
 		}
 	}
 	r.DB = x.ctx.DB
-	r.NothingReady = false
+	r.NothingReady, r.Unserved = false, r.Unserved[:0]
 	r.forgetGaps()
 }
 

@@ -13,8 +13,15 @@ const (
 
 // Watches is the keys that a client watches. The zero value watches none.
 type Watches struct {
-	keys      map[watchedKey]keyspace.Watch
+	keys      map[watchedKey]watch
 	sizeBytes int
+}
+
+// watch is the state of a watched key. Entries are numbered by each group, so the state means
+// something only while the key's slot keeps its epoch. The epoch is 0 without sharding.
+type watch struct {
+	keyspace.Watch
+	epoch int
 }
 
 type watchedKey struct {
@@ -25,9 +32,9 @@ type watchedKey struct {
 // Len is the number of keys.
 func (w *Watches) Len() int { return len(w.keys) }
 
-func (w *Watches) add(db int, name []byte, state keyspace.Watch) {
+func (w *Watches) add(db int, name []byte, state watch) {
 	if w.keys == nil {
-		w.keys = map[watchedKey]keyspace.Watch{}
+		w.keys = map[watchedKey]watch{}
 	}
 	key := watchedKey{db, string(name)}
 	if _, watched := w.keys[key]; !watched {
@@ -51,14 +58,15 @@ func (w *Watches) addNow(ctx *command.Context, names [][]byte) error {
 	}
 	for _, name := range names {
 		key := ctx.Space.Find(ctx.DB, name)
-		w.add(ctx.DB, name, key.Watch())
+		w.add(ctx.DB, name, watch{key.Watch(), epochOf(ctx.Space, name)})
 	}
 	return nil
 }
 
 func (w *Watches) anyChanged(ctx *command.Context) bool {
 	for key, state := range w.keys {
-		if ctx.Lookup(key.db, []byte(key.name)).ChangedSince(state) {
+		name := []byte(key.name)
+		if ctx.Lookup(key.db, name).ChangedSince(state.Watch) || epochOf(ctx.Space, name) != state.epoch {
 			return true
 		}
 	}

@@ -24,6 +24,8 @@ type Definition struct {
 	// ReachesArchives says that a call can delete or seal the archives of the board in its first argument,
 	// or hand them to a board of another name.
 	ReachesArchives bool
+	// Splits says that the command treats each key on its own, so its keys need not share a slot.
+	Splits bool
 	// CopiedBytes is set for a command with the flag Copies whose arguments say how much
 	// it copies. The other commands with that flag copy at most the values of their keys.
 	CopiedBytes func(args [][]byte) int
@@ -113,6 +115,11 @@ func (d Definition) notBrief() Definition {
 
 func (d Definition) reachingArchives() Definition {
 	d.ReachesArchives = true
+	return d
+}
+
+func (d Definition) splitting() Definition {
+	d.Splits = true
 	return d
 }
 

@@ -3,10 +3,10 @@ package command
 func keyCommands() []Definition {
 	secondKey := Keys{First: 2, Last: 2, Step: 1}
 	return []Definition{
-		declare("del", -2, Write, allKeys, del, "key [key ...]", "Deletes keys, in O(1) whatever their size."),
-		declare("unlink", -2, Write|Fast, allKeys, del, "key [key ...]", "Does the same as DEL."),
-		declare("exists", -2, ReadOnly|Fast, allKeys, exists, "key [key ...]", "Counts the keys that exist."),
-		declare("touch", -2, ReadOnly|Fast, allKeys, exists, "key [key ...]", "Does the same as EXISTS."),
+		declare("del", -2, Write, allKeys, del, "key [key ...]", "Deletes keys, in O(1) whatever their size.").splitting(),
+		declare("unlink", -2, Write|Fast, allKeys, del, "key [key ...]", "Does the same as DEL.").splitting(),
+		declare("exists", -2, ReadOnly|Fast, allKeys, exists, "key [key ...]", "Counts the keys that exist.").splitting(),
+		declare("touch", -2, ReadOnly|Fast, allKeys, exists, "key [key ...]", "Does the same as EXISTS.").splitting(),
 		declare("type", 2, ReadOnly|Fast, oneKey, keyType, "key", "Names the type of a key."),
 		declare("rename", 3, Write|Moves, twoKeys, rename, "key newkey", "Renames a key, replacing any of the new name.").reachingArchives(),
 		declare("renamenx", 3, Write|Fast|Moves, twoKeys, renamenx, "key newkey", "Renames a key unless the new name is taken.").reachingArchives(),

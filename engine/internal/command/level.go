@@ -16,6 +16,9 @@ func (d Definition) since(level int) Definition { //nolint:unparam // Each relea
 	return d.withUseSince(level, "", func([][]byte) bool { return true })
 }
 
+// Since is since for a command that the engine declares.
+func (d Definition) Since(level int) Definition { return d.since(level) }
+
 // WithOptionSince declares the feature level that an option of a command needs. The
 // option's keyword can be any argument from firstArg on.
 func (d Definition) WithOptionSince(level int, keyword string, firstArg int) Definition {

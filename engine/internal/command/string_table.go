@@ -15,7 +15,7 @@ func stringCommands() []Definition {
 		declare("setex", 4, store, oneKey, setex(inSeconds), "key seconds value", "Sets a string that expires."),
 		declare("psetex", 4, store, oneKey, setex(inMilliseconds), "key milliseconds value", "Sets a string that expires after some milliseconds."),
 		declare("getset", 3, grow, oneKey, getset, "key value", "Sets a string and gives the old one."),
-		declare("mset", -3, store, everyOther, mset, pairs, "Sets several strings."),
+		declare("mset", -3, store, everyOther, mset, pairs, "Sets several strings.").splitting(),
 		declare("msetnx", -3, store, everyOther, msetnx, pairs, "Sets several strings if all the keys are missing."),
 		declare("msetex", -4, store, Keys{CountAt: 1, Paired: true}, msetex,
 			"numkeys "+pairs+" [NX|XX] ["+times+" | KEEPTTL]", "Sets several strings with one deadline."),
@@ -25,7 +25,7 @@ func stringCommands() []Definition {
 		declare("delex", -2, Write|Fast, oneKey, delex, "key ["+matches+"]", "Deletes a string if it matches."),
 
 		declare("get", 2, ReadOnly|Fast, oneKey, withString(get), "key", "Gives a string."),
-		declare("mget", -2, ReadOnly|Fast, allKeys, mget, "key [key ...]", "Gives several strings."),
+		declare("mget", -2, ReadOnly|Fast, allKeys, mget, "key [key ...]", "Gives several strings.").splitting(),
 		declare("getdel", 2, Write|Fast, oneKey, withString(getdel), "key", "Gives a string and deletes it."),
 		declare("getex", -2, Write|Fast|AddsDeadline, oneKey, getex, "key ["+times+" | PERSIST]", "Gives a string and changes its deadline."),
 		declare("getrange", 4, ReadOnly, oneKey, getrange, "key start stop", "Gives part of a string.").brief(),

@@ -1,0 +1,5 @@
+package engine
+
+import "rankd/engine/internal/keyspace"
+
+func epochOf(*keyspace.Keyspace, []byte) int { return 0 }

@@ -1,0 +1,55 @@
+package slot
+
+import (
+	"bytes"
+	"slices"
+	"strconv"
+	"sync"
+)
+
+// ArchivePrefix returns what stands before ":season:N" in the names of a board's archives, once sharding is on.
+// Such a name has the board's slot. The result may be the argument.
+//
+// The prefix of a key with a hash tag is the key, and that of most others is the key in braces. Braces cannot
+// make a tag of a key that is empty or holds a "}", so such a key follows a number in braces that has its slot.
+func ArchivePrefix(board []byte) []byte {
+	switch {
+	case Tag(board) != nil:
+		return board
+	case len(board) > 0 && bytes.IndexByte(board, '}') < 0:
+		return slices.Concat([]byte("{"), board, []byte("}"))
+	}
+	prefix := strconv.AppendInt([]byte("{"), int64(leastNumbers()[Of(board)]), 10)
+	return append(append(prefix, '}'), board...)
+}
+
+// Boards returns the keys that have this ArchivePrefix: the prefix itself, and before it any key without a hash tag.
+// A prefix without a hash tag belongs to no key.
+func Boards(prefix []byte) [][]byte {
+	tag := Tag(prefix)
+	if tag == nil {
+		return nil
+	}
+	if prefix[0] == '{' {
+		for _, board := range [...][]byte{tag, prefix[len(tag)+len("{}"):]} {
+			if Tag(board) == nil && bytes.Equal(ArchivePrefix(board), prefix) {
+				return [][]byte{board, prefix}
+			}
+		}
+	}
+	return [][]byte{prefix}
+}
+
+// leastNumbers holds for each slot the least positive number whose digits hash to it.
+var leastNumbers = sync.OnceValue(func() *[Count]int32 {
+	var numbers [Count]int32
+	var digits []byte
+	for n, missing := int32(1), Count; missing > 0; n++ {
+		digits = strconv.AppendInt(digits[:0], int64(n), 10)
+		if least := &numbers[Of(digits)]; *least == 0 {
+			*least = n
+			missing--
+		}
+	}
+	return &numbers
+})
