@@ -78,7 +78,7 @@ func serve(ctx context.Context, settings *config.Values, log *logging.Log) error
 		Version: version, Commands: server.NewCommandTable(administration.Commands()),
 		StartupBytes: startupBytes, Logger: logger, ObserveRequest: monitor.ObserveRequest,
 	})
-	driver, err := conn.NewDriver(clients, node)
+	driver, err := conn.NewDriver(clients)
 	if err != nil {
 		return errors.Join(err, node.Close())
 	}

@@ -7,8 +7,8 @@ import (
 	"os"
 	"sync"
 
+	"rankd/cmd/rankd/internal/router"
 	"rankd/cmd/rankd/internal/server"
-	"rankd/raftfsm"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 // connection drives one client on a goroutine of its own, so it meets each wait by blocking.
 type connection struct {
 	transport
-	node   *raftfsm.Node
+	router *router.Router
 	client *server.Client
 
 	hasDeadline bool // the socket's read deadline may be set
@@ -31,18 +31,18 @@ type connection struct {
 }
 
 // startConnection connects a socket to the server, and serves it in the background unless the server refuses it.
-func startConnection(tcp *net.TCPConn, secure *tls.Config, s *server.Server, node *raftfsm.Node) error {
+func startConnection(tcp *net.TCPConn, p port, s *server.Server) error {
 	socket, err := newQueuedSocket(tcp)
 	if err != nil {
 		return errors.Join(err, tcp.Close())
 	}
-	c := &connection{transport: transport{socket: socket}, node: node}
+	c := &connection{transport: transport{socket: socket}, router: s.Router}
 	baseBytes := connectionBytes
-	if secure != nil {
-		c.tls = tls.Server(socket, secure)
+	if p.secure != nil {
+		c.tls = tls.Server(socket, p.secure)
 		baseBytes += tlsBytes
 	}
-	c.client = connect(s, c, &socket.queue, baseBytes)
+	c.client = connect(s, p, c, &socket.queue, baseBytes)
 	if c.client == nil {
 		return socket.Close()
 	}
@@ -52,7 +52,7 @@ func startConnection(tcp *net.TCPConn, secure *tls.Config, s *server.Server, nod
 
 func (c *connection) serve() {
 	c.clientMu.Lock()
-	for runUntilInput(c.client, c.node, c.client.Process()) != server.Closed {
+	for runUntilInput(c.client, c.router, c.client.Process()) != server.Closed {
 		c.awaitInput()
 	}
 	c.clientMu.Unlock()

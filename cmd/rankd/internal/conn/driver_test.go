@@ -40,7 +40,7 @@ func newTestServer(t *testing.T) *testServer {
 	must(t, err)
 	s := server.New(node, settings, server.Options{Commands: server.NewCommandTable(nil), Logger: logger, ObserveRequest: func(time.Duration) {}})
 	must(t, node.Recover(t.Context(), s))
-	driver, err := NewDriver(s, node)
+	driver, err := NewDriver(s)
 	must(t, err)
 	listener, err := Listen(&net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	must(t, err)
@@ -50,7 +50,7 @@ func newTestServer(t *testing.T) *testServer {
 		driver.Close()
 		must(t, node.Close())
 	})
-	return &testServer{t: t, driver: driver, listener: listener, adopt: driver.loops.add}
+	return &testServer{t: t, driver: driver, listener: listener, adopt: func(socket *net.TCPConn) error { return driver.loops.add(socket, port{}) }}
 }
 
 // withEachDriver runs a test on the event loop, and on a goroutine for each connection.
@@ -58,7 +58,7 @@ func withEachDriver(t *testing.T, test func(t *testing.T, s *testServer)) {
 	t.Run("loop", func(t *testing.T) { test(t, newTestServer(t)) })
 	t.Run("goroutines", func(t *testing.T) {
 		s := newTestServer(t)
-		s.adopt = func(socket *net.TCPConn) error { return startConnection(socket, nil, s.driver.server, s.driver.node) }
+		s.adopt = func(socket *net.TCPConn) error { return startConnection(socket, port{}, s.driver.server) }
 		test(t, s)
 	})
 }

@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"rankd/cmd/rankd/internal/router"
 	"rankd/cmd/rankd/internal/server"
-	"rankd/raftfsm"
 )
 
 // eventLoops shares the clients among the loops in turn.
@@ -24,7 +24,7 @@ type eventLoops struct {
 
 // startEventLoops starts a loop for every core. For most traffic only half of them work, which leaves
 // the other cores to the log, the state machine and the kernel.
-func startEventLoops(s *server.Server, node *raftfsm.Node) (*eventLoops, error) {
+func startEventLoops(s *server.Server) (*eventLoops, error) {
 	const maxLoops = 8
 	cores := runtime.GOMAXPROCS(0)
 	group := &eventLoops{server: s, usualLoops: min(max(1, cores/2), maxLoops)}
@@ -34,16 +34,16 @@ func startEventLoops(s *server.Server, node *raftfsm.Node) (*eventLoops, error) 
 			group.stop()
 			return nil, err
 		}
-		l := &eventLoop{node: node, inbox: inbox}
+		l := &eventLoop{router: s.Router, inbox: inbox}
 		group.loops = append(group.loops, l)
 		group.running.Go(l.run)
 	}
 	return group, nil
 }
 
-func (g *eventLoops) add(socket *net.TCPConn) error {
+func (g *eventLoops) add(socket *net.TCPConn, p port) error {
 	n := g.added.Add(1)
-	return startLoopClient(socket, g.server, placement{usual: g.loops[n%uint64(g.usualLoops)], forReadPipelines: g.loops[n%uint64(len(g.loops))]})
+	return startLoopClient(socket, p, g.server, placement{usual: g.loops[n%uint64(g.usualLoops)], forReadPipelines: g.loops[n%uint64(len(g.loops))]})
 }
 
 // stop must follow the release of every client.
@@ -70,7 +70,7 @@ const (
 // A log entry costs as much processor time as some twenty writes in it, so the loop makes
 // entries as large as it can without waiting for clients.
 type eventLoop struct {
-	node     *raftfsm.Node
+	router   *router.Router
 	inbox    *inbox
 	stopping atomic.Bool
 
@@ -111,7 +111,7 @@ func (l *eventLoop) nextEvents() []unix.EpollEvent {
 				return events
 			}
 		}
-		l.node.Flush()
+		l.router.Flush()
 		l.gatheringSince, l.flushedAt = time.Time{}, time.Now()
 		l.flushesSinceRead++
 	}

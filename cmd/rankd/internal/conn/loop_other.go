@@ -6,21 +6,19 @@ import (
 	"net"
 
 	"rankd/cmd/rankd/internal/server"
-	"rankd/raftfsm"
 )
 
 // eventLoops gives each client a goroutine, since this system has no epoll.
 type eventLoops struct {
 	server *server.Server
-	node   *raftfsm.Node
 }
 
-func startEventLoops(s *server.Server, node *raftfsm.Node) (*eventLoops, error) {
-	return &eventLoops{s, node}, nil
+func startEventLoops(s *server.Server) (*eventLoops, error) {
+	return &eventLoops{s}, nil
 }
 
-func (l *eventLoops) add(socket *net.TCPConn) error {
-	return startConnection(socket, nil, l.server, l.node)
+func (l *eventLoops) add(socket *net.TCPConn, p port) error {
+	return startConnection(socket, p, l.server)
 }
 
 func (l *eventLoops) stop() {}

@@ -63,14 +63,14 @@ type loopClient struct {
 }
 
 // startLoopClient connects a socket to the server, and hands it to a loop unless the server refuses it.
-func startLoopClient(tcp *net.TCPConn, s *server.Server, loops placement) error {
+func startLoopClient(tcp *net.TCPConn, p port, s *server.Server, loops placement) error {
 	c := &loopClient{placement: loops}
 	c.loop.Store(loops.usual)
 	c.sender, c.onReady = c, func() { c.signal(nodeReady) }
 	if err := c.takeOver(tcp); err != nil {
 		return err
 	}
-	c.client = connect(s, c, &c.outputQueue, connectionBytes)
+	c.client = connect(s, p, c, &c.outputQueue, connectionBytes)
 	if c.client == nil {
 		c.close(false)
 	} else {
@@ -126,7 +126,7 @@ func (c *loopClient) step() {
 		c.loop.Load().submitThisTurn(c)
 	case c.take(nodeReady):
 		c.loop.Load().pending--
-		c.continueRequest(c.loop.Load().node.Resume(c.client.Request()))
+		c.continueRequest(c.loop.Load().router.Resume(c.client.Request()))
 	case c.take(workerDone):
 		c.readable = c.readable || !c.inputDrained
 		c.await(c.workerWait)
@@ -190,7 +190,7 @@ func (c *loopClient) submit() {
 		loop.flushesSinceRead = 0
 	}
 	c.placement.note(request.Calls)
-	c.continueRequest(loop.node.Submit(request, c.onReady))
+	c.continueRequest(loop.router.Submit(request, c.onReady))
 }
 
 func (c *loopClient) continueRequest(answered int, state raftfsm.State) {
@@ -237,7 +237,7 @@ func (c *loopClient) await(wait server.Wait) {
 func (c *loopClient) startWorker(first func() server.Wait) {
 	c.state = onWorker
 	go func() {
-		c.workerWait = runUntilInput(c.client, c.loop.Load().node, first())
+		c.workerWait = runUntilInput(c.client, c.loop.Load().router, first())
 		c.signal(workerDone)
 	}()
 }

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"rankd/cmd/rankd/internal/budget"
+	"rankd/cmd/rankd/internal/router"
 	"rankd/engine"
-	"rankd/raftfsm"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 
 // batch collects a client's calls for the node, so that a pipeline takes one lock or one sync.
 type batch struct {
-	request   raftfsm.Request // holds the calls that have not been answered
+	request   router.Request // holds the calls that have not been answered
 	out       *output
 	charge    budget.Charge
 	sizeBytes int

@@ -83,7 +83,7 @@ func (d *memoryDriver) send(input string) Wait {
 func (d *memoryDriver) step() {
 	switch d.wait {
 	case WaitNode:
-		d.client.Answered(d.server.node.Run(d.client.Request()))
+		d.client.Answered(d.server.Router.Run(d.client.Request()))
 	case WaitTask:
 		d.client.RunTask()
 	}

@@ -57,6 +57,21 @@ func (m *meter) Ran(call *engine.Call, err error, nested bool) {
 // RanElsewhere implements engine.Caller. The leader has timed the calls, so they are only counted.
 func (m *meter) RanElsewhere(calls []engine.Call) {
 	m.session.tracker.invalidateUntrackedReads(calls)
+	m.countUntimed(calls)
+}
+
+// Forwarding implements router.Observer.
+func (m *meter) Forwarding(group string, calls []engine.Call) (note []byte) {
+	return m.session.tracker.forwarding(group, calls)
+}
+
+// Forwarded implements router.Observer.
+func (m *meter) Forwarded(group string, calls []engine.Call, note []byte) {
+	m.session.tracker.forwarded(group, calls, note)
+	m.countUntimed(calls)
+}
+
+func (m *meter) countUntimed(calls []engine.Call) {
 	for _, call := range calls {
 		if index := call.Command.Index; index >= 0 {
 			m.count(m.server.Commands.byIndex[index], 0)

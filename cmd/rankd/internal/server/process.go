@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"rankd/cmd/rankd/internal/frame"
-	"rankd/raftfsm"
+	"rankd/cmd/rankd/internal/router"
 )
 
 // A client that sends nothing for idleAfter gives up its spare buffers, if they exceed idleBytes.
@@ -111,8 +111,8 @@ func (c *Client) HasMuchWork() bool {
 // Deadline is when WaitInput or WaitBlocked ends at the latest. It is zero if there is no limit.
 func (c *Client) Deadline() time.Time { return c.deadline }
 
-// Request is what the node must run after WaitNode.
-func (c *Client) Request() *raftfsm.Request { return &c.batch.request }
+// Request is what the router must run after WaitNode.
+func (c *Client) Request() *router.Request { return &c.batch.request }
 
 // Answered ends WaitNode. It takes the number of calls that the node has answered.
 func (c *Client) Answered(calls int) {

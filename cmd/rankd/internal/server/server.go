@@ -15,6 +15,7 @@ import (
 	"rankd/cmd/rankd/internal/blocking"
 	"rankd/cmd/rankd/internal/config"
 	"rankd/cmd/rankd/internal/pubsub"
+	"rankd/cmd/rankd/internal/router"
 	"rankd/cmd/rankd/internal/slowlog"
 	"rankd/cmd/rankd/internal/toplist"
 	"rankd/cmd/rankd/internal/tracking"
@@ -58,10 +59,16 @@ type Options struct {
 	Logger       *slog.Logger
 	// ObserveRequest is given the time from the arrival of some input to its replies.
 	ObserveRequest func(time.Duration)
+	// Router runs the calls of all clients. New makes one if it is nil.
+	Router   *router.Router
+	Sharding Sharding
 }
 
 // New makes a server, to which a driver can then connect clients. The node must not have begun to recover. Close must be called.
 func New(node *raftfsm.Node, settings *config.Values, options Options) *Server {
+	if options.Router == nil {
+		options.Router = router.New(node)
+	}
 	s := &Server{
 		Options: options, node: node, counters: newCounters(), clients: registry{byID: map[int]*handle{}},
 		topLists: toplist.NewHub(node), tracking: tracking.NewTable(), blocking: blocking.NewDispatcher(node), closed: make(chan struct{}),
