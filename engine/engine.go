@@ -58,6 +58,7 @@ type Engine struct {
 	users                                          atomic.Pointer[Users]
 	hasBacklog                                     atomic.Bool
 	memory                                         memoryAccount
+	slots                                          slotView
 }
 
 // New makes an empty engine.
