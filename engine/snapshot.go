@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 
+	"rankd/engine/handover"
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/leaderboard/score"
@@ -105,6 +106,10 @@ func (e *Engine) Restore(r io.Reader) error {
 	if err == nil {
 		loaded, err = decodeUsers(users.Encoded(space))
 	}
+	var slots *handover.Table
+	if err == nil {
+		slots, err = loadSlots(space)
+	}
 	if err != nil {
 		space.Close()
 		return err
@@ -116,6 +121,7 @@ func (e *Engine) Restore(r io.Reader) error {
 	e.level.Store(int64(level))
 	e.adopt(space)
 	e.publishUsers(loaded)
+	e.slots.publish(slots, false)
 	e.restoring = false
 	e.feedWaits.wakeAll()
 	e.host.Flushed() // Any key that a client has cached may have changed.
