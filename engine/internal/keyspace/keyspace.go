@@ -12,6 +12,7 @@ import (
 	"iter"
 	"sync"
 
+	"rankd/engine/handover"
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/notify"
 )
@@ -31,6 +32,7 @@ type Keyspace struct {
 	Listener Listener // may be nil
 	Observer Observer // may be nil
 	Notifier *notify.Notifier
+	Slots    *handover.Table // nil while sharding is off
 
 	layout    *board.Layout
 	types     *Types
