@@ -82,12 +82,16 @@ func (c Claims) grant(slots slot.Set, epoch int, owner string) Claims {
 	return c.Merge(granted)
 }
 
-// highestEpoch returns the highest epoch of any of the slots.
-func (c Claims) highestEpoch(slots slot.Set) (epoch int) {
-	for first, last := range slots.Ranges() {
-		for i := sort.Search(len(c), func(i int) bool { return c[i].Last >= first }); i < len(c) && c[i].First <= last; i++ {
-			epoch = max(epoch, c[i].Epoch)
+// reaching returns the slots whose epoch is at least the given one.
+func (c Claims) reaching(epoch int) (slots slot.Set) {
+	for _, claim := range c {
+		if claim.Epoch >= epoch {
+			slots.AddRange(claim.First, claim.Last)
 		}
 	}
-	return epoch
+	return slots
 }
+
+func overlap(a, b slot.Set) bool { return a.Intersect(b) != slot.Set{} }
+
+func contains(outer, inner slot.Set) bool { return inner.Without(outer) == slot.Set{} }

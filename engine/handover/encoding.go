@@ -9,34 +9,35 @@ import (
 func (t *Table) MarshalBinary() ([]byte, error) {
 	data := wire.AppendBytes(wire.AppendBytes(nil, t.Installation), t.Group)
 	data = appendMove(appendClaims(wire.AppendFlag(data, t.Paused), t.Claims), t.Move)
-	data = wire.AppendInt(data, len(t.Ended))
-	for _, outcome := range t.Ended {
-		data = wire.AppendBytes(wire.AppendBytes(appendID(data, outcome.MoveID), outcome.Target), outcome.Failure)
-	}
-	return data, nil
+	data = wire.AppendInt(wire.AppendInt(wire.AppendInt(data, t.Version), t.Epoch), t.Number)
+	return appendOutcomes(data, t.Ended), nil
 }
 
 // UnmarshalBinary reads what MarshalBinary gives.
 func (t *Table) UnmarshalBinary(data []byte) error {
 	r := &wire.Reader{Data: data}
 	*t = Table{Installation: readText(r), Group: readText(r), Paused: r.Flag(), Claims: readClaims(r), Move: readMove(r)}
-	for range r.IntBelow(len(r.Data)) {
-		t.Ended = append(t.Ended, Outcome{MoveID: readID(r), Target: readText(r), Failure: readText(r)})
-	}
+	t.Version, t.Epoch, t.Number, t.Ended = r.Int(), r.Int(), r.Int(), readOutcomes(r)
 	t.updateServed()
 	return finishReading(r)
 }
 
-// updateServed derives Served from the other fields.
-func (t *Table) updateServed() {
-	switch {
-	case t.Paused:
-		t.Served = slot.Set{}
-	case t.IsSource() && t.Move.Phase == Freezing:
-		t.Served = t.Owned().Without(t.Move.Slots)
-	default:
-		t.Served = t.Owned()
+// MarshalBinary gives the form in which a step is logged and sent. It leaves out Data, which may be large.
+func (s *Step) MarshalBinary() ([]byte, error) {
+	data := appendMove(wire.AppendBytes(nil, string(s.Kind)), &s.Move)
+	data = wire.AppendInt(wire.AppendBytes(data, s.Reason), s.Version)
+	return appendOutcomes(appendClaims(data, s.Claims), s.Ended), nil
+}
+
+// UnmarshalBinary reads what MarshalBinary gives.
+func (s *Step) UnmarshalBinary(data []byte) error {
+	r := &wire.Reader{Data: data}
+	kind, move := Kind(readText(r)), readMove(r)
+	if move == nil {
+		return wire.ErrMalformed
 	}
+	*s = Step{Kind: kind, Move: *move, Reason: readText(r), Version: r.Int(), Claims: readClaims(r), Ended: readOutcomes(r)}
+	return finishReading(r)
 }
 
 func finishReading(r *wire.Reader) error {
@@ -102,4 +103,21 @@ func readMove(r *wire.Reader) *Move {
 		MoveID: readID(r), Target: readText(r), Slots: readSlots(r), Epoch: r.Int(), Phase: Phase(readText(r)),
 		Attempt: r.Int(), Chunks: r.Int(), Carried: append([]byte(nil), r.Bytes()...),
 	}
+}
+
+func appendOutcomes(data []byte, outcomes []Outcome) []byte {
+	data = wire.AppendInt(data, len(outcomes))
+	for i := range outcomes {
+		o := &outcomes[i]
+		data = appendSlots(wire.AppendBytes(appendID(data, o.MoveID), o.Target), o.Slots)
+		data = wire.AppendFlag(wire.AppendBytes(data, o.Failure), o.Aborted)
+	}
+	return data
+}
+
+func readOutcomes(r *wire.Reader) (outcomes []Outcome) {
+	for range r.IntBelow(maxEnded + 1) {
+		outcomes = append(outcomes, Outcome{MoveID: readID(r), Target: readText(r), Slots: readSlots(r), Failure: readText(r), Aborted: r.Flag()})
+	}
+	return outcomes
 }

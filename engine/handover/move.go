@@ -1,6 +1,10 @@
 package handover
 
-import "rankd/engine/slot"
+import (
+	"strconv"
+
+	"rankd/engine/slot"
+)
 
 // Phase says how far a move has come in one group's log.
 type Phase string
@@ -22,6 +26,8 @@ type MoveID struct {
 	Number int `json:"number"`
 }
 
+func (id MoveID) String() string { return id.Source + "-" + strconv.Itoa(id.Number) }
+
 // Move is a handover that is under way.
 type Move struct {
 	MoveID
@@ -40,6 +46,9 @@ type Move struct {
 // Outcome is a move that is over.
 type Outcome struct {
 	MoveID
-	Target  string `json:"target"`
-	Failure string `json:"failure,omitempty"` // empty if the target has the slots
+	Target  string   `json:"target"`
+	Slots   slot.Set `json:"slots"`
+	Failure string   `json:"failure,omitempty"` // empty if the target has the slots
+	// Aborted says that the source has logged an abort, so that the target's copy is of no use.
+	Aborted bool `json:"aborted,omitempty"`
 }

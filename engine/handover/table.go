@@ -32,6 +32,13 @@ type Table struct {
 	Ended []Outcome `json:"ended,omitempty"`
 	// Paused says that the group has come back from older data, and serves nothing until it has compared epochs.
 	Paused bool `json:"paused,omitempty"`
+
+	// Version rises with each step that changes the table, other than a chunk.
+	Version int `json:"version"`
+	// Epoch is the highest epoch that the group has known or offered, so its next move offers a higher one.
+	Epoch int `json:"epoch"`
+	// Number is that of the latest move that the group has begun.
+	Number int `json:"number"`
 }
 
 // NewTable returns the first table of a group. Only the first group of an installation owns all slots.
@@ -40,6 +47,7 @@ func NewTable(installation, group string, ownsAll bool) *Table {
 	if ownsAll {
 		t.Served = slot.Range(0, slot.Count-1)
 		t.Claims = Claims{{First: 0, Last: slot.Count - 1, Epoch: 1, Owner: group}}
+		t.Epoch = 1
 	}
 	return t
 }
@@ -63,8 +71,33 @@ func (t *Table) State(n int) State {
 // Owned returns the slots that are served or frozen.
 func (t *Table) Owned() slot.Set { return t.Claims.OwnedBy(t.Group) }
 
+// Kept returns the slots of which the group may hold keys.
+func (t *Table) Kept() slot.Set {
+	if t.Move == nil {
+		return t.Owned()
+	}
+	return t.Owned().Union(t.Move.Slots)
+}
+
 // IsSource reports whether the group is giving slots away.
 func (t *Table) IsSource() bool { return t.Move != nil && t.Move.Source == t.Group }
 
 // IsTarget reports whether the group is receiving slots.
 func (t *Table) IsTarget() bool { return t.Move != nil && t.Move.Target == t.Group }
+
+// Outcome returns how a move has ended, or nil if it is not among the latest that have.
+func (t *Table) Outcome(id MoveID) *Outcome {
+	for i := range t.Ended {
+		if t.Ended[i].MoveID == id {
+			return &t.Ended[i]
+		}
+	}
+	return nil
+}
+
+func (t *Table) has(id MoveID) bool { return t.Move != nil && t.Move.MoveID == id }
+
+// isAt reports whether the group is in a phase of the same attempt of a move.
+func (t *Table) isAt(m *Move, phase Phase) bool {
+	return t.has(m.MoveID) && t.Move.Attempt == m.Attempt && t.Move.Phase == phase
+}
