@@ -54,6 +54,9 @@ type Options struct {
 	// Frozen makes the node serve its folder read-only, as of the folder's log time. No key expires, no
 	// season ends and the feature level stays. The folder must hold data, and the node must be on its own.
 	Frozen bool
+	// BeforeServing, unless it is nil, is the last step of Recover, which fails with its error. The node has caught up
+	// by then, and WriteInOrder works if it leads. The field may be set on the Node until Recover is called.
+	BeforeServing func(context.Context) error
 
 	readClock clock.Source // replaces the real clocks in tests
 }
@@ -100,6 +103,7 @@ type Node struct {
 
 	serving        *atomic.Bool // set from the end of Recover until Close
 	findingCluster atomic.Bool
+	heldBack       atomic.Bool // BeforeServing is running
 	lifetime       context.Context
 	endLifetime    context.CancelFunc
 	committing     sync.WaitGroup

@@ -29,7 +29,15 @@ func (n *Node) Recover(ctx context.Context, host engine.Host) error {
 		return err
 	}
 	n.engine.SetHost(host)
-	n.startServing()
+	n.startWorking()
+	if n.BeforeServing != nil {
+		n.heldBack.Store(true)
+		defer n.heldBack.Store(false)
+		if err := n.BeforeServing(ctx); err != nil {
+			return err
+		}
+	}
+	n.serving.Store(true)
 	return nil
 }
 
@@ -88,7 +96,7 @@ func (n *Node) logReplayProgress() {
 	}
 }
 
-func (n *Node) startServing() {
+func (n *Node) startWorking() {
 	n.committing.Go(n.committer.run)
 	n.maintenance.start(&n.workers)
 	lifetime, machine, consensus := n.lifetime, n.machine, n.cluster.Group.Raft()
@@ -97,5 +105,4 @@ func (n *Node) startServing() {
 		Snapshot: func() error { return machine.takeSnapshot(lifetime, consensus) },
 		Purge:    n.cluster.Group.Purge,
 	})
-	n.serving.Store(true)
 }

@@ -8,6 +8,7 @@ import (
 type Status struct {
 	Loading         bool
 	WaitingForPeers bool // the node has yet to find or form its cluster
+	HeldBack        bool // the node has caught up, and waits for Options.BeforeServing
 	FreeDiskBytes   int
 	SaveStatus
 
@@ -32,7 +33,7 @@ func (n *Node) Status() Status {
 	snapshots := n.storage.Snapshots
 	checks := snapshots.CheckStatus()
 	return Status{
-		Loading: !n.serving.Load(), WaitingForPeers: n.findingCluster.Load(),
+		Loading: !n.serving.Load(), WaitingForPeers: n.findingCluster.Load(), HeldBack: n.heldBack.Load(),
 		FreeDiskBytes: int(n.limits.freeBytes.Load()), SaveStatus: SaveStatus(n.storage.saver.Status()),
 		SnapshotChecks: checks.Checks, DamagedSnapshots: checks.Damaged, SnapshotDamaged: snapshots.IsDamaged(), LastGoodCheck: checks.LastGood,
 	}

@@ -17,10 +17,11 @@ import (
 
 // endpoint is an address to serve clients on.
 type endpoint struct {
-	address  *net.TCPAddr
-	secure   *tls.Config // nil for plain TCP
-	isWeb    bool
-	listener *net.TCPListener
+	address   *net.TCPAddr
+	secure    *tls.Config // nil for plain TCP
+	isWeb     bool
+	isCluster bool // speaks the Redis Cluster protocol
+	listener  *net.TCPListener
 }
 
 func resolveEndpoints(settings *config.Values) (endpoints []*endpoint, err error) {
@@ -28,21 +29,26 @@ func resolveEndpoints(settings *config.Values) (endpoints []*endpoint, err error
 	if err != nil {
 		return nil, err
 	}
+	var forCluster *tls.Config
+	if settings.ClusterTLS == "yes" {
+		forCluster = secure
+	}
 	for host := range strings.FieldsSeq(settings.Bind) {
 		for _, port := range []struct {
-			number int
-			secure *tls.Config
-		}{{settings.Port, nil}, {settings.TLSPort, secure}} {
+			number    int
+			secure    *tls.Config
+			isCluster bool
+		}{{settings.Port, nil, false}, {settings.TLSPort, secure, false}, {settings.ClusterPort, forCluster, true}} {
 			address, err := net.ResolveTCPAddr("tcp", net.JoinHostPort(host, strconv.Itoa(port.number)))
 			if err != nil {
 				return nil, fmt.Errorf("--bind: %w", err)
 			}
 			if port.number != 0 {
-				endpoints = append(endpoints, &endpoint{address: address, secure: port.secure})
+				endpoints = append(endpoints, &endpoint{address: address, secure: port.secure, isCluster: port.isCluster})
 			}
 		}
 	}
-	if len(endpoints) == 0 {
+	if len(endpoints) == 0 || settings.Port == 0 && settings.TLSPort == 0 {
 		return nil, errors.New("there is nothing to listen on: give --bind an address, and --port or --tls-port a port")
 	}
 	if settings.HTTPAddress != "" {
@@ -82,12 +88,12 @@ func checkProtection(settings *config.Values, endpoints []*endpoint) error {
 }
 
 func loadTLS(settings *config.Values) (*tls.Config, error) {
-	isWanted := settings.TLSPort != 0 || settings.HTTPTLS == "yes"
+	isWanted := settings.TLSPort != 0 || settings.HTTPTLS == "yes" || settings.ClusterTLS == "yes"
 	if !isWanted && settings.TLSCertFile == "" {
 		return nil, nil
 	}
 	if !isWanted || settings.TLSCertFile == "" || settings.TLSKeyFile == "" {
-		return nil, errors.New("TLS needs all of --tls-port, --tls-cert-file and --tls-key-file; --http-tls can take the place of --tls-port")
+		return nil, errors.New("TLS needs all of --tls-port, --tls-cert-file and --tls-key-file; --http-tls or --cluster-tls can take the place of --tls-port")
 	}
 	certificate, err := tls.LoadX509KeyPair(settings.TLSCertFile, settings.TLSKeyFile)
 	if err != nil {

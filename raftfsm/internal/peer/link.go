@@ -29,7 +29,7 @@ const (
 	toHeader      = "Rankd-To"
 	dialedHeader  = "Rankd-Dialed"
 
-	// StatusPath is the only path that answers a node outside the cluster.
+	// StatusPath answers any node, even one outside the cluster.
 	StatusPath = "/status"
 
 	dialTimeout  = 2 * time.Second
@@ -54,6 +54,7 @@ type Link struct {
 	self    Member
 	secure  *tls.Config // nil for plain TCP
 	cluster atomic.Pointer[string]
+	groups  atomic.Pointer[GroupService]
 	routes  http.ServeMux
 	server  http.Server
 	client  http.Transport
@@ -111,6 +112,8 @@ func (l *Link) admit(w http.ResponseWriter, r *http.Request) {
 	switch cluster := *l.cluster.Load(); {
 	case r.Host != host:
 		http.Error(w, "this port is for the nodes of a rankd cluster", http.StatusForbidden)
+	case isForGroups(r):
+		l.serveGroup(w, r)
 	case r.URL.Path != StatusPath && (cluster == "" || r.Header.Get(clusterHeader) != cluster):
 		http.Error(w, l.self.Name+" is not in the same cluster", http.StatusForbidden)
 	case r.URL.Path != StatusPath && r.Header.Get(toHeader) != l.self.ID:

@@ -43,6 +43,10 @@ type Values struct {
 	RaftInsecure, SentinelName                      string
 	ElectionMilliseconds, MaxLagMilliseconds        int
 
+	Group, Meet, OrderedPipelines string
+	ClusterPort                   int
+	ClusterTLS, ClusterAdvertised string
+
 	ignored map[string]string // the settings that have no effect
 }
 
@@ -141,7 +145,7 @@ func All() []Setting {
 			integer(1, math.MaxInt, func(v *Values) *int { return &v.TrackedKeys })},
 		{"notify-keyspace-events", "", "the `letters` of the keyspace notifications that this node sends, as in Redis", mutable,
 			keyspaceEvents(func(v *Values) *engine.KeyspaceEvents { return &v.KeyspaceEvents })},
-	}, forClusters(), forRedisTools())
+	}, forClusters(), forSharding(), forRedisTools())
 }
 
 func forClusters() []Setting {
@@ -174,6 +178,23 @@ func forClusters() []Setting {
 			integer(1, math.MaxInt32, func(v *Values) *int { return &v.MaxLagMilliseconds })},
 		{"sentinel-name", "mymaster", "the master's `name` for Sentinel clients", atStart,
 			text(func(v *Values) *string { return &v.SentinelName })},
+	}
+}
+
+func forSharding() []Setting {
+	return []Setting{
+		{"group", "", "the `name` of this node's group, in an installation of several groups", atStart,
+			text(func(v *Values) *string { return &v.Group })},
+		{"meet", "", "the Raft `address` of any node of the installation that a new group joins", atStart,
+			text(func(v *Values) *string { return &v.Meet })},
+		{"cluster-port", "0", "the `port` for Redis Cluster clients, or 0 for none", atStart,
+			integer(0, math.MaxUint16, func(v *Values) *int { return &v.ClusterPort })},
+		{"cluster-tls", "no", "speak TLS on --cluster-port, with the settings of --tls-port", atStart,
+			toggle(func(v *Values) *string { return &v.ClusterTLS })},
+		{"cluster-advertise", "", "the `host:port` at which clients reach --cluster-port, if not the host of --advertise", atStart,
+			text(func(v *Values) *string { return &v.ClusterAdvertised })},
+		{"ordered-pipelines", "no", "whether the commands of a pipeline take effect in order even across groups, which is slower: `yes|no`", mutable,
+			choice(func(v *Values) *string { return &v.OrderedPipelines }, "yes", "no")},
 	}
 }
 

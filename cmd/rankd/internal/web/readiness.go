@@ -13,6 +13,7 @@ const (
 	ready           readiness = "ok"
 	loading         readiness = "loading"
 	waitingForPeers readiness = "waiting for peers"
+	waitingToJoin   readiness = "waiting to join the other groups"
 	noLeader        readiness = "no leader"
 )
 
@@ -24,6 +25,8 @@ func readinessOf(node *raftfsm.Node) readiness {
 		return ready
 	case !status.Loading:
 		return noLeader
+	case status.HeldBack && hasLeader:
+		return waitingToJoin
 	case status.WaitingForPeers && len(node.Cluster.Seeds) > 0:
 		return waitingForPeers
 	case !hasLeader && len(cluster.Members) > 1:
