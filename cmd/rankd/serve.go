@@ -12,6 +12,7 @@ import (
 	"rankd/cmd/rankd/internal/admin"
 	"rankd/cmd/rankd/internal/config"
 	"rankd/cmd/rankd/internal/conn"
+	"rankd/cmd/rankd/internal/groups"
 	"rankd/cmd/rankd/internal/logging"
 	"rankd/cmd/rankd/internal/memory"
 	"rankd/cmd/rankd/internal/metrics"
@@ -34,6 +35,10 @@ func serve(ctx context.Context, settings *config.Values, log *logging.Log) error
 		return err
 	}
 	cluster, err := listenForNodes(settings)
+	if err != nil {
+		return err
+	}
+	sharding, err := readSharding(settings, cluster.Self)
 	if err != nil {
 		return err
 	}
@@ -68,16 +73,21 @@ func serve(ctx context.Context, settings *config.Values, log *logging.Log) error
 		logger.Warn("--unlock-default-user gives the user default all rights on this node; repair the users, and restart without it",
 			"needs_password", settings.Password != "")
 	}
-	ctx, shutdown := context.WithCancel(ctx)
+	ctx, stopFor := context.WithCancelCause(ctx)
+	shutdown := func() { stopFor(nil) }
 	defer shutdown()
+	sharding.Logger, sharding.Stop = logger, func(err error) { stopFor(expulsion{err}) }
+	allGroups := groups.New(node, sharding)
 	administration := admin.New(admin.Options{
 		Shutdown:      shutdown,
 		CheckSettings: func(next *config.Values) error { return checkNewSettings(next, endpoints) },
 	})
 	clients := server.New(node, settings, server.Options{
 		Version: version, Commands: server.NewCommandTable(administration.Commands()),
+		Groups:       allGroups,
 		StartupBytes: startupBytes, Logger: logger, ObserveRequest: monitor.ObserveRequest,
 	})
+	allGroups.DescribeMaxMemory(func() int { return clients.Settings().MaxMemoryBytes })
 	driver, err := conn.NewDriver(clients)
 	if err != nil {
 		return errors.Join(err, node.Close())
@@ -98,6 +108,8 @@ func serve(ctx context.Context, settings *config.Values, log *logging.Log) error
 			site := web.Serve(e.listener, e.secure, clients, node, monitor)
 			defer func() { _ = site.Close() }() // The site only reads, so closing it loses nothing.
 			logger.Info("the console is at " + e.url())
+		} else if e.isCluster {
+			stopListening = append(stopListening, driver.ServeCluster(e.listener, e.secure))
 		} else {
 			stopListening = append(stopListening, driver.Serve(e.listener, e.secure))
 		}
@@ -116,11 +128,15 @@ func serve(ctx context.Context, settings *config.Values, log *logging.Log) error
 		logger.Info("stopping")
 		err = nil
 	}
+	if cause, isExpelled := errors.AsType[expulsion](context.Cause(ctx)); isExpelled {
+		err = cause
+	}
 	node.HandOver()
 	for _, stop := range stopListening {
 		stop()
 	}
 	clients.Close()
+	allGroups.Close()
 	return errors.Join(err, node.Close())
 }
 

@@ -20,6 +20,7 @@ type node struct {
 	*process
 	name, dir, clientPort     string
 	raftAddress, proxyAddress string
+	clusterPort               string // empty outside an installation of groups
 	flags                     []string
 	program                   string // empty for the binary under test
 	cluster                   *cluster
@@ -89,6 +90,7 @@ func (n *node) digest() string {
 
 type cluster struct {
 	*network
+	name     string // that of the group, or empty without sharding
 	nodes    []*node
 	finished bool
 }
@@ -96,8 +98,10 @@ type cluster struct {
 // slowElections keeps a slow machine from causing an election in a test that expects none.
 var slowElections = []string{"--election-timeout", "1500"}
 
-func newCluster(t testing.TB) *cluster {
-	c := &cluster{network: newNetwork(t)}
+func newCluster(t testing.TB) *cluster { return newClusterOn(newNetwork(t)) }
+
+func newClusterOn(w *network) *cluster {
+	c, t := &cluster{network: w}, w.t
 	t.Cleanup(func() {
 		for _, n := range c.nodes {
 			if t.Failed() {
@@ -117,6 +121,11 @@ func startCluster(t testing.TB, size int, flags ...string) *cluster {
 
 func planCluster(t testing.TB, size int, flags ...string) *cluster {
 	c := newCluster(t)
+	c.planPeers(size, flags...)
+	return c
+}
+
+func (c *cluster) planPeers(size int, flags ...string) {
 	var peers []string
 	for range size {
 		n := c.plan(flags...)
@@ -125,7 +134,6 @@ func planCluster(t testing.TB, size int, flags ...string) *cluster {
 	for _, n := range c.nodes {
 		n.flags = append(n.flags, "--peers", strings.Join(peers, ","))
 	}
-	return c
 }
 
 func startAll(nodes []*node) {
@@ -139,10 +147,14 @@ func startAll(nodes []*node) {
 
 // plan adds a node to the cluster without starting it.
 func (c *cluster) plan(flags ...string) *node {
-	n := &node{process: &process{t: c.t}, name: fmt.Sprint("n", len(c.nodes)+1), dir: c.t.TempDir(), cluster: c}
+	n := &node{process: &process{t: c.t}, name: fmt.Sprint(c.name, "n", len(c.nodes)+1), dir: c.t.TempDir(), cluster: c}
 	n.clientPort, n.raftAddress = freePort(c.t), "127.0.0.1:"+freePort(c.t)
 	n.proxyAddress = c.startProxy(n.name, n.raftAddress)
 	n.flags = append([]string{"--node-id", n.name, "--raft-addr", n.raftAddress, "--raft-advertise", n.proxyAddress}, flags...)
+	if c.name != "" {
+		n.clusterPort = freePort(c.t)
+		n.flags = append(n.flags, "--cluster-port", n.clusterPort)
+	}
 	c.nodes = append(c.nodes, n)
 	return n
 }
@@ -153,12 +165,23 @@ func (c *cluster) join(flags ...string) *node {
 	return n
 }
 
+// hasQuorum makes a read that needs a majority of the node's own group.
+func (n *node) hasQuorum() bool {
+	n.t.Helper()
+	if n.clusterPort == "" {
+		return n.ask("EXISTS nothing") == ":0"
+	}
+	c := (&process{t: n.t, port: n.clusterPort}).connect()
+	defer func() { _ = c.Close() }()
+	return strings.HasPrefix(c.do("DBSIZE").String(), ":")
+}
+
 // leaderOf waits until one of the nodes leads and can reach a majority, and returns that node.
 func leaderOf(nodes []*node) (leader *node) {
 	nodes[0].t.Helper()
 	eventually(nodes[0].t, "there is a leader", func() bool {
 		i := slices.IndexFunc(nodes, func(n *node) bool {
-			return n.running() && strings.HasPrefix(n.ask("ROLE"), "[master") && n.ask("EXISTS nothing") == ":0" && strings.HasPrefix(n.ask("ROLE"), "[master")
+			return n.running() && strings.HasPrefix(n.ask("ROLE"), "[master") && n.hasQuorum() && strings.HasPrefix(n.ask("ROLE"), "[master")
 		})
 		if i >= 0 {
 			leader = nodes[i]
@@ -217,7 +240,9 @@ func (c *cluster) verify() {
 	serving := slices.DeleteFunc(slices.Clone(c.nodes), func(n *node) bool {
 		return !n.running() || !strings.Contains(n.output(), "ready to accept connections")
 	})
-	if len(serving) == 0 {
+	if len(serving) == 0 && c.name != "" {
+		return // The test has left this group down, or has removed it.
+	} else if len(serving) == 0 {
 		c.t.Fatal("no node is left to verify")
 	}
 	var output string

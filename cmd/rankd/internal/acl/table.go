@@ -130,8 +130,9 @@ var ownRows = []row{
 
 	{catOperator | catSlow, anyAccess, anyAccess, "clock|rewind raft|remove raft|status raft|transfer raft|verify " +
 		"sentinel|get-master-addr-by-name sentinel|master sentinel|masters sentinel|replicas sentinel|sentinels sentinel|slaves " +
+		"sharding|enable sharding|remove sharding|status " +
 		"snapshot|index snapshot|log snapshot|open snapshot|read"},
-	{catSlow, anyAccess, anyAccess, "clock clock|help lb.feed lb.template raft raft|help sentinel sentinel|help snapshot snapshot|help"},
+	{catSlow, anyAccess, anyAccess, "clock clock|help lb.feed lb.template raft raft|help sentinel sentinel|help sharding sharding|help snapshot snapshot|help"},
 }
 
 // absentCommands has the commands of Redis that rankd lacks. A rule may name them, so that users can be copied from Redis.

@@ -34,8 +34,9 @@ type GroupStatus struct {
 	Bytes     int `json:"bytes"` // of the data
 	MaxMemory int `json:"maxmemory"`
 
-	Raft  raftfsm.ClusterStatus `json:"raft"`
-	Moves []MoveStatus          `json:"moves"`
+	Moving bool                  `json:"moving"` // the group takes part in a move
+	Raft   raftfsm.ClusterStatus `json:"raft"`
+	Moves  []MoveStatus          `json:"moves"`
 }
 
 // MoveStatus describes a move.
@@ -91,7 +92,7 @@ func (g *Groups) answerStatus(context.Context, Caller, struct{}) (GroupStatus, e
 		Keys: g.countKeys(), Bytes: g.engine.SizeBytes(), Raft: g.node.ClusterStatus(),
 	}
 	if table := g.engine.Slots(); table != nil {
-		s.Slots = table.Owned()
+		s.Slots, s.Moving = table.Owned(), table.Move != nil
 		s.Frozen = s.Slots.Without(table.Served)
 		if table.IsTarget() {
 			s.Staged = table.Move.Slots.Without(s.Slots)

@@ -14,6 +14,7 @@ import (
 
 	"rankd/cmd/rankd/internal/blocking"
 	"rankd/cmd/rankd/internal/config"
+	"rankd/cmd/rankd/internal/groups"
 	"rankd/cmd/rankd/internal/pubsub"
 	"rankd/cmd/rankd/internal/router"
 	"rankd/cmd/rankd/internal/slowlog"
@@ -52,6 +53,7 @@ type Server struct {
 // Options is what a server needs beside its settings.
 type Options struct {
 	Version string
+	Groups  *groups.Groups
 	// Commands counts the calls of its commands, so servers cannot share one table.
 	Commands *CommandTable
 	// StartupBytes is the part of used_memory that is not data. It must not include the garbage from opening the log.

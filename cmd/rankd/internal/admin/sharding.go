@@ -1,0 +1,34 @@
+package admin
+
+import (
+	"context"
+	"encoding/json"
+
+	"rankd/cmd/rankd/internal/groups"
+	"rankd/cmd/rankd/internal/reply"
+	"rankd/cmd/rankd/internal/server"
+)
+
+func shardingEnable(ctx server.Context, _ [][]byte) error {
+	if err := ctx.Server.Groups.Enable(); err != nil {
+		return reply.Error(err.Error())
+	}
+	ctx.Out.OK()
+	return nil
+}
+
+func shardingStatus(ctx server.Context, _ [][]byte) error {
+	if ctx.Server.Groups.View() == nil {
+		return reply.Error(groups.ErrNotEnabled.Error())
+	}
+	text, err := json.Marshal(ctx.Server.Groups.Status(context.Background()))
+	ctx.Out.Verbatim(string(text))
+	return err
+}
+
+func shardingRemove(ctx server.Context, args [][]byte) error {
+	if ctx.Server.Groups.View() == nil {
+		return reply.Error(groups.ErrNotEnabled.Error())
+	}
+	return replyOKUnlessFailed(ctx.Out, ctx.Server.Groups.Remove(context.Background(), string(reply.Truncate(args[2]))))
+}
