@@ -35,7 +35,7 @@ func EditDirectoryCall(version int, condition DirectoryCondition, data []byte) C
 func editDirectory(x *executor, args [][]byte) error {
 	space, condition := x.ctx.Space, DirectoryCondition(args[2])
 	version, _ := readDirectory(space)
-	switch table := space.Slots; {
+	switch table := x.engine.Slots(); {
 	case string(args[1]) != strconv.Itoa(version):
 		return errors.New("TRYAGAIN the directory of groups has changed meanwhile")
 	case condition == IfHome && (table == nil || !table.Serves(0)):
