@@ -38,6 +38,24 @@ type GroupingHost interface {
 	EndChanges()
 }
 
+// RelayHost is a Host that passes messages on to other groups.
+type RelayHost interface {
+	// Relay is called beside Publish or PublishToShard for each message of the log, once sharding is on.
+	// The number of the message's entry is the same on every node of the group.
+	Relay(entry int, toShard bool, channel, message []byte)
+}
+
+// relay leaves out a message that is not logged. That happens only on a node that no other can reach.
+func (x *executor) relay(toShard bool, channel, message []byte) {
+	e := x.engine
+	if x != e.writer || e.Slots() == nil {
+		return
+	}
+	if host, ok := e.host.(RelayHost); ok {
+		host.Relay(e.space.Entries(), toShard, channel, message)
+	}
+}
+
 // SetHost must be called before the engine serves clients. Until then nobody is told
 // of changes or messages, which is what recovery needs.
 func (e *Engine) SetHost(host Host) {

@@ -16,3 +16,9 @@ func (k KeyspaceEvents) String() string { return k.flags.String() }
 
 // SetKeyspaceEvents selects the notifications that go to Host.Publish. It never waits.
 func (e *Engine) SetKeyspaceEvents(events KeyspaceEvents) { e.notifier.SetFlags(events.flags) }
+
+// ListenForEvents passes the notifications that another node has selected to publish, until stop is called.
+// The function publish is called with the engine locked, and must not keep its arguments.
+func (e *Engine) ListenForEvents(events KeyspaceEvents, publish func(channel, message []byte)) (stop func()) {
+	return e.notifier.Listen(events.flags, publish)
+}

@@ -45,6 +45,13 @@ func (d *Dispatcher) Blocked() int {
 	return d.blocked
 }
 
+// CountBlocked adds to Blocked the clients of this node that wait through probes.
+func (d *Dispatcher) CountBlocked(clients int) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.blocked += clients
+}
+
 // Add queues a waiter. The caller must call Remove later.
 func (d *Dispatcher) Add(w *Waiter) {
 	d.mu.Lock()
@@ -53,7 +60,7 @@ func (d *Dispatcher) Add(w *Waiter) {
 	d.arrivals++
 	w.command = w.Request.Calls[0].Command
 	w.arrival, w.unchecked, w.positions = d.arrivals, true, map[key]*list.Element{}
-	w.served, w.streamPositions = false, nil
+	w.served, w.hasTurn, w.Displaced, w.streamPositions = false, false, false, nil
 	d.arrived = append(d.arrived, w)
 	for i, name := range w.Keys {
 		k := key{w.Request.DB, string(name)}
@@ -92,7 +99,7 @@ func (d *Dispatcher) dequeue(w *Waiter) {
 		d.queues[k].streams.remove(position)
 		d.afterLeaving(k, w)
 	}
-	if !w.unchecked {
+	if !w.unchecked && !w.IsProbe {
 		d.blocked--
 	}
 	d.hasWaiters.Store(len(d.queues) > 0)
@@ -102,7 +109,7 @@ func (d *Dispatcher) afterLeaving(k key, w *Waiter) {
 	if q := d.queues[k]; q.isEmpty() {
 		q.streams.stopTimer()
 		delete(d.queues, k)
-	} else if w.served {
+	} else if w.served || w.hasTurn {
 		d.scheduleCheck(k) // The waiter may have been chosen for this key and served from another.
 	}
 }
@@ -143,6 +150,7 @@ func (d *Dispatcher) run() {
 	for len(d.toCheck) > 0 {
 		keys, arrived := d.toCheck, d.arrived
 		d.toCheck, d.arrived = map[key]bool{}, nil
+		d.displaceStrays(keys)
 		var chosen []*Waiter
 		for k := range keys {
 			ready := d.check(k)
@@ -151,11 +159,11 @@ func (d *Dispatcher) run() {
 			}
 			chosen = d.chooseForStream(k, chosen)
 		}
-		consumesStream := slices.ContainsFunc(chosen, func(w *Waiter) bool { return w.StreamWaits != nil && w.writes() })
+		consumesStream := slices.ContainsFunc(chosen, func(w *Waiter) bool { return w.StreamWaits != nil && w.writes() && !w.IsProbe })
 		d.submit(chosen)
 		for _, w := range arrived {
 			w.unchecked = false
-			if !w.served {
+			if !w.served && !w.IsProbe {
 				d.blocked++
 			}
 		}
@@ -195,13 +203,18 @@ func (d *Dispatcher) check(k key) map[*engine.Command]readiness {
 // submit sends the calls through the log in order of arrival, and wakes the waiters that were served.
 func (d *Dispatcher) submit(chosen []*Waiter) {
 	slices.SortFunc(chosen, func(a, b *Waiter) int { return cmp.Compare(a.arrival, b.arrival) })
-	var writers []*Waiter
+	var writers, probes []*Waiter
 	var requests []*raftfsm.Request
 	for _, w := range chosen {
-		if !w.writes() {
+		switch {
+		case d.spansSlots(w):
+			d.displace(w)
+		case !w.writes():
 			w.submitted = false
 			d.serve(w)
-		} else {
+		case w.IsProbe:
+			probes = append(probes, w)
+		default:
 			writers, requests = append(writers, w), append(requests, &w.Request)
 		}
 	}
@@ -210,11 +223,19 @@ func (d *Dispatcher) submit(chosen []*Waiter) {
 	d.mu.Lock()
 	for _, w := range writers {
 		w.submitted = false
-		if w.Request.NothingReady { // Another write took the data first.
+		switch {
+		case len(w.Request.Unserved) > 0:
 			w.Request.Out.Rewind(0)
-			continue
+			d.displace(w)
+		case w.Request.NothingReady: // Another write took the data first.
+			w.Request.Out.Rewind(0)
+		default:
+			d.serve(w)
 		}
-		d.serve(w)
+	}
+	for _, w := range probes { // They arrived after the writers of their keys, and so go after them.
+		w.submitted, w.hasTurn = false, true
+		w.Wake()
 	}
 }
 

@@ -16,6 +16,12 @@ type Waiter struct {
 	// before it waits. If it is a read, the dispatcher only wakes it, and its owner then runs it.
 	StreamWaits []engine.StreamWait
 	Count       int // the most entries that the call takes from a stream
+	// IsProbe says that the client is on another node, or waits in other groups too. The dispatcher only wakes
+	// such a waiter, and its owner then runs the call. If that takes data, the later waiters of
+	// its keys are held back until the probe is removed, so that they keep their order.
+	IsProbe bool
+	// Displaced says that the waiter was woken without a reply, because this group cannot serve all of its keys.
+	Displaced bool
 
 	command   *engine.Command // kept here, because a refusal replaces the call in the request
 	arrival   int
@@ -26,6 +32,7 @@ type Waiter struct {
 	unchecked bool // its keys have not been checked since it arrived
 	submitted bool // its call is on the way through the log
 	served    bool
+	hasTurn   bool // it is a probe that has been woken and holds back the others
 }
 
 func (w *Waiter) writes() bool { return w.command.Flags&engine.Write != 0 }
@@ -80,11 +87,16 @@ func (q *queue) choose(ready map[*engine.Command]readiness, chosen []*Waiter) []
 		w := position.Value.(*Waiter)
 		r, checked := ready[w.command]
 		switch {
+		case w.hasTurn, w.IsProbe && w.submitted:
+			calls = mostCalls
+			continue
 		case w.submitted || !checked:
 			continue
+		case r.rightType && calls < r.calls && w.IsProbe:
+			calls = mostCalls
 		case r.rightType && calls < r.calls:
 			calls++
-		case r.rightType || !w.unchecked:
+		case r.rightType || !w.unchecked || w.IsProbe:
 			continue
 		}
 		w.submitted = true

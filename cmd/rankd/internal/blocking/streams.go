@@ -3,6 +3,7 @@ package blocking
 import (
 	"container/list"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -110,9 +111,13 @@ func (q *streamQueue) choose(ready map[engine.StreamWait]int, chosen []*Waiter) 
 		if w.submitted || ready[w.wait] == 0 {
 			continue
 		}
-		w.submitted = true
-		chosen = append(chosen, w.Waiter)
-		if group, takes := w.wait.Group(); takes {
+		if !w.hasTurn {
+			w.submitted = true
+			chosen = append(chosen, w.Waiter)
+		}
+		if group, takes := w.wait.Group(); takes && w.IsProbe {
+			takeEntries(ready, group, math.MaxInt)
+		} else if takes {
 			takeEntries(ready, group, min(w.Count, maxCountedEntries))
 		}
 	}

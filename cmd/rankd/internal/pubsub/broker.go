@@ -15,6 +15,9 @@ type Subscriber interface {
 	Deliver(pattern, channel, message []byte)
 }
 
+// GroupSubscriber is a Subscriber that may want the keyspace notifications of its own group alone.
+type GroupSubscriber interface{ IsGroupOnly() bool }
+
 // Kind says whether a name is a channel, a pattern or a shard channel.
 type Kind int
 
@@ -73,6 +76,17 @@ func (b *Broker) Publish(channel, message []byte) (deliveries int) {
 	return deliveries
 }
 
+// PublishForeignEvent delivers a keyspace notification of another group.
+func (b *Broker) PublishForeignEvent(channel, message []byte) {
+	b.match(channel, func(pattern []byte, t *topic) {
+		for s := range t.subscribers {
+			if limited, ok := s.(GroupSubscriber); !ok || !limited.IsGroupOnly() {
+				s.Deliver(pattern, channel, message)
+			}
+		}
+	})
+}
+
 // PublishToShard is Publish for a shard channel.
 func (b *Broker) PublishToShard(channel, message []byte) (deliveries int) {
 	b.mu.RLock()
@@ -111,6 +125,24 @@ func (b *Broker) Names(kind Kind) []string {
 	b.mu.RLock()
 	defer b.mu.RUnlock()
 	return slices.Collect(maps.Keys(b.topics[kind]))
+}
+
+// Visit calls visit, which must not call the broker, for each subscriber of the names that match.
+func (b *Broker) Visit(kind Kind, matches func(name []byte) bool, visit func(Subscriber)) {
+	b.mu.RLock()
+	defer b.mu.RUnlock()
+	for _, t := range b.topics[kind] {
+		if matches(t.name) {
+			for s := range t.subscribers {
+				visit(s)
+			}
+		}
+	}
+}
+
+// IsEmpty reports whether there is no subscription of any kind.
+func (b *Broker) IsEmpty() bool {
+	return b.Count(Channel)+b.Count(Pattern)+b.Count(ShardChannel) == 0
 }
 
 // Count counts the channels or patterns that have subscribers.

@@ -41,13 +41,16 @@ func (t *Table) broadcastGroup() {
 	slices.SortFunc(names, bytes.Compare)
 	names = slices.CompactFunc(names, bytes.Equal)
 	for k := range t.broadcasters {
-		if !k.hearsOf(by) {
-			continue
+		if k.hearsOf(by) {
+			k.broadcast(names)
 		}
-		for _, prefix := range k.Prefixes {
-			if matches := withPrefix(names, prefix); len(matches) > 0 {
-				k.Invalidate(matches)
-			}
+	}
+}
+
+func (k *tracker) broadcast(sorted [][]byte) {
+	for _, prefix := range k.Prefixes {
+		if matches := withPrefix(sorted, prefix); len(matches) > 0 {
+			k.Invalidate(matches)
 		}
 	}
 }

@@ -18,6 +18,8 @@ import (
 type Options struct {
 	Prefixes [][]byte
 	NoLoop   bool // the client's own writes send it no invalidation
+	// GroupOnly says that the client reads only the keys of this node's group, as on the cluster port.
+	GroupOnly bool
 	// Invalidate must not block. Nil stands for all keys.
 	Invalidate func(keys [][]byte)
 }
@@ -40,6 +42,7 @@ type Table struct {
 	broadcasters map[*tracker]bool
 	group        changeGroup
 	readers      map[string]map[*tracker]bool
+	nodes        int // the trackers that are nodes of other groups
 	items        int // pairs of a key and a reader
 	weight       int
 	maxWeight    int
@@ -84,6 +87,9 @@ func (t *Table) Start(client engine.Caller, options Options) {
 	defer t.mu.Unlock()
 	if t.trackers[client] == nil {
 		t.trackers[client] = &tracker{client: client, keys: map[string]bool{}}
+		if isNode(client) {
+			t.nodes++
+		}
 	}
 	k := t.trackers[client]
 	k.Options = options
@@ -104,6 +110,9 @@ func (t *Table) Stop(client engine.Caller) {
 	}
 	for key := range k.keys {
 		t.forget(key, k)
+	}
+	if isNode(client) {
+		t.nodes--
 	}
 	delete(t.trackers, client)
 	delete(t.broadcasters, k)
@@ -198,9 +207,9 @@ func (t *Table) Flushed() {
 	}
 }
 
-// Stats counts the clients, the keys, and the pairs of a key and a reader.
+// Stats counts the clients, the keys, and the pairs of a key and a reader. A node of another group is a reader, but no client.
 func (t *Table) Stats() (clients, keys, items int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return len(t.trackers), len(t.readers), t.items
+	return len(t.trackers) - t.nodes, len(t.readers), t.items
 }
