@@ -54,7 +54,7 @@ func startGroup(x *executor, args [][]byte) error {
 
 // startGroup does nothing if the group has been started under these names.
 func (x *executor) startGroup(installation, name string, ownsAll bool) error {
-	switch table := x.engine.Slots(); {
+	switch table := x.ctx.Space.Slots; {
 	case installation == "" || name == "":
 		return command.Error("ERR a group needs a name and an installation")
 	case table == nil:
@@ -92,4 +92,6 @@ func loadSlots(space *keyspace.Keyspace) (*handover.Table, error) {
 }
 
 // showSlots is the one place where the keyspace learns of a table.
-func showSlots(_ *keyspace.Keyspace, _ *handover.Table) {}
+func showSlots(space *keyspace.Keyspace, table *handover.Table) {
+	space.Slots = table
+}
