@@ -198,7 +198,7 @@ func (c *comparison) runOnce(ctx context.Context, s *server, w workload, request
 	if err := c.waitUntilAllIdle(ctx); err != nil {
 		return sample{}, err
 	}
-	w.stream = w.streams[s]
+	w.stream, w.routes = w.streams[s], s.routes
 	if w.ownCommand != nil && s.name == c.bench.servers[0].name {
 		w.command = w.ownCommand
 	} else if w.script != "" {
@@ -209,7 +209,7 @@ func (c *comparison) runOnce(ctx context.Context, s *server, w workload, request
 		w.command = slices.Clone(w.command)
 		w.command[slices.Index(w.command, scriptDigest)] = digest
 	}
-	before, err := processUsage(s.process.Pid)
+	before, err := s.usage()
 	if err != nil {
 		return sample{}, s.explain(err)
 	}

@@ -44,7 +44,7 @@ func (d *driver) run(ctx context.Context, port string, w workload, requests int)
 		w.command = slices.Clone(w.command)
 		w.command[at] = w.names.of(0)
 	}
-	if w.names != numberedNames || w.stream != nil {
+	if w.names != numberedNames || w.stream != nil || w.routes != nil {
 		d.seed++
 		return generate(ctx, port, w, requests, uint64(d.seed))
 	}

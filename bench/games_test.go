@@ -8,7 +8,7 @@ import (
 
 func TestPipelinesContinueTheirStream(t *testing.T) {
 	stream := &requestStream{request: func(n int) []string { return []string{"ECHO", strconv.Itoa(n)} }, sent: 7}
-	pipeline := newPipelineTemplate(workload{pipeline: 2, names: numberedNames, stream: stream}, 1)
+	pipeline := newPipelineTemplate(workload{pipeline: 2, names: numberedNames, stream: stream}, nil, 1)
 	pipeline.draw()
 	want := appendCommand(appendCommand(nil, "ECHO", "9"), "ECHO", "10")
 	if got := pipeline.draw(); string(got) != string(want) || stream.sent != 11 {

@@ -19,32 +19,49 @@ import (
 // A generator sends a workload as redis-benchmark does, but can draw names of any kind. It is one event loop
 // over plain sockets, because a goroutine for each connection would take more of the cores from the server.
 type generator struct {
-	pipeline pipelineTemplate
-	poller   *poller
-	clients  []generatorClient
+	poller  *poller
+	clients []generatorClient
 	// latencies holds the time from sending each pipeline to its last reply.
 	latencies []time.Duration
 }
 
 type generatorClient struct {
-	socket  int
-	sentAt  time.Time
-	replies replyScanner
+	socket   int
+	pipeline *pipelineTemplate
+	sentAt   time.Time
+	replies  replyScanner
+}
+
+// A route is a port, and the boards that the connections to it draw from. All their names have the same length.
+type route struct {
+	port   string
+	boards []string
 }
 
 const maxUnaccepted = 100
 
-// generate measures one run of a workload. It fails if the server sends an error reply.
+// generate measures one run of a workload. It fails if the server sends an error reply. If the workload has
+// routes, they share its connections evenly, and port is not used.
 func generate(ctx context.Context, port string, w workload, requests int, seed uint64) (sample, error) {
-	g := generator{pipeline: newPipelineTemplate(w, seed)}
+	var g generator
 	var err error
 	g.poller, err = newPoller()
 	if err != nil {
 		return sample{}, err
 	}
 	defer g.close()
-	if err := g.connectAll(port, w.connections); err != nil {
-		return sample{}, err
+	routes := w.routes
+	if routes == nil {
+		routes = []route{{port: port}}
+	}
+	for i, r := range routes {
+		pipeline, first := newPipelineTemplate(w, r.boards, seed+uint64(i)<<32), len(g.clients)
+		if err := g.connectAll(r.port, w.connections/len(routes)); err != nil {
+			return sample{}, err
+		}
+		for c := first; c < len(g.clients); c++ {
+			g.clients[c].pipeline = &pipeline
+		}
 	}
 	start := time.Now()
 	if err := g.run(ctx, requests/w.pipeline); err != nil {
@@ -137,8 +154,8 @@ func (g *generator) run(ctx context.Context, pipelines int) error {
 
 // send does not block, because the server has read all that came before and a pipeline fits a socket's buffer.
 func (g *generator) send(c *generatorClient) error {
-	commands := g.pipeline.draw()
-	c.sentAt, c.replies.valuesLeft = time.Now(), g.pipeline.depth
+	commands := c.pipeline.draw()
+	c.sentAt, c.replies.valuesLeft = time.Now(), c.pipeline.depth
 	n, err := unix.Write(c.socket, commands)
 	if err == nil && n < len(commands) {
 		return io.ErrShortWrite
@@ -171,32 +188,38 @@ func (c *generatorClient) read(buffer []byte) ([]byte, error) {
 
 // A pipelineTemplate is an encoded pipeline whose random arguments are overwritten in place.
 type pipelineTemplate struct {
-	commands        []byte
-	fields          []randomField
-	depth, keyspace int
-	random          *rand.Rand
+	commands []byte
+	fields   []randomField
+	depth    int
+	random   *rand.Rand
 	// If stream is set, each pipeline is encoded anew from it, because its requests differ in length.
 	stream *requestStream
 }
 
+// A randomField is an argument that is made from a random number below bound.
 type randomField struct {
-	offset      int
-	appendValue func(text []byte, n int) []byte
+	offset, bound int
+	appendValue   func(text []byte, n int) []byte
 }
 
-func newPipelineTemplate(w workload, seed uint64) pipelineTemplate {
-	t := pipelineTemplate{depth: w.pipeline, keyspace: w.keyspace, random: rand.New(rand.NewPCG(seed, 0)), stream: w.stream}
-	placeholders := map[string]func([]byte, int) []byte{randomInt: paddedInt, randomMember: w.names.appendName}
+func newPipelineTemplate(w workload, boards []string, seed uint64) pipelineTemplate {
+	t := pipelineTemplate{depth: w.pipeline, random: rand.New(rand.NewPCG(seed, 0)), stream: w.stream}
+	placeholders := map[string]randomField{
+		randomInt:    {bound: w.keyspace, appendValue: paddedInt},
+		randomMember: {bound: w.keyspace, appendValue: w.names.appendName},
+		randomBoard:  {bound: len(boards), appendValue: func(text []byte, n int) []byte { return append(text, boards[n]...) }},
+	}
 	for range w.pipeline {
 		t.commands = redcon.AppendArray(t.commands, len(w.command))
 		for _, arg := range w.command {
-			appendValue, isRandom := placeholders[arg]
+			field, isRandom := placeholders[arg]
 			if isRandom {
-				arg = string(appendValue(nil, 0))
+				arg = string(field.appendValue(nil, 0))
 			}
 			t.commands = redcon.AppendBulkString(t.commands, arg)
 			if isRandom {
-				t.fields = append(t.fields, randomField{len(t.commands) - len(arg) - len("\r\n"), appendValue})
+				field.offset = len(t.commands) - len(arg) - len("\r\n")
+				t.fields = append(t.fields, field)
 			}
 		}
 	}
@@ -212,7 +235,7 @@ func (t *pipelineTemplate) draw() []byte {
 		}
 	}
 	for _, field := range t.fields {
-		field.appendValue(t.commands[:field.offset], t.random.IntN(t.keyspace))
+		field.appendValue(t.commands[:field.offset], t.random.IntN(field.bound))
 	}
 	return t.commands
 }

@@ -40,6 +40,14 @@ func processUsage(pid int) (usage, error) {
 	return usage{cpu: cpu, residentBytes: residentKiB << 10}, nil
 }
 
+// sampleResident is less exact than processUsage, but cheap enough to call often without delaying the process.
+// It returns 0 if the process has ended.
+func sampleResident(pid int) (sizeBytes int64) {
+	var residentKiB int64
+	_, _ = fmt.Sscanf(procField(fmt.Sprintf("/proc/%d/status", pid), "VmRSS"), "%d kB", &residentKiB)
+	return residentKiB << 10
+}
+
 func parseCPUTime(stat string) (time.Duration, error) {
 	// The program's name may hold spaces, so fields are counted from its end.
 	const userTimeField = 11

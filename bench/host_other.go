@@ -16,6 +16,8 @@ func childAttributes() *syscall.SysProcAttr { return nil }
 // processUsage gives zeros, which the report leaves out.
 func processUsage(int) (usage, error) { return usage{}, nil }
 
+func sampleResident(int) int64 { return 0 }
+
 func describeHardware() string {
 	return fmt.Sprintf("%d cores, %s %s", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH)
 }

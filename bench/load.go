@@ -21,9 +21,11 @@ type rawConn struct {
 	replies *bufio.Reader
 }
 
+func (s *server) dial(ctx context.Context) (*rawConn, error) { return dial(ctx, s.address()) }
+
 // dial returns a connection that is closed when ctx ends.
-func (s *server) dial(ctx context.Context) (*rawConn, error) {
-	conn, err := net.Dial("tcp", s.address())
+func dial(ctx context.Context, address string) (*rawConn, error) {
+	conn, err := net.Dial("tcp", address)
 	if err != nil {
 		return nil, err
 	}

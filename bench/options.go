@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	defaultMembers = 10_000_000
+	defaultMembers      = 10_000_000
+	defaultGroupMembers = 300_000
 	// maxMembers keeps the scale suite, which uses ten times as many members, within the range of
 	// redis-benchmark's random numbers.
 	maxMembers = math.MaxInt32 / 10
@@ -27,12 +28,14 @@ type options struct {
 	redisBenchmarkPath string
 	dir                string
 	members            int
+	groupMembers       int
 	rounds             int
 	runTime            time.Duration
 	workloads          []workload
 	mix                bool
 	gameCases          []gameCase
 	changeCases        []gameCase
+	groupCases         []gameCase
 	suites             []suite
 	nameKinds          []*nameKind
 	chartPath          string
@@ -48,12 +51,13 @@ func parseOptions(args []string, usage io.Writer) (options, error) {
 	flags.StringVar(&opts.redisBenchmarkPath, "redis-benchmark", "redis-benchmark", "redis-benchmark `program`")
 	flags.StringVar(&opts.dir, "dir", "", "existing `folder` to hold the servers' temporary data (default the system's temporary folder)")
 	flags.IntVar(&opts.members, "members", defaultMembers, "members on the board")
+	flags.IntVar(&opts.groupMembers, "group-members", defaultGroupMembers, "members on each of the 30 boards of the groups suite; the board that it moves has --members")
 	flags.IntVar(&opts.rounds, "rounds", 3, "runs of each case against each server")
 	flags.StringVar(&opts.chartPath, "chart", "", "draw the speed suite's ratios into this SVG `file`")
-	suiteNames := flags.String("suites", "speed,stock,memory,shapes,games,changes,cluster", "the `suites` to run, of speed, stock, memory, shapes, games, changes, cluster, scale, integers, churn and capacity")
-	kindNames := flags.String("names", "numbered,uuid", "the `kinds` of name for the speed and memory suites; the games and changes suites take the first")
+	suiteNames := flags.String("suites", "speed,stock,memory,shapes,games,changes,cluster,groups", "the `suites` to run, of speed, stock, memory, shapes, games, changes, cluster, groups, scale, integers, churn and capacity")
+	kindNames := flags.String("names", "numbered,uuid", "the `kinds` of name for the speed and memory suites; the games, changes and groups suites take the first")
 	seconds := flags.Float64("seconds", 3, "rough length of one run")
-	only := flags.String("only", "", "run only the speed, games and changes cases whose names match this `regexp`: "+workloadNames())
+	only := flags.String("only", "", "run only the speed, games, changes and groups cases whose names match this `regexp`: "+workloadNames())
 	if err := flags.Parse(args); err != nil {
 		return options{}, err
 	}
@@ -63,6 +67,8 @@ func parseOptions(args []string, usage io.Writer) (options, error) {
 		return options{}, fmt.Errorf("unexpected argument %q", flags.Arg(0))
 	case opts.members < 1 || opts.members > maxMembers:
 		return options{}, fmt.Errorf("--members must be between 1 and %d", maxMembers)
+	case opts.groupMembers < 1 || opts.groupMembers > maxMembers:
+		return options{}, fmt.Errorf("--group-members must be between 1 and %d", maxMembers)
 	case opts.rounds < 1:
 		return options{}, errors.New("--rounds must be at least 1")
 	case math.IsNaN(*seconds) || *seconds <= 0 || *seconds > maxSeconds:
@@ -90,7 +96,8 @@ func parseOptions(args []string, usage io.Writer) (options, error) {
 	}
 	opts.workloads, opts.mix = matchingWorkloads(pattern, opts.members), pattern.MatchString(mixName)
 	opts.gameCases, opts.changeCases = matchingCases(pattern, gameCases), matchingCases(pattern, changeCases)
-	if len(opts.workloads) == 0 && !opts.mix && len(opts.gameCases) == 0 && len(opts.changeCases) == 0 {
+	opts.groupCases = matchingCases(pattern, groupCases)
+	if len(opts.workloads)+len(opts.gameCases)+len(opts.changeCases)+len(opts.groupCases) == 0 && !opts.mix {
 		return options{}, fmt.Errorf("--only %q matches none of %s", *only, workloadNames())
 	}
 	return opts, nil

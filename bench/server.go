@@ -37,6 +37,10 @@ type server struct {
 	exited        chan struct{}
 	// exitStatus is set before exited is closed.
 	exitStatus string
+
+	// A server that stands for several masters has the routes of their load, and the masters beside itself.
+	routes []route
+	others []*server
 }
 
 // usage describes a whole process, all threads included.
@@ -212,10 +216,25 @@ func (s *server) poll(ctx context.Context, timeout time.Duration, check func() e
 // idleUsage waits for background work to finish before it reads the usage, so that the cost of a snapshot
 // counts towards the writes that caused it.
 func (s *server) idleUsage(ctx context.Context) (usage, error) {
-	if err := s.waitUntilIdle(ctx); err != nil {
-		return usage{}, err
+	for _, master := range append([]*server{s}, s.others...) {
+		if err := master.waitUntilIdle(ctx); err != nil {
+			return usage{}, err
+		}
 	}
-	return processUsage(s.process.Pid)
+	return s.usage()
+}
+
+// usage adds up the processes that the server stands for.
+func (s *server) usage() (total usage, err error) {
+	for _, master := range append([]*server{s}, s.others...) {
+		used, err := processUsage(master.process.Pid)
+		if err != nil {
+			return usage{}, err
+		}
+		total.cpu += used.cpu
+		total.residentBytes += used.residentBytes
+	}
+	return total, nil
 }
 
 // explain adds the server's name, exit status and last log lines to err, because the log is removed with

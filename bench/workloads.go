@@ -13,6 +13,8 @@ const (
 	// below the workload's keyspace, and each randomMember with the name of such a number.
 	randomInt    = "__rand_int__"
 	randomMember = memberPrefix + randomInt
+	// randomBoard stands for one of the boards of the connection's route.
+	randomBoard = "__board__"
 	// firstMember stands for the name of the player whose id is 0.
 	firstMember  = "__first__"
 	scriptDigest = "__sha__"
@@ -33,6 +35,7 @@ type workload struct {
 	// If streams is set, it replaces the command: each server gets the requests of its own stream.
 	streams map[*server]*requestStream
 	stream  *requestStream // that of the server whose turn it is
+	routes  []route        // those of the server whose turn it is
 	// If watch is set, it is called before each run. The function that it returns is called after the last
 	// reply and before the server's CPU time is read, and may add to the sample.
 	watch func(s *server) (finish func(*sample) error)
@@ -118,7 +121,7 @@ func workloadNames() string {
 		names = append(names, w.name)
 	}
 	names = append(names, mixName)
-	for _, c := range slices.Concat(gameCases, changeCases) {
+	for _, c := range slices.Concat(gameCases, changeCases, groupCases) {
 		names = append(names, c.name)
 	}
 	return strings.Join(names, ", ")
