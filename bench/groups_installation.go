@@ -143,6 +143,7 @@ func (rankdGroups) checkNoMove(ctx context.Context, in *installation) error {
 	var status struct {
 		Groups []struct {
 			Name, Error string
+			Moving      bool
 			Moves       []struct{ Step, Failure string }
 		}
 	}
@@ -151,7 +152,7 @@ func (rankdGroups) checkNoMove(ctx context.Context, in *installation) error {
 		return err
 	}
 	for _, group := range status.Groups {
-		if group.Error != "" || len(group.Moves) > 0 {
+		if group.Error != "" || group.Moving || len(group.Moves) > 0 && group.Moves[len(group.Moves)-1].Step == "failed" {
 			return fmt.Errorf("the status is %+v", group)
 		}
 	}

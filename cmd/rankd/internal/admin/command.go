@@ -62,11 +62,12 @@ func findCommands(t *server.CommandTable, names [][]byte) (commands []*server.Co
 }
 
 func commandInfo(ctx server.Context, args [][]byte) error {
-	writeInfo(ctx.Out, findCommands(ctx.Server.Commands, args[2:]))
+	writeInfo(ctx.Out, ctx.OnClusterPort(), findCommands(ctx.Server.Commands, args[2:]))
 	return nil
 }
 
-func writeInfo(out *resp.Writer, commands []*server.Command) {
+// writeInfo adds what cluster clients route by only if it is for one of them.
+func writeInfo(out *resp.Writer, withRouting bool, commands []*server.Command) {
 	out.Array(len(commands))
 	for _, c := range commands {
 		if out.Overflowed() {
@@ -79,14 +80,25 @@ func writeInfo(out *resp.Writer, commands []*server.Command) {
 		out.Array(10)
 		out.Text(c.Name)
 		out.Int(c.Arity)
-		writeStatusSet(out, flagNames(c))
-		out.Int(c.Keys.First)
-		out.Int(c.Keys.Last)
-		out.Int(c.Keys.Step)
+		flags, keys := flagNames(c), c.Keys
+		if withRouting {
+			flags.Add("pubsub", c.Group == "pubsub" && c.IsCallable() && !c.Has(server.Generated))
+			flags.Add("no_mandatory_keys", c.Has(server.RunsScript))
+			keys = routedKeys(c)
+		}
+		writeStatusSet(out, flags)
+		out.Int(keys.First)
+		out.Int(keys.Last)
+		out.Int(keys.Step)
 		writeStatusSet(out, c.Rights.Categories())
-		out.Set(0) // The command has no tips.
-		out.Set(0) // Without key specifications, clients use the three positions above.
-		writeInfo(out, c.Subcommands)
+		if withRouting {
+			writeTips(out, c)
+			writeKeySpecs(out, c)
+		} else {
+			out.Set(0) // The command has no tips.
+			out.Set(0) // Without key specifications, clients use the three positions above.
+		}
+		writeInfo(out, withRouting, c.Subcommands)
 	}
 }
 

@@ -52,6 +52,7 @@ var infoSections = []infoSection{
 	{"Commandstats", (*report).writeCommandStats, false},
 	{"Errorstats", (*report).writeErrorStats, true},
 	{"Cluster", (*report).writeCluster, true},
+	{"Sharding", (*report).writeSharding, true},
 	{"Keyspace", (*report).writeKeyspace, true},
 }
 
@@ -101,12 +102,12 @@ func (r *report) writeServer() {
 	uptime := r.stats().Uptime
 	r.text("redis_version", server.RedisVersion)
 	r.text("rankd_version", r.Server.Version)
-	r.text("redis_mode", "standalone")
+	r.text("redis_mode", r.Mode())
 	r.text("os", runtime.GOOS+" "+runtime.GOARCH)
 	r.number("arch_bits", strconv.IntSize)
 	r.number("process_id", os.Getpid())
 	r.text("run_id", r.runID)
-	r.number("tcp_port", cmp.Or(r.Settings.Port, r.Settings.TLSPort))
+	r.number("tcp_port", cmp.Or(reply.OneIf(r.OnClusterPort())*r.Settings.ClusterPort, r.Settings.Port, r.Settings.TLSPort))
 	r.number("server_time_usec", int(time.Now().UnixMicro()))
 	r.number("uptime_in_seconds", int(uptime.Seconds()))
 	r.number("uptime_in_days", int(uptime.Hours()/24))
@@ -193,7 +194,7 @@ func (r *report) writeCPU() {
 	r.text("used_cpu_user", fmt.Sprintf("%.6f", time.Duration(usage.Utime.Nano()).Seconds()))
 }
 
-func (r *report) writeCluster() { r.number("cluster_enabled", 0) }
+func (r *report) writeCluster() { r.number("cluster_enabled", reply.OneIf(r.OnClusterPort())) }
 
 func (r *report) writeCommandStats() {
 	for _, c := range r.stats().ByCommand {

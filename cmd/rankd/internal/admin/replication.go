@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"rankd/cmd/rankd/internal/clustermode"
 	"rankd/cmd/rankd/internal/reply"
 	"rankd/cmd/rankd/internal/server"
 	"rankd/raftfsm"
@@ -24,6 +25,27 @@ func cluster(server.Context, [][]byte) error {
 	return reply.Error("ERR This instance has cluster support disabled")
 }
 
+// clientStatus returns the cluster's status with the addresses of the client's kind of port. A member that has no
+// cluster port keeps its ordinary address.
+func clientStatus(ctx server.Context) raftfsm.ClusterStatus {
+	status := ctx.Node.ClusterStatus()
+	if !ctx.OnClusterPort() {
+		return status
+	}
+	addresses := map[string]string{}
+	local := ctx.Server.Groups.Local()
+	for _, n := range local.Nodes {
+		addresses[n.ID] = n.ClusterAddress
+	}
+	for i, m := range status.Members {
+		status.Members[i].ClientAddress = cmp.Or(addresses[m.ID], m.ClientAddress)
+	}
+	if master, found := clustermode.Master(local); found && status.Leader.ID != "" {
+		status.Leader.ClientAddress = master.ClusterAddress
+	}
+	return status
+}
+
 // listedFollowers leaves out a follower that has yet to say how far its log reaches, because monitors would take its
 // offset of 0 for a lag of the whole log. As in Redis, one that is getting a snapshot is listed, and not as online.
 func listedFollowers(status raftfsm.ClusterStatus) []raftfsm.MemberStatus {
@@ -33,8 +55,8 @@ func listedFollowers(status raftfsm.ClusterStatus) []raftfsm.MemberStatus {
 }
 
 func role(ctx server.Context, _ [][]byte) error {
-	status := ctx.Node.ClusterStatus()
-	if ctx.Server.IsMaster(status) {
+	status := clientStatus(ctx)
+	if ctx.IsMaster(status) {
 		followers := listedFollowers(status)
 		ctx.Out.Array(3)
 		ctx.Out.Text("master")
@@ -57,8 +79,8 @@ func role(ctx server.Context, _ [][]byte) error {
 }
 
 func (r *report) writeReplication() {
-	status := r.Node.ClusterStatus()
-	if r.Server.IsMaster(status) {
+	status := clientStatus(r.Context)
+	if r.IsMaster(status) {
 		r.text("role", "master")
 	} else {
 		host, port := hostAndPort(status.Leader)

@@ -37,18 +37,21 @@ type Traits uint32
 
 // Other packages declare or read these traits.
 const (
-	BeforeAuth Traits = 1 << iota // may run before the client has given the password
-	NotInMulti                    // is refused inside a transaction
-	MayBlock                      // may wait for the disk, another node or the engine's lock, so it runs as a task
-	Secret                        // has arguments that must stay out of SLOWLOG and MONITOR
-	RunsScript                    // reads whichever keys its script does, and may have no keys
-	Generated                     // is the HELP that every container gets
+	BeforeAuth         Traits = 1 << iota // may run before the client has given the password
+	NotInMulti                            // is refused inside a transaction
+	MayBlock                              // may wait for the disk, another node or the engine's lock, so it runs as a task
+	Secret                                // has arguments that must stay out of SLOWLOG and MONITOR
+	RunsScript                            // reads whichever keys its script does, and may have no keys
+	Generated                             // is the HELP that every container gets
+	NamesShardChannels                    // has channels that the cluster port treats as keys
 
 	whileSubscribed    // may run for a RESP2 subscriber
 	neverQueued        // runs at once inside a transaction
 	repliesInBatch     // adds its reply to the batch, and so does not split a pipeline
 	runsTransaction    // runs the queued commands, so rejecting it discards them
 	selectsDatabase    // changes the database of the later commands
+	namesDatabase      // can reach a database other than 0, which the cluster port refuses
+	leavesChannels     // is never redirected, because a subscription can only end where it is
 	changesTracking    // may change which of the later reads are tracked
 	keepsCachingChoice // does not count as the one command that CLIENT CACHING applies to
 	untimed            // waits on purpose, so its time is not counted, and its arguments are invalid afterwards

@@ -48,8 +48,8 @@ func hello(c *Client, args [][]byte) error {
 	c.session.name, c.out.RESP3 = name, protocol == 3
 	c.out.updatePushFormat()
 
-	role := "replica"
-	if c.server.IsMaster(c.server.node.ClusterStatus()) {
+	ctx, role := newContext(c), "replica"
+	if ctx.IsMaster(c.server.node.ClusterStatus()) {
 		role = "master"
 	}
 	c.out.Map(7)
@@ -59,7 +59,7 @@ func hello(c *Client, args [][]byte) error {
 	c.out.Int(protocol)
 	c.out.Text("id")
 	c.out.Int(c.handle.id)
-	reply.Field(&c.out.Writer, "mode", "standalone")
+	reply.Field(&c.out.Writer, "mode", ctx.Mode())
 	reply.Field(&c.out.Writer, "role", role)
 	c.out.Text("modules")
 	c.out.Array(0)

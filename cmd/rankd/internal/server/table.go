@@ -15,7 +15,11 @@ func engineCommands() (commands []*Command) {
 	// Dispatch treats these commands specially.
 	special := map[string]*Command{
 		"ping":       {traits: whileSubscribed, run: pingWhileSubscribed},
-		"select":     {traits: selectsDatabase},
+		"select":     {traits: selectsDatabase | namesDatabase},
+		"copy":       {traits: namesDatabase},
+		"move":       {traits: namesDatabase},
+		"swapdb":     {traits: namesDatabase},
+		"spublish":   {traits: NamesShardChannels},
 		"lb.changes": {start: startChanges},
 		"watch":      {traits: neverQueued, start: startWatch},
 	}
@@ -95,6 +99,7 @@ func clusterCommands() []*Command {
 	return []*Command{
 		declare("readonly", 1, fast, readOnly, "", "Lets the connection read this node's data, which may lag."),
 		declare("readwrite", 1, fast, readWrite, "", "Makes the connection's reads linearizable again."),
+		declare("asking", 1, fast, asking, "", "Has no effect: the cluster port never answers ASK.").OnlyOnClusterPort(),
 		declare("wait", 3, 0, waitInTransaction, "numreplicas timeout", "Waits until some other nodes have the connection's writes, and counts those that do.").
 			With(MayBlock | untimed).startedBy(startWait),
 	}
@@ -103,7 +108,7 @@ func clusterCommands() []*Command {
 func transactionCommands() []*Command {
 	return []*Command{
 		declare("multi", 1, fast, multi, "", "Starts to queue commands.").With(repliesInBatch | neverQueued),
-		declare("exec", 1, 0, exec, "", "Runs the queued commands as one.").With(repliesInBatch | neverQueued | runsTransaction),
+		declare("exec", 1, 0, execInOneSlot, "", "Runs the queued commands as one.").With(repliesInBatch | neverQueued | runsTransaction),
 		declare("discard", 1, fast, discard, "", "Drops the queued commands.").With(repliesInBatch | neverQueued),
 		declare("unwatch", 1, fast, unwatch, "", "Forgets the watched keys."),
 	}
@@ -115,8 +120,10 @@ func pubsubCommands() []*Command {
 		declare("psubscribe", -2, 0, subscribe(pubsub.Pattern), "pattern [pattern ...]", "Listens to the channels that match.").With(whileSubscribed),
 		declare("unsubscribe", -1, 0, unsubscribe(pubsub.Channel), "[channel ...]", "Stops listening to channels.").With(whileSubscribed),
 		declare("punsubscribe", -1, 0, unsubscribe(pubsub.Pattern), "[pattern ...]", "Stops listening to patterns.").With(whileSubscribed),
-		declare("ssubscribe", -2, 0, subscribe(pubsub.ShardChannel), "channel [channel ...]", "Listens to shard channels.").With(whileSubscribed),
-		declare("sunsubscribe", -1, 0, unsubscribe(pubsub.ShardChannel), "[channel ...]", "Stops listening to shard channels.").With(whileSubscribed),
+		declare("ssubscribe", -2, 0, subscribe(pubsub.ShardChannel), "channel [channel ...]", "Listens to shard channels.").
+			With(whileSubscribed | NamesShardChannels),
+		declare("sunsubscribe", -1, 0, unsubscribe(pubsub.ShardChannel), "[channel ...]", "Stops listening to shard channels.").
+			With(whileSubscribed | NamesShardChannels | leavesChannels),
 		Container("pubsub", "Looks at subscriptions.",
 			declare("channels", -2, 0, pubsubChannels(pubsub.Channel), "[pattern]", "Lists the channels that have subscribers."),
 			declare("numsub", -2, 0, pubsubNumSub(pubsub.Channel), "[channel ...]", "Counts the subscribers of channels."),
