@@ -3,6 +3,7 @@ package engine
 import (
 	"rankd/engine/internal/command"
 	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/wire"
 )
 
 // Applying an entry cannot fail for lack of memory, because every node has to reach the same
@@ -83,6 +84,15 @@ func (e *Engine) admitCall(estimate *command.Estimate, call *Call, entryCopies i
 	estimate.Need = before
 	estimate.Select(db)
 	return errNoMemory
+}
+
+// AdmitChunk returns an error if the keys in a chunk of an Export do not fit below the memory limit.
+// The target's leader must call it before it logs the chunk.
+func (e *Engine) AdmitChunk(chunk []byte) error {
+	if e.hasMemoryLimit() && readChunkHeader(&wire.Reader{Data: chunk}).needBytes > e.freeWorkBytes() {
+		return errNoMemory
+	}
+	return nil
 }
 
 // admitInDryRun checks the memory for one call of a dry run. It sees the data as the earlier calls have left it.

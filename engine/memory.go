@@ -2,6 +2,7 @@ package engine
 
 import (
 	"math"
+	"runtime"
 	"sync/atomic"
 
 	"rankd/engine/resp"
@@ -23,6 +24,8 @@ type memoryAccount struct {
 	keptBytes atomic.Int64
 	// The work share is taken by the reads under way, and by a large entry on its way through the log.
 	reservedBytes, admittedBytes atomic.Int64
+	// isFreeing says that a goroutine is returning the memory of dropped slots.
+	isFreeing atomic.Bool
 }
 
 // SetMemoryLimit bounds the data, the work of commands and the clients' buffers
@@ -35,7 +38,30 @@ func (e *Engine) SetMemoryLimit(limitBytes int) {
 // ClientMemoryBytes is what the buffers of all clients may hold now, or math.MaxInt without a limit.
 func (e *Engine) ClientMemoryBytes() int { return e.shareOfFreeMemory(clientShare) }
 
+// startFreeing returns the memory of dropped slots in the background. The caller must hold the lock.
+func (e *Engine) startFreeing() {
+	if e.space.CanFreeDropped() && e.memory.isFreeing.CompareAndSwap(false, true) {
+		go func() {
+			for e.freeSome() {
+				runtime.Gosched()
+			}
+		}()
+	}
+}
+
+func (e *Engine) freeSome() (more bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.space.FreeDropped()
+	e.sizeBytes.Store(int64(e.space.SizeBytes()))
+	more = e.space.CanFreeDropped()
+	e.memory.isFreeing.Store(more)
+	return more
+}
+
+// publishKeptBytes must be called after each entry and each step of a snapshot, either of which may leave keys to free.
 func (e *Engine) publishKeptBytes() {
+	e.startFreeing()
 	e.memory.keptBytes.Store(int64(e.space.RetainedBytes() + e.assembly.totalBytes))
 }
 

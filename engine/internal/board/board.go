@@ -78,6 +78,9 @@ type Board struct {
 // New makes an empty board.
 func New(layout *Layout) Board { return Board{layout: layout} }
 
+// Layout is the layout that the board was made with.
+func (b *Board) Layout() *Layout { return b.layout }
+
 // Ref is the result of looking a member up. It is valid until the board changes.
 type Ref struct {
 	Entry

@@ -23,7 +23,7 @@ func listKeys(ctx *Context, args [][]byte) error {
 	list := &keyList{out: ctx.Out, pattern: glob.Matcher{Pattern: args[1]}, start: len(ctx.Out.Buffer)}
 	switch {
 	case ctx.LogIsBehind:
-	case ctx.isLongRead(ctx.Space.Len(ctx.DB)):
+	case ctx.isLongRead(ctx.Space.Len(ctx.DB) + ctx.Space.UnseenKeys(ctx.DB)):
 		view, lock, segmentBits := ctx.Space.ViewKeys(ctx.DB), ctx.Runtime.StepLock(), ctx.Space.Layout().SegmentBits
 		ctx.Runtime.Unlocked(func() {
 			list.addFromView(view, lock, segmentBits)

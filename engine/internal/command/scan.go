@@ -33,7 +33,14 @@ func scan(ctx *Context, args [][]byte) error {
 		return err
 	}
 	ctx.needAllKeys()
+	steps := 0
 	return replyScan(ctx.Out, &q, func(cursor uint64) uint64 {
+		// Keys that are on the move may be nearly all that there are, so passing them counts a little too.
+		const stepsPerVisit = 16
+		steps++
+		if steps%stepsPerVisit == 0 && ctx.Space.UnseenKeys(ctx.DB) > 0 {
+			q.visited++
+		}
 		return ctx.Space.Scan(ctx.DB, cursor, func(name []byte, kind keyspace.Kind) {
 			if q.visit(name) && (q.typeName == nil || is(q.typeName, ctx.Space.Types().Name(kind))) {
 				replyItem(ctx.Out, &q, name)

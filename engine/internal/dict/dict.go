@@ -125,6 +125,22 @@ func (d *Dict) Scan(cursor uint64, visit func(field, value []byte)) (next uint64
 	return 0
 }
 
+// IsBehind reports whether a scan that is at cursor has passed a field. The dict must not be packed.
+func (d *Dict) IsBehind(field []byte, cursor uint64) bool {
+	return names.IsBehind(d.table.fields.Hash(field), cursor)
+}
+
+// PairsBytes is the total length of the fields and their values.
+func (d *Dict) PairsBytes() (total int) {
+	if d.table != nil {
+		return d.table.fields.NameBytes() + d.table.values.NameBytes()
+	}
+	for field, value := range d.All() {
+		total += len(field) + len(value)
+	}
+	return total
+}
+
 // Clone makes a copy.
 func (d *Dict) Clone() *Dict {
 	clone := New(d.layout)

@@ -125,6 +125,9 @@ func (s *Keyspace) emit(change *Change, key *Key) {
 		s.undoLog.record(change, key)
 		return
 	}
+	if s.export != nil {
+		s.export.noteChange(*change, key)
+	}
 	var content Content
 	if key != nil {
 		s.recordForWatches(change, key)

@@ -113,6 +113,9 @@ func (d *database) compact(name, buffer []byte) {
 	}
 	v := d.values.object(handle)
 	v.isRecent = false
+	if d.slots != nil && d.slots.droppedKeys > 0 && d.slots.isDropped(name, v.epoch) {
+		return
+	}
 	record, ok := appendCompact(buffer, v)
 	if !ok || !d.values.hasRoomForCompact() {
 		return
@@ -120,7 +123,7 @@ func (d *database) compact(name, buffer []byte) {
 	d.values.setCompact(handle, record)
 	d.generation++
 	sizeBytes := d.values.compactBytes(handle, len(name), v.deadline)
-	d.sizeBytes += sizeBytes - v.countedBytes
+	d.count(name, SlotUsage{Bytes: sizeBytes - v.countedBytes})
 	// A Key may still refer to the object, which is now a copy like any other.
 	v.isCopy, v.countedBytes = true, sizeBytes
 }
@@ -133,7 +136,7 @@ func (d *database) adopt(name []byte, v *value) {
 	}
 	v.isCopy, v.epoch = false, d.values.compactValue(handle).epoch() // A snapshot may have passed since the copy was made.
 	sizeBytes := v.sizeBytes(len(name))
-	d.sizeBytes += sizeBytes - v.countedBytes
+	d.count(name, SlotUsage{Bytes: sizeBytes - v.countedBytes})
 	v.countedBytes = sizeBytes
 	d.values.setObject(handle, v)
 	d.generation++

@@ -17,8 +17,8 @@ func (s *Keyspace) isExpired(v *value) bool { return v.deadline != 0 && v.deadli
 func (s *Keyspace) DeleteExpired() (more bool) {
 	budget := maxExpiredPerEntry
 	for db, d := range s.databases {
-		for ; budget > 0 && d.deadlines.Len() > 0 && d.deadlines.At(0).Score < float64(s.time); budget-- {
-			key := s.Find(db, bytes.Clone(d.deadlines.At(0).Member))
+		for ; budget > 0 && d.deadlines.hasTimeBelow(s.time); budget-- {
+			key := s.Find(db, bytes.Clone(d.deadlines.firstName()))
 			if key.expired.outlivesTimer() { // Its timer is due, and the work for that comes first.
 				break
 			}
@@ -57,7 +57,7 @@ func (k *Key) SetDeadline(deadline int) {
 // ChangesBy reports whether moving the log time forward would expire a key of a database, or make a timer due.
 func (s *Keyspace) ChangesBy(db, time int) bool {
 	d := s.databases[db]
-	return s.HasTimerDueBy(db, time) || d.countExpired(time) > d.countExpired(s.time)
+	return s.HasTimerDueBy(db, time) || d.deadlines.countBelow(time) > d.deadlines.countBelow(s.time)
 }
 
 // NextTimes returns the earliest deadline and the earliest timer of all databases. They are
@@ -66,8 +66,8 @@ func (s *Keyspace) ChangesBy(db, time int) bool {
 func (s *Keyspace) NextTimes() (deadline float64, timer int) {
 	deadline, timer = math.Inf(1), math.MaxInt
 	for _, d := range s.databases {
-		if d.deadlines.Len() > 0 {
-			deadline = min(deadline, d.deadlines.At(0).Score)
+		if earliest := d.deadlines.earliest(); earliest != 0 {
+			deadline = min(deadline, earliest)
 		}
 		if d.nextTimer != 0 {
 			timer = min(timer, d.nextTimer)
@@ -84,12 +84,19 @@ func (s *Keyspace) ResetExpiredKeys() { s.expiredKeys = 0 }
 
 // Deadlines counts the keys of a database that have a deadline, and estimates the mean deadline.
 func (s *Keyspace) Deadlines(db int) (count int, mean float64) {
-	const samples = 32
-	d := s.databases[db]
-	expired := d.countExpired(s.time)
-	count = d.deadlines.Len() - expired
-	for i := 0; i < samples && count > 0; i++ {
-		mean += d.deadlines.At(expired+(2*i+1)*count/(2*samples)).Score / samples
+	index := &s.databases[db].deadlines
+	samples := 32
+	if index.bySlot != nil { // Each slot gives a sample.
+		samples = 1
 	}
-	return count, mean
+	sum := 0.0
+	for keys := range index.boardsBelow(math.Inf(1)) {
+		expired := keys.CountBelow(float64(s.time), false)
+		n := keys.Len() - expired
+		for i := 0; i < samples && n > 0; i++ {
+			sum += keys.At(expired+(2*i+1)*n/(2*samples)).Score / float64(samples) * float64(n)
+		}
+		count += n
+	}
+	return count, sum / float64(max(count, 1))
 }

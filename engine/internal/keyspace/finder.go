@@ -15,10 +15,10 @@ func (f *Finder) Find(s *Keyspace, db int, name []byte) *Key {
 	d := s.databases[db]
 	switch {
 	case len(name) > maxCachedNameBytes:
-		f.database, f.stored = nil, d.values.get(name)
+		f.database, f.stored = nil, d.get(name)
 	case d != f.database || d.generation != f.generation || string(name) != string(f.name):
 		f.database, f.generation = d, d.generation
-		f.name, f.stored = append(f.name[:0], name...), d.values.get(name)
+		f.name, f.stored = append(f.name[:0], name...), d.get(name)
 	}
 	f.key.reset(s, db, name, f.stored)
 	return &f.key

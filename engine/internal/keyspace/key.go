@@ -15,7 +15,7 @@ type Key struct {
 
 // Find looks a key up.
 func (s *Keyspace) Find(db int, name []byte) (key Key) {
-	key.reset(s, db, name, s.databases[db].values.get(name))
+	key.reset(s, db, name, s.databases[db].get(name))
 	return key
 }
 
@@ -77,13 +77,21 @@ func (k *Key) Delete() bool {
 }
 
 // MoveTo hands the key's content and deadline to another key, in O(1).
-func (k *Key) MoveTo(target *Key) { target.attach(MovedIn, k.detach(MovedOut)) }
+func (k *Key) MoveTo(target *Key) {
+	if export := k.space.exportOf(k, target); export != nil {
+		defer export.noteRenamed(k, target, export.copierOf(k))
+	}
+	target.attach(MovedIn, k.detach(MovedOut))
+}
 
 // CopyTo gives another key a copy of the content and the deadline.
 func (k *Key) CopyTo(target *Key) { target.Put(k.value.content.Clone(k.space), k.value.deadline) }
 
 // ExchangeItems records that two keys of one type trade their items, and calls exchange to do it.
 func (k *Key) ExchangeItems(other *Key, exchange func()) {
+	if export := k.space.exportOf(k, other); export != nil {
+		defer export.noteExchanged([2]*Key{k, other}, [2]Copier{export.copierOf(k), export.copierOf(other)})
+	}
 	k.Record(&Change{Op: ItemsExchanged, Other: other.value.content})
 	other.Record(&Change{Op: ItemsExchanged})
 	exchange()
@@ -99,6 +107,9 @@ func (k *Key) attach(op Op, v *value) {
 	existed := k.Exists()
 	if existed {
 		k.space.Discard(k.detach(Overwritten).content)
+	}
+	if d := k.database(); d.slots != nil && d.slots.droppedKeys > 0 {
+		k.space.evict(d, k.name)
 	}
 	v.epoch, v.isRecent = k.space.epoch, false
 	k.value = v

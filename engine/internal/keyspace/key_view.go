@@ -13,6 +13,7 @@ type KeyView struct {
 	// then has only the database and the time of the moment, so its scan hides the keys that had expired by then.
 	then    Keyspace
 	db      int
+	filter  *slotFilter // as it was at the moment; nil without sharding
 	cursor  uint64
 	existed map[string]bool // says for each key that has come or gone whether it was there at the moment
 }
@@ -28,6 +29,9 @@ type keyViews struct {
 func (s *Keyspace) ViewKeys(db int) *KeyView {
 	v := &KeyView{space: s, db: db, existed: map[string]bool{}}
 	v.then.time, v.then.databases[db] = s.time, s.databases[db]
+	if x := s.databases[db].slots; x != nil {
+		v.filter = new(x.slotFilter)
+	}
 	s.databases[db].users.Add(1)
 	s.keyViews.mu.Lock()
 	defer s.keyViews.mu.Unlock()
@@ -39,6 +43,9 @@ func (v *KeyView) beforeChange(op Op, key *Key) {
 	if op >= firstContentOp || key.database() != v.then.databases[v.db] {
 		return
 	}
+	if v.filter != nil && !v.filter.shows(key.name, key.value.epoch) {
+		return
+	}
 	if _, known := v.existed[string(key.name)]; !known {
 		v.existed[string(key.name)] = op != Created && op != Stored && op != MovedIn && !v.then.isExpired(key.value)
 	}
@@ -46,7 +53,7 @@ func (v *KeyView) beforeChange(op Op, key *Key) {
 
 // Step visits a few keys, and reports whether the scan is complete.
 func (v *KeyView) Step(visit func(name []byte)) (done bool) {
-	v.cursor = v.then.Scan(v.db, v.cursor, func(name []byte, _ Kind) { visit(name) })
+	v.cursor = v.then.scan(v.db, v.filter, v.cursor, func(name []byte, _ Kind) { visit(name) })
 	return v.cursor == 0
 }
 

@@ -52,7 +52,8 @@ type Keyspace struct {
 
 	undoLog  *UndoLog  // nil unless changes are to be undone
 	snapshot *Snapshot // nil unless a snapshot is being taken
-	epoch    uint32    // the number of snapshots that have been started
+	export   *Export   // nil unless some slots are being copied to another group
+	epoch    uint32    // rises when a snapshot starts, and when slots are dropped
 
 	keyViews keyViews
 
@@ -72,6 +73,9 @@ func New(layout *board.Layout, types *Types) *Keyspace {
 func (s *Keyspace) Close() {
 	if s.snapshot != nil {
 		s.snapshot.abandon()
+	}
+	if s.export != nil {
+		s.export.Close()
 	}
 	for _, d := range s.databases {
 		d.release()
@@ -127,13 +131,14 @@ func (s *Keyspace) HasBacklog() bool { return s.databases[InternalDB].hasBacklog
 
 // Len is the number of keys in a database.
 func (s *Keyspace) Len(db int) int {
-	return s.databases[db].values.Len() - s.databases[db].countExpired(s.time)
+	d := s.databases[db]
+	return d.values.Len() - d.unseenKeys() - d.deadlines.countBelow(s.time)
 }
 
 // All yields the keys of a database, in no particular order.
 func (s *Keyspace) All(db int) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		for name, v := range s.databases[db].values.headers() {
+		for name, v := range s.databases[db].values.headers(s.databases[db].filter()) {
 			if !s.isExpired(&v) && !yield(name) {
 				return
 			}
@@ -144,7 +149,7 @@ func (s *Keyspace) All(db int) iter.Seq[[]byte] {
 // Stored is like All, but includes the expired keys that have not been deleted yet.
 func (s *Keyspace) Stored(db int) iter.Seq2[[]byte, Kind] {
 	return func(yield func([]byte, Kind) bool) {
-		for name, v := range s.databases[db].values.headers() {
+		for name, v := range s.databases[db].values.headers(s.databases[db].filter()) {
 			if !yield(name, v.kind) {
 				return
 			}
@@ -154,9 +159,13 @@ func (s *Keyspace) Stored(db int) iter.Seq2[[]byte, Kind] {
 
 // Scan visits a few keys and returns the cursor to continue from; see names.Table.Scan.
 func (s *Keyspace) Scan(db int, cursor uint64, visit func(name []byte, kind Kind)) (next uint64) {
+	return s.scan(db, s.databases[db].filter(), cursor, visit)
+}
+
+func (s *Keyspace) scan(db int, filter *slotFilter, cursor uint64, visit func(name []byte, kind Kind)) (next uint64) {
 	values := s.databases[db].values
 	return values.Scan(cursor, func(handle uint32) {
-		if v := values.header(handle); !s.isExpired(&v) {
+		if v := values.header(handle); !s.isExpired(&v) && values.passes(filter, handle) {
 			visit(values.name(handle), v.kind)
 		}
 	})
@@ -164,16 +173,16 @@ func (s *Keyspace) Scan(db int, cursor uint64, visit func(name []byte, kind Kind
 
 // RandomKey picks a key of a database, which must not be empty.
 func (s *Keyspace) RandomKey(db int, random func(below int) int) []byte {
-	values := s.databases[db].values
+	values, filter := s.databases[db].values, s.databases[db].filter()
 	for {
 		handle := values.HandleAt(random(values.Len()))
-		if v := values.header(handle); !s.isExpired(&v) {
+		if v := values.header(handle); !s.isExpired(&v) && values.passes(filter, handle) {
 			return values.name(handle)
 		}
 	}
 }
 
-// Flush empties the databases [from, to), in O(1).
+// Flush empties the databases [from, to), in O(1). It keeps the keys of slots that are not served.
 func (s *Keyspace) Flush(from, to int) {
 	s.emit(&Change{Op: Flushed, From: from, To: to}, nil)
 	for db := from; db < to; db++ {
@@ -183,12 +192,19 @@ func (s *Keyspace) Flush(from, to int) {
 
 func (s *Keyspace) replaceDatabase(db int) {
 	old := s.databases[db]
-	if old.values.Len() == 0 {
+	if old.isEmpty() {
+		return
+	}
+	if old.hasHiddenKeys() {
+		s.flushServed(old)
 		return
 	}
 	s.UpdateSize()
 	fresh := newDatabase(s.layout, s.types)
 	fresh.lastCreation, fresh.flushedCreation = old.lastCreation, old.lastCreation
+	if old.slots != nil {
+		fresh.indexSlots(old.slots.served)
+	}
 	s.databases[db] = fresh
 	if s.undoLog != nil {
 		return // The undo log will put the old database back.

@@ -1,17 +1,23 @@
 package keyspace
 
+import "rankd/engine/slot"
+
 // unmeasuredValue is the value that changed last. Measuring a large value takes a while,
 // so that is put off until another value changes.
 type unmeasuredValue struct {
 	database *database
 	value    *value
 	nameLen  int
+	slot     int // is set only under sharding
 }
 
 func (s *Keyspace) measureLater(k *Key) {
 	if s.unmeasured.value != k.value {
 		s.UpdateSize()
-		s.unmeasured = unmeasuredValue{k.database(), k.value, len(k.name)}
+		s.unmeasured = unmeasuredValue{database: k.database(), value: k.value, nameLen: len(k.name)}
+		if s.unmeasured.database.slots != nil {
+			s.unmeasured.slot = slot.Of(k.name)
+		}
 	}
 }
 
@@ -24,6 +30,9 @@ func (s *Keyspace) UpdateSize() {
 	sizeBytes := u.value.sizeBytes(u.nameLen)
 	s.CountRetained(u.value.content, u.value.countedBytes-sizeBytes)
 	u.database.sizeBytes += sizeBytes - u.value.countedBytes
+	if u.database.slots != nil {
+		u.database.slots.usage[u.slot].Bytes += sizeBytes - u.value.countedBytes
+	}
 	u.value.countedBytes = sizeBytes
 	s.unmeasured = unmeasuredValue{}
 }
@@ -76,12 +85,12 @@ func (v *value) sizeBytes(nameLen int) int {
 
 // RetainedBytes bounds the memory that the running snapshot keeps alive and the data no longer
 // holds. It leaves out the old scores of members that moved. The snapshot speeds up under such
-// changes, so those scores stay within a few percent of a board.
+// changes, so those scores stay within a few percent of a board. It includes what an export holds.
 func (s *Keyspace) RetainedBytes() int {
 	if s.snapshot == nil {
-		return 0
+		return s.exportBytes()
 	}
-	return min(s.snapshot.retainedBytes, s.snapshot.startBytes) + len(s.snapshot.records)
+	return s.exportBytes() + min(s.snapshot.retainedBytes, s.snapshot.startBytes) + len(s.snapshot.records)
 }
 
 // CountRetained must be called when content replaces some of its memory. If a snapshot has

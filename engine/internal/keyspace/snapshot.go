@@ -1,10 +1,6 @@
 package keyspace
 
-import (
-	"errors"
-
-	"rankd/engine/internal/names"
-)
+import "errors"
 
 // ErrSnapshotEnded means that a snapshot was cancelled, or that its keyspace was closed.
 var ErrSnapshotEnded = errors.New("the snapshot was interrupted")
@@ -21,7 +17,9 @@ type Snapshot struct {
 	databases  []*database // those that remain to be scanned, as they were at the start
 	labels     Labels      // as they were at the start
 	cursor     uint64
-	nameBuffer [names.MaxNumberedBytes]byte
+	nameBuffer nameBuffer
+	epoch      uint32
+	filter     *slotFilter // as it was at the start; nil if no dropped key was left
 
 	records []byte // encoded, and not yet returned by Step
 	large   []largeValue
@@ -49,7 +47,10 @@ func (s *Keyspace) StartSnapshot(level int) *Snapshot {
 	for _, d := range databases {
 		d.users.Add(1)
 	}
-	s.snapshot = &Snapshot{space: s, level: level, databases: databases[:], labels: s.labels, records: appendState(nil, s), startBytes: s.SizeBytes()}
+	s.snapshot = &Snapshot{space: s, level: level, epoch: s.epoch, databases: databases[:], labels: s.labels, records: appendState(nil, s), startBytes: s.SizeBytes()}
+	if x := databases[shardedDB].slots; x != nil && x.droppedKeys > 0 {
+		s.snapshot.filter = new(x.slotFilter)
+	}
 	return s.snapshot
 }
 
@@ -60,16 +61,21 @@ const bytesPerChange = 640
 
 func (n *Snapshot) beforeChange(key *Key) {
 	n.catchUpBytes += bytesPerChange
-	if key.value.epoch != n.space.epoch {
+	if key.value.epoch < n.epoch {
 		n.capture(n.labels.Number(n.space.labels[key.db]), key.name, key.value)
 	}
 }
 
+// needs reports whether a value was part of the data at the start, and has not been captured.
+func (n *Snapshot) needs(db int, name []byte, epoch uint32) bool {
+	return epoch < n.epoch && (n.filter == nil || db != shardedDB || !n.filter.isDropped(name, epoch))
+}
+
 func (n *Snapshot) capture(db int, name []byte, v *value) {
-	if v.epoch == n.space.epoch {
+	if !n.needs(db, name, v.epoch) {
 		return
 	}
-	v.epoch = n.space.epoch
+	v.epoch = n.epoch
 	walk := v.content.Freeze(n.level)
 	if walk != nil {
 		n.large = append(n.large, largeValue{appendValueHeader(nil, tagLargeValue, db, name, v), walk})
@@ -138,8 +144,8 @@ func (n *Snapshot) scanKeys() (spent int) {
 		name, _, _ := values.DecodeName(handle, n.nameBuffer[:])
 		if !values.isCompact(handle) {
 			n.capture(db, name, values.object(handle))
-		} else if record := values.compactValue(handle); record.epoch() != n.space.epoch {
-			record.setEpoch(n.space.epoch)
+		} else if record := values.compactValue(handle); n.needs(db, name, record.epoch()) {
+			record.setEpoch(n.epoch)
 			n.encodeSmall(db, name, values.expand(handle, len(name)))
 		}
 		spent++

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"iter"
+	"math"
 )
 
 // Timed is content that may need work at a certain time, as a board does when its season
@@ -34,16 +35,35 @@ func (s *Keyspace) HasTimerDueBy(db, time int) bool {
 
 // Timers yields the keys of a database that have a timer, soonest first. It includes expired
 // keys that have not been deleted yet. Nothing may be changed during the loop.
-func (s *Keyspace) Timers(db int) iter.Seq2[[]byte, Content] { return s.TimersFrom(db, 0) }
-
-// TimersFrom is like Timers, but skips the first few.
-func (s *Keyspace) TimersFrom(db, skipped int) iter.Seq2[[]byte, Content] {
+func (s *Keyspace) Timers(db int) iter.Seq2[[]byte, Content] {
 	return func(yield func([]byte, Content) bool) {
 		d := s.databases[db]
-		for timer := range d.timers.Range(skipped, d.timers.Len(), false) {
+		for timer := range d.timers.all() {
 			if !yield(timer.Member, d.values.get(timer.Member).content) {
 				return
 			}
+		}
+	}
+}
+
+// TimersFrom is TimersBy for any time, and is not in order under sharding.
+func (s *Keyspace) TimersFrom(db, skipped int) iter.Seq2[[]byte, Content] {
+	return s.TimersBy(db, math.MaxInt, skipped)
+}
+
+// TimersBy is like Timers, for the timers at or before a time, and skips the first few. Under sharding
+// it goes slot by slot.
+func (s *Keyspace) TimersBy(db, time, skipped int) iter.Seq2[[]byte, Content] {
+	return func(yield func([]byte, Content) bool) {
+		d, left := s.databases[db], skipped
+		for keys := range d.timers.boardsBelow(float64(time) + 1) {
+			n := keys.CountBelow(float64(time), true)
+			for timer := range keys.Range(min(left, n), n, false) {
+				if !yield(timer.Member, d.values.get(timer.Member).content) {
+					return
+				}
+			}
+			left = max(0, left-n)
 		}
 	}
 }
@@ -53,7 +73,7 @@ func (s *Keyspace) FirstDue(db int) (name []byte, found bool) {
 	if !s.HasTimerDueBy(db, s.time) {
 		return nil, false
 	}
-	return bytes.Clone(s.databases[db].timers.At(0).Member), true
+	return bytes.Clone(s.databases[db].timers.firstName()), true
 }
 
 // IsDueBy reports whether the key has a timer at or before a time. The key may have expired.

@@ -134,8 +134,8 @@ func (u *UndoLog) recordFlush(from, to int) {
 	databases := &u.space.databases
 	for db := from; db < to; db++ {
 		old := databases[db]
-		if old.values.Len() == 0 {
-			continue // Flush leaves an empty database as it is.
+		if old.isEmpty() || old.hasHiddenKeys() {
+			continue // Flush keeps such a database.
 		}
 		u.Add(0, func() {
 			databases[db].release()

@@ -6,8 +6,8 @@ type value struct {
 	// isCopy says that the database holds the value in compact form, and does not refer to this object.
 	isCopy   bool
 	isRecent bool // The value's key is in Keyspace.recent.
-	// epoch equals the keyspace's epoch once the running snapshot no longer needs the
-	// value, because it has captured the value or because the value is newer.
+	// epoch reaches the running snapshot's epoch once that no longer needs the value, because it has
+	// captured the value or because the value is newer. It also tells whether the value's slot was dropped since.
 	epoch        uint32
 	version      int // the number of the log entry that last changed the value
 	deadline     int // the Unix time in milliseconds after which the key expires, or 0

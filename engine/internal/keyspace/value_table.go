@@ -66,11 +66,32 @@ func (t *valueTable) get(name []byte) *value {
 	if !found {
 		return nil
 	}
+	return t.at(handle, len(name))
+}
+
+func (t *valueTable) at(handle uint32, nameLen int) *value {
 	if word := t.Word(handle); word&compactMark == 0 {
 		return t.objectAt(word).value
 	}
-	return t.expand(handle, len(name))
+	return t.expand(handle, nameLen)
 }
+
+func (t *valueTable) epoch(handle uint32) uint32 {
+	if t.isCompact(handle) {
+		return t.compactValue(handle).epoch()
+	}
+	return t.object(handle).epoch
+}
+
+func (t *valueTable) countedBytes(handle uint32, nameLen int) int {
+	if t.isCompact(handle) {
+		return t.compactBytes(handle, nameLen, t.header(handle).deadline)
+	}
+	return t.object(handle).countedBytes
+}
+
+// nameBuffer has room for any name that is stored as a number.
+type nameBuffer [names.MaxNumberedBytes]byte
 
 func (t *valueTable) expand(handle uint32, nameLen int) *value {
 	v, content := t.compactValue(handle).header()
@@ -95,11 +116,11 @@ func (t *valueTable) header(handle uint32) value {
 	return value{kind: v.kind, deadline: v.deadline}
 }
 
-// headers yields every name with its header, in no particular order.
-func (t *valueTable) headers() iter.Seq2[[]byte, value] {
+// headers yields every name that passes the filter with its header, in no particular order.
+func (t *valueTable) headers(filter *slotFilter) iter.Seq2[[]byte, value] {
 	return func(yield func([]byte, value) bool) {
 		for handle := range t.Handles() {
-			if !yield(t.name(handle), t.header(handle)) {
+			if t.passes(filter, handle) && !yield(t.name(handle), t.header(handle)) {
 				return
 			}
 		}

@@ -32,7 +32,7 @@ func (h *hash) AppendItems(records []byte) []byte {
 }
 
 func appendField(records, field, value []byte) []byte {
-	return wire.AppendBytes(wire.AppendBytes(append(records, tagField), field), value)
+	return wire.AppendValue(wire.AppendValue(append(records, tagField), field), value)
 }
 
 func loadFields(r *wire.Reader, content keyspace.Content) {

@@ -18,8 +18,10 @@ func (s *sortedSet) hidden() *board.Board {
 }
 
 // Hidden returns the key's hidden rows, for reading only.
-func Hidden(key *keyspace.Key) *board.Board {
-	if s, ok := key.Content().(*sortedSet); ok && s.hidden() != nil {
+func Hidden(key *keyspace.Key) *board.Board { return hiddenOf(key.Content()) }
+
+func hiddenOf(content keyspace.Content) *board.Board {
+	if s, ok := content.(*sortedSet); ok && s.hidden() != nil {
 		return s.hidden()
 	}
 	return &emptyBoard

@@ -85,13 +85,16 @@ func readSortedSetHeader(r *wire.Reader, layout *board.Layout) keyspace.Content 
 	}
 	var hidden []board.Entry
 	for keyspace.TakeTag(r, tagHidden) {
-		if entry, ok := ReadMember(r); ok {
-			hidden = append(hidden, entry)
+		entry, ok := ReadMember(r)
+		if !ok || !suits(&entry, int(s.header.Format.Len), true) {
+			r.Fail()
+			return s
 		}
+		hidden = append(hidden, entry)
 	}
 	if len(hidden) > 0 {
 		s.header.hidden = new(board.New(layout))
-		s.header.hidden.Append(hidden)
+		s.header.hidden.PutAll(hidden)
 	}
 	return s
 }
@@ -225,16 +228,12 @@ func (w *walk) Step(records []byte, maxItems, sizeBytes int) (extended []byte, d
 		w.started = true
 	}
 	if w.writesRuns {
-		tag := byte(tagRun)
-		if w.hasDetails {
-			tag = tagDetailedRun
-		}
-		run := runWriter{records: append(records, tag), isDetailed: w.hasDetails}
+		run := startRun(records, w.hasDetails)
 		done = w.frozen.Step(maxItems, func(entry *board.CodedEntry) bool {
 			run.add(entry)
 			return len(run.records) < sizeBytes
 		})
-		return wire.AppendInt(run.records, endOfRun), done
+		return run.finish(), done
 	}
 	buffer := make([]byte, names.MaxNumberedBytes)
 	done = w.frozen.Step(maxItems, func(entry *board.CodedEntry) bool {

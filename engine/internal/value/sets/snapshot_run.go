@@ -36,6 +36,16 @@ type runWriter struct {
 	score      float64
 }
 
+func startRun(records []byte, isDetailed bool) runWriter {
+	tag := byte(tagRun)
+	if isDetailed {
+		tag = tagDetailedRun
+	}
+	return runWriter{records: append(records, tag), isDetailed: isDetailed}
+}
+
+func (w *runWriter) finish() []byte { return wire.AppendInt(w.records, endOfRun) }
+
 func (w *runWriter) add(entry *board.CodedEntry) {
 	knownCodings := len(w.codings)
 	if knownCodings == 0 || w.codings[w.latest] != *entry.Coding {

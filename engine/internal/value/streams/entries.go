@@ -64,7 +64,7 @@ func (v *Value) replaceChunk(old, c *chunk) {
 // setChunk records a call of replaceChunk. Undoing it restores the header too.
 func (e Editor) setChunk(op keyspace.Op, old, c *chunk) {
 	v := e.Value
-	e.record(op, func() undoStep {
+	e.record(op, part{kind: chunkPart, key: ageKey{id: c.base}}, func() undoStep {
 		const stepBytes = 320
 		header, before, after, heldBytes := v.header, *old, *c, stepBytes+old.sizeBytes()
 		if op == keyspace.ItemSet {

@@ -86,14 +86,14 @@ func (v *Value) Groups() iter.Seq[*Group] { return valuesOf(v.groups.all()) }
 // CreateGroup adds a group whose name is not taken.
 func (e Editor) CreateGroup(groupName []byte, position Position) {
 	v, g := e.Value, &Group{name: name(groupName), position: position}
-	e.record(keyspace.ItemSet, func() undoStep { return undoStep{g.sizeBytes(), func() { v.removeGroup(g) }} })
+	e.record(keyspace.ItemSet, part{kind: groupPart, group: g.name}, func() undoStep { return undoStep{g.sizeBytes(), func() { v.removeGroup(g) }} })
 	v.addGroup(g)
 }
 
 // DestroyGroup removes a group, in O(1) whatever it holds.
 func (e Editor) DestroyGroup(g *Group) {
 	v := e.Value
-	e.record(keyspace.ItemRemoved, func() undoStep { return undoStep{run: func() { v.addGroup(g) }} })
+	e.record(keyspace.ItemRemoved, part{kind: destroyedGroup, group: g.name}, func() undoStep { return undoStep{run: func() { v.addGroup(g) }} })
 	v.removeGroup(g)
 }
 
@@ -114,7 +114,7 @@ func (v *Value) growGroup(g *Group, sizeBytes int) {
 
 // SetPosition moves a group.
 func (e Editor) SetPosition(g *Group, position Position) {
-	e.record(keyspace.ItemSet, func() undoStep {
+	e.record(keyspace.ItemSet, part{kind: groupPart, group: g.name}, func() undoStep {
 		old := g.position
 		return undoStep{run: func() { g.position = old }}
 	})
@@ -156,7 +156,7 @@ func (e Editor) DeleteConsumer(g *Group, c Consumer) {
 
 func (e Editor) setConsumer(g *Group, c Consumer, exists bool) {
 	v := e.Value
-	e.record(keyspace.ItemSet, func() undoStep {
+	e.record(keyspace.ItemSet, part{kind: consumerPart, group: g.name, consumer: name(c.Name)}, func() undoStep {
 		old, existed := g.Consumer(c.Name)
 		old.Name = c.Name
 		return undoStep{ConsumerBytes + len(c.Name), func() { v.storeConsumer(g, old, existed) }}

@@ -124,7 +124,7 @@ func (e Editor) Acknowledge(g *Group, id ID) bool {
 
 func (e Editor) setDelivery(op keyspace.Op, g *Group, id ID, d *Delivery) {
 	v := e.Value
-	e.record(op, func() undoStep {
+	e.record(op, part{kind: pendingPart, group: g.name, key: ageKey{id: id}}, func() undoStep {
 		old, existed := g.Pending(id)
 		deliveries := g.deliveries
 		return undoStep{DeliveryBytes, func() {

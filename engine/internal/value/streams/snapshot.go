@@ -20,6 +20,9 @@ const (
 	tagToken                                   // ID, producer, name
 )
 
+// maxSmallBytes is the size of the largest stream that is encoded at once.
+const maxSmallBytes = 2 * maxChunkBytes
+
 // Type describes streams to the keyspace.
 func Type() keyspace.Type {
 	return keyspace.Type{
@@ -166,17 +169,27 @@ func loadItems(r *wire.Reader, content keyspace.Content) {
 }
 
 func (v *Value) loadChunk(r *wire.Reader) {
-	c := readChunk(r)
+	c, ok := readWholeChunk(r)
+	if !ok || !v.tail.base.Less(c.base) {
+		r.Fail()
+		return
+	}
+	v.replaceChunk(&chunk{}, &c)
+}
+
+// readWholeChunk checks and counts the entries, and copies their bytes.
+func readWholeChunk(r *wire.Reader) (c chunk, ok bool) {
+	c = readChunk(r)
 	entries := wire.Reader{Data: c.data}
 	for ; len(entries.Data) > 0; c.len++ {
 		c.readEntry(&entries)
 	}
-	if entries.Err != nil || c.len == 0 || !v.tail.base.Less(c.base) {
+	if entries.Err != nil || c.len == 0 || c.base.IsZero() {
 		r.Fail()
-		return
+		return chunk{}, false
 	}
 	c.names, c.data = chunked.Clone(c.names), chunked.Clone(c.data)
-	v.replaceChunk(&chunk{}, &c)
+	return c, true
 }
 
 func (v *Value) loadPending(r *wire.Reader, g *Group) {
@@ -212,8 +225,7 @@ func digestItems(r *wire.Reader, digest *keyspace.Digest) {
 
 // Freeze implements keyspace.Content.
 func (v *Value) Freeze(int) keyspace.Walk {
-	const maxSmallBytes = 2 * maxChunkBytes
-	if v.SizeBytes() <= maxSmallBytes {
+	if !v.IsLarge() {
 		return nil
 	}
 	v.frozen = true

@@ -34,6 +34,7 @@ type Value struct {
 	itemBytes int
 	frozen    bool
 	undo      undoStep // is passed from Editor.record to PrepareUndo
+	changing  *part    // is passed from Editor.record to a copier
 }
 
 type undoStep struct {
@@ -75,11 +76,15 @@ func Edit(key *keyspace.Key) Editor {
 }
 
 // record announces a change. It calls prepareUndo only if the change is going to be reversed.
-func (e Editor) record(op keyspace.Op, prepareUndo func() undoStep) {
+func (e Editor) record(op keyspace.Op, changing part, prepareUndo func() undoStep) {
 	if e.key.Space().HasUndoLog() {
 		e.undo = prepareUndo()
 	}
+	if e.key.Space().IsExporting() {
+		e.changing = new(changing)
+	}
 	e.key.Record(&keyspace.Change{Op: op})
+	e.changing = nil
 }
 
 // PrepareUndo implements keyspace.Content. A Change has no fields for groups and IDs, so the editor has prepared the step.
@@ -91,7 +96,7 @@ func (v *Value) PrepareUndo(_ keyspace.Change, log *keyspace.UndoLog) {
 // SetHeader replaces the counters. LastID must not be below the ID of any entry.
 func (e Editor) SetHeader(header Header) {
 	v := e.Value
-	e.record(keyspace.HeaderSet, func() undoStep {
+	e.record(keyspace.HeaderSet, part{}, func() undoStep {
 		old := v.header
 		return undoStep{run: func() { v.header = old }}
 	})

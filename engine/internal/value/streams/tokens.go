@@ -126,7 +126,7 @@ func (e Editor) AddToken(token Token, id ID) {
 		e.removeToken(x.oldestOf(token.Producer))
 	}
 	key := ageKey{id, token}
-	e.record(keyspace.ItemSet, func() undoStep { return undoStep{key.sizeBytes(), func() { x.remove(key) }} })
+	e.record(keyspace.ItemSet, part{kind: tokenPart, key: key}, func() undoStep { return undoStep{key.sizeBytes(), func() { x.remove(key) }} })
 	x.add(key)
 	header := e.header
 	header.TokensAdded++
@@ -147,14 +147,14 @@ func (e Editor) ExpireTokens(now int) {
 
 func (e Editor) removeToken(key ageKey) {
 	x := &e.tokens
-	e.record(keyspace.ItemRemoved, func() undoStep { return undoStep{key.sizeBytes(), func() { x.add(key) }} })
+	e.record(keyspace.ItemRemoved, part{kind: tokenPart, key: key}, func() undoStep { return undoStep{key.sizeBytes(), func() { x.add(key) }} })
 	x.remove(key)
 }
 
 // ClearTokens forgets every token.
 func (e Editor) ClearTokens() {
 	v := e.Value
-	e.record(keyspace.RangeRemoved, func() undoStep {
+	e.record(keyspace.RangeRemoved, part{kind: clearedTokens}, func() undoStep {
 		old := v.tokens
 		return undoStep{run: func() { v.tokens = old }}
 	})

@@ -9,6 +9,9 @@ import (
 // tagPiece starts a record that holds the next piece of a string.
 const tagPiece = 8
 
+// maxSmallBytes is the length of the longest string that is encoded at once.
+const maxSmallBytes = 4 << 10
+
 // Type describes strings to the keyspace.
 func Type() keyspace.Type {
 	return keyspace.Type{
@@ -53,8 +56,7 @@ func digestPieces(r *wire.Reader, digest *keyspace.Digest) {
 func (t *text) IsFrozen() bool { return t.frozen }
 
 func (t *text) Freeze(int) keyspace.Walk {
-	const maxSmallBytes = 4 << 10
-	if len(t.bytes) <= maxSmallBytes {
+	if !t.IsLarge() {
 		return nil
 	}
 	t.frozen = true
