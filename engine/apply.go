@@ -58,6 +58,7 @@ func (e *Engine) startEntry(batch *Batch) (applies bool) {
 	e.writer.startEntry(e.space, batch, batch.calendar)
 	e.space.DeleteExpired()
 	leaderboard.DeleteExpiredTokens(e.space)
+	leaderboard.SiftTokens(e.space)
 	feed.EndCall(e.space)
 	return batch.requiredNumber == 0 || batch.requiredNumber == e.space.Entries()
 }

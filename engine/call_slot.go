@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"rankd/engine/internal/command"
 	"rankd/engine/internal/wire"
 	"rankd/engine/slot"
 )
@@ -12,7 +13,7 @@ const (
 )
 
 // CrossSlot is the error for a call whose keys must share a slot and do not.
-const CrossSlot = "CROSSSLOT Keys in request don't hash to the same slot; give them one hash tag, as in {game1}:daily and {game1}:weekly"
+const CrossSlot = string(command.ErrCrossSlot)
 
 // Slot returns the slot of the call's keys, NoSlot or ManySlots. The keys of a transaction include those that it watches.
 func (c *Call) Slot() int {

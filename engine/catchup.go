@@ -7,7 +7,9 @@ import (
 
 	"rankd/engine/internal/command"
 	"rankd/engine/internal/leaderboard"
+	"rankd/engine/internal/value/feed"
 	"rankd/engine/resp"
+	"rankd/engine/slot"
 )
 
 // Work that concerns very many keys is deferred: the end of a season that many boards share, a ban and an
@@ -33,13 +35,24 @@ func (x *executor) catchUp(call *Call) {
 	x.catchUpKeys(x.ctx.DB, call.keys(&buffer), call.flags()&command.Write != 0)
 }
 
+// catchUpIfBehind does for a call that does not run what answer does before one that does.
+func (x *executor) catchUpIfBehind(call *Call) {
+	if leaderboard.MayBeBehind(x.ctx.Space, x.ctx.DB, x.ctx.Now) {
+		var buffer keyBuffer
+		x.catchUpKeys(x.ctx.DB, call.keys(&buffer), false)
+		feed.EndCall(x.ctx.Space)
+	}
+}
+
 func (x *executor) catchUpKeys(db int, keys [][]byte, mayWrite bool) {
 	undoSteps := 0
 	if x.dryRun != nil {
 		undoSteps = x.dryRun.undoLog.Len()
 	}
 	for _, name := range keys {
-		x.ctx.Seasons().CatchUp(db, name, mayWrite)
+		if table := x.ctx.Slots; table == nil || table.Serves(slot.Of(name)) {
+			x.ctx.Seasons().CatchUp(db, name, mayWrite)
+		}
 	}
 	if state := x.dryRun; state != nil && state.undoLog.Len() > undoSteps {
 		state.effects = append(state.effects, effect{catchUpCall(resp.CloneArgs(keys)), db, nil})

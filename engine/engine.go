@@ -56,7 +56,7 @@ type Engine struct {
 	sizeBytes, nextDeadline, entries, hits, misses atomic.Int64
 	level, time, nextReset                         atomic.Int64
 	users                                          atomic.Pointer[Users]
-	hasBacklog                                     atomic.Bool
+	hasBacklog, isRenaming                         atomic.Bool
 	memory                                         memoryAccount
 	slots                                          slotView
 }
@@ -98,6 +98,7 @@ func (e *Engine) publishStats() {
 	e.publishKeptBytes()
 	e.time.Store(int64(e.space.Time()))
 	e.nextReset.Store(int64(reset))
+	e.isRenaming.Store(leaderboard.IsRenamingArchives(e.space))
 	e.hasBacklog.Store(e.space.HasBacklog() || scrubbing != 0)
 }
 

@@ -19,6 +19,7 @@ type executor struct {
 	depth     int // the number of calls under way, which is above 1 inside a transaction or a script
 	ranScript bool
 	long      longRead
+	slot      callSlot // is set only under sharding
 	// stoppedAtOverflow says that the run ended because of Request.stopsAtOverflow.
 	stoppedAtOverflow bool
 	scratch           reservation // the memory that the calls under way have reserved
@@ -46,7 +47,7 @@ func (x *executor) run(request *Request, stopBytes int) (answered int) {
 	x.request, x.ranScript, x.stoppedAtOverflow = request, false, false
 	ctx.DB, ctx.Out, ctx.NothingReady = request.DB, request.Out, false
 	ctx.LongCost = x.engine.longCost
-	request.Unserved = request.Unserved[:0]
+	ctx.Slots, request.Unserved = x.slotTable(), request.Unserved[:0]
 	if x.reportsCalls() {
 		request.Caller.Starting()
 	}
@@ -56,7 +57,11 @@ func (x *executor) run(request *Request, stopBytes int) (answered int) {
 		}
 		start, db, hits, misses := len(ctx.Out.Buffer), ctx.DB, ctx.Hits, ctx.Misses
 		x.long = longRead{call: &request.Calls[answered]}
-		_ = x.call(x.long.call) // The error is in the reply.
+		if ctx.Slots == nil {
+			_ = x.call(x.long.call) // The error is in the reply.
+		} else if !x.callIfServed(answered) {
+			break
+		}
 		if x.mustRepeatCall() {
 			ctx.Out.Rewind(start)
 			ctx.DB, ctx.Hits, ctx.Misses, ctx.LogIsBehind = db, hits, misses, false
@@ -91,7 +96,7 @@ func (x *executor) call(call *Call) (err error) {
 	} else {
 		err = x.answer(call)
 	}
-	if x.reportsCalls() && !x.mustRepeatCall() && call.Command != replyCommand {
+	if x.reportsCalls() && !x.mustRepeatCall() && call.Command != replyCommand && !x.slot.isUnserved {
 		x.request.Caller.Ran(call, err, x.depth > 0)
 	}
 	return err

@@ -32,7 +32,7 @@ func (e *Engine) FirstLongWrite(request *Request, span Span, mayWait bool) (inde
 	knowsDB := true
 	for i := range request.Calls[:span.To] {
 		call := &request.Calls[i]
-		if call.Command.definition.MayBeLong(call.Args) && (!knowsDB || command.IsLongWrite(x.planning(request.DB, call), call.Args)) {
+		if call.Command.definition.MayBeLong(call.Args) && (!knowsDB || e.mayRun(request.DB, call) && command.IsLongWrite(x.planning(request.DB, call), call.Args)) {
 			return i, true
 		}
 		knowsDB = knowsDB && call.flags()&command.Selects == 0
@@ -87,6 +87,9 @@ func (p *Precomputation) start() (started bool) {
 	e.mu.RLock()
 	defer e.mu.RUnlock()
 	defer x.endPlanning()
+	if !e.mayRun(p.db, &p.call) {
+		return false
+	}
 	result := command.NewPrecomputation(x.planning(p.db, &p.call), p.call.Args)
 	if result == nil || e.hasMemoryLimit() && !x.scratch.grow(result.NeedBytes()) {
 		return false
@@ -154,7 +157,9 @@ func (p *Precomputation) correct(limit int, isWanted func() bool) (left int, ok 
 	if !isWanted() {
 		return 0, false
 	}
-	left, ok = p.result.Correct(x.planning(p.db, &p.call), limit)
+	if e.mayRun(p.db, &p.call) {
+		left, ok = p.result.Correct(x.planning(p.db, &p.call), limit)
+	}
 	if !ok {
 		e.precomputed.remove(p)
 	}

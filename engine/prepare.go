@@ -25,6 +25,7 @@ func (e *Engine) Prepare(batch *Batch, awaitApplied func()) {
 	}
 	for _, request := range batch.Requests {
 		e.checkRights(request, &view)
+		e.refusePartialTransactions(request)
 	}
 	e.admit(batch, &view)
 	if batch.Level >= boundariesLevel {

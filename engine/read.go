@@ -61,6 +61,7 @@ func (e *Engine) read(request *Request, now int, readsData bool) (answered int, 
 		e.recheck(request)
 	}
 	if readsData {
+		e.refusePartialTransactions(request)
 		if e.restoring {
 			request.Decline(Loading)
 			return len(request.Calls), false

@@ -70,9 +70,14 @@ func (h *scriptHost) run(call command.ScriptCall) error {
 	h.refusedMemory = false
 	invocation := script.Invocation{Program: program, Keys: call.Keys, Args: call.Args, Host: h, Out: x.ctx.Out, BudgetBytes: budgetBytes}
 	if h.readOnly {
-		return h.runReading(ctx, invocation)
+		err = h.runReading(ctx, invocation)
+	} else {
+		err = h.runWriting(ctx, invocation)
 	}
-	return h.runWriting(ctx, invocation)
+	if x.slot.isUnserved {
+		return errUnserved
+	}
+	return err
 }
 
 func (h *scriptHost) findProgram(call command.ScriptCall) (*script.Program, error) {
@@ -134,7 +139,7 @@ func (h *scriptHost) runReading(ctx context.Context, invocation script.Invocatio
 			break
 		}
 		_, err := h.runner.Run(ctx, invocation)
-		if h.refusedMemory {
+		if h.refusedMemory || x.slot.isUnserved {
 			break
 		}
 		if !errors.Is(err, script.ErrMemory) || invocation.BudgetBytes == limitBytes {
@@ -146,12 +151,18 @@ func (h *scriptHost) runReading(ctx context.Context, invocation script.Invocatio
 	return errScriptMemory
 }
 
+// abortingBytes is beyond any budget, so a script whose call holds that much is aborted.
+const abortingBytes = math.MaxInt / 2
+
 // Call implements script.Host.
 func (h *scriptHost) Call(args [][]byte, resp3 bool, roomBytes int) (reply []byte, heldBytes int) {
 	x := h.executor
 	h.reply = resp.Writer{Buffer: h.reply.Buffer[:0], RESP3: resp3, LimitBytes: roomBytes}
 	if err := h.resolve(args); err != nil {
 		h.reply.Error(err.Error())
+		if x.slot.isUnserved { // The script must be rolled back even if it catches the error, so that another group can run it.
+			return h.reply.Buffer, abortingBytes
+		}
 		return h.reply.Buffer, 0
 	}
 	clientOut := x.ctx.Out
@@ -171,7 +182,7 @@ func (h *scriptHost) Call(args [][]byte, resp3 bool, roomBytes int) (reply []byt
 	h.refusedMemory = errors.Is(err, errNoMemory)
 	if h.refusedMemory || errors.Is(err, errReplyTooLarge) || errors.Is(err, errWriteReplyTooLarge) || heldBytes > roomBytes {
 		// The call may be half done, so the script must be aborted even if it frees memory of its own.
-		heldBytes = math.MaxInt / 2
+		heldBytes = abortingBytes
 	}
 	return h.reply.Buffer, heldBytes
 }
@@ -200,6 +211,11 @@ func (h *scriptHost) resolve(args [][]byte) error {
 		return command.Error("ERR Write commands are not allowed from read-only scripts.")
 	case called.definition.Flags&command.Grows != 0 && !h.mayGrow && x.dryRun.GrowthRefusal != "":
 		return command.Error(x.dryRun.GrowthRefusal)
+	}
+	if x.ctx.Slots != nil {
+		if err := x.checkScriptSlot(&h.call); err != nil {
+			return err
+		}
 	}
 	// As in Redis, a script that has begun to write is not stopped halfway.
 	h.mayGrow = h.mayGrow || called.definition.Flags&command.Write != 0

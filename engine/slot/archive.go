@@ -20,6 +20,9 @@ func ArchivePrefix(board []byte) []byte {
 		return slices.Concat([]byte("{"), board, []byte("}"))
 	}
 	prefix := strconv.AppendInt([]byte("{"), int64(leastNumbers()[Of(board)]), 10)
+	if len(board) == 0 { // Without a mark this would be the prefix of the key that is that number.
+		return append(prefix, "}-"...)
+	}
 	return append(append(prefix, '}'), board...)
 }
 
@@ -31,7 +34,7 @@ func Boards(prefix []byte) [][]byte {
 		return nil
 	}
 	if prefix[0] == '{' {
-		for _, board := range [...][]byte{tag, prefix[len(tag)+len("{}"):]} {
+		for _, board := range [...][]byte{tag, prefix[len(tag)+len("{}"):], {}} {
 			if Tag(board) == nil && bytes.Equal(ArchivePrefix(board), prefix) {
 				return [][]byte{board, prefix}
 			}
@@ -53,3 +56,25 @@ var leastNumbers = sync.OnceValue(func() *[Count]int32 {
 	}
 	return &numbers
 })
+
+// PlainArchiveName returns the name that an archive would have without sharding, such as "k:season:3" for
+// "{k}:season:3". It returns nil for any other key, and for an archive whose board has a hash tag of its own.
+// A pattern that matches the plain name counts as matching the archive.
+func PlainArchiveName(name []byte) []byte {
+	const infix = ":season:"
+	if len(name) == 0 || name[0] != '{' {
+		return nil
+	}
+	// A board may itself be named like an archive, and an archive whose name was taken has its season twice.
+	for prefix := name; ; {
+		digitless := bytes.TrimRight(prefix, "0123456789")
+		shorter, hasInfix := bytes.CutSuffix(digitless, []byte(infix))
+		if !hasInfix || len(digitless) == len(prefix) {
+			return nil
+		}
+		prefix = shorter
+		if boards := Boards(prefix); len(boards) > 1 {
+			return slices.Concat(boards[0], name[len(prefix):])
+		}
+	}
+}

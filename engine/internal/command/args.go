@@ -42,7 +42,7 @@ func parseDatabase(arg []byte) (int, error) {
 	case db < math.MinInt32 || db > math.MaxInt32:
 		return 0, Errorf("ERR value is out of range, value must between %d and %d", math.MinInt32, math.MaxInt32)
 	case db < 0 || db >= keyspace.Databases:
-		return 0, Error("ERR DB index is out of range")
+		return 0, errNoDatabase
 	}
 	return db, nil
 }

@@ -26,6 +26,9 @@ func publishCommands() []Definition {
 }
 
 func selectDatabase(ctx *Context, args [][]byte) error {
+	if n, err := parseInt(args[1]); err == nil && n != 0 && ctx.Slots != nil {
+		return notInClusterMode("SELECT")
+	}
 	db, err := parseDatabase(args[1])
 	if err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"rankd/engine/handover"
 	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/leaderboard"
 	"rankd/engine/internal/schedule"
@@ -19,6 +20,9 @@ type Context struct {
 	Command *Definition // the command that is running
 	DB      int         // the selected database
 	Out     *resp.Writer
+
+	// Slots is the group's slot table, or nil if sharding is off. A call that reads no data has it too.
+	Slots *handover.Table
 
 	// Now is the log time, in Unix milliseconds. For a read it is the clock, if that is later.
 	Now int

@@ -26,6 +26,8 @@ type Definition struct {
 	ReachesArchives bool
 	// Splits says that the command treats each key on its own, so its keys need not share a slot.
 	Splits bool
+	// Scope is set for a command without keys that concerns every key.
+	Scope Scope
 	// CopiedBytes is set for a command with the flag Copies whose arguments say how much
 	// it copies. The other commands with that flag copy at most the values of their keys.
 	CopiedBytes func(args [][]byte) int

@@ -17,6 +17,7 @@ func Errorf(format string, args ...any) error { return Error(fmt.Sprintf(format,
 
 const (
 	errWrongType     Error = "WRONGTYPE Operation against a key holding the wrong kind of value"
+	errNoDatabase    Error = "ERR DB index is out of range"
 	errNotInteger    Error = "ERR value is not an integer or out of range"
 	errNotFloat      Error = "ERR value is not a valid float"
 	errSameObject    Error = "ERR source and destination objects are the same"

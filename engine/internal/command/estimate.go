@@ -5,6 +5,7 @@ import (
 	"cmp"
 
 	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/leaderboard"
 	"rankd/engine/internal/leaderboard/rules"
 	"rankd/engine/internal/value/lists"
 	"rankd/engine/internal/value/sets"
@@ -138,10 +139,17 @@ func (e *Estimate) sizeBoundOf(name []byte) sizeBound {
 	}
 	// The entry may end a season, which moves a board's members to its archive.
 	if at := bytes.LastIndex(name, []byte(rules.ArchiveInfix)); at >= 0 && !key.Exists() {
-		owner := e.space.Find(e.db, name[:at])
-		found = found.atLeast(sizeBound{members: sets.Board(&owner).Len(), sizeBytes: owner.SizeBytes()}).atLeast(e.written[string(name[:at])])
+		found = found.atLeast(e.seasonBoundOf(name[:at]))
+		if untagged, hasUntagged := leaderboard.UntaggedBoard(e.space, name[:at]); hasUntagged {
+			found = found.atLeast(e.seasonBoundOf(untagged))
+		}
 	}
 	return found
+}
+
+func (e *Estimate) seasonBoundOf(boardName []byte) sizeBound {
+	owner := e.space.Find(e.db, boardName)
+	return sizeBound{members: sets.Board(&owner).Len(), sizeBytes: owner.SizeBytes()}.atLeast(e.written[string(boardName)])
 }
 
 // store notes that a call builds a new value under a name.

@@ -94,6 +94,7 @@ func adoptValue(source, target *keyspace.Key) {
 		leaderboard.ApplyBans(target)
 	}
 	leaderboard.ApplyTemplate(target)
+	leaderboard.RenameArchivesOfArrival(target)
 }
 
 func randomKey(ctx *Context, _ [][]byte) error {
@@ -136,6 +137,9 @@ func resolveCopy(ctx *Context, args [][]byte) (source, target keyspace.Key, copi
 		case is(options[0], "db") && len(options) > 1:
 			options = options[1:]
 			db, err = parseDatabase(options[0])
+			if err == nil && db != 0 && ctx.Space.Slots != nil {
+				err = errNoDatabase
+			}
 			if err != nil {
 				return source, target, false, err
 			}
@@ -154,6 +158,9 @@ func resolveCopy(ctx *Context, args [][]byte) (source, target keyspace.Key, copi
 }
 
 func moveKey(ctx *Context, args [][]byte) error {
+	if ctx.Slots != nil {
+		return notInClusterMode("MOVE")
+	}
 	db, err := parseDatabase(args[2])
 	if err != nil {
 		return err

@@ -15,8 +15,8 @@ func keyCommands() []Definition {
 		declare("move", 3, Write|Fast|Moves, oneKey, moveKey, "key index", "Moves a key to another database."),
 		declare("object|encoding", 3, ReadOnly, secondKey, objectEncoding, "key", "Gives Redis's name for the form that a value is in."),
 		declare("memory|usage", -3, ReadOnly, secondKey, memoryUsage, "key [SAMPLES count]", "Gives the bytes that a key takes."),
-		declare("randomkey", 1, ReadOnly, noKeys, randomKey, "", "Picks a key at random."),
-		declare("keys", 2, ReadOnly, noKeys, listKeys, "pattern", "Lists the keys that match a pattern."),
-		declare("scan", -2, ReadOnly, noKeys, scan, "cursor [MATCH pattern] [COUNT count] [TYPE type]", "Lists keys a few at a time."),
+		declare("randomkey", 1, ReadOnly, noKeys, randomKey, "", "Picks a key at random.").scoped(CoversGroup),
+		declare("keys", 2, ReadOnly, noKeys, listKeys, "pattern", "Lists the keys that match a pattern.").scoped(CoversGroup),
+		declare("scan", -2, ReadOnly, noKeys, scan, "cursor [MATCH pattern] [COUNT count] [TYPE type]", "Lists keys a few at a time.").scoped(CoversGroup),
 	}
 }

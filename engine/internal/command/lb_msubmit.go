@@ -63,12 +63,12 @@ func (r submitRows) sort(order []int) ([]int, error) {
 	return order, nil
 }
 
-func (r submitRows) token(db int, order []int, id []byte) leaderboard.Token {
+func (r submitRows) token(ctx *Context, order []int, id []byte) leaderboard.Token {
 	names := make([]leaderboard.RowName, 0, usualSubmitRows)
 	for _, row := range order {
 		names = append(names, r.name(row))
 	}
-	return leaderboard.BatchToken(db, names, id)
+	return leaderboard.BatchToken(ctx.Space, ctx.DB, names, id)
 }
 
 func lbMultiSubmit(ctx *Context, args [][]byte) error {
@@ -86,7 +86,7 @@ func lbMultiSubmit(ctx *Context, args [][]byte) error {
 	var token leaderboard.Token
 	sorted := make([]leaderboard.Outcome, 0, usualSubmitRows)
 	if id != nil {
-		token = rows.token(ctx.DB, order, id)
+		token = rows.token(ctx, order, id)
 		sorted = leaderboard.FindToken(ctx.Space, &token, sorted)
 	}
 	places := append(make([]int, 0, usualSubmitRows), order...) // the index in sorted of each row

@@ -11,13 +11,13 @@ import (
 
 func serverCommands() []Definition {
 	return []Definition{
-		declare("dbsize", 1, ReadOnly|Fast, noKeys, dbsize, "", "Counts the keys of the database."),
+		declare("dbsize", 1, ReadOnly|Fast, noKeys, dbsize, "", "Counts the keys of the database.").scoped(CoversGroup),
 		declare("time", 1, Fast, noKeys, wallTime, "", "Gives the server's time, in seconds and microseconds."),
 		declare("clock|rewind", 2, Write|Admin|NoScript, noKeys, clockRewind, "",
 			"Moves the log time back to the leader's clock, and gives the milliseconds that it was ahead.").
 			planningSeasons(planRewind).since(2),
-		declare("flushdb", -1, Write, noKeys, flushdb, "[ASYNC|SYNC]", "Empties the database."),
-		declare("flushall", -1, Write, noKeys, flushall, "[ASYNC|SYNC]", "Empties every database."),
+		declare("flushdb", -1, Write, noKeys, flushdb, "[ASYNC|SYNC]", "Empties the database.").scoped(EmptiesGroup),
+		declare("flushall", -1, Write, noKeys, flushall, "[ASYNC|SYNC]", "Empties every database.").scoped(EmptiesGroup),
 		declare("swapdb", 3, Write|Fast, noKeys, swapdb, "index index", "Exchanges the keys of two databases, in O(1).").
 			estimatedBy(estimateSwap, 0).since(2),
 	}
@@ -42,6 +42,9 @@ func wallTime(ctx *Context, _ [][]byte) error {
 func clockRewind(ctx *Context, _ [][]byte) error {
 	if ctx.Runtime.IsNested() {
 		return Error("ERR CLOCK REWIND is not allowed inside a transaction")
+	}
+	if ctx.Slots != nil && (ctx.Slots.Move != nil || ctx.Slots.Paused) { // The keys that are not served would keep their seasons.
+		return Error("TRYAGAIN CLOCK REWIND is not allowed while the group takes part in a move")
 	}
 	aheadBy := max(0, ctx.Space.Time()-ctx.LeaderTime)
 	if aheadBy > 0 {
@@ -81,6 +84,9 @@ func flushDatabases(ctx *Context, args [][]byte, from, to int) error {
 }
 
 func swapdb(ctx *Context, args [][]byte) error {
+	if ctx.Slots != nil {
+		return notInClusterMode("SWAPDB")
+	}
 	a, b, err := parseSwap(args)
 	if err != nil {
 		return err

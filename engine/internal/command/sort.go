@@ -11,6 +11,7 @@ import (
 	"rankd/engine/internal/value/lists"
 	"rankd/engine/internal/value/sets"
 	"rankd/engine/resp"
+	"rankd/engine/slot"
 )
 
 // SORT goes through a dry run, as a script does, because its arguments do not name the keys that its
@@ -36,6 +37,9 @@ func sortElements(ctx *Context, args [][]byte) error {
 	query, err := parseSort(args[2:], ctx.Command.Flags&Write != 0)
 	if err != nil {
 		return err
+	}
+	if ctx.Slots != nil && !query.staysInSlot(slot.Of(args[1])) {
+		return errSortCrossSlot
 	}
 	key := *ctx.peekSortKey(args[1])
 	if kind := key.Kind(); key.Exists() && kind != lists.List && kind != sets.Set && kind != sets.SortedSet {

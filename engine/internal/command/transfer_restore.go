@@ -9,6 +9,7 @@ import (
 	"rankd/engine/internal/leaderboard"
 	"rankd/engine/internal/leaderboard/score"
 	"rankd/engine/internal/value/sets"
+	"rankd/engine/slot"
 )
 
 // A staged row is a member, a score, a tie, a history and data.
@@ -83,6 +84,8 @@ func lbRestore(ctx *Context, args [][]byte) error {
 		return errSyntax
 	case len(archives) > 0 && !header.HasRules():
 		return Error("ERR only a BOARD has archives")
+	case ctx.Slots != nil && slices.ContainsFunc(archives, func(name []byte) bool { return slot.Of(name) != slot.Of(args[2]) }):
+		return ErrCrossSlot
 	case bytes.Equal(args[1], args[2]):
 		return errSameObject
 	case !staging.Exists():

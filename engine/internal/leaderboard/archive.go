@@ -10,6 +10,7 @@ import (
 	"rankd/engine/internal/leaderboard/rules"
 	"rankd/engine/internal/notify"
 	"rankd/engine/internal/value/sets"
+	"rankd/engine/slot"
 )
 
 // Archives lists the archives of a board that still exist, oldest first.
@@ -37,12 +38,28 @@ func IsArchive(key *keyspace.Key) bool {
 	if sets.IsMarkedArchive(key) {
 		return true
 	}
-	ownerName, hasSeason := rules.CutSeason(key.Name())
+	prefix, hasSeason := rules.CutSeason(key.Name())
 	if !hasSeason || !key.Exists() || sets.HasRules(key) {
 		return false
 	}
-	owner := key.Space().Find(key.DB(), ownerName)
-	return slices.Contains(sets.Config(&owner).Archived, rules.Archive{Name: string(key.Name()), Serial: sets.Serial(key)})
+	lists := func(ownerName []byte) bool {
+		owner := key.Space().Find(key.DB(), ownerName)
+		return slices.Contains(sets.Config(&owner).Archived, rules.Archive{Name: string(key.Name()), Serial: sets.Serial(key)})
+	}
+	untagged, hasUntagged := UntaggedBoard(key.Space(), prefix)
+	return lists(prefix) || hasUntagged && lists(untagged)
+}
+
+// UntaggedBoard takes what precedes the season in an archive's name. The archive may belong to the board of that
+// name. Under sharding it may also belong to a board without a hash tag, whose name UntaggedBoard returns.
+func UntaggedBoard(space *keyspace.Keyspace, prefix []byte) (name []byte, found bool) {
+	if space.Slots == nil {
+		return nil, false
+	}
+	if boards := slot.Boards(prefix); len(boards) > 1 {
+		return boards[0], true
+	}
+	return nil, false
 }
 
 func sealArchives(key *keyspace.Key, sealed bool) {
@@ -55,14 +72,22 @@ func sealArchives(key *keyspace.Key, sealed bool) {
 }
 
 func findArchive(key *keyspace.Key, season int) keyspace.Key {
-	name := append(bytes.Clone(key.Name()), rules.ArchiveInfix...)
+	if key.Space().Slots != nil {
+		return findSeason(key, slot.ArchivePrefix(key.Name()), season)
+	}
+	return findSeason(key, key.Name(), season)
+}
+
+func findSeason(key *keyspace.Key, prefix []byte, season int) keyspace.Key {
+	name := append(bytes.Clone(prefix), rules.ArchiveInfix...)
 	return key.Space().Find(key.DB(), strconv.AppendInt(name, int64(season), 10))
 }
 
-// firstFreeSeason skips the numbers whose archive would overwrite a key.
+// firstFreeSeason skips the numbers whose archive would overwrite a key, or take the name that an older archive is about to get.
 func firstFreeSeason(key *keyspace.Key, from int) int {
+	isRenaming := IsRenamingArchives(key.Space())
 	for season := from; ; season++ {
-		if archive := findArchive(key, season); !archive.Exists() {
+		if archive := findArchive(key, season); !archive.Exists() && (!isRenaming || !new(findSeason(key, key.Name(), season)).Exists()) {
 			return season
 		}
 	}

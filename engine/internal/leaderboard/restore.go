@@ -137,4 +137,5 @@ func (h *Header) Restore(staging, target *keyspace.Key, archives [][]byte, calen
 		}
 	}
 	sets.SetConfig(target, config)
+	RenameArchivesOfArrival(target)
 }

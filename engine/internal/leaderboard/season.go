@@ -94,13 +94,22 @@ func planEnd(calendar *schedule.Calendar, config *rules.BoardConfig, time int) {
 }
 
 // dueBoards yields the boards that a name depends on and whose seasons are due by a time: the key of
-// that name, and the board whose archive it would be.
+// that name, and the boards whose archive it would be.
 func dueBoards(space *keyspace.Keyspace, db int, name []byte, time int) iter.Seq[*keyspace.Key] {
 	return func(yield func(*keyspace.Key) bool) {
-		for isArchive := true; isArchive && space.HasTimerDueBy(db, time); name, isArchive = rules.CutSeason(name) {
-			if key := space.Find(db, name); key.IsDueBy(time) && !yield(&key) {
+		visit := func(name []byte) (more bool) {
+			key := space.Find(db, name)
+			return !key.IsDueBy(time) || yield(&key)
+		}
+		for space.HasTimerDueBy(db, time) && visit(name) {
+			prefix, isArchive := rules.CutSeason(name)
+			if !isArchive {
 				return
 			}
+			if untagged, found := UntaggedBoard(space, prefix); found && !visit(untagged) {
+				return
+			}
+			name = prefix
 		}
 	}
 }

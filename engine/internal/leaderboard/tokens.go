@@ -2,6 +2,7 @@ package leaderboard
 
 import (
 	"crypto/sha256"
+	"encoding/binary"
 	"fmt"
 	"math"
 
@@ -11,6 +12,7 @@ import (
 	"rankd/engine/internal/value/texts"
 	"rankd/engine/internal/value/tokens"
 	"rankd/engine/internal/wire"
+	"rankd/engine/slot"
 )
 
 // A token is the ID of a submission. While it has not expired, a submission with the same token
@@ -45,26 +47,45 @@ func SetTokenLimits(space *keyspace.Keyspace, limits TokenLimits) {
 // CountTokens counts the tokens that have not expired.
 func CountTokens(space *keyspace.Keyspace) int {
 	store, old := space.Find(keyspace.InternalDB, tokensKey), level1Deadlines(space)
-	return tokens.Count(&store, space.Time()) + old.Len() - old.CountBelow(float64(space.Time()), false)
+	n := tokens.Count(&store, space.Time()) + old.Len() - old.CountBelow(float64(space.Time()), false)
+	for store := range slotStores(space) {
+		n += tokens.Count(&store, space.Time())
+	}
+	return n
 }
 
 // CheckTokenCap returns an error if no new token may be stored.
 func CheckTokenCap(space *keyspace.Keyspace) error {
 	store, limit := space.Find(keyspace.InternalDB, tokensKey), CurrentTokenLimits(space).Cap
-	if tokens.Len(&store)+level1Deadlines(space).Len() >= limit && CountTokens(space) >= limit {
+	held := tokens.Len(&store) + level1Deadlines(space).Len()
+	for store := range slotStores(space) {
+		held += tokens.Len(&store)
+	}
+	if held >= limit && CountTokens(space) >= limit {
 		return fmt.Errorf("ERR the score was not submitted: %d tokens are within their window, which is the cap; see LB.TOKENS", limit)
 	}
 	return nil
 }
 
 // Token is the hash of an ID together with the rows that it was sent for. No name can be read from it.
-type Token [sha256.Size]byte
+type Token struct {
+	hash [sha256.Size]byte
+	slot int // is set only under sharding
+}
+
+func newToken(space *keyspace.Keyspace, key, hashed []byte) Token {
+	token := Token{hash: sha256.Sum256(hashed)}
+	if space.Slots != nil {
+		token.slot = slot.Of(key)
+	}
+	return token
+}
 
 // SubmitToken identifies the board by its serial instead of its name. So tokens follow a
 // board that is renamed, and do not apply to a new board with the same name. The key must exist.
 func SubmitToken(key *keyspace.Key, member, id []byte) Token {
 	var buffer [128]byte
-	return sha256.Sum256(append(wire.AppendBytes(wire.AppendInt(buffer[:0], sets.Serial(key)), member), id...))
+	return newToken(key.Space(), key.Name(), append(wire.AppendBytes(wire.AppendInt(buffer[:0], sets.Serial(key)), member), id...))
 }
 
 // RowName is a key and a member.
@@ -72,20 +93,23 @@ type RowName struct{ Key, Member []byte }
 
 // BatchToken identifies the boards by their names. By serial, the expiry of one board would make a resend count
 // twice on the others. The caller must give the rows in an order that does not depend on the client.
-func BatchToken(db int, rows []RowName, id []byte) Token {
+func BatchToken(space *keyspace.Keyspace, db int, rows []RowName, id []byte) Token {
 	var buffer [512]byte
 	hashed := wire.AppendInt(wire.AppendInt(buffer[:0], 0), db) // No sorted set has serial 0.
 	hashed = wire.AppendBytes(hashed, id)
 	for _, row := range rows {
 		hashed = wire.AppendBytes(wire.AppendBytes(hashed, row.Key), row.Member)
 	}
-	return sha256.Sum256(hashed)
+	return newToken(space, rows[0].Key, hashed)
 }
 
 // FindToken appends the outcomes that were stored with a token, unless the token has expired.
 func FindToken(space *keyspace.Keyspace, token *Token, outcomes []Outcome) []Outcome {
 	store := space.Find(keyspace.InternalDB, tokensKey)
-	stored, _ := tokens.Find(&store, tokens.Digest(token[:]), space.Time())
+	stored, found := tokens.Find(&store, tokens.Digest(token.hash[:]), space.Time())
+	if !found && space.Slots != nil {
+		stored = findSlotToken(space, token.slotDigest(), token.slot)
+	}
 	for r := (wire.Reader{Data: stored}); len(r.Data) > 0; {
 		outcomes = append(outcomes, readOutcome(&r))
 	}
@@ -104,11 +128,15 @@ func StoreToken(space *keyspace.Keyspace, level int, token *Token, outcomes []Ou
 		return
 	}
 	var stored []byte
+	name, digest := tokensKey, tokens.Digest(token.hash[:])
+	if space.Slots != nil {
+		name, digest, stored = slotTokensKey, token.slotDigest(), binary.LittleEndian.AppendUint16(nil, uint16(token.slot))
+	}
 	for i := range outcomes {
 		stored = appendOutcome(stored, &outcomes[i])
 	}
-	store := space.Find(keyspace.InternalDB, tokensKey)
-	tokens.Add(&store, tokens.Digest(token[:]), newTokenDeadline(space), stored)
+	store := space.Find(keyspace.InternalDB, name)
+	tokens.Add(&store, digest, newTokenDeadline(space), stored)
 }
 
 // A stored outcome is one number that holds the rank, the number of fields and two flags. The score follows,
@@ -148,8 +176,11 @@ func newTokenDeadline(space *keyspace.Keyspace) int {
 	return space.Time() + 1000*CurrentTokenLimits(space).WindowSeconds
 }
 
-// DeleteAllTokens keeps the limits.
+// DeleteAllTokens keeps the limits, and the tokens that slots on their way between groups may need.
 func DeleteAllTokens(space *keyspace.Keyspace) {
+	if all := deleteSlotTokens(space); !all {
+		return
+	}
 	for _, name := range [][]byte{deadlinesKey, repliesKey, tokensKey} {
 		key := space.Find(keyspace.InternalDB, name)
 		key.Delete()
@@ -164,6 +195,9 @@ func DeleteExpiredTokens(space *keyspace.Keyspace) (more bool) {
 		return false
 	}
 	more = deleteExpiredLevel1Tokens(space, maxLevel1PerEntry) == maxLevel1PerEntry
+	for store := range slotStores(space) {
+		more = tokens.DeleteExpired(&store, space.Time(), maxPerEntry) == maxPerEntry || more
+	}
 	store := space.Find(keyspace.InternalDB, tokensKey)
 	return tokens.DeleteExpired(&store, space.Time(), maxPerEntry) == maxPerEntry || more
 }
@@ -179,6 +213,14 @@ func NextTokenCleanup(space *keyspace.Keyspace) float64 {
 	if deadline, found := tokens.FirstDeadline(&store); found {
 		first = min(first, float64(deadline))
 	}
+	if space.Slots != nil && len(retiredMasks(space)) > 0 {
+		return 0
+	}
+	for store := range slotStores(space) {
+		if deadline, found := tokens.FirstDeadline(&store); found {
+			first = min(first, float64(deadline))
+		}
+	}
 	return first + 1000
 }
 
@@ -186,5 +228,8 @@ func NextTokenCleanup(space *keyspace.Keyspace) float64 {
 func shortenTokens(space *keyspace.Keyspace) {
 	store := space.Find(keyspace.InternalDB, tokensKey)
 	tokens.Shorten(&store, newTokenDeadline(space))
+	for store := range slotStores(space) {
+		tokens.Shorten(&store, newTokenDeadline(space))
+	}
 	shortenLevel1Tokens(space, newTokenDeadline(space))
 }

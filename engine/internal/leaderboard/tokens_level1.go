@@ -30,10 +30,14 @@ func level1Deadlines(space *keyspace.Keyspace) *board.Board {
 }
 
 func findLevel1Token(space *keyspace.Keyspace, token *Token) (outcome Outcome, found bool) {
-	digest := token[:level1DigestBytes]
+	digest := token.hash[:level1DigestBytes]
 	if ref := level1Deadlines(space).Find(digest); !ref.Found || ref.Score < float64(space.Time()) {
 		return outcome, false
 	}
+	return readLevel1Outcome(space, digest)
+}
+
+func readLevel1Outcome(space *keyspace.Keyspace, digest []byte) (outcome Outcome, found bool) {
 	_, replies := findLevel1Keys(space)
 	stored, found := hashes.Dict(&replies).Get(digest)
 	r := wire.Reader{Data: stored}
@@ -41,7 +45,7 @@ func findLevel1Token(space *keyspace.Keyspace, token *Token) (outcome Outcome, f
 }
 
 func storeLevel1Token(space *keyspace.Keyspace, token *Token, outcome *Outcome) {
-	digest := token[:level1DigestBytes]
+	digest := token.hash[:level1DigestBytes]
 	deadlines, replies := findLevel1Keys(space)
 	setInternal(&deadlines, digest, newTokenDeadline(space))
 	stored := wire.AppendInt(wire.AppendInt(wire.AppendScore(nil, outcome.Score.Number), outcome.Rank), outcome.PreviousRank)

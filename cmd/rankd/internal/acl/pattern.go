@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"rankd/engine/glob"
+	"rankd/engine/slot"
 )
 
 // Access says what a call does with a key. As in Redis, a call that only learns whether
@@ -64,9 +65,14 @@ func literalPrefix(pattern []byte) (prefix []byte, isWhole bool) {
 }
 
 func (s *selector) mayAccess(key []byte, access Access) bool {
-	if s.allKeys {
+	if s.allKeys || s.matches(key, access) {
 		return true
 	}
+	plain := slot.PlainArchiveName(key)
+	return plain != nil && s.tagsArchives() && s.matches(plain, access)
+}
+
+func (s *selector) matches(key []byte, access Access) bool {
 	for i := range s.keys {
 		if p := &s.keys[i]; p.gives(access) && glob.Match(p.glob, key) {
 			return true
@@ -74,6 +80,18 @@ func (s *selector) mayAccess(key []byte, access Access) bool {
 	}
 	return false
 }
+
+// FollowSharding returns the user with rights that follow the archives to their names under sharding. While isOn
+// returns true, a pattern that matches "k:season:3" also covers "{k}:season:3". isOn must not block.
+func (u *User) FollowSharding(isOn func() bool) *User {
+	following := u.clone()
+	for i := range following.selectors {
+		following.selectors[i].isSharded = isOn
+	}
+	return following
+}
+
+func (s *selector) tagsArchives() bool { return s.isSharded != nil && s.isSharded() }
 
 // coversPrefix reports whether one pattern matches every key that starts with a prefix. If in doubt, it says no.
 func (s *selector) coversPrefix(prefix []byte, access Access) bool {

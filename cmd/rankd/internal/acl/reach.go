@@ -1,6 +1,9 @@
 package acl
 
-import "rankd/engine/resp"
+import (
+	"rankd/engine/resp"
+	"rankd/engine/slot"
+)
 
 // A reach says which keys a command can show or change besides those that it names.
 type reach uint8
@@ -103,6 +106,9 @@ func (s *selector) refusedMatches(pattern []byte, access Access) keyRange {
 func (s *selector) refusedArchives(board []byte, access Access) keyRange {
 	var space [256]byte
 	if s.coversPrefix(append(append(space[:0], board...), archiveInfix...), access) {
+		return keyRange{}
+	}
+	if s.tagsArchives() && s.coversPrefix(append(append(space[:0], slot.ArchivePrefix(board)...), archiveInfix...), access) {
 		return keyRange{}
 	}
 	return keyRange{access: access, pattern: board, isArchives: true}

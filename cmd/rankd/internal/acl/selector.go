@@ -19,6 +19,8 @@ type selector struct {
 	// The next two fields are the result of those rules.
 	commands  commandSet
 	firstArgs []firstArg
+
+	isSharded func() bool // is nil unless User.FollowSharding has set it
 }
 
 // A firstArg allows a command only with a certain first argument, as +select|0 does.

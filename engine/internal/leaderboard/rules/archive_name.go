@@ -3,7 +3,9 @@ package rules
 import (
 	"bytes"
 
+	"rankd/engine/glob"
 	"rankd/engine/internal/number"
+	"rankd/engine/slot"
 )
 
 // ArchiveInfix stands between a board's name and the season's number in the name of an archive.
@@ -29,4 +31,17 @@ func SeasonInName(name []byte) int {
 		}
 	}
 	return 0
+}
+
+// MatchesKey reports whether a pattern for the feed or for an erasure matches a key. Under sharding an archive
+// also matches by the name that it would have without, so that "game:*" goes on covering the archives of its boards.
+func MatchesKey(pattern, name []byte, isSharded bool) bool {
+	if glob.Match(pattern, name) {
+		return true
+	}
+	if !isSharded {
+		return false
+	}
+	plain := slot.PlainArchiveName(name)
+	return plain != nil && glob.Match(pattern, plain)
 }
