@@ -88,21 +88,32 @@ func ReadForwarded(data []byte) (requests []Request, err error) {
 func readForwarded(data []byte, readUser func(*decoder) User) (requests []Request, err error) {
 	d := decoder{Reader: wire.Reader{Data: data}}
 	for len(d.Data) > 0 {
-		request := Request{User: readUser(&d), DB: d.IntBelow(Databases), LogsMessages: true}
-		options := d.IntBelow(optionsLimit)
-		request.GroupOnly = options&groupOnlyOption != 0
-		request.Out = &resp.Writer{RESP3: options&resp3Option != 0, LimitMembers: d.Int(), LimitBytes: d.Int()}
-		request.Calls = d.forwardedCalls(false)
+		request := Request{User: readUser(&d), Out: new(resp.Writer), LogsMessages: true}
+		d.forwardedOptions(&request)
+		request.Calls = d.forwardedCalls(nil, false)
 		requests = append(requests, request)
 	}
 	return requests, d.Err
 }
 
-func (d *decoder) forwardedCalls(nested bool) []Call {
-	calls := make([]Call, d.IntBelow(len(d.Data)))
+func (d *decoder) forwardedOptions(request *Request) {
+	request.DB = d.IntBelow(Databases)
+	options, out := d.IntBelow(optionsLimit), request.Out
+	request.GroupOnly = options&groupOnlyOption != 0
+	out.RESP3, out.LimitMembers, out.LimitBytes = options&resp3Option != 0, d.Int(), d.Int()
+}
+
+// forwardedCalls reuses the memory of spare.
+func (d *decoder) forwardedCalls(spare []Call, nested bool) []Call {
+	n := d.IntBelow(len(d.Data))
+	calls := slices.Grow(spare[:0], n)[:n]
+	var named *Command // Pipelines repeat one command, which then needs no lookup.
 	for i := 0; i < len(calls) && d.Err == nil; i++ {
 		name := d.Bytes()
-		call := Call{Command: findNamed(name)}
+		if named == nil || named.Name != string(name) {
+			named = findNamed(name)
+		}
+		call := Call{Command: named}
 		if len(name) == 0 {
 			call.Command = unlistedCommands[d.IntBelow(len(unlistedCommands))]
 		}
@@ -114,7 +125,7 @@ func (d *decoder) forwardedCalls(nested bool) []Call {
 			d.Fail()
 		case call.Command == execCommand:
 			watches := d.watches()
-			inner := d.forwardedCalls(true)
+			inner := d.forwardedCalls(nil, true)
 			if d.Err == nil {
 				call = Exec(inner, watches)
 			}

@@ -27,7 +27,7 @@ type Forwarder struct {
 
 // NewForwarder starts an empty message.
 func (e *Engine) NewForwarder() *Forwarder {
-	return &Forwarder{engine: e, programs: map[string]*script.Program{}}
+	return &Forwarder{engine: e}
 }
 
 // Add appends a request.
@@ -40,6 +40,9 @@ func (f *Forwarder) byHash(call Call) Call {
 	program, err := f.engine.resolveScript(call)
 	if err != nil {
 		return Refusal(err.Error())
+	}
+	if f.programs == nil {
+		f.programs = map[string]*script.Program{}
 	}
 	f.programs[program.SHA] = program
 	args := slices.Clone(call.Args)
@@ -83,14 +86,18 @@ func indexScriptCommands() map[command.ScriptForm]*Command {
 
 // Message returns the encoded requests. The result is valid until the next call of any method.
 func (f *Forwarder) Message(withSources bool) []byte {
-	var scripts []byte
+	scripts := f.appendPrograms(nil, withSources)
+	return chunked.Append(f.requests, wire.AppendUint64(scripts, uint64(len(f.requests))))
+}
+
+func (f *Forwarder) appendPrograms(data []byte, withSources bool) []byte {
 	for sha, program := range f.programs {
-		scripts = wire.AppendFlag(wire.AppendBytes(scripts, sha), withSources)
+		data = wire.AppendFlag(wire.AppendBytes(data, sha), withSources)
 		if withSources {
-			scripts = wire.AppendBytes(scripts, program.Source)
+			data = wire.AppendBytes(data, program.Source)
 		}
 	}
-	return chunked.Append(f.requests, wire.AppendUint64(scripts, uint64(len(f.requests))))
+	return data
 }
 
 // forwarding is what the requests of one message share on the leader.

@@ -27,6 +27,8 @@ type Request struct {
 	Unserved []Unserved
 	// GroupOnly says that the client knows that a command without keys covers only this group's keys.
 	GroupOnly bool
+	// KeepsOutput has a long reply built whole although there is a Stream, because it must wait for its turn.
+	KeepsOutput bool
 
 	behind    []command.KeyName // the keys for which a read waits
 	isEffects bool              // the calls are the effects of a dry run, which has already reported them to the Caller
@@ -48,6 +50,10 @@ type Caller interface {
 
 // Reads reports whether any of the calls looks at data.
 func (r *Request) Reads() bool { return anyHasFlags(r.Calls, command.ReadOnly) }
+
+// mayStream reports whether the output may leave before the run has ended. The stand-in
+// for an unserved call's reply must stay there, so that the real reply can replace it.
+func (r *Request) mayStream() bool { return r.Stream != nil && !r.KeepsOutput && len(r.Unserved) == 0 }
 
 // Refuse replaces with an error each call that has any of the flags.
 func (r *Request) Refuse(flags Flags, message string) {

@@ -65,6 +65,7 @@ func newClient(s *Server, id int, transport Transport, baseBytes int) (*Client, 
 	c.batch = batch{out: &c.out, charge: c.account.NewCharge()}
 	c.batch.request.Out, c.batch.request.Caller = &c.out.Writer, &c.meter
 	c.batch.request.Stream, c.batch.request.Observer = replyStream{c}, &c.meter
+	c.batch.request.Account, c.batch.request.IsPipeline = c.account, true
 	c.meter = meter{server: s, handle: &c.handle, session: &c.session, batch: &c.batch, mark: now}
 	c.setLogin(defaultLogin(s.users.current()))
 	c.publishProfile()

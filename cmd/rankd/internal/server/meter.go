@@ -3,6 +3,7 @@ package server
 import (
 	"time"
 
+	"rankd/cmd/rankd/internal/reply"
 	"rankd/cmd/rankd/internal/slowlog"
 	"rankd/engine"
 )
@@ -45,7 +46,9 @@ func (m *meter) Ran(call *engine.Call, err error, nested bool) {
 		if nested && m.trace != nil {
 			m.trace.ran(call)
 		}
-		m.record(m.server.Commands.byIndex[index], call.Args, err, nested)
+		if !m.batch.request.IsLaterPiece(call) {
+			m.record(m.server.Commands.byIndex[index], call.Args, err, nested)
+		}
 	} else if err != nil {
 		m.server.counters.countError(err)
 	} else if call.Transaction != nil {
@@ -57,24 +60,37 @@ func (m *meter) Ran(call *engine.Call, err error, nested bool) {
 // RanElsewhere implements engine.Caller. The leader has timed the calls, so they are only counted.
 func (m *meter) RanElsewhere(calls []engine.Call) {
 	m.session.tracker.invalidateUntrackedReads(calls)
-	m.countUntimed(calls)
-}
-
-// Forwarding implements router.Observer.
-func (m *meter) Forwarding(group string, calls []engine.Call) (note []byte) {
-	return m.session.tracker.forwarding(group, calls)
+	for i := range calls {
+		if index := calls[i].Command.Index; index >= 0 && !m.batch.request.IsLaterPiece(&calls[i]) {
+			m.count(m.server.Commands.byIndex[index], 0)
+		}
+	}
 }
 
 // Forwarded implements router.Observer.
-func (m *meter) Forwarded(group string, calls []engine.Call, note []byte) {
-	m.session.tracker.forwarded(group, calls, note)
-	m.countUntimed(calls)
+func (m *meter) Forwarded(group string, call *engine.Call) {
+	if m.session.tracker.on {
+		m.session.tracker.forwarded(group, []engine.Call{*call}, nil)
+	}
 }
 
-func (m *meter) countUntimed(calls []engine.Call) {
-	for _, call := range calls {
-		if index := call.Command.Index; index >= 0 {
-			m.count(m.server.Commands.byIndex[index], 0)
+// Answered implements router.Observer. The node that has run the call has timed it, so it is only counted.
+func (m *meter) Answered(call *engine.Call, failure string) {
+	if m.batch.needsRetry() {
+		return
+	}
+	if failure != "" {
+		m.server.counters.countError(reply.Error(failure))
+	} else if t := call.Transaction; t != nil {
+		for i := range t.Calls {
+			m.Answered(&t.Calls[i], "")
+		}
+	}
+	if index := call.Command.Index; index >= 0 {
+		command := m.server.Commands.byIndex[index]
+		m.count(command, 0)
+		if failure != "" {
+			command.counters.failed.Add(1)
 		}
 	}
 }

@@ -62,6 +62,14 @@ func (o *output) sendIfFull() {
 	}
 }
 
+// sendRepliesIfFull is sendIfFull while later reads have run already. Their invalidations must not overtake their replies.
+func (o *output) sendRepliesIfFull() {
+	held := o.holdsPushes
+	o.holdsPushes = true
+	o.sendIfFull()
+	o.holdsPushes = held
+}
+
 func (o *output) send() {
 	o.dropUnwantedReplies()
 	o.takePushes()

@@ -122,7 +122,9 @@ func (c *Client) Answered(calls int) {
 		return
 	}
 	c.batch.endRun(calls)
-	if len(c.batch.request.Calls) > 0 {
+	if c.batch.request.HoldsReplies() {
+		c.out.sendRepliesIfFull()
+	} else if len(c.batch.request.Calls) > 0 {
 		c.out.sendIfFull()
 	}
 	if c.handle.disconnected.Load() {
@@ -192,6 +194,7 @@ func (c *Client) beginRound() {
 	c.phase, c.hasCommand = dispatching, false
 	c.meter.arrival = c.server.counters.clock()
 	c.session.settings = c.server.Settings()
+	c.batch.request.Ordered = c.session.settings.OrderedPipelines == "yes"
 	c.out.beginRound()
 }
 
@@ -249,7 +252,7 @@ func (c *Client) endDispatch(protocolErr error) {
 
 func (c *Client) endRound() {
 	if c.in.Buffered() == 0 { // As far as the server can tell, a pipeline ends here.
-		c.batch.request.Declined = ""
+		c.batch.request.EndPipeline()
 	}
 	c.publishProfile()
 	if len(c.out.Buffer) > 0 {

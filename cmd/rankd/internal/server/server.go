@@ -29,6 +29,9 @@ const drainTimeout = 5 * time.Second
 // Server serves one node.
 type Server struct {
 	Options
+	// Router runs the calls of all clients.
+	Router *router.Router
+
 	node     *raftfsm.Node
 	counters *counters
 	clients  registry
@@ -61,21 +64,18 @@ type Options struct {
 	Logger       *slog.Logger
 	// ObserveRequest is given the time from the arrival of some input to its replies.
 	ObserveRequest func(time.Duration)
-	// Router runs the calls of all clients. New makes one if it is nil.
-	Router   *router.Router
-	Sharding Sharding
+	Sharding       Sharding
 }
 
 // New makes a server, to which a driver can then connect clients. The node must not have begun to recover. Close must be called.
 func New(node *raftfsm.Node, settings *config.Values, options Options) *Server {
-	if options.Router == nil {
-		options.Router = router.New(node)
-	}
 	s := &Server{
 		Options: options, node: node, counters: newCounters(), clients: registry{byID: map[int]*handle{}},
 		topLists: toplist.NewHub(node), tracking: tracking.NewTable(), blocking: blocking.NewDispatcher(node), closed: make(chan struct{}),
 	}
 	s.memory = newMemoryBudget(node.Engine(), s.tracking, s.Logger)
+	s.Router = router.New(node, s.Groups)
+	s.Router.Hooks.OpenAccount, s.Router.Hooks.NewCaller = s.OpenAccount, s.newRemoteMeter
 	s.applySettings(settings)
 	s.users.init(s)
 	node.Engine().SetGuard(guard{s})

@@ -8,6 +8,7 @@ type Sharding struct {
 
 // UseClusterPort marks a client of the cluster port. The driver calls it before the first Process.
 func (c *Client) UseClusterPort() {
+	c.batch.request.GroupOnly = true
 	c.batch.request.Redirect = func(slot int, group string) string { return c.server.Sharding.Moved(newContext(c), slot, group) }
 }
 

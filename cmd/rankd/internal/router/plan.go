@@ -1,0 +1,253 @@
+package router
+
+import (
+	"sync/atomic"
+	"time"
+
+	"rankd/cmd/rankd/internal/budget"
+	"rankd/cmd/rankd/internal/groups"
+	"rankd/engine"
+	"rankd/engine/handover"
+	"rankd/raftfsm"
+)
+
+const (
+	// A plan takes no further call once it has maxPieces, and a wave no further piece.
+	maxPieces = 4096
+	// pieceBytes is the memory of a piece, with its places in a part and in a message.
+	pieceBytes = 256
+	// An event loop leaves it to another goroutine to copy more than largeReplyBytes.
+	largeReplyBytes = 2 * enoughReplyBytes
+)
+
+// plan answers the first calls of a request in waves. A wave gives each group one part, with the
+// unanswered pieces for its slots, and ends when all parts are back. So the pieces for one slot are
+// never in two parts at once, which keeps their order. Most plans need one wave.
+//
+// One goroutine at a time has a plan, as it has the request.
+type plan struct {
+	router  *Router
+	request *Request
+	to      address // is zero unless the caller has named the group
+	charge  budget.Charge
+
+	pieces    []piece
+	calls     int // the calls whose replies are not in the output yet
+	next      int // the first piece of the first such call
+	heldBytes int // the size of the replies that wait in parts
+	args      [][]byte
+
+	wave       []*part
+	local      *part         // the wave's part that this node runs, or nil
+	localState raftfsm.State // of that part
+	// outstanding counts the parts that have yet to come back. The plan's goroutine holds one more while it starts parts.
+	outstanding atomic.Int32
+	ready       func()        // is nil if the plan's goroutine waits on woken
+	woken       chan struct{} // has room for one signal
+	onPartBack  func()        // is made once, which saves each request an allocation
+
+	setbacks    map[int]setback // by slot
+	deadline    time.Time       // is zero until the first setback
+	pause       time.Duration
+	table       *handover.Table // as it was before the latest wait
+	withSources bool
+}
+
+// piece is a call, or one key of a call that has been split.
+type piece struct {
+	call engine.Call
+	slot int // is negative for a piece that this node's group is to answer
+	span int // in a call's first piece, the number of its pieces
+
+	state   pieceState
+	reply   []byte
+	part    *part  // holds the reply
+	failure string // the error of a declined or failed piece
+}
+
+type pieceState uint8
+
+const (
+	unanswered pieceState = iota
+	answered
+	declined // it was certainly not done
+	failed   // it may have been done
+)
+
+func newPlan(r *Router) *plan {
+	p := &plan{router: r, woken: make(chan struct{}, 1)}
+	p.onPartBack = p.partIsBack
+	return p
+}
+
+func (r *Router) newPlanFor(request *Request) *plan {
+	p := r.plans.Get().(*plan)
+	p.request, p.charge, request.plan = request, request.Account.NewCharge(), p
+	request.NothingReady = false
+	return p
+}
+
+// startPlan takes the request's first run of calls.
+func (r *Router) startPlan(request *Request, view *groups.View) *plan {
+	p := r.newPlanFor(request)
+	var run run
+	for ; p.calls < len(request.Calls) && len(p.pieces) < maxPieces; p.calls++ {
+		call, n := &request.Calls[p.calls], engine.NoSlot
+		if !r.isInert(call) {
+			n = call.Slot()
+			if r.gathererOf(request, call) != nil || !run.takes(n, request.Ordered && !request.isOnClusterPort()) {
+				break
+			}
+		}
+		switch {
+		case request.Declined != "" && !r.outlivesDecline(request, call, n):
+			p.addDeclined(call, request.Declined)
+		case n == engine.ManySlots && call.Splits() && !request.isOnClusterPort():
+			p.addSplit(call, view)
+		default:
+			p.pieces = append(p.pieces, piece{call: *call, slot: n, span: 1})
+		}
+	}
+	p.charge.Set(len(p.pieces) * pieceBytes)
+	return p
+}
+
+// outlivesDecline reports whether a call may run although its client is going to send it again.
+func (r *Router) outlivesDecline(request *Request, call *engine.Call, slot int) bool {
+	if request.isOnClusterPort() || call.MayWrite() || call.Command.Flags&engine.Blocks != 0 {
+		return false
+	}
+	return slot != engine.NoSlot || r.isInert(call)
+}
+
+func (r *Router) startAddressedPlan(request *Request, to address) *plan {
+	p := r.newPlanFor(request)
+	p.to, p.calls = to, min(len(request.Calls), maxPieces)
+	for _, call := range request.Calls[:p.calls] {
+		p.pieces = append(p.pieces, piece{call: call, slot: engine.NoSlot, span: 1})
+	}
+	return p
+}
+
+func (p *plan) addDeclined(call *engine.Call, message string) {
+	p.pieces = append(p.pieces, piece{call: *call, slot: engine.NoSlot, span: 1, state: declined, failure: message})
+}
+
+// advance goes on until some calls are answered or the plan has to wait. It blocks if ready is nil.
+func (p *plan) advance(ready func()) (answered int, state raftfsm.State) {
+	p.ready = ready
+	for {
+		if len(p.wave) > 0 {
+			if state := p.continueWave(); state != raftfsm.Done {
+				return 0, state
+			}
+			if ready != nil && p.waveBytes() > largeReplyBytes {
+				return 0, raftfsm.WouldBlock
+			}
+			p.collect()
+		}
+		if ready != nil && p.heldBytes > largeReplyBytes {
+			return 0, raftfsm.WouldBlock
+		}
+		if answered := p.emit(); answered > 0 {
+			if p.calls == 0 {
+				p.release()
+			}
+			return answered, raftfsm.Done
+		}
+		if state := p.startWave(); state != raftfsm.Done {
+			return 0, state
+		}
+	}
+}
+
+// startWave returns Done if the plan can go on at once, which it also can if no part was sent.
+func (p *plan) startWave() raftfsm.State {
+	r := p.router
+	viewChanged := r.groups.Changed()
+	_, tableChanged := r.engine.WatchSlots()
+	if mustWait := p.assignPieces(); mustWait {
+		if p.ready != nil {
+			return raftfsm.WouldBlock
+		}
+		p.awaitChange(viewChanged, tableChanged)
+		return raftfsm.Done
+	}
+	p.outstanding.Store(1)
+	for _, part := range p.wave {
+		if part != p.local {
+			p.send(part)
+		}
+	}
+	if p.ready == nil {
+		r.links.flush()
+		if p.local != nil {
+			r.finish(&p.local.execution)
+		}
+		if p.outstanding.Add(-1) > 0 {
+			<-p.woken
+		}
+		return raftfsm.Done
+	}
+	if p.local != nil {
+		p.stepLocally(r.submit)
+	}
+	if p.outstanding.Add(-1) > 0 {
+		return raftfsm.Pending
+	}
+	return raftfsm.Done
+}
+
+// continueWave is called once the other groups have answered. It returns Done if this node has too.
+func (p *plan) continueWave() raftfsm.State {
+	for p.localState == raftfsm.Pending {
+		p.outstanding.Store(1)
+		p.stepLocally(p.router.resume)
+		if p.outstanding.Add(-1) > 0 {
+			return raftfsm.Pending
+		}
+	}
+	if p.localState == raftfsm.WouldBlock && p.ready == nil {
+		p.router.finish(&p.local.execution)
+		p.localState = raftfsm.Done
+	}
+	return p.localState
+}
+
+func (p *plan) stepLocally(step func(*execution, func()) raftfsm.State) {
+	p.outstanding.Add(1)
+	p.localState = step(&p.local.execution, p.onPartBack)
+	if p.localState != raftfsm.Pending {
+		p.outstanding.Add(-1)
+	}
+}
+
+// partIsBack may be called on any goroutine, and with any lock held.
+func (p *plan) partIsBack() {
+	switch {
+	case p.outstanding.Add(-1) > 0:
+	case p.ready != nil:
+		p.ready()
+	default:
+		p.woken <- struct{}{}
+	}
+}
+
+func (p *plan) waveBytes() (sizeBytes int) {
+	for _, part := range p.wave {
+		sizeBytes += len(part.out.Buffer)
+	}
+	return sizeBytes
+}
+
+func (p *plan) release() {
+	p.request.plan = nil
+	p.charge.Set(0)
+	if len(p.pieces) > maxPieces {
+		return
+	}
+	clear(p.pieces)
+	clear(p.args)
+	*p = plan{router: p.router, pieces: p.pieces[:0], args: p.args[:0], wave: p.wave, woken: p.woken, onPartBack: p.onPartBack}
+	p.router.plans.Put(p)
+}
