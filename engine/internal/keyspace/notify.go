@@ -8,13 +8,13 @@ import "rankd/engine/internal/notify"
 // Notify raises a keyspace notification, unless its change is going to be undone. Reads may call it too.
 func (s *Keyspace) Notify(class notify.Flags, event string, db int, name []byte, fields ...[]byte) {
 	if s.Notifier.Wants(class) {
-		s.sendEvent(event, db, name, fields)
+		s.sendEvent(class, event, db, name, fields)
 	}
 }
 
-func (s *Keyspace) sendEvent(event string, db int, name []byte, fields [][]byte) {
+func (s *Keyspace) sendEvent(class notify.Flags, event string, db int, name []byte, fields [][]byte) {
 	if s.undoLog == nil && !s.isQuiet && db != InternalDB {
-		s.Notifier.Send(event, db, name, fields)
+		s.Notifier.Raise(class, event, db, name, fields)
 	}
 }
 
@@ -28,7 +28,7 @@ func (s *Keyspace) Quietly(change func()) {
 // Notify is Keyspace.Notify for this key.
 func (k *Key) Notify(class notify.Flags, event string) {
 	if k.space.Notifier.Wants(class) {
-		k.space.sendEvent(event, k.db, k.name, nil)
+		k.space.sendEvent(class, event, k.db, k.name, nil)
 	}
 }
 
