@@ -40,6 +40,7 @@ func (r commandRuntime) Publish(channel, message []byte) (receivers int) {
 	if r.x.dryRun != nil {
 		return r.x.engine.host.Audience(channel)
 	}
+	r.x.relay(false, channel, message)
 	return r.x.engine.host.Publish(channel, message)
 }
 
@@ -47,5 +48,6 @@ func (r commandRuntime) PublishToShard(channel, message []byte) (receivers int) 
 	if r.x.dryRun != nil {
 		return r.x.engine.shards.ShardAudience(channel)
 	}
+	r.x.relay(true, channel, message)
 	return r.x.engine.shards.PublishToShard(channel, message)
 }
