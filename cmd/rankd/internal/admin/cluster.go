@@ -8,6 +8,7 @@ import (
 	"rankd/cmd/rankd/internal/reply"
 	"rankd/cmd/rankd/internal/server"
 	"rankd/engine"
+	"rankd/engine/resp"
 	"rankd/engine/slot"
 )
 
@@ -23,6 +24,8 @@ func clusterCommand() *server.Command {
 			server.Declare("myid", 2, 0, withLayout(clusterMyID), "", "Gives this node's ID."),
 			server.Declare("myshardid", 2, 0, withLayout(clusterMyShardID), "", "Gives the ID of this node's group."),
 			server.Declare("keyslot", 3, 0, clusterKeySlot, "key", "Gives a key's slot."),
+			server.Declare("countkeysinslot", 3, 0, clusterCountKeys, "slot", "Counts this node's keys in a slot.").With(server.MayBlock),
+			server.Declare("getkeysinslot", 4, 0, clusterGetKeys, "slot count", "Lists some of this node's keys in a slot.").With(server.MayBlock),
 		},
 		refused("move slots with `rankd cluster move` or `rankd cluster rebalance`", admin,
 			map[string]int{"addslots": -3, "addslotsrange": -4, "delslots": -3, "delslotsrange": -4, "flushslots": 2, "setslot": -4, "migration": -4, "syncslots": -3}),
@@ -98,5 +101,50 @@ func clusterMyShardID(ctx server.Context, layout *clustermode.Layout, _ [][]byte
 
 func clusterKeySlot(ctx server.Context, args [][]byte) error {
 	ctx.Out.Int(slot.Of(args[2]))
+	return nil
+}
+
+func clusterCountKeys(ctx server.Context, args [][]byte) error {
+	n, isNumber := resp.ParseInt(args[2])
+	switch {
+	case !isNumber:
+		return reply.ErrNotInteger
+	case n < 0 || n >= slot.Count:
+		return reply.Error("ERR Invalid slot")
+	}
+	if err := checkKeysBySlot(ctx); err != nil {
+		return err
+	}
+	ctx.Out.Int(ctx.Node.Engine().CountKeysInSlot(n))
+	return nil
+}
+
+func clusterGetKeys(ctx server.Context, args [][]byte) error {
+	n, isSlotNumber := resp.ParseInt(args[2])
+	limit, isLimitNumber := resp.ParseInt(args[3])
+	switch {
+	case !isSlotNumber || !isLimitNumber:
+		return reply.ErrNotInteger
+	case n < 0 || n >= slot.Count || limit < 0:
+		return reply.Error("ERR Invalid slot or number of keys")
+	}
+	if err := checkKeysBySlot(ctx); err != nil {
+		return err
+	}
+	keys := ctx.Node.Engine().KeysInSlot(n, limit)
+	ctx.Out.Array(len(keys))
+	for _, key := range keys {
+		ctx.Out.Bulk(key)
+	}
+	return nil
+}
+
+func checkKeysBySlot(ctx server.Context) error {
+	switch {
+	case ctx.Node.Status().Loading:
+		return reply.Error(engine.Loading)
+	case ctx.Node.Engine().Slots() == nil:
+		return reply.Error("ERR keys are counted by slot only once sharding is enabled; see rankd cluster enable-sharding")
+	}
 	return nil
 }
