@@ -39,6 +39,9 @@ func (w *ChangesWait) step(wake func()) (isReady, isAtEnd bool) {
 	e := w.engine
 	e.stepLock.Lock()
 	defer e.stepLock.Unlock()
+	if e.Slots() != nil { // Sharding has come on, and the server must ask every group from now on.
+		return true, false
+	}
 	if !e.restoring {
 		isReady, isAtEnd = w.query.Skip(e.space)
 	}

@@ -14,11 +14,21 @@ import (
 
 func feedCommands() []Definition {
 	return []Definition{
-		declare("lb.feed|on", -2, Write|Grows|NoScript, noKeys, lbFeedOn, "[MATCH pattern] [MAXBYTES n]", "Starts the change feed, or changes its settings.").since(2),
-		declare("lb.feed|off", 2, Write|Fast|NoScript, noKeys, lbFeedOff, "", "Stops the change feed, and drops its events.").since(2),
-		declare("lb.feed|info", 2, ReadOnly|Fast, noKeys, lbFeedInfo, "", "Gives the feed's settings, its size and its latest cursor.").since(2),
-		declare("lb.changes", -2, ReadOnly|NoScript, noKeys, lbChanges,
+		declare("lb.feed|on", -2, Write|Grows|NoScript, noKeys, unlessSharded(lbFeedOn), "[MATCH pattern] [MAXBYTES n]", "Starts the change feed, or changes its settings.").since(2),
+		declare("lb.feed|off", 2, Write|Fast|NoScript, noKeys, unlessSharded(lbFeedOff), "", "Stops the change feed, and drops its events.").since(2),
+		declare("lb.feed|info", 2, ReadOnly|Fast, noKeys, ofWholeFeed(lbFeedInfo), "", "Gives the feed's settings, its size and its latest cursor.").since(2),
+		declare("lb.changes", -2, ReadOnly|NoScript, noKeys, ofWholeFeed(lbChanges),
 			"cursor [MATCH pattern] [COUNT n] [BLOCK milliseconds]", "Gives the next cursor and the events after a cursor.").since(2),
+	}
+}
+
+// ofWholeFeed keeps a transaction or a script from taking one group's part for the whole feed.
+func ofWholeFeed(run Handler) Handler {
+	return func(ctx *Context, args [][]byte) error {
+		if ctx.Space.Slots != nil && ctx.Runtime.IsNested() {
+			return errForAllGroups(ctx)
+		}
+		return run(ctx, args)
 	}
 }
 
@@ -75,7 +85,7 @@ func lbFeedInfo(ctx *Context, _ [][]byte) error {
 // ChangesQuery is a call of LB.CHANGES.
 type ChangesQuery struct {
 	Cursor, Pattern []byte
-	count           int
+	Count           int
 	// Blocks says that the call waits for an event, up to Timeout. A timeout of 0 is none.
 	Blocks  bool
 	Timeout time.Duration
@@ -85,7 +95,7 @@ type ChangesQuery struct {
 func ParseChanges(args [][]byte) (ChangesQuery, error) {
 	const defaultCount = 100
 	o := parseOptions(args[2:], "match", "count", "block")
-	query := ChangesQuery{Cursor: args[1], Pattern: o.pattern(), count: o.number("count", 1, defaultCount), Blocks: o.has("block")}
+	query := ChangesQuery{Cursor: args[1], Pattern: o.pattern(), Count: o.number("count", 1, defaultCount), Blocks: o.has("block")}
 	query.Timeout = time.Duration(o.number("block", 0, 0)) * time.Millisecond
 	return query, o.err
 }
@@ -104,6 +114,21 @@ func (q *ChangesQuery) Skip(space *keyspace.Keyspace) (isReady, isAtEnd bool) {
 	return isReady || err != nil, isAtEnd
 }
 
+// ReadPart writes the events of a group's part of the feed, without a header. It also returns their number and the version of the first.
+func ReadPart(space *keyspace.Keyspace, out *resp.Writer, part string, places feed.Places, pattern []byte, count, maxBytes int) (
+	page feed.Page, events, first int, err error,
+) {
+	page, err = feed.ReadPart(space, part, places, pattern, func(event *feed.Event) bool {
+		if events == count || len(out.Buffer) >= maxBytes {
+			return false
+		}
+		replyEvent(out, event)
+		events, first = events+1, cmp.Or(first, event.Version)
+		return true
+	})
+	return page, events, first, err
+}
+
 // lbChanges never waits. The server does the waiting for BLOCK, before it runs the call.
 func lbChanges(ctx *Context, args [][]byte) error {
 	// This bounds the time for which a call holds the lock, whatever the count.
@@ -114,7 +139,7 @@ func lbChanges(ctx *Context, args [][]byte) error {
 	}
 	start, events := len(ctx.Out.Buffer), 0
 	next, _, err := feed.Read(ctx.Space, query.Cursor, query.Pattern, func(event *feed.Event) bool {
-		if events == query.count || len(ctx.Out.Buffer)-start >= pageBytes || ctx.Out.Overflowed() {
+		if events == query.Count || len(ctx.Out.Buffer)-start >= pageBytes || ctx.Out.Overflowed() {
 			return false
 		}
 		replyEvent(ctx.Out, event)

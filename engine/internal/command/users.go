@@ -8,7 +8,16 @@ import (
 
 // EditUsers is what the server logs for ACL SETUSER and ACL DELUSER. No client or script can name it.
 // It answers 0, and changes nothing, if a user has changed since the server read it.
-var EditUsers = declare("acl.edit", -4, Write, noKeys, editUsers, "name old new [name old new ...]", "").since(2)
+var EditUsers = declare("acl.edit", -4, Write, noKeys, editUsersOfOneGroup, "name old new [name old new ...]", "").since(2)
+
+// editUsersOfOneGroup reports a conflict if sharding has come on meanwhile, so that the server starts again and asks the home.
+func editUsersOfOneGroup(ctx *Context, args [][]byte) error {
+	if ctx.Space.Slots != nil {
+		ctx.Out.Flag(false)
+		return nil
+	}
+	return editUsers(ctx, args)
+}
 
 func editUsers(ctx *Context, args [][]byte) error {
 	const editArgs = 3

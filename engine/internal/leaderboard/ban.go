@@ -32,6 +32,16 @@ func Ban(space *keyspace.Keyspace, db int, member []byte) (isNew bool) {
 	return true
 }
 
+// BanAt bans a member of database 0, with the place in the order of the bans that another group has given it.
+func BanAt(space *keyspace.Keyspace, member []byte, serial int) {
+	list := internalKey(space, banLists, 0)
+	wasBanned := sets.Board(&list).Find(member).Found
+	setInternal(&list, member, serial)
+	if !wasBanned {
+		addToBacklog(space, 0, member, nil)
+	}
+}
+
 // Unban reports whether the member was banned.
 func Unban(space *keyspace.Keyspace, db int, member []byte) (wasBanned bool) {
 	list := internalKey(space, banLists, db)
@@ -42,11 +52,14 @@ func Unban(space *keyspace.Keyspace, db int, member []byte) (wasBanned bool) {
 	return wasBanned
 }
 
+// ErrTooManyErasures passes once the backlog has been swept.
+var ErrTooManyErasures = errors.New("ERR too many erasures of this member are under way; try again in a moment")
+
 // Erase removes a member from the sorted sets of a database whose names match a pattern. With a nil
 // pattern it removes the member from all of them, and from the list of bans.
 func Erase(space *keyspace.Keyspace, db int, member, pattern []byte) error {
 	if pendingErasureBytes(space, db, member) > board.MaxDetailBytes-2*MaxPatternBytes {
-		return errors.New("ERR too many erasures of this member are under way; try again in a moment")
+		return ErrTooManyErasures
 	}
 	feed.Erase(space, space.NextSerial(), db, member, pattern)
 	if pattern == nil {
@@ -59,7 +72,11 @@ func Erase(space *keyspace.Keyspace, db int, member, pattern []byte) error {
 }
 
 // ForgetBans must be called when a database is flushed. Its backlog stays, and finds nothing to do.
+// With sharding the bans stay, because they hold in every group, and a flush may empty only one.
 func ForgetBans(space *keyspace.Keyspace, db int) {
+	if space.Slots != nil {
+		return
+	}
 	list := internalKey(space, banLists, db)
 	list.Delete()
 }

@@ -5,13 +5,14 @@ import (
 	"slices"
 	"strconv"
 
-	"rankd/engine/glob"
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/leaderboard/rules"
 	"rankd/engine/internal/notify"
 	"rankd/engine/internal/value/feed"
 	"rankd/engine/internal/value/sets"
 	"rankd/engine/internal/wire"
+	"rankd/engine/slot"
 )
 
 // A ban, an unban or an erasure concerns every sorted set of a database, which may be far too many for
@@ -46,18 +47,26 @@ func backlogName(buffer []byte, label byte, member []byte) []byte {
 
 func pendingErasureBytes(space *keyspace.Keyspace, db int, member []byte) int {
 	backlog := findBacklog(space)
-	return len(sets.Board(&backlog).Find(backlogName(nil, backlogLabel(space, db), member)).Detail)
+	sizeBytes := len(sets.Board(&backlog).Find(backlogName(nil, backlogLabel(space, db), member)).Detail)
+	if a := readArrival(space); a.isExpected() {
+		inherited := space.Find(keyspace.InternalDB, arrivalBacklogKey)
+		sizeBytes = max(sizeBytes, len(sets.Board(&inherited).Find(backlogName(nil, 0, member)).Detail))
+	}
+	return sizeBytes
 }
 
 // addToBacklog takes a nil pattern for a change that erases nothing.
 func addToBacklog(space *keyspace.Keyspace, db int, member, pattern []byte) {
+	if a := readArrival(space); a.isExpected() {
+		_ = ExpectChange(space, member, pattern) // Erase has checked that there is room.
+	}
 	backlog, name, serial := findBacklog(space), backlogName(nil, backlogLabel(space, db), member), space.TakeSerial()
 	detail := append(board.StartDetail(nil, nil), sets.Board(&backlog).Find(name).Detail.Payload()...)
 	if pattern != nil {
 		detail = wire.AppendBytes(wire.AppendInt(detail, serial), pattern)
 	}
 	sets.Put(&backlog, board.Entry{Member: name, Score: float64(serial), Detail: detail})
-	if space.Len(db) > maxKeysSweptAtOnce {
+	if space.Len(db) > maxKeysSweptAtOnce || HasFrozenKeys(space) {
 		return
 	}
 	var names [][]byte
@@ -70,6 +79,9 @@ func addToBacklog(space *keyspace.Keyspace, db int, member, pattern []byte) {
 		Sweep(&key, false)
 	}
 	removeMember(&backlog, name)
+	if IsSweepingArrival(space) {
+		dropArrival(space)
+	}
 	dropUnusedMarks(space)
 }
 
@@ -105,16 +117,23 @@ func BacklogDatabases(space *keyspace.Keyspace) (isListed [keyspace.Databases]bo
 }
 
 // SweepSerial returns what a scan of all keys that starts now must give to FinishSweep, or 0 if there is no backlog.
+// It is also 0 while keys are frozen, because no scan could finish.
 func SweepSerial(space *keyspace.Keyspace) int {
+	if HasFrozenKeys(space) {
+		return 0
+	}
 	_, latest := BacklogRange(space)
 	return max(latest, readBacklogSwaps(space).serial)
 }
 
 // FinishSweep drops the changes up to a serial. They must have been applied to all keys. It does nothing
-// if databases have been swapped during the scan, which must then be repeated.
+// if databases have been swapped during the scan or keys have been frozen, and the scan must then be repeated.
 func FinishSweep(space *keyspace.Keyspace, serial int) {
-	if serial < readBacklogSwaps(space).serial {
+	if serial < readBacklogSwaps(space).serial || HasFrozenKeys(space) {
 		return
+	}
+	if a := readArrival(space); 0 < a.serial && a.serial <= serial {
+		dropArrival(space)
 	}
 	backlog, marks := findBacklog(space), space.Find(keyspace.InternalDB, marksKey)
 	sets.RemoveRange(&backlog, 0, sets.Board(&backlog).CountBelow(float64(serial), true))
@@ -129,32 +148,62 @@ func FinishSweep(space *keyspace.Keyspace, serial int) {
 type sweep struct {
 	key     *keyspace.Key
 	backlog *board.Board
+	label   byte
 	mark    int
 	from    int // the rank of the first change after the mark
 }
 
-// startSweep returns false if nothing is left to apply. A sorted set is newer than the changes below its own serial.
-func startSweep(key *keyspace.Key) (s sweep, isNeeded bool) {
+// startSweeps returns what is left to apply: of the backlog, and of the arrival if the key has come with one.
+func startSweeps(key *keyspace.Key, buffer *[2]sweep) (sweeps []sweep) {
 	space := key.Space()
 	if !space.HasBacklog() || key.Kind() != sets.SortedSet || key.DB() == keyspace.InternalDB {
-		return s, false
+		return nil
 	}
-	backlog, marks := findBacklog(space), space.Find(keyspace.InternalDB, marksKey)
-	marked := max(sets.Board(&marks).Find(nil).Score, sets.Board(&marks).Find(markName(key)).Score)
-	s = sweep{key: key, backlog: sets.Board(&backlog), mark: max(sets.Serial(key), int(marked))}
-	s.from = s.backlog.CountBelow(float64(s.mark), true)
-	return s, s.from < s.backlog.Len()
+	sweeps = buffer[:0]
+	add := func(backlogKey []byte, label byte, mark int) {
+		backlog := space.Find(keyspace.InternalDB, backlogKey)
+		b := sets.Board(&backlog)
+		if from := b.CountBelow(float64(mark), true); from < b.Len() {
+			sweeps = append(sweeps, sweep{key, b, label, mark, from})
+		}
+	}
+	mark := findMark(key, marksKey)
+	if a := readArrival(space); mark < a.serial && a.holds(slot.Of(key.Name())) {
+		add(arrivalBacklogKey, 0, findMark(key, arrivalMarksKey))
+		mark = a.serial
+	}
+	add(backlogKey, backlogLabel(space, key.DB()), mark)
+	return sweeps
 }
 
-func markName(key *keyspace.Key) []byte { return strconv.AppendInt(nil, int64(sets.Serial(key)), 10) }
+// findMark is at least the sorted set's own serial, because it is newer than the changes below that.
+func findMark(key *keyspace.Key, marksKey []byte) int {
+	found := key.Space().Find(keyspace.InternalDB, marksKey)
+	marks, name := sets.Board(&found), markName(key)
+	marked := max(marks.Find(nil).Score, marks.Find(name).Score)
+	if fromBeforeSharding, _, hasSlot := bytes.Cut(name, []byte{markSeparator}); hasSlot {
+		marked = max(marked, marks.Find(fromBeforeSharding).Score)
+	}
+	return max(sets.Serial(key), int(marked))
+}
+
+const markSeparator = ':'
+
+// markName adds the slot if sharding is on, because boards that different groups have made can have one serial.
+func markName(key *keyspace.Key) []byte {
+	name := strconv.AppendInt(nil, int64(sets.Serial(key)), 10)
+	if key.Space().Slots != nil {
+		name = strconv.AppendInt(append(name, markSeparator), int64(slot.Of(key.Name())), 10)
+	}
+	return name
+}
 
 func (s *sweep) rows() int { return sets.Board(s.key).Len() + sets.Hidden(s.key).Len() }
 
 // changes yields each member of the key that has a change, with its erasures. It goes through the rows
 // or the backlog, whichever is shorter.
 func (s *sweep) changes(yield func(member, erasures []byte) bool) {
-	visible, hidden := sets.Board(s.key), sets.Hidden(s.key)
-	label := backlogLabel(s.key.Space(), s.key.DB())
+	visible, hidden, label := sets.Board(s.key), sets.Hidden(s.key), s.label
 	if s.backlog.Len()-s.from <= s.rows() {
 		for change := range s.backlog.Range(s.from, s.backlog.Len(), false) {
 			member := change.Member[1:]
@@ -176,7 +225,7 @@ func (s *sweep) changes(yield func(member, erasures []byte) bool) {
 
 func (s *sweep) erases(erasures []byte) bool {
 	for r := (wire.Reader{Data: erasures}); len(r.Data) > 0; {
-		if serial, pattern := r.Int(), r.Bytes(); serial > s.mark && glob.Match(pattern, s.key.Name()) {
+		if serial, pattern := r.Int(), r.Bytes(); serial > s.mark && rules.MatchesKey(pattern, s.key.Name(), s.key.Space().Slots != nil) {
 			return true
 		}
 	}
@@ -186,10 +235,12 @@ func (s *sweep) erases(erasures []byte) bool {
 // NeedsSweep reports whether Sweep may change a key. It says so too if it would take long to find
 // out, because the sweep leaves a mark that makes the next check quick.
 func NeedsSweep(key *keyspace.Key) bool {
-	s, isNeeded := startSweep(key)
-	if !isNeeded {
-		return false
-	}
+	var buffer [2]sweep
+	return slices.ContainsFunc(startSweeps(key, &buffer), sweep.mayChangeKey)
+}
+
+func (s sweep) mayChangeKey() bool {
+	key := s.key
 	if min(s.rows(), s.backlog.Len()-s.from) > maxUnmarkedRows {
 		return true
 	}
@@ -204,16 +255,19 @@ func NeedsSweep(key *keyspace.Key) bool {
 
 // Sweep applies the backlog to a key. mayWrite says that the key may get new members before the backlog is done.
 func Sweep(key *keyspace.Key, mayWrite bool) {
-	s, isNeeded := startSweep(key)
-	if !isNeeded {
+	var buffer [2]sweep
+	sweeps := startSweeps(key, &buffer)
+	if len(sweeps) == 0 {
 		return
 	}
 	var erased, others [][]byte
-	for member, erasures := range s.changes {
-		if s.erases(erasures) {
-			erased = append(erased, bytes.Clone(member))
-		} else {
-			others = append(others, bytes.Clone(member))
+	for _, s := range sweeps {
+		for member, erasures := range s.changes {
+			if s.erases(erasures) {
+				erased = append(erased, bytes.Clone(member))
+			} else {
+				others = append(others, bytes.Clone(member))
+			}
 		}
 	}
 	feed.WhileErasing(key.Space(), func() {
@@ -234,7 +288,7 @@ func Sweep(key *keyspace.Key, mayWrite bool) {
 		}
 		Trim(key)
 	}
-	if key.Exists() && (mayWrite || s.rows() > maxUnmarkedRows) {
+	if key.Exists() && (mayWrite || sweeps[0].rows() > maxUnmarkedRows) {
 		marks := key.Space().Find(keyspace.InternalDB, marksKey)
 		_, latest := BacklogRange(key.Space())
 		setInternal(&marks, markName(key), latest)

@@ -92,6 +92,20 @@ func Apply(space *keyspace.Keyspace, edits []Edit) (applied bool, err error) {
 	return true, nil
 }
 
+// Adopt stores the table of another group, if that is a later one.
+func Adopt(space *keyspace.Keyspace, encoded []byte) (isLater bool, err error) {
+	table, err := Decode(encoded)
+	if err != nil || table.Version <= Version(space) {
+		return false, err
+	}
+	key := space.Find(keyspace.InternalDB, Key)
+	texts.Set(&key, encoded)
+	return true, nil
+}
+
+// Version is that of the stored table.
+func Version(space *keyspace.Keyspace) int { return (&wire.Reader{Data: Encoded(space)}).Int() }
+
 func (t *Table) apply(edit Edit) (applied bool) {
 	i, exists := slices.BinarySearchFunc(t.Records, edit.Name, func(r Record, name []byte) int { return bytes.Compare(r.Name, name) })
 	if !exists {

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"sort"
 
-	"rankd/engine/glob"
 	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/leaderboard/rules"
 )
 
 // A large feed takes too long to rewrite in one entry. So an erasure only joins a list, which every
@@ -62,13 +62,13 @@ func Backlog(space *keyspace.Keyspace) (oldest, latest int) {
 
 // apply takes an erased member out of an event, and reports whether it did. A reader that has not seen the
 // event yet must still end up with the right rows.
-func (s *erasures) apply(event *Event) (changed bool) {
+func (s *erasures) apply(space *keyspace.Keyspace, event *Event) (changed bool) {
 	if len(s.list) == 0 || event.Type != Set && event.Type != Remove {
 		return false
 	}
 	for _, position := range s.byMember[string(event.Name)] {
 		e := &s.list[position]
-		if e.db != event.DB || event.Version > e.upTo || len(e.pattern) > 0 && !glob.Match(e.pattern, event.Key) {
+		if e.db != event.DB || event.Version > e.upTo || len(e.pattern) > 0 && !rules.MatchesKey(e.pattern, event.Key, space.Slots != nil) {
 			continue
 		}
 		cleared := Event{Type: blank, Source: event.Source, Time: event.Time, Version: event.Version}
@@ -113,14 +113,14 @@ func (l *log) scrub(space *keyspace.Keyspace) {
 func (l *log) scrubChunk(space *keyspace.Keyspace, c *chunk, d *decoder) {
 	isAffected := false
 	for d.reset(c); !isAffected && d.next(); {
-		isAffected = l.erasures.apply(&d.event)
+		isAffected = l.erasures.apply(space, &d.event)
 	}
 	if !isAffected {
 		return
 	}
 	rewritten := encoder{chunk: chunk{after: c.after}}
 	for d.reset(c); d.next(); {
-		l.erasures.apply(&d.event)
+		l.erasures.apply(space, &d.event)
 		rewritten.append(&d.event)
 	}
 	space.CountRetained(l, c.sizeBytes())

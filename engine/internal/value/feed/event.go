@@ -4,8 +4,10 @@ import (
 	"bytes"
 
 	"rankd/engine/glob"
+	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/leaderboard/rules"
 	"rankd/engine/internal/leaderboard/score"
+	"rankd/engine/slot"
 )
 
 // EventType says what an Event reports. Snapshots store the numbers.
@@ -60,17 +62,24 @@ func versionAfter(last, time int) int { return max(last+1, time*versionsPerMilli
 const versionsPerMillisecond = 1000
 
 // Matches reports whether the event concerns a key that a pattern selects.
-func (e *Event) Matches(pattern []byte) bool {
-	return e.Type == RescanDatabase || selects(pattern, e.Key) || e.Type == SeasonEnd && len(e.Name) > 0 && selects(pattern, e.Name)
+func (e *Event) Matches(space *keyspace.Keyspace, pattern []byte) bool {
+	return e.Type == RescanDatabase || selects(space, pattern, e.Key) || e.Type == SeasonEnd && len(e.Name) > 0 && selects(space, pattern, e.Name)
 }
 
 // selects also takes the archives of a board that matches, because their rows were once the board's.
-func selects(pattern, key []byte) bool {
+func selects(space *keyspace.Keyspace, pattern, key []byte) bool {
 	if bytes.Equal(pattern, AllKeys) || glob.Match(pattern, key) {
 		return true
 	}
 	boardName, namesArchive := rules.CutSeason(key)
-	return namesArchive && glob.Match(pattern, boardName)
+	if !namesArchive || glob.Match(pattern, boardName) {
+		return namesArchive
+	}
+	if space.Slots == nil {
+		return false
+	}
+	plain := slot.PlainArchiveName(key)
+	return plain != nil && selects(space, pattern, plain)
 }
 
 // AllKeys is the pattern that selects every key.

@@ -88,9 +88,11 @@ func Configure(space *keyspace.Keyspace, settings Settings) {
 	}
 }
 
-func (l *log) append(space *keyspace.Keyspace, event *Event) {
+func (l *log) append(space *keyspace.Keyspace, event *Event) { l.appendAt(space, event, space.Time()) }
+
+func (l *log) appendAt(space *keyspace.Keyspace, event *Event, time int) {
 	const leastChunks = 8 // A small feed still drops only a small part of its events at a time.
-	event.Time = space.Time()
+	event.Time = time
 	l.last = versionAfter(l.last, event.Time)
 	l.open.append(event)
 	if len(l.open.data) >= min(maxChunkBytes, l.MaxBytes/leastChunks) {
@@ -118,12 +120,16 @@ func (l *log) trim(space *keyspace.Keyspace) {
 		l.seal()
 	}
 	for len(l.sealed) > 0 && l.sealedBytes+len(l.open.data) > l.MaxBytes {
-		oldest := &l.sealed[0]
-		space.CountRetained(l, oldest.sizeBytes())
-		l.sealedBytes -= oldest.sizeBytes()
-		l.sealedCount -= oldest.count
-		*oldest, l.sealed = chunk{}, l.sealed[1:]
+		l.dropOldest(space)
 	}
+}
+
+func (l *log) dropOldest(space *keyspace.Keyspace) {
+	oldest := &l.sealed[0]
+	space.CountRetained(l, oldest.sizeBytes())
+	l.sealedBytes -= oldest.sizeBytes()
+	l.sealedCount -= oldest.count
+	*oldest, l.sealed = chunk{}, l.sealed[1:]
 }
 
 // chunkAt counts the open chunk as the last one.

@@ -3,6 +3,7 @@ package feed
 import (
 	"bytes"
 	"errors"
+	"math"
 	"sort"
 	"strconv"
 
@@ -55,9 +56,15 @@ const maxChunksPerRead = 64
 func Read(space *keyspace.Keyspace, cursorText, pattern []byte, visit func(*Event) (accepted bool)) (next Cursor, isAtEnd bool, err error) {
 	_, l := find(space)
 	next, err = l.parseCursor(cursorText)
-	switch {
-	case err != nil:
+	if err != nil {
 		return next, false, err
+	}
+	return l.read(space, next, math.MaxInt, pattern, visit)
+}
+
+// read passes no event whose version is above the limit.
+func (l *log) read(space *keyspace.Keyspace, next Cursor, limit int, pattern []byte, visit func(*Event) bool) (_ Cursor, isAtEnd bool, err error) {
+	switch {
 	case !l.IsOn():
 		return next, false, ErrOff
 	case next.id != l.id:
@@ -79,8 +86,8 @@ func Read(space *keyspace.Keyspace, cursorText, pattern []byte, visit func(*Even
 			d.reset(l.chunkAt(i))
 		}
 		for event := &d.event; d.next(); next.version = event.Version {
-			l.erasures.apply(event)
-			if event.Type != blank && event.Matches(pattern) && !visit(event) {
+			l.erasures.apply(space, event)
+			if event.Version > limit || event.Type != blank && event.Matches(space, pattern) && !visit(event) {
 				return next, false, nil
 			}
 		}

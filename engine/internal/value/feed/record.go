@@ -10,6 +10,7 @@ import (
 	"rankd/engine/internal/leaderboard/rules"
 	"rankd/engine/internal/leaderboard/score"
 	"rankd/engine/internal/value/sets"
+	"rankd/engine/slot"
 )
 
 // One command lists at most this many removed rows of a range, or deleted keys of a database, so that
@@ -88,7 +89,7 @@ func EndCall(space *keyspace.Keyspace) {
 
 // MarkStale makes one Rescan stand for all changes to a key's rows until the running call ends.
 func MarkStale(key *keyspace.Key) {
-	if r := recorderOf(key.Space()); r != nil && key.DB() != keyspace.InternalDB && selects(r.log.Pattern, key.Name()) {
+	if r := recorderOf(key.Space()); r != nil && key.DB() != keyspace.InternalDB && selects(r.space, r.log.Pattern, key.Name()) {
 		r.markStale(key.DB(), key.Name())
 	}
 }
@@ -99,7 +100,7 @@ func EndSeason(key *keyspace.Key, archiveName []byte, moveRows func()) {
 	if r := recorderOf(key.Space()); r != nil && key.DB() != keyspace.InternalDB {
 		EndCall(r.space)
 		event := Event{Type: SeasonEnd, Source: sourceOf(key.DB(), key.Name(), key.Content()), Name: archiveName}
-		if event.Matches(r.log.Pattern) {
+		if event.Matches(r.space, r.log.Pattern) {
 			r.log.append(r.space, &event)
 		}
 		r.isPaused = true
@@ -150,7 +151,7 @@ func (r *recorder) Observe(change keyspace.Change, content keyspace.Content) {
 		r.log.append(r.space, &Event{Type: Delete, Source: *r.overwritten})
 	}
 	r.overwritten = nil
-	if change.Kind != sets.SortedSet || change.DB == keyspace.InternalDB || r.isPaused || !selects(r.log.Pattern, change.Key) {
+	if change.Kind != sets.SortedSet || change.DB == keyspace.InternalDB || r.isPaused || !selects(r.space, r.log.Pattern, change.Key) || !r.isServed(change.Key) {
 		return
 	}
 	switch change.Op {
@@ -168,6 +169,11 @@ func (r *recorder) Observe(change keyspace.Change, content keyspace.Content) {
 			r.markStale(change.DB, change.Key)
 		}
 	}
+}
+
+// isServed is false for the keys that a move is staging or has given away. Their events are in another group's part of the feed.
+func (r *recorder) isServed(name []byte) bool {
+	return r.space.Slots == nil || r.space.Slots.Serves(slot.Of(name))
 }
 
 func (r *recorder) isStale(db int, name []byte) bool {
@@ -228,12 +234,15 @@ func (r *recorder) recordFlush(db int) {
 	var names [][]byte
 	keys := 0
 	for name, kind := range r.space.Stored(db) {
+		if !r.isServed(name) {
+			continue
+		}
 		keys++
 		if keys > maxListedKeys {
 			r.log.append(r.space, &Event{Type: RescanDatabase, Source: Source{DB: db}})
 			return
 		}
-		if kind == sets.SortedSet && selects(r.log.Pattern, name) {
+		if kind == sets.SortedSet && selects(r.space, r.log.Pattern, name) {
 			names = append(names, bytes.Clone(name))
 		}
 	}
