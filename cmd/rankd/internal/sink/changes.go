@@ -45,8 +45,11 @@ func (s source) readChanges(ctx context.Context, cursor string) changes {
 	)
 	batch, wait := changes{from: cursor, next: cursor}, []any{"BLOCK", pollTimeout.Milliseconds()}
 	for pages := 0; pages < maxPages && !batch.isCaughtUp && batch.err == nil; pages++ {
-		var page []Event
-		batch.next, page, batch.err = s.readPage(ctx, batch.next, wait)
+		next, page, err := s.readPage(ctx, batch.next, wait)
+		if err != nil && pages > 0 { // The events so far count, even if the rest waits for a group that is down.
+			break
+		}
+		batch.next, batch.err = next, err
 		batch.events, batch.isCaughtUp, wait = append(batch.events, page...), len(page) < leastEventsOfFullPage, nil
 	}
 	return batch

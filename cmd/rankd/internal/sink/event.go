@@ -3,8 +3,6 @@ package sink
 import (
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 )
 
 // The types of the feed's events, and the two that a sink makes of a rescan.
@@ -33,33 +31,12 @@ type Event struct {
 	Archive, Erased               string
 
 	hasTwin bool
+	naming  naming
 }
-
-const archiveInfix = ":season:"
-
-func archiveName(board string, season int) string { return board + archiveInfix + strconv.Itoa(season) }
 
 // Board is the event's key, or for an archive the name of its board. A row so keeps its board and its
 // season when the season ends, and a target need not move it.
-func (e *Event) Board() string {
-	if e.Season == 0 || !strings.Contains(e.Key, archiveInfix) {
-		return e.Key
-	}
-	return strings.TrimSuffix(e.Key, archiveName("", e.Season))
-}
-
-// cutSeason is the inverse of archiveName. The season is 0 for any other key.
-func cutSeason(key string) (board string, season int) {
-	at := strings.LastIndex(key, archiveInfix)
-	if at < 0 {
-		return key, 0
-	}
-	season, _ = strconv.Atoi(key[at+len(archiveInfix):])
-	if season < 0 || archiveName(key[:at], season) != key {
-		return key, 0
-	}
-	return key[:at], season
-}
+func (e *Event) Board() string { return e.naming.board(e.Key, e.Season) }
 
 // parseEvent ignores the entries that it does not know, which a newer server may send.
 func parseEvent(reply any) (e Event, err error) {

@@ -106,7 +106,7 @@ func (m *mysqlTable) lock(ctx context.Context) error {
 
 func (m *mysqlTable) createTables(ctx context.Context) error {
 	statements := []string{
-		"CREATE TABLE IF NOT EXISTS `" + m.name + "_cursor` (id TINYINT PRIMARY KEY, position VARBINARY(4096) NOT NULL, writes BIGINT NOT NULL) ENGINE = InnoDB",
+		"CREATE TABLE IF NOT EXISTS `" + m.name + "_cursor` (id TINYINT PRIMARY KEY, position BLOB NOT NULL, writes BIGINT NOT NULL) ENGINE = InnoDB",
 		"INSERT IGNORE INTO `" + m.name + "_cursor` VALUES (1, '', 0)",
 	}
 	// The columns are checked, because a scan would delete the rows of someone else's table.

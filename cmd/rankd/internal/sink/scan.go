@@ -2,10 +2,12 @@ package sink
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"rankd/engine"
 	"rankd/engine/glob"
+	"rankd/engine/slot"
 )
 
 // scan reads sorted sets into the target. Their rows get the version that the feed had at its start,
@@ -16,6 +18,9 @@ type scan struct {
 	// seasons holds the seasons in which each key has been met.
 	seasons map[keyName][]int
 }
+
+// errRenamed says that sharding has been enabled, after which some archives belong in other places of the target.
+var errRenamed = errors.New("the server has changed how it names archives")
 
 func (c *copier) startScan(ctx context.Context) (*scan, error) {
 	c.Meter.setCaughtUp(false)
@@ -35,6 +40,7 @@ func (c *copier) scanAll(ctx context.Context) error {
 	c.Log.Info("scanning all boards")
 	clear(c.scannedAt)
 	s, err := c.startScan(ctx)
+	c.naming = s.feed.naming
 	for db := 0; db < engine.Databases && err == nil; db++ {
 		err = s.copyDatabase(ctx, db)
 	}
@@ -45,12 +51,15 @@ func (c *copier) scanAll(ctx context.Context) error {
 		return err
 	}
 	c.Log.Info("the scan is done; following the feed")
-	return c.write(ctx, nil, position{s.feed.cursor, c.scannedUpTo})
+	return c.write(ctx, nil, position{s.feed.cursor, c.scannedUpTo, c.naming})
 }
 
 // rescan reads the keys of some events again.
 func (c *copier) rescan(ctx context.Context, keys []Event) error {
 	s, err := c.startScan(ctx)
+	if err == nil && s.feed.naming != c.naming {
+		return errRenamed
+	}
 	for _, key := range keys {
 		switch {
 		case err != nil:
@@ -87,7 +96,11 @@ func (s *scan) copyDatabase(ctx context.Context, db int) error {
 
 func (s *scan) isInFeed(key string) bool {
 	board, _ := cutSeason(key)
-	return glob.Match([]byte(s.feed.pattern), []byte(key)) || glob.Match([]byte(s.feed.pattern), []byte(board))
+	if glob.Match([]byte(s.feed.pattern), []byte(key)) || glob.Match([]byte(s.feed.pattern), []byte(board)) {
+		return true
+	}
+	plain := slot.PlainArchiveName([]byte(key))
+	return s.naming.isSharded && plain != nil && s.isInFeed(string(plain))
 }
 
 func (s *scan) copyKey(ctx context.Context, key Event) error {

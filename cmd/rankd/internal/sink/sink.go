@@ -3,6 +3,7 @@ package sink
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"strconv"
@@ -39,6 +40,8 @@ const (
 	// A batch is large enough that a commit or a round trip costs each event little.
 	eventsPerBatch = 5000
 	pollTimeout    = time.Second
+	// incompleteSuffix ends a cursor if some group has not answered the read.
+	incompleteSuffix = "+"
 )
 
 // Run returns nil when ctx ends. It gives up only when its user lacks a right, and on a fault of the setup that it meets before its first write.
@@ -58,13 +61,20 @@ type position struct {
 	// scannedUpTo is the feed's version at the end of the latest scan. A season that ended before then may
 	// have taken its rows away from under that scan, so its archive must be read.
 	scannedUpTo int64
+	naming      naming // is that of the latest scan of all boards
 }
+
+const shardedSuffix = " sharded"
 
 func (p position) String() string {
 	if p.cursor == "" {
 		return ""
 	}
-	return fmt.Sprint(p.cursor, " ", p.scannedUpTo)
+	text := fmt.Sprint(p.cursor, " ", p.scannedUpTo)
+	if p.naming.isSharded {
+		text += shardedSuffix
+	}
+	return text
 }
 
 func parsePosition(text string) (p position, err error) {
@@ -73,6 +83,7 @@ func parsePosition(text string) (p position, err error) {
 	}
 	cursor, version, _ := strings.Cut(text, " ")
 	p.cursor = cursor
+	version, p.naming.isSharded = strings.CutSuffix(version, shardedSuffix)
 	p.scannedUpTo, err = strconv.ParseInt(version, 10, 64)
 	if err != nil {
 		return p, setupError(fmt.Errorf("the stored cursor %.80q is damaged; remove it to start with a new scan", text))
@@ -90,9 +101,10 @@ type copier struct {
 	*Sink
 	server source
 	feed   changeReader
-	// stored is the target's position, and scannedUpTo is the value that its next position gets.
+	// stored is the target's position, and the two fields after it are what its next position gets.
 	stored      position
 	scannedUpTo int64
+	naming      naming
 	// scannedAt is the feed's version at the start of each recent scan of a key. Earlier events of the key are in that scan.
 	scannedAt  map[keyName]int64
 	hasWritten bool
@@ -103,20 +115,25 @@ func (c *copier) run(ctx context.Context) error {
 	if err == nil {
 		err = c.server.checkRights(ctx, feed)
 	}
-	if err != nil {
+	// While one group is down, a sink that has a cursor can go on with the events of the others.
+	isGroupDown := redis.HasErrorPrefix(err, "CLUSTERDOWN")
+	if err != nil && !isGroupDown {
 		return err
 	}
 	defer c.Target.Close()
 	text, err := c.Target.Open(ctx)
 	if err == nil {
 		c.stored, err = parsePosition(text)
-		c.scannedUpTo = c.stored.scannedUpTo
+		c.scannedUpTo, c.naming = c.stored.scannedUpTo, c.stored.naming
 	}
-	if err == nil && c.stored.cursor == "" {
+	if err == nil && (c.stored.cursor == "" || !isGroupDown && feed.naming != c.naming) {
 		err = c.scanAll(ctx)
 	}
 	for err == nil {
 		err = c.copyBatch(ctx)
+		if errors.Is(err, errRenamed) {
+			err = c.scanAll(ctx)
+		}
 	}
 	return err
 }
@@ -133,6 +150,7 @@ func (c *copier) copyBatch(ctx context.Context) error {
 	if len(events) > 0 {
 		c.Meter.setBehindSince(events[0].Time)
 	}
+	c.setNaming(events)
 	if err := c.server.markTwins(ctx, events); err != nil {
 		return err
 	}
@@ -152,14 +170,15 @@ func (c *copier) copyBatch(ctx context.Context) error {
 		}
 		batch = nil
 	}
-	if err := c.write(ctx, batch, position{read.next, c.scannedUpTo}); err != nil {
+	if err := c.write(ctx, batch, position{read.next, c.scannedUpTo, c.naming}); err != nil {
 		return err
 	}
 	c.Meter.events.Add(int64(len(events)))
 	if len(events) == 0 || events[len(events)-1].Version > c.scannedUpTo {
 		clear(c.scannedAt)
 	}
-	c.Meter.setCaughtUp(read.isCaughtUp && len(events) < eventsPerBatch) // Writing many events takes time in which others arrive.
+	// Writing many events takes time in which others arrive.
+	c.Meter.setCaughtUp(read.isCaughtUp && len(events) < eventsPerBatch && !strings.HasSuffix(read.next, incompleteSuffix))
 	return nil
 }
 
@@ -171,7 +190,14 @@ func (c *copier) interpret(event Event) (keys []Event, passed []Event) {
 		return []Event{event}, []Event{event}
 	case event.Type == typeSeason:
 		archive := Event{DB: event.DB, Key: event.Archive}
-		if expected := archiveName(event.Key, event.Season); event.Archive != "" && event.Archive != expected {
+		expected := c.naming.archiveName(event.Key, event.Season)
+		if event.Archive != "" && c.naming.board(expected, event.Season) != event.Key {
+			// The archive counts as another board's, so the rows cannot stay where they are.
+			gone := event
+			gone.Type, gone.Archive = typeDelete, ""
+			archive.Season, archive.naming, archive.hasTwin = event.Season, c.naming, true
+			return []Event{archive}, []Event{event, gone}
+		} else if event.Archive != "" && event.Archive != expected {
 			// Another key had the archive's name, and has shared its place in the target with the running season.
 			keys = []Event{{DB: event.DB, Key: expected}, archive}
 		} else if event.Archive != "" && event.Version <= c.scannedUpTo {
@@ -190,7 +216,14 @@ func (c *copier) interpret(event Event) (keys []Event, passed []Event) {
 	}
 }
 
+func (c *copier) setNaming(events []Event) {
+	for i := range events {
+		events[i].naming = c.naming
+	}
+}
+
 func (c *copier) write(ctx context.Context, events []Event, next position) error {
+	c.setNaming(events)
 	if err := c.Target.Write(ctx, events, next.String()); err != nil {
 		return err
 	}

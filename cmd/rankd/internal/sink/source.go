@@ -24,6 +24,7 @@ func (s source) explain(err error) error {
 type feedInfo struct {
 	pattern, cursor string
 	version         int64
+	naming          naming
 }
 
 // time relies on a version being about its time in microseconds.
@@ -40,6 +41,8 @@ func (s source) describeFeed(ctx context.Context) (info feedInfo, err error) {
 			info.pattern, _ = entries[i+1].(string)
 		case "cursor":
 			info.cursor, _ = entries[i+1].(string)
+		case "groups":
+			info.naming.isSharded = true
 		case "version":
 			info.version, _ = entries[i+1].(int64)
 		}

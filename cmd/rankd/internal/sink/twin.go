@@ -10,16 +10,13 @@ import (
 // for the rows of both. That happens when an earlier state of a board is put back beside its archives.
 // Whatever clears that place for one twin must fill it again from the other.
 
-// twinName returns the key that would share the place of an event that can clear it, or else "".
-func (e *Event) twinName() string {
+// twinNames returns the keys that would share the place of an event that can clear it.
+func (e *Event) twinNames() []string {
 	clears := e.Type == typeDelete || e.Type == typeRescan && e.Erased == "" || e.Type == typeSeason && e.Archive == ""
-	switch {
-	case !clears || e.Season == 0:
-		return ""
-	case e.Board() != e.Key:
-		return e.Board()
+	if !clears || e.Season == 0 {
+		return nil
 	}
-	return archiveName(e.Key, e.Season)
+	return slices.DeleteFunc(e.naming.keysOf(e.Board(), e.Season), func(key string) bool { return key == e.Key })
 }
 
 type keyInSeason struct {
@@ -31,7 +28,8 @@ type keyInSeason struct {
 func (s source) markTwins(ctx context.Context, events []Event) error {
 	wanted := map[int]map[string]bool{}
 	for i := range events {
-		if db, name := events[i].DB, events[i].twinName(); name != "" {
+		db := events[i].DB
+		for _, name := range events[i].twinNames() {
 			if wanted[db] == nil {
 				wanted[db] = map[string]bool{}
 			}
@@ -53,8 +51,7 @@ func (s source) markTwins(ctx context.Context, events []Event) error {
 	}
 	for i := range events {
 		e := &events[i]
-		name := e.twinName()
-		e.hasTwin = name != "" && found[keyInSeason{keyName{e.DB, name}, e.Season}]
+		e.hasTwin = slices.ContainsFunc(e.twinNames(), func(name string) bool { return found[keyInSeason{keyName{e.DB, name}, e.Season}] })
 	}
 	return nil
 }
@@ -64,9 +61,9 @@ func (s *scan) keysOfPlace(e Event) []string {
 	if !e.hasTwin {
 		return []string{e.Key}
 	}
-	keys := slices.DeleteFunc([]string{archiveName(e.Board(), e.Season), e.Board()}, func(key string) bool { return !s.isInFeed(key) })
+	keys := slices.DeleteFunc(s.naming.keysOf(e.Board(), e.Season), func(key string) bool { return !s.isInFeed(key) })
 	if e.Type == typeRescan && len(keys) > 1 {
-		s.Log.Warn("two keys have the same board and season, so their rows are mixed until one is renamed or deleted", "archive", keys[0], "board", keys[1])
+		s.Log.Warn("two keys have the same board and season, so their rows are mixed until one is renamed or deleted", "archive", keys[len(keys)-2], "board", keys[len(keys)-1])
 	}
 	return keys
 }
