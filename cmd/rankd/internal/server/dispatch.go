@@ -16,6 +16,9 @@ func (c *Client) dispatch(args [][]byte) {
 	if err == nil {
 		err = c.permit(command, args)
 	}
+	if err == nil && c.onClusterPort() {
+		err = c.checkClusterCall(command, args)
+	}
 	c.meter.latest, c.unfinished = command, true
 	switch {
 	case command == nil && isHTTP(args[0]):

@@ -64,7 +64,6 @@ type Options struct {
 	Logger       *slog.Logger
 	// ObserveRequest is given the time from the arrival of some input to its replies.
 	ObserveRequest func(time.Duration)
-	Sharding       Sharding
 }
 
 // New makes a server, to which a driver can then connect clients. The node must not have begun to recover. Close must be called.
@@ -76,6 +75,9 @@ func New(node *raftfsm.Node, settings *config.Values, options Options) *Server {
 	s.memory = newMemoryBudget(node.Engine(), s.tracking, s.Logger)
 	s.Router = router.New(node, s.Groups)
 	s.Router.Hooks.OpenAccount, s.Router.Hooks.NewCaller = s.OpenAccount, s.newRemoteMeter
+	if s.Groups != nil {
+		replicasMethod.Handle(s.Groups, s.answerReplicas)
+	}
 	s.applySettings(settings)
 	s.users.init(s)
 	node.Engine().SetGuard(guard{s})

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"math"
 	"time"
 
 	"rankd/cmd/rankd/internal/reply"
@@ -13,10 +14,12 @@ type replicaWait struct {
 	command              *Command
 	wanted, milliseconds int
 
-	startedAt   time.Time
-	pause       time.Duration
-	targetIndex uint64
-	replicas    int // how many had reached targetIndex at the last poll
+	startedAt    time.Time
+	pause        time.Duration
+	countsOwn    bool // this node's group is one of those that are polled
+	targetIndex  uint64
+	otherIndexes map[string]uint64 // the target index of each other group
+	replicas     int               // how many had reached their target at the last poll, in the group with the fewest
 }
 
 // waitInTransaction counts the replicas once, since a transaction cannot block.
@@ -62,24 +65,29 @@ func (w *replicaWait) begin(args [][]byte) error {
 	case w.milliseconds < 0:
 		return reply.Error("ERR timeout is negative")
 	}
-	if err := w.client.server.node.CatchUp(); err != nil {
+	w.chooseGroups()
+	var err error
+	if w.countsOwn {
+		err = w.client.server.node.CatchUp()
+	}
+	if err == nil {
+		w.startedAt = time.Now()
+		err = w.poll()
+	}
+	if err != nil {
 		return reply.Errorf("TRYAGAIN the replicas were not counted: %v", err)
 	}
-	w.startedAt = time.Now()
-	w.poll()
 	return nil
 }
 
 // poll may block, because a follower has to ask the leader.
-func (w *replicaWait) poll() {
-	status := w.client.server.node.LeaderStatus()
-	if w.targetIndex == 0 && status.IsLeader() {
-		w.targetIndex = status.CommitIndex
+func (w *replicaWait) poll() error {
+	w.replicas = math.MaxInt
+	if w.countsOwn {
+		count := countReplicas(w.client.server.node.LeaderStatus(), w.targetIndex)
+		w.targetIndex, w.replicas = count.Index, count.Replicas
 	}
-	w.replicas = 0
-	for _, m := range FollowersUp(status) {
-		w.replicas += reply.OneIf(m.MatchIndex >= w.targetIndex)
-	}
+	return w.pollOtherGroups()
 }
 
 func (w *replicaWait) replyOrPause() {
@@ -98,7 +106,7 @@ func (w *replicaWait) replyOrPause() {
 			return
 		}
 		w.pause = min(2*w.pause, maxPause)
-		c.afterTask(w.poll, w.replyOrPause)
+		c.afterTask(func() { _ = w.poll() }, w.replyOrPause) // A group that is down may be back before the timeout.
 	})
 }
 
