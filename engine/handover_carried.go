@@ -1,7 +1,10 @@
 package engine
 
 import (
+	"fmt"
+
 	"rankd/engine/handover"
+	"rankd/engine/internal/leaderboard"
 	"rankd/engine/internal/wire"
 )
 
@@ -18,7 +21,17 @@ type carrier struct {
 }
 
 func carriers() []carrier {
-	return []carrier{}
+	return []carrier{
+		{check: refuseWhileRenaming},
+	}
+}
+
+// refuseWhileRenaming keeps a board from leaving an archive behind, which is in another slot until it has been renamed.
+func refuseWhileRenaming(x *executor, step *handover.Step) error {
+	if step.Kind == handover.Begin && leaderboard.IsRenamingArchives(x.ctx.Space) {
+		return fmt.Errorf("%s %w renaming its archives", x.ctx.Space.Slots.Group, handover.ErrBusy)
+	}
+	return nil
 }
 
 func (x *executor) checkCarriers(step *handover.Step) error {
@@ -42,4 +55,19 @@ func (x *executor) packCarried(move *handover.Move) []byte {
 		}
 	}
 	return carried
+}
+
+func (x *executor) unpackCarried(move *handover.Move) {
+	r := wire.Reader{Data: move.Carried}
+	x.raiseCounters(r.Int(), r.Int())
+	packed := map[string][]byte{}
+	for len(r.Data) > 0 {
+		name := string(r.Bytes())
+		packed[name] = r.Bytes()
+	}
+	for _, c := range carriers() {
+		if c.unpack != nil {
+			c.unpack(x, move, packed[c.name])
+		}
+	}
 }

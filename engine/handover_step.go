@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 
@@ -24,6 +26,10 @@ func StepCall(step *handover.Step) Call {
 	}
 	return stepCommand.call(encoded, step.Data)
 }
+
+// ChangesSlots reports whether the request is a step that may change which keys are served. Such a request
+// needs an entry of its own, which must apply before the next Prepare, because Prepare sees only served keys.
+func (r *Request) ChangesSlots() bool { return len(r.Calls) == 1 && r.Calls[0].Command == stepCommand }
 
 func runStep(x *executor, args [][]byte) error {
 	var step handover.Step
@@ -58,9 +64,52 @@ func (x *executor) applyStep(step *handover.Step) error {
 	if err := x.checkCarriers(step); err != nil {
 		return err
 	}
+	if err := x.stageStep(before.Move, step); err != nil {
+		reason := fmt.Sprintf("%s could not take the keys: %v", before.Group, err)
+		_ = x.applyStep(&handover.Step{Kind: handover.Discard, Move: *before.Move, Reason: reason}) // A target that is not ready may always discard.
+		return errors.New(reason)
+	}
 	if step.Kind == handover.Freeze || step.Kind == handover.Release {
 		after.Move.Carried = x.packCarried(after.Move)
 	}
 	x.storeSlots(after, step.Kind == handover.Chunk)
+	x.followStep(before, after, step)
 	return nil
+}
+
+// stageStep does the part of a step that can fail on the data. The staging is then of no use.
+func (x *executor) stageStep(move *handover.Move, step *handover.Step) error {
+	switch {
+	case step.Kind == handover.Chunk:
+		return x.stageChunk(move.Slots, step.Data)
+	case step.Kind == handover.Verify && !bytes.Equal(step.Data, binary.BigEndian.AppendUint64(nil, x.stagedChecksum(move.Slots))):
+		return errors.New("they do not match the source's checksum")
+	}
+	return nil
+}
+
+// followStep brings the keys in line with a new table.
+func (x *executor) followStep(before, after *handover.Table, step *handover.Step) {
+	if step.Kind == handover.Chunk {
+		return
+	}
+	dropped := before.Kept().Without(after.Kept())
+	if step.Kind == handover.Accept && before.IsTarget() {
+		dropped = before.Move.Slots
+	}
+	if dropped.Len() > 0 {
+		x.dropSlots(dropped)
+	}
+	if !before.IsTarget() || after.IsTarget() {
+		return
+	}
+	arrived := *before.Move
+	arrived.Slots = arrived.Slots.Intersect(after.Owned())
+	if step.Kind == handover.Own {
+		arrived.Carried = step.Move.Carried // It is later than the one of the freeze.
+	}
+	if arrived.Slots.Len() > 0 {
+		x.endStaging()
+		x.unpackCarried(&arrived)
+	}
 }

@@ -94,4 +94,5 @@ func loadSlots(space *keyspace.Keyspace) (*handover.Table, error) {
 // showSlots is the one place where the keyspace learns of a table.
 func showSlots(space *keyspace.Keyspace, table *handover.Table) {
 	space.Slots = table
+	space.ServeSlots(table.Served)
 }

@@ -66,6 +66,15 @@ func (c *committer) commitThroughLeader(requests []*Request) (notDone []*Request
 func (c *committer) commit(requests []*Request) (notDone []*Request) {
 	c.group.BeginProposal()
 	defer c.group.EndProposal()
+	if c.engine.Slots() != nil {
+		var steps []*Request
+		steps, requests = partition(requests, (*Request).ChangesSlots)
+		for i := range steps {
+			step := steps[i : i+1]
+			notDone = append(notDone, c.propose(step, c.prepareBatch(step))...)
+			c.awaitLast()
+		}
+	}
 	c.markNoOps(requests)
 	scripted, plain := partition(requests, func(r *Request) bool { return r.scripted })
 	if c.frozen {

@@ -110,14 +110,14 @@ func appendOutcomes(data []byte, outcomes []Outcome) []byte {
 	for i := range outcomes {
 		o := &outcomes[i]
 		data = appendSlots(wire.AppendBytes(appendID(data, o.MoveID), o.Target), o.Slots)
-		data = wire.AppendFlag(wire.AppendBytes(data, o.Failure), o.Aborted)
+		data = wire.AppendBytes(data, o.Failure)
 	}
 	return data
 }
 
 func readOutcomes(r *wire.Reader) (outcomes []Outcome) {
 	for range r.IntBelow(maxEnded + 1) {
-		outcomes = append(outcomes, Outcome{MoveID: readID(r), Target: readText(r), Slots: readSlots(r), Failure: readText(r), Aborted: r.Flag()})
+		outcomes = append(outcomes, Outcome{MoveID: readID(r), Target: readText(r), Slots: readSlots(r), Failure: readText(r)})
 	}
 	return outcomes
 }

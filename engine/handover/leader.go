@@ -261,6 +261,9 @@ func (l *Leader) read(m *Move, result Result, now time.Time) {
 		c.unsent = &Step{Kind: Verify, Move: *m, Data: result.Checksum}
 		c.unsent.Move.Chunks = c.chunks
 	}
+	if c.unsent == nil {
+		c.progress = now // The target lacks nothing.
+	}
 	if !result.Walked || m.Phase != Copying {
 		return
 	}
@@ -277,16 +280,17 @@ func (l *Leader) read(m *Move, result Result, now time.Time) {
 // heard decides for a target what the source's table means for its move.
 func (l *Leader) heard(m *Move, source *Table, now time.Time) {
 	l.notBefore = now.Add(askInterval)
-	outcome := source.Outcome(m.MoveID)
+	reason := m.Source + " has ended the move"
+	if outcome := source.Outcome(m.MoveID); outcome != nil {
+		reason = cmp.Or(outcome.Failure, reason)
+	}
 	switch {
 	case source.Paused:
 	case source.isAt(m, Released) && m.Phase == Ready:
 		l.followUp = new(logging(Own, source.Move, ""))
 	case source.has(m.MoveID):
-	case outcome != nil && outcome.Aborted:
-		l.followUp = new(logging(Discard, &Move{MoveID: m.MoveID}, outcome.Failure))
-	case m.Phase == Staging:
-		l.followUp = new(logging(Discard, m, m.Source+" has ended the move"))
+	case m.Phase == Staging || contains(source.Owned(), m.Slots):
+		l.followUp = new(logging(Discard, m, reason))
 	default:
 		l.isStranded, l.notBefore = true, now
 	}

@@ -49,6 +49,4 @@ type Outcome struct {
 	Target  string   `json:"target"`
 	Slots   slot.Set `json:"slots"`
 	Failure string   `json:"failure,omitempty"` // empty if the target has the slots
-	// Aborted says that the source has logged an abort, so that the target's copy is of no use.
-	Aborted bool `json:"aborted,omitempty"`
 }

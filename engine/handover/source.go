@@ -66,7 +66,7 @@ func (t *Table) advance(step *Step, from, to Phase) (changed bool, err error) {
 
 func abort(t *Table, step *Step) (changed bool, err error) {
 	m := &step.Move
-	if outcome := t.Outcome(m.MoveID); outcome != nil && outcome.Aborted {
+	if outcome := t.Outcome(m.MoveID); outcome != nil && outcome.Failure != "" {
 		return false, nil
 	}
 	switch {
@@ -75,9 +75,7 @@ func abort(t *Table, step *Step) (changed bool, err error) {
 	case !t.mayAbort(m.MoveID) || m.Attempt != 0 && m.Attempt != t.Move.Attempt:
 		return false, t.errStale(step)
 	}
-	outcome := t.Move.outcome(cmp.Or(step.Reason, "the move was aborted"))
-	outcome.Aborted = true
-	t.endMove(outcome)
+	t.endMove(t.Move.outcome(cmp.Or(step.Reason, "the move was aborted")))
 	return true, nil
 }
 
