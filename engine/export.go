@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/leaderboard"
 	"rankd/engine/slot"
 )
 
@@ -28,11 +29,13 @@ type Export struct {
 	slots  slot.Set
 	limits chunkLimits
 
-	mu        sync.Mutex // comes before the engine's lock
-	keys      *keyspace.Export
-	hash      uint64 // of all chunks so far
-	sentBytes int
-	checksum  uint64
+	mu              sync.Mutex // comes before the engine's lock
+	keys            *keyspace.Export
+	tokens          leaderboard.TokenWalk
+	hasWalkedTokens bool
+	hash            uint64 // of all chunks so far
+	sentBytes       int
+	checksum        uint64
 }
 
 // StartExport reads no key yet. It ends an earlier export, as Restore, Close and a flush of the slots do.
@@ -66,7 +69,8 @@ func (x *Export) step(isLast bool) (chunk []byte, isReady bool, err error) {
 		return nil, false, err
 	}
 	batch := x.keys.Batch()
-	done := x.keys.Step(x.limits.fullBytes, x.limits.maxCost)
+	hasAllTokens := len(batch.Records) < x.limits.fullBytes && x.stepTokens()
+	done := x.keys.Step(x.limits.fullBytes, x.limits.maxCost) && hasAllTokens
 	switch {
 	case done && len(batch.Records) == 0:
 		x.checksum = checksumOf(x.engine.space, &x.slots, x.hash)
@@ -75,6 +79,18 @@ func (x *Export) step(isLast bool) (chunk []byte, isReady bool, err error) {
 		return x.cutChunk(batch), true, nil
 	}
 	return nil, false, nil
+}
+
+// stepTokens leaves most of a chunk to the keys, whose changes would otherwise pile up.
+func (x *Export) stepTokens() (done bool) {
+	const shareOfChunk, bytesPerCost = 8, 16
+	records, done := x.tokens.Next(x.engine.space, &x.slots, nil, x.limits.fullBytes/shareOfChunk)
+	if len(records) > 0 {
+		x.keys.AppendForeign(records)
+		x.keys.Batch().Cost += len(records) / bytesPerCost
+	}
+	x.hasWalkedTokens = x.hasWalkedTokens || done
+	return done
 }
 
 func (x *Export) cutChunk(batch *keyspace.Batch) []byte {
@@ -98,7 +114,7 @@ type ExportProgress struct {
 	TotalKeys, TotalBytes int
 	// LeftBytes estimates the memory of what has yet to be sent.
 	LeftBytes int
-	// Walked says that every key has been reached. A large one may not have been sent whole yet.
+	// Walked says that every key and token has been reached. A large value may not have been sent whole yet.
 	Walked bool
 }
 
@@ -113,6 +129,7 @@ func (x *Export) Progress() ExportProgress {
 		total := x.engine.space.UsageOf(&x.slots)
 		progress.TotalKeys, progress.TotalBytes = total.Keys, total.Bytes
 		progress.Keys, progress.Walked, progress.LeftBytes = x.keys.Progress()
+		progress.Walked = progress.Walked && x.hasWalkedTokens
 	}
 	return progress
 }

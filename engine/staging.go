@@ -7,6 +7,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/leaderboard"
 	"rankd/engine/internal/value/texts"
 	"rankd/engine/internal/wire"
 	"rankd/engine/slot"
@@ -69,7 +70,8 @@ func (x *executor) stageChunk(slots slot.Set, chunk []byte) error {
 			return nil
 		}
 	}
-	importer := keyspace.Importer{Space: space, Slots: &slots, Foreign: func([]byte) error { return wire.ErrMalformed }}
+	importTokens := func(records []byte) error { return leaderboard.ImportTokens(space, &slots, records) }
+	importer := keyspace.Importer{Space: space, Slots: &slots, Foreign: importTokens}
 	rest, err := importer.Import(records)
 	if err != nil {
 		return err
@@ -104,5 +106,6 @@ func (x *executor) endStaging() {
 // dropSlots removes all that some slots hold, on the source of a move or on its target, without touching each key.
 func (x *executor) dropSlots(slots slot.Set) {
 	x.ctx.Space.DropSlots(&slots)
+	leaderboard.DropTokens(x.ctx.Space, &slots)
 	x.endStaging()
 }

@@ -111,6 +111,9 @@ func (s *Keyspace) RewindTime(time int) {
 	s.time = time
 }
 
+// RaiseTime moves the log time forward within an entry. The keys that expire by it are deleted by later entries.
+func (s *Keyspace) RaiseTime(time int) { s.time = max(s.time, time) }
+
 // NextSerial is the number that TakeSerial will return next.
 func (s *Keyspace) NextSerial() int { return s.serial + 1 }
 
