@@ -35,18 +35,43 @@ func EditDirectoryCall(version int, condition DirectoryCondition, data []byte) C
 func editDirectory(x *executor, args [][]byte) error {
 	space, condition := x.ctx.Space, DirectoryCondition(args[2])
 	version, _ := readDirectory(space)
-	switch table := x.engine.Slots(); {
+	switch table := space.Slots; {
 	case string(args[1]) != strconv.Itoa(version):
 		return errors.New("TRYAGAIN the directory of groups has changed meanwhile")
 	case condition == IfHome && (table == nil || !table.Serves(0)):
 		return errors.New("TRYAGAIN slot 0 is moving to another group")
-	case condition == IfIdle && (table == nil || table.Move != nil || table.Owned().Len() > 0):
+	case condition == IfIdle && (table == nil || table.Paused || table.Move != nil || table.Owned().Len() > 0):
 		return errors.New("ERR the group owns slots, or takes part in a move")
 	}
-	key := space.Find(keyspace.InternalDB, directoryKey)
-	texts.Set(&key, append(wire.AppendInt(nil, version+1), args[3]...))
+	writeDirectory(space, args[3])
 	x.ctx.Out.OK()
 	return nil
+}
+
+var reinstallCommand = control("groups.reinstall", 3, command.Upkeep|command.Fast, reinstall)
+
+// ReinstallCall makes a call that moves a restored group to another installation, with another directory.
+func ReinstallCall(installation string, directory []byte) Call {
+	return reinstallCommand.call([]byte(installation), directory)
+}
+
+func reinstall(x *executor, args [][]byte) error {
+	space := x.ctx.Space
+	if space.Slots == nil {
+		return errors.New("ERR the data is not that of a group")
+	}
+	table := *space.Slots
+	table.Installation = string(args[1])
+	x.storeSlots(&table, false)
+	writeDirectory(space, args[2])
+	x.ctx.Out.OK()
+	return nil
+}
+
+func writeDirectory(space *keyspace.Keyspace, data []byte) {
+	version, _ := readDirectory(space)
+	key := space.Find(keyspace.InternalDB, directoryKey)
+	texts.Set(&key, append(wire.AppendInt(nil, version+1), data...))
 }
 
 func readDirectory(space *keyspace.Keyspace) (version int, data []byte) {

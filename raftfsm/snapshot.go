@@ -3,6 +3,8 @@ package raftfsm
 import (
 	"io"
 
+	"rankd/engine"
+	"rankd/engine/handover"
 	"rankd/raftfsm/internal/saver"
 )
 
@@ -70,6 +72,17 @@ func (n *Node) OpenIndexedSnapshot(allowStale bool) (data io.ReadCloser, sizeByt
 		return nil, 0, 0, err
 	}
 	return data, int(latest.Size), latest.Index, nil
+}
+
+// SnapshotSlots reads the whole of the stored snapshot. It returns the slot table in it, and the index of the last log entry that it covers.
+func (n *Node) SnapshotSlots() (table *handover.Table, index uint64, err error) {
+	latest, data, err := n.storage.Snapshots.OpenLatest()
+	if err != nil {
+		return nil, 0, err
+	}
+	defer func() { _ = data.Close() }() // The file was only read.
+	table, err = engine.ReadSlots(data)
+	return table, latest.Index, err
 }
 
 // Seed makes a node that was opened on an empty folder a cluster of its own, with the

@@ -21,7 +21,7 @@ type sweeper struct {
 
 // wakeIfNeeded does not wait.
 func (s *sweeper) wakeIfNeeded() {
-	if _, latest := s.engine.Backlog(); latest != 0 && s.router.IsLeader() {
+	if _, latest := s.engine.Backlog(); (latest != 0 || s.engine.IsRenamingArchives()) && s.router.IsLeader() {
 		select {
 		case s.wanted <- struct{}{}:
 		default:
@@ -37,6 +37,7 @@ func (s *sweeper) run() {
 			return
 		case <-s.wanted:
 			s.engine.Sweep(s.log)
+			s.engine.RenameArchives(s.log)
 		}
 	}
 }

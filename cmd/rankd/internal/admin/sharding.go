@@ -7,6 +7,7 @@ import (
 	"rankd/cmd/rankd/internal/groups"
 	"rankd/cmd/rankd/internal/reply"
 	"rankd/cmd/rankd/internal/server"
+	"rankd/engine/resp"
 )
 
 func shardingEnable(ctx server.Context, _ [][]byte) error {
@@ -30,5 +31,11 @@ func shardingRemove(ctx server.Context, args [][]byte) error {
 	if ctx.Server.Groups.View() == nil {
 		return reply.Error(groups.ErrNotEnabled.Error())
 	}
-	return replyOKUnlessFailed(ctx.Out, ctx.Server.Groups.Remove(context.Background(), string(reply.Truncate(args[2]))))
+	remove := ctx.Server.Groups.Remove
+	if len(args) == 4 && resp.Is(args[3], "force") {
+		remove = ctx.Server.Groups.GiveUp
+	} else if len(args) > 3 {
+		return reply.ErrSyntax
+	}
+	return replyOKUnlessFailed(ctx.Out, remove(context.Background(), string(reply.Truncate(args[2]))))
 }

@@ -73,7 +73,7 @@ func (g *Groups) destinationOf(group string) (destination, error) {
 	defer g.mu.Unlock()
 	switch p := g.peerOf(group); {
 	case p == nil || g.name == "":
-		return destination{}, refuse("there is no group named %q", group)
+		return destination{}, errNoSuchGroup(group)
 	case p.down || g.lifetime.Err() != nil:
 		return destination{}, &DownError{Group: group}
 	case p == g.own:

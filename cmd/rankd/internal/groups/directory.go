@@ -22,6 +22,7 @@ type record struct {
 	Incarnation int    `json:"incarnation,omitempty"`
 	Version     int    `json:"version"` // raised by the group's leader with each change
 	Nodes       []Node `json:"nodes,omitempty"`
+	First       bool   `json:"first,omitempty"`   // the group has enabled sharding
 	Leaving     bool   `json:"leaving,omitempty"` // the group takes no slots any more
 	Removed     bool   `json:"removed,omitempty"`
 }
@@ -38,7 +39,7 @@ func (r record) outranks(other record) bool {
 
 func (r record) equals(other record) bool {
 	return r.ID == other.ID && r.Name == other.Name && r.Cluster == other.Cluster && r.Incarnation == other.Incarnation &&
-		r.Version == other.Version && r.Leaving == other.Leaving && r.Removed == other.Removed && slices.Equal(r.Nodes, other.Nodes)
+		r.Version == other.Version && r.First == other.First && r.Leaving == other.Leaving && r.Removed == other.Removed && slices.Equal(r.Nodes, other.Nodes)
 }
 
 // directory lists all groups that an installation has had. Merging is commutative and idempotent,
@@ -52,6 +53,8 @@ type directory struct {
 type storedDirectory struct {
 	directory
 	Self string `json:"self"` // the ID of that group
+	// Cluster is the Raft cluster that has logged the directory. Any other one has got the data from a recovery or a restore.
+	Cluster string `json:"cluster"`
 }
 
 func (d directory) indexOf(id string) (int, bool) {
@@ -110,9 +113,6 @@ func (g *Groups) learn(records ...record) {
 // setDirectory also starts and ends the watches of other groups. g.mu must be held.
 func (g *Groups) setDirectory(d directory) {
 	g.directory, g.digest = d, d.digest()
-	if own := d.byID(g.id); own.Cluster == g.cluster {
-		g.incarnation = own.Incarnation
-	}
 	g.noteMerged(g.digest)
 	for _, r := range d.Groups {
 		switch p := g.peers[r.ID]; {
@@ -182,6 +182,7 @@ func (g *Groups) logDirectory(condition engine.DirectoryCondition, next storedDi
 	if stored.Installation == next.Installation {
 		next.directory, _ = next.merge(stored.Groups...)
 	}
+	next.Cluster = g.node.ClusterStatus().Cluster
 	data, _ := json.Marshal(next) // It cannot fail.
 	_, err = g.Log(engine.EditDirectoryCall(version, condition, data))
 	return err

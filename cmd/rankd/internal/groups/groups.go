@@ -88,7 +88,6 @@ type Groups struct {
 	leading           context.Context   // nil unless this node leads; ends when it stops leading
 	endLeading        context.CancelFunc
 	term              uint64 // the term of leading
-	incarnation       int    // of this node's cluster
 }
 
 // New must be called before the node recovers. Close must be called before the node's.
@@ -112,8 +111,12 @@ func New(node *raftfsm.Node, options Options) *Groups {
 	meetMethod.handle(g, anyone, g.answerMeet)
 	admitMethod.Handle(g, g.answerAdmit)
 	removeMethod.Handle(g, g.answerRemove)
-	leaveMethod.handle(g, anyLeader, g.answerLeave)
+	leaveMethod.Handle(g, g.answerLeave)
+	giveUpMethod.Handle(g, g.answerGiveUp)
+	reachesMethod.handle(g, anyLeader, g.answerReaches)
+	g.handleOperations()
 	node.BeforeServing = g.start
+	g.streams[snapshotMethod] = streamHandler{serve: g.serveSnapshot, access: anyNode}
 	return g
 }
 

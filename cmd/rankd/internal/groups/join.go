@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"rankd/engine"
@@ -47,13 +48,19 @@ func (g *Groups) Enable() error {
 		return errors.New(engine.Loading)
 	}
 	if g.engine.Slots() == nil {
-		_, err := g.Log(engine.StartGroupCall(rand.Text(), FirstName, true, 0, 0))
+		_, err := g.Log(engine.EnableShardingCall(rand.Text(), FirstName))
 		// A follower may have yet to apply this call, or the call of another client that came first.
 		if errCatchUp := g.node.CatchUp(); g.engine.Slots() == nil {
 			return cmp.Or(err, fmt.Errorf("TRYAGAIN this node cannot confirm that sharding is on: %w", errCatchUp))
 		}
 	}
 	g.syncLocal()
+	const pollInterval = 5 * time.Millisecond
+	for g.engine.IsRenamingArchives() {
+		if g.Local().Down || !sleep(g.lifetime, pollInterval) {
+			return errors.New("TRYAGAIN sharding is on, but the archives have yet to be renamed, which needs a leader")
+		}
+	}
 	return nil
 }
 
@@ -72,13 +79,13 @@ func (g *Groups) start(ctx context.Context) error {
 		g.workers.Go(g.keepStored)
 		return nil
 	}
-	for _, step := range []func(context.Context) error{g.join, g.greet} {
+	for _, step := range []func(context.Context) error{g.join, g.greet, g.reincarnate} {
 		if err := step(ctx); err != nil {
 			return err
 		}
 	}
 	g.joined.Store(true)
-	_ = g.storeIfNew() // keepStored tries again.
+	_ = cmp.Or(g.storeIfNew(), g.pauseIfOutdated()) // keepStored tries again.
 	if err := g.checkPlace(); err != nil {
 		return err
 	}
@@ -189,11 +196,7 @@ func (g *Groups) greet(ctx context.Context) error {
 	brief, cancel := context.WithTimeout(ctx, greetingTimeout)
 	defer cancel()
 	if g.options.Meet != "" {
-		// If all groups have new addresses, only this node can tell where they are.
-		g.workers.Go(func() {
-			for g.exchange(g.lifetime, g.options.Meet) != nil && g.hasDownGroup() && sleep(g.lifetime, progressInterval) {
-			}
-		})
+		g.workers.Go(g.keepMeeting)
 	}
 	g.await(brief, func() bool {
 		g.mu.Lock()
@@ -208,14 +211,23 @@ func (g *Groups) greet(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// hasDownGroup reports whether some other group has no known leader.
-func (g *Groups) hasDownGroup() bool {
-	for _, group := range g.View().Groups {
-		if !group.IsLocal && group.Leader.ID == "" {
-			return true
+// keepMeeting exchanges directories with the node of --meet for as long as some group is missing. After
+// a restore, or if two groups have new addresses at the same time, only that flag says where the others are.
+func (g *Groups) keepMeeting() {
+	isMissing := func() bool {
+		return slices.ContainsFunc(g.View().Groups, func(group *Group) bool { return group.Down })
+	}
+	hasWarned := false
+	for pause := retryInterval; g.await(g.lifetime, isMissing); pause = min(2*pause, progressInterval) {
+		err := g.exchange(g.lifetime, g.options.Meet)
+		if err != nil && !hasWarned && pause == progressInterval && g.lifetime.Err() == nil {
+			g.options.Logger.Warn("the node of --meet does not say where the other groups are", "meet", g.options.Meet, "because", err)
+			hasWarned = true
+		}
+		if !sleep(g.lifetime, pause) {
+			return
 		}
 	}
-	return false
 }
 
 func (g *Groups) answerMeet(ctx context.Context, _ Caller, joining record) (admission, error) {

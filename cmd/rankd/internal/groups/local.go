@@ -61,7 +61,7 @@ func (g *Groups) syncLocal() {
 		g.id = status.Cluster
 	} else if table != g.table {
 		g.table, g.name = table, table.Group
-		changed = g.mergeClaims(table.Claims) || changed
+		changed = g.mergeClaims(trustedClaims(table)) || changed
 	}
 	if table != nil && g.adopt(table.Installation, stored) {
 		return
@@ -87,7 +87,7 @@ func (g *Groups) adopt(installation string, stored storedDirectory) bool {
 	}
 	own := next.byID(g.id)
 	if own.ID == "" {
-		own = record{ID: g.id, Name: g.name, Cluster: g.cluster}
+		own = record{ID: g.id, Name: g.name, Cluster: g.cluster, First: true} // Every other group has been admitted with a record.
 	}
 	if g.leading != nil && own.Cluster == g.cluster && !own.Removed && !slices.Equal(own.Nodes, g.members) {
 		own.Nodes = g.members
@@ -161,14 +161,18 @@ func (g *Groups) leadership() context.Context {
 }
 
 // ownRecord describes this node's group with the members that it has now. g.mu must be held.
-func (g *Groups) ownRecord() record { return record{ID: g.id, Name: g.name, Nodes: g.members} }
+func (g *Groups) ownRecord() record {
+	own := g.directory.byID(g.id)
+	own.ID, own.Name, own.Nodes = g.id, g.name, g.members
+	return own
+}
 
 // keepStored logs the directory whenever this node leads and has heard something new. It also stops a node that has no place any more.
 func (g *Groups) keepStored() {
 	for {
 		changed := g.Changed()
 		var retry <-chan time.Time
-		if err := g.storeIfNew(); err != nil {
+		if err := cmp.Or(g.storeIfNew(), g.pauseIfOutdated()); err != nil {
 			retry = time.After(trackInterval)
 		}
 		if err := g.checkPlace(); err != nil {
@@ -205,7 +209,7 @@ func (g *Groups) checkPlace() error {
 	switch own := g.directory.byID(g.id); {
 	case own.Removed:
 		return fmt.Errorf("the group %s has been removed from its installation; to use this node again, start it with an empty folder", g.name)
-	case own.ID != "" && own.Cluster != g.cluster && own.Incarnation > g.incarnation && g.joined.Load():
+	case own.ID != "" && own.Cluster != g.cluster:
 		return fmt.Errorf("the group %s has been recovered or restored elsewhere, and this node belongs to its old cluster; start it with an empty folder and --join", g.name)
 	}
 	return nil

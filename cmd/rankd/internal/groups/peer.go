@@ -36,9 +36,8 @@ func (g *Groups) newPeer(id string) *peer {
 // startPeer needs g.mu to be held.
 func (g *Groups) startPeer(id string) *peer {
 	p := g.newPeer(id)
-	if g.node.Cluster.Listener == nil {
-		p.down = true
-	} else if g.lifetime.Err() == nil {
+	p.down = g.node.Cluster.Listener == nil || len(g.directory.byID(id).Nodes) == 0 // A restore forgets all addresses.
+	if g.node.Cluster.Listener != nil && g.lifetime.Err() == nil {
 		g.workers.Go(func() { g.watchOther(p) })
 	}
 	return p
@@ -61,7 +60,7 @@ func (p *peer) set(leader Node, down bool) (changed bool) {
 
 // describe joins a group's record with what has been heard of the group.
 func (p *peer) describe(r record) *Group {
-	group := &Group{Name: r.Name, ID: r.ID, Nodes: slices.Clone(r.Nodes), Leader: p.leader, Down: p.down}
+	group := &Group{Name: r.Name, ID: r.ID, Nodes: slices.Clone(r.Nodes), Leader: p.leader, Down: p.down, IsFirst: r.First, Leaving: r.Leaving}
 	group.Leader.Up = p.leader.ID != ""
 	for i := range group.Nodes {
 		n := &group.Nodes[i]
@@ -100,10 +99,15 @@ func (g *Groups) mergeClaims(claims handover.Claims) (changed bool) {
 const claimsMethod Method[struct{}, handover.Claims] = "groups.claims"
 
 func (g *Groups) answerClaims(context.Context, Caller, struct{}) (handover.Claims, error) {
-	if table := g.engine.Slots(); table != nil {
-		return table.Claims, nil
+	return trustedClaims(g.engine.Slots()), nil
+}
+
+// trustedClaims leaves out the claims of a group that has yet to compare them with the others'.
+func trustedClaims(table *handover.Table) handover.Claims {
+	if table == nil || table.Paused {
+		return nil
 	}
-	return nil, nil
+	return table.Claims
 }
 
 // Refresh asks groups for the owners of slots, and returns once the view has their answers or ctx has ended.

@@ -26,7 +26,8 @@ type access uint8
 const (
 	anyone        access = iota
 	anyMember            // the caller is of this installation, though its group may have been removed
-	anyLeader            // this node leads the group that the caller wants
+	anyNode              // this node is in the group that the caller wants
+	anyLeader            // this node leads that group
 	joinedLeader         // both groups have their place in the installation
 	servingLeader        // this node serves clients
 )
@@ -95,7 +96,7 @@ func (s service) AdmitStream(label url.Values) (func(net.Conn), error) {
 	}, nil
 }
 
-// admit judges a label. It returns this node's leadership too, if the access needs that.
+// admit judges a label. The context ends with this node's leadership if the access needs that, and otherwise with the node.
 func (g *Groups) admit(label url.Values, access access, isKnownMethod bool) (from Caller, leading context.Context, err error) {
 	from = Caller{
 		Group: label.Get("group"), GroupID: label.Get("id"), Node: label.Get("node"),
@@ -112,7 +113,7 @@ func (g *Groups) admit(label url.Values, access access, isKnownMethod bool) (fro
 		err = fmt.Errorf("%s%s does not know the call %q; it may run an older version", finalPrefix, g.self.Name, label.Get("method"))
 	case access >= anyMember && !isMember:
 		err = fmt.Errorf("%s is not in the same installation", g.self.Name)
-	case access >= anyLeader && label.Get("to") != g.id:
+	case access >= anyNode && label.Get("to") != g.id:
 		err = errors.New("a node of another group has taken this address")
 	case access >= anyLeader && (g.leading == nil || g.leading.Err() != nil):
 		err = fmt.Errorf("%s is not the leader", g.self.Name)
@@ -122,6 +123,9 @@ func (g *Groups) admit(label url.Values, access access, isKnownMethod bool) (fro
 		err = fmt.Errorf("%sthe group %s has been removed", finalPrefix, from.Group)
 	case access >= joinedLeader && caller.ID != "" && caller.Cluster != label.Get("cluster"):
 		err = fmt.Errorf("another cluster has the place of the group %s", from.Group)
+	}
+	if access < anyLeader {
+		return from, g.lifetime, err
 	}
 	return from, g.leading, err
 }

@@ -34,6 +34,7 @@ type GroupStatus struct {
 	Bytes     int `json:"bytes"` // of the data
 	MaxMemory int `json:"maxmemory"`
 
+	Paused bool                  `json:"paused"` // the group has come back from older data, and serves nothing until all others have answered
 	Moving bool                  `json:"moving"` // the group takes part in a move
 	Raft   raftfsm.ClusterStatus `json:"raft"`
 	Moves  []MoveStatus          `json:"moves"`
@@ -92,7 +93,7 @@ func (g *Groups) answerStatus(context.Context, Caller, struct{}) (GroupStatus, e
 		Keys: g.countKeys(), Bytes: g.engine.SizeBytes(), Raft: g.node.ClusterStatus(),
 	}
 	if table := g.engine.Slots(); table != nil {
-		s.Slots, s.Moving = table.Owned(), table.Move != nil
+		s.Slots, s.Moving, s.Paused = table.Owned(), table.Move != nil, table.Paused
 		s.Frozen = s.Slots.Without(table.Served)
 		if table.IsTarget() {
 			s.Staged = table.Move.Slots.Without(s.Slots)

@@ -26,6 +26,8 @@ type Group struct {
 	Nodes    []Node
 	Leader   Node // zero if no leader is known
 	IsLocal  bool // this node is a member
+	IsFirst  bool // the group has enabled sharding
+	Leaving  bool // the group is being removed, and must take no slots
 	// Down says that no leader has been reached for longer than an election takes, or that no node accepts connections.
 	Down  bool
 	Slots slot.Set // a hint

@@ -46,13 +46,10 @@ func (g *Groups) serveWatch(ctx context.Context, from Caller, conn net.Conn) {
 	for isDue := true; ; {
 		changed := g.Changed()
 		g.mu.Lock()
-		current := report{Digest: g.digest, Nodes: g.Local().Nodes}
-		if g.table != nil {
-			current.Claims = g.table.Claims
-		}
+		current := report{Digest: g.digest, Nodes: g.Local().Nodes, Claims: trustedClaims(g.table)}
 		g.mu.Unlock()
 		next := current.without(sent)
-		if isDue || next.Digest != sent.Digest || next.Nodes != nil || next.Claims != nil {
+		if isDue || next.Digest != sent.Digest || next.Nodes != nil || len(next.Claims) > 0 {
 			if err := encoder.Encode(next); err != nil {
 				return
 			}

@@ -1,0 +1,110 @@
+package groups
+
+// This file is for a group whose data is older than what it has told the others. The group only pauses here. The
+// driver of moves then compares the tables of all groups, and ends the pause.
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"rankd/engine"
+	"rankd/engine/handover"
+)
+
+// reincarnate returns once this node's Raft cluster has the group's place in the directory. It has work
+// to do only after `cluster recover` or a restore, which both make a new cluster.
+func (g *Groups) reincarnate(ctx context.Context) error {
+	for {
+		stored, _, err := g.readStored()
+		g.syncLocal()
+		d := g.currentDirectory()
+		if err != nil || stored.Installation != d.Installation || stored.Cluster == g.node.ClusterStatus().Cluster || d.byID(stored.Self).Removed {
+			return err
+		}
+		if g.leadership() != nil && g.takePlace() == nil {
+			g.exchangeWithAll(ctx)
+		} else if !sleep(ctx, retryInterval) {
+			return ctx.Err()
+		}
+	}
+}
+
+// takePlace pauses before it logs the directory, so that a crash between the two only repeats both.
+func (g *Groups) takePlace() error {
+	if err := g.pause(); err != nil {
+		return err
+	}
+	g.storing.Lock()
+	defer g.storing.Unlock()
+	g.mu.Lock()
+	own := g.ownRecord()
+	// The time also outranks the incarnations that this data has never heard of.
+	own.Cluster, own.Incarnation, own.Leaving = g.cluster, max(own.Incarnation+1, int(time.Now().UnixMilli())), false
+	g.mu.Unlock()
+	return g.store(engine.Always, own)
+}
+
+func (g *Groups) pause() error {
+	_, err := g.Log(engine.StepCall(&handover.Step{Kind: handover.Pause}))
+	if err == nil {
+		g.options.Logger.Warn("this group has come back from older data, and serves its slots once it has compared them with all other groups")
+	}
+	return err
+}
+
+// pauseIfOutdated catches a data folder that has been copied back from an earlier day, and so is still of the same cluster.
+func (g *Groups) pauseIfOutdated() error {
+	if g.leadership() == nil || !g.servesOthersSlots() {
+		return nil
+	}
+	// A leader that has been replaced may simply be behind.
+	if err := g.node.CatchUp(); err != nil || !g.servesOthersSlots() {
+		return err
+	}
+	return g.pause()
+}
+
+func (g *Groups) servesOthersSlots() bool {
+	// The view is read first. An owner gives a slot up before anyone hears of a higher epoch, so a table that is read later shows that.
+	v := g.View()
+	table := g.engine.Slots()
+	if v == nil || table == nil {
+		return false
+	}
+	for _, claim := range v.claims {
+		for n := claim.First; n <= claim.Last && claim.Owner != table.Group; n++ {
+			if table.Serves(n) && table.Claims.Of(n).Epoch < claim.Epoch {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// RestoredDirectory is the directory for one of the groups of a new installation that is restored from a backup.
+// It has no addresses, so that those groups never call the ones that the backup was taken of.
+func RestoredDirectory(installation string, all []Listed, self Listed) []byte {
+	stored := storedDirectory{directory: directory{Installation: installation}, Self: self.ID}
+	for _, group := range all {
+		stored.directory, _ = stored.merge(record{ID: group.ID, Name: group.Name, First: group.IsFirst})
+	}
+	data, _ := json.Marshal(stored) // It cannot fail.
+	return data
+}
+
+// ReadDirectory returns the group whose data has a stored directory, and the IDs of the groups that it knows to be removed.
+// The data of the first group has no directory for a moment after sharding is enabled, and self then has no ID.
+func ReadDirectory(data []byte) (self Listed, removed []string, err error) {
+	var stored storedDirectory
+	if len(data) > 0 {
+		err = json.Unmarshal(data, &stored)
+	}
+	for _, r := range stored.Groups {
+		if r.Removed {
+			removed = append(removed, r.ID)
+		}
+	}
+	own := stored.byID(stored.Self)
+	return Listed{Name: own.Name, ID: own.ID, IsFirst: own.First}, removed, err
+}
