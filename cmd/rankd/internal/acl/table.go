@@ -82,7 +82,7 @@ var redisRows = []row{
 		"pubsub|shardnumsub punsubscribe ssubscribe subscribe sunsubscribe unsubscribe"},
 
 	{catConnection | catAdmin | catSlow | catDangerous, anyAccess, anyAccess, "client|kill client|list client|no-evict client|unblock"},
-	{catConnection | catFast, anyAccess, anyAccess, "auth echo hello ping quit readonly readwrite reset select"},
+	{catConnection | catFast, anyAccess, anyAccess, "asking auth echo hello ping quit readonly readwrite reset select"},
 	{catConnection | catSlow, anyAccess, anyAccess, "client|caching client|getname client|getredir client|help client|id client|info " +
 		"client|no-touch client|reply client|setinfo client|setname client|tracking " +
 		"client|trackinginfo command command|count command|docs command|getkeys command|help " +
@@ -96,6 +96,12 @@ var redisRows = []row{
 	{catScripting | catSlow, ReadWrite, ReadWrite, "eval evalsha"},
 	{catScripting | catSlow, anyAccess, anyAccess, "function|help script|exists script|flush script|help script|kill script|load"},
 	{catScripting | catWrite | catSlow, anyAccess, anyAccess, "function|flush"},
+
+	{catSlow, anyAccess, anyAccess, "cluster|countkeysinslot cluster|getkeysinslot cluster|help cluster|info cluster|keyslot cluster|links " +
+		"cluster|myid cluster|myshardid cluster|nodes cluster|shards cluster|slot-stats cluster|slots"},
+	{catAdmin | catSlow | catDangerous, anyAccess, anyAccess, "cluster|addslots cluster|addslotsrange cluster|bumpepoch cluster|count-failure-reports " +
+		"cluster|delslots cluster|delslotsrange cluster|failover cluster|flushslots cluster|forget cluster|meet cluster|migration cluster|replicas " +
+		"cluster|replicate cluster|reset cluster|saveconfig cluster|set-config-epoch cluster|setslot cluster|slaves cluster|syncslots"},
 
 	{catAdmin | catFast | catDangerous, anyAccess, anyAccess, "lastsave role"},
 	{catAdmin | catSlow | catDangerous, anyAccess, anyAccess, "acl|deluser acl|dryrun acl|getuser acl|list acl|load acl|log acl|save acl|setuser " +
@@ -136,19 +142,15 @@ var ownRows = []row{
 }
 
 // absentCommands has the commands of Redis that rankd lacks. A rule may name them, so that users can be copied from Redis.
-const absentCommands = "arcount ardel ardelrange arget argetrange argrep arinfo arinsert arlastitems arlen armget armset arnext arop arring arscan arseek arset asking " +
-	"bgrewriteaof bitcount bitfield bitfield_ro bitop bitpos client|pause client|unpause cluster|addslots cluster|addslotsrange cluster|bumpepoch " +
-	"cluster|count-failure-reports cluster|countkeysinslot cluster|delslots cluster|delslotsrange cluster|failover cluster|flushslots cluster|forget " +
-	"cluster|getkeysinslot cluster|help cluster|info cluster|keyslot cluster|links cluster|meet cluster|migration cluster|myid cluster|myshardid " +
-	"cluster|nodes cluster|replicas cluster|replicate cluster|reset cluster|saveconfig cluster|set-config-epoch cluster|setslot cluster|shards " +
-	"cluster|slaves cluster|slot-stats cluster|slots cluster|syncslots command|getkeysandflags config|rewrite debug dump failover fcall fcall_ro " +
-	"function|delete function|dump function|kill function|list function|load function|restore function|stats geoadd geodist geohash geopos georadius " +
-	"georadius_ro georadiusbymember georadiusbymember_ro geosearch geosearchstore getbit hexpire hexpireat hexpiretime hgetex hotkeys hotkeys|get " +
-	"hotkeys|help hotkeys|reset hotkeys|start hotkeys|stop hpersist hpexpire hpexpireat hpexpiretime hpttl hsetex httl latency|doctor latency|graph " +
-	"latency|history latency|reset lcs lolwut memory|doctor memory|malloc-stats memory|purge memory|stats migrate module module|help module|list " +
-	"module|load module|loadex module|unload object|freq object|idletime object|refcount pfadd pfcount pfdebug pfmerge pfselftest psync replconf replicaof " +
-	"restore restore-asking script|debug setbit slaveof sync trimslots vadd vcard vdim vemb vgetattr vinfo vismember vlinks vrandmember vrange vrem " +
-	"vsetattr vsim waitaof"
+const absentCommands = "arcount ardel ardelrange arget argetrange argrep arinfo arinsert arlastitems arlen armget armset arnext arop arring arscan arseek arset " +
+	"bgrewriteaof bitcount bitfield bitfield_ro bitop bitpos client|pause client|unpause command|getkeysandflags config|rewrite debug dump " +
+	"failover fcall fcall_ro function|delete function|dump function|kill function|list function|load function|restore function|stats geoadd " +
+	"geodist geohash geopos georadius georadius_ro georadiusbymember georadiusbymember_ro geosearch geosearchstore getbit hexpire hexpireat " +
+	"hexpiretime hgetex hotkeys hotkeys|get hotkeys|help hotkeys|reset hotkeys|start hotkeys|stop hpersist hpexpire hpexpireat hpexpiretime hpttl " +
+	"hsetex httl latency|doctor latency|graph latency|history latency|reset lcs lolwut memory|doctor memory|malloc-stats memory|purge " +
+	"memory|stats migrate module module|help module|list module|load module|loadex module|unload object|freq object|idletime object|refcount " +
+	"pfadd pfcount pfdebug pfmerge pfselftest psync replconf replicaof restore restore-asking script|debug setbit slaveof sync trimslots vadd " +
+	"vcard vdim vemb vgetattr vinfo vismember vlinks vrandmember vrange vrem vsetattr vsim waitaof"
 
 // modulePrefixes start the names of the commands of the modules that come with Redis.
 var modulePrefixes = []string{"bf.", "cf.", "cms.", "ft.", "_ft.", "json.", "search.", "tdigest.", "timeseries.", "topk.", "ts."}

@@ -53,7 +53,6 @@ func (a *Admin) serverCommands() []*server.Command {
 			server.Declare("latest", 2, admin, latencyLatest, "", "Lists no events, as Redis does with its monitor off."),
 			server.Declare("histogram", -2, admin, latencyHistogram, "[command ...]", "Lists no histograms, as Redis does with its tracking off."),
 		),
-		server.Declare("cluster", -2, 0, cluster, "subcommand [arg ...]", "Says that the Redis Cluster protocol is off."),
 		server.Declare("save", 1, admin, save, "", "Saves a snapshot, purges deleted data from the disk, and waits for both. Other clients go on.").With(server.NotInMulti),
 		server.Declare("bgsave", -1, admin, bgsave, "[SCHEDULE]", "Starts what SAVE does."),
 		server.Declare("lastsave", 1, fast, lastsave, "", "Gives the Unix time of the last snapshot."),
@@ -65,6 +64,7 @@ func (a *Admin) serverCommands() []*server.Command {
 func (a *Admin) clusterCommands() []*server.Command {
 	return []*server.Command{
 		server.Declare("role", 1, fast, role, "", "Says whether the node is the leader (`master`) or not (`slave`)."),
+		clusterCommand(),
 		server.Container("raft", "Works with the cluster's members.",
 			server.Declare("status", 2, admin, raftStatus, "", "Describes the cluster in JSON."),
 			server.Declare("verify", -2, admin, raftVerify, "[GROUP name]", "Compares the data of all nodes, and gives the result in JSON.").With(server.NotInMulti),
