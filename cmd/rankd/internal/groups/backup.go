@@ -15,7 +15,6 @@ import (
 	"strings"
 	"time"
 
-	"rankd/engine"
 	"rankd/engine/handover"
 	"rankd/engine/slot"
 	"rankd/raftfsm"
