@@ -65,7 +65,7 @@ func (r commandRuntime) Unlocked(work func()) {
 
 func (r commandRuntime) SendOutput(retainedBytes int) bool {
 	x := r.x
-	if len(x.ctx.Out.Buffer) < streamedPieceBytes || x.request.Stream == nil || x.ctx.Out.Overflowed() {
+	if len(x.ctx.Out.Buffer) < streamedPieceBytes || !x.request.mayStream() || x.ctx.Out.Overflowed() {
 		return true
 	}
 	x.long.streamed = true

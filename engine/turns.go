@@ -53,10 +53,10 @@ func (e *Engine) appendNearTurns(turns []Turn, db, from, now, horizon int) (exte
 		return turns, false
 	}
 	seen := 0
-	for name, content := range e.space.TimersFrom(db, from) {
+	for name, content := range e.space.TimersBy(db, horizon, from) {
 		config := sets.ConfigOf(content)
-		if config.NextReset > horizon || seen == timersPerStep {
-			return turns, seen == timersPerStep
+		if seen == timersPerStep {
+			return turns, true
 		}
 		seen++
 		members := sets.BoardOf(content)
