@@ -111,9 +111,8 @@ func clusterCountKeys(ctx server.Context, args [][]byte) error {
 		return reply.ErrNotInteger
 	case n < 0 || n >= slot.Count:
 		return reply.Error("ERR Invalid slot")
-	}
-	if err := checkKeysBySlot(ctx); err != nil {
-		return err
+	case ctx.Node.Status().Loading:
+		return reply.Error(engine.Loading)
 	}
 	ctx.Out.Int(ctx.Node.Engine().CountKeysInSlot(n))
 	return nil
@@ -127,24 +126,13 @@ func clusterGetKeys(ctx server.Context, args [][]byte) error {
 		return reply.ErrNotInteger
 	case n < 0 || n >= slot.Count || limit < 0:
 		return reply.Error("ERR Invalid slot or number of keys")
-	}
-	if err := checkKeysBySlot(ctx); err != nil {
-		return err
+	case ctx.Node.Status().Loading:
+		return reply.Error(engine.Loading)
 	}
 	keys := ctx.Node.Engine().KeysInSlot(n, limit)
 	ctx.Out.Array(len(keys))
 	for _, key := range keys {
 		ctx.Out.Bulk(key)
-	}
-	return nil
-}
-
-func checkKeysBySlot(ctx server.Context) error {
-	switch {
-	case ctx.Node.Status().Loading:
-		return reply.Error(engine.Loading)
-	case ctx.Node.Engine().Slots() == nil:
-		return reply.Error("ERR keys are counted by slot only once sharding is enabled; see rankd cluster enable-sharding")
 	}
 	return nil
 }

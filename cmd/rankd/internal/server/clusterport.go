@@ -135,7 +135,7 @@ func checkDatabase(command *Command, args [][]byte) error {
 	case "copy":
 		for i := 3; i+1 < len(args); i++ {
 			if resp.Is(args[i], "db") && isOther(args[i+1]) {
-				return reply.Error("ERR Copying to another database is not allowed in cluster mode")
+				return reply.Error("ERR DB index is out of range")
 			}
 		}
 		return nil
