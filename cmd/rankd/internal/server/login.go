@@ -42,6 +42,8 @@ func (l login) as(t *userTable, a *account) login {
 func (l login) under(t *userTable) (_ login, isValid bool) {
 	a := t.byName[l.account.Name()]
 	switch {
+	case l.table.isLocked:
+		return defaultLogin(t), true
 	case !l.isProvisional || t.version == l.table.version:
 		isValid = a != nil && a.id == l.account.id
 	case l.password == nil:

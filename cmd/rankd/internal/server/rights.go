@@ -57,6 +57,9 @@ func (s *session) isRevoked(server *Server) bool {
 }
 
 func (c *Client) checkRights(command *Command, args [][]byte) error {
+	if c.session.table.isLocked {
+		return reply.Error(engine.Loading)
+	}
 	if c.session.needsAuth() && !command.Has(BeforeAuth) {
 		return errNoAuth
 	}

@@ -7,6 +7,7 @@ import (
 
 	"rankd/cmd/rankd/internal/acl"
 	"rankd/cmd/rankd/internal/reply"
+	"rankd/cmd/rankd/internal/shared"
 	"rankd/engine"
 	"rankd/engine/resp"
 	"rankd/raftfsm"
@@ -70,7 +71,7 @@ func (u *Users) edit(plan editPlan) error {
 		return reply.Error(engine.Loading)
 	}
 	for deadline := time.Now().Add(editTimeout); time.Now().Before(deadline); {
-		if err := node.CatchUp(); err != nil {
+		if err := u.catchUpForEdit(); err != nil {
 			return reply.Errorf("TRYAGAIN the users were not changed: %v", err)
 		}
 		// The leader would refuse the call too, but a leader of the first version could not even decode it.
@@ -83,11 +84,20 @@ func (u *Users) edit(plan editPlan) error {
 			return err
 		}
 		if isDone {
-			node.SpreadUsers()
+			if !u.server.sharesWithGroups() { // Otherwise the home has waited for the nodes of every group.
+				node.SpreadUsers()
+			}
 			return nil
 		}
 	}
 	return reply.Error("TRYAGAIN the users were not changed, because other clients kept changing them")
+}
+
+func (u *Users) catchUpForEdit() error {
+	if u.server.sharesWithGroups() {
+		return u.sharing.settings.CatchUp(u.sharing.lifetime)
+	}
+	return u.server.node.CatchUp()
 }
 
 // tryEdit returns false if another edit came first.
@@ -98,6 +108,10 @@ func (u *Users) tryEdit(plan editPlan) (isDone bool, err error) {
 	edits, err := plan(u.current())
 	if len(edits) == 0 {
 		return true, err
+	}
+	if u.server.sharesWithGroups() {
+		answer, err := u.sharing.settings.Make(u.sharing.lifetime, shared.Change{Args: engine.EditUsers(edits).Args})
+		return string(answer) == ":1\r\n", err
 	}
 	out := &resp.Writer{LimitBytes: maxReplyBytes}
 	request := &raftfsm.Request{Request: engine.Request{Calls: []engine.Call{engine.EditUsers(edits)}, Out: out}}

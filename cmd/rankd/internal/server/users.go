@@ -17,14 +17,18 @@ type Users struct {
 	server *Server
 	table  atomic.Pointer[userTable]
 	log    acl.Log
+	// sharing is nil if the server has no Groups.
+	sharing *sharing
 	// editMu makes this node's edits take turns, so that only those of different nodes can conflict.
 	editMu sync.Mutex
 
 	mu           sync.Mutex // is held to replace the table, and guards the fields below
 	stored       *engine.Users
 	hasRecovered bool
-	isInDoubt    bool          // the node has lost its leader, and has not caught up since
-	changed      chan struct{} // is closed and replaced with the table
+	isInDoubt    bool // the node has lost its leader, and has not caught up since
+	// awaitsFirstUsers says that the node belongs to a new group, which may have yet to hear that there are users.
+	awaitsFirstUsers bool
+	changed          chan struct{} // is closed and replaced with the table
 }
 
 func (u *Users) init(s *Server) {
@@ -33,18 +37,32 @@ func (u *Users) init(s *Server) {
 	u.rebuild(func() {})
 }
 
+// followGroups is called when this node's group has fetched the changes that it missed, or may be missing some again.
+func (u *Users) followGroups() {
+	if u.server.sharesWithGroups() {
+		u.rebuild(func() { u.awaitsFirstUsers = u.awaitsFirstUsers && !u.sharing.settings.IsCurrent() })
+	}
+}
+
 // rebuild calls change under the lock, and then replaces the table.
 func (u *Users) rebuild(change func()) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	change()
 	settings := u.server.Settings()
-	t := newUserTable(u.stored, u.current(), u.server.Logger)
+	t := newUserTable(u.stored, u.current(), u.server)
 	t.localizeDefault(settings.Password, settings.UnlockDefaultUser == "yes")
-	t.isProvisional = !u.hasRecovered || u.isInDoubt
+	t.isProvisional = !u.hasRecovered || u.isInDoubt || u.isGroupBehind()
+	if u.awaitsFirstUsers {
+		t.isLocked, t.isOpen, t.isProvisional = true, false, true
+	}
 	u.table.Store(t)
 	close(u.changed)
 	u.changed = make(chan struct{})
+}
+
+func (u *Users) isGroupBehind() bool {
+	return u.server.sharesWithGroups() && !u.sharing.settings.IsCurrent()
 }
 
 func (u *Users) current() *userTable { return u.table.Load() }
@@ -106,7 +124,7 @@ func (u *Users) watchLeader() {
 		case leader.ID == "" && !isProvisional:
 			u.setInDoubt(true)
 		case leader.ID == "" || !isProvisional:
-		case !s.node.Status().Loading && s.node.CatchUp() == nil:
+		case !s.node.Status().Loading && !u.isGroupBehind() && s.node.CatchUp() == nil:
 			u.setInDoubt(false)
 		default:
 			retry = time.After(retryInterval)

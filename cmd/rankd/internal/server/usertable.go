@@ -1,8 +1,6 @@
 package server
 
 import (
-	"log/slog"
-
 	"rankd/cmd/rankd/internal/acl"
 	"rankd/engine"
 )
@@ -24,10 +22,12 @@ type userTable struct {
 	isOpen         bool // a client is the default user without signing in
 	// isProvisional says that the cluster may have later users, because this node is loading or has lost its leader.
 	isProvisional bool
+	// isLocked lets nobody in, because the node cannot know yet who may.
+	isLocked bool
 }
 
 // newUserTable parses only the records that differ from those of the previous table.
-func newUserTable(stored *engine.Users, previous *userTable, logger *slog.Logger) *userTable {
+func newUserTable(stored *engine.Users, previous *userTable, server *Server) *userTable {
 	t := &userTable{version: stored.Version, byName: map[string]*account{}, byID: map[int]*account{}}
 	t.add(&account{User: acl.Default(), id: engine.DefaultUserID})
 	for _, record := range stored.Records {
@@ -36,20 +36,21 @@ func newUserTable(stored *engine.Users, previous *userTable, logger *slog.Logger
 		}
 		a := previous.byID[record.ID]
 		if a == nil || a.stored != record.Data || a.Name() != record.Name {
-			a = parseAccount(record, logger)
+			a = parseAccount(record, server)
 		}
 		t.add(a)
 	}
 	return t
 }
 
-func parseAccount(record engine.UserRecord, logger *slog.Logger) *account {
+func parseAccount(record engine.UserRecord, server *Server) *account {
 	user, err := acl.Decode(record.Name, record.Data)
 	if err != nil {
-		logger.Error("a stored user cannot be read, and has no rights on this node", "user", record.Name, "error", err)
+		server.Logger.Error("a stored user cannot be read, and has no rights on this node", "user", record.Name, "error", err)
 		user, _ = acl.NewUser(record.Name) // The name was checked before it was stored.
 	}
-	return &account{User: user, id: record.ID, stored: record.Data}
+	isSharded := func() bool { return server.node.Engine().Slots() != nil }
+	return &account{User: user.FollowSharding(isSharded), id: record.ID, stored: record.Data}
 }
 
 func (t *userTable) add(a *account) { t.byName[a.Name()], t.byID[a.id] = a, a }
@@ -75,7 +76,7 @@ const (
 // authenticate returns nil unless the user exists, is on and has the password.
 func (t *userTable) authenticate(name string, password []byte) *account {
 	a := t.byName[name]
-	if a == nil {
+	if a == nil || t.isLocked {
 		t.defaultAccount.Accepts(password) // The time of a failure then does not tell whether the user exists.
 		return nil
 	}
