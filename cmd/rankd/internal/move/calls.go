@@ -73,6 +73,11 @@ func (m *Mover) answerStep(ctx context.Context, _ groups.Caller, body []byte) ([
 		return nil, errMalformed
 	}
 	step.Data = data
+	if step.Kind == handover.Chunk {
+		if err := m.engine.AdmitChunk(step.Data); err != nil {
+			return nil, err
+		}
+	}
 	if step.Kind == handover.Verify && m.Hooks.BeforeReady != nil {
 		if err := m.Hooks.BeforeReady(ctx, &step.Move, condition); err != nil {
 			return nil, err

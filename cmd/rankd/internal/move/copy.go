@@ -24,13 +24,19 @@ type slotCopy struct {
 	attempt  int
 	export   *engine.Export
 	progress engine.ExportProgress // as of the latest read
+	ahead    chan chunkRead        // nil unless the next chunk is being read
 
 	// prepare starts Hooks.BeforeFreeze, once. prepared is closed when that has ended, and prepareErr is then set.
 	prepare       func()
 	prepared      chan struct{}
 	prepareErr    error
 	stopPreparing context.CancelFunc
-	preparing     sync.WaitGroup
+	workers       sync.WaitGroup
+}
+
+type chunkRead struct {
+	chunk []byte
+	err   error
 }
 
 func (m *Mover) startCopy(move *handover.Move) (*slotCopy, error) {
@@ -42,7 +48,7 @@ func (m *Mover) startCopy(move *handover.Move) (*slotCopy, error) {
 	ctx, stop := context.WithCancel(context.Background())
 	c.stopPreparing = stop
 	c.prepare = sync.OnceFunc(func() {
-		c.preparing.Go(func() {
+		c.workers.Go(func() {
 			c.prepareErr = m.prepareFreeze(ctx, move)
 			close(c.prepared)
 		})
@@ -74,7 +80,7 @@ func (c *slotCopy) isFor(move *handover.Move) bool {
 }
 
 func (c *slotCopy) read(ctx context.Context, move *handover.Move) handover.Result {
-	chunk, err := c.export.Next()
+	chunk, err := c.next()
 	if err != nil {
 		return handover.Result{Err: err, Refused: true}
 	}
@@ -82,6 +88,9 @@ func (c *slotCopy) read(ctx context.Context, move *handover.Move) handover.Resul
 	result := handover.Result{Chunk: chunk, LeftBytes: c.progress.LeftBytes}
 	if chunk == nil && move.Phase == handover.Freezing {
 		result.Checksum = binary.BigEndian.AppendUint64(nil, c.export.Checksum())
+	}
+	if chunk != nil && (!c.progress.Walked || c.progress.LeftBytes > engine.MaxChunkBytes) {
+		c.readAhead()
 	}
 	if !c.progress.Walked {
 		return result
@@ -102,8 +111,30 @@ func (c *slotCopy) read(ctx context.Context, move *handover.Move) handover.Resul
 	return result
 }
 
+// readAhead reads the next chunk while the target logs the last.
+func (c *slotCopy) readAhead() {
+	ahead := make(chan chunkRead, 1)
+	c.ahead = ahead
+	c.workers.Go(func() {
+		chunk, err := c.export.Next()
+		ahead <- chunkRead{chunk, err}
+	})
+}
+
+// next returns nil only from a read that starts now, because one from before the freeze would miss the last writes.
+func (c *slotCopy) next() ([]byte, error) {
+	if c.ahead != nil {
+		read := <-c.ahead
+		c.ahead = nil
+		if read.chunk != nil || read.err != nil {
+			return read.chunk, read.err
+		}
+	}
+	return c.export.Next()
+}
+
 func (c *slotCopy) close() {
 	c.stopPreparing()
-	c.preparing.Wait()
 	c.export.Close()
+	c.workers.Wait()
 }
