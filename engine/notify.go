@@ -1,6 +1,12 @@
 package engine
 
-import "rankd/engine/internal/notify"
+import (
+	"bytes"
+	"slices"
+
+	"rankd/engine/internal/command"
+	"rankd/engine/internal/notify"
+)
 
 // KeyspaceEvents is a value of Redis's setting notify-keyspace-events. The zero value selects no events.
 type KeyspaceEvents struct{ flags notify.Flags }
@@ -21,4 +27,26 @@ func (e *Engine) SetKeyspaceEvents(events KeyspaceEvents) { e.notifier.SetFlags(
 // The function publish is called with the engine locked, and must not keep its arguments.
 func (e *Engine) ListenForEvents(events KeyspaceEvents, publish func(channel, message []byte)) (stop func()) {
 	return e.notifier.Listen(events.flags, publish)
+}
+
+// MayPublish reports whether a call may send a message. A script counts if its source or an
+// argument spells the command in lower, upper or title case. It takes no lock of the data.
+func (e *Engine) MayPublish(call Call) bool {
+	definition := call.Command.definition
+	switch {
+	case call.Transaction != nil:
+		return slices.ContainsFunc(call.Transaction.Calls, e.MayPublish)
+	case definition.Script == nil:
+		return definition.Flags&command.Publishes != 0
+	case definition.Script.BySHA:
+		program, err := e.resolveScript(call)
+		if err == nil && spellsPublish(program.Source) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(call.Args[1:], spellsPublish)
+}
+
+func spellsPublish(text []byte) bool {
+	return bytes.Contains(text, []byte("ublish")) || bytes.Contains(text, []byte("PUBLISH"))
 }

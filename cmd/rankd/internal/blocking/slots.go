@@ -2,7 +2,6 @@ package blocking
 
 import (
 	"rankd/engine"
-	"rankd/engine/handover"
 	"rankd/engine/slot"
 )
 
@@ -14,7 +13,7 @@ func (d *Dispatcher) displaceStrays(keys map[key]bool) {
 		return
 	}
 	for k := range keys {
-		if state := table.State(slot.Of([]byte(k.name))); state == handover.Served || state == handover.Frozen {
+		if table.Claims.Of(slot.Of([]byte(k.name))).Owner == table.Group {
 			continue
 		}
 		for q := d.queues[k]; q != nil; q = d.queues[k] {

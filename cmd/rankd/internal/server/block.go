@@ -1,6 +1,7 @@
 package server
 
 import (
+	"slices"
 	"time"
 
 	"rankd/cmd/rankd/internal/blocking"
@@ -17,19 +18,22 @@ type blockingCall struct {
 	client  *Client
 	command *Command
 	call    engine.Call
+	mayWait bool // is false for a read of streams in several slots, without BLOCK
 	// deadline is zero if the call waits for ever.
-	deadline time.Time
-	waiter   blocking.Waiter
-	quota    replyQuota
+	deadline   time.Time
+	waiter     blocking.Waiter
+	quota      replyQuota
+	hasBlocked bool
 }
 
 func startBlockingCall(c *Client, command *Command, args [][]byte) {
 	call := engine.Call{Command: command.data, Args: args}
-	if !call.MayWait() {
+	mayWait := call.MayWait()
+	if !mayWait && !c.spreadsOverSlots(call) {
 		c.batch.add(call)
 		return
 	}
-	b := &blockingCall{client: c, command: command, call: call}
+	b := &blockingCall{client: c, command: command, call: call, mayWait: mayWait}
 	c.afterBatch(b.prepare)
 }
 
@@ -52,10 +56,26 @@ func (b *blockingCall) prepare() {
 	if timeout > 0 {
 		b.deadline = time.Now().Add(timeout)
 	}
+	data := c.server.node.Engine()
+	slots := data.Slots()
+	if slots != nil {
+		if n := b.call.Slot(); n == engine.ManySlots || !slots.Serves(n) {
+			b.route()
+			return
+		}
+	}
 	// A follower must have applied the earlier writes before it concludes that the keys are empty, or fixes the ID $.
+	started := engine.Call{Command: b.call.Command, Args: slices.Clone(b.call.Args)}
 	c.afterCatchUp(b.call, func() {
-		b.waiter.StreamWaits, b.waiter.Count = c.server.node.Engine().StartStreamWait(c.batch.request.DB, &b.call)
-	}, b.begin)
+		b.waiter.StreamWaits, b.waiter.Count = data.StartStreamWait(c.batch.request.DB, &started)
+	}, func() {
+		if data.Slots() != slots { // The streams may have been hidden, and $ would then have become 0.
+			b.route()
+			return
+		}
+		b.call = started
+		b.begin()
+	})
 }
 
 // afterCatchUp runs a task and then next, once the node has applied every write that has been answered.
@@ -82,7 +102,8 @@ func (c *Client) afterCatchUp(call engine.Call, task, next func()) {
 	})
 }
 
-func (b *blockingCall) begin() {
+// prepareRequest also sends the earlier replies, since the call may wait for long.
+func (b *blockingCall) prepareRequest() {
 	c, w := b.client, &b.waiter
 	w.Wake = c.handle.wake
 	w.Request.Request = engine.Request{
@@ -98,7 +119,11 @@ func (b *blockingCall) begin() {
 		c.freeSpareBuffers()
 		c.in.Shrink()
 	}
-	if w.StreamWaits == nil {
+}
+
+func (b *blockingCall) begin() {
+	b.prepareRequest()
+	if b.waiter.StreamWaits == nil {
 		b.block()
 	} else {
 		// Only running the call shows its errors, and XREADGROUP must register its consumer even if it then waits.
@@ -117,6 +142,11 @@ func (b *blockingCall) attempt(keepWaiting func()) {
 			answered = c.server.node.Run(request)
 		}
 	}, func() {
+		if len(request.Unserved) > 0 {
+			c.out.holdsPushes = false
+			b.route()
+			return
+		}
 		if request.NothingReady {
 			request.Out.Rewind(0)
 			keepWaiting()
@@ -129,25 +159,33 @@ func (b *blockingCall) attempt(keepWaiting func()) {
 
 func (b *blockingCall) block() {
 	b.client.handle.beginBlocking()
+	b.hasBlocked = true
 	b.joinQueue()
 }
 
 func (b *blockingCall) joinQueue() {
-	var timeout time.Duration
-	if !b.deadline.IsZero() {
-		timeout = max(time.Until(b.deadline), time.Nanosecond)
-	}
 	b.client.server.blocking.Add(&b.waiter)
-	b.client.afterUnblocked(timeout, b.leaveQueue)
+	b.client.afterUnblocked(b.timeLeft(), b.leaveQueue)
+}
+
+// timeLeft is 0 if the call waits for ever.
+func (b *blockingCall) timeLeft() time.Duration {
+	if b.deadline.IsZero() {
+		return 0
+	}
+	return max(time.Until(b.deadline), time.Nanosecond)
 }
 
 // leaveQueue needs a task, because the call may be on its way through the log.
 func (b *blockingCall) leaveQueue() {
 	var served bool
 	b.client.afterTask(func() { served = b.client.server.blocking.Remove(&b.waiter) }, func() {
-		if served && b.command.Flags&engine.Write == 0 {
+		switch {
+		case b.waiter.Displaced:
+			b.route()
+		case served && b.command.Flags&engine.Write == 0:
 			b.attempt(b.rejoinQueue)
-		} else {
+		default:
 			b.client.out.takePushes() // A reply must not arrive before an invalidation that came earlier.
 			b.reply(served)
 		}

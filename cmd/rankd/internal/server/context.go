@@ -33,6 +33,7 @@ func (ctx Context) UpdateSettings(change func(*config.Values) error) error {
 	values, err := ctx.Server.updateSettings(change)
 	if err == nil {
 		ctx.client.session.settings = values
+		ctx.client.announceSettings()
 	}
 	return err
 }

@@ -57,6 +57,9 @@ func isHTTP(firstWord []byte) bool { return resp.Is(firstWord, "post") || resp.I
 // CLIENT REPLY SKIP, if monitors wait for its outcome, or if the budget cannot spare the memory for more calls.
 func (c *Client) finishCommand() {
 	c.unfinished = false
+	if c.server.isSharded() && c.keepPublishOrder() {
+		return
+	}
 	s, command := &c.session, c.meter.latest
 	usesCachingChoice := s.tracker.cachingChosen && s.multi == nil && (command == nil || !command.Has(keepsCachingChoice))
 	switch {
@@ -134,7 +137,9 @@ func (c *Client) runAfterBatch(command *Command, args [][]byte) {
 			c.afterTask(func() { c.run(command, args) }, c.out.sendIfFull)
 		default:
 			c.run(command, args)
-			c.out.sendIfFull()
+			if c.task == nil { // Otherwise the reply waits for other groups.
+				c.out.sendIfFull()
+			}
 		}
 	})
 }

@@ -11,6 +11,7 @@ var (
 	_ engine.Host         = (*Server)(nil)
 	_ engine.ShardHost    = (*Server)(nil)
 	_ engine.GroupingHost = (*Server)(nil)
+	_ engine.RelayHost    = (*Server)(nil)
 )
 
 // KeyChanged implements engine.Host.
@@ -44,6 +45,15 @@ func (s *Server) PublishToShard(channel, message []byte) int {
 // ShardAudience implements engine.ShardHost.
 func (s *Server) ShardAudience(channel []byte) int {
 	return s.broker.Subscribers(pubsub.ShardChannel, channel)
+}
+
+// Relay implements engine.RelayHost.
+func (s *Server) Relay(entry int, toShard bool, channel, message []byte) {
+	kind := pubsub.Channel
+	if toShard {
+		kind = pubsub.ShardChannel
+	}
+	s.relay.Publish(entry, kind, channel, message)
 }
 
 // Runs implements engine.Host.

@@ -19,6 +19,9 @@ const maxUnreadMessageBytes = 32 << 20
 type mailbox struct {
 	owner       *handle
 	hasMessages atomic.Bool // lets most replies skip the lock
+	isGroupOnly atomic.Bool // the client has subscribed on the cluster port
+	// hasStrayChannels says that the slot of one of the client's shard channels may have left.
+	hasStrayChannels atomic.Bool
 
 	mu         sync.Mutex
 	pending    resp.Writer
@@ -43,6 +46,9 @@ func (m *mailbox) Deliver(pattern, channel, message []byte) {
 		out.Bulk(message)
 	})
 }
+
+// IsGroupOnly implements pubsub.GroupSubscriber.
+func (m *mailbox) IsGroupOnly() bool { return m.isGroupOnly.Load() }
 
 // shardSubscriber is a mailbox as the subscriber of a shard channel.
 type shardSubscriber struct{ mailbox *mailbox }

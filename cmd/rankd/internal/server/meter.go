@@ -70,7 +70,7 @@ func (m *meter) RanElsewhere(calls []engine.Call) {
 // Forwarded implements router.Observer.
 func (m *meter) Forwarded(group string, call *engine.Call) {
 	if m.session.tracker.on {
-		m.session.tracker.forwarded(group, []engine.Call{*call}, nil)
+		m.session.tracker.forwarded(group, call)
 	}
 }
 

@@ -51,10 +51,14 @@ func (c *Client) Process() Wait {
 			return WaitOutput
 		case c.batch.flushing:
 			if len(c.batch.request.Calls) > 0 && !c.out.closing {
+				if c.session.tracker.on && c.registerReads() {
+					continue
+				}
 				c.batch.prepareRun(c.session.hasBudget())
 				return WaitNode
 			}
 			c.batch.endFlush()
+			c.session.tracker.endBatch()
 			c.meter.flush()
 		case c.blocked:
 			if !c.isUnblocked() {
@@ -196,6 +200,9 @@ func (c *Client) beginRound() {
 	c.session.settings = c.server.Settings()
 	c.batch.request.Ordered = c.session.settings.OrderedPipelines == "yes"
 	c.out.beginRound()
+	if c.handle.mailbox.hasStrayChannels.Load() {
+		c.leaveStrayChannels()
+	}
 }
 
 // dispatchInput dispatches whole commands until one has to wait or none is left.

@@ -16,6 +16,7 @@ import (
 	"rankd/cmd/rankd/internal/config"
 	"rankd/cmd/rankd/internal/groups"
 	"rankd/cmd/rankd/internal/pubsub"
+	"rankd/cmd/rankd/internal/relay"
 	"rankd/cmd/rankd/internal/router"
 	"rankd/cmd/rankd/internal/slowlog"
 	"rankd/cmd/rankd/internal/toplist"
@@ -46,6 +47,7 @@ type Server struct {
 	topLists *toplist.Hub
 	tracking *tracking.Table
 	blocking *blocking.Dispatcher
+	relay    *relay.Relay // is nil without Groups
 	slowlog  slowlog.Log
 	scripts  runningScripts
 
@@ -81,6 +83,7 @@ func New(node *raftfsm.Node, settings *config.Values, options Options) *Server {
 	s.applySettings(settings)
 	s.users.init(s)
 	node.Engine().SetGuard(guard{s})
+	s.startRelay()
 	s.background.Go(s.users.watchLeader)
 	s.background.Go(s.users.wakeClients)
 	s.background.Go(s.sampleStats)

@@ -13,7 +13,8 @@ type session struct {
 	charge   budget.Charge
 
 	library, libraryVersion string
-	isInExec                bool // the server's own commands of a transaction are running
+	isInExec                bool   // the server's own commands of a transaction are running
+	publishedIn             string // the group through which the client has last published
 
 	// RESET clears the fields below.
 	login

@@ -61,6 +61,9 @@ func (s *subscriptions) remove(server *Server, subscriber *mailbox, kind pubsub.
 	delete(s.names[kind], name)
 	s.sizeBytes -= len(name) + subscriptionBytes
 	server.broker.Unsubscribe(kind, name, subscriber.asSubscriber(kind))
+	if server.isSharded() {
+		server.relay.Unsubscribed(kind, name)
+	}
 	if kind == pubsub.Channel && toplist.IsChannel(name) {
 		server.topLists.Unsubscribe(name, subscriber)
 	}
@@ -97,6 +100,7 @@ func subscribe(kind pubsub.Kind) handler {
 		if !c.session.reserve(2 * extraBytes) {
 			return errNoMemoryForCommand
 		}
+		c.handle.mailbox.isGroupOnly.Store(c.onClusterPort())
 		for _, arg := range args[1:] {
 			name := string(arg)
 			isNewTopList := kind == pubsub.Channel && toplist.IsChannel(name) && !s.names[kind][name]
@@ -107,6 +111,9 @@ func subscribe(kind pubsub.Kind) handler {
 			if isNewTopList {
 				c.server.topLists.Subscribe(name, &c.handle.mailbox)
 			}
+		}
+		if c.server.isSharded() {
+			c.announceSubscriptions(kind, args[1:])
 		}
 		return nil
 	}

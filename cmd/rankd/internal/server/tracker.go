@@ -1,6 +1,7 @@
 package server
 
 import (
+	"rankd/cmd/rankd/internal/relay"
 	"rankd/cmd/rankd/internal/tracking"
 	"rankd/engine"
 )
@@ -10,11 +11,15 @@ type tracker struct {
 	owner  *handle
 	caller engine.Caller // identifies the client in the tracking table, and in the changes that it makes
 	trackingMode
+	// These fields are for a batch that may read keys of other groups.
+	registration registration
+	ticket       relay.Ticket
 }
 
 // trackingMode is what CLIENT TRACKING and CLIENT CACHING have asked for.
 type trackingMode struct {
 	on, broadcast, optIn, optOut, noLoop bool
+	groupOnly                            bool // the client is on the cluster port
 	prefixes                             [][]byte
 	prefixBytes                          int
 	redirect                             *handle
@@ -26,12 +31,15 @@ func (t *tracker) start(mode trackingMode) {
 	// The table calls this on other goroutines, so it must not read the tracker.
 	owner, redirect := t.owner, mode.redirect
 	invalidate := func(keys [][]byte) { sendInvalidation(owner, redirect, keys) }
-	owner.server.tracking.Start(t.caller, tracking.Options{Prefixes: mode.prefixes, NoLoop: mode.noLoop, Invalidate: invalidate})
+	owner.server.tracking.Start(t.caller, tracking.Options{Prefixes: mode.prefixes, NoLoop: mode.noLoop, GroupOnly: mode.groupOnly, Invalidate: invalidate})
 }
 
 func (t *tracker) stop() {
 	if t.on {
 		t.owner.server.tracking.Stop(t.caller)
+		if server := t.owner.server; t.broadcast && server.isSharded() {
+			server.relay.PrefixesChanged()
+		}
 		t.trackingMode = trackingMode{}
 	}
 }
@@ -47,10 +55,16 @@ func sendInvalidation(owner, redirect *handle, keys [][]byte) {
 	}
 }
 
+func (t *tracker) wantsReads() bool { return t.on && !t.broadcast && t.optIn == t.cachingChosen }
+
+// isTrackedRead leaves out WATCH, and a script, whose calls count on their own.
+func isTrackedRead(command *engine.Command) bool {
+	return command.Flags&(engine.ReadOnly|engine.NoScript) == engine.ReadOnly
+}
+
 // trackRead is called under the engine's lock, so no write can apply between the read and its record.
 func (t *tracker) trackRead(call *engine.Call) {
-	wanted := !t.broadcast && (t.optIn == t.cachingChosen)
-	if wanted && call.Command.Flags&(engine.ReadOnly|engine.NoScript) == engine.ReadOnly {
+	if t.wantsReads() && isTrackedRead(call.Command) {
 		keys, _ := call.Command.KeysOf(call.Args)
 		t.owner.server.tracking.Remember(t.caller, keys)
 	}
@@ -76,7 +90,11 @@ func (t *tracker) invalidateUntrackedReads(calls []engine.Call) {
 }
 
 func (t *tracker) mayRead(command *engine.Command) bool {
-	return command.Flags&engine.ReadOnly != 0 || command.Index >= 0 && t.owner.server.Commands.byIndex[command.Index].Has(RunsScript)
+	return command.Flags&engine.ReadOnly != 0 || t.runsScript(command)
+}
+
+func (t *tracker) runsScript(command *engine.Command) bool {
+	return command.Index >= 0 && t.owner.server.Commands.byIndex[command.Index].Has(RunsScript)
 }
 
 // redirectID is -1 while tracking is off, and 0 if the invalidations are not redirected.

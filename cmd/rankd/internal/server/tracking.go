@@ -28,7 +28,11 @@ func clientTracking(c *Client, args [][]byte) error {
 		if err := asked.merge(&c.session.tracker.trackingMode); err != nil {
 			return err
 		}
+		asked.groupOnly = c.onClusterPort()
 		c.session.tracker.start(asked)
+		if asked.broadcast && c.server.isSharded() {
+			c.awaitGroups(c.server.relay.PrefixesChanged())
+		}
 	}
 	c.out.OK()
 	return nil

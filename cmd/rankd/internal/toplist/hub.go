@@ -15,6 +15,7 @@ import (
 // Hub holds the lists that have subscribers. It is safe for concurrent use.
 type Hub struct {
 	reader   reader
+	groups   Groups        // is nil unless UseGroups has been called
 	pacer    pacer         // only Run uses it
 	hasLists atomic.Bool   // lets writes skip the lock while nobody subscribes
 	wanted   chan struct{} // holds one value, which asks for a round
@@ -24,6 +25,8 @@ type Hub struct {
 	lists   map[string]*list
 	byBoard map[boardKey]map[*list]bool
 	stale   map[*list]bool
+	// fetches has the groups whose lists are being read, or have been read and not yet sent.
+	fetches map[string]*fetch
 	// rowsInAll sums the counts of the lists.
 	rowsInAll int
 }
@@ -33,7 +36,9 @@ type list struct {
 	board   boardKey
 	count   int
 	rows    []row // are what the subscribers have been told; only Run uses them
-	users   int   // counts the subscribers; the hub's lock guards it
+	// The hub's lock guards these two.
+	users      int // counts the subscribers
+	isFetching bool
 
 	mu sync.Mutex
 	// subscribers says of each whether it has got the whole list.
@@ -45,6 +50,7 @@ func NewHub(node *raftfsm.Node) *Hub {
 	return &Hub{
 		reader: newReader(node), pacer: pacer{applyTime: node.ApplyTime}, wanted: make(chan struct{}, 1),
 		lists: map[string]*list{}, byBoard: map[boardKey]map[*list]bool{}, stale: map[*list]bool{},
+		fetches: map[string]*fetch{},
 	}
 }
 
@@ -55,9 +61,12 @@ func (h *Hub) Check(channels [][]byte) error {
 	rowsInAll := h.rowsInAll
 	for _, name := range channels {
 		if channel := string(name); IsChannel(channel) && h.lists[channel] == nil {
-			_, rows, err := parseChannel(channel)
+			board, rows, err := parseChannel(channel)
 			if err != nil {
 				return err
+			}
+			if board.db != 0 && h.reader.node.Engine().Slots() != nil {
+				return errDatabase
 			}
 			rowsInAll += rows
 			if rowsInAll > maxRowsInAll {
@@ -149,6 +158,10 @@ func (h *Hub) markStale(l *list) {
 		return
 	}
 	h.stale[l] = true
+	h.askForRound()
+}
+
+func (h *Hub) askForRound() {
 	select {
 	case h.wanted <- struct{}{}:
 	default:

@@ -20,7 +20,11 @@ func (h *Hub) Run(closed <-chan struct{}) {
 			return
 		case <-h.wanted:
 		}
-		for _, l := range h.takeStale() {
+		fetched, stale := h.takeWork()
+		for l, rows := range fetched {
+			h.send(l, rows, closed)
+		}
+		for _, l := range stale {
 			if !sleep(closed, 0) {
 				return
 			}
@@ -46,11 +50,16 @@ func sleep(closed <-chan struct{}, pause time.Duration) bool {
 	}
 }
 
-func (h *Hub) takeStale() []*list {
+// takeWork returns the lists that other groups have answered for, and the stale ones of this group.
+func (h *Hub) takeWork() (fetched map[*list][]row, stale []*list) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if h.groups != nil && h.reader.node.Engine().Slots() != nil {
+		fetched = h.takeFetched()
+		return fetched, h.startFetches()
+	}
 	defer clear(h.stale)
-	return slices.Collect(maps.Keys(h.stale))
+	return nil, slices.Collect(maps.Keys(h.stale))
 }
 
 func (h *Hub) refresh(l *list, closed <-chan struct{}) {
@@ -61,6 +70,10 @@ func (h *Hub) refresh(l *list, closed <-chan struct{}) {
 		h.markStale(l)
 		return
 	}
+	h.send(l, rows, closed)
+}
+
+func (h *Hub) send(l *list, rows []row, closed <-chan struct{}) {
 	changes, whole := changesMessage(l.rows, rows), sync.OnceValue(func() []byte { return listMessage(rows) })
 	l.rows = rows
 	for _, s := range l.recipients(changes != nil) {

@@ -27,21 +27,31 @@ func newReader(node *raftfsm.Node) reader {
 	return reader{node, commands[slices.IndexFunc(commands, func(c *engine.Command) bool { return c.Name == "lb.top" })]}
 }
 
-// read returns false if the node cannot answer now. A key of another type has an empty list.
+// maxReplyBytes holds the longest list with the most data. Only huge names can exceed it.
+const maxReplyBytes = 16 << 20
+
+// read returns false if the node cannot answer now.
 func (r reader) read(board boardKey, count int) (rows []row, ok bool) {
-	// This holds the longest list with the most data. Only huge names can exceed it.
-	const limitBytes = 16 << 20
 	// The node has applied the change that prompts a read, so it need not ask the leader for a read point.
 	request := &raftfsm.Request{MaxLag: time.Second}
-	request.DB, request.Out = board.db, &resp.Writer{LimitBytes: limitBytes}
+	request.DB, request.Out = board.db, &resp.Writer{LimitBytes: maxReplyBytes}
+	request.Calls = []engine.Call{r.call(board, count)}
+	for r.node.Run(request) == 0 {
+	}
+	_, reply := redcon.ReadNextRESP(request.Out.Buffer)
+	return parseRows(reply)
+}
+
+func (r reader) call(board boardKey, count int) engine.Call {
 	args := [][]byte{[]byte(r.top.Name), []byte(board.name), []byte(strconv.Itoa(count))}
 	if r.node.Engine().Level() >= DataLevel {
 		args = append(args, []byte("withdata"))
 	}
-	request.Calls = []engine.Call{{Command: r.top, Args: args}}
-	for r.node.Run(request) == 0 {
-	}
-	_, reply := redcon.ReadNextRESP(request.Out.Buffer)
+	return engine.Call{Command: r.top, Args: args}
+}
+
+// parseRows returns false for an error, except that a key of another type has an empty list.
+func parseRows(reply redcon.RESP) (rows []row, ok bool) {
 	if reply.Type == redcon.Error {
 		return nil, strings.HasPrefix(reply.String(), "WRONGTYPE")
 	}

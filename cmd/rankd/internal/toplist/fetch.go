@@ -1,0 +1,124 @@
+package toplist
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/tidwall/redcon"
+
+	"rankd/engine"
+	"rankd/engine/resp"
+)
+
+var errDatabase = errors.New("ERR a sharded installation has only database 0, so a top list is named __top@0__:COUNT:KEY")
+
+// Groups reaches the boards of other groups.
+type Groups interface {
+	// Owner names the group that has a key. It returns "" for this node's group. It must not block.
+	Owner(key []byte) string
+	// Read answers calls that each read one key. For each key for which isFollowed then
+	// holds, Changed is called after the next change. It may block.
+	Read(group string, keys [][]byte, calls []engine.Call, out *resp.Writer) (isFollowed func(key []byte) bool)
+}
+
+// fetch is a read of one group's stale lists. Each group has its own, so a slow group delays only its own lists.
+type fetch struct {
+	lists []*list
+	rows  map[*list][]row // is nil until the read has ended
+}
+
+// UseGroups must be called before the first subscription.
+func (h *Hub) UseGroups(groups Groups) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.groups = groups
+}
+
+// Follows reports whether a board has a list.
+func (h *Hub) Follows(name string) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.byBoard[boardKey{0, name}] != nil
+}
+
+// Count counts the boards that have lists.
+func (h *Hub) Count() int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return len(h.byBoard)
+}
+
+func (h *Hub) takeFetched() (fetched map[*list][]row) {
+	fetched = map[*list][]row{}
+	for group, f := range h.fetches {
+		if f.rows == nil {
+			continue
+		}
+		delete(h.fetches, group)
+		maps.Copy(fetched, f.rows)
+		for _, l := range f.lists {
+			l.isFetching = false
+		}
+	}
+	return fetched
+}
+
+// startFetches returns the stale lists of this group. A list stays stale while a fetch
+// has it or its group, and the end of that fetch asks for another round.
+func (h *Hub) startFetches() (local []*list) {
+	byGroup := map[string][]*list{}
+	for l := range h.stale {
+		group := h.groups.Owner([]byte(l.board.name))
+		switch {
+		case l.isFetching || h.fetches[group] != nil:
+			continue
+		case l.board.db != 0: // The list is from before sharding, and its database is empty for good.
+		case group == "":
+			local = append(local, l)
+		default:
+			l.isFetching, byGroup[group] = true, append(byGroup[group], l)
+		}
+		delete(h.stale, l)
+	}
+	for group, lists := range byGroup {
+		f := &fetch{lists: lists}
+		h.fetches[group] = f
+		go h.fetch(group, f)
+	}
+	return local
+}
+
+func (h *Hub) fetch(group string, f *fetch) {
+	const listsPerRead = 16
+	fetched := map[*list][]row{}
+	var again []*list
+	for lists := range slices.Chunk(f.lists, listsPerRead) {
+		var keys [][]byte
+		var calls []engine.Call
+		for _, l := range lists {
+			keys, calls = append(keys, []byte(l.board.name)), append(calls, h.reader.call(l.board, l.count))
+		}
+		out := &resp.Writer{LimitBytes: listsPerRead * maxReplyBytes}
+		isFollowed := h.groups.Read(group, keys, calls, out)
+		replies := out.Buffer
+		for i, l := range lists {
+			n, reply := redcon.ReadNextRESP(replies)
+			replies = replies[n:]
+			rows, ok := parseRows(reply)
+			if ok {
+				fetched[l] = rows
+			}
+			if !ok || !isFollowed(keys[i]) {
+				again = append(again, l)
+			}
+		}
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	f.rows = fetched
+	for _, l := range again {
+		h.markStale(l)
+	}
+	h.askForRound()
+}
