@@ -25,16 +25,16 @@ func movingSlots() slot.Set { return slotsOf([]byte("a")).Union(*slotsOf([]byte(
 
 // These commands do to the data of movingSlots what the steps of a handover do.
 var (
-	stageCommand = control("test.stage", 2, command.Upkeep, func(x *executor, args [][]byte) error {
+	stageCommand = control("test.stage", 2, command.Write, func(x *executor, args [][]byte) error {
 		x.ctx.Out.OK()
 		return x.stageChunk(movingSlots(), args[1])
 	})
-	dropCommand = control("test.drop", 1, command.Upkeep, func(x *executor, _ [][]byte) error {
+	dropCommand = control("test.drop", 1, command.Write, func(x *executor, _ [][]byte) error {
 		x.ctx.Out.OK()
 		x.dropSlots(movingSlots())
 		return nil
 	})
-	takeOverCommand = control("test.take-over", 3, command.Upkeep, func(x *executor, args [][]byte) error {
+	takeOverCommand = control("test.take-over", 3, command.Write, func(x *executor, args [][]byte) error {
 		if x.stagedChecksum(movingSlots()) != binary.LittleEndian.Uint64(args[1]) {
 			return command.Error("ERR the checksums differ")
 		}
