@@ -21,10 +21,6 @@ func hostAndPort(m raftfsm.Member) (host, port string) {
 	return host, port
 }
 
-func cluster(server.Context, [][]byte) error {
-	return reply.Error("ERR This instance has cluster support disabled")
-}
-
 // clientStatus returns the cluster's status with the addresses of the client's kind of port. A member that has no
 // cluster port keeps its ordinary address.
 func clientStatus(ctx server.Context) raftfsm.ClusterStatus {

@@ -86,12 +86,7 @@ func storageCommands() []*Command {
 	return []*Command{
 		Container("memory", "Looks at memory."),
 		Container("clock", "Works with the log time."),
-		Container("snapshot", "Serves `rankd backup` and `rankd export`.",
-			declare("open", -2, admin, snapshotOpen, "[STALE]", "Saves a snapshot for this connection to read, and gives its size.").With(NotInMulti),
-			declare("read", 2, admin, snapshotRead, "", "Gives its next piece, and an empty one at the end.").With(NotInMulti),
-			declare("index", 2, admin, snapshotIndex, "", "Gives the index of the last log entry that it covers.").With(NotInMulti),
-			declare("log", 3, admin, snapshotLog, "cursor", "Gives the committed log entries after a cursor, or with `$` a cursor for now.").With(NotInMulti),
-		),
+		Container("snapshot", "Serves `rankd backup` and `rankd export`.", snapshotCommands()...),
 	}
 }
 
