@@ -14,14 +14,19 @@ const admin, fast = engine.Admin, engine.Fast
 func engineCommands() (commands []*Command) {
 	// Dispatch treats these commands specially.
 	special := map[string]*Command{
-		"ping":       {traits: whileSubscribed, run: pingWhileSubscribed},
-		"select":     {traits: selectsDatabase | namesDatabase},
-		"copy":       {traits: namesDatabase},
-		"move":       {traits: namesDatabase},
-		"swapdb":     {traits: namesDatabase},
-		"spublish":   {traits: NamesShardChannels},
-		"lb.changes": {start: startChanges},
-		"watch":      {traits: neverQueued, start: startWatch},
+		"ping":         {traits: whileSubscribed, run: pingWhileSubscribed},
+		"select":       {traits: selectsDatabase | namesDatabase},
+		"copy":         {traits: namesDatabase},
+		"move":         {traits: namesDatabase},
+		"swapdb":       {traits: namesDatabase},
+		"spublish":     {traits: NamesShardChannels},
+		"lb.changes":   {start: startChanges},
+		"lb.feed|info": {start: startFeedInfo},
+		"lb.tokens":    {start: startTokens},
+		"watch":        {traits: neverQueued, start: startWatch},
+	}
+	for _, name := range []string{"lb.ban", "lb.unban", "lb.erase", "lb.template|set", "lb.template|del", "lb.feed|on", "lb.feed|off"} {
+		special[name] = &Command{start: startSharedChange}
 	}
 	groupTraits := map[string]Traits{"scripting": RunsScript}
 	for _, data := range engine.Commands() {
