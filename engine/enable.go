@@ -3,6 +3,7 @@ package engine
 import (
 	"bytes"
 
+	"rankd/engine/handover"
 	"rankd/engine/internal/command"
 	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/leaderboard"
@@ -80,15 +81,19 @@ func (e *Engine) RenameArchives(log func(Request) (applied bool)) {
 		return
 	}
 	e.mu.RLock()
-	r := renamer{engine: e, space: e.space, log: log}
+	r := renamer{engine: e, space: e.space, table: e.space.Slots, log: log}
 	e.mu.RUnlock()
+	if r.table == nil { // A snapshot is loading.
+		return
+	}
 	countOrphan := func(key *keyspace.Key) int {
 		if leaderboard.IsMisplacedOrphan(key) {
 			return 1
 		}
 		return 0
 	}
-	if r.pass(renameListedCommand, leaderboard.CountMisplaced) && r.pass(renameOrphansCommand, countOrphan) {
+	// A paused group sees none of its keys, so the search counts only if the group has not been paused during it.
+	if !r.table.Paused && r.pass(renameListedCommand, leaderboard.CountMisplaced) && r.pass(renameOrphansCommand, countOrphan) && e.Slots() == r.table {
 		r.logCall(endRenamingCommand.call())
 	}
 }
@@ -97,6 +102,7 @@ func (e *Engine) RenameArchives(log func(Request) (applied bool)) {
 type renamer struct {
 	engine *Engine
 	space  *keyspace.Keyspace
+	table  *handover.Table
 	log    func(Request) bool
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"rankd/engine/handover"
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/leaderboard"
 	"rankd/engine/slot"
@@ -146,4 +147,36 @@ func TestAReadOfAnArchiveEndsTheSeasonOfItsUntaggedBoard(t *testing.T) {
 	c.time = 60_000
 	c.expect("ZCARD {b99}:season:1", "1")
 	c.expectReplayAgrees()
+}
+
+func TestTheFeedAndSubscribersSeeARenameAndGoOnCoveringTheArchive(t *testing.T) {
+	f := newFeedReader(t, "MATCH game:*")
+	f.runAll("LB.CREATE game:1")
+	f.playSeason("game:1")
+	f.next("")
+	f.expectEvents("ZADD {game:2}:season:1 1 m; DEL {game:2}:season:1", "")
+	host := f.attachEventHost()
+	f.enableSharding()
+	host.expectEvents(t, "enabling", "new {game:1}:season:1; rename_from game:1:season:1; rename_to {game:1}:season:1")
+	f.expectEvents("", "delete game:1:season:1 season 1; rescan {game:1}:season:1 season 1")
+	f.runAll(`ZADD {game:1}:season:1 2 n; ZADD {game:1}x 2 n`)
+	if got := f.next("MATCH game:1"); !strings.HasPrefix(got, "set {game:1}:season:1") || strings.Contains(got, ";") {
+		t.Errorf("the events are %q", got)
+	}
+}
+
+func TestRenamingDoesNotEndWhileTheKeysAreHidden(t *testing.T) {
+	c := newLevel2Client(t)
+	c.runAll("LB.CREATE k")
+	c.playSeason("k")
+	c.startSharding()
+	pause := func(isPaused bool) { c.changeTable(func(table *handover.Table) { table.Paused = isPaused }) }
+	c.engine.RenameArchives(func(request Request) bool {
+		pause(true)
+		return c.logOwn(request)
+	})
+	c.engine.RenameArchives(c.logOwn)
+	pause(false)
+	c.engine.RenameArchives(c.logOwn)
+	c.expectArchives("k", "{k}:season:1")
 }

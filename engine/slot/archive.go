@@ -19,7 +19,7 @@ func ArchivePrefix(board []byte) []byte {
 	case len(board) > 0 && bytes.IndexByte(board, '}') < 0:
 		return slices.Concat([]byte("{"), board, []byte("}"))
 	}
-	prefix := strconv.AppendInt([]byte("{"), int64(leastNumbers()[Of(board)]), 10)
+	prefix := []byte("{" + ShortTag(Of(board)))
 	if len(board) == 0 { // Without a mark this would be the prefix of the key that is that number.
 		return append(prefix, "}-"...)
 	}
@@ -42,6 +42,9 @@ func Boards(prefix []byte) [][]byte {
 	}
 	return [][]byte{prefix}
 }
+
+// ShortTag returns a hash tag, without its braces, that puts a key in a slot.
+func ShortTag(n int) string { return strconv.Itoa(int(leastNumbers()[n])) }
 
 // leastNumbers holds for each slot the least positive number whose digits hash to it.
 var leastNumbers = sync.OnceValue(func() *[Count]int32 {
