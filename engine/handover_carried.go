@@ -23,6 +23,7 @@ type carrier struct {
 func carriers() []carrier {
 	return []carrier{
 		{check: refuseWhileRenaming},
+		{name: "shared", pack: departShared, unpack: arriveShared},
 	}
 }
 

@@ -69,17 +69,19 @@ func (x *executor) startGroup(installation, name string, ownsAll bool) error {
 func (x *executor) raiseCounters(time, serial int) {
 	space := x.ctx.Space
 	space.RaiseSerial(serial)
-	if time > space.Time() {
-		space.RewindTime(time)
-		x.ctx.Now = time
-	}
+	space.RaiseTime(time)
+	x.ctx.Now = space.Time()
 }
 
-// storeSlots replaces the table. It wakes the table's watchers unless quietly is set.
-func (x *executor) storeSlots(table *handover.Table, quietly bool) {
+// storeSlots replaces the table. A chunk changes no slot, so it wakes no watcher.
+func (x *executor) storeSlots(table *handover.Table, isChunk bool) {
+	old := x.ctx.Space.Slots
 	slottable.Write(x.ctx.Space, table)
 	showSlots(x.ctx.Space, table)
-	x.engine.slots.publish(table, quietly)
+	if !isChunk {
+		x.followSlots(old)
+	}
+	x.engine.slots.publish(table, isChunk)
 }
 
 // loadSlots must be called on a keyspace that a snapshot has filled.

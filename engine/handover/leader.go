@@ -223,12 +223,14 @@ func (l *Leader) failed(result Result, now time.Time) {
 	case action.Verb == Gather:
 		l.isStranded = false // The partner may have something new to say.
 		l.notBefore = now.Add(askInterval / 4)
+	case action.Verb == Read: // A chunk may be lost, and cannot be read again.
+		l.copy.failure, l.notBefore = result.Err.Error(), now
 	case !result.Refused && action.Verb == Ask:
 		l.notBefore = now.Add(askInterval)
 	case !result.Refused:
 	case action.Verb == Ask || action.Verb == Send && action.Step.Kind == Own:
 		l.isStranded = true
-	case action.Verb == Send && action.Step.Kind != Discard, action.Verb == Read, action.Step.Kind == Freeze, action.Step.Kind == Release:
+	case action.Verb == Send && action.Step.Kind != Discard, action.Step.Kind == Freeze, action.Step.Kind == Release:
 		l.copy.failure, l.notBefore = result.Err.Error(), now
 	}
 }

@@ -47,7 +47,11 @@ func (l *simLeader) act() {
 	switch action.Verb {
 	case Wait:
 	case Read:
-		w.after(w.upTo(5*time.Millisecond), func() { finish(l.read(&action.Step.Move)) })
+		w.after(w.upTo(5*time.Millisecond), func() {
+			if l.turn == turn {
+				finish(l.read(&action.Step.Move))
+			}
+		})
 	default:
 		l.call(action, finish)
 	}

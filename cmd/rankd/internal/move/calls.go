@@ -15,7 +15,7 @@ import (
 )
 
 // Each step that one group sends to another has a method of its own, so that a proxy or a trace can tell them apart.
-// The body is the step and the condition for Hooks.BeforeReady, each after its length, and then the step's data.
+// The body is the length of the step, the step and its data.
 // The answer is "+" and the ID of the move, or "-" and an error reply.
 var sentKinds = []handover.Kind{
 	handover.Begin, handover.Abort, handover.Accept, handover.Chunk, handover.Verify, handover.Own, handover.Discard, handover.Adopt,
@@ -38,11 +38,7 @@ func (m *Mover) handleCalls() {
 // send has a group log a step. It returns the ID of the move that the group is then in.
 func (m *Mover) send(ctx context.Context, group string, step *handover.Step) (id string, err error) {
 	encoded, _ := step.MarshalBinary() // It never fails.
-	var condition []byte
-	if step.Kind == handover.Verify && m.Hooks.Condition != nil {
-		condition = m.Hooks.Condition(&step.Move)
-	}
-	body := append(appendField(appendField(nil, encoded), condition), step.Data...)
+	body := slices.Concat(binary.AppendUvarint(nil, uint64(len(encoded))), encoded, step.Data)
 	answer, err := m.groups.Call(ctx, group, methodOf(step.Kind), body)
 	if err != nil {
 		return "", err
@@ -53,33 +49,23 @@ func (m *Mover) send(ctx context.Context, group string, step *handover.Step) (id
 	return "", errors.New(strings.TrimPrefix(string(answer), "-"))
 }
 
-func appendField(body, field []byte) []byte {
-	return append(binary.AppendUvarint(body, uint64(len(field))), field...)
-}
-
-func cutField(body []byte) (field, rest []byte, ok bool) {
-	length, n := binary.Uvarint(body)
-	if n <= 0 || length > uint64(len(body)-n) {
-		return nil, nil, false
-	}
-	return body[n:][:length], body[n:][length:], true
-}
-
 func (m *Mover) answerStep(ctx context.Context, _ groups.Caller, body []byte) ([]byte, error) {
 	var step handover.Step
-	encoded, rest, hasStep := cutField(body)
-	condition, data, hasCondition := cutField(rest)
-	if !hasStep || !hasCondition || step.UnmarshalBinary(encoded) != nil || !slices.Contains(sentKinds, step.Kind) {
+	length, n := binary.Uvarint(body)
+	if n <= 0 || length > uint64(len(body)-n) || step.UnmarshalBinary(body[n:][:length]) != nil || !slices.Contains(sentKinds, step.Kind) {
 		return nil, errMalformed
 	}
-	step.Data = data
+	step.Data = body[n:][length:]
+	if local := m.groups.Local(); local.Leaving && (step.Kind == handover.Accept || step.Kind == handover.Verify || step.Kind == handover.Adopt) {
+		return nil, fmt.Errorf("%sthe group %s is being removed", refusedPrefix, local.Name)
+	}
 	if step.Kind == handover.Chunk {
 		if err := m.engine.AdmitChunk(step.Data); err != nil {
 			return nil, err
 		}
 	}
 	if step.Kind == handover.Verify && m.Hooks.BeforeReady != nil {
-		if err := m.Hooks.BeforeReady(ctx, &step.Move, condition); err != nil {
+		if err := m.Hooks.BeforeReady(ctx, &step.Move); err != nil {
 			return nil, err
 		}
 	}

@@ -82,7 +82,7 @@ func (c *slotCopy) isFor(move *handover.Move) bool {
 func (c *slotCopy) read(ctx context.Context, move *handover.Move) handover.Result {
 	chunk, err := c.next()
 	if err != nil {
-		return handover.Result{Err: err, Refused: true}
+		return handover.Result{Err: err}
 	}
 	c.progress = c.export.Progress()
 	result := handover.Result{Chunk: chunk, LeftBytes: c.progress.LeftBytes}
@@ -105,7 +105,7 @@ func (c *slotCopy) read(ctx context.Context, move *handover.Move) handover.Resul
 	}
 	select {
 	case <-c.prepared:
-		result.Walked, result.Err, result.Refused = true, c.prepareErr, c.prepareErr != nil
+		result.Walked, result.Err = true, c.prepareErr
 	default:
 	}
 	return result

@@ -19,11 +19,9 @@ type Hooks struct {
 	// BeforeFreeze runs on the source's leader once all keys have been read, while the copy goes on.
 	// It is repeated after an error, and the move is aborted if it has not succeeded within a minute.
 	BeforeFreeze func(context.Context, *handover.Move) error
-	// Condition runs on the source's leader after the freeze. Its result goes to BeforeReady.
-	Condition func(*handover.Move) []byte
 	// BeforeReady runs on the target's leader in each attempt, while the slots are frozen. It is
 	// repeated after an error for as long as the freeze may last.
-	BeforeReady func(ctx context.Context, move *handover.Move, condition []byte) error
+	BeforeReady func(context.Context, *handover.Move) error
 }
 
 // Mover is one node's part in moves. It is safe for concurrent use.
