@@ -37,6 +37,13 @@ func (p *plan) noteSetback(slot int, s setback) {
 	p.setbacks[slot] = s
 }
 
+func (p *plan) forgetSetback(slot int) {
+	delete(p.setbacks, slot)
+	if len(p.setbacks) == 0 {
+		p.setbacks, p.pause = nil, 0
+	}
+}
+
 // assignPieces makes the parts of the next wave, and declines the pieces that no group will take.
 // It returns true if it could do neither for any piece.
 func (p *plan) assignPieces() (mustWait bool) {

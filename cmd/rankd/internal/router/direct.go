@@ -87,10 +87,8 @@ func (r *Router) endDirectStep(request *Request, answered int) int {
 // leaveDirectPath makes the node forget its progress with the calls. It could otherwise
 // let later reads share a barrier that is older than they are.
 func (r *Request) leaveDirectPath() {
-	if r.directCalls > 0 {
-		r.Request = raftfsm.Request{Request: r.Request.Request, MaxLag: r.MaxLag}
-		r.directCalls = 0
-	}
+	r.Request = raftfsm.Request{Request: r.Request.Request, MaxLag: r.MaxLag}
+	r.directCalls = 0
 }
 
 // takeOverUnserved moves a direct step's replies, from the first unserved call on, into a plan that

@@ -16,8 +16,8 @@ const (
 	// enoughReplyBytes is the output after which a group runs no further step of a part, so that
 	// large replies reach the client before more of them are built.
 	enoughReplyBytes = 256 << 10
-	// maxSpareBytes bounds a buffer that is kept for reuse.
-	maxSpareBytes = 16 << 10
+	// maxSpareBytes bounds a buffer that is kept for reuse. A larger message may still be with its sender.
+	maxSpareBytes = maxFrameBytes
 )
 
 // execution runs calls on this node, step by step. It ends early after a step with an unserved call, because
@@ -121,7 +121,7 @@ func (r *Router) resume(x *execution, ready func()) raftfsm.State {
 
 // finish runs the remaining steps, and may block.
 func (r *Router) finish(x *execution) {
-	if x.answered == 0 && r.isHeldAtGate(x) {
+	if x.answered == 0 && !x.isOver() && r.isHeldAtGate(x) {
 		x.Declined = r.awaitGate()
 	}
 	for !x.isOver() {

@@ -149,6 +149,9 @@ func (p *plan) takeReplies(part *part) {
 		}
 		piece.state, piece.reply, piece.part = answered, replies[start:at], part
 		shiftGaps(&piece.call, -start)
+		if p.setbacks != nil {
+			p.forgetSetback(piece.slot)
+		}
 		part.held++
 		p.heldBytes += at - start
 	}

@@ -47,7 +47,7 @@ type plan struct {
 	onPartBack  func()        // is made once, which saves each request an allocation
 
 	setbacks    map[int]setback // by slot
-	deadline    time.Time       // is zero until the first setback
+	deadline    time.Time       // is set by the first of the setbacks
 	pause       time.Duration
 	table       *handover.Table // as it was before the latest wait
 	withSources bool
@@ -92,6 +92,9 @@ func (r *Router) startPlan(request *Request, view *groups.View) *plan {
 	p := r.newPlanFor(request)
 	var run run
 	for ; p.calls < len(request.Calls) && len(p.pieces) < maxPieces; p.calls++ {
+		if p.calls > 0 && request.DB != 0 { // The client is from before sharding, and its next calls depend on a SELECT 0.
+			break
+		}
 		call, n := &request.Calls[p.calls], engine.NoSlot
 		if !r.isInert(call) {
 			n = call.Slot()

@@ -12,7 +12,10 @@ type rule struct {
 }
 
 func makeRules() (rules []rule) {
-	gatherers := map[string]gatherer{}
+	gatherers := map[string]gatherer{
+		"dbsize": countKeys, "keys": listKeys, "randomkey": pickKey, "scan": scanKeys,
+		"flushdb": flushKeys, "flushall": flushKeys, "clock|rewind": rewindClocks,
+	}
 	for _, c := range engine.Commands() {
 		rules = append(rules, rule{isInert: c.Group == "connection", gather: gatherers[c.Name], pieceName: []byte(c.Name)})
 	}
