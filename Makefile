@@ -6,7 +6,7 @@ export RAPID_SEED ?= 1
 PREFIX ?= /usr/local
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 
-.PHONY: run cluster build install dist test soak bench bench-scale
+.PHONY: run cluster shards build install dist test soak bench bench-scale
 
 run: build
 	bin/rankd --http-addr 127.0.0.1:8379 $(ARGS)
@@ -18,6 +18,20 @@ cluster: build
 			--http-addr 127.0.0.1:$$((8378 + i)) \
 			--peers n1=127.0.0.1:7001,n2=127.0.0.1:7002,n3=127.0.0.1:7003 $(ARGS) & pids="$$pids $$!"; \
 	done; trap : INT; trap 'kill $$pids' TERM; wait; wait
+
+# Three groups of one node, for clients on ports 6379 to 6381, cluster clients on 7379 to 7381 and browsers on 8379 to 8381. Ctrl-C stops them all.
+shards: build
+	@pids=; trap : INT; trap 'kill $$pids' TERM; \
+	start() { i=$$1; shift; bin/rankd --port $$((6378 + i)) --cluster-port $$((7378 + i)) --dir rankd-shards/g$$i --raft-addr 127.0.0.1:700$$i \
+		--peers n1=127.0.0.1:700$$i --http-addr 127.0.0.1:$$((8378 + i)) "$$@" $(ARGS) & pids="$$pids $$!"; }; \
+	retry() { until bin/rankd cluster "$$@" > /dev/null 2>&1; do \
+		if ! kill -0 $$pids 2> /dev/null || ! sleep 0.2; then kill $$pids 2> /dev/null; wait; exit 1; fi; done; }; \
+	test -e rankd-shards/spread && is_new= || is_new=yes; \
+	start 1; test -z "$$is_new" || retry enable-sharding; \
+	for i in 2 3; do start $$i --group g$$i --meet 127.0.0.1:7001; done; \
+	for i in 1 2 3; do retry verify --group g$$i; done; \
+	test -z "$$is_new" || { bin/rankd cluster rebalance && touch rankd-shards/spread; }; \
+	bin/rankd cluster status; wait; wait
 
 build:
 	go build -o bin/rankd ./cmd/rankd

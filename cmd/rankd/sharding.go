@@ -19,7 +19,7 @@ type expulsion struct{ error }
 func readSharding(settings *config.Values, self raftfsm.Member) (options groups.Options, err error) {
 	options.Name, options.Meet = settings.Group, settings.Meet
 	switch {
-	case settings.Group != "" && !nodeIDPattern.MatchString(settings.Group):
+	case settings.Group != "" && !groups.IsName(settings.Group):
 		return options, fmt.Errorf("--group %q: use up to 63 letters, digits, dots, dashes and underscores", settings.Group)
 	case settings.Meet != "" && settings.Group == "":
 		return options, errors.New("--meet needs --group, the name of the new group")

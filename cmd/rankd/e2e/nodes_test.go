@@ -252,7 +252,7 @@ func (c *cluster) verify() {
 		}
 	}()
 	eventually(c.t, "the cluster is verified", func() bool {
-		printed, _ := exec.Command(binary, "cluster", "verify", "--addr", serving[0].address()).CombinedOutput()
+		printed, _ := exec.Command(binary, "cluster", "verify", "--addr", serving[0].address(), "--group", c.name).CombinedOutput()
 		output = string(printed)
 		if strings.Contains(output, "the nodes differ") {
 			c.t.Fatal("the nodes differ")

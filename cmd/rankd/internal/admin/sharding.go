@@ -3,6 +3,7 @@ package admin
 import (
 	"context"
 	"encoding/json"
+	"errors"
 
 	"rankd/cmd/rankd/internal/groups"
 	"rankd/cmd/rankd/internal/reply"
@@ -38,4 +39,23 @@ func shardingRemove(ctx server.Context, args [][]byte) error {
 		return reply.ErrSyntax
 	}
 	return replyOKUnlessFailed(ctx.Out, remove(context.Background(), string(reply.Truncate(args[2]))))
+}
+
+func shardingSizes(ctx server.Context, args [][]byte) error {
+	if ctx.Server.Groups.View() == nil {
+		return reply.Error(groups.ErrNotEnabled.Error())
+	}
+	sizes, err := ctx.Server.Groups.SlotSizes(context.Background(), string(reply.Truncate(args[2])))
+	if down, isDown := errors.AsType[*groups.DownError](err); isDown {
+		return reply.Error(down.Error())
+	} else if err != nil {
+		return reply.Errorf("ERR %v", err)
+	}
+	ctx.Out.Array(3 * len(sizes))
+	for _, size := range sizes {
+		ctx.Out.Int(size.Slot)
+		ctx.Out.Int(size.Keys)
+		ctx.Out.Int(size.Bytes)
+	}
+	return nil
 }

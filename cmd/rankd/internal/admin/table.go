@@ -74,6 +74,7 @@ func (a *Admin) clusterCommands() []*server.Command {
 		server.Container("sharding", "Works with the groups that share the keys.",
 			server.Declare("enable", 2, admin, withLatestRights(shardingEnable), "", "Makes this cluster the first group, g1, with all slots.").With(server.NotInMulti),
 			server.Declare("status", 2, admin, shardingStatus, "", "Describes all groups and their moves in JSON.").With(server.NotInMulti),
+			server.Declare("sizes", 3, admin, shardingSizes, "group", "Gives the number, keys and bytes of each slot of a group that holds keys.").With(server.NotInMulti),
 			server.Declare("remove", -3, admin, withLatestRights(shardingRemove), "group [FORCE]", "Takes a group without slots out for good, or with FORCE one that is lost.").With(server.NotInMulti),
 		),
 		server.Container("sentinel", "Answers as a Redis Sentinel that watches this cluster.",

@@ -3,6 +3,7 @@ package archive
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -34,10 +35,11 @@ type Follower struct {
 	// BaseInterval is the time between two bases, and Keep is how far back a restore must be able to go.
 	BaseInterval, Keep time.Duration
 	// WriteBase writes a backup, and returns the index of its last log entry.
-	WriteBase func(context.Context, *redis.Options, io.Writer) (index uint64, err error)
+	WriteBase func(ctx context.Context, node *redis.Options, group string, destination io.Writer) (index uint64, err error)
 	Log       *slog.Logger
 	Meter     Meter
 
+	group        string    // is empty without sharding
 	archive      *writer   // is nil from a failed write until the next try
 	storedAt     time.Time // is the time of the last stored page
 	wentBack     bool      // is set from a step back of the clock until the next base
@@ -64,15 +66,16 @@ func (d *download) isDone() bool {
 	}
 }
 
-// Run returns nil when ctx ends.
-func (f *Follower) Run(ctx context.Context) (err error) {
+// followLog keeps the archive of one cluster or group. It returns nil when ctx ends.
+func (f *Follower) followLog(ctx context.Context) (err error) {
 	f.archive, err = openWriter(f.Dir, f.Log)
 	if err != nil {
 		return err
 	}
 	defer f.closeArchive()
-	f.Meter.start()
-	return reconnect.Run(ctx, f.Nodes, f.Log, func(client *redis.Client) (progressed bool, err error) {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	err = reconnect.Run(ctx, f.Nodes, f.Log, func(client *redis.Client) (progressed bool, err error) {
 		defer f.dropDownload()
 		if f.archive == nil {
 			if f.archive, err = openWriter(f.Dir, f.Log); err != nil {
@@ -81,6 +84,9 @@ func (f *Follower) Run(ctx context.Context) (err error) {
 		}
 		for {
 			isCurrent, err := f.copyPage(ctx, client)
+			if redis.HasErrorPrefix(err, "SHARDED") {
+				stop(errSharded)
+			}
 			if err != nil {
 				return progressed, err
 			}
@@ -93,6 +99,10 @@ func (f *Follower) Run(ctx context.Context) (err error) {
 			}
 		}
 	})
+	if errors.Is(context.Cause(ctx), errSharded) {
+		return errSharded
+	}
+	return err
 }
 
 func (f *Follower) closeArchive() {
@@ -106,7 +116,7 @@ func (f *Follower) closeArchive() {
 func (f *Follower) copyPage(ctx context.Context, client *redis.Client) (isCurrent bool, err error) {
 	// Only a page that is read after the download proves that the base is of this history, and gives it a time.
 	hasBase := f.base != nil && f.base.isDone()
-	page, err := readPage(ctx, client, cmp.Or(f.archive.cursor, "$"))
+	page, err := readPage(ctx, client, f.group, cmp.Or(f.archive.cursor, "$"))
 	if redis.HasErrorPrefix(err, "LOGGAP") {
 		f.gapReplies++
 	}
@@ -152,9 +162,13 @@ func (f *Follower) copyPage(ctx context.Context, client *redis.Client) (isCurren
 	return page.IsCurrent, nil
 }
 
-func readPage(ctx context.Context, client *redis.Client, cursor string) (page raftfsm.LogPage, err error) {
+func readPage(ctx context.Context, client *redis.Client, group, cursor string) (page raftfsm.LogPage, err error) {
 	const headerItems = 5
-	items, err := client.Do(ctx, "SNAPSHOT", "LOG", cursor).Slice()
+	args := []any{"SNAPSHOT", "LOG", cursor}
+	if group != "" {
+		args = append(args, "GROUP", group)
+	}
+	items, err := client.Do(ctx, args...).Slice()
 	if err != nil {
 		return page, err
 	}
@@ -192,7 +206,7 @@ func (f *Follower) startBase(ctx context.Context, client *redis.Client) {
 		defer close(d.done)
 		out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 		if err == nil {
-			d.index, err = f.WriteBase(ctx, client.Options(), out)
+			d.index, err = f.WriteBase(ctx, client.Options(), f.group, out)
 			err = cmp.Or(err, out.Sync(), out.Close())
 		}
 		d.err = err

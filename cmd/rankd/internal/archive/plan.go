@@ -37,6 +37,9 @@ func NewPlan(dir string, until time.Time) (*Plan, error) {
 	return &Plan{c, base, until}, nil
 }
 
+// ToEnd returns a plan that starts from the same base, and goes on to the end of the archive.
+func (p *Plan) ToEnd() *Plan { return &Plan{catalog: p.catalog, base: p.base} }
+
 // BasePath names the backup to start from.
 func (p *Plan) BasePath() string { return p.catalog.path(p.base) }
 

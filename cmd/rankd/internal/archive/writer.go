@@ -21,6 +21,8 @@ import (
 // maxSegmentBytes bounds what a writer reads at its start to find its place.
 const maxSegmentBytes = 64 << 20
 
+const lockName = "LOCK"
+
 // writer adds to an archive, which it holds locked.
 type writer struct {
 	*catalog
@@ -37,7 +39,7 @@ func openWriter(dir string, log *slog.Logger) (*writer, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	lock, err := vfs.Default.Lock(filepath.Join(dir, "LOCK"))
+	lock, err := vfs.Default.Lock(filepath.Join(dir, lockName))
 	if errors.Is(err, syscall.EAGAIN) {
 		return nil, fmt.Errorf("%s is in use by another rankd process", dir)
 	} else if err != nil {

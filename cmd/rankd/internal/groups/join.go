@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"time"
 
@@ -27,6 +28,11 @@ const (
 
 // ErrNotEnabled is the error reply to what needs sharding while it is off.
 var ErrNotEnabled = errors.New("ERR sharding is not enabled; see rankd cluster enable-sharding")
+
+var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
+
+// IsName reports whether a group may have a name. Such a name is safe as that of a folder.
+func IsName(name string) bool { return namePattern.MatchString(name) }
 
 // admission is the answer to a group that wants to join.
 type admission struct {
@@ -270,6 +276,8 @@ func (d directory) reject(joining record) string {
 	known := d.byID(joining.ID)
 	_, isTaken := d.byName(joining.Name)
 	switch {
+	case !IsName(joining.Name) || !IsName(joining.ID):
+		return "its name or its ID is malformed"
 	case known.Removed:
 		return "it has been removed from the installation; start it with an empty folder"
 	case known.ID != "" && known.Name != joining.Name:

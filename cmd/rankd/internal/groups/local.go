@@ -163,6 +163,7 @@ func (g *Groups) leadership() context.Context {
 // ownRecord describes this node's group with the members that it has now. g.mu must be held.
 func (g *Groups) ownRecord() record {
 	own := g.directory.byID(g.id)
+	own.First = own.First || own.ID == "" // Every other group has been admitted with a record.
 	own.ID, own.Name, own.Nodes = g.id, g.name, g.members
 	return own
 }

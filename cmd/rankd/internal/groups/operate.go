@@ -37,6 +37,7 @@ func (g *Groups) handleOperations() {
 	transferMethod.Handle(g, func(_ context.Context, _ Caller, node string) (struct{}, error) {
 		return struct{}{}, g.node.Transfer(node)
 	})
+	sizesMethod.Handle(g, g.answerSizes)
 	logMethod.Handle(g, g.answerLog)
 }
 

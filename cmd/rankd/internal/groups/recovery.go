@@ -93,18 +93,29 @@ func RestoredDirectory(installation string, all []Listed, self Listed) []byte {
 	return data
 }
 
-// ReadDirectory returns the group whose data has a stored directory, and the IDs of the groups that it knows to be removed.
-// The data of the first group has no directory for a moment after sharding is enabled, and self then has no ID.
-func ReadDirectory(data []byte) (self Listed, removed []string, err error) {
+// Known is what a stored directory says.
+type Known struct {
+	Self    Listed // zero for a moment after sharding is enabled
+	Present []Listed
+	Removed []string // IDs
+}
+
+// ReadDirectory decodes what Engine.Directory returns.
+func ReadDirectory(data []byte) (known Known, err error) {
 	var stored storedDirectory
 	if len(data) > 0 {
 		err = json.Unmarshal(data, &stored)
 	}
 	for _, r := range stored.Groups {
+		listed := Listed{Name: r.Name, ID: r.ID, IsFirst: r.First}
+		if r.ID == stored.Self {
+			known.Self = listed
+		}
 		if r.Removed {
-			removed = append(removed, r.ID)
+			known.Removed = append(known.Removed, r.ID)
+		} else {
+			known.Present = append(known.Present, listed)
 		}
 	}
-	own := stored.byID(stored.Self)
-	return Listed{Name: own.Name, ID: own.ID, IsFirst: own.First}, removed, err
+	return known, err
 }

@@ -13,7 +13,9 @@ type naming struct{ isSharded bool }
 
 const archiveInfix = ":season:"
 
-func withSeason(prefix string, season int) string { return prefix + archiveInfix + strconv.Itoa(season) }
+func withSeason(prefix string, season int) string {
+	return prefix + archiveInfix + strconv.Itoa(season)
+}
 
 func (n naming) archiveName(board string, season int) string {
 	if n.isSharded {

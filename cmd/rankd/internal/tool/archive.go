@@ -3,12 +3,14 @@ package tool
 // This file has `rankd backup --follow`, and the restore from its folder.
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
 	"os"
+	"slices"
 	"strconv"
 	"time"
 
@@ -17,6 +19,7 @@ import (
 
 	"rankd/cmd/rankd/internal/archive"
 	"rankd/engine"
+	"rankd/engine/handover"
 )
 
 func archiveFlags() []cli.Flag {
@@ -50,13 +53,13 @@ func keepArchive(ctx context.Context, command *cli.Command) error {
 }
 
 // writeBase has a client of its own, because saving a snapshot may take far longer than a read of the log.
-func writeBase(ctx context.Context, node *redis.Options, destination io.Writer) (index uint64, err error) {
+func writeBase(ctx context.Context, node *redis.Options, group string, destination io.Writer) (index uint64, err error) {
 	client, err := dial(ctx, sameLogin(node))
 	if err != nil {
 		return 0, err
 	}
 	defer func() { _ = client.Close() }() // Every reply has arrived.
-	err = withSnapshot(ctx, client, false, func(snapshot *snapshotReader) (err error) {
+	err = withSnapshot(ctx, client, group, false, func(snapshot *snapshotReader) (err error) {
 		index, err = snapshot.conn.Do(ctx, "SNAPSHOT", "INDEX").Uint64()
 		if err != nil {
 			return err
@@ -81,44 +84,85 @@ func parseUntil(command *cli.Command) (until time.Time, err error) {
 	return until.Truncate(time.Millisecond), nil
 }
 
-// readArchive replays the log onto a base in memory, and streams a snapshot of the result to read.
-func readArchive(ctx context.Context, command *cli.Command, read func(snapshot io.Reader) error) error {
-	until, err := parseUntil(command)
-	if err != nil {
-		return err
+// readArchive replays the log onto a base in memory, and passes the result on.
+func readArchive(ctx context.Context, command *cli.Command, to restoreTarget) (isSingle bool, err error) {
+	root := command.Args().First()
+	until, errUntil := parseUntil(command)
+	others, err := archive.OtherDirs(root)
+	if err := cmp.Or(errUntil, err); err != nil {
+		return false, err
 	}
-	plan, err := archive.NewPlan(command.Args().First(), until)
+	data := engine.New()
+	defer data.Close()
+	first := &archivedGroup{dir: root}
+	first.moment, err = replayArchive(ctx, root, until, nil, data)
+	if err == nil && data.Slots() == nil {
+		if err := streamSnapshot(data, func(snapshot io.Reader) error { return to.single(interruptible(ctx, snapshot)) }); err != nil {
+			return true, err
+		}
+		fmt.Printf("The data is as of %s.\n", archive.FormatTime(first.moment))
+		return true, nil
+	}
+	if err == nil {
+		err = first.describe(ctx, until, data)
+	}
+	data.Close()
+	survey := &archiveSurvey{until: until, failures: map[string]error{}}
 	if err != nil {
-		return err
+		survey.failures[root] = err
+	} else {
+		survey.found = append(survey.found, first)
+	}
+	survey.add(ctx, others)
+	saved, err := survey.finish(ctx, root, command.Bool("rejoin"))
+	if err != nil {
+		return false, err
+	}
+	return false, to.groups(saved)
+}
+
+var errCaughtUp = errors.New("the replay has gone far enough")
+
+// replayArchive fills an engine with the data of one archive, and returns the moment that the data is as of.
+// It goes on past until for as long as the slot table lacks any of the awaited claims.
+func replayArchive(ctx context.Context, dir string, until time.Time, awaited handover.Claims, data *engine.Engine) (time.Time, error) {
+	plan, err := archive.NewPlan(dir, until)
+	if err != nil {
+		return until, err
 	}
 	// A first pass finds a gap or damage before the long part starts.
 	var logBytes int64
 	if _, err := plan.Replay(func(entry []byte) error { logBytes += int64(len(entry)); return context.Cause(ctx) }); err != nil {
-		return err
+		return until, err
 	}
-	data := engine.New()
-	defer data.Close()
 	if err := readBackup(ctx, plan.BasePath(), data.Restore); err != nil {
-		return err
+		return until, err
 	}
-	bar := newProgress("replaying the log", logBytes, true)
+	if awaited != nil {
+		plan = plan.ToEnd()
+	}
+	bar, latest := newProgress("replaying the log", logBytes, true), until
 	moment, err := plan.Replay(func(entry []byte) error {
+		if at := time.UnixMilli(int64(engine.EntryTime(entry))); awaited != nil && at.After(until) {
+			if table := data.Slots(); table != nil && slices.Equal(table.Claims.Merge(awaited), table.Claims) {
+				return errCaughtUp
+			}
+			latest = at
+		}
 		_, _ = bar.Write(entry) // The bar only counts the bytes.
 		return errors.Join(context.Cause(ctx), data.Replay(entry))
 	})
 	clearProgress(bar)
-	if err != nil {
-		return err
+	if errors.Is(err, errCaughtUp) || err == nil && awaited != nil {
+		moment = latest
+	} else if err != nil {
+		return until, err
 	}
 	// The leader logs an expiry or a reset a little after it is due, but no client sees that delay.
 	tick := &engine.Batch{Time: int(moment.UnixMilli())}
 	data.Prepare(tick, func() {})
 	data.Apply(tick)
-	if err := streamSnapshot(data, func(snapshot io.Reader) error { return read(interruptible(ctx, snapshot)) }); err != nil {
-		return err
-	}
-	fmt.Printf("The data is as of %s.\n", archive.FormatTime(moment))
-	return nil
+	return moment, nil
 }
 
 func streamSnapshot(data *engine.Engine, read func(io.Reader) error) error {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -18,6 +19,8 @@ import (
 
 	"rankd/cmd/rankd/internal/archive"
 	"rankd/engine"
+	"rankd/engine/handover"
+	"rankd/engine/slot"
 )
 
 // A backup file consists of this line, a snapshot in the engine's format, and a SHA-256 of the snapshot.
@@ -26,7 +29,7 @@ const backupHeader = "rankd backup 1\n"
 // Backup returns the `rankd backup` subcommand.
 func Backup() *cli.Command {
 	command := withConnection(&cli.Command{
-		Name: "backup", Usage: "copy all data of a running node into a file, or with - to standard output", ArgsUsage: "FILE | --follow DIR",
+		Name: "backup", Usage: "copy all data of a running node, or of all groups, into a file, or with - to standard output", ArgsUsage: "FILE | --follow DIR",
 		Flags: append(archiveFlags(), &cli.BoolFlag{Name: "stale", Usage: "take what the node has, even if it is cut off from the leader"}),
 	}, backup)
 	once := command.Action
@@ -59,28 +62,55 @@ func checkBackupArguments(ctx context.Context, command *cli.Command) error {
 	return err
 }
 
-// readSnapshot asks the server to save a snapshot, and streams that snapshot to read.
-func readSnapshot(ctx context.Context, client *redis.Client, allowStale bool, read func(io.Reader) error) error {
-	return withSnapshot(ctx, client, allowStale, func(snapshot *snapshotReader) error {
-		bar := newProgress("reading a snapshot", snapshot.sizeBytes, true)
-		defer clearProgress(bar)
-		return read(io.TeeReader(snapshot, bar))
+// readSnapshot asks the server to save a snapshot with a key, and streams that snapshot to read.
+func readSnapshot(ctx context.Context, client *redis.Client, key string, read func(io.Reader) error) error {
+	err := withSnapshot(ctx, client, "", false, withProgress(read))
+	if !isSharded(err) {
+		return err
+	}
+	group, err := groupOfKey(ctx, client, key)
+	if err != nil {
+		return err
+	}
+	return withSnapshot(ctx, client, group, false, func(snapshot *snapshotReader) error {
+		table, err := snapshot.table()
+		if err != nil {
+			return err
+		}
+		if owned := table.Owned(); !owned.Has(slot.Of([]byte(key))) {
+			return fmt.Errorf("%q has just moved to another group; try again", key)
+		}
+		return withProgress(read)(snapshot)
 	})
 }
 
-func withSnapshot(ctx context.Context, client *redis.Client, allowStale bool, use func(*snapshotReader) error) error {
+func withProgress(read func(io.Reader) error) func(*snapshotReader) error {
+	return func(snapshot *snapshotReader) error {
+		bar := newProgress("reading a snapshot", snapshot.sizeBytes, true)
+		defer clearProgress(bar)
+		return read(io.TeeReader(snapshot, bar))
+	}
+}
+
+// withSnapshot needs the name of a group if sharding is on, and otherwise an empty one.
+func withSnapshot(ctx context.Context, client *redis.Client, group string, allowStale bool, use func(*snapshotReader) error) error {
 	defer closeOnSignal(ctx, client)()
 	conn := client.Conn()
 	defer func() { _ = conn.Close() }() // Nothing was written, so a failure to close loses nothing.
+	snapshot, err := openSnapshot(ctx, conn, group, allowStale)
+	if err != nil {
+		return err
+	}
+	return use(snapshot)
+}
+
+func openSnapshot(ctx context.Context, conn *redis.Conn, group string, allowStale bool) (*snapshotReader, error) {
 	open := []any{"SNAPSHOT", "OPEN"}
 	if allowStale {
 		open = append(open, "STALE")
 	}
-	sizeBytes, err := conn.Do(ctx, open...).Int64()
-	if err != nil {
-		return err
-	}
-	return use(&snapshotReader{ctx: ctx, conn: conn, sizeBytes: sizeBytes})
+	sizeBytes, err := conn.Do(ctx, withGroup(group, open...)...).Int64()
+	return &snapshotReader{ctx: ctx, conn: conn, sizeBytes: sizeBytes}, err
 }
 
 type snapshotReader struct {
@@ -101,6 +131,16 @@ func (r *snapshotReader) Read(buffer []byte) (int, error) {
 		r.ended = piece == ""
 	}
 	return r.piece.Read(buffer)
+}
+
+// table returns the slots of a group's snapshot.
+func (r *snapshotReader) table() (*handover.Table, error) {
+	text, err := r.conn.Do(r.ctx, "SNAPSHOT", "SLOTS").Text()
+	if err != nil {
+		return nil, err
+	}
+	table := new(handover.Table)
+	return table, json.Unmarshal([]byte(text), table)
 }
 
 // backup writes to a temporary file, so that only a complete and synced backup replaces an existing one.
@@ -133,7 +173,11 @@ func backup(ctx context.Context, command *cli.Command, client *redis.Client) err
 }
 
 func writeBackup(ctx context.Context, command *cli.Command, client *redis.Client, destination io.Writer) error {
-	err := readSnapshot(ctx, client, command.Bool("stale"), func(snapshot io.Reader) error { return encodeBackup(destination, snapshot) })
+	allowStale := command.Bool("stale")
+	err := withSnapshot(ctx, client, "", allowStale, withProgress(func(snapshot io.Reader) error { return encodeBackup(destination, snapshot) }))
+	if isSharded(err) {
+		err = writeGroups(ctx, client, allowStale, destination)
+	}
 	if err != nil {
 		return fmt.Errorf("no backup was made: %w", err)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/urfave/cli/v3"
 
+	"rankd/cmd/rankd/internal/groups"
 	"rankd/engine"
 	"rankd/raftfsm"
 )
@@ -22,13 +23,29 @@ func Cluster(fatal func(error)) *cli.Command {
 	return &cli.Command{
 		Name: "cluster", Usage: "look at a cluster, or change its members", HideHelpCommand: true,
 		Action: func(context.Context, *cli.Command) error {
-			return errors.New("usage: rankd cluster status|verify|remove|transfer|recover")
+			return errors.New("usage: rankd cluster status|verify|remove|transfer|recover|enable-sharding|rebalance|move|drain|remove-group")
 		},
 		Commands: []*cli.Command{
 			withConnection(&cli.Command{Name: "status", Usage: "list the nodes, their roles, versions and lag", Before: needArguments(0, 0)}, printStatus),
-			withConnection(&cli.Command{Name: "verify", Usage: "compare the data of all nodes, while they serve", Before: needArguments(0, 0)}, verify),
-			withConnection(&cli.Command{Name: "remove", Usage: "take a node out for good", ArgsUsage: "NODE-ID", Before: needArguments(1, 1)}, sendRaftCommand),
-			withConnection(&cli.Command{Name: "transfer", Usage: "make another node the leader", ArgsUsage: "[NODE-ID]", Before: needArguments(0, 1)}, sendRaftCommand),
+			withConnection(&cli.Command{
+				Name: "verify", Usage: "compare the data of all nodes, while they serve", Before: needArguments(0, 0),
+				Flags: []cli.Flag{groupFlag("with sharding, verify only this `group`")},
+			}, verify),
+			withConnection(&cli.Command{
+				Name: "remove", Usage: "take a node out for good", ArgsUsage: "NODE-ID", Before: needArguments(1, 1),
+				Flags: []cli.Flag{groupFlag("with sharding, the node's `group`, if not that of --addr")},
+			}, sendRaftCommand),
+			withConnection(&cli.Command{
+				Name: "transfer", Usage: "make another node the leader", ArgsUsage: "[NODE-ID]", Before: needArguments(0, 1),
+				Flags: []cli.Flag{groupFlag("with sharding, the `group` whose leader changes, if not that of --addr")},
+			}, sendRaftCommand),
+			withConnection(&cli.Command{
+				Name: "remove-group", Usage: "take a drained group out for good", ArgsUsage: "GROUP", Before: needArguments(1, 1),
+				Flags: []cli.Flag{
+					&cli.BoolFlag{Name: "force", Usage: "give up a group that is lost for good, and the keys of its slots"},
+					&cli.BoolFlag{Name: "yes", Usage: "accept the risks of --force, which are shown without this flag"},
+				},
+			}, removeGroup),
 			{
 				Name: "recover", Usage: "make a stopped node a cluster of its own, after a majority is lost for good", Before: needArguments(0, 0),
 				Flags: []cli.Flag{
@@ -47,53 +64,67 @@ func sendRaftCommand(ctx context.Context, command *cli.Command, client *redis.Cl
 	if command.Args().Present() {
 		args = append(args, command.Args().First())
 	}
-	if err := client.Do(ctx, args...).Err(); err != nil {
+	if err := client.Do(ctx, withGroup(command.String("group"), args...)...).Err(); err != nil {
 		return errors.New(strings.TrimPrefix(err.Error(), "ERR "))
 	}
 	fmt.Println("done")
 	return nil
 }
 
-func askForJSON[T raftfsm.ClusterStatus | raftfsm.Verification](ctx context.Context, client *redis.Client, subcommand string, answer *T) error {
-	text, err := client.Do(ctx, "RAFT", subcommand).Text()
+func askForJSON[T groups.ClusterStatus | groups.Verification | groups.Status](ctx context.Context, client *redis.Client, answer *T, args ...any) error {
+	text, err := client.Do(ctx, args...).Text()
 	if err != nil {
 		return errors.New(strings.TrimPrefix(err.Error(), "ERR "))
 	}
 	return json.Unmarshal([]byte(text), answer)
 }
 
-func printStatus(ctx context.Context, _ *cli.Command, client *redis.Client) error {
-	var status raftfsm.ClusterStatus
-	if err := askForJSON(ctx, client, "STATUS", &status); err != nil {
-		return err
+const memberColumns = "NODE\tROLE\tSTATE\tENTRIES BEHIND\tCLIENTS\tRAFT\tVERSION"
+
+func describeMember(status raftfsm.ClusterStatus, m raftfsm.MemberStatus) string {
+	behind := "?"
+	if status.IsLeader() && m.MatchIndex > 0 {
+		behind = fmt.Sprint(status.LagOf(m))
 	}
+	return strings.Join([]string{m.Name, status.RoleOf(m), status.StateOf(m), behind, m.ClientAddress, m.Address, cmp.Or(m.Release.Version, "?")}, "\t")
+}
+
+func printStatus(ctx context.Context, _ *cli.Command, client *redis.Client) error {
+	var answer groups.ClusterStatus
+	if err := askForJSON(ctx, client, &answer, "RAFT", "STATUS"); err != nil {
+		return err
+	} else if answer.Group != "" {
+		return printGroups(ctx, client)
+	}
+	status := answer.ClusterStatus
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprintln(table, "NODE\tROLE\tSTATE\tENTRIES BEHIND\tCLIENTS\tRAFT\tVERSION")
+	_, _ = fmt.Fprintln(table, memberColumns)
 	for _, m := range status.Members {
-		behind := "?"
-		if status.IsLeader() && m.MatchIndex > 0 {
-			behind = fmt.Sprint(status.LagOf(m))
-		}
-		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", m.Name, status.RoleOf(m), status.StateOf(m), behind, m.ClientAddress, m.Address,
-			cmp.Or(m.Release.Version, "?"))
+		_, _ = fmt.Fprintln(table, describeMember(status, m))
 	}
 	if err := table.Flush(); err != nil {
 		return err
 	}
-	level := max(status.Level, engine.FirstLevel) // The first release does not report a level.
-	fmt.Printf("\nThe feature level is %d.\n", level)
-	for _, m := range status.Members {
-		if note := levelNote(m.Release, level); note != "" {
-			fmt.Printf("%s %s.\n", m.Name, note)
-		}
-		if m.LastError != "" {
-			fmt.Printf("Last error for %s: %s\n", m.Name, strings.Join(strings.Fields(m.LastError), " "))
-		}
-	}
+	fmt.Printf("\nThe feature level is %d.\n", levelOf(status))
+	printMemberNotes(status, "")
 	if !status.IsLeader() {
 		return fmt.Errorf("%s reaches no leader", status.Self.Name)
 	}
 	return nil
+}
+
+// levelOf allows for the first release, which does not report a level.
+func levelOf(status raftfsm.ClusterStatus) int { return max(status.Level, engine.FirstLevel) }
+
+func printMemberNotes(status raftfsm.ClusterStatus, prefix string) {
+	for _, m := range status.Members {
+		if note := levelNote(m.Release, levelOf(status)); note != "" {
+			fmt.Printf("%s%s %s.\n", prefix, m.Name, note)
+		}
+		if m.LastError != "" {
+			fmt.Printf("%sLast error for %s: %s\n", prefix, m.Name, strings.Join(strings.Fields(m.LastError), " "))
+		}
+	}
 }
 
 // levelNote says why a node cannot follow the feature level or keeps it from rising. It is empty if the

@@ -139,7 +139,7 @@ func exportFromSnapshot(ctx context.Context, client *redis.Client, key, format s
 	}
 	spooled := &spool{file: file, offsets: []int64{0}}
 	var board engine.SortedSetFacts
-	err = readSnapshot(ctx, client, false, func(snapshot io.Reader) (err error) {
+	err = readSnapshot(ctx, client, key, func(snapshot io.Reader) (err error) {
 		board, err = engine.ReadRows(snapshot, client.Options().DB, []byte(key), spooled.add)
 		return err
 	})

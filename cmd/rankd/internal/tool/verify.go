@@ -12,16 +12,23 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/urfave/cli/v3"
 
+	"rankd/cmd/rankd/internal/groups"
 	"rankd/engine"
 	"rankd/raftfsm"
 )
 
-func verify(ctx context.Context, _ *cli.Command, client *redis.Client) error {
+func verify(ctx context.Context, command *cli.Command, client *redis.Client) error {
 	defer closeOnSignal(ctx, client)()
-	var v raftfsm.Verification
-	if err := askForJSON(ctx, client, "VERIFY", &v); err != nil {
+	var v groups.Verification
+	if err := askForJSON(ctx, client, &v, withGroup(command.String("group"), "RAFT", "VERIFY")...); err != nil {
 		return err
+	} else if v.Group != "" && command.String("group") == "" {
+		return verifyGroups(ctx, client, v)
 	}
+	return printVerification(v.Verification)
+}
+
+func printVerification(v raftfsm.Verification) error {
 	var digests, failures []string
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	_, _ = fmt.Fprintln(table, "NODE\tKEYS\tDIGEST")
