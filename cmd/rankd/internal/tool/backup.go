@@ -97,14 +97,14 @@ func withSnapshot(ctx context.Context, client *redis.Client, group string, allow
 	defer closeOnSignal(ctx, client)()
 	conn := client.Conn()
 	defer func() { _ = conn.Close() }() // Nothing was written, so a failure to close loses nothing.
-	snapshot, err := openSnapshot(ctx, conn, group, allowStale)
+	snapshot, err := requestSnapshot(ctx, conn, group, allowStale)
 	if err != nil {
 		return err
 	}
 	return use(snapshot)
 }
 
-func openSnapshot(ctx context.Context, conn *redis.Conn, group string, allowStale bool) (*snapshotReader, error) {
+func requestSnapshot(ctx context.Context, conn *redis.Conn, group string, allowStale bool) (*snapshotReader, error) {
 	open := []any{"SNAPSHOT", "OPEN"}
 	if allowStale {
 		open = append(open, "STALE")

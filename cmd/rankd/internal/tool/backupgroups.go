@@ -67,7 +67,7 @@ func (s *groupSnapshot) open(ctx context.Context, server *redis.Options, allowSt
 		return err
 	}
 	closeOnSignal(ctx, s.client)
-	if s.reader, err = openSnapshot(ctx, s.client.Conn(), s.Name, allowStale); err != nil {
+	if s.reader, err = requestSnapshot(ctx, s.client.Conn(), s.Name, allowStale); err != nil {
 		return fmt.Errorf("the group %s: %w", s.Name, err)
 	}
 	s.SnapshotBytes = s.reader.sizeBytes

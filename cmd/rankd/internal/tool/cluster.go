@@ -25,7 +25,7 @@ func Cluster(fatal func(error)) *cli.Command {
 		Action: func(context.Context, *cli.Command) error {
 			return errors.New("usage: rankd cluster status|verify|remove|transfer|recover|enable-sharding|rebalance|move|drain|remove-group")
 		},
-		Commands: []*cli.Command{
+		Commands: append([]*cli.Command{
 			withConnection(&cli.Command{Name: "status", Usage: "list the nodes, their roles, versions and lag", Before: needArguments(0, 0)}, printStatus),
 			withConnection(&cli.Command{
 				Name: "verify", Usage: "compare the data of all nodes, while they serve", Before: needArguments(0, 0),
@@ -54,7 +54,7 @@ func Cluster(fatal func(error)) *cli.Command {
 				},
 				Action: func(_ context.Context, command *cli.Command) error { return recoverNode(command, fatal) },
 			},
-		},
+		}, shardCommands()...),
 	}
 }
 
@@ -65,7 +65,7 @@ func sendRaftCommand(ctx context.Context, command *cli.Command, client *redis.Cl
 		args = append(args, command.Args().First())
 	}
 	if err := client.Do(ctx, withGroup(command.String("group"), args...)...).Err(); err != nil {
-		return errors.New(strings.TrimPrefix(err.Error(), "ERR "))
+		return withoutErrorCode(err)
 	}
 	fmt.Println("done")
 	return nil
@@ -74,7 +74,7 @@ func sendRaftCommand(ctx context.Context, command *cli.Command, client *redis.Cl
 func askForJSON[T groups.ClusterStatus | groups.Verification | groups.Status](ctx context.Context, client *redis.Client, answer *T, args ...any) error {
 	text, err := client.Do(ctx, args...).Text()
 	if err != nil {
-		return errors.New(strings.TrimPrefix(err.Error(), "ERR "))
+		return withoutErrorCode(err)
 	}
 	return json.Unmarshal([]byte(text), answer)
 }

@@ -209,7 +209,7 @@ func removeGroup(ctx context.Context, command *cli.Command, client *redis.Client
 		return giveUpGroup(ctx, client, name, command.Bool("yes"))
 	}
 	if err := client.Do(ctx, "SHARDING", "REMOVE", name).Err(); err != nil {
-		return errors.New(strings.TrimPrefix(err.Error(), "ERR "))
+		return withoutErrorCode(err)
 	}
 	fmt.Printf("%s is removed, and its nodes stop. Their folders can be deleted.\n", name)
 	return nil
@@ -227,7 +227,7 @@ func giveUpGroup(ctx context.Context, client *redis.Client, name string, isConfi
 	}
 	if slices.ContainsFunc(status.Groups, func(g groups.GroupStatus) bool { return g.Name == name }) || status.Unowned.Len() == 0 {
 		if err := client.Do(ctx, "SHARDING", "REMOVE", name, "FORCE").Err(); err != nil {
-			return errors.New(strings.TrimPrefix(err.Error(), "ERR "))
+			return withoutErrorCode(err)
 		}
 	}
 	// A group that was in a move with the lost one first settles that move, and may keep some of the slots.
