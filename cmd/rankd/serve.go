@@ -16,6 +16,7 @@ import (
 	"rankd/cmd/rankd/internal/logging"
 	"rankd/cmd/rankd/internal/memory"
 	"rankd/cmd/rankd/internal/metrics"
+	"rankd/cmd/rankd/internal/move"
 	"rankd/cmd/rankd/internal/server"
 	"rankd/cmd/rankd/internal/web"
 	"rankd/raftfsm"
@@ -78,7 +79,9 @@ func serve(ctx context.Context, settings *config.Values, log *logging.Log) error
 	defer shutdown()
 	sharding.Logger, sharding.Stop = logger, func(err error) { stopFor(expulsion{err}) }
 	allGroups := groups.New(node, sharding)
+	mover := move.New(node, allGroups, logger)
 	administration := admin.New(admin.Options{
+		Mover:         mover,
 		Shutdown:      shutdown,
 		CheckSettings: func(next *config.Values) error { return checkNewSettings(next, endpoints) },
 	})
@@ -136,6 +139,7 @@ func serve(ctx context.Context, settings *config.Values, log *logging.Log) error
 		stop()
 	}
 	clients.Close()
+	mover.Close()
 	allGroups.Close()
 	return errors.Join(err, node.Close())
 }

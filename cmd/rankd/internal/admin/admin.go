@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"rankd/cmd/rankd/internal/config"
+	"rankd/cmd/rankd/internal/move"
 	"rankd/raftfsm"
 )
 
@@ -22,6 +23,8 @@ type Admin struct {
 type Options struct {
 	// CheckSettings refuses settings that CONFIG SET must not put in force.
 	CheckSettings func(*config.Values) error
+	// Mover moves slots between groups.
+	Mover *move.Mover
 	// Shutdown is called when a client asks the server to stop.
 	Shutdown func()
 }
