@@ -6,11 +6,21 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"rankd/engine/slot"
 )
 
 func (n *node) connectCluster() *connection {
 	n.t.Helper()
 	return (&process{t: n.t, port: n.clusterPort}).connect()
+}
+
+// awaitMaster waits until a node sends the clients of a key to another.
+func awaitMaster(asked *node, key string, master *node) {
+	c := asked.connectCluster()
+	eventually(asked.t, asked.name+" redirects to "+master.name, func() bool {
+		return c.do("EXISTS "+key).String() == fmt.Sprintf("-MOVED %d 127.0.0.1:%s", slot.Of([]byte(key)), master.clusterPort)
+	})
 }
 
 // startRedisShard starts a Redis Cluster of one master, which has all slots, and one replica.
