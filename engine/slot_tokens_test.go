@@ -29,6 +29,12 @@ var (
 	})
 )
 
+// tokenWindowCommand takes the seconds as one byte. Under sharding, LB.TOKENS does not reach the engine.
+var tokenWindowCommand = control("test.token-window", 2, command.Upkeep, func(x *executor, args [][]byte) error {
+	leaderboard.SetTokenLimits(x.ctx.Space, leaderboard.TokenLimits{WindowSeconds: int(args[1][0]), Cap: 1000})
+	return nil
+})
+
 func (c *client) importTokens(key string, records []byte) string {
 	request := Request{Calls: []Call{importTokensCommand.call([]byte(key), records)}, Out: &resp.Writer{LimitBytes: c.limitBytes}}
 	c.logOwn(request)
@@ -68,13 +74,14 @@ func TestTokensOfASlotTravelAndAreDroppedAsInAModel(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 		groups := [2]*client{newShardedClient(t), newShardedClient(t)}
-		owner, deadlines, now := map[string]int{}, map[[2]string]int{}, 0
+		owner, deadlines, now := map[string]int{}, map[[2]string]int{}, 1
+		groups[0].time, groups[1].time = now, now
 		drawKey := func() string { return []string{"a", "b", "c"}[random.IntN(3)] }
 		submit := func() {
 			key, id := drawKey(), fmt.Sprint(random.IntN(8))
 			c := groups[owner[key]]
 			window := []int{5, 60}[random.IntN(2)]
-			c.call("LB.TOKENS", "WINDOW", fmt.Sprint(window))
+			c.logOwn(Request{Calls: []Call{tokenWindowCommand.call([]byte{byte(window)})}, Out: new(resp.Writer)})
 			deadline, isKnown := deadlines[[2]string{key, id}]
 			isNew := !isKnown || deadline < now
 			if got := c.counts(key, id); got != isNew {
@@ -146,8 +153,8 @@ func TestManyTokensAreCopiedAndSiftedInSteps(t *testing.T) {
 	if !restored.counts("a", "5998") || restored.counts("b", "5999") || target.counts("a", "5998") {
 		t.Error("a dropped token still holds, or another does not")
 	}
-	for source.engine.HasExpired(0) {
-		source.advance(0)
+	for source.engine.HasExpired(1) {
+		source.advance(1)
 	}
 	if source.heldTokens() != perKey || target.heldTokens() != perKey {
 		t.Errorf("the source holds %d tokens and the target %d, want %d each", source.heldTokens(), target.heldTokens(), perKey)

@@ -18,9 +18,9 @@ func leaderboardCommands() []Definition {
 			withUseSince(2, "NONE, ALL, or a schedule with 7, L or #, in the rules", usesLevel2RuleValues),
 		declare("lb.alter", -3, Write|Grows, oneKey, lbAlter, "key rule [rule ...]", "Changes some of a board's rules, and keeps its rows, season and tokens.").
 			reachingArchives().planningSeasons(planRules).estimatedBy(estimateRules, 0).precomputedBy(planAlter, 0).since(2),
-		declare("lb.template|set", -3, Write|Grows, noKeys, lbTemplateSet, "pattern [rule ...]", "Sets the rules for new boards whose names match a pattern.").
+		declare("lb.template|set", -3, Write|Grows, noKeys, unlessSharded(lbTemplateSet), "pattern [rule ...]", "Sets the rules for new boards whose names match a pattern.").
 			planningSeasons(planTemplate).since(2),
-		declare("lb.template|del", 3, Write|Fast, noKeys, lbTemplateDel, "pattern", "Deletes a template. Its boards keep their rules.").since(2),
+		declare("lb.template|del", 3, Write|Fast, noKeys, unlessSharded(lbTemplateDel), "pattern", "Deletes a template. Its boards keep their rules.").since(2),
 		declare("lb.template|list", 2, ReadOnly, noKeys, lbTemplateList, "", "Lists the templates, longest pattern first.").since(2),
 
 		declare("lb.submit", -4, Write|Grows|Fast, oneKey, lbSubmit,
@@ -36,12 +36,12 @@ func leaderboardCommands() []Definition {
 			withUseSince(2, "an option", func(args [][]byte) bool { return len(args) > 2 }),
 		declare("lb.load", -3, Write|Grows|Copies, twoKeys, lbLoad,
 			"destination source [REPLACE]", "Moves all members of a sorted set into a board, which keeps its rules.").estimatedBy(estimateLoad, 0).precomputedBy(planLoad, 0),
-		declare("lb.tokens", -1, Write, noKeys, lbTokens, "[WINDOW seconds] [CAP n]", "Sets and gives the limits on the tokens of LB.SUBMIT."),
+		declare("lb.tokens", -1, Write, noKeys, unlessSharded(lbTokens), "[WINDOW seconds] [CAP n]", "Sets and gives the limits on the tokens of LB.SUBMIT."),
 
-		declare("lb.ban", 2, Write|Grows|Fast, noKeys, lbBan, "member", "Takes a member off every board and archive of the database.").since(2),
-		declare("lb.unban", 2, Write|Fast, noKeys, lbUnban, "member", "Lifts a ban, and brings the member's rows back.").since(2),
+		declare("lb.ban", 2, Write|Grows|Fast, noKeys, unlessSharded(lbBan), "member", "Takes a member off every board and archive of the database.").since(2),
+		declare("lb.unban", 2, Write|Fast, noKeys, unlessSharded(lbUnban), "member", "Lifts a ban, and brings the member's rows back.").since(2),
 		declare("lb.bans", -2, ReadOnly, noKeys, lbBans, "cursor [COUNT count]", "Lists the banned members a few at a time.").brief().since(2),
-		declare("lb.erase", -2, Write|Fast, noKeys, lbErase, "member [MATCH pattern]", "Removes a member from every sorted set of the database, for good.").since(2),
+		declare("lb.erase", -2, Write|Fast, noKeys, unlessSharded(lbErase), "member [MATCH pattern]", "Removes a member from every sorted set of the database, for good.").since(2),
 
 		declare("lb.rank", -3, ReadOnly|Fast, oneKey, lbRank, "key member"+rowOptions, "Gives a member's rank, score and top percent.").
 			prefetching(looksUpMember).withLBOptionsSince(2, 3, "withdata"),
