@@ -19,7 +19,7 @@ type chunkLimits struct {
 	maxCost             int // see keyspace.Batch
 }
 
-// Applying a chunk of this cost keeps the target's other keys waiting for about 5 ms.
+// Applying a chunk of this cost keeps the target's other keys waiting for under 10 ms.
 var defaultChunkLimits = chunkLimits{fullBytes: 768 << 10, maxBytes: MaxChunkBytes - maxChunkHeaderBytes, maxCost: 16 << 10}
 
 // Export copies the keys of some slots to another group, while they go on changing. It is local to one node, and is

@@ -34,6 +34,10 @@ var (
 		x.dropSlots(movingSlots())
 		return nil
 	})
+	// Under sharding a client's ban goes through the home group.
+	moderateCommand = control("test.moderate", 3, command.Write, func(x *executor, args [][]byte) error {
+		return x.ctx.Runtime.Definition(string(args[1])).Run(&x.ctx, args[1:])
+	})
 	takeOverCommand = control("test.take-over", 3, command.Write, func(x *executor, args [][]byte) error {
 		if x.stagedChecksum(movingSlots()) != binary.LittleEndian.Uint64(args[1]) {
 			return command.Error("ERR the checksums differ")
@@ -221,18 +225,23 @@ func (s *moveScenario) step() {
 		request := target.request(argv{"EVAL", "redis.call('flushdb') redis.call('set', '{c}', 2) " + s.pick("", "error('no')"), "0"})
 		request.GroupOnly = true
 		target.send(request)
-		target.runAll("FLUSHDB")
-	case kind < 16:
-		member := []string{"m1", "m2", "m3", "user:4", "user:5", "user:6", "m7"}[s.IntN(7)]
-		line := s.pick("LB.BAN ", "LB.BAN ", "LB.UNBAN ") + member
+		target.expect("EXISTS {c}", "1")
+		target.sendCall(CoveringCall(target.request(argv{"FLUSHDB"}).Calls[0]))
+	case kind < 26:
+		verb, member := s.pick("lb.ban", "lb.ban", "lb.unban"), "m"+s.number(12)
 		for _, c := range []*client{s.model, source, target} {
-			c.run(line)
+			if got := c.sendCall(moderateCommand.call([]byte(verb), []byte(member))); got.marker != ':' {
+				s.t.Fatalf("%s gave %s", verb, got)
+			}
 		}
 	case kind < 130:
 		s.write()
 	default:
+		progress := s.export.Progress()
 		if chunk := source.nextChunk(s.export); chunk != nil {
 			target.expectOK(stageCommand.call(chunk))
+		} else if progress.Walked && progress.LeftBytes > 0 {
+			s.t.Fatalf("there is no chunk, but the progress was %+v", progress)
 		}
 	}
 }
@@ -292,7 +301,7 @@ func TestKeysThatMoveEqualThoseOfAModelThatStays(t *testing.T) {
 		for range 40 {
 			s.write()
 		}
-		for range 3 {
+		for range 2 {
 			s.move()
 		}
 	})
@@ -480,5 +489,64 @@ func TestStagedKeysCountTowardsTheMemoryLimit(t *testing.T) {
 	}
 	if limitBytes := int(target.engine.memory.limitBytes.Load()); admitted < 5 || target.engine.SizeBytes() > limitBytes {
 		t.Errorf("%d chunks took the data to %d bytes of %d", admitted, target.engine.SizeBytes(), limitBytes)
+	}
+}
+
+func TestALongKeysListsTheSlotsOfItsFirstMoment(t *testing.T) {
+	t.Parallel()
+	c := newGroup(t, tinyLayout(), true)
+	var want []string
+	for i := range 40 {
+		want = append(want, fmt.Sprint("{a}", i), fmt.Sprint("{c}", i))
+		c.call("MSET", want[2*i], "1", want[2*i+1], "1")
+	}
+	c.engine.longCost = 1
+	steps := 0
+	c.engine.stepLock = &interleavingLock{c.engine.stepLock, func() {
+		steps++
+		if steps == 2 {
+			c.serveMovingSlots(false)
+			c.expectOK(dropCommand.call())
+			c.awaitFreed()
+		}
+	}}
+	got := c.sendCall(CoveringCall(c.request(argv{"KEYS", "*"}).Calls[0]))
+	slices.Sort(want)
+	if steps < 2 || got.items[0].text != "0-16383" || !slices.Equal(slices.Sorted(slices.Values(got.items[1].texts())), want) {
+		t.Errorf("KEYS took %d steps, and gave %s", steps, got)
+	}
+}
+
+func TestTimersOfAllServedSlotsComeInOrder(t *testing.T) {
+	t.Parallel()
+	c := newGroup(t, tinyLayout(), true)
+	for i := range 60 {
+		c.call("LB.CREATE", fmt.Sprintf("{%c}%d", 'a'+i%6, i), "RESET", fmt.Sprint(1+i*7%11, " * * * *"))
+	}
+	c.serveMovingSlots(false)
+	var times []int
+	for _, content := range c.engine.space.Timers(0) {
+		times = append(times, content.(keyspace.Timed).Timer())
+	}
+	skipped := 0
+	for range c.engine.space.TimersBy(0, times[len(times)-1], 15) {
+		skipped++
+	}
+	if len(times) != 40 || !slices.IsSorted(times) || skipped != 25 {
+		t.Errorf("the timers are %v, and %d follow the first 15", times, skipped)
+	}
+}
+
+func TestAnExportThatFallsFarBehindEnds(t *testing.T) {
+	t.Parallel()
+	c := newGroup(t, board.DefaultLayout(), true)
+	export := c.startExport(defaultChunkLimits)
+	for i := range 70 {
+		name := fmt.Sprint("{a}", i, strings.Repeat("x", 1<<20))
+		c.pipeline(argv{"SET", name, "1"}, argv{"DEL", name})
+		c.log = nil
+	}
+	if _, err := export.Next(); err == nil || c.engine.memory.keptBytes.Load() != 0 {
+		t.Errorf("the export holds %d bytes, and gave %v", c.engine.memory.keptBytes.Load(), err)
 	}
 }

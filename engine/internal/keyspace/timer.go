@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"iter"
-	"math"
 )
 
 // Timed is content that may need work at a certain time, as a board does when its season
@@ -44,11 +43,6 @@ func (s *Keyspace) Timers(db int) iter.Seq2[[]byte, Content] {
 			}
 		}
 	}
-}
-
-// TimersFrom is TimersBy for any time, and is not in order under sharding.
-func (s *Keyspace) TimersFrom(db, skipped int) iter.Seq2[[]byte, Content] {
-	return s.TimersBy(db, math.MaxInt, skipped)
 }
 
 // TimersBy is like Timers, for the timers at or before a time, and skips the first few. Under sharding

@@ -2,7 +2,6 @@ package sets
 
 import (
 	"math"
-	"slices"
 
 	"github.com/zeebo/xxh3"
 
@@ -74,9 +73,11 @@ func patchMembers(r *wire.Reader, b *board.Board, isSorted bool) bool {
 		removeBetween(r, b)
 		return true
 	}
-	run := readRun(r, nil)
-	putRun(r, b, run, isSorted)
-	return len(run) > 0
+	run, isRun := openRun(r)
+	if isRun {
+		putRun(&run, b, isSorted)
+	}
+	return isRun
 }
 
 func patchMember(r *wire.Reader, b *board.Board, isSorted bool) bool {
@@ -107,22 +108,24 @@ func removeBetween(r *wire.Reader, b *board.Board) {
 	b.RemoveRange(b.CountBefore(first, false), b.CountBefore(last, true))
 }
 
-func putRun(r *wire.Reader, b *board.Board, run []board.CodedEntry, isSorted bool) {
-	if len(run) == 0 {
-		return
-	}
-	fields := countFields(b, &board.Entry{Detail: run[0].Detail})
-	var entries [skiplist.MaxBlockLen]board.Entry
-	buffers := new([skiplist.MaxBlockLen][names.MaxNumberedBytes]byte)
-	for block := range slices.Chunk(run, len(entries)) {
-		for i := range block {
-			entries[i] = block[i].Decode(buffers[i][:])
+func putRun(run *runReader, b *board.Board, isSorted bool) {
+	const blockLen = skiplist.MaxBlockLen
+	coded, entries := make([]board.CodedEntry, 0, blockLen), make([]board.Entry, blockLen)
+	buffers := new([blockLen][names.MaxNumberedBytes]byte)
+	for !run.ended {
+		coded = run.read(coded[:0], blockLen)
+		fields := 0
+		for i := range coded {
+			entries[i] = coded[i].Decode(buffers[i][:])
+			if i == 0 {
+				fields = countFields(b, &entries[0])
+			}
 			if !suits(&entries[i], fields, isSorted) {
-				r.Fail()
+				run.Fail()
 				return
 			}
 		}
-		b.PutAll(entries[:len(block)])
+		b.PutAll(entries[:len(coded)])
 	}
 }
 

@@ -90,24 +90,44 @@ func appendRise(records []byte, previous, score float64) []byte {
 
 // readRun appends the members of the next record, if that is a run. It leaves out a malformed member.
 func readRun(r *wire.Reader, entries []board.CodedEntry) []board.CodedEntry {
-	isDetailed := keyspace.TakeTag(r, tagDetailedRun)
-	if !isDetailed && !keyspace.TakeTag(r, tagRun) {
-		return entries
+	if run, ok := openRun(r); ok {
+		return run.read(entries, math.MaxInt)
 	}
-	var codings []*names.Coding
-	var entry board.CodedEntry
-	for head := r.Int(); head != endOfRun; head = r.Int() {
+	return entries
+}
+
+type runReader struct {
+	*wire.Reader
+	isDetailed, ended bool
+	codings           []*names.Coding
+	score             float64
+}
+
+// openRun reports false if the next record is not a run.
+func openRun(r *wire.Reader) (run runReader, ok bool) {
+	isDetailed := keyspace.TakeTag(r, tagDetailedRun)
+	return runReader{Reader: r, isDetailed: isDetailed}, isDetailed || keyspace.TakeTag(r, tagRun)
+}
+
+// read appends members until there are maxLen, or the run ends.
+func (run *runReader) read(entries []board.CodedEntry, maxLen int) []board.CodedEntry {
+	r, entry := run.Reader, board.CodedEntry{Score: run.score}
+	for len(entries) < maxLen {
+		head := r.Int()
 		index := head/2 - 1
-		if index == len(codings) {
+		if index == len(run.codings) {
 			if coding, ok := names.ParseCoding(r.Bytes()); ok {
-				codings = append(codings, &coding)
+				run.codings = append(run.codings, &coding)
 			}
 		}
-		if index < 0 || index >= len(codings) {
-			r.Fail()
+		if index < 0 || index >= len(run.codings) {
+			if head != endOfRun {
+				r.Fail()
+			}
+			run.ended = true
 			break
 		}
-		entry.Coding, entry.Tie = codings[index], 0
+		entry.Coding, entry.Tie = run.codings[index], 0
 		if entry.Coding.IsPlain() {
 			entry.Code = r.Bytes()
 		} else {
@@ -121,12 +141,13 @@ func readRun(r *wire.Reader, entries []board.CodedEntry) []board.CodedEntry {
 		if head%2 == 1 {
 			entry.Tie = int64(r.Uint64())
 		}
-		if isDetailed {
+		if run.isDetailed {
 			entry.Detail = readDetail(r)
 		}
 		if r.Err == nil {
 			entries = append(entries, entry)
 		}
 	}
+	run.score = entry.Score
 	return entries
 }
