@@ -287,7 +287,10 @@ func (l *Leader) heard(m *Move, source *Table, now time.Time) {
 		reason = cmp.Or(outcome.Failure, reason)
 	}
 	switch {
+	case source.Paused && m.Phase == Ready:
+		l.isStranded, l.notBefore = true, now
 	case source.Paused:
+		l.followUp = new(logging(Discard, m, m.Source+" has come back from older data"))
 	case source.isAt(m, Released) && m.Phase == Ready:
 		l.followUp = new(logging(Own, source.Move, ""))
 	case source.has(m.MoveID):

@@ -105,6 +105,11 @@ func settlement(tables []*Table, group string, now int) *Step {
 	if self == nil || !self.Paused && !self.isStranded(tables) {
 		return nil
 	}
+	// A target that is not paused goes first, because a step that is on its way may still complete or discard its copy.
+	isPartner := func(t *Table) bool { return !t.Paused && t.IsTarget() && t.Move.Source == group }
+	if self.Paused && slices.ContainsFunc(tables, isPartner) {
+		return nil
+	}
 	step := &Step{Kind: Settle, Version: self.Version}
 	best, _ := bestHoldings(tables)
 	var won slot.Set
@@ -114,6 +119,8 @@ func settlement(tables []*Table, group string, now int) *Step {
 			step.Claims = step.Claims.grant(h.slots, h.epoch, h.table.Group)
 		case h.table == self:
 			won = won.Union(h.slots)
+		case h.isUnsettled(tables) && overlap(h.slots, self.Kept()):
+			return nil
 		}
 	}
 	step.Claims = step.Claims.grant(won, freshEpoch(tables, now), group)
@@ -125,12 +132,22 @@ func settlement(tables []*Table, group string, now int) *Step {
 	return step
 }
 
+// isUnsettled reports whether the ordinary steps may still drop a copy, so that no other should be given up for it yet.
+// That does not hold for a source whose target is paused, because it waits for that target.
+func (h holding) isUnsettled(tables []*Table) bool {
+	if h.isLive || h.table.Paused {
+		return false
+	}
+	target := findTable(tables, h.table.Move.Target)
+	return target == nil || !target.Paused
+}
+
 // isStranded reports whether the ordinary steps cannot end the move of a group that is not paused.
 func (t *Table) isStranded(tables []*Table) bool {
 	switch m := t.Move; {
 	case t.IsTarget():
 		source := findTable(tables, m.Source)
-		return source == nil || !source.Paused && !source.has(m.MoveID)
+		return source == nil || source.Paused || !source.has(m.MoveID)
 	case t.IsSource() && m.Phase == Released:
 		target := findTable(tables, m.Target)
 		return target == nil || !target.Paused && !target.isAt(m, Ready)

@@ -13,7 +13,7 @@ import (
 	"rankd/engine/slot"
 )
 
-var simulations = flag.Int("simulations", 40, "how many seeds each simulation of handovers runs, from RAPID_SEED on")
+var simulations = flag.Int("simulations", 80, "how many seeds each simulation of handovers runs, from RAPID_SEED on")
 
 type scenario struct {
 	groups    int
@@ -38,7 +38,7 @@ func simulate(seed uint64, s scenario) *world {
 				w.write(g)
 			}
 		}
-		if s.disasters && w.fault(1) {
+		if s.disasters && w.fault(2) {
 			w.strikeDisaster()
 		}
 		w.runFor(tick)
@@ -87,6 +87,7 @@ func (w *world) restore(g *simGroup) {
 }
 
 // lowerExpectations asks of each slot without a server only the latest keys that some group still owns or has released.
+// A source may be about to free the keys of a move that has succeeded, so those do not count.
 func (w *world) lowerExpectations() {
 	for n, server := range w.server {
 		if server != nil {
@@ -94,7 +95,9 @@ func (w *world) lowerExpectations() {
 		}
 		w.acknowledged[n], w.inDoubt[n] = 0, true
 		for _, g := range w.groups {
-			if kept := g.table.Kept(); kept.Has(n) && g.table.State(n) != Staged {
+			t := g.table
+			isReleased := t.IsSource() && t.Move.Slots.Has(n) && (t.Paused || !w.wasOwned[t.Move.MoveID])
+			if t.Claims.Of(n).Owner == g.name || isReleased {
 				w.acknowledged[n] = max(w.acknowledged[n], g.keys[n])
 			}
 		}
@@ -156,13 +159,13 @@ func expectCovered(t *testing.T, seen map[string]int, events ...string) {
 	}
 }
 
-// explore runs few groups, which meet each other often, and gives every 40th seed to 100 groups.
+// explore runs few groups, which meet each other often, and gives every 80th seed to 100 groups.
 func explore(t *testing.T, disasters bool) (seen map[string]int) {
 	seen = map[string]int{}
 	for i := range uint64(*simulations) {
 		seed := firstSeed() + i
 		s := scenario{groups: 2 + int(seed%5), disasters: disasters, apply: (*Table).Apply}
-		if seed%40 == 0 {
+		if seed%80 == 0 {
 			s.groups = 100
 		}
 		w := simulate(seed, s)

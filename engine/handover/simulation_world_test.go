@@ -69,6 +69,7 @@ type world struct {
 	inDoubt      []bool
 	server       []*simGroup
 	writes       int
+	wasOwned     map[MoveID]bool
 
 	seen      map[string]int // counts what has happened, so that a test can tell that it has covered it
 	violation error
@@ -77,7 +78,7 @@ type world struct {
 func newWorld(seed uint64, groups int, apply applyFunc) *world {
 	w := &world{
 		random: rand.New(rand.NewPCG(seed, 0)), apply: apply, now: time.UnixMilli(1 << 40),
-		byName: map[string]*simGroup{}, slots: 4 + 2*groups, seen: map[string]int{},
+		byName: map[string]*simGroup{}, slots: 4 + 2*groups, seen: map[string]int{}, wasOwned: map[MoveID]bool{},
 	}
 	w.acknowledged, w.inDoubt, w.server = make([]int, w.slots), make([]bool, w.slots), make([]*simGroup, w.slots)
 	for i := range groups {
@@ -148,6 +149,8 @@ func (w *world) log(g *simGroup, step *Step) error {
 		for n := range after.Move.Slots.All() {
 			delete(g.keys, n)
 		}
+	case Own:
+		w.wasOwned[step.Move.MoveID] = true
 	case Chunk:
 		decodeKeys(step.Data, g.keys)
 	case Verify:
@@ -205,7 +208,7 @@ func (w *world) write(g *simGroup) {
 
 // strikeAtStep brings a fault right after a step, to either side of the move.
 func (w *world) strikeAtStep(g *simGroup) {
-	if w.fault(10) {
+	if w.fault(30) {
 		g.backups = append(g.backups, g.clone())
 	}
 	phase := "idle"
@@ -217,7 +220,7 @@ func (w *world) strikeAtStep(g *simGroup) {
 	}
 	switch {
 	case g.isDown:
-	case w.fault(2):
+	case w.fault(3):
 		w.seen["crash while "+phase]++
 		w.crash(g)
 	case w.fault(4):
