@@ -55,6 +55,7 @@ test:
 	go test ./...
 
 soak:
+	go test ./engine/handover -run Simulated -timeout 2h -simulations 4000 -v
 	go test ./cmd/rankd/e2e -run 'Histories' -timeout 2h -faults 400 -fault-seed $(RAPID_SEED) -v
 
 bench: build

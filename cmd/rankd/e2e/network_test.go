@@ -22,6 +22,7 @@ type network struct {
 	byteLimits map[string]int
 	// links holds the slow links by their pairs of names, sender first.
 	links map[[2]string]*link
+	holds holds
 }
 
 // link is one direction between two nodes. Its connections share its bandwidth.
@@ -131,8 +132,9 @@ func (w *network) relay(caller net.Conn, to, address string) {
 	}
 	defer func() { _ = node.Close() }()
 	from, ended := request.Header.Get("Rankd-From"), make(chan bool, 2)
-	go func() { ended <- w.carry(from, to, true, io.MultiReader(&head, caller), node) != nil }()
-	go func() { ended <- w.carry(to, from, false, node, caller) != nil }()
+	toNode, toCaller := w.holds.watch(from, to, node, caller)
+	go func() { ended <- w.carry(from, to, true, io.MultiReader(&head, caller), toNode) != nil }()
+	go func() { ended <- w.carry(to, from, false, node, toCaller) != nil }()
 	<-ended
 }
 
