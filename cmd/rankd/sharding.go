@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -9,6 +10,9 @@ import (
 
 	"rankd/cmd/rankd/internal/config"
 	"rankd/cmd/rankd/internal/groups"
+	"rankd/cmd/rankd/internal/move"
+	"rankd/cmd/rankd/internal/shared"
+	"rankd/engine/handover"
 	"rankd/raftfsm"
 )
 
@@ -39,4 +43,17 @@ func readSharding(settings *config.Values, self raftfsm.Member) (options groups.
 		_, err = reachableHost("--cluster-advertise", options.ClusterAddress)
 	}
 	return options, err
+}
+
+// moveHooks has the target of a move learn what it must know before it owns the slots.
+func moveHooks(allGroups *groups.Groups, settings *shared.Settings) move.Hooks {
+	beforeReady := func(ctx context.Context, m *handover.Move) error {
+		if m.Slots.Has(0) {
+			if err := allGroups.CopyDirectory(ctx, m.Source); err != nil {
+				return err
+			}
+		}
+		return settings.BeforeReady(ctx, m)
+	}
+	return move.Hooks{BeforeFreeze: settings.BeforeFreeze, BeforeReady: beforeReady}
 }

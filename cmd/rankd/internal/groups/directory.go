@@ -209,6 +209,24 @@ func (g *Groups) exchange(ctx context.Context, address string) error {
 	return err
 }
 
+// CopyDirectory logs all that another group knows of groups. A new home needs that, to keep their names unique.
+func (g *Groups) CopyDirectory(ctx context.Context, from string) error {
+	records, err := directoryMethod.Ask(ctx, g, from, struct{}{})
+	if err != nil {
+		return err
+	}
+	g.learn(records...)
+	return g.storeIfNew()
+}
+
+// directoryMethod gives the records in a group's log.
+const directoryMethod Method[struct{}, []record] = "groups.directory"
+
+func (g *Groups) answerDirectory(context.Context, Caller, struct{}) ([]record, error) {
+	stored, _, err := g.readStored()
+	return stored.Groups, err
+}
+
 // exchangeWithAll merges directories with the leaders of the other groups that are up.
 func (g *Groups) exchangeWithAll(ctx context.Context) {
 	g.forEachGroup(g.View(), func(_ int, group *Group) {

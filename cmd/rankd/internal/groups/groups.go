@@ -12,6 +12,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"math"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -106,6 +107,7 @@ func New(node *raftfsm.Node, options Options) *Groups {
 
 	g.streams[watchMethod] = streamHandler{serve: g.serveWatch, access: anyLeader}
 	exchangeMethod.handle(g, anyMember, g.answerExchange)
+	directoryMethod.Handle(g, g.answerDirectory)
 	claimsMethod.handle(g, anyLeader, g.answerClaims)
 	statusMethod.handle(g, anyLeader, g.answerStatus)
 	meetMethod.handle(g, anyone, g.answerMeet)
@@ -147,7 +149,7 @@ func (g *Groups) BeforeServing(step func(context.Context) error) {
 
 // Log runs one control call through the log of this node's group, and returns the reply as RESP. An error reply becomes the error.
 func (g *Groups) Log(call engine.Call) (reply []byte, err error) {
-	request := &raftfsm.Request{Request: engine.Request{Out: new(resp.Writer), Calls: []engine.Call{call}}}
+	request := &raftfsm.Request{Request: engine.Request{Out: &resp.Writer{LimitBytes: math.MaxInt}, Calls: []engine.Call{call}}}
 	g.node.WriteInOrder([]*raftfsm.Request{request})
 	reply = request.Out.Buffer
 	if len(reply) == 0 || reply[0] != '-' {

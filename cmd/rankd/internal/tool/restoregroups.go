@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -160,7 +161,7 @@ func (r restoration) apply(data *engine.Engine, group savedGroup) error {
 
 // applyCall runs a call at the data's own log time, so that nothing expires.
 func applyCall(data *engine.Engine, call engine.Call) error {
-	request := &engine.Request{Calls: []engine.Call{call}, Out: new(resp.Writer)}
+	request := &engine.Request{Calls: []engine.Call{call}, Out: &resp.Writer{LimitBytes: math.MaxInt}}
 	batch := &engine.Batch{Time: data.Time(), Requests: []*engine.Request{request}}
 	data.Prepare(batch, func() {})
 	data.Apply(batch)
