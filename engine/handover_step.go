@@ -46,7 +46,7 @@ func runStep(x *executor, args [][]byte) error {
 	}
 	id := ""
 	if move := x.ctx.Space.Slots.Move; move != nil {
-		id = move.MoveID.String()
+		id = move.String()
 	}
 	x.ctx.Out.Text(id)
 	return nil

@@ -173,7 +173,7 @@ func Adoption(tables []*Table, slots slot.Set, now int) (group string, step *Ste
 
 var errChanged = errors.New("the slots have changed meanwhile")
 
-func pause(t *Table, _ *Step) (changed bool, err error) {
+func pause(t *Table, _ *Step) (changed bool, err error) { //nolint:unparam // All rules have one signature.
 	changed = !t.Paused
 	t.Paused = true
 	return changed, nil

@@ -69,11 +69,15 @@ func (m *Mover) answerStep(ctx context.Context, _ groups.Caller, body []byte) ([
 			return nil, err
 		}
 	}
-	id, err := m.log(&step)
-	if err != nil { // The step may have been logged, so the call must not fail.
-		return []byte("-" + err.Error()), nil
+	return encodeAnswer(m.log(&step)), nil
+}
+
+// encodeAnswer puts an error in the answer, because a call that fails must have had no effect, and a step may have been logged.
+func encodeAnswer(id string, err error) []byte {
+	if err != nil {
+		return []byte("-" + err.Error())
 	}
-	return []byte("+" + id), nil
+	return []byte("+" + id)
 }
 
 // log is like send, for this node's group.
@@ -96,12 +100,12 @@ func (m *Mover) logChange(step *handover.Step, before, after *handover.Table) {
 		m.logger.Warn("compared the slots with the other groups'",
 			"gained", after.Owned().Without(before.Owned()).Len(), "dropped", before.Kept().Without(after.Owned()).Len(), "owned", after.Owned().Len())
 	case move == nil && after.Move != nil:
-		m.logger.Info("a move has begun", "move", after.Move.MoveID.String(), "target", after.Move.Target, "slots", after.Move.Slots.Len())
+		m.logger.Info("a move has begun", "move", after.Move.String(), "target", after.Move.Target, "slots", after.Move.Slots.Len())
 	case move == nil || after.Outcome(move.MoveID) == nil:
 	case after.Outcome(move.MoveID).Failure != "":
-		m.logger.Warn("a move has failed", "move", move.MoveID.String(), "error", after.Outcome(move.MoveID).Failure)
+		m.logger.Warn("a move has failed", "move", move.String(), "error", after.Outcome(move.MoveID).Failure)
 	default:
-		m.logger.Info("a move is done", "move", move.MoveID.String())
+		m.logger.Info("a move is done", "move", move.String())
 	}
 }
 

@@ -42,7 +42,7 @@ func (m *Mover) start(ctx context.Context, slots slot.Set, target string) (id st
 	case err != nil:
 		return "", err
 	case source == target && table.IsTarget(): // The source has released the slots.
-		return move.MoveID.String(), nil
+		return move.String(), nil
 	case source == target || table.Paused:
 		return "", fmt.Errorf("TRYAGAIN the slots of %s are changing", target)
 	case move != nil && move.Source != source:

@@ -38,14 +38,14 @@ func (m *Mover) describe() (moves []groups.MoveStatus) {
 		return nil
 	}
 	for _, ended := range table.Ended {
-		status := groups.MoveStatus{ID: ended.MoveID.String(), Source: ended.Source, Target: ended.Target, Slots: ended.Slots, Step: "done"}
+		status := groups.MoveStatus{ID: ended.String(), Source: ended.Source, Target: ended.Target, Slots: ended.Slots, Step: "done"}
 		if ended.Failure != "" {
 			status.Step, status.Failure = "failed", ended.Failure
 		}
 		moves = append(moves, status)
 	}
 	if move := table.Move; move != nil {
-		status := groups.MoveStatus{ID: move.MoveID.String(), Source: move.Source, Target: move.Target, Slots: move.Slots, Step: string(move.Phase)}
+		status := groups.MoveStatus{ID: move.String(), Source: move.Source, Target: move.Target, Slots: move.Slots, Step: string(move.Phase)}
 		if latest.id == move.MoveID {
 			// Both counts of bytes are of memory, so that they can be compared. The chunks are smaller.
 			p := latest.progress
