@@ -69,11 +69,6 @@ func (n *Notifier) Wants(class Flags) bool { return Flags(n.wanted.Load())&class
 // WantsFields reports whether Raise has any use for the fields of a hash.
 func (n *Notifier) WantsFields() bool { return n.Wants(fieldChannels) }
 
-// Send is Raise for an event of any class.
-func (n *Notifier) Send(event string, db int, key []byte, fields [][]byte) {
-	n.Raise(^Flags(0), event, db, key, fields)
-}
-
 // Raise publishes an event of a class that is wanted on each selected channel. Only an event of a hash has fields.
 func (n *Notifier) Raise(class Flags, event string, db int, key []byte, fields [][]byte) {
 	for _, l := range *n.listeners.Load() {

@@ -16,8 +16,10 @@ const batchWrites, batchBytes = 4000, 512 << 10
 // Write is one command for rankd.
 type Write struct {
 	DB   int
-	Key  []byte // the key that an error names
+	Key  []byte // the key that an error names, which has the slot of the write
 	Args [][]byte
+	// Offset is where the write's command or transaction ends in the source's stream. It is 0 for any other write.
+	Offset int64
 	// Judge, unless nil, gets the reply and decides whether it is an error. hadEffect is false for 0 and for null.
 	Judge func(hadEffect bool, err error) error
 }

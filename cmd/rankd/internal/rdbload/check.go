@@ -61,6 +61,8 @@ func (s *Survey) add(key rdb.Key, value *valueSurvey) {
 func (l *Loader) checkKey(key rdb.Key, targetDB int, value *valueSurvey) error {
 	var lack string
 	switch {
+	case targetDB > 0 && l.IsSharded:
+		lack = ReasonOnlyDatabase0
 	case targetDB >= engine.Databases:
 		lack = fmt.Sprintf("rankd has only %d databases", engine.Databases)
 	case key.Type == rdb.Module || key.Type == rdb.Array:

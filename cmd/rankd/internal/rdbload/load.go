@@ -18,13 +18,15 @@ type Loader struct {
 	Place func(db int, key []byte) (targetDB int, isTaken bool)
 	// Commit applies writes as one transaction.
 	Commit          func([]Write) error
-	NewStagingKey   func() string
+	NewStagingKey   func(destination string) string
 	StagingLifetime time.Duration
 	// OnExisting, unless nil, hears of each key that exists in rankd, and that key is left as it is.
 	OnExisting func(db int, key []byte)
 	// IsLive says that the source's writes will follow, so deadlines are held.
 	IsLive     bool
 	IsAtLevel1 bool
+	// IsSharded says that rankd has only database 0, and that Commit makes a transaction for each slot.
+	IsSharded bool
 }
 
 // Counts says what became of the keys.
@@ -66,7 +68,7 @@ func (l *Loader) Load(snapshot io.Reader, survey *Survey) (Counts, error) {
 func (l *load) removeStaged() {
 	var writes []Write
 	for name, db := range l.staged {
-		writes = append(writes, Write{DB: db, Args: Command("UNLINK", []byte(name))})
+		writes = append(writes, Write{DB: db, Key: []byte(name), Args: Command("UNLINK", []byte(name))})
 	}
 	if len(writes) > 0 && !l.IsLive {
 		_ = l.Commit(writes) // If this fails too, the keys expire.
@@ -83,7 +85,7 @@ func (l *load) loadKey(reader *rdb.Reader, key rdb.Key, db int, referenced []rdb
 		l.counts.Expired++
 		return nil
 	}
-	staging, isStaged := []byte(l.NewStagingKey()), false
+	staging, isStaged := []byte(l.NewStagingKey(string(key.Name))), false
 	value := &valueWriter{name: staging, valueType: key.Type, referenced: referenced}
 	value.emit = func(args [][]byte) error {
 		l.batch.Add(Write{DB: db, Key: key.Name, Args: args})

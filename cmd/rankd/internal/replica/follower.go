@@ -54,6 +54,7 @@ func (f *Follower) Run(ctx context.Context) (offset int64, err error) {
 		time.AfterFunc(drainPatience, func() { close(outOfTime) })
 	})()
 	f.source, f.target = newSource(*f.Source), newTarget(f.Nodes, f.Scope.TargetDB, f.Log, outOfTime)
+	f.target.isSharded = f.Loader.IsSharded
 	defer f.target.close()
 	defer func() { _ = f.source.client.Close() }() // Nothing was written.
 	f.Loader.IsLive, f.Loader.Place = true, f.place
@@ -64,7 +65,7 @@ func (f *Follower) Run(ctx context.Context) (offset int64, err error) {
 	if f.target.position.Phase == drained && !f.Resumes && !f.Replaces {
 		return 0, errHasDrained
 	}
-	if err := f.target.checkRights(f.Loader.NewStagingKey()); err != nil {
+	if err := f.target.checkRights(f.Loader.NewStagingKey("")); err != nil {
 		return 0, err
 	}
 	stopReporting := f.startReporting()
@@ -72,6 +73,8 @@ func (f *Follower) Run(ctx context.Context) (offset int64, err error) {
 	stopReporting()
 	_, isSourceLost := errors.AsType[linkError](err)
 	switch phase := f.target.position.Phase; {
+	case err == nil && f.Loader.IsSharded:
+		return f.target.position.Offset, errors.Join(f.release(), f.target.removeMarks())
 	case err == nil:
 		return f.target.position.Offset, f.release()
 	case (isSourceLost || errors.Is(err, errSourceIsEmpty)) && phase == following:

@@ -81,7 +81,7 @@ func (t *target) readPage(ctx context.Context, p *page, cursor uint64, needsDead
 
 // eachTakenKey calls visit with the keys in rankd that the import would also take from the source.
 func (f *Follower) eachTakenKey(visit func(db int, keys [][]byte) error) error {
-	for _, db := range f.Scope.TargetDatabases() {
+	for _, db := range f.Scope.TargetDatabases(f.Loader.IsSharded) {
 		err := f.target.eachPage(db, nil, func(p page) error {
 			var taken [][]byte
 			for _, key := range p.keys {
@@ -133,11 +133,12 @@ func (f *Follower) changeDeadlines(change func(key []byte, deadline int64) int64
 		keyspace, err = f.target.connection.InfoMap(ctx, "keyspace").Result()
 		return err
 	})
-	hasCounts := !rights.IsRefusal(err)
+	// The INFO of a sharded installation counts the keys of one group.
+	hasCounts := !rights.IsRefusal(err) && !f.Loader.IsSharded
 	if !hasCounts { // INFO only spares the walk through databases without deadlines.
 		err = nil
 	}
-	for _, db := range f.Scope.TargetDatabases() {
+	for _, db := range f.Scope.TargetDatabases(f.Loader.IsSharded) {
 		if err != nil || hasCounts && !hasDeadlines(keyspace["Keyspace"][fmt.Sprint("db", db)]) {
 			continue
 		}

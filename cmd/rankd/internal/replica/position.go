@@ -24,6 +24,8 @@ type position struct {
 	// SelectedDB is the stream's database at the offset, which the source does not repeat when it continues.
 	SelectedDB int   `json:"selected_db"`
 	Scope      Scope `json:"scope"`
+	// Load is drawn anew for each snapshot, so that the marks of slots from before it cover nothing.
+	Load string `json:"load,omitempty"`
 	// FirstDeadline is the earliest deadline that was released, or 0. From then on, rankd may lack a key of the source.
 	FirstDeadline int64 `json:"first_deadline,omitempty"`
 	// Writer and Transaction make each stored value unique, so the value tells whether a transaction has applied.

@@ -26,7 +26,10 @@ func (s Scope) place(db int) (targetDB int, isTaken bool) {
 }
 
 // TargetDatabases lists the databases of rankd that the import writes.
-func (s Scope) TargetDatabases() (databases []int) {
+func (s Scope) TargetDatabases(isSharded bool) (databases []int) {
+	if isSharded {
+		return []int{0}
+	}
 	for db := range engine.Databases {
 		if s.SourceDB == AllDatabases || db == s.TargetDB {
 			databases = append(databases, db)

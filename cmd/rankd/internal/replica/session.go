@@ -3,6 +3,7 @@ package replica
 import (
 	"bufio"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -159,7 +160,7 @@ func (s *session) load(file *os.File, start syncStart) error {
 	if survey.Functions > 0 {
 		s.Log.Warn("the source has functions, which rankd lacks", "libraries", survey.Functions)
 	}
-	next := position{Phase: loading, Source: s.Source.Addr, Scope: s.Scope}
+	next := position{Phase: loading, Source: s.Source.Addr, Scope: s.Scope, Load: rand.Text()}
 	if err := s.target.commit(nil, next); err != nil {
 		return err
 	}
@@ -229,6 +230,9 @@ func (s *session) readBatch(reader *commandReader, t *translator, next *position
 		}
 		if t.isInTransaction {
 			continue
+		}
+		for i := whole; i < len(t.batch.Writes); i++ {
+			t.batch.Writes[i].Offset = reader.offset
 		}
 		whole, next.Offset, next.SelectedDB = len(t.batch.Writes), reader.offset, t.db
 		if t.batch.IsFull() || reader.offset >= s.endOffset.Load() || reader.input.Buffered() == 0 && reader.offset >= s.Meter.read().received {

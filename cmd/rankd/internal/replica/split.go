@@ -75,6 +75,10 @@ func (t *translator) moveOrCopy(name string, args [][]byte) error {
 	}
 	targetDB, takesDestination := t.place(toDB, to)
 	switch {
+	case takesDestination && t.takes(from) && t.Loader.IsSharded && targetDB != 0:
+		return t.stop(args, to, rdbload.ReasonOnlyDatabase0)
+	case takesDestination && t.takes(from) && t.Loader.IsSharded && spansSlots([][]byte{from, to}):
+		return t.stop(args, to, reasonCrossSlot)
 	case takesDestination && t.takes(from):
 		if dbAt != 0 {
 			args[dbAt] = rdbload.Decimal(int64(targetDB))

@@ -37,6 +37,10 @@ type target struct {
 	stored   string // position as JSON, or empty if rankd has none
 	// isWatching says that the connection has watched the key, and has then read stored from it.
 	isWatching bool
+
+	isSharded   bool
+	lanes       []*target // have only their connections
+	slotCommits int64
 }
 
 func newTarget(nodes []*redis.Options, homeDB int, log *slog.Logger, outOfTime <-chan struct{}) *target {
@@ -44,6 +48,9 @@ func newTarget(nodes []*redis.Options, homeDB int, log *slog.Logger, outOfTime <
 }
 
 func (t *target) close() {
+	for _, lane := range t.lanes {
+		lane.close()
+	}
 	if t.client != nil {
 		_ = t.connection.Close() // No reply is awaited any more.
 		_ = t.client.Close()
@@ -53,12 +60,12 @@ func (t *target) close() {
 
 // isTransient reports whether another attempt may succeed.
 func isTransient(err error) bool {
-	if write, ok := errors.AsType[*rdbload.WriteError](err); ok && write.OthersApplied || errors.Is(err, errForeignPosition) {
+	if isPartlyApplied(err) || errors.Is(err, errForeignPosition) {
 		return false
 	}
 	reply, isReply := errors.AsType[redis.Error](err)
 	hasPrefix := func(prefix string) bool { return redis.HasErrorPrefix(reply, prefix) }
-	return !isReply || errors.Is(err, redis.Nil) || slices.ContainsFunc([]string{"TRYAGAIN", "UNKNOWN", "LOADING", "MASTERDOWN", "max number of clients"}, hasPrefix)
+	return !isReply || errors.Is(err, redis.Nil) || slices.ContainsFunc([]string{"TRYAGAIN", "UNKNOWN", "LOADING", "MASTERDOWN", "CLUSTERDOWN", "NOTDONE", "max number of clients"}, hasPrefix)
 }
 
 // retry calls attempt until it has no transient error, each time with a connection to the next node.
@@ -87,9 +94,9 @@ func (t *target) retry(attempt func(context.Context) error) error {
 	}
 }
 
-// queueWatch adds a watch and a read of the position to a pipeline. The result returns the position once that has run.
-func queueWatch(ctx context.Context, pipeline redis.Pipeliner) func() (string, error) {
-	watch, get := pipeline.Do(ctx, "WATCH", PositionKey), pipeline.Get(ctx, PositionKey)
+// queueWatch adds a watch and a read of a key to a pipeline. The result returns the value once that has run.
+func queueWatch(ctx context.Context, pipeline redis.Pipeliner, key string) func() (string, error) {
+	watch, get := pipeline.Do(ctx, "WATCH", key), pipeline.Get(ctx, key)
 	return func() (string, error) {
 		if watch.Err() == nil && !errors.Is(get.Err(), redis.Nil) {
 			return get.Result()
@@ -98,10 +105,10 @@ func queueWatch(ctx context.Context, pipeline redis.Pipeliner) func() (string, e
 	}
 }
 
-func (t *target) watch(ctx context.Context) (stored string, err error) {
+func (t *target) watch(ctx context.Context, key string) (stored string, err error) {
 	pipeline := t.connection.Pipeline()
 	pipeline.Do(ctx, "UNWATCH")
-	result := queueWatch(ctx, pipeline)
+	result := queueWatch(ctx, pipeline, key)
 	_, _ = pipeline.Exec(ctx) // Each reply carries its own error.
 	return result()
 }
@@ -117,7 +124,7 @@ func (t *target) checkRights(unusedKey string) error {
 // open reads the stored position. It writes nothing, so an import that is then refused leaves a running one alone.
 func (t *target) open() error {
 	err := t.retry(func(ctx context.Context) (err error) {
-		t.stored, err = t.watch(ctx)
+		t.stored, err = t.watch(ctx, PositionKey)
 		return err
 	})
 	t.position, t.isWatching = position{}, false
@@ -130,8 +137,35 @@ func (t *target) open() error {
 	return nil
 }
 
-// commit applies writes and stores the next position, in one transaction.
+// commit applies writes and stores the next position.
 func (t *target) commit(writes []rdbload.Write, next position) error {
+	if !t.isSharded || len(writes) == 0 {
+		return t.commitTogether(writes, next)
+	}
+	// Another import may have taken over, and the first deadline must be on record before any key can expire.
+	before := t.position
+	before.FirstDeadline = next.FirstDeadline
+	if err := t.commitTogether(nil, before); err != nil {
+		return err
+	}
+	err := t.commitBySlot(writes, next)
+	switch {
+	case isPartlyApplied(err) && next.Phase == following:
+		return t.startOver(err, next)
+	case err != nil || next.Offset == before.Offset:
+		return err
+	}
+	return t.commitTogether(nil, next)
+}
+
+// startOver is for keys that no longer match the offset.
+func (t *target) startOver(cause error, next position) error {
+	next.Phase = loading
+	return errors.Join(fmt.Errorf("%w; the next start takes a new snapshot", cause), t.commitTogether(nil, next))
+}
+
+// commitTogether needs one transaction.
+func (t *target) commitTogether(writes []rdbload.Write, next position) error {
 	next.Writer, next.Transaction = t.writer, t.position.Transaction+1
 	encoded, err := json.Marshal(next)
 	if err != nil {
@@ -140,20 +174,18 @@ func (t *target) commit(writes []rdbload.Write, next position) error {
 	key := []byte(PositionKey)
 	writes = append(slices.Clip(writes), rdbload.Write{DB: t.homeDB, Key: key, Args: rdbload.Command("SET", key, encoded)})
 	err = t.retry(func(ctx context.Context) error { return t.attempt(ctx, writes, string(encoded)) })
-	refused, isRefused := errors.AsType[*rdbload.WriteError](err)
-	if err == nil || isRefused && refused.OthersApplied {
+	if err == nil || isPartlyApplied(err) {
 		t.position, t.stored = next, string(encoded)
 	}
-	if isRefused && refused.OthersApplied && next.Phase == following {
-		next.Phase = loading // The keys no longer match the offset.
-		return errors.Join(fmt.Errorf("%w; the next start takes a new snapshot", err), t.commit(nil, next))
+	if isPartlyApplied(err) && next.Phase == following {
+		return t.startOver(err, next)
 	}
 	return err
 }
 
 func (t *target) attempt(ctx context.Context, writes []rdbload.Write, next string) error {
 	if !t.isWatching {
-		switch stored, err := t.watch(ctx); {
+		switch stored, err := t.watch(ctx, PositionKey); {
 		case err != nil:
 			return err
 		case stored == next:
@@ -166,7 +198,7 @@ func (t *target) attempt(ctx context.Context, writes []rdbload.Write, next strin
 	// The watch for the next transaction goes in the same round trip.
 	pipeline := t.connection.Pipeline()
 	transaction := rdbload.Queue(ctx, pipeline, t.homeDB, writes)
-	result := queueWatch(ctx, pipeline)
+	result := queueWatch(ctx, pipeline, PositionKey)
 	_, _ = pipeline.Exec(ctx) // Each reply carries its own error.
 	stored, err := result()
 	t.isWatching = err == nil && stored == next

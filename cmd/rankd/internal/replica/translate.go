@@ -77,7 +77,9 @@ func (t *translator) flush(isAll bool) error {
 	db, isTaken := t.Scope.place(t.db)
 	switch {
 	case !isTaken && !isAll:
-	case !t.Scope.takesEveryName(): // A flush in rankd would also delete keys that are not the import's.
+	case t.Loader.IsSharded && !isAll && db != 0: // The import has taken no key of that database.
+	case t.Loader.IsSharded, // A flush cannot share a transaction with the marks.
+		!t.Scope.takesEveryName(): // A flush in rankd would also delete keys that are not the import's.
 		return fmt.Errorf("%w, because the source was flushed", errNeedsSnapshot)
 	case isAll && t.Scope.SourceDB == AllDatabases:
 		t.batch.Add(rdbload.Write{Args: rdbload.Command("FLUSHALL")})
@@ -97,7 +99,7 @@ func (t *translator) swap(args [][]byte) error {
 	_, takesSecond := t.Scope.place(int(second))
 	switch {
 	case !takesFirst && !takesSecond || first == second:
-	case !takesFirst || !takesSecond || !t.Scope.takesEveryName() || max(first, second) >= engine.Databases:
+	case !takesFirst || !takesSecond || !t.Scope.takesEveryName() || max(first, second) >= engine.Databases || t.Loader.IsSharded:
 		return fmt.Errorf("%w, because the source has swapped two databases", errNeedsSnapshot)
 	default: // The position must not move to the other database. The transaction ends by storing it again.
 		t.batch.Add(rdbload.Write{DB: t.Scope.TargetDB, Args: rdbload.Command("DEL", []byte(PositionKey))})
@@ -161,6 +163,8 @@ func (t *translator) translateKeyed(name string, args [][]byte) error {
 		return t.stop(args, keys[0], "its patterns may read keys that are left out")
 	case len(keys) > 1 && slices.ContainsFunc(keys, func(key []byte) bool { return !t.takes(key) }):
 		return t.split(name, args, keys)
+	case t.Loader.IsSharded && spansSlots(keys):
+		return t.splitBySlot(name, args, keys)
 	}
 	return t.rewrite(name, args, keys[0])
 }
@@ -169,6 +173,8 @@ func (t *translator) translateKeyed(name string, args [][]byte) error {
 func (t *translator) add(key []byte, args [][]byte) error {
 	db, _ := t.Scope.place(t.db)
 	switch {
+	case db > 0 && t.Loader.IsSharded:
+		return t.stop(args, key, rdbload.ReasonOnlyDatabase0)
 	case db >= engine.Databases:
 		return t.stop(args, key, fmt.Sprintf("rankd has only %d databases", engine.Databases))
 	case resp.ArgsBytes(args) > maxCommandBytes:

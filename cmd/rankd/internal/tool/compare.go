@@ -57,6 +57,7 @@ type comparison struct {
 	source, target *openDatabase
 	// comparesBoards says that both servers are rankd. Otherwise a board counts only for its members and scores.
 	comparesBoards bool
+	names          archiveNames
 	*comparisonCounts
 }
 
@@ -84,7 +85,12 @@ func (c *comparison) run(ctx context.Context, sources []*openDatabase, filter ke
 	defer clearProgress(bar)
 	for _, source := range sources {
 		c.source = source
-		err := source.scanKeys(ctx, filter, func(page []*keyState) error {
+		var err error
+		c.names, err = findArchiveNames(ctx, source, c.target, filter)
+		if err != nil {
+			return err
+		}
+		err = source.scanKeys(ctx, filter, func(page []*keyState) error {
 			_ = bar.Add(len(page))
 			return c.comparePage(ctx, page)
 		})
@@ -92,7 +98,11 @@ func (c *comparison) run(ctx context.Context, sources []*openDatabase, filter ke
 			return err
 		}
 	}
-	return c.target.scanKeys(ctx, filter, func(page []*keyState) error { return c.findExtraKeys(ctx, sources, page) })
+	sourceNames := archiveNames{}
+	for there, here := range c.names {
+		sourceNames[here] = there
+	}
+	return c.target.scanKeys(ctx, filter, func(page []*keyState) error { return c.findExtraKeys(ctx, sources, page, sourceNames) })
 }
 
 func (c *comparison) record(p *keyPair) {
@@ -111,11 +121,11 @@ func (c *comparison) record(p *keyPair) {
 }
 
 // findExtraKeys records the keys of the target that no source has.
-func (c *comparison) findExtraKeys(ctx context.Context, sources []*openDatabase, page []*keyState) error {
+func (c *comparison) findExtraKeys(ctx context.Context, sources []*openDatabase, page []*keyState, sourceNames archiveNames) error {
 	for _, source := range sources {
 		pipeline := source.Pipeline()
 		for _, k := range page {
-			pipeline.Exists(ctx, k.key)
+			pipeline.Exists(ctx, sourceNames.of(k.key))
 		}
 		replies, _ := pipeline.Exec(ctx) // Each reply carries its own error.
 		var notFound []*keyState

@@ -19,13 +19,13 @@ func (b boardPair) hasFields() bool { return b.there.fieldCount()+b.here.fieldCo
 
 func (c *comparison) describeBoards(ctx context.Context, pairs []*keyPair) (map[*keyPair]boardPair, error) {
 	pairs = slices.DeleteFunc(slices.Clone(pairs), func(p *keyPair) bool { return p.there.typeName != "zset" })
-	describe := func(d *openDatabase) ([]boardInfo, error) {
+	describe := func(d *openDatabase, names archiveNames) ([]boardInfo, error) {
 		infos, pipeline := make([]boardInfo, len(pairs)), d.Pipeline()
 		if !d.isRankd() {
 			return infos, nil
 		}
 		for _, p := range pairs {
-			pipeline.Do(ctx, "LB.INFO", p.there.key)
+			pipeline.Do(ctx, "LB.INFO", names.of(p.there.key))
 		}
 		replies, _ := pipeline.Exec(ctx) // Each reply carries its own error.
 		for i, reply := range replies {
@@ -37,13 +37,16 @@ func (c *comparison) describeBoards(ctx context.Context, pairs []*keyPair) (map[
 		}
 		return infos, nil
 	}
-	there, errThere := describe(c.source)
-	here, errHere := describe(c.target)
+	there, errThere := describe(c.source, nil)
+	here, errHere := describe(c.target, c.names)
 	if err := cmp.Or(errThere, errHere); err != nil {
 		return nil, err
 	}
 	boards := map[*keyPair]boardPair{}
 	for i, p := range pairs {
+		for j, name := range there[i].archives {
+			there[i].archives[j] = c.names.of(name)
+		}
 		boards[p] = boardPair{there[i], here[i]}
 	}
 	return boards, nil
@@ -78,7 +81,7 @@ func (c *comparison) compareBoards(ctx context.Context, pairs []*keyPair, boards
 		}
 		seed := maphash.MakeSeed()
 		there, errThere := digestRows(ctx, c.source, check.key, seed)
-		here, errHere := digestRows(ctx, c.target, check.key, seed)
+		here, errHere := digestRows(ctx, c.target, p.here.key, seed)
 		if err := cmp.Or(errThere, errHere); err != nil {
 			return fmt.Errorf("%q: %w", check.key, err)
 		} else if there != here {

@@ -27,6 +27,14 @@ func newItemCheck(p *keyPair, read keyState) *itemCheck {
 	return &itemCheck{itemReader: newItemReader(read), pair: p}
 }
 
+// otherKey is the key's name on the other server, which differs for an archive that sharding has renamed.
+func (c *itemCheck) otherKey() string {
+	if c.findsExtras {
+		return c.pair.there.key
+	}
+	return c.pair.here.key
+}
+
 // isPositional reports whether the items have positions, as opposed to names.
 func (r *itemReader) isPositional() bool {
 	return r.typeName == "string" || r.typeName == "list" || r.typeName == rankingType
@@ -52,6 +60,7 @@ func checkPieces(ctx context.Context, from, other *openDatabase, checks []*itemC
 	finishers := make([]func() error, len(checks))
 	for i, check := range checks {
 		before := check.itemReader
+		before.key = check.otherKey()
 		items, errRead := check.advance(pieces[i].(*redis.Cmd))
 		found := askForItems(ctx, lookups, other.level, before, items)
 		expiring, expiringOnOther := from.askForFieldExpiries(ctx, reads, &check.keyState, items), other.askForFieldExpiries(ctx, lookups, &check.keyState, items)

@@ -10,7 +10,7 @@ import (
 func (c *comparison) comparePage(ctx context.Context, page []*keyState) error {
 	keys := make([]string, len(page))
 	for i, k := range page {
-		keys[i] = k.key
+		keys[i] = c.names.of(k.key)
 	}
 	copies, err := c.target.describeKeys(ctx, keys)
 	if err != nil {

@@ -115,7 +115,7 @@ func (m *migration) describe(ctx context.Context, page []*transfer) (boards []*b
 func (m *migration) copyBoards(ctx context.Context, boards []*boardTransfer, advance func(int)) (err error) {
 	var staged []string
 	for _, b := range boards {
-		b.staging = newStagingKey()
+		b.staging = newStagingKey(m.names.of(b.key))
 		staged = append(staged, b.stagingKeys()...)
 	}
 	for len(boards) > 0 && err == nil {
@@ -220,7 +220,7 @@ func (m *migration) planMove(b *boardTransfer) {
 	var archives []string
 	for _, name := range b.info.archives {
 		if m.copied[maphash.String(m.seed, name)] {
-			archives = append(archives, name)
+			archives = append(archives, m.names.of(name))
 		} else {
 			m.say("changed", b.key, fmt.Sprintf("it does not list its archive %q, which was not copied", name))
 		}
@@ -229,5 +229,5 @@ func (m *migration) planMove(b *boardTransfer) {
 	if m.replaces {
 		mode = "REPLACE"
 	}
-	b.move = slices.Concat([]string{"LB.RESTORE", b.staging, b.key, mode, strconv.Itoa(len(archives))}, archives, b.header)
+	b.move = slices.Concat([]string{"LB.RESTORE", b.staging, m.names.of(b.key), mode, strconv.Itoa(len(archives))}, archives, b.header)
 }

@@ -37,7 +37,7 @@ func (m *migration) copyPage(ctx context.Context, page []*transfer, advance func
 	var staged []string
 	var states []*keyState
 	for _, t := range page {
-		t.staging = newStagingKey()
+		t.staging = newStagingKey(t.key)
 		staged, states = append(staged, t.staging), append(states, &t.keyState)
 	}
 	defer func() {
@@ -73,7 +73,7 @@ func splitByType(page []*transfer, typeName string) (ofType, others []*transfer)
 func (m *migration) pickWanted(ctx context.Context, page []*transfer) (wanted []*transfer, err error) {
 	pipeline := m.target.Pipeline()
 	for _, t := range page {
-		pipeline.Exists(ctx, t.key)
+		pipeline.Exists(ctx, m.names.of(t.key))
 	}
 	exists, err := pipeline.Exec(ctx)
 	for i := 0; i < len(page) && err == nil; i++ {

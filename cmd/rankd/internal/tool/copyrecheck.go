@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/redis/go-redis/v9"
+
+	"rankd/engine/slot"
 )
 
 // measurement is the size of a key on one server. Only a sorted set in rankd has an info.
@@ -15,12 +17,12 @@ type measurement struct {
 	info boardInfo
 }
 
-func measure(ctx context.Context, d *openDatabase, page []*transfer) ([]measurement, error) {
+func measure(ctx context.Context, d *openDatabase, page []*transfer, names archiveNames) ([]measurement, error) {
 	pipeline := d.Pipeline()
 	hasInfo := func(t *transfer) bool { return t.typeName == "zset" && d.isRankd() }
 	for _, t := range page {
 		if hasInfo(t) {
-			pipeline.Do(ctx, "LB.INFO", t.key)
+			pipeline.Do(ctx, "LB.INFO", names.of(t.key))
 		} else {
 			pipeline.Do(ctx, commandsByType[t.typeName].count, t.key)
 		}
@@ -54,8 +56,8 @@ func (m *migration) recheckPage(ctx context.Context, page []*transfer, advance f
 		}
 		return !copied || !t.hasKnownType()
 	})
-	there, errThere := measure(ctx, m.source, page)
-	here, errHere := measure(ctx, m.target, page)
+	there, errThere := measure(ctx, m.source, page, nil)
+	here, errHere := measure(ctx, m.target, page, m.names)
 	if err := cmp.Or(errThere, errHere); err != nil {
 		return err
 	}
@@ -76,6 +78,9 @@ func (m *migration) isPushedOut(ctx context.Context, key string) bool {
 		return false
 	}
 	boardName := archiveName.ReplaceAllString(key, "")
+	if boards := slot.Boards([]byte(boardName)); m.source.isSharded() && len(boards) > 0 {
+		boardName = string(boards[0])
+	}
 	there, errThere := parseInfo(m.source.Do(ctx, "LB.INFO", boardName))
 	here, errHere := parseInfo(m.target.Do(ctx, "LB.INFO", boardName))
 	return errThere == nil && errHere == nil && there.hasRules() && here.number("season") > there.number("season")

@@ -149,7 +149,7 @@ func (e *endpoint) usedDatabases(ctx context.Context, wanted content) (databases
 func (e *endpoint) probeDatabases(ctx context.Context, connection *redis.Conn, wanted content) (databases []int, err error) {
 	const maxDatabases = 1 << 16
 	for db := range maxDatabases {
-		if e.isRankd() && db == engine.Databases {
+		if e.isRankd() && db == engine.Databases || e.isSharded() && db == 1 {
 			return databases, nil
 		}
 		err := connection.Select(ctx, db).Err()

@@ -14,6 +14,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"rankd/cmd/rankd/internal/rights"
+	"rankd/engine/slot"
 )
 
 // An import writes to a staging key, and moves the data into place once it is complete. If the import is
@@ -24,7 +25,10 @@ const stagingLifetime = time.Hour
 const ownKeyPrefix = rights.ImportKeyPrefix
 
 // newStagingKey returns a name that ends as that of an archive does, because no template applies to such a name.
-func newStagingKey() string { return ownKeyPrefix + rand.Text() + ":season:0" }
+// It has the slot of its destination, which a sharded installation needs.
+func newStagingKey(destination string) string {
+	return ownKeyPrefix + "{" + slot.ShortTag(slot.Of([]byte(destination))) + "}" + rand.Text() + ":season:0"
+}
 
 func oneOf(flag *cli.StringFlag, choices ...string) *cli.StringFlag {
 	flag.Validator = func(value string) error {

@@ -79,10 +79,13 @@ func newFollower(ctx context.Context, command *cli.Command, client *redis.Client
 	if err != nil {
 		return nil, err
 	}
-	if err := checkFollowingTarget(ctx, client, scope); err != nil {
+	loader, err := newLoader(ctx, client)
+	if loader.IsSharded && scope.TargetDB != 0 {
+		return nil, errShardedDatabase
+	}
+	if err := checkFollowingTarget(ctx, client, scope.TargetDatabases(loader.IsSharded)); err != nil {
 		return nil, err
 	}
-	loader, err := newLoader(ctx, client)
 	return &replica.Follower{
 		Source: source, Nodes: nodes, Scope: scope, Takes: filter.takes, Replaces: command.Bool("replace"), Resumes: command.Bool("resume"),
 		Loader: loader, Log: slog.New(slog.NewTextHandler(os.Stderr, nil)),
@@ -90,7 +93,7 @@ func newFollower(ctx context.Context, command *cli.Command, client *redis.Client
 }
 
 // checkFollowingTarget refuses a Redis, which may well be the source itself, since --addr has Redis's port by default.
-func checkFollowingTarget(ctx context.Context, client *redis.Client, scope replica.Scope) error {
+func checkFollowingTarget(ctx context.Context, client *redis.Client, databases []int) error {
 	level, err := featureLevel(ctx, client)
 	if err == nil && level == 0 {
 		return fmt.Errorf("--follow needs rankd at --addr, and %s is another server", client.Options().Addr)
@@ -100,7 +103,7 @@ func checkFollowingTarget(ctx context.Context, client *redis.Client, scope repli
 	}
 	connection := client.Conn()
 	defer func() { _ = connection.Close() }() // Nothing was written.
-	for _, db := range scope.TargetDatabases() {
+	for _, db := range databases {
 		errSelect := connection.Select(ctx, db).Err()
 		hasRules, err := hasSettings(ctx, connection)
 		if errSelect == nil && rights.IsRefusal(err) { // The remark is not worth a right.

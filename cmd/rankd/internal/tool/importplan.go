@@ -57,6 +57,11 @@ func planImport(ctx context.Context, command *cli.Command, client *redis.Client)
 		}
 		p.targetOf[append(databases, 0)[0]] = command.Int("db")
 	}
+	for _, db := range p.targetOf {
+		if db != 0 && p.target.isSharded() {
+			return nil, errShardedDatabase
+		}
+	}
 	return p, nil
 }
 

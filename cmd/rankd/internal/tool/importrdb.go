@@ -1,12 +1,15 @@
 package tool
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"os"
+	"slices"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/urfave/cli/v3"
@@ -20,7 +23,8 @@ func newLoader(ctx context.Context, client *redis.Client) (rdbload.Loader, error
 	if err == nil {
 		err = requireTransactions(ctx, client)
 	}
-	return rdbload.Loader{NewStagingKey: newStagingKey, StagingLifetime: stagingLifetime, IsAtLevel1: level == 1}, err
+	isSharded := err == nil && level >= dumpLevel && refusesCrossSlot(ctx, client)
+	return rdbload.Loader{NewStagingKey: newStagingKey, StagingLifetime: stagingLifetime, IsAtLevel1: level == 1, IsSharded: isSharded}, err
 }
 
 func importRDB(ctx context.Context, command *cli.Command, client *redis.Client) error {
@@ -71,10 +75,21 @@ func newFileLoader(ctx context.Context, command *cli.Command, client *redis.Clie
 	// A signal stops the reading of the file instead, so that the staging keys can still be removed.
 	ctx = context.WithoutCancel(ctx)
 	loader.Commit = func(writes []rdbload.Write) error {
+		parts := [][]rdbload.Write{writes}
+		if loader.IsSharded {
+			parts = slices.Collect(maps.Values(rdbload.BySlot(writes)))
+		}
 		pipeline := client.Pipeline()
-		transaction := rdbload.Queue(ctx, pipeline, client.Options().DB, writes)
+		var transactions []*rdbload.Transaction
+		for _, part := range parts {
+			transactions = append(transactions, rdbload.Queue(ctx, pipeline, client.Options().DB, part))
+		}
 		_, _ = pipeline.Exec(ctx) // Each reply carries its own error.
-		return transaction.Err()
+		var first error
+		for _, transaction := range transactions {
+			first = cmp.Or(first, transaction.Err())
+		}
+		return first
 	}
 	if !command.Bool("replace") {
 		loader.OnExisting = func(db int, key []byte) {

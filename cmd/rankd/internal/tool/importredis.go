@@ -31,6 +31,7 @@ type migration struct {
 	// that may be archives, and the boards that list some. listed has the names in those lists.
 	archives, owners []*transfer
 	listed           map[string]bool
+	names            archiveNames
 }
 
 type keyCounts struct {
@@ -126,7 +127,11 @@ func (m *migration) run(ctx context.Context, sources []*openDatabase) error {
 	return nil
 }
 
-func (m *migration) copySource(ctx context.Context) error {
+func (m *migration) copySource(ctx context.Context) (err error) {
+	m.names, err = findArchiveNames(ctx, m.source, m.target, m.filter)
+	if err != nil {
+		return err
+	}
 	if m.source.level >= dumpLevel && m.target.isRankd() {
 		if err := m.copyTemplates(ctx); err != nil {
 			return err

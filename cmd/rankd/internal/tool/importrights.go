@@ -34,7 +34,7 @@ func mayHaveUsers(ctx context.Context, source redis.Options) bool {
 // requireStaging fails unless the user may give a staging key its deadline, take that away, and delete the key.
 // These commands share a pipeline with others that would run without them.
 func requireStaging(ctx context.Context, client *redis.Client) error {
-	key := newStagingKey()
+	key := newStagingKey("")
 	return rights.Require(ctx, client, []string{"EXPIRE", key, "1"}, []string{"PEXPIREAT", key, "1"}, []string{"PERSIST", key}, []string{"DEL", key})
 }
 

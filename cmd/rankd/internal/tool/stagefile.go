@@ -42,7 +42,7 @@ func newFileStaging(ctx context.Context, client *redis.Client, key string) (*fil
 	if err == nil && target.number("sealed") > 0 && !target.hasRules() {
 		err = errors.New("it is a sealed archive, which takes no rows")
 	}
-	return &fileStaging{client: client, key: newStagingKey(), target: target, level: level}, err
+	return &fileStaging{client: client, key: newStagingKey(key), target: target, level: level}, err
 }
 
 // isPlain reports whether the rows need neither an order among ties nor fields. No ban applies to a plain key.

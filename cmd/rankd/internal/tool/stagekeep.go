@@ -31,7 +31,7 @@ func newScoreKeeper(s *fileStaging, sums, allowsRounding bool) *scoreKeeper {
 	}
 	k := &scoreKeeper{rule: rule, client: s.client, staging: s.key}
 	if !s.isPlain() {
-		k.hash = newStagingKey()
+		k.hash = newStagingKey(s.key)
 	}
 	return k
 }
