@@ -12,8 +12,8 @@ import (
 const (
 	moveWritesPerSecond = 20_000
 	writeInterval       = time.Second / moveWritesPerSecond
-	// maxWriterBatch keeps a pipeline and its replies within the sockets' buffers.
-	maxWriterBatch = 2000
+	// maxWriterBatch bounds the pipeline with which the writer catches up after a stall.
+	maxWriterBatch = moveWritesPerSecond / 2
 	maxIncrement   = 1_000_000
 )
 
