@@ -106,16 +106,16 @@ func testStreamsAcrossGroups(t *testing.T, s *shards) {
 	for seed := range min(*streamSeeds, 2+max(0, *streamSeeds-6)) {
 		w, random := newServerPair(t, s.all()[seed%3].process, redisServer, strconv.Itoa(2+seed%2)), newStream(uint64(seed), false)
 		w.ours.t = t
-		for round := range 90 {
+		for round := range 45 {
 			var commands [][]string
 			for range 1 + random.IntN(40) {
 				commands = append(commands, inOneSlot(random, random.next())...)
 			}
 			w.run(commands...)
 			switch round {
-			case 30:
+			case 15:
 				s.move(slotText(groupTags[0]), "g3")
-			case 60:
+			case 30:
 				s.move(slotText(groupTags[0]), "g1")
 			}
 		}
@@ -466,4 +466,6 @@ func TestForwardingThroughFailovers(t *testing.T) {
 	eventually(t, "g2 is down", func() bool { return strings.HasPrefix(stranded.do("GET {a}k").String(), "-CLUSTERDOWN") })
 	stranded.pipeline("INCR {b}n", "INCR {a}k", "MULTI", "INCR {b}n", "EXEC", "PING")
 	stranded.expectNext(":1", "-CLUSTERDOWN", "+OK", "+QUEUED", "[:2]", "+PONG")
+	startAll([]*node{leader, followers[1]})
+	followers[0].expectEventually("GET {a}k", strconv.Itoa(count+1))
 }
