@@ -240,7 +240,7 @@ func (in *intake) resumeJobs(ended <-chan struct{}) {
 func (in *intake) answer(j *job) {
 	defer in.running.Done()
 	in.addRemarks(j)
-	answer := j.execution.answer()
+	answer := j.answer()
 	if isLarge(answer) {
 		charge := in.account.NewCharge()
 		charge.TransferFrom(&j.quota.Charge)
