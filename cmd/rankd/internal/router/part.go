@@ -79,6 +79,9 @@ func (p *plan) send(part *part) {
 		return
 	}
 	part.message = p.router.engine.AppendRemote(header.appendTo(part.message), &part.request.Request, p.withSources)
+	if !part.group.IsLocal {
+		p.router.forwarded.Add(int64(len(part.calls)))
+	}
 	p.outstanding.Add(1)
 	p.router.links.send(part)
 }

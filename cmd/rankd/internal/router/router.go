@@ -36,6 +36,7 @@ type Router struct {
 
 	hasLoaded    atomic.Bool
 	isRefreshing atomic.Bool
+	forwarded    atomic.Int64
 	reign        atomic.Pointer[reign]
 	links        links
 	plans, parts sync.Pool
@@ -71,6 +72,9 @@ func New(node *raftfsm.Node, g *groups.Groups) *Router {
 	}
 	return r
 }
+
+// Forwarded counts the calls that this node has sent to other groups. A call counts each time that it is sent.
+func (r *Router) Forwarded() int { return int(r.forwarded.Load()) }
 
 // view returns nil while requests go to the node, because sharding is off or the node answers LOADING.
 func (r *Router) view() *groups.View {
