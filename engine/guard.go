@@ -71,6 +71,7 @@ func (e *Engine) isOutdated(user User) bool { return user.Version != e.Users().V
 // spares SELECT, because the rest of a pipeline would otherwise reach the wrong database.
 func (e *Engine) recheck(request *Request) {
 	request.refuseEach(func(call *Call, place Place) error {
+		call = call.covered()
 		if call.Command.Index < 0 || call.Command.definition.SurvivesFailure {
 			return nil
 		}

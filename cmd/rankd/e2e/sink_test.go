@@ -72,6 +72,11 @@ func startSink(t *testing.T, args ...string) *process {
 
 func expectCopy(t *testing.T, c *connection, read func() boardCopy) {
 	t.Helper()
+	expectCopyOf(t, c.readBoards, read)
+}
+
+func expectCopyOf(t *testing.T, readBoards, read func() boardCopy) {
+	t.Helper()
 	var got, want boardCopy
 	defer func() {
 		if t.Failed() {
@@ -79,7 +84,7 @@ func expectCopy(t *testing.T, c *connection, read func() boardCopy) {
 		}
 	}()
 	eventually(t, "the copy equals the boards", func() bool {
-		got, want = read(), c.readBoards()
+		got, want = read(), readBoards()
 		return len(want) > 0 && maps.Equal(got, want)
 	})
 }

@@ -66,7 +66,8 @@ func addToBacklog(space *keyspace.Keyspace, db int, member, pattern []byte) {
 		detail = wire.AppendBytes(wire.AppendInt(detail, serial), pattern)
 	}
 	sets.Put(&backlog, board.Entry{Member: name, Score: float64(serial), Detail: detail})
-	if space.Len(db) > maxKeysSweptAtOnce || HasFrozenKeys(space) {
+	// A move may hide any number of keys, which a walk would have to pass over, and frozen ones need the backlog later.
+	if table := space.Slots; space.Len(db) > maxKeysSweptAtOnce || table != nil && (table.Move != nil || table.Paused) {
 		return
 	}
 	var names [][]byte

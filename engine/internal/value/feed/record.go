@@ -10,7 +10,6 @@ import (
 	"rankd/engine/internal/leaderboard/rules"
 	"rankd/engine/internal/leaderboard/score"
 	"rankd/engine/internal/value/sets"
-	"rankd/engine/slot"
 )
 
 // One command lists at most this many removed rows of a range, or deleted keys of a database, so that
@@ -151,7 +150,7 @@ func (r *recorder) Observe(change keyspace.Change, content keyspace.Content) {
 		r.log.append(r.space, &Event{Type: Delete, Source: *r.overwritten})
 	}
 	r.overwritten = nil
-	if change.Kind != sets.SortedSet || change.DB == keyspace.InternalDB || r.isPaused || !selects(r.space, r.log.Pattern, change.Key) || !r.isServed(change.Key) {
+	if change.Kind != sets.SortedSet || change.DB == keyspace.InternalDB || r.isPaused || !selects(r.space, r.log.Pattern, change.Key) {
 		return
 	}
 	switch change.Op {
@@ -169,11 +168,6 @@ func (r *recorder) Observe(change keyspace.Change, content keyspace.Content) {
 			r.markStale(change.DB, change.Key)
 		}
 	}
-}
-
-// isServed is false for the keys that a move is staging or has given away. Their events are in another group's part of the feed.
-func (r *recorder) isServed(name []byte) bool {
-	return r.space.Slots == nil || r.space.Slots.Serves(slot.Of(name))
 }
 
 func (r *recorder) isStale(db int, name []byte) bool {
@@ -234,9 +228,6 @@ func (r *recorder) recordFlush(db int) {
 	var names [][]byte
 	keys := 0
 	for name, kind := range r.space.Stored(db) {
-		if !r.isServed(name) {
-			continue
-		}
 		keys++
 		if keys > maxListedKeys {
 			r.log.append(r.space, &Event{Type: RescanDatabase, Source: Source{DB: db}})
