@@ -34,6 +34,11 @@ type Users struct {
 func (u *Users) init(s *Server) {
 	u.server, u.stored, u.changed = s, s.node.SavedUsers(), make(chan struct{})
 	u.table.Store(new(userTable))
+	if s.Groups != nil {
+		u.sharing = s.startSharing()
+		u.sharing.settings.OnCurrentChange(u.followGroups)
+	}
+	u.awaitsFirstUsers = s.Settings().Meet != "" && u.stored.Version == 0 && s.Settings().UnlockDefaultUser != "yes"
 	u.rebuild(func() {})
 }
 
