@@ -32,8 +32,9 @@ func newSharedGroup(t *testing.T, name string, time int) sharedGroup {
 }
 
 func (g sharedGroup) logCall(call Call) reply {
-	call.Args = resp.CloneArgs(call.Args)
-	return g.send(&Request{Calls: []Call{call}, Out: &resp.Writer{LimitBytes: 1 << 20}})[0]
+	request := &Request{Calls: []Call{call}, Out: &resp.Writer{LimitBytes: 1 << 20}}
+	g.apply(g.prepare(&Batch{Requests: []*Request{request}, Time: g.time}))
+	return decodeReplies(request.Out.Buffer)[0]
 }
 
 func (g sharedGroup) mustLog(call Call) {
