@@ -351,6 +351,7 @@ func TestBansAndErasuresReachMovingBoardsAsIfTheyHadStayed(t *testing.T) {
 				m.groups[0].order(line)
 				m.plain.runAll(line)
 			}
+			m.catchUp(m.groups[1])
 			for _, key := range m.keys {
 				m.copied[key] = map[string]string{}
 				// With this many keys a group sweeps only when the test says so.

@@ -271,6 +271,10 @@ func Sweep(key *keyspace.Key, mayWrite bool) {
 			}
 		}
 	}
+	if len(sweeps) > 1 { // Both may list a member.
+		slices.SortFunc(erased, bytes.Compare)
+		erased = slices.CompactFunc(erased, bytes.Equal)
+	}
 	feed.WhileErasing(key.Space(), func() {
 		for _, member := range erased {
 			if found := removeMember(key, member); !found {
