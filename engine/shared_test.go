@@ -137,11 +137,11 @@ func TestAFullLogRefusesBansButNoChangeOfUsers(t *testing.T) {
 	for i := 0; i < 300 && got.marker != '-'; i++ {
 		got, home.log = home.logCall(OrderSharedCall(0, [][]byte{[]byte("lb.unban"), []byte(name)})), nil
 	}
-	if !strings.Contains(got.String(), "no more can be kept") || home.order(`acl.edit ada "" rules`).String() != ":1" {
+	if !strings.Contains(got.String(), "no more can be kept") || home.order(`acl.edit ada "" rules`).String() != "1" {
 		t.Fatalf("the last change gave %s, and the users are %v", got, home.engine.Users())
 	}
 	home.mustLog(TrimSharedCall(1))
-	if got := home.order("LB.BAN ada").String(); got != ":1" {
+	if got := home.order("LB.BAN ada").String(); got != "1" {
 		t.Errorf("a ban after a trim gave %s", got)
 	}
 }

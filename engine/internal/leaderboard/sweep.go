@@ -80,8 +80,8 @@ func addToBacklog(space *keyspace.Keyspace, db int, member, pattern []byte) {
 		Sweep(&key, false)
 	}
 	removeMember(&backlog, name)
-	if IsSweepingArrival(space) {
-		dropArrival(space)
+	if IsSweepingArrival(space) { // The earlier changes must go with the arrival, or they would reach its boards again.
+		FinishSweep(space, serial)
 	}
 	dropUnusedMarks(space)
 }
