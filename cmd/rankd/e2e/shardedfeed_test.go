@@ -77,8 +77,7 @@ func TestOneCursorFollowsKeysThroughAllGroups(t *testing.T) {
 	n1.expectEventually("LB.FEED ON", "+OK")
 	old := fieldsOf(c.do("LB.FEED INFO"))["cursor"]
 	c.run("ZADD a 1 m")
-	blocked.send("LB.CHANGES $ MATCH b BLOCK 0\r\n")
-	eventually(t, "the reader is blocked", func() bool { return c.info("blocked_clients") == "1" })
+	blocked.startWaiting(c, "LB.CHANGES $ MATCH b BLOCK 0")
 	c.run("SHARDING ENABLE")
 	n2, n3 := s.addGroup(1).nodes[0], s.addGroup(1).nodes[0]
 	for i, group := range []string{"g3", "g2", "g1", "g2"} {
