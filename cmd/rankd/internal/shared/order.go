@@ -52,12 +52,29 @@ func (s *Settings) Make(ctx context.Context, change Change) ([]byte, error) {
 	}
 }
 
+// findHome returns "" if there is none for now. A node that has started while the home is down may never have
+// heard who owns slot 0. The owner is then a group that has not answered, and asking that gives the right error.
+func findHome(view *groups.View) string {
+	if view == nil {
+		return ""
+	}
+	if home := view.Home(); home != nil {
+		return home.Name
+	}
+	for _, group := range view.Groups {
+		if group.Down || group.Leader.ID == "" {
+			return group.Name
+		}
+	}
+	return ""
+}
+
 func (s *Settings) askHome(ctx context.Context, change Change) ([]byte, error) {
 	view := s.groups.View()
-	if view == nil || view.Home() == nil {
+	home := findHome(view)
+	if home == "" {
 		return nil, errNotHome
 	}
-	home := view.Home().Name
 	answer, err := orderMethod.Ask(ctx, s.groups, home, change)
 	if down, isDown := errors.AsType[*groups.DownError](err); isDown {
 		return nil, reply.Errorf("%v; it has slot 0, so users, bans, templates and other settings cannot change", down)

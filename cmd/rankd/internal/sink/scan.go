@@ -81,7 +81,8 @@ func (c *copier) rescan(ctx context.Context, keys []Event) error {
 }
 
 func (s *scan) copyDatabase(ctx context.Context, db int) error {
-	for cursor, isDone := uint64(0), false; !isDone; isDone = cursor == 0 {
+	// With sharding only database 0 can be selected. The others are empty, which the target must still hear.
+	for cursor, isDone := uint64(0), db > 0 && s.naming.isSharded; !isDone; isDone = cursor == 0 {
 		keys, next, err := s.server.listSortedSets(ctx, db, cursor)
 		if err == nil {
 			err = s.copyRows(ctx, db, slices.DeleteFunc(keys, func(key string) bool { return !s.isInFeed(key) }))
