@@ -86,6 +86,8 @@ func TestSettingsHoldInGroupsThatAreNewOrWereDown(t *testing.T) {
 	expectSameSettings(t, []*node{n2, n3})
 	c3.expectError("LB.BAN bob", "CLUSTERDOWN the group g1")
 	c3.expectError("ACL SETUSER bob", "CLUSTERDOWN the group g1")
+	c3.send("LB.BAN bob\r\nZADD " + k2 + " 1 bob\r\n") // A client may repeat the whole pipeline.
+	c3.expectNext("-CLUSTERDOWN", "-CLUSTERDOWN")
 	c3.expect("ZADD "+k2+" 1 bob", ":1")
 
 	// The role moves with slot 0.

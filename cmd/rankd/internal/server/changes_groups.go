@@ -139,6 +139,7 @@ func (g *groupChanges) answer() {
 	if c.out.Fits(len(g.page.Replies)) {
 		c.out.Raw(g.page.Replies)
 	}
+	c.declineRestAfter(g.err)
 	c.endReply(g.command, g.args, replyStart, g.err)
 	c.out.sendIfFull()
 }

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"rankd/cmd/rankd/internal/changes"
 	"rankd/cmd/rankd/internal/reply"
@@ -64,9 +65,20 @@ func forAllGroups(run func(c *Client, command *Command, args [][]byte) error) fu
 				if err == nil {
 					err = run(c, command, args)
 				}
+				c.declineRestAfter(err)
 				c.endReply(command, args, replyStart, err)
 			}, c.out.sendIfFull)
 		})
+	}
+}
+
+// declineRestAfter refuses the rest of a pipeline after an error on which clients repeat all of it, which would do the later writes twice.
+func (c *Client) declineRestAfter(err error) {
+	if err == nil {
+		return
+	}
+	if code, _, _ := strings.Cut(err.Error(), " "); code == "TRYAGAIN" || code == "CLUSTERDOWN" {
+		c.batch.request.Declined = err.Error()
 	}
 }
 
