@@ -53,7 +53,7 @@ const (
 // New must be called before the node recovers.
 func New(node *raftfsm.Node, g *groups.Groups, logger *slog.Logger) *Settings {
 	s := &Settings{node: node, engine: node.Engine(), groups: g, logger: logger, turn: make(chan struct{}, 1), known: map[string]progress{}}
-	s.gate.opened = make(chan struct{})
+	s.opened = make(chan struct{})
 	stateMethod.Handle(g, func(context.Context, groups.Caller, struct{}) (engine.SharedState, error) { return s.state() })
 	updateMethod.Handle(g, func(_ context.Context, _ groups.Caller, other engine.SharedState) ([]byte, error) {
 		if err := node.CatchUp(); err != nil {
