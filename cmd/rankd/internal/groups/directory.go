@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"rankd/engine"
+	"rankd/engine/handover"
 )
 
 // record is what the directory says of one group. Its JSON is part of the stored format.
@@ -55,6 +56,8 @@ type storedDirectory struct {
 	Self string `json:"self"` // the ID of that group
 	// Cluster is the Raft cluster that has logged the directory. Any other one has got the data from a recovery or a restore.
 	Cluster string `json:"cluster"`
+	// Hints lets a node that restarts name the owner of a slot, even while that owner is down.
+	Hints handover.Claims `json:"hints,omitempty"`
 }
 
 func (d directory) indexOf(id string) (int, bool) {
@@ -163,7 +166,7 @@ func (g *Groups) readStored() (stored storedDirectory, version int, err error) {
 // store logs this node's directory with further records, and learns those only once they are logged. g.storing must be held.
 func (g *Groups) store(condition engine.DirectoryCondition, records ...record) error {
 	g.mu.Lock()
-	next := storedDirectory{directory: g.directory, Self: g.id}
+	next := storedDirectory{directory: g.directory, Self: g.id, Hints: g.claims}
 	g.mu.Unlock()
 	next.directory, _ = next.merge(records...)
 	if err := g.logDirectory(condition, next); err != nil {
@@ -216,7 +219,7 @@ func (g *Groups) CopyDirectory(ctx context.Context, from string) error {
 		return err
 	}
 	g.learn(records...)
-	return g.storeIfNew()
+	return g.storeIfNew(false)
 }
 
 // directoryMethod gives the records in a group's log.

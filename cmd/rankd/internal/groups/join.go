@@ -91,7 +91,7 @@ func (g *Groups) start(ctx context.Context) error {
 		}
 	}
 	g.joined.Store(true)
-	_ = cmp.Or(g.storeIfNew(), g.pauseIfOutdated()) // keepStored tries again.
+	_ = cmp.Or(g.storeIfNew(false), g.pauseIfOutdated()) // keepStored tries again.
 	if err := g.checkPlace(); err != nil {
 		return err
 	}
@@ -177,12 +177,9 @@ func (g *Groups) askToJoin(ctx context.Context) (waitReason, err error) {
 func (g *Groups) logAdmission(own record, admitted admission) error {
 	g.storing.Lock()
 	defer g.storing.Unlock()
-	if err := g.logDirectory(engine.Always, storedDirectory{directory: admitted.Directory, Self: own.ID}); err != nil {
+	if err := g.logDirectory(engine.Always, storedDirectory{directory: admitted.Directory, Self: own.ID, Hints: admitted.Claims}); err != nil {
 		return err
 	}
-	g.mu.Lock()
-	g.mergeClaims(admitted.Claims)
-	g.mu.Unlock()
 	_, err := g.Log(engine.StartGroupCall(admitted.Directory.Installation, own.Name, false, admitted.Time, admitted.Serial))
 	if err == nil {
 		g.options.Logger.Info("joined the other groups", "group", own.Name)

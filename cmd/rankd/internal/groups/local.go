@@ -62,6 +62,9 @@ func (g *Groups) syncLocal() {
 	} else if table != g.table {
 		g.table, g.name = table, table.Group
 		changed = g.mergeClaims(trustedClaims(table)) || changed
+		if stored.Installation == table.Installation {
+			changed = g.mergeClaims(stored.Hints) || changed
+		}
 	}
 	if table != nil && g.adopt(table.Installation, stored) {
 		return
@@ -170,10 +173,13 @@ func (g *Groups) ownRecord() record {
 
 // keepStored logs the directory whenever this node leads and has heard something new. It also stops a node that has no place any more.
 func (g *Groups) keepStored() {
+	// Hints change with every move of any group, so they are logged only now and then.
+	const hintsInterval = 5 * time.Second
+	hintTicks := time.Tick(hintsInterval)
 	for {
 		changed := g.Changed()
 		var retry <-chan time.Time
-		if err := cmp.Or(g.storeIfNew(), g.pauseIfOutdated()); err != nil {
+		if err := cmp.Or(g.storeIfNew(false), g.pauseIfOutdated()); err != nil {
 			retry = time.After(trackInterval)
 		}
 		if err := g.checkPlace(); err != nil {
@@ -183,13 +189,15 @@ func (g *Groups) keepStored() {
 		select {
 		case <-changed:
 		case <-retry:
+		case <-hintTicks:
+			_ = g.storeIfNew(true) // The next tick tries again.
 		case <-g.lifetime.Done():
 			return
 		}
 	}
 }
 
-func (g *Groups) storeIfNew() error {
+func (g *Groups) storeIfNew(countsHints bool) error {
 	if g.View() == nil || g.leadership() == nil {
 		return nil
 	}
@@ -197,7 +205,9 @@ func (g *Groups) storeIfNew() error {
 	defer g.storing.Unlock()
 	stored, _, err := g.readStored()
 	current := g.currentDirectory()
-	if _, isNew := stored.merge(current.Groups...); err != nil || !isNew && stored.Installation == current.Installation {
+	_, isNew := stored.merge(current.Groups...)
+	isNew = isNew || stored.Installation != current.Installation || countsHints && !slices.Equal(stored.Hints, g.View().claims)
+	if err != nil || !isNew {
 		return err
 	}
 	return g.store(engine.Always)
