@@ -90,9 +90,7 @@ func serve(ctx context.Context, settings *config.Values, log *logging.Log) error
 		Groups:       allGroups,
 		StartupBytes: startupBytes, Logger: logger, ObserveRequest: monitor.ObserveRequest,
 	})
-	if shared := clients.SharedSettings(); shared != nil {
-		mover.Hooks = moveHooks(allGroups, shared)
-	}
+	mover.Hooks = moveHooks(allGroups, clients.SharedSettings())
 	allGroups.DescribeMaxMemory(func() int { return clients.Settings().MaxMemoryBytes })
 	driver, err := conn.NewDriver(clients)
 	if err != nil {

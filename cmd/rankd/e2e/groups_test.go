@@ -39,7 +39,7 @@ func (n *node) moveToNewAddress() {
 
 func (n *node) clusterTool(args ...string) string {
 	n.t.Helper()
-	return runTool(n.t, "", binary, append([]string{"cluster", args[0], "--addr", n.address()}, args[1:]...)...)
+	return runTool(n.t, "", binary, n.clusterArgs(args...)...)
 }
 
 func (n *node) expectDown(key, group string) {

@@ -9,11 +9,6 @@ import (
 	"rankd/engine/slot"
 )
 
-func (n *node) clusterTool(args ...string) string {
-	n.t.Helper()
-	return runTool(n.t, "", binary, n.clusterArgs(args...)...)
-}
-
 func (n *node) clusterArgs(args ...string) []string {
 	return append([]string{"cluster", args[0], "--addr", n.address()}, args[1:]...)
 }
