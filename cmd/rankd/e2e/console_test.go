@@ -18,7 +18,7 @@ func TestConsoleInABrowser(t *testing.T) {
 		Rankd, Chromium, Dir, CertFile, KeyFile, Screenshots string
 		Ports                                                []string
 	}{binary, needProgram(t, "chromium", "Chromium"), t.TempDir(), certificate.CertFile, certificate.KeyFile, os.Getenv("SCREENSHOTS"), nil}
-	for range 16 {
+	for range 22 {
 		setup.Ports = append(setup.Ports, freePort(t))
 	}
 	encoded, err := json.Marshal(setup)

@@ -16,6 +16,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"rankd/cmd/rankd/internal/testcert"
+	"rankd/engine/handover"
 )
 
 const alertsFile = "../deploy/prometheus/alerts.yml"
@@ -29,6 +30,8 @@ func readText(t testing.TB, path string) string {
 
 type alertRule struct{ Alert, Expr string }
 
+func (r alertRule) isForSharding() bool { return strings.Contains(r.Expr, "rankd_sharding_") }
+
 func readAlerts(t *testing.T) (rules []alertRule) {
 	var file struct{ Groups []struct{ Rules []alertRule } }
 	must(t, yaml.Unmarshal([]byte(readText(t, alertsFile)), &file))
@@ -38,13 +41,14 @@ func readAlerts(t *testing.T) (rules []alertRule) {
 	return rules
 }
 
-// dashboardQueries returns the dashboard's queries, with its variables filled in as Grafana would.
-func dashboardQueries(t *testing.T) (queries []string) {
+// dashboardQueries returns a dashboard's queries, with its variables filled in as Grafana would.
+func dashboardQueries(t *testing.T, file, installation string) (queries []string) {
 	var dashboard struct {
 		Panels     []struct{ Targets []struct{ Expr string } }
 		Templating struct{ List []struct{ Query string } }
 	}
-	text := strings.NewReplacer("$job", "rankd", "$instance", ".*", "$__rate_interval", "5m").Replace(readText(t, "../deploy/grafana/dashboard.json"))
+	variables := strings.NewReplacer("$job", "rankd", "$instance", ".*", "$installation", installation, "$__rate_interval", "5m")
+	text := variables.Replace(readText(t, "../deploy/grafana/"+file))
 	must(t, json.Unmarshal([]byte(text), &dashboard))
 	for _, panel := range dashboard.Panels {
 		for _, target := range panel.Targets {
@@ -68,13 +72,16 @@ type prometheus struct {
 	url string
 }
 
-func startPrometheus(t *testing.T, program string, targets []string) prometheus {
+// startPrometheus takes the targets by the names of their jobs.
+func startPrometheus(t *testing.T, program string, jobs map[string][]string) prometheus {
 	rules, err := filepath.Abs(alertsFile)
 	must(t, err)
 	dir, address := t.TempDir(), "127.0.0.1:"+freePort(t)
 	// The timeout of a scrape cannot exceed the interval.
-	config := fmt.Sprintf("global: {scrape_interval: 500ms, evaluation_interval: 500ms}\nrule_files: [%q]\n"+
-		"scrape_configs: [{job_name: rankd, static_configs: [{targets: [%s]}]}]\n", rules, strings.Join(targets, ", "))
+	config := fmt.Sprintf("global: {scrape_interval: 500ms, evaluation_interval: 500ms}\nrule_files: [%q]\nscrape_configs:\n", rules)
+	for job, targets := range jobs {
+		config += fmt.Sprintf("- {job_name: %s, static_configs: [{targets: [%s]}]}\n", job, strings.Join(targets, ", "))
+	}
 	must(t, os.WriteFile(filepath.Join(dir, "config.yml"), []byte(config), 0o600))
 	p := spawnProgram(t, program, "--config.file", filepath.Join(dir, "config.yml"), "--storage.tsdb.path", dir, "--web.listen-address", address,
 		"--scrape.discovery-reload-interval", "100ms")
@@ -112,6 +119,34 @@ func (p prometheus) awaitAlerts(names ...string) {
 	}
 }
 
+// awaitQuiet waits until the condition of each alert is false.
+func (p prometheus) awaitQuiet() {
+	p.t.Helper()
+	for _, rule := range readAlerts(p.t) {
+		// A busy test machine is really slow, and can miss a scrape or cause an election.
+		if !strings.HasPrefix(rule.Alert, "RankdSlow") {
+			eventually(p.t, rule.Alert+" is quiet", func() bool { return len(p.query(rule.Expr)) == 0 })
+		}
+	}
+}
+
+// awaitData waits until each query has a result, and each metric exists that the queries or some alerts name.
+func (p prometheus) awaitData(queries []string, includes func(alertRule) bool) {
+	p.t.Helper()
+	for _, query := range queries {
+		p.await(query)
+	}
+	for _, rule := range readAlerts(p.t) {
+		if includes(rule) {
+			queries = append(queries, rule.Expr)
+		}
+	}
+	names := regexp.MustCompile(`\b(rankd|process|go)_\w+`).FindAllString(strings.Join(queries, " "), -1)
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		p.await(name)
+	}
+}
+
 // expectSuccess repeats a command while it fails, because a busy machine can cause an election.
 func (n *node) expectSuccess(line string) {
 	n.t.Helper()
@@ -131,18 +166,13 @@ func TestAlertsAndDashboardOnARealPrometheus(t *testing.T) {
 	leader := leaderOf(c.nodes)
 	leader.expectEventually("LB.FEED ON", "+OK")
 	leader.expectSuccess("LB.SUBMIT ladder ada 1 ID first")
-	prom := startPrometheus(t, program, targets)
+	prom := startPrometheus(t, program, map[string][]string{"rankd": targets})
 
 	t.Log("a healthy cluster raises no alert")
 	prom.await(`count(count_over_time(rankd_raft_term[5m]) > 1) == 3`)
-	for _, rule := range readAlerts(t) {
-		// A busy test machine is really slow, and can miss a scrape or cause an election.
-		if !strings.HasPrefix(rule.Alert, "RankdSlow") {
-			eventually(t, rule.Alert+" is quiet", func() bool { return len(prom.query(rule.Expr)) == 0 })
-		}
-	}
+	prom.awaitQuiet()
 	prom.await(`rankd_tokens == 1 and rankd_feed_events == 1 and rankd_memory_limit_bytes == 200 * 1024 * 1024`)
-	shareServing := "(" + dashboardQueries(t)[0] + ")"
+	shareServing := "(" + dashboardQueries(t, "dashboard.json", "")[0] + ")"
 	prom.await(shareServing + " == 1")
 
 	t.Log("the limits are reached")
@@ -173,17 +203,54 @@ func TestAlertsAndDashboardOnARealPrometheus(t *testing.T) {
 	prom.awaitAlerts("RankdCertificateExpiring", "RankdCertificateAboutToExpire")
 
 	t.Log("every metric exists, and every panel has data")
-	queries := dashboardQueries(t)
-	for _, query := range queries {
-		prom.await(query)
+	prom.awaitData(dashboardQueries(t, "dashboard.json", ""), func(rule alertRule) bool { return !rule.isForSharding() })
+	if found := prom.query(`{__name__=~"rankd_sharding_.*"} or rankd_unavailable_replies_total{code="CLUSTERDOWN"}`); len(found) > 0 {
+		t.Errorf("a cluster without sharding has %v", found)
 	}
-	for _, rule := range readAlerts(t) {
-		queries = append(queries, rule.Expr)
-	}
-	names := regexp.MustCompile(`\b(rankd|process|go)_\w+`).FindAllString(strings.Join(queries, " "), -1)
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		prom.await(name)
-	}
+}
+
+func TestAlertsAndDashboardOfGroupsOnARealPrometheus(t *testing.T) {
+	t.Parallel()
+	program := needProgram(t, "prometheus", "prometheus, version")
+	s := startWebShards(t, 1, 1)
+	first, second := s.groups[0].nodes[0], s.groups[1].nodes[0]
+	prom := startPrometheus(t, program, map[string][]string{"rankd-g1": {s.httpAddresses[first]}, "rankd-g2": {s.httpAddresses[second]}})
+
+	t.Log("a healthy installation raises no alert")
+	far := s.keyIn("g2", "far")
+	first.expectSuccess("ZADD " + far + " 1 ada")
+	first.expectSuccess("ZADD " + s.keyIn("g1", "near") + " 1 ada")
+	expectContains(t, (&process{t: t, port: first.clusterPort}).connect().do("ZCARD "+far).String(), "MOVED")
+	prom.await(`count(rankd_sharding_group_up == 1) == 4 and count(rankd_sharding_slots_owned == 8192) == 2`)
+	prom.await(`rankd_sharding_forwarded_calls_total{group="g1"} > 0 and rankd_sharding_redirects_total == 1`)
+	prom.await(`sum(rankd_sharding_moves_total{outcome="done"}) == 1`)
+	prom.awaitQuiet()
+
+	t.Log("a move is aborted")
+	failed := `sum(rankd_sharding_moves_total{outcome="failed"})`
+	second.expectEventually("CONFIG SET maxmemory 1", "+OK")
+	first.expectSuccess("SHARDING MOVE 0-8191 g2")
+	prom.await(failed + ` > 0 unless on () rankd_sharding_move_info`)
+	second.expectEventually("CONFIG SET maxmemory 0", "+OK")
+
+	t.Log("the target dies after the source has released the slots")
+	held := s.holdAt(holdPoint{step: handover.Own})
+	first.expectSuccess("SHARDING MOVE 1-8191 g2")
+	held.await()
+	second.kill()
+	prom.await(`rankd_sharding_move_info{group="g1", target="g2", step="released"} and on () rankd_sharding_move_size_bytes > 0`)
+	prom.awaitAlerts("RankdGroupDown")
+	prom.await(`rankd_sharding_group_up{group="g2"} == 0`)
+	awaitPage(t, s.url(first)+"/api/groups", `"target":"g2","step":"released"`)
+	prom.awaitData(dashboardQueries(t, "groups.json", s.status().Installation), alertRule.isForSharding)
+
+	t.Log("the target is given up, and its own slots are left without an owner")
+	first.expectSuccess("SHARDING REMOVE g2 FORCE")
+	prom.await(`rankd_sharding_slots_unowned == 8192`)
+	prom.awaitAlerts("RankdSlotsUnowned")
+	awaitPage(t, s.url(first)+"/api/status", "No group owns 8192 of the slots")
+	first.expectSuccess("SHARDING ADOPT 8192-16383")
+	prom.await(`rankd_sharding_slots_unowned == 0 and rankd_sharding_slots_owned == 16384`)
 }
 
 func TestAlertsFireAtTheRightTime(t *testing.T) {

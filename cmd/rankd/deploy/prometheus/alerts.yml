@@ -1,5 +1,5 @@
-# Alerts for rankd. They need one job for each cluster, with a name that starts with "rankd", and a scrape at least
-# every 30 s. A critical alert means that clients fail now or soon will. A warning can wait for working hours.
+# Alerts for rankd. They need one job for each cluster or group, with a name that starts with "rankd", and a scrape
+# at least every 30 s. A critical alert means that clients fail now or soon will. A warning can wait for working hours.
 groups:
   - name: rankd-availability
     rules:
@@ -85,6 +85,51 @@ groups:
         annotations:
           summary: '{{ $labels.instance }} has not begun to serve.'
           description: Its messages say whether it replays the log or waits for other nodes. A restart begins the load again.
+
+  - name: rankd-sharding
+    rules:
+      - alert: RankdGroupDown
+        # A node that has no leader itself may be the one that is cut off.
+        expr: count by (installation, group) (rankd_sharding_group_up == 0 and on (job, instance) rankd_raft_has_leader == 1)
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: '{{ $value }} nodes cannot reach a leader of the group {{ $labels.group }}.'
+          description: >-
+            Their clients get CLUSTERDOWN for that group's keys. `rankd cluster status` lists its nodes. Start a majority of them,
+            or repair the links to their Raft ports.
+
+      - alert: RankdSlotsUnowned
+        # A follower may be behind.
+        expr: max by (installation) (rankd_sharding_slots_unowned and on (job, instance) rankd_raft_is_leader == 1) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: '{{ $value }} slots have no owner.'
+          description: >-
+            Commands for their keys fail. `rankd cluster status` lists the slots. If a group is down or paused, bring it back first.
+            If the keys are lost, SHARDING ADOPT gives the slots to a group, empty.
+
+      - alert: RankdGroupPaused
+        expr: max by (installation, group) (rankd_sharding_paused and on (job, instance) rankd_raft_is_leader == 1) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The group {{ $labels.group }} has come back from older data, and serves no slot.
+          description: It needs an answer from every other group. Start those that are down, or remove by force one that is lost for good.
+
+      - alert: RankdMoveStuck
+        # The wait starts again with each move and step. A target stages for as long as its source copies, which may be hours.
+        expr: >-
+          max by (installation, group, move, step) (rankd_sharding_move_info{step!="staging"})
+          unless on (installation, group) changes(rankd_sharding_move_sent_bytes[2m]) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The move {{ $labels.move }} stays at the step {{ $labels.step }} in {{ $labels.group }}.
+          description: >-
+            `rankd cluster status` says what it waits for, which is usually the other group. Its slots are not served at the steps
+            frozen, ready and released. SHARDING ABORT ends a move that has not been released.
 
   - name: rankd-limits
     rules:

@@ -1,4 +1,5 @@
 # Give each rankd cluster a job of its own, whose name starts with "rankd". The alerts and the dashboard group by it.
+# With sharding, each group is such a cluster: rankd-g1, rankd-g2 and so on.
 global:
   scrape_interval: 15s
   evaluation_interval: 15s

@@ -317,3 +317,65 @@ tests:
           - {labels: '{alertname="RankdAccessDenied"}', value: 1}
           - {labels: '{alertname="RankdCertificateAboutToExpire"}', value: 1}
           - {labels: '{alertname="RankdCertificateExpiring"}', value: 1}
+  - name: a group is down while a restored one waits for it
+    interval: 1m
+    input_series:
+      - {series: 'up{job="rankd-g1", instance="n1"}', values: 1x30}
+      - {series: 'rankd_raft_has_leader{job="rankd-g1", instance="n1"}', values: 1x30}
+      - {series: 'rankd_loading{job="rankd-g1", instance="n1"}', values: 0x30}
+      - {series: 'rankd_raft_is_leader{job="rankd-g1", instance="n1"}', values: 1x30}
+      - {series: 'rankd_sharding_group_up{job="rankd-g1", instance="n1", installation="i", group="g2"}', values: 1 0x29}
+      - {series: 'rankd_sharding_paused{job="rankd-g1", instance="n1", installation="i", group="g1"}', values: 0 1x29}
+      - {series: 'rankd_sharding_slots_unowned{job="rankd-g1", instance="n1", installation="i", group="g1"}', values: 0 100x29}
+    promql_expr_test:
+      - eval_time: 1m
+        expr: *firing
+        exp_samples: []
+      - eval_time: 2m
+        expr: *firing
+        exp_samples:
+          - {labels: '{alertname="RankdGroupDown"}', value: 1}
+      - eval_time: 3m
+        expr: *firing
+        exp_samples:
+          - {labels: '{alertname="RankdGroupDown"}', value: 1}
+          - {labels: '{alertname="RankdGroupPaused"}', value: 1}
+          - {labels: '{alertname="RankdSlotsUnowned"}', value: 1}
+  - name: a node that is cut off blames no other group
+    interval: 1m
+    input_series:
+      - {series: 'up{job="rankd-g1", instance="n1"}', values: 1x30}
+      - {series: 'rankd_raft_has_leader{job="rankd-g1", instance="n1"}', values: 1x30}
+      - {series: 'rankd_loading{job="rankd-g1", instance="n1"}', values: 0x30}
+      - {series: 'rankd_raft_is_leader{job="rankd-g1", instance="n1"}', values: 1x30}
+      - {series: 'rankd_sharding_group_up{job="rankd-g1", instance="n1", installation="i", group="g1"}', values: 1x30}
+      - {series: 'rankd_raft_has_leader{job="rankd-g2", instance="n2"}', values: 0x30}
+      - {series: 'rankd_raft_is_leader{job="rankd-g2", instance="n2"}', values: 0x30}
+      - {series: 'rankd_sharding_group_up{job="rankd-g2", instance="n2", installation="i", group="g1"}', values: 0x30}
+      - {series: 'rankd_sharding_slots_unowned{job="rankd-g2", instance="n2", installation="i", group="g2"}', values: 100x30}
+    promql_expr_test:
+      - eval_time: 10m
+        expr: *firing
+        exp_samples: []
+  - name: a long copy raises nothing, and then its target is lost
+    interval: 1m
+    input_series:
+      - {series: 'up{job="rankd-g1", instance="n1"}', values: 1x30}
+      - {series: 'rankd_raft_has_leader{job="rankd-g1", instance="n1"}', values: 1x30}
+      - {series: 'rankd_loading{job="rankd-g1", instance="n1"}', values: 0x30}
+      - {series: 'rankd_raft_is_leader{job="rankd-g1", instance="n1"}', values: 1x30}
+      - {series: 'rankd_sharding_move_info{job="rankd-g1", instance="n1", installation="i", group="g1", move="g1-1", step="copying"}', values: 1x9 stale}
+      - {series: 'rankd_sharding_move_info{job="rankd-g1", instance="n1", installation="i", group="g1", move="g1-1", step="released"}', values: _x10 1x20}
+      - {series: 'rankd_sharding_move_sent_bytes{job="rankd-g1", instance="n1", installation="i", group="g1"}', values: 0+100x9 900x20}
+      - {series: 'rankd_sharding_move_info{job="rankd-g2", instance="n2", installation="i", group="g2", move="g1-1", step="staging"}', values: 1x9 stale}
+    promql_expr_test:
+      - eval_time: 9m
+        expr: *firing
+        exp_samples: []
+      - eval_time: 14m
+        expr: *firing
+        exp_samples: []
+      - eval_time: 17m
+        expr: *firing
+        exp_samples:
+          - {labels: '{alertname="RankdMoveStuck"}', value: 1}

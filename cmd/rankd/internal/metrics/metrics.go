@@ -3,6 +3,7 @@ package metrics
 
 import (
 	"net/http"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -47,9 +48,13 @@ func (m *Metrics) ObserveSync(took time.Duration) { m.syncs.Observe(took.Seconds
 // Handler serves /metrics.
 func (m *Metrics) Handler(s *server.Server, node *raftfsm.Node) http.Handler {
 	registry, readUsage := prometheus.NewRegistry(), UsageOf(node.Engine())
+	installation := &sharding{server: s, node: node}
+	go installation.countMoves()
 	registry.MustRegister(m.requests, m.batches, m.syncs, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
-			scrape(out).server(s.Stats())
+			stats := s.Stats()
+			scrape(out).server(stats)
+			installation.collect(out, stats)
 			scrape(out).denials(s.Users().Log())
 			scrape(out).limits(s.Settings())
 			scrape(out).certificates(m.expiries.Load())
@@ -65,10 +70,13 @@ func (m *Metrics) Handler(s *server.Server, node *raftfsm.Node) http.Handler {
 
 type scrape chan<- prometheus.Metric
 
-// send takes at most one label, as its name and value.
+// send takes each label as its name and then its value.
 func (s scrape) send(kind prometheus.ValueType, name, help string, value float64, label []string) {
-	half := len(label) / 2
-	s <- prometheus.MustNewConstMetric(prometheus.NewDesc("rankd_"+name, help, label[:half], nil), kind, value, label[half:]...)
+	var names, values []string
+	for pair := range slices.Chunk(label, 2) {
+		names, values = append(names, pair[0]), append(values, pair[1])
+	}
+	s <- prometheus.MustNewConstMetric(prometheus.NewDesc("rankd_"+name, help, names, nil), kind, value, values...)
 }
 
 func (s scrape) gauge(name, help string, value float64, label ...string) {
@@ -94,11 +102,7 @@ func (s scrape) server(stats server.Stats) {
 	s.counter("error_replies", "Errors sent to clients.", float64(stats.ErrorReplies))
 	s.counter("connections_rejected", "Connections that were refused for maxclients or for lack of memory.", float64(stats.RejectedConnections))
 	s.counter("clients_evicted", "Clients that were disconnected for the memory that they held.", float64(stats.EvictedClients+stats.OutputLimitDisconnections))
-	// Scripts can make up codes that hold users' data, so only these are shown. They are shown from zero, because
-	// Prometheus sees no increase in the first sample of a series.
-	for _, code := range []string{"OOM", "TRYAGAIN", "UNKNOWN", "LOADING", "MASTERDOWN"} {
-		s.counter("unavailable_replies", "Errors that say that the server could not serve a valid command.", float64(stats.ErrorsByCode[code]), "code", code)
-	}
+	s.unavailableReplies(stats, "OOM", "TRYAGAIN", "UNKNOWN", "LOADING", "MASTERDOWN")
 	for _, c := range stats.ByCommand {
 		if c.Calls == 0 {
 			continue
@@ -106,6 +110,14 @@ func (s scrape) server(stats server.Stats) {
 		s.counter("commands", "Calls.", float64(c.Calls), "command", c.Name)
 		s.counter("command_failures", "Calls that got an error.", float64(c.Failed), "command", c.Name)
 		s.counter("command_seconds", "Time spent running calls.", c.Spent.Seconds(), "command", c.Name)
+	}
+}
+
+// unavailableReplies shows only the given codes, because scripts can make up codes that hold users' data. It shows
+// them from zero, because Prometheus sees no increase in the first sample of a series.
+func (s scrape) unavailableReplies(stats server.Stats, codes ...string) {
+	for _, code := range codes {
+		s.counter("unavailable_replies", "Errors that say that the server could not serve a valid command.", float64(stats.ErrorsByCode[code]), "code", code)
 	}
 }
 

@@ -24,6 +24,8 @@ func (s *site) guard(next http.Handler) http.Handler {
 			return
 		}
 		switch user := s.signIn(r); {
+		case user == nil && !s.server.KnowsUsers() && s.server.Settings().Meet != "":
+			http.Error(w, "This node has yet to get the users from the other groups.", http.StatusServiceUnavailable)
 		case user == nil:
 			if !strings.HasPrefix(r.URL.Path, "/api/") { // The console asks with its own form.
 				w.Header().Set("WWW-Authenticate", `Basic realm="rankd", charset="UTF-8"`)
@@ -66,7 +68,8 @@ func (s *site) signIn(r *http.Request) *visitor {
 	if err != nil {
 		return nil
 	}
-	return &visitor{login: login, name: name, gavePassword: password != "" && !wasOpen && !s.acceptsAnyPassword(name)}
+	gavePassword := password != "" && !wasOpen && !s.acceptsAnyPassword(name)
+	return &visitor{login: login, name: name, gavePassword: gavePassword, isSharded: s.server.Groups.View() != nil}
 }
 
 func (s *site) acceptsAnyPassword(name string) bool {

@@ -20,21 +20,32 @@ var plainCauses = map[string]string{
 	"WRONGTYPE":  "a board was replaced while it was being read",
 }
 
-// refuse answers with a cause that the page can show to people who do not know the protocol.
-func refuse(w http.ResponseWriter, err error) {
-	code, rest, _ := strings.Cut(err.Error(), " ")
+func statusOf(err error) int {
 	switch {
 	case errors.Is(err, errNoBoard):
-		http.Error(w, err.Error(), http.StatusNotFound)
+		return http.StatusNotFound
 	case errors.Is(err, errBadQuery):
-		http.Error(w, err.Error(), http.StatusBadRequest)
-	case errors.Is(err, errNotAllowed):
-		http.Error(w, err.Error(), http.StatusForbidden)
-	case code == "NOPERM": // The user's rights have changed during the request.
-		http.Error(w, rest, http.StatusForbidden)
-	case plainCauses[code] != "":
-		http.Error(w, plainCauses[code], http.StatusServiceUnavailable)
-	default:
-		http.Error(w, strings.TrimPrefix(err.Error(), "ERR "), http.StatusServiceUnavailable)
+		return http.StatusBadRequest
+	case errors.Is(err, errNotAllowed), strings.HasPrefix(err.Error(), "NOPERM "): // The latter says that the user's rights have changed.
+		return http.StatusForbidden
 	}
+	return http.StatusServiceUnavailable
+}
+
+// isOutage is false for a failure that lies with the request or its user.
+func isOutage(err error) bool { return err != nil && statusOf(err) == http.StatusServiceUnavailable }
+
+// refuse answers with a cause that the page can show to people who do not know the protocol.
+func refuse(w http.ResponseWriter, err error) {
+	cause := err.Error()
+	switch code, rest, _ := strings.Cut(cause, " "); {
+	case code == "ERR", code == "NOPERM", code == "CLUSTERDOWN":
+		cause = rest
+	case code == "TRYAGAIN" && (strings.Contains(rest, "group") || strings.Contains(rest, "out of touch")):
+		// With sharding the cause need not be this node's leader.
+		cause = strings.TrimPrefix(rest, "the command was not done: ")
+	case plainCauses[code] != "":
+		cause = plainCauses[code]
+	}
+	http.Error(w, cause, statusOf(err))
 }

@@ -12,6 +12,7 @@ func (s *site) addAPIRoutes(routes *http.ServeMux) {
 	reads := make(chan struct{}, maxReads)
 	for path, view := range map[string]http.Handler{
 		"cluster": answerJSON(s, (*site).cluster),
+		"groups":  answerJSON(s, (*site).groups),
 		"boards":  answerJSON(s, (*site).boards),
 		"board":   answerJSON(s, (*site).board),
 		"rows":    answerJSON(s, (*site).rows),

@@ -3,7 +3,10 @@ package web
 import (
 	"cmp"
 	"net/url"
+	"slices"
 	"strconv"
+
+	"rankd/cmd/rankd/internal/groups"
 )
 
 const listedBans = 50
@@ -32,7 +35,7 @@ func (s *site) readBans(query url.Values, cursor string, count int) (members []s
 	if err != nil || !s.hasGameFeatures() {
 		return nil, "0", err
 	}
-	r, err := s.read(db, []string{"lb.bans", cursor, "count", strconv.Itoa(count)})
+	r, err := s.readOn(s.groupForBans(), db, []string{"lb.bans", cursor, "count", strconv.Itoa(count)})
 	if err != nil {
 		return nil, "0", err
 	}
@@ -40,4 +43,14 @@ func (s *site) readBans(query url.Values, cursor string, count int) (members []s
 		members = append(members, member.String())
 	}
 	return members, r[0].items()[0].String(), nil
+}
+
+// groupForBans names another group if this node's own is down. All groups have the same bans.
+func (s *site) groupForBans() string {
+	if s.sharding != nil && s.sharding.Self.Down {
+		if i := slices.IndexFunc(s.sharding.Groups, func(g *groups.Group) bool { return !g.Down }); i >= 0 {
+			return s.sharding.Groups[i].Name
+		}
+	}
+	return ""
 }

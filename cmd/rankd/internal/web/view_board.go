@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"rankd/engine"
+	"rankd/engine/slot"
 )
 
 const (
@@ -26,6 +27,9 @@ type boardView struct {
 	// Seasons has the newest archives, or for an archive its neighbours, newest first.
 	Seasons     []season `json:"seasons"`
 	SeasonCount int      `json:"seasonCount"`
+	// These are set only with sharding.
+	Group string `json:"group,omitempty"`
+	Slot  *int   `json:"slot,omitempty"`
 }
 
 type field struct {
@@ -49,20 +53,47 @@ func (s *site) board(query url.Values) (boardView, error) {
 		cells := item.items()
 		view.Fields = append(view.Fields, field{textOf(cells[0].String()), cells[1].String()})
 	}
+	if s.sharding != nil {
+		view.Group, view.Slot = s.groupOf(key), new(slot.Of([]byte(key)))
+	}
 	archives := s.archivesOf(r[0])
-	if parent, number := splitArchiveName(key); number != "" && len(archives) == 0 {
-		r, err := s.readBoard(url.Values{"db": query["db"], "key": {parent}}, []string{"lb.info", parent})
-		if err != nil && !errors.Is(err, errNoBoard) {
+	if prefix, number := splitArchiveName(key); number != "" && len(archives) == 0 {
+		parents := s.boardsWithPrefix(prefix)
+		view.Parent, archives, err = s.findParent(query, parents)
+		if err != nil {
 			return view, err
 		}
-		if err == nil && slices.Contains(s.archivesOf(r[0]), key) {
-			view.Parent, archives = new(nameOf(parent)), s.archivesOf(r[0])
-		} else if view.Info["season"] == "" && strings.Trim(number, "0123456789") == "" {
-			view.Orphan = &season{textOf(number), nameOf(parent)}
+		if view.Parent == nil && view.Info["season"] == "" && strings.Trim(number, "0123456789") == "" {
+			view.Orphan = &season{textOf(number), nameOf(string(parents[0]))}
 		}
 	}
 	view.Seasons, view.SeasonCount = seasonsAround(archives, key), len(archives)
 	return view, nil
+}
+
+// boardsWithPrefix returns the boards whose archives start with a prefix, the likeliest first.
+func (s *site) boardsWithPrefix(prefix string) [][]byte {
+	if boards := slot.Boards([]byte(prefix)); s.sharding != nil && len(boards) > 0 {
+		return boards
+	}
+	return [][]byte{[]byte(prefix)}
+}
+
+// findParent returns the first of some boards that lists the query's key as an archive, and all archives of that board.
+func (s *site) findParent(query url.Values, boards [][]byte) (parent *name, archives []string, err error) {
+	for _, board := range boards {
+		key := string(board)
+		r, err := s.readBoard(url.Values{"db": query["db"], "key": {key}}, []string{"lb.info", key})
+		if errors.Is(err, errNoBoard) {
+			continue
+		} else if err != nil {
+			return nil, nil, err
+		}
+		if archives := s.archivesOf(r[0]); slices.Contains(archives, query.Get("key")) {
+			return new(nameOf(key)), archives, nil
+		}
+	}
+	return nil, nil, nil
 }
 
 // archivesOf returns the archives in a reply of LB.INFO that the user may read, newest first.

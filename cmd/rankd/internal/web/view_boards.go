@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	scannedKeys  = 5000 // of one database in one request
+	scannedKeys  = 5000 // of one database, or of all groups, in one request
 	listedBoards = 100
 )
 
@@ -24,75 +24,99 @@ type boardsView struct {
 	Cursor  string       `json:"cursor"`  // for the next step, or empty after the last
 	// OnlyExact says that the user may not list keys.
 	OnlyExact bool `json:"onlyExact"`
+	// MissingGroups names the groups of which the step could not read all slots.
+	MissingGroups []string `json:"missingGroups,omitempty"`
 }
 
 type boardEntry struct {
-	DB   int   `json:"db"`
-	Name name  `json:"name"`
-	Size int64 `json:"size"`
+	DB    int    `json:"db"`
+	Name  name   `json:"name"`
+	Size  int64  `json:"size"`
+	Group string `json:"group,omitempty"`
 }
 
 var globEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
 
-// boards finds the boards that have the filter in their names. A step ends in the first database that
-// has more keys than it looks at.
-func (s *site) boards(query url.Values) (boardsView, error) {
-	view, filter := boardsView{Boards: []boardEntry{}, Exact: []boardEntry{}}, query.Get("filter")
-	db, cursor, err := parseWalkCursor(query.Get("cursor"))
-	if err == nil && query.Get("cursor") == "" && filter != "" {
+// boards finds the boards that have the filter in their names.
+func (s *site) boards(query url.Values) (view boardsView, err error) {
+	view = boardsView{Boards: []boardEntry{}, Exact: []boardEntry{}}
+	filter, cursor := query.Get("filter"), query.Get("cursor")
+	if cursor == "" && filter != "" {
 		view.Exact, err = s.boardsNamed(filter)
 	}
 	view.OnlyExact = !s.user.may("scan", "0")
+	if s.sharding != nil && !view.OnlyExact && isOutage(err) { // The walk will name the group that is missing.
+		view.Exact, err = []boardEntry{}, nil
+	}
 	if err != nil || view.OnlyExact {
 		return view, err
+	}
+	scan := s.scanDatabases
+	if s.sharding != nil {
+		scan = s.scanGroups
+	}
+	err = scan(&view, cursor, "*"+globEscaper.Replace(filter)+"*")
+	slices.SortFunc(view.Boards, func(a, b boardEntry) int {
+		return cmp.Or(cmp.Compare(b.Size, a.Size), cmp.Compare(a.Name.Text, b.Name.Text))
+	})
+	view.Matches = len(view.Boards)
+	view.Boards = view.Boards[:min(view.Matches, listedBoards)]
+	return view, err
+}
+
+// scanDatabases takes one step, which ends in the first database that has more keys than it looks at.
+func (s *site) scanDatabases(view *boardsView, cursor, pattern string) error {
+	db, cursor, err := parsePlace(cmp.Or(cursor, "0-0"), engine.Databases)
+	if err != nil {
+		return err
 	}
 	for ; db < engine.Databases && view.Cursor == ""; db++ {
 		if !s.user.mayUse(db) {
 			cursor = "0"
 			continue
 		}
-		var found []boardEntry
-		found, cursor, err = s.scanBoards(db, cursor, "*"+globEscaper.Replace(filter)+"*")
+		r, err := s.read(db, scanCommand(cursor, pattern, scannedKeys))
 		if err != nil {
-			return view, err
+			return err
+		}
+		var found []boardEntry
+		found, cursor, err = s.boardsOfPage(db, r[0])
+		if err != nil {
+			return err
 		}
 		view.Boards = append(view.Boards, found...)
 		if cursor != "0" {
 			view.Cursor = fmt.Sprint(db, "-", cursor)
 		}
 	}
-	slices.SortFunc(view.Boards, func(a, b boardEntry) int {
-		return cmp.Or(cmp.Compare(b.Size, a.Size), cmp.Compare(a.Name.Text, b.Name.Text))
-	})
-	view.Matches = len(view.Boards)
-	view.Boards = view.Boards[:min(view.Matches, listedBoards)]
-	return view, nil
+	return nil
 }
 
-// parseWalkCursor returns a database and a cursor of SCAN.
-func parseWalkCursor(text string) (db int, cursor string, err error) {
-	dbText, cursor, _ := strings.Cut(cmp.Or(text, "0-0"), "-")
-	db, dbErr := strconv.Atoi(dbText)
+// parsePlace returns the number of a database or a group, which is below a limit, and a cursor of SCAN.
+func parsePlace(text string, limit int) (number int, cursor string, err error) {
+	numberText, cursor, _ := strings.Cut(text, "-")
+	number, numberErr := strconv.Atoi(numberText)
 	_, cursorErr := strconv.ParseUint(cursor, 10, 64)
-	if dbErr != nil || cursorErr != nil || db >= engine.Databases {
+	if numberErr != nil || cursorErr != nil || number >= limit {
 		return 0, "", errBadQuery
 	}
-	return db, cursor, nil
+	return number, cursor, nil
 }
 
-func (s *site) scanBoards(db int, cursor, pattern string) (boards []boardEntry, next string, err error) {
-	r, err := s.read(db, []string{"scan", cursor, "match", pattern, "type", "zset", "count", strconv.Itoa(scannedKeys)})
-	if err != nil {
-		return nil, "", err
-	}
+func scanCommand(cursor, pattern string, count int) []string {
+	return []string{"scan", cursor, "match", pattern, "type", "zset", "count", strconv.Itoa(count)}
+}
+
+// boardsOfPage takes a reply of SCAN.
+func (s *site) boardsOfPage(db int, page reply) (boards []boardEntry, next string, err error) {
 	var keys []string
-	for _, key := range r[0].items()[1].items() {
+	for _, key := range page.items()[1].items() {
 		if s.user.mayRead(key.String()) {
 			keys = append(keys, key.String())
 		}
 	}
 	boards, err = s.measureBoards(db, keys)
-	return boards, r[0].items()[0].String(), err
+	return boards, page.items()[0].String(), err
 }
 
 // boardsNamed finds a board at once, however many keys the walk has yet to look at.
@@ -126,9 +150,9 @@ func (s *site) measureBoards(db int, keys []string) (boards []boardEntry, err er
 	for _, key := range keys {
 		counts = append(counts, []string{"zcard", key})
 	}
-	sizes, err := s.read(db, counts...)
+	sizes, err := s.readEach(db, counts...)
 	for i, size := range sizes {
-		boards = append(boards, boardEntry{db, nameOf(keys[i]), size.Int()})
+		boards = append(boards, boardEntry{db, nameOf(keys[i]), size.Int(), s.groupOf(keys[i])})
 	}
 	return boards, err
 }

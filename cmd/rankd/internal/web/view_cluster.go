@@ -3,6 +3,8 @@ package web
 import (
 	"fmt"
 	"net/url"
+
+	"rankd/raftfsm"
 )
 
 type memberView struct {
@@ -18,7 +20,11 @@ func (s *site) cluster(url.Values) ([]memberView, error) {
 	if !s.user.may("raft", "status") {
 		return nil, fmt.Errorf("%w: RAFT STATUS", errNotAllowed)
 	}
-	members, cluster := []memberView{}, s.node.LeaderStatus()
+	return membersOf(s.node.LeaderStatus()), nil
+}
+
+func membersOf(cluster raftfsm.ClusterStatus) []memberView {
+	members := []memberView{}
 	for _, m := range cluster.Members {
 		member := memberView{Name: m.Name, Address: m.ClientAddress, Role: cluster.RoleOf(m), State: cluster.StateOf(m)}
 		if cluster.KnowsLagOf(m) {
@@ -26,5 +32,5 @@ func (s *site) cluster(url.Values) ([]memberView, error) {
 		}
 		members = append(members, member)
 	}
-	return members, nil
+	return members
 }

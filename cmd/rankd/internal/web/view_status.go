@@ -14,6 +14,9 @@ type statusView struct {
 	User      string    `json:"user"`
 	Readiness readiness `json:"readiness"`
 	Figures   *figures  `json:"figures"` // nil unless the user may run INFO
+	// These are set only with sharding. Forwards says that the node reads from other groups, even if it is not ready.
+	Group    string `json:"group,omitempty"`
+	Forwards bool   `json:"forwards,omitempty"`
 }
 
 type figures struct {
@@ -30,7 +33,10 @@ type figures struct {
 // status waits for no script and no other node, because the page takes its silence for an outage.
 func (s *site) status(url.Values) (statusView, error) {
 	settings := s.server.Settings()
-	view := statusView{Version: s.server.Version, Node: settings.NodeID, User: s.user.name, Readiness: readinessOf(s.node)}
+	view := statusView{Version: s.server.Version, Node: settings.NodeID, User: s.user.name, Readiness: s.readiness()}
+	if s.sharding != nil {
+		view.Group, view.Forwards = s.sharding.Self.Name, !s.node.Status().Loading
+	}
 	if s.user.may("info") {
 		stats := s.server.Stats()
 		view.Figures = &figures{
@@ -59,6 +65,9 @@ func (s *site) warnings(usedBytes int) []string {
 	}
 	if status.LastSaveError != nil {
 		warnings = append(warnings, "The last snapshot failed. The server's messages say why.")
+	}
+	if !status.Loading {
+		warnings = append(warnings, s.groupWarnings()...)
 	}
 	return warnings
 }

@@ -20,6 +20,8 @@ type visitor struct {
 	name  string
 	// gavePassword is false if the user needs none, whatever the request has sent.
 	gavePassword bool
+	// isSharded says that only database 0 exists.
+	isSharded bool
 }
 
 type visitorKey struct{}
@@ -37,7 +39,9 @@ func (v *visitor) mayRead(key string) bool {
 }
 
 // mayUse reports whether the user may read in a database.
-func (v *visitor) mayUse(db int) bool { return db == 0 || v.may("select", strconv.Itoa(db)) }
+func (v *visitor) mayUse(db int) bool {
+	return db == 0 || !v.isSharded && v.may("select", strconv.Itoa(db))
+}
 
 func isKeyDenial(err error) bool {
 	denial, isDenial := errors.AsType[*acl.Denial](err)
@@ -70,5 +74,6 @@ func (v *visitor) checkReads(db int, commands ...[]string) error {
 func (s *site) forRequest(r *http.Request) (_ *site, release func()) {
 	own, account := *s, s.server.OpenAccount()
 	own.user, own.quota = visitorOf(r), &quota{charge: account.NewCharge()}
+	own.account, own.sharding = account, s.server.Groups.View()
 	return &own, account.Close
 }

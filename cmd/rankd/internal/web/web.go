@@ -11,6 +11,8 @@ import (
 	"net/http/pprof"
 	"time"
 
+	"rankd/cmd/rankd/internal/budget"
+	"rankd/cmd/rankd/internal/groups"
 	"rankd/cmd/rankd/internal/metrics"
 	"rankd/cmd/rankd/internal/server"
 	"rankd/engine"
@@ -30,8 +32,10 @@ type site struct {
 	needsCertificate bool
 
 	// These are set in the copy that answers one request.
-	user  *visitor
-	quota *quota
+	user     *visitor
+	account  *budget.Account
+	quota    *quota
+	sharding *groups.View // nil while sharding is off
 }
 
 // Serve answers HTTP requests in the background until the returned server is closed. It serves

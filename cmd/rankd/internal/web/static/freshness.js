@@ -32,7 +32,7 @@ function isOverdue(state, name) {
 }
 
 // connectionOf returns "connecting", "silent", "failed", or the node's readiness: "ok", "loading",
-// "waiting for peers" or "no leader".
+// "waiting for peers", "waiting to join the other groups", "no leader", "paused" or "removed".
 export function connectionOf(state) {
   const { value, failure } = slotOf(state, "status");
   if (failure) return failure.readiness ?? "failed";
@@ -49,14 +49,18 @@ export function areReadsHeldUp(state) {
   return connectionOf(state) === "ok" && ["board", "player", "rows", "shape", "bans", "feed"].some(isHeldUp);
 }
 
-// A node answers these two even while it cannot read its data.
-export const needsData = (name) => name !== "status" && name !== "cluster";
+// A node answers these even while it cannot read its data.
+export const needsData = (name) => name !== "status" && name !== "cluster" && name !== "groups";
+
+// A node whose own group cannot serve still reads from the others.
+export const hasData = (status) => status?.readiness === "ok" || status?.forwards === true;
 
 // answerTo is the only way by which the views get at the server's answers.
 export function answerTo(state, name) {
   const { value, firstValue, failure, answeredAt } = slotOf(state, name);
   const connection = connectionOf(state);
-  const isCutOff = connection === "silent" || connection === "failed" || (needsData(name) && connection !== "ok");
+  const status = slotOf(state, "status");
+  const isCutOff = connection === "silent" || connection === "failed" || (needsData(name) && (status.failure !== null || !hasData(status.value)));
   const isStale = value !== null && (failure !== null || isCutOff || isOld(state, name));
   return { value, firstValue, failure, isCutOff, isStale, age: answeredAt === null ? null : since(state, answeredAt) };
 }

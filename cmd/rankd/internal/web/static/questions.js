@@ -31,6 +31,7 @@ export function questionsOf(state) {
   // A longer walk through the keys is repeated less often, so that its average cost stays the same.
   questions.boards = { source: "walk", path: `boards?filter=${route.filter}`, interval: seldom * (slots.boards?.value?.steps ?? 1) };
   questions.cluster = poll("cluster", often);
+  if (slots.status?.value?.group) questions.groups = poll("groups", often);
   questions.bans = poll(`bans?db=${route.db}&cursor=${route.bans}`, seldom);
   questions.feed = poll("feed", seldom);
   return questions;

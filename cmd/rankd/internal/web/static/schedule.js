@@ -1,18 +1,18 @@
 // These functions decide which requests should be open now.
 
-import { needsData, slotOf } from "./freshness.js";
+import { hasData, needsData, slotOf } from "./freshness.js";
 import { questionsOf } from "./questions.js";
 
 // A browser opens six connections to a host. Reads that wait for a long script must leave some for the
 // stream, the nodes and the status, or a busy server would look dead.
 const maxOpenReads = 2;
-const isLimited = (name) => needsData(name) && name !== "top";
+const isLimited = (name) => (needsData(name) && name !== "top") || name === "groups";
 
 function isWanted(state, name) {
   if (!state.isVisible || (state.prompt !== null && state.prompt !== "checking")) return false;
   if (name === "status") return true;
   const { value, failure } = slotOf(state, "status");
-  return value !== null && failure === null && (value.readiness === "ok" || !needsData(name));
+  return value !== null && failure === null && (hasData(value) || !needsData(name));
 }
 
 export const wantedQuestions = (state) => new Map(Object.entries(questionsOf(state)).filter(([name]) => isWanted(state, name)));

@@ -78,7 +78,7 @@ async function* status(path, signal) {
   } catch (error) {
     if (error.status === 503) {
       const cause = await ask("readyz", signal).catch(({ text }) => text);
-      error.readiness = ["loading", "waiting for peers", "no leader"].find((known) => known === cause);
+      error.readiness = ["loading", "waiting for peers", "waiting to join the other groups", "no leader"].find((known) => known === cause);
     }
     throw error;
   }

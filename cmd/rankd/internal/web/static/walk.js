@@ -4,7 +4,7 @@ const listedBoards = 100;
 // Nobody has asked for a list without a filter, so that walk does not go through millions of keys.
 const maxUnfilteredSteps = 20;
 
-export const emptyWalk = { boards: [], exact: [], matches: 0, steps: 0, cursor: "", isDone: false, onlyExact: false };
+export const emptyWalk = { boards: [], exact: [], matches: 0, steps: 0, cursor: "", isDone: false, onlyExact: false, missingGroups: [] };
 
 export const keyOf = ({ db, name }) => `${db} ${name.id}`;
 
@@ -21,6 +21,7 @@ export function addStep(walk, step, { isFiltered }) {
     cursor: step.cursor,
     isDone: step.cursor === "" || (!isFiltered && steps >= maxUnfilteredSteps),
     onlyExact: step.onlyExact,
+    missingGroups: [...new Set([...walk.missingGroups, ...(step.missingGroups ?? [])])],
   };
 }
 

@@ -21,6 +21,7 @@ function rulesOf(board) {
   return [
     ["Players", whole(info.size)],
     ["Memory", bytes(Number(info.memory))],
+    ["Group", board.group && `${board.group}, slot ${board.slot}`],
     ["Order", orderOf(board)],
     ["Ties", ties[info.ties]],
     ["Keeps", info.season && keeps[info.keep]],
@@ -55,7 +56,7 @@ function seasonsOf(route, { name: own, parent, seasons, seasonCount, orphan }) {
 function welcome(state) {
   const { value: walk, isCutOff } = answerTo(state, "boards");
   if (isCutOff) return [h("h2", {}, "No board is open"), note("The boards will appear when the server is ready.")];
-  const isEmpty = walk?.isDone && !walk.onlyExact && !walk.cursor && walk.matches === 0 && state.route.filter === "";
+  const isEmpty = walk?.isDone && !walk.onlyExact && !walk.cursor && walk.matches === 0 && walk.missingGroups.length === 0 && state.route.filter === "";
   if (!isEmpty) return [h("h2", {}, "No board is open"), note("Choose a board from the list, or type its name.")];
   return [
     h("h2", {}, "There are no boards yet"),

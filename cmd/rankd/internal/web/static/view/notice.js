@@ -9,6 +9,9 @@ const causes = {
   "loading": "This node is loading its data. Its boards will appear when it is done.",
   "waiting for peers": "This node is waiting for its peers, to form or join a cluster. It has no data to show yet.",
   "no leader": "This node has no leader. It cannot reach a majority of the cluster, or an election is under way.",
+  "waiting to join the other groups": "This node is waiting to join the other groups. The server's messages say which it cannot reach.",
+  "paused": "This node's group has come back from older data. It serves its slots once all other groups have answered.",
+  "removed": "This node's group has been removed or replaced, so the node is stopping.",
 };
 
 function describeFailure({ status, text }) {

@@ -10,6 +10,7 @@ import { boardsView } from "./boards.js";
 import { chartsView } from "./charts.js";
 import { clusterView } from "./cluster.js";
 import { feedView } from "./feed.js";
+import { groupsView } from "./groups.js";
 import { noticeOf } from "./notice.js";
 import { playerAnnouncement, playerView } from "./player.js";
 import { pagerView, standingsView } from "./standings.js";
@@ -18,7 +19,7 @@ import { tilesView } from "./tiles.js";
 const byId = (id) => document.getElementById(id);
 const show = (id, isShown) => byId(id).toggleAttribute("hidden", !isShown);
 
-const serverViews = { tiles: tilesView, boards: boardsView, board: boardView, bans: bansView, feed: feedView, members: clusterView };
+const serverViews = { tiles: tilesView, boards: boardsView, board: boardView, bans: bansView, feed: feedView, members: clusterView, groups: groupsView };
 const boardViews = { player: playerView, announcement: playerAnnouncement, pager: pagerView, top: standingsView, shape: chartsView };
 
 const promptTexts = {
@@ -38,7 +39,7 @@ function drawHeader(state, notice) {
   const board = state.prompt === null && state.route.key !== null && `${boardTitle(state)} · db ${state.route.db}`;
   const title = [notice.isOutage && "Outage", board, "rankd"].filter(Boolean).join(" · ");
   if (document.title !== title) document.title = title;
-  patch(byId("node"), status && `node ${status.node} · version ${status.version}`);
+  patch(byId("node"), status && `node ${status.node}${status.group ? ` of group ${status.group}` : ""} · version ${status.version}`);
   patch(byId("who"), status && state.hasCredentials && status.user);
   patch(byId("session"), state.hasCredentials ? "Sign out" : "Sign in");
   show("session", state.prompt === null);
@@ -68,7 +69,10 @@ export function drawPage(state) {
 
   const isOpen = state.prompt === null && connectionOf(state) !== "connecting";
   const hasBoard = isOpen && state.route.key !== null && answerTo(state, "board").failure?.status !== 404;
+  const group = answerTo(state, "status").value?.group;
   show("console", isOpen);
+  show("installation", Boolean(group));
+  patch(byId("members-title"), group ? `Nodes of ${group}` : "Cluster");
   for (const id of ["search", "standings", "charts"]) show(id, hasBoard);
   for (const [id, view] of Object.entries(serverViews)) patch(byId(id), isOpen && view(state));
   for (const [id, view] of Object.entries(boardViews)) patch(byId(id), hasBoard && view(state));
