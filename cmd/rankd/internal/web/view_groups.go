@@ -154,7 +154,7 @@ func (s *site) groupWarnings() (warnings []string) {
 		}
 	}
 	if len(down) == 1 {
-		warnings = append(warnings, "This node cannot reach the group "+down[0]+", so its keys are not available.")
+		warnings = append(warnings, "This node cannot reach the group "+down[0]+", so that group's keys are not available.")
 	} else if len(down) > 1 {
 		warnings = append(warnings, "This node cannot reach the groups "+strings.Join(down, ", ")+", so their keys are not available.")
 	}

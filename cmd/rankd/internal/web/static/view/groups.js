@@ -1,5 +1,5 @@
 import { h } from "../dom.js";
-import { bytes, counted, sentence, whole } from "../format.js";
+import { bytes, counted, whole } from "../format.js";
 import { answerTo } from "../freshness.js";
 import { note, part } from "./part.js";
 
@@ -24,7 +24,7 @@ function line(group, ownGroup) {
   const cell = (label, ...children) => h("td", { "data-label": label }, children);
   return h("tr", { key: group.name },
     h("th", { scope: "row" }, h("b", {}, group.name), " ", h("span.quiet", {}, marks)),
-    h("td", { class: group.state === "up" ? "up" : "down" }, states[group.state], group.trouble !== "" && note(sentence(group.trouble))),
+    h("td", { class: group.state === "up" ? "up" : "down" }, states[group.state], group.trouble !== "" && note(group.trouble)),
     h("td", {}, h("ul", {}, group.nodes.map(nodeOf))),
     h("td", {}, slotsOf(group.slots), group.frozen > 0 && h("span.down", {}, ` ${whole(group.frozen)} frozen`)),
     cell("Keys", hasAnswered ? whole(group.keys) : "unknown"),
