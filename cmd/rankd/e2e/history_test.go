@@ -29,8 +29,11 @@ var (
 // access is a read of a key, or a write that swaps the key's value for a unique token.
 type access struct {
 	key, token string // The token is empty for a read.
-	marked     bool   // The same atomic write also adds the token to the board "done".
+	marked     bool   // The same atomic write also adds the token to the key's marks.
 }
+
+// marksOf names a board in the slot of a key.
+func marksOf(key string) string { return "{" + key + "}done" }
 
 type outcome struct {
 	old   string
@@ -64,9 +67,21 @@ type history struct {
 	mu             sync.Mutex
 	known, unknown []porcupine.Operation
 	refused        []access
+	// journals is nil unless the clients also append to lists, which the level 1 release lacks.
+	journals *journals
 }
 
 func (h *history) clock() int64 { return int64(time.Since(h.began)) }
+
+func isUnknown(r reply, err error) bool {
+	return err != nil || strings.HasPrefix(r.String(), "-UNKNOWN")
+}
+
+// isRefusal reports whether a reply promises that nothing was done.
+func isRefusal(r reply) bool {
+	code, _, _ := strings.Cut(r.text, " ")
+	return r.kind == '-' && slices.Contains([]string{"TRYAGAIN", "LOADING", "CLUSTERDOWN", "NOTDONE", "MOVED"}, code)
+}
 
 func (h *history) record(a access, calledAt int64, r reply, err error) {
 	h.mu.Lock()
@@ -74,10 +89,10 @@ func (h *history) record(a access, calledAt int64, r reply, err error) {
 	text := r.String()
 	op := porcupine.Operation{Input: a, Call: calledAt, Return: h.clock(), Output: outcome{text, true}}
 	switch {
-	case err != nil || strings.HasPrefix(text, "-UNKNOWN"):
+	case isUnknown(r, err):
 		op.Return, op.Output = math.MaxInt64, outcome{}
 		h.unknown = append(h.unknown, op)
-	case strings.HasPrefix(text, "-TRYAGAIN"), strings.HasPrefix(text, "-LOADING"):
+	case isRefusal(r):
 		h.refused = append(h.refused, a)
 	case text != "nil" && !strings.HasPrefix(text, a.key+"/"):
 		h.t.Errorf("%+v got %q, which is not its reply", a, text)
@@ -107,10 +122,28 @@ func (h *history) check() porcupine.CheckResult {
 	return porcupine.CheckOperationsTimeout(registers, operations, 5*waitTimeout)
 }
 
-func (h *history) checkMarks(c *connection) {
+// readAll repeats a read of many items until it is answered.
+func (n *node) readAll(line string) (items []reply) {
+	n.t.Helper()
+	c := n.connect()
+	eventually(n.t, n.name+" answers "+line, func() bool {
+		r := c.do(line)
+		items = r.items
+		return r.kind == '*'
+	})
+	return items
+}
+
+func (h *history) checkMarks(reader *node) {
 	done := map[string]bool{}
-	for _, member := range c.do("ZRANGE done 0 -1").items {
-		done[member.text] = true
+	for i := range registerCount {
+		marks := marksOf(registerKey(i))
+		for _, member := range reader.readAll("ZRANGE " + marks + " 0 -1") {
+			done[member.text] = true
+		}
+		if twice := reader.readAll("ZRANGEBYSCORE " + marks + " 2 inf"); len(twice) > 0 {
+			h.t.Errorf("these were done twice: %s", twice)
+		}
 	}
 	for _, op := range h.known {
 		if a := op.Input.(access); a.marked && !done[a.token] {
@@ -121,9 +154,6 @@ func (h *history) checkMarks(c *connection) {
 		if done[a.token] {
 			h.t.Errorf("%s was said to be not done, and is there", a.token)
 		}
-	}
-	if twice := c.do("ZRANGEBYSCORE done 2 inf"); len(twice.items) > 0 {
-		h.t.Errorf("these were done twice: %s", twice)
 	}
 }
 
@@ -145,14 +175,33 @@ func drawStep(random *rand.Rand, token string) step {
 	case 0, 1:
 		return step{access{key, token, false}, encode("SET", key, token, "GET"), 1}
 	case 2:
-		return step{access{key, token, true}, "MULTI\r\n" + encode("SET", key, token, "GET") + encode("ZINCRBY", "done", "1", token) + "EXEC\r\n", 4}
+		return step{access{key, token, true}, "MULTI\r\n" + encode("SET", key, token, "GET") + encode("ZINCRBY", marksOf(key), "1", token) + "EXEC\r\n", 4}
 	case 3:
-		const script = "redis.call('zincrby','done',1,ARGV[1]) return redis.call('set',KEYS[1],ARGV[1],'get')"
-		return step{access{key, token, true}, encode("EVAL", script, "1", key, token), 1}
+		const script = "redis.call('zincrby',KEYS[2],1,ARGV[1]) return redis.call('set',KEYS[1],ARGV[1],'get')"
+		return step{access{key, token, true}, encode("EVAL", script, "2", key, marksOf(key), token), 1}
 	case 4:
 		return step{access{key: key}, encode("EVAL", "return redis.call('get',KEYS[1])", "1", key), 1}
 	}
 	return step{access{key: key}, encode("GET", key), 1}
+}
+
+// receive reads the step's replies, and returns the one with the outcome.
+func (s step) receive(reader *bufio.Reader) (r reply, err error) {
+	var refusal reply
+	for i := 0; i < s.replies && err == nil; i++ {
+		r, err = readReply(reader)
+		if isRefusal(r) {
+			refusal = r
+		}
+	}
+	// The cluster port redirects a call as it is queued.
+	if isRefusal(refusal) && strings.HasPrefix(r.String(), "-EXECABORT") {
+		return refusal, err
+	}
+	if len(r.items) > 0 {
+		r = r.items[0]
+	}
+	return r, err
 }
 
 // runClient sends pipelines to one node, and reconnects whenever it loses the connection.
@@ -171,18 +220,26 @@ func (h *history) runClient(ctx context.Context, id int, address string) {
 				steps = append(steps, drawStep(random, fmt.Sprint(id, "-", sent)))
 				raw += steps[len(steps)-1].raw
 			}
+			appends := h.journals.draw(random, id)
+			for _, a := range appends {
+				raw += a.raw()
+			}
 			calledAt := h.clock()
 			_ = socket.SetDeadline(time.Now().Add(waitTimeout))
 			_, err = io.WriteString(socket, raw)
 			for _, s := range steps {
 				var r reply
-				for i := 0; i < s.replies && err == nil; i++ {
-					r, err = readReply(reader)
-				}
-				if len(r.items) > 0 {
-					r = r.items[0]
+				if err == nil {
+					r, err = s.receive(reader)
 				}
 				h.record(s.access, calledAt, r, err)
+			}
+			for _, a := range appends {
+				var r reply
+				if err == nil {
+					r, err = readReply(reader)
+				}
+				h.journals.record(a, r, err)
 			}
 		}
 		_ = socket.Close()
@@ -207,16 +264,21 @@ func awaitFailover(c *cluster, h *history, lost ...*node) {
 	h.awaitProgress()
 }
 
-// pauseThroughFailover pauses the leader until another node has served for a while. It then sends reads
-// to the paused leader, which finds them in its sockets before it learns that it has been replaced.
+// pauseThroughFailover pauses the leader until another node has served for a while.
 func pauseThroughFailover(c *cluster, h *history, leader *node) {
+	pauseWhile(c, h, leader, func() { awaitFailover(c, h, leader) })
+}
+
+// pauseWhile pauses the leader until replace returns. It then sends reads to the paused leader, which finds
+// them in its sockets before it learns that it has been replaced.
+func pauseWhile(c *cluster, h *history, leader *node, replace func()) {
 	var readers [registerCount]*connection
 	for i := range readers {
 		readers[i] = leader.connect()
 		readers[i].expect("PING", "+PONG")
 	}
 	must(c.t, leader.cmd.Process.Signal(syscall.SIGSTOP))
-	awaitFailover(c, h, leader)
+	replace()
 	c.isolate(leader)
 	calledAt := h.clock()
 	for i, reader := range readers {
@@ -355,7 +417,7 @@ func (h *history) swapLarge(n *node) {
 	calledAt := h.clock()
 	a := access{"k0", fmt.Sprint("k0/large-", calledAt), true}
 	_ = socket.SetDeadline(time.Now().Add(waitTimeout))
-	_, err = io.WriteString(socket, "MULTI\r\n"+encode("SET", a.key, a.token, "GET")+encode("ZINCRBY", "done", "1", a.token)+
+	_, err = io.WriteString(socket, "MULTI\r\n"+encode("SET", a.key, a.token, "GET")+encode("ZINCRBY", marksOf(a.key), "1", a.token)+
 		encode("SET", "large", strings.Repeat(a.token, 3<<20/len(a.token)))+"EXEC\r\n")
 	var r reply
 	for i, reader := 0, bufio.NewReader(socket); i < 5 && err == nil; i++ {
@@ -370,13 +432,21 @@ func (h *history) swapLarge(n *node) {
 // recordHistory runs two clients on each node until the caller calls stop.
 func recordHistory(t *testing.T, c *cluster) (h *history, stop func()) {
 	h = &history{t: t, began: time.Now()}
-	ctx, cancel := context.WithCancel(t.Context())
-	var clients sync.WaitGroup
-	for id := range 2 * len(c.nodes) {
-		address := c.nodes[id/2].address()
-		clients.Go(func() { h.runClient(ctx, id+1, address) })
+	var addresses []string
+	for _, n := range c.nodes {
+		addresses = append(addresses, n.address(), n.address())
 	}
-	return h, func() {
+	return h, h.startClients(addresses)
+}
+
+// startClients runs a client for each address. Their IDs count from 1.
+func (h *history) startClients(addresses []string) (stop func()) {
+	ctx, cancel := context.WithCancel(h.t.Context())
+	var clients sync.WaitGroup
+	for i, address := range addresses {
+		clients.Go(func() { h.runClient(ctx, i+1, address) })
+	}
+	return func() {
 		cancel()
 		clients.Wait()
 	}
@@ -384,9 +454,12 @@ func recordHistory(t *testing.T, c *cluster) (h *history, stop func()) {
 
 func (h *history) expectLinearizable(c *cluster, reader *node) {
 	expectEqualData(c.nodes)
+	h.expectCorrect(reader)
+}
+
+func (h *history) expectCorrect(reader *node) {
 	h.t.Logf("%d answered, %d not done, %d unknown", len(h.known), len(h.refused), len(h.unknown))
-	eventually(h.t, "the board is read", func() bool { return strings.HasPrefix(reader.ask("ZCARD done"), ":") })
-	h.checkMarks(reader.connect())
+	h.checkMarks(reader)
 	if result := h.check(); result != porcupine.Ok {
 		h.t.Errorf("the history is %s", result)
 	}

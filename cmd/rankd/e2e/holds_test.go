@@ -2,10 +2,11 @@ package e2e
 
 import (
 	"bytes"
+	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"sync/atomic"
-	"testing"
 	"time"
 
 	"rankd/engine/handover"
@@ -18,10 +19,16 @@ type holdPoint struct {
 	answer bool // the target gets the step and logs it, and the answer is held
 }
 
+func (p holdPoint) String() string {
+	if p.answer {
+		return "the answer to " + string(p.step)
+	}
+	return string(p.step)
+}
+
 // hold stops one call, or its answer, until it is released. The held bytes are then delivered late.
 type hold struct {
 	holdPoint
-	t        testing.TB
 	reached  chan struct{}
 	from, to string // the leaders of the source and the target, once reached is closed
 	released chan struct{}
@@ -36,7 +43,7 @@ type holds struct {
 
 // holdAt stops the next move that comes to a point. The servers' timeouts go on: a freeze ends in an abort after 2 s.
 func (s *shards) holdAt(point holdPoint) *hold {
-	h := &hold{holdPoint: point, t: s.t, reached: make(chan struct{}), released: make(chan struct{})}
+	h := &hold{holdPoint: point, reached: make(chan struct{}), released: make(chan struct{})}
 	h.release = sync.OnceFunc(func() { close(h.released) })
 	s.t.Cleanup(h.release)
 	s.holds.mu.Lock()
@@ -45,54 +52,79 @@ func (s *shards) holdAt(point holdPoint) *hold {
 	return h
 }
 
-// await returns the names of the source's and the target's leader once the move has stopped.
-func (h *hold) await() (source, target string) {
-	h.t.Helper()
-	select {
-	case <-h.reached:
-	case <-time.After(time.Minute):
-		h.t.Fatalf("no move has come to %+v", h.holdPoint)
-	}
-	return h.from, h.to
-}
-
 func (h *hold) stop(from, to string) {
 	h.from, h.to = from, to
 	close(h.reached)
 	<-h.released
 }
 
-// take returns the hold for a call whose head is in data, or nil.
-func (l *holds) take(data []byte) *hold {
+func (h *hold) isReached() bool {
+	select {
+	case <-h.reached:
+		return true
+	default:
+		return false
+	}
+}
+
+// moveUntil starts a move, and returns its ID once it has come to the hold. It starts the move again if a busy
+// machine makes it fail before that.
+func (n *node) moveUntil(h *hold, slots any, target string) (id string) {
+	n.t.Helper()
+	eventually(n.t, fmt.Sprintf("a move comes to %v", h.holdPoint), func() bool {
+		id = n.startMove(slots, target)
+		select {
+		case <-h.reached:
+		case <-time.After(500 * time.Millisecond):
+		}
+		return h.isReached()
+	})
+	return id
+}
+
+// take removes the hold for a point and returns it, or returns nil.
+func (l *holds) take(point holdPoint) *hold {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for i, h := range l.waiting {
-		if bytes.Contains(data, []byte("&method=move."+h.step+"&")) {
-			l.waiting = append(l.waiting[:i], l.waiting[i+1:]...)
+		if h.holdPoint == point {
+			l.waiting = slices.Delete(l.waiting, i, i+1)
 			return h
 		}
 	}
 	return nil
 }
 
+// stepIn returns the step of a call whose head is in data.
+func stepIn(data []byte) (step handover.Kind, found bool) {
+	_, rest, found := bytes.Cut(data, []byte("&method=move."))
+	name, _, _ := bytes.Cut(rest, []byte("&"))
+	return handover.Kind(name), found
+}
+
 type writerFunc func(data []byte) (int, error)
 
 func (f writerFunc) Write(data []byte) (int, error) { return f(data) }
 
-// watch wraps both ends of a proxied connection.
+// watch wraps both ends of a proxied connection. A hold for an answer is taken only when the answer comes, since
+// the caller may give up before.
 func (l *holds) watch(from, to string, node, caller io.Writer) (toNode, toCaller io.Writer) {
-	var forAnswer atomic.Pointer[hold]
-	toNode = writerFunc(func(data []byte) (int, error) {
-		if h := l.take(data); h != nil && h.answer {
-			forAnswer.Store(h)
-		} else if h != nil {
+	var unanswered atomic.Pointer[handover.Kind]
+	pass := func(point holdPoint) {
+		if h := l.take(point); h != nil {
 			h.stop(from, to)
+		}
+	}
+	toNode = writerFunc(func(data []byte) (int, error) {
+		if step, found := stepIn(data); found {
+			pass(holdPoint{step: step})
+			unanswered.Store(&step)
 		}
 		return node.Write(data)
 	})
 	toCaller = writerFunc(func(data []byte) (int, error) {
-		if h := forAnswer.Swap(nil); h != nil {
-			h.stop(from, to)
+		if step := unanswered.Swap(nil); step != nil {
+			pass(holdPoint{step: *step, answer: true})
 		}
 		return caller.Write(data)
 	})

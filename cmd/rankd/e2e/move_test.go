@@ -94,12 +94,11 @@ func TestMoveUnderWritesSurvivesTheLossOfLeaders(t *testing.T) {
 
 	// The source's leader dies with the slot frozen, and with a target that has promised to keep its copy.
 	ready, own := s.holdAt(holdPoint{step: handover.Verify, answer: true}), s.holdAt(holdPoint{step: handover.Own})
-	id := bystander.startMove(moved, "g2")
-	source, _ := ready.await()
-	s.named(source).kill()
+	bystander.moveUntil(ready, moved, "g2")
+	s.named(ready.from).kill()
 	// The next leader copies again. The target's leader dies when the slot is released, but not yet owned.
-	_, target := own.await()
-	s.named(target).kill()
+	id := bystander.moveUntil(own, moved, "g2")
+	s.named(own.to).kill()
 	if move := bystander.awaitMove(id); move.Step != "done" {
 		t.Fatalf("the move ended as %+v", move)
 	}
@@ -141,8 +140,7 @@ func TestFailedMovesLeaveTheSlotsWithTheSource(t *testing.T) {
 	}
 
 	chunk := s.holdAt(holdPoint{step: handover.Chunk})
-	id := target.startMove(moved, "g2")
-	chunk.await()
+	id := target.moveUntil(chunk, moved, "g2")
 	target.expectEventually(fmt.Sprint("SHARDING MOVE ", moved, " g2"), id)
 	target.expectEventually("SHARDING ABORT g2", ":1")
 	chunk.release()
@@ -153,8 +151,7 @@ func TestFailedMovesLeaveTheSlotsWithTheSource(t *testing.T) {
 	target.expectEventually("CONFIG SET maxmemory 1gb", "+OK")
 
 	ready := s.holdAt(holdPoint{step: handover.Verify, answer: true})
-	id = source.startMove(moved, "g2")
-	ready.await()
+	id = source.moveUntil(ready, moved, "g2")
 	target.kill()
 	expectFailure(id, "after the freeze")
 	// The target comes back with a copy that it has promised to keep, and learns from the source that it need not.
