@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"rankd/cmd/rankd/internal/groups"
 	"rankd/engine/handover"
@@ -158,4 +159,27 @@ func TestFailedMovesLeaveTheSlotsWithTheSource(t *testing.T) {
 	target.start()
 	s.move(strconv.Itoa(moved), "g2")
 	source.expectEventually("GET {k}a", "1")
+}
+
+func TestWritesThatOutrunTheCopyAbortTheMove(t *testing.T) {
+	if *moveRounds == 0 {
+		t.Skip("the source waits 10 s before it gives up; give -move-rounds")
+	}
+	t.Parallel()
+	s := startShards(t, 2, 1)
+	source, target := s.groups[0].nodes[0], s.groups[1].nodes[0]
+	source.expectEventually("SETRANGE {k}large 1999999 x", ":2000000")
+	s.slow(source.name, target.name, 0, fiftyMegabits)
+	id, c := source.startMove(slotText("k"), "g2"), source.connect()
+	// A key that is replaced as a whole is sent again from its start.
+	eventually(t, "the move ends", func() bool {
+		c.expect("COPY {k}large {k}copy REPLACE", ":1")
+		time.Sleep(20 * time.Millisecond)
+		return !groupIn(source.shardingStatus(), "g1").Moving
+	})
+	if move := source.awaitMove(id); move.Step != "failed" || !strings.Contains(move.Failure, "outrun the copy") {
+		t.Fatalf("the move ended as %+v", move)
+	}
+	s.move(slotText("k"), "g2")
+	target.expectEventually("STRLEN {k}copy", ":2000000")
 }
