@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -72,7 +73,7 @@ func (h *hold) isReached() bool {
 func (n *node) moveUntil(h *hold, slots any, target string) (id string) {
 	n.t.Helper()
 	eventually(n.t, fmt.Sprintf("a move comes to %v", h.holdPoint), func() bool {
-		id = n.startMove(slots, target)
+		id = cmp.Or(n.startMove(slots, target), id) // A move has no ID once the target owns the slots.
 		select {
 		case <-h.reached:
 		case <-time.After(500 * time.Millisecond):

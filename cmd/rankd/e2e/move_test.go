@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -95,10 +96,10 @@ func TestMoveUnderWritesSurvivesTheLossOfLeaders(t *testing.T) {
 
 	// The source's leader dies with the slot frozen, and with a target that has promised to keep its copy.
 	ready, own := s.holdAt(holdPoint{step: handover.Verify, answer: true}), s.holdAt(holdPoint{step: handover.Own})
-	bystander.moveUntil(ready, moved, "g2")
+	id := bystander.moveUntil(ready, moved, "g2")
 	s.named(ready.from).kill()
 	// The next leader copies again. The target's leader dies when the slot is released, but not yet owned.
-	id := bystander.moveUntil(own, moved, "g2")
+	id = cmp.Or(bystander.moveUntil(own, moved, "g2"), id)
 	s.named(own.to).kill()
 	if move := bystander.awaitMove(id); move.Step != "done" {
 		t.Fatalf("the move ended as %+v", move)
