@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"testing"
 	"time"
 
 	"rankd/engine/handover"
@@ -30,6 +31,7 @@ func (p holdPoint) String() string {
 // hold stops one call, or its answer, until it is released. The held bytes are then delivered late.
 type hold struct {
 	holdPoint
+	t        testing.TB
 	reached  chan struct{}
 	from, to string // the leaders of the source and the target, once reached is closed
 	released chan struct{}
@@ -44,13 +46,20 @@ type holds struct {
 
 // holdAt stops the next move that comes to a point. The servers' timeouts go on: a freeze ends in an abort after 2 s.
 func (s *shards) holdAt(point holdPoint) *hold {
-	h := &hold{holdPoint: point, reached: make(chan struct{}), released: make(chan struct{})}
+	h := &hold{holdPoint: point, t: s.t, reached: make(chan struct{}), released: make(chan struct{})}
 	h.release = sync.OnceFunc(func() { close(h.released) })
 	s.t.Cleanup(h.release)
 	s.holds.mu.Lock()
 	defer s.holds.mu.Unlock()
 	s.holds.waiting = append(s.holds.waiting, h)
 	return h
+}
+
+// await returns the names of the source's and the target's leader once the move has stopped.
+func (h *hold) await() (source, target string) {
+	h.t.Helper()
+	eventually(h.t, fmt.Sprint("a move comes to ", h.holdPoint), h.isReached)
+	return h.from, h.to
 }
 
 func (h *hold) stop(from, to string) {
