@@ -17,6 +17,7 @@ import (
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/command"
 	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/leaderboard"
 	"rankd/engine/internal/value/hashes"
 	"rankd/engine/slot"
 )
@@ -36,7 +37,12 @@ var (
 	})
 	// Under sharding a client's ban goes through the home group.
 	moderateCommand = control("test.moderate", 3, command.Write, func(x *executor, args [][]byte) error {
-		return x.ctx.Runtime.Definition(string(args[1])).Run(&x.ctx, args[1:])
+		moderate := leaderboard.Ban
+		if string(args[1]) == "lb.unban" {
+			moderate = leaderboard.Unban
+		}
+		x.ctx.Out.Flag(moderate(x.ctx.Space, 0, args[2]))
+		return nil
 	})
 	takeOverCommand = control("test.take-over", 3, command.Write, func(x *executor, args [][]byte) error {
 		if x.stagedChecksum(movingSlots()) != binary.LittleEndian.Uint64(args[1]) {

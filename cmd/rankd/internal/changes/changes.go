@@ -80,7 +80,7 @@ type survey struct {
 
 // surveyAll asks every group. If their slots do not add up, there may be a group that this node has yet to hear of.
 func surveyAll[Q any](ctx context.Context, f *Feed, method groups.Method[Q, engine.FeedPart], query Q) survey {
-	view := f.groups.View()
+	view := f.groups.CurrentView()
 	if view == nil {
 		return survey{missing: reply.Error("TRYAGAIN the node does not know the other groups yet")}
 	}

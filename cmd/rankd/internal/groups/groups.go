@@ -133,6 +133,15 @@ func (g *Groups) Close() {
 // View returns nil while sharding is off. It takes no lock.
 func (g *Groups) View() *View { return g.view.Load() }
 
+// CurrentView is like View, for a caller that has found sharding on in the engine. The view follows the
+// engine on another goroutine, so just after enabling it may have yet to be made.
+func (g *Groups) CurrentView() *View {
+	if g.View() == nil && g.engine.Slots() != nil {
+		g.syncLocal()
+	}
+	return g.View()
+}
+
 // Local returns this node's group, and takes no lock. While sharding is off, that group has no name and all slots.
 func (g *Groups) Local() *Group { return g.local.Load() }
 

@@ -70,7 +70,7 @@ func findHome(view *groups.View) string {
 }
 
 func (s *Settings) askHome(ctx context.Context, change Change) ([]byte, error) {
-	view := s.groups.View()
+	view := s.groups.CurrentView()
 	home := findHome(view)
 	if home == "" {
 		return nil, errNotHome
