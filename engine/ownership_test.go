@@ -113,7 +113,7 @@ func marks(t failer, request *Request) (calls []string) {
 	return calls
 }
 
-func markOf(call int, key string) string { return fmt.Sprint(call, "@", slot.Of([]byte(key))) }
+func markOfB(call int) string { return fmt.Sprint(call, "@", slot.Of([]byte("b"))) }
 
 func TestKeysOfOneCallMustShareASlot(t *testing.T) {
 	c := newShardedClient(t)
@@ -167,13 +167,13 @@ func TestAnUnservedCallIsMarkedOnEveryPath(t *testing.T) {
 	c.freezeSlot("b")
 	const catches = `"redis.call('publish','c','m') pcall(redis.call,'set','b','9') return 1"`
 	for lines, want := range map[string][]string{
-		"SET a 1; SET b 9; GET b; GET a":            {markOf(1, "b"), markOf(2, "b")},
-		"GET b; GET a; MGET a b":                    {markOf(0, "b"), markOf(2, "b")},
-		"MSET a 9 b 9":                              {markOf(0, "b")},
-		"BLPOP b 0":                                 {markOf(0, "b")},
-		`EVAL "return 1" 1 b; SET b 9`:              {markOf(0, "b"), markOf(1, "b")},
-		"EVAL " + catches + " 0":                    {markOf(0, "b")},
-		`EVAL_RO "return redis.pcall('get','b')" 0`: {markOf(0, "b")},
+		"SET a 1; SET b 9; GET b; GET a":            {markOfB(1), markOfB(2)},
+		"GET b; GET a; MGET a b":                    {markOfB(0), markOfB(2)},
+		"MSET a 9 b 9":                              {markOfB(0)},
+		"BLPOP b 0":                                 {markOfB(0)},
+		`EVAL "return 1" 1 b; SET b 9`:              {markOfB(0), markOfB(1)},
+		"EVAL " + catches + " 0":                    {markOfB(0)},
+		`EVAL_RO "return redis.pcall('get','b')" 0`: {markOfB(0)},
 		`EVAL "return redis.error_reply('` + string(errUnserved[:8]) + `')" 1 a`: nil,
 	} {
 		request := c.request(parseLines(lines)...)
@@ -199,7 +199,7 @@ func TestAnUnservedCallIsMarkedOnEveryPath(t *testing.T) {
 	transaction := c.request(parseLine("SET b 9"))
 	transaction.Calls = []Call{Exec(append(transaction.Calls, Gap()), Watches{})}
 	c.send(transaction)
-	if got := marks(t, transaction); !slices.Equal(got, []string{markOf(0, "b")}) {
+	if got := marks(t, transaction); !slices.Equal(got, []string{markOfB(0)}) {
 		t.Errorf("a transaction has the marks %v", got)
 	}
 	if got := c.exec(parseLine(`EVAL "return redis.call('get','b')" 0`)).String(); !strings.HasPrefix(got, "[-"+string(errUndeclaredKey)) {

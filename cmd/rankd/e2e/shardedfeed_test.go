@@ -137,7 +137,8 @@ func TestOneCursorFollowsKeysThroughAllGroups(t *testing.T) {
 func (c *connection) readShardedBoards() boardCopy {
 	rows := boardCopy{}
 	for _, key := range c.do("KEYS *b*").items {
-		board, season := key.text, 0
+		board := key.text
+		var season int
 		if match := archiveKey.FindStringSubmatch(key.text); match != nil {
 			board = strings.TrimSuffix(strings.TrimPrefix(match[1], "{"), "}")
 			season, _ = strconv.Atoi(match[2])

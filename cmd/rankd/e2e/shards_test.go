@@ -47,9 +47,9 @@ func (s *shards) planGroup(size int, flags ...string) *cluster {
 }
 
 // addGroup starts another group, which owns no slots.
-func (s *shards) addGroup(size int, flags ...string) *cluster {
+func (s *shards) addGroup(size int) *cluster {
 	s.t.Helper()
-	c := s.planGroup(size, flags...)
+	c := s.planGroup(size)
 	startAll(c.nodes)
 	s.awaitGroups()
 	return c

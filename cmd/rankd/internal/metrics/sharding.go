@@ -86,7 +86,7 @@ func (s scrape) slots(table *handover.Table, own []string) {
 func (s scrape) move(move *handover.Move, latest []groups.MoveStatus, own []string) {
 	var progress groups.MoveStatus
 	if move != nil {
-		id := move.MoveID.String()
+		id := move.String()
 		s.gauge("sharding_move_info", "Always 1, while the group takes part in a move.", 1,
 			slices.Concat(own, []string{"move", id, "target", move.Target, "step", string(move.Phase)})...)
 		if i := slices.IndexFunc(latest, func(m groups.MoveStatus) bool { return m.ID == id }); i >= 0 {
