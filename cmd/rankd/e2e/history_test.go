@@ -77,10 +77,30 @@ func isUnknown(r reply, err error) bool {
 	return err != nil || strings.HasPrefix(r.String(), "-UNKNOWN")
 }
 
-// isRefusal reports whether a reply promises that nothing was done.
-func isRefusal(r reply) bool {
+// These errors promise that nothing was done. Each kind of port may give those of the one before, too.
+var (
+	plainRefusals   = []string{"TRYAGAIN", "LOADING"}
+	shardedRefusals = slices.Concat(plainRefusals, []string{"CLUSTERDOWN", "NOTDONE"})
+	clusterRefusals = slices.Concat(shardedRefusals, []string{"MOVED"})
+)
+
+func isErrorAmong(r reply, codes []string) bool {
 	code, _, _ := strings.Cut(r.text, " ")
-	return r.kind == '-' && slices.Contains([]string{"TRYAGAIN", "LOADING", "CLUSTERDOWN", "NOTDONE", "MOVED"}, code)
+	return r.kind == '-' && slices.Contains(codes, code)
+}
+
+func isRefusal(r reply) bool { return isErrorAmong(r, clusterRefusals) }
+
+// clientPort is where a client connects, and how it may be refused there.
+type clientPort struct {
+	address  string
+	refusals []string
+}
+
+func (h *history) checkRefusal(port clientPort, r reply) {
+	if isRefusal(r) && !isErrorAmong(r, port.refusals) {
+		h.t.Errorf("%s gave %q, which its clients do not expect", port.address, r)
+	}
 }
 
 func (h *history) record(a access, calledAt int64, r reply, err error) {
@@ -205,10 +225,10 @@ func (s step) receive(reader *bufio.Reader) (r reply, err error) {
 }
 
 // runClient sends pipelines to one node, and reconnects whenever it loses the connection.
-func (h *history) runClient(ctx context.Context, id int, address string) {
+func (h *history) runClient(ctx context.Context, id int, port clientPort) {
 	random, sent := rand.New(rand.NewPCG(*faultSeed, uint64(id))), 0
 	for ; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
-		socket, err := net.Dial("tcp", address)
+		socket, err := net.Dial("tcp", port.address)
 		if err != nil {
 			continue
 		}
@@ -232,6 +252,7 @@ func (h *history) runClient(ctx context.Context, id int, address string) {
 				if err == nil {
 					r, err = s.receive(reader)
 				}
+				h.checkRefusal(port, r)
 				h.record(s.access, calledAt, r, err)
 			}
 			for _, a := range appends {
@@ -239,6 +260,7 @@ func (h *history) runClient(ctx context.Context, id int, address string) {
 				if err == nil {
 					r, err = readReply(reader)
 				}
+				h.checkRefusal(port, r)
 				h.journals.record(a, r, err)
 			}
 		}
@@ -432,19 +454,20 @@ func (h *history) swapLarge(n *node) {
 // recordHistory runs two clients on each node until the caller calls stop.
 func recordHistory(t *testing.T, c *cluster) (h *history, stop func()) {
 	h = &history{t: t, began: time.Now()}
-	var addresses []string
+	var ports []clientPort
 	for _, n := range c.nodes {
-		addresses = append(addresses, n.address(), n.address())
+		port := clientPort{n.address(), plainRefusals}
+		ports = append(ports, port, port)
 	}
-	return h, h.startClients(addresses)
+	return h, h.startClients(ports)
 }
 
-// startClients runs a client for each address. Their IDs count from 1.
-func (h *history) startClients(addresses []string) (stop func()) {
+// startClients runs a client for each port. Their IDs count from 1.
+func (h *history) startClients(ports []clientPort) (stop func()) {
 	ctx, cancel := context.WithCancel(h.t.Context())
 	var clients sync.WaitGroup
-	for i, address := range addresses {
-		clients.Go(func() { h.runClient(ctx, i+1, address) })
+	for i, port := range ports {
+		clients.Go(func() { h.runClient(ctx, i+1, port) })
 	}
 	return func() {
 		cancel()

@@ -136,12 +136,12 @@ func startMoveRun(t *testing.T) (r *moveRun, stopClients func()) {
 	s.all()[0].expectEventually(fill, ":1")
 
 	r.history = &history{t: t, began: time.Now(), journals: newJournals(t)}
-	var addresses []string
+	var ports []clientPort
 	for _, n := range s.all() {
 		// The clients of the cluster port follow no redirect, so a former owner keeps being asked.
-		addresses = append(addresses, n.address(), net.JoinHostPort("127.0.0.1", n.clusterPort))
+		ports = append(ports, clientPort{n.address(), shardedRefusals}, clientPort{net.JoinHostPort("127.0.0.1", n.clusterPort), clusterRefusals})
 	}
-	return r, r.history.startClients(addresses)
+	return r, r.history.startClients(ports)
 }
 
 // stopAt starts a move, and returns once it has come to a point.
