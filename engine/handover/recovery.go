@@ -78,16 +78,17 @@ func (t *Table) hasGivenUp(m *Move) bool {
 }
 
 // bestHoldings returns holdings that do not overlap, and cover each slot of which any group has a copy.
-func bestHoldings(tables []*Table) (best []holding, covered slot.Set) {
+func bestHoldings(tables []*Table) (best []holding) {
 	for _, t := range tables {
 		best = append(best, t.holdings(tables)...)
 	}
 	slices.SortStableFunc(best, func(a, b holding) int { return b.compare(a) })
+	var covered slot.Set
 	for i := range best {
 		best[i].slots = best[i].slots.Without(covered)
 		covered = covered.Union(best[i].slots)
 	}
-	return best, covered
+	return best
 }
 
 // freshEpoch is above every epoch of the tables. It is at least the time, in Unix milliseconds, so
@@ -111,7 +112,7 @@ func settlement(tables []*Table, group string, now int) *Step {
 		return nil
 	}
 	step := &Step{Kind: Settle, Version: self.Version}
-	best, _ := bestHoldings(tables)
+	best := bestHoldings(tables)
 	var won slot.Set
 	for _, h := range best {
 		switch {

@@ -15,7 +15,7 @@ func Reconcile(tables []*Table) (settled, missing Claims) {
 		copied.Paused = true
 		paused, known = append(paused, &copied), known.Merge(t.Claims)
 	}
-	best, _ := bestHoldings(paused)
+	best := bestHoldings(paused)
 	epoch := freshEpoch(tables, 0)
 	var covered slot.Set
 	for _, h := range best {
