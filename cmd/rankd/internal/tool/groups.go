@@ -17,6 +17,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"rankd/cmd/rankd/internal/groups"
+	"rankd/cmd/rankd/internal/memory"
 	"rankd/engine/slot"
 )
 
@@ -48,9 +49,9 @@ func printGroups(ctx context.Context, client *redis.Client) error {
 	_, _ = fmt.Fprintln(table, "GROUP\tSTATE\tLEADER\tKEYS\tDATA\tMAXMEMORY\tSLOTS\tRANGES")
 	var troubles []string
 	for _, g := range status.Groups {
-		state, keys, data, limit := "up", fmt.Sprint(g.Keys), formatBytes(g.Bytes), "none"
+		state, keys, data, limit := "up", fmt.Sprint(g.Keys), memory.Format(g.Bytes), "none"
 		if g.MaxMemory != 0 {
-			limit = formatBytes(g.MaxMemory)
+			limit = memory.Format(g.MaxMemory)
 		}
 		if g.Error != "" {
 			state, keys, data, limit = "down", "?", "?", "?"
@@ -104,19 +105,11 @@ func printMoves(g groups.GroupStatus) {
 	case m.Step == "failed":
 		fmt.Printf("The last move from %s, of the slots %s to %s, has failed: %s\n", m.Source, abbreviate(m.Slots), m.Target, m.Failure)
 	default:
-		fmt.Printf("The slots %s are moving from %s to %s: %s, with %s sent.\n", abbreviate(m.Slots), m.Source, m.Target, m.Step, formatBytes(m.Bytes))
+		fmt.Printf("The slots %s are moving from %s to %s: %s, with %s sent.\n", abbreviate(m.Slots), m.Source, m.Target, m.Step, memory.Format(m.Bytes))
 		if m.Failure != "" {
 			fmt.Printf("Last error of that move: %s\n", m.Failure)
 		}
 	}
-}
-
-func formatBytes(n int) string {
-	size, units := float64(n), []string{"B", "KiB", "MiB", "GiB", "TiB"}
-	for size >= 1024 && len(units) > 1 {
-		size, units = size/1024, units[1:]
-	}
-	return fmt.Sprintf("%.4g %s", size, units[0])
 }
 
 // abbreviate lists the first few ranges of a set.

@@ -3,7 +3,6 @@ package tool
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -38,14 +37,6 @@ type slotMover struct {
 
 func withoutErrorCode(err error) error { return errors.New(strings.TrimPrefix(err.Error(), "ERR ")) }
 
-func (m *slotMover) status(ctx context.Context) (status groups.Status, err error) {
-	text, err := m.client.Do(ctx, "SHARDING", "STATUS").Text()
-	if err != nil {
-		return status, withoutErrorCode(err)
-	}
-	return status, json.Unmarshal([]byte(text), &status)
-}
-
 // survey reads the slots and sizes of the groups that matter, once the moves that they take part in have ended.
 func (m *slotMover) survey(ctx context.Context, matters func(groups.GroupStatus) bool) ([]balance.Group, error) {
 	chosen, err := m.awaitIdle(ctx, matters)
@@ -71,7 +62,7 @@ func (m *slotMover) survey(ctx context.Context, matters func(groups.GroupStatus)
 // awaitIdle follows the moves that are under way, such as the last one of an interrupted run.
 func (m *slotMover) awaitIdle(ctx context.Context, matters func(groups.GroupStatus) bool) ([]groups.GroupStatus, error) {
 	for wait := newPoll(); ; {
-		status, err := m.status(ctx)
+		status, err := askGroups(ctx, m.client)
 		if err != nil {
 			return nil, err
 		}
@@ -162,7 +153,7 @@ func (m *slotMover) begin(ctx context.Context, move balance.Move) (id string, er
 func (m *slotMover) follow(ctx context.Context, source, id, label string) (groups.MoveStatus, error) {
 	progress := newMoveProgress(label)
 	for wait := newPoll(); ; {
-		status, err := m.status(ctx)
+		status, err := askGroups(ctx, m.client)
 		if err != nil {
 			return groups.MoveStatus{}, fmt.Errorf("%w; the move goes on, and the same command does the rest", err)
 		}
