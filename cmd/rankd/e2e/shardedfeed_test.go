@@ -206,7 +206,9 @@ func TestSinksStayExactThroughEnablingMovesAndAFailover(t *testing.T) {
 			return replayJSON(t, string(lines))
 		})
 	}
-	eventually(t, "the sinks have scanned", func() bool { return len(d.readTable()) == 12 && strings.Contains(jsonSink.output(), "the scan is done") })
+	eventually(t, "the sinks have scanned", func() bool {
+		return len(d.readTable()) == 12 && strings.Contains(jsonSink.output(), "the scan is done")
+	})
 
 	c.run("SHARDING ENABLE")
 	expectCopies(c.readShardedBoards)
