@@ -312,6 +312,14 @@ func (b *Board) Scan(cursor uint64, visit func(Entry)) (next uint64) {
 	return 0
 }
 
+// ScanOrder differs between boards whose cursors do not fit each other. A packed board takes any cursor.
+func (b *Board) ScanOrder() uint64 {
+	if b.sharded == nil {
+		return 0
+	}
+	return b.sharded.members.ScanOrder()
+}
+
 // IsPacked reports whether the board still uses the packed encoding.
 func (b *Board) IsPacked() bool { return b.sharded == nil }
 

@@ -16,6 +16,7 @@ import (
 // scanQuery is one call of the SCAN family.
 type scanQuery struct {
 	cursor   uint64
+	check    cursorCheck
 	pattern  glob.Matcher // without a Pattern, everything matches
 	count    int
 	typeName []byte
@@ -56,6 +57,7 @@ func scanMembers(kind keyspace.Kind) Handler {
 			return err
 		}
 		b := sets.Board(&key)
+		q.resumeIn(ctx, b.ScanOrder())
 		if !expectMembers(ctx.Out, b, 0, b.Len(), q.certainItems(b.Len()), kind == sets.SortedSet) {
 			return nil
 		}
@@ -78,6 +80,7 @@ func hscan(ctx *Context, args [][]byte) error {
 	if err != nil {
 		return err
 	}
+	q.resumeIn(ctx, hashes.Dict(&key).ScanOrder())
 	if !expectFields(ctx.Out, hashes.Dict(&key), q.certainItems(hashes.Dict(&key).Len()), true, !q.noValues) {
 		return nil
 	}
@@ -112,6 +115,12 @@ func (q *scanQuery) parseCursor(arg []byte) (err error) {
 		return errInvalidCursor
 	}
 	return nil
+}
+
+// resumeIn turns the client's cursor into a position in a value that has this order.
+func (q *scanQuery) resumeIn(ctx *Context, order uint64) {
+	q.check = ctx.cursorCheckFor(order)
+	q.cursor = q.check.position(q.cursor)
 }
 
 // parseOptions takes the kind of the key that is scanned, or None for the database.
@@ -177,7 +186,7 @@ func replyScan(out *resp.Writer, q *scanQuery, step func(cursor uint64) (next ui
 	}
 	insertHeader(out, start, func(out *resp.Writer) {
 		out.Array(2)
-		out.Text(strconv.FormatUint(q.cursor, 10))
+		out.Text(strconv.FormatUint(q.check.cursor(q.cursor), 10))
 		out.Array(q.items)
 	})
 	return nil

@@ -38,25 +38,26 @@ func lbDump(ctx *Context, args [][]byte) error {
 	for _, word := range words {
 		ctx.Out.Text(word)
 	}
+	scanned := sets.Board(&key)
+	if isInHidden {
+		scanned = sets.Hidden(&key)
+	}
+	check := ctx.cursorCheckFor(scanned.ScanOrder())
+	cursor = check.position(cursor)
 	start, rows, isDone := len(ctx.Out.Buffer), 0, false
 	visit := func(entry board.Entry) {
 		dumpRow(ctx.Out, &header, &entry)
 		rows++
 	}
-	for step := 0; step < maxSteps && !isDone && rows < count && len(ctx.Out.Buffer)-start < pageBytes && !ctx.Out.Overflowed(); step++ {
-		if isInHidden {
-			cursor = sets.Hidden(&key).Scan(cursor, visit)
-			isDone = cursor == 0
-		} else {
-			cursor = sets.Board(&key).Scan(cursor, visit)
-			if cursor == 0 { // A page never mixes the two kinds of row, so a client can leave out the hidden ones.
-				isInHidden, isDone = true, sets.Hidden(&key).Len() == 0
-				break
-			}
+	for step := 0; step < maxSteps && rows < count && len(ctx.Out.Buffer)-start < pageBytes && !ctx.Out.Overflowed(); step++ {
+		cursor = scanned.Scan(cursor, visit)
+		if cursor == 0 { // A page never mixes the two kinds of row, so a client can leave out the hidden ones.
+			isInHidden, isDone = true, isInHidden || sets.Hidden(&key).Len() == 0
+			break
 		}
 	}
 	insertHeader(ctx.Out, start, func(out *resp.Writer) { out.Array(rows * stagedRowArgs) })
-	next := strconv.FormatUint(cursor, 10)
+	next := strconv.FormatUint(check.cursor(cursor), 10)
 	if isInHidden && !isDone {
 		next = hiddenCursorPrefix + next
 	}

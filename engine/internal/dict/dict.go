@@ -125,6 +125,14 @@ func (d *Dict) Scan(cursor uint64, visit func(field, value []byte)) (next uint64
 	return 0
 }
 
+// ScanOrder differs between dicts whose cursors do not fit each other. A packed dict takes any cursor.
+func (d *Dict) ScanOrder() uint64 {
+	if d.table == nil {
+		return 0
+	}
+	return d.table.fields.ScanOrder()
+}
+
 // IsBehind reports whether a scan that is at cursor has passed a field. The dict must not be packed.
 func (d *Dict) IsBehind(field []byte, cursor uint64) bool {
 	return names.IsBehind(d.table.fields.Hash(field), cursor)

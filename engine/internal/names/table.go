@@ -177,12 +177,15 @@ func (t *Table) slotOf(handle uint32, hash uint64) (at uint32, slot int) {
 	}
 }
 
-// cursorBits limits the size of a cursor, so that it stays exact in clients that store it in a
+// CursorBits limits the size of a cursor, so that it stays exact in clients that store it in a
 // double.
-const cursorBits = 48
+const CursorBits = 48
+
+// ScanOrder is a random number that stands for the table's order of names.
+func (t *Table) ScanOrder() uint64 { return maphash.Comparable(t.seed, uint64(0)) }
 
 // IsBehind reports whether a scan that is at cursor has passed a hash.
-func IsBehind(hash, cursor uint64) bool { return hash>>(64-cursorBits) < cursor }
+func IsBehind(hash, cursor uint64) bool { return hash>>(64-CursorBits) < cursor }
 
 // Scan visits a few names and returns the cursor for the next call. A scan starts with cursor 0 and
 // is complete when 0 is returned. It visits a name exactly once if that name is present for the
@@ -190,7 +193,7 @@ func IsBehind(hash, cursor uint64) bool { return hash>>(64-cursorBits) < cursor 
 func (t *Table) Scan(cursor uint64, visit func(handle uint32)) (next uint64) {
 	// A cursor is a position in hash order. One call covers the remaining hashes of one home
 	// bucket.
-	low := cursor << (64 - cursorBits)
+	low := cursor << (64 - CursorBits)
 	high := low | ^uint64(0)>>(t.segmentOf(low).depth()+t.bucketBits)
 	home := t.homeBucket(low)
 	for at := home; ; {
@@ -206,7 +209,7 @@ func (t *Table) Scan(cursor uint64, visit func(handle uint32)) (next uint64) {
 		}
 		at = t.nextBucket(at)
 		if b.overflow == 0 || at == home {
-			return (high + 1) >> (64 - cursorBits)
+			return (high + 1) >> (64 - CursorBits)
 		}
 	}
 }

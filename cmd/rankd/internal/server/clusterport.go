@@ -77,10 +77,20 @@ func (c *Client) checkClusterCall(command *Command, args [][]byte) error {
 	case n == engine.NoSlot, command.Has(leavesChannels):
 		return nil
 	}
-	return c.checkSlot(command, n)
+	return c.checkSlot(command, n, c.server.isSharded() && continuesScan(command, args))
 }
 
-func (c *Client) checkSlot(command *Command, n int) error {
+// continuesScan reports whether a call has a cursor that fits only one node's copy of its key. The leader must
+// answer it, or else a client that spreads its reads over the replicas would start its scan again and again.
+func continuesScan(command *Command, args [][]byte) bool {
+	switch command.Name {
+	case "zscan", "hscan", "sscan", "lb.dump":
+		return string(args[2]) != "0"
+	}
+	return false
+}
+
+func (c *Client) checkSlot(command *Command, n int, needsLeader bool) error {
 	groups, isChannel := c.server.Groups, command.Has(NamesShardChannels)
 	if table := c.server.node.Engine().Slots(); table != nil && !table.Serves(n) {
 		// A call for a slot that is about to arrive goes on to the router, which may wait for it.
@@ -91,7 +101,7 @@ func (c *Client) checkSlot(command *Command, n int) error {
 			}
 		}
 	}
-	if isChannel || c.batch.request.MaxLag > 0 && command.Flags&engine.Write == 0 {
+	if isChannel || c.batch.request.MaxLag > 0 && command.Flags&engine.Write == 0 && !needsLeader {
 		return nil
 	}
 	// A follower could forward the call, but then its client would never learn of the shorter way.
