@@ -182,6 +182,8 @@ func checkWaitsCrossGroups(t *testing.T, s *shards) {
 	c.expect("BRPOP "+all+" 0", "["+a+" high]")
 	c.expect("BLMPOP 0 3 "+all+" LEFT COUNT 5", "["+b+" [low]]")
 	c.expect("BLPOP "+all+" 0.01", "nil")
+	c.pipeline("BZPOPMIN "+all+" -1", "BLMPOP 0.001 3 "+all+" LEFT COUNT 0", "XREAD COUNT x STREAMS "+all+" 0 0 0")
+	c.expectNext("-ERR timeout is negative", "-ERR count should be greater than 0", "-ERR value is not an integer")
 	for _, key := range []string{own, a, b} {
 		waiter := n1.startWaiting("BZPOPMIN "+all+" 0", 1)
 		c.do("ZADD " + key + " 1 m")

@@ -150,6 +150,7 @@ func (d *Dispatcher) run() {
 	for len(d.toCheck) > 0 {
 		keys, arrived := d.toCheck, d.arrived
 		d.toCheck, d.arrived = map[key]bool{}, nil
+		table := d.node.Engine().Slots()
 		d.displaceStrays(keys)
 		var chosen []*Waiter
 		for k := range keys {
@@ -161,9 +162,11 @@ func (d *Dispatcher) run() {
 		}
 		consumesStream := slices.ContainsFunc(chosen, func(w *Waiter) bool { return w.StreamWaits != nil && w.writes() && !w.IsProbe })
 		d.submit(chosen)
+		d.displaceUnread(arrived, chosen, table)
 		for _, w := range arrived {
 			w.unchecked = false
 			if !w.served && !w.IsProbe {
+				w.FoundEmpty = true
 				d.blocked++
 			}
 		}

@@ -22,6 +22,8 @@ type Waiter struct {
 	IsProbe bool
 	// Displaced says that the waiter was woken without a reply, because this group cannot serve all of its keys.
 	Displaced bool
+	// FoundEmpty says that the keys have been read and had nothing for the call. Until then it must not time out.
+	FoundEmpty bool
 
 	command   *engine.Command // kept here, because a refusal replaces the call in the request
 	arrival   int

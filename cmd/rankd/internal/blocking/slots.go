@@ -1,7 +1,10 @@
 package blocking
 
 import (
+	"slices"
+
 	"rankd/engine"
+	"rankd/engine/handover"
 	"rankd/engine/slot"
 )
 
@@ -22,6 +25,22 @@ func (d *Dispatcher) displaceStrays(keys map[key]bool) {
 			} else {
 				d.displace(q.streams.waiters.Front().Value.(streamWaiter).Waiter)
 			}
+		}
+	}
+}
+
+// displaceUnread wakes the new waiters whose keys a round may not have read, because a key in a slot that is not
+// served looks empty. It takes the slot table from the round's start.
+func (d *Dispatcher) displaceUnread(arrived, chosen []*Waiter, table *handover.Table) {
+	latest := d.node.Engine().Slots()
+	if latest == nil {
+		return
+	}
+	// A displaced call has left the data that it was chosen for, and may have met a table that this node has yet to apply.
+	isInDoubt := latest != table || slices.ContainsFunc(chosen, func(w *Waiter) bool { return w.Displaced })
+	for _, w := range arrived {
+		if !w.served && !w.IsProbe && (isInDoubt || !table.Serves(slot.Of(w.Keys[0]))) {
+			d.displace(w)
 		}
 	}
 }

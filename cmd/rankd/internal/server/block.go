@@ -48,6 +48,10 @@ func (b *blockingCall) prepare() {
 	}
 	b.call.Args = resp.CloneArgs(b.call.Args)
 	keys, timeout, err := b.call.Wait()
+	if err != nil && c.spreadsOverSlots(b.call) { // The node would see the whole call, and answer CROSSSLOT.
+		c.reject(b.command, err)
+		return
+	}
 	if err != nil {
 		c.batch.add(b.call) // The call gets its error from the node, as any other would.
 		return
@@ -148,6 +152,7 @@ func (b *blockingCall) attempt(keepWaiting func()) {
 			return
 		}
 		if request.NothingReady {
+			b.waiter.FoundEmpty = true
 			request.Out.Rewind(0)
 			keepWaiting()
 		} else {

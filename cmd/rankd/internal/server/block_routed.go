@@ -75,8 +75,9 @@ func (r *routedCall) attempt(parts []engine.Call, turns []*relay.Probe) {
 			probe.Cancel()
 		}
 	}, func() {
+		r.waiter.FoundEmpty = r.waiter.FoundEmpty || result == foundNothing
 		switch {
-		case result == gotReply, result == notDone && !r.hasBlocked:
+		case result == gotReply, result == notDone && !r.waiter.FoundEmpty:
 			r.reply(true)
 		case !r.mayWait:
 			r.reply(false)
@@ -262,7 +263,8 @@ func (r *routedCall) wait(hasFailed bool) {
 // attemptUnlessOver tries the parts whose probes are ready, or all parts if none is.
 func (r *routedCall) attemptUnlessOver() {
 	c := r.client
-	isOver := !r.deadline.IsZero() && !time.Now().Before(r.deadline) || c.out.closing || c.server.isClosed() || c.in.errWhileBlocked() != nil
+	hasTimedOut := r.waiter.FoundEmpty && !r.deadline.IsZero() && !time.Now().Before(r.deadline)
+	isOver := hasTimedOut || c.out.closing || c.server.isClosed() || c.in.errWhileBlocked() != nil
 	var parts []engine.Call
 	var turns []*relay.Probe
 	for i, probe := range r.probes {
