@@ -242,6 +242,9 @@ func (g *gathering) noteWrite(group *groups.Group) {
 	}
 }
 
+// ForgetWrites makes WrittenGroups cover only the writes from now on.
+func (r *Request) ForgetWrites() { r.wroteGroups, r.wroteHere = nil, false }
+
 // rewindClocks asks every group, since a move carries a wrong log time to its target. It answers with the largest step back.
 func rewindClocks(g *gathering) error {
 	largest := 0

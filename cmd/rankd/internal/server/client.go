@@ -30,6 +30,8 @@ type Client struct {
 	out     output
 	meter   meter
 
+	awaitedGroups []string // the groups that the latest WAIT has covered
+
 	lastResolved *Command // Pipelines repeat one command, which then needs no lookup.
 	progress
 }

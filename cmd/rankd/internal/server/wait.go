@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"rankd/cmd/rankd/internal/groups"
 	"rankd/cmd/rankd/internal/reply"
 	"rankd/engine/resp"
 )
@@ -16,10 +17,10 @@ type replicaWait struct {
 
 	startedAt    time.Time
 	pause        time.Duration
-	countsOwn    bool // this node's group is one of those that are polled
+	countsOwn    bool // no write has chosen any group, so this node's own is polled
 	targetIndex  uint64
-	otherIndexes map[string]uint64 // the target index of each other group
-	replicas     int               // how many had reached their target at the last poll, in the group with the fewest
+	groupIndexes map[*groups.Group]uint64 // the target index of each group that has been chosen
+	replicas     int                      // how many had reached their target at the last poll, in the group with the fewest
 }
 
 // waitInTransaction counts the replicas once, since a transaction cannot block.
@@ -66,28 +67,24 @@ func (w *replicaWait) begin(args [][]byte) error {
 		return reply.Error("ERR timeout is negative")
 	}
 	w.chooseGroups()
-	var err error
 	if w.countsOwn {
-		err = w.client.server.node.CatchUp()
+		if err := w.client.server.node.CatchUp(); err != nil {
+			return reply.Errorf("TRYAGAIN the replicas were not counted: %v", err)
+		}
 	}
-	if err == nil {
-		w.startedAt = time.Now()
-		err = w.poll()
-	}
-	if err != nil {
-		return reply.Errorf("TRYAGAIN the replicas were not counted: %v", err)
-	}
+	w.startedAt = time.Now()
+	w.poll()
 	return nil
 }
 
 // poll may block, because a follower has to ask the leader.
-func (w *replicaWait) poll() error {
+func (w *replicaWait) poll() {
 	w.replicas = math.MaxInt
 	if w.countsOwn {
 		count := countReplicas(w.client.server.node.LeaderStatus(), w.targetIndex)
 		w.targetIndex, w.replicas = count.Index, count.Replicas
 	}
-	return w.pollOtherGroups()
+	w.pollGroups()
 }
 
 func (w *replicaWait) replyOrPause() {
@@ -106,7 +103,7 @@ func (w *replicaWait) replyOrPause() {
 			return
 		}
 		w.pause = min(2*w.pause, maxPause)
-		c.afterTask(func() { _ = w.poll() }, w.replyOrPause) // A group that is down may be back before the timeout.
+		c.afterTask(w.poll, w.replyOrPause) // A group that is down may be back before the timeout.
 	})
 }
 

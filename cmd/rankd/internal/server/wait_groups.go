@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"slices"
 
 	"rankd/cmd/rankd/internal/groups"
 	"rankd/cmd/rankd/internal/reply"
@@ -38,27 +39,50 @@ func (s *Server) answerReplicas(_ context.Context, _ groups.Caller, index uint64
 	return countReplicas(s.node.ClusterStatus(), index), nil
 }
 
-// chooseGroups picks the groups that the client has written to, or else this node's own.
+// chooseGroups picks the groups that the client has written to, or else this node's own. A group that is down is left
+// out once a WAIT has covered it and the client has only written elsewhere since, or it would spoil a pooled connection for good.
 func (w *replicaWait) chooseGroups() {
-	others, own := w.client.batch.request.WrittenGroups()
-	w.otherIndexes = map[string]uint64{}
-	for _, name := range others {
-		if w.client.server.Groups.View().Group(name) != nil { // It may have been drained and removed.
-			w.otherIndexes[name] = 0
+	c := w.client
+	if !c.server.isSharded() || c.server.Groups.View() == nil {
+		w.countsOwn = true
+		return
+	}
+	view := c.server.Groups.View()
+	written, own := c.batch.request.WrittenGroups()
+	c.batch.request.ForgetWrites()
+	if own {
+		written = append(written, view.Self.Name)
+	}
+	earlier := slices.DeleteFunc(c.awaitedGroups, func(name string) bool {
+		group := view.Group(name)
+		return group == nil || len(written) > 0 && group.Down || slices.Contains(written, name)
+	})
+	c.awaitedGroups = append(earlier, written...)
+	w.groupIndexes = map[*groups.Group]uint64{}
+	for _, name := range c.awaitedGroups {
+		if group := view.Group(name); group != nil { // It may have been drained and removed.
+			w.groupIndexes[group] = 0
 		}
 	}
-	w.countsOwn = own || len(w.otherIndexes) == 0
+	w.countsOwn = len(w.groupIndexes) == 0
 }
 
-// pollOtherGroups lowers the count to that of the group with the fewest replicas. One that does not answer has none.
-func (w *replicaWait) pollOtherGroups() error {
-	for name, index := range w.otherIndexes {
-		count, err := replicasMethod.Ask(context.Background(), w.client.server.Groups, name, index)
-		w.replicas = min(w.replicas, count.Replicas)
+// pollGroups lowers the count to that of the group with the fewest replicas.
+func (w *replicaWait) pollGroups() {
+	for group, index := range w.groupIndexes {
+		count, err := replicasMethod.Ask(context.Background(), w.client.server.Groups, group.Name, index)
 		if err != nil {
-			return err
+			count = replicaCount{Index: index, Replicas: certainReplicas(group)}
 		}
-		w.otherIndexes[name] = count.Index
+		w.groupIndexes[group], w.replicas = count.Index, min(w.replicas, count.Replicas)
 	}
-	return nil
+}
+
+// certainReplicas counts the followers that have each acknowledged write, because with the leader they were a majority.
+func certainReplicas(group *groups.Group) int {
+	voters := 0
+	for _, node := range group.Nodes {
+		voters += reply.OneIf(!node.Replica)
+	}
+	return voters / 2
 }
