@@ -8,11 +8,13 @@ import (
 const (
 	// notDoneCode goes before an error that must not make a client repeat its whole pipeline.
 	notDoneCode = "NOTDONE "
+	// seeStatus is for slots that have no owner at all, as after a restore from an old backup.
+	seeStatus = ". If this lasts, see 'rankd cluster status'"
 
 	errNotDone    = "TRYAGAIN the command was not done: "
 	errNotLeader  = errNotDone + "the group's leader has changed"
 	errBehind     = errNotDone + "the group has yet to catch up with the users and bans"
-	errSlotsMove  = errNotDone + "some slots are moving between groups"
+	errSlotsMove  = errNotDone + "no group serves some slots now; they may be moving" + seeStatus
 	errPartlyDone = "UNKNOWN the write may have been done for only some of its keys: "
 
 	errNoMemoryForCalls      = "OOM the command needs more memory than 'maxmemory' leaves for clients"
@@ -22,7 +24,7 @@ const (
 )
 
 func errUnserved(slot int) string {
-	return fmt.Sprintf("%sno group serves slot %d now; it may be moving", errNotDone, slot)
+	return fmt.Sprintf("%sno group serves slot %d now; it may be moving%s", errNotDone, slot, seeStatus)
 }
 
 func errLost(group string) string {
