@@ -113,3 +113,30 @@ func TestOnlyCallsThatWereCheckedAgainstOlderUsersAreCheckedAgain(t *testing.T) 
 	replayed.replay(c.log...)
 	replayed.expect("MGET private public", `["1" "2"]`)
 }
+
+// commandGuard refuses KEYS and FLUSHALL to every user.
+type commandGuard struct{ noGuard }
+
+func (commandGuard) CheckCall(_ User, _ Caller, call *Call, _ Place) error {
+	if name := call.Command.Name; name == "keys" || name == "flushall" {
+		return errors.New("NOPERM " + name)
+	}
+	return nil
+}
+
+func TestACallThatCoversAGroupIsCheckedAgainAsItsOwnCommand(t *testing.T) {
+	c := newLevel2Client(t)
+	c.engine.SetGuard(commandGuard{})
+	c.editUsers(UserEdit{"ann", "", "1"})
+	c.enableSharding()
+	c.run("SET k v")
+	cover := func(line string, version int) reply {
+		request := c.request(parseLine(line))
+		request.Calls[0], request.User = CoveringCall(request.Calls[0]), User{ID: DefaultUserID, Version: version, IsRestricted: true}
+		return c.send(request)[0]
+	}
+	expectPrefix(t, cover("KEYS *", 0), "-NOPERM keys")
+	expectPrefix(t, cover("FLUSHALL", 0), "-NOPERM flushall")
+	expectPrefix(t, cover("DBSIZE", 0), `["0-16383" 1]`)
+	expectPrefix(t, cover("FLUSHALL", 1), `["0-16383" +OK]`)
+}

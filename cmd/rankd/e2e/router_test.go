@@ -49,6 +49,8 @@ func TestAnyNodeServesAnyKey(t *testing.T) {
 		{"Statistics", testStatisticsAcrossGroups},
 		{"CommandsOverAllGroups", testCommandsOverAllGroups},
 		{"ScanThroughMoves", testScanThroughMoves},
+		{"MemberScansThroughMoves", testMemberScansThroughMoves},
+		{"ShortWaitsThroughMoves", testShortWaitsThroughMoves},
 		{"OrderThroughMoves", testOrderThroughMoves},
 		{"OrderedPipelines", testOrderedPipelines},
 	} {
@@ -293,6 +295,62 @@ func testScanThroughMoves(t *testing.T, s *shards) {
 	}
 }
 
+func testMemberScansThroughMoves(t *testing.T, s *shards) {
+	const members = 2000
+	c := s.all()[0].connectFor(t)
+	var names, pairs []string
+	for i := range members {
+		name := fmt.Sprint("m", i)
+		names, pairs = append(names, name), append(pairs, "1", name)
+	}
+	c.send(encode(slices.Concat([]string{"SADD", "{c}s"}, names)...) + encode(slices.Concat([]string{"ZADD", "{c}z"}, pairs)...) +
+		encode(slices.Concat([]string{"HSET", "{c}h"}, pairs[1:], pairs[:1])...))
+	c.expectNext(":2000", ":2000", ":2000")
+	for i, format := range []string{"SSCAN {c}s %s COUNT 100", "ZSCAN {c}z %s COUNT 100", "HSCAN {c}h %s COUNT 100", "LB.DUMP {c}z %s 100"} {
+		seen, page := map[string]bool{}, 0
+		for cursor := "0"; page == 0 || cursor != "0"; page++ {
+			if page == 10 {
+				s.moveKey("{c}", []string{"g3", "g2"}[i%2])
+			}
+			r := c.do(fmt.Sprintf(format, cursor))
+			if r.kind != '*' || page > 40 {
+				t.Fatalf("%s: page %d is %.100s", format, page, r)
+			}
+			cursor = r.items[0].text
+			if len(r.items) == 3 {
+				cursor = r.items[2].text
+			}
+			if _, err := strconv.ParseUint(cursor, 10, 53); err != nil {
+				t.Fatalf("the cursor does not fit a double: %v", err)
+			}
+			for _, item := range r.items[1].items {
+				if strings.HasPrefix(item.text, "m") {
+					seen[item.text] = true
+				}
+			}
+		}
+		if len(seen) != members || page <= 10 {
+			t.Errorf("%s gives %d of %d members in %d pages", format, len(seen), members, page)
+		}
+	}
+}
+
+// Each client's list is never empty, so no timeout is short enough for nil.
+func testShortWaitsThroughMoves(t *testing.T, s *shards) {
+	whileMoving(t, s, func(id int, c *connection, goOn func() bool) error {
+		key := fmt.Sprint(groupTags[0], id)
+		_, err := c.exchange([]string{"RPUSH " + key + " x"})
+		for err == nil && goOn() {
+			var got []string
+			got, err = c.exchange(slices.Repeat([]string{"BLMOVE " + key + " " + key + " LEFT RIGHT 0.001"}, 20))
+			if slices.Contains(got, "nil") {
+				return fmt.Errorf("BLMOVE gave %q", got)
+			}
+		}
+		return err
+	})
+}
+
 // whileMoving runs a client on each node until the slots of groupTags have been in other groups and are back.
 func whileMoving(t *testing.T, s *shards, client func(id int, c *connection, goOn func() bool) error) {
 	ctx, stop := context.WithCancel(t.Context())
@@ -390,9 +448,11 @@ func TestGroupThatIsDownAffectsOnlyItsOwnCalls(t *testing.T) {
 	first, second := s.all()[0], s.all()[1]
 	c := first.connect()
 	c.expect("MSET {a}k 1 {b}k 1 {c}k 1", "+OK")
+	c.expect("WAIT 0 0", ":0")
 	second.kill()
 	eventually(t, "g2 is down", func() bool { return strings.HasPrefix(c.do("GET {c}k").String(), "-CLUSTERDOWN the group g2 ") })
 
+	c.expect("WAIT 0 0", ":0")
 	c.pipeline("INCR {b}k", "INCR {c}k", "INCR {a}k", "MSET {a}k 9 {c}k 9", "MGET {a}k {b}k", "DBSIZE", "FLUSHALL", "GET {a}k")
 	c.expectNext(":2", "-CLUSTERDOWN", ":2", "-CLUSTERDOWN", "[2 2]", "-CLUSTERDOWN", "-CLUSTERDOWN", "2")
 	c.pipeline("INCR {c}k", "GET {a}k", "INCR {c}k")
@@ -424,10 +484,19 @@ func TestForwardingThroughFailovers(t *testing.T) {
 	c := origin.connect()
 	keys := setKeys(c, 400)
 	c.expect("WAIT 0 0", ":0")
+	pooled := origin.connect()
+	pooled.pipeline("DEL {a}k", "WAIT 2 0")
+	pooled.expectNext(":0", ":2")
 	remote := origin.connect()
 	remote.pipeline("SET {a}k 0", "WAIT 2 0")
 	remote.expectNext("+OK", ":2")
 	keys = append(keys, "{a}k")
+
+	// A replica leaves the later pages of a scan to its leader.
+	_, replicas := other.roles()
+	reader := replicas[0].connectCluster()
+	reader.pipeline("READONLY", "SSCAN {a}none 0", "SSCAN {a}none 1")
+	reader.expectNext("+OK", "[0 []]", "-MOVED")
 
 	// A planned change of leader costs no write and repeats none, and a scan that it interrupts misses no key.
 	count := 0
@@ -466,6 +535,15 @@ func TestForwardingThroughFailovers(t *testing.T) {
 	eventually(t, "g2 is down", func() bool { return strings.HasPrefix(stranded.do("GET {a}k").String(), "-CLUSTERDOWN") })
 	stranded.pipeline("INCR {b}n", "INCR {a}k", "MULTI", "INCR {b}n", "EXEC", "PING")
 	stranded.expectNext(":1", "-CLUSTERDOWN", "+OK", "+QUEUED", "[:2]", "+PONG")
+	// Only a majority is sure to have a write of a group that is down.
+	pooled.expect("WAIT 1 0", ":1")
 	startAll([]*node{leader, followers[1]})
 	followers[0].expectEventually("GET {a}k", strconv.Itoa(count+1))
+
+	// A dead group stops counting for a connection that has waited for it before, and now writes elsewhere.
+	stranded.expect("WAIT 0 0", ":0")
+	origin.kill()
+	eventually(t, "g1 is down", func() bool { return strings.HasPrefix(stranded.do("GET {b}n").String(), "-CLUSTERDOWN") })
+	stranded.pipeline("DEL {a}k", "WAIT 2 0")
+	stranded.expectNext(":1", ":2")
 }
