@@ -15,7 +15,11 @@ const (
 	// settleTime is how long the load runs before the move, and again after it.
 	settleTime     = time.Second
 	memoryInterval = 5 * time.Millisecond
+	// moveTimeout is twice what rankd may take. Redis can need many minutes when it syncs every write.
+	moveTimeout = time.Minute
 )
+
+var errMoveTooSlow = fmt.Errorf("not done after %.0f s", moveTimeout.Seconds())
 
 // A moveRun is one move of a board under load.
 type moveRun struct {
@@ -42,11 +46,15 @@ type moveSide struct {
 func (g gameRun) compareMoves(ctx context.Context) error {
 	for _, in := range g.installations() {
 		m, err := undisturbed(&g.steal, func() (*moveRun, error) { return g.moveBoard(ctx, in) })
+		title := fmt.Sprintf("%s: moving a board of %s", in.name, withCommas(g.members))
+		if _, isRankd := in.kind.(rankdGroups); !isRankd && errors.Is(err, errMoveTooSlow) {
+			g.note(title, errMoveTooSlow.Error())
+			continue
+		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", in.name, err)
 		}
-		g.note(fmt.Sprintf("%s: moving a board of %s", in.name, withCommas(g.members)),
-			fmt.Sprintf("%.1f s, under %s writes/s", m.took.Seconds(), formatRate(m.written.perSecond)))
+		g.note(title, fmt.Sprintf("%.1f s, under %s writes/s", m.took.Seconds(), formatRate(m.written.perSecond)))
 		g.note(in.name+": longest wait of its writes", formatMillis(m.written.longestWait))
 		g.note(in.name+": longest wait of other boards' writes",
 			formatMillis(m.source.longestWait)+" on the source, "+formatMillis(m.target.longestWait)+" on the target")
@@ -153,8 +161,10 @@ func (m *moveRun) move(ctx context.Context) error {
 	if err := m.kind.startMove(ctx, m.installation, n, n, m.target.master); err != nil {
 		return err
 	}
-	if err := m.target.awaitServed(ctx, boardKey); err != nil {
-		return errors.Join(err, m.kind.checkNoMove(ctx, m.installation))
+	limited, cancel := context.WithTimeoutCause(ctx, moveTimeout, errMoveTooSlow)
+	defer cancel()
+	if err := m.target.awaitServed(limited, boardKey); err != nil {
+		return errors.Join(context.Cause(limited), err, m.kind.checkNoMove(ctx, m.installation))
 	}
 	m.took = time.Since(started)
 	err := m.awaitNoMove(ctx)
