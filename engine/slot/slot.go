@@ -12,30 +12,40 @@ func Of(key []byte) int {
 		key = tag
 	}
 	var sum uint16
+	// The four lookups of a step do not wait for each other, as those of single bytes do.
+	for ; len(key) >= 4; key = key[4:] {
+		sum = remainders[3][byte(sum>>8)^key[0]] ^ remainders[2][byte(sum)^key[1]] ^ remainders[1][key[2]] ^ remainders[0][key[3]]
+	}
 	for _, b := range key {
-		sum = sum<<8 ^ remainders[byte(sum>>8)^b]
+		sum = sum<<8 ^ remainders[0][byte(sum>>8)^b]
 	}
 	return int(sum % Count)
 }
 
 // Tag returns the bytes between a key's first "{" and the next "}", or nil if there are none.
 func Tag(key []byte) []byte {
-	_, rest, _ := bytes.Cut(key, []byte("{"))
+	start := bytes.IndexByte(key, '{')
+	if start < 0 {
+		return nil
+	}
+	rest := key[start+1:]
 	if end := bytes.IndexByte(rest, '}'); end > 0 {
 		return rest[:end]
 	}
 	return nil
 }
 
-// remainders is the table of CRC-16/XMODEM, which Redis Cluster specifies.
-var remainders = func() (table [256]uint16) {
+// remainders[n][b] is the CRC-16/XMODEM, which Redis Cluster specifies, of the byte b followed by n zero bytes.
+var remainders = func() (tables [4][256]uint16) {
 	const polynomial = 0x1021
-	for b := range table {
+	for b := range 256 {
 		sum := uint16(b) << 8
-		for range 8 {
-			sum = sum<<1 ^ sum>>15*polynomial
+		for n := range tables {
+			for range 8 {
+				sum = sum<<1 ^ sum>>15*polynomial
+			}
+			tables[n][b] = sum
 		}
-		table[b] = sum
 	}
-	return table
+	return tables
 }()
