@@ -74,6 +74,7 @@ func (x *executor) applyStep(step *handover.Step) error {
 	}
 	x.storeSlots(after, step.Kind == handover.Chunk)
 	x.followStep(before, after, step)
+	x.noteLostKeys(before, after, step)
 	return nil
 }
 

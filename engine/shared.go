@@ -151,3 +151,12 @@ func arriveShared(x *executor, move *handover.Move, departure []byte) {
 	feed.Arrive(space, state.FeedPart, r.Data, feedID == state.FeedID)
 	leaderboard.Arrive(space, &move.Slots)
 }
+
+// noteLostKeys tells the feed's readers if the group takes slots whose latest owner cannot hand them over. They
+// come empty, or as they were when this group released them.
+func (x *executor) noteLostKeys(before, after *handover.Table, step *handover.Step) {
+	isTakenBack := step.Kind == handover.Settle && before.IsSource() && after.Owned().Without(before.Owned()).Len() > 0
+	if step.Kind == handover.Adopt || isTakenBack {
+		feed.MarkLoss(x.ctx.Space, shared.Read(x.ctx.Space).FeedPart)
+	}
+}

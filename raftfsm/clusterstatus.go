@@ -25,6 +25,7 @@ type ClusterStatus struct {
 	Level   int     // the feature level of the data
 	Release Release // the release that Self runs
 	Clock   int     // the system clock of Self, in Unix milliseconds
+	Group   string  `json:",omitempty"` // with sharding, the name of the group that Self is in or is about to form
 }
 
 // MemberStatus describes one member. Only the leader's status has the progress of other members.
@@ -95,7 +96,7 @@ func (n *Node) Leader() (Member, <-chan struct{}) {
 func exportStatus(s cluster.Status) ClusterStatus {
 	exported := ClusterStatus{
 		Cluster: s.Cluster, Self: s.Self, Leader: s.Leader, Term: s.Term, LastIndex: s.LastIndex, CommitIndex: s.CommitIndex,
-		LeaderSilence: s.LeaderSilence, Level: s.Level, Release: s.Release, Clock: s.Clock,
+		LeaderSilence: s.LeaderSilence, Level: s.Level, Release: s.Release, Clock: s.Clock, Group: s.Group,
 	}
 	for _, m := range s.Members {
 		exported.Members = append(exported.Members, MemberStatus(m))

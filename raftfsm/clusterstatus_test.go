@@ -11,7 +11,7 @@ import (
 func TestExportedStatusHasEveryFieldOfTheExchangedStatus(t *testing.T) {
 	exchanged := cluster.Status{
 		Cluster: "c", Self: Member{ID: "a"}, Leader: Member{ID: "b"}, Term: 1, LastIndex: 2, CommitIndex: 3, LeaderSilence: 4,
-		Members: []cluster.MemberStatus{{Voter: true}}, Level: 5, Release: Release{Version: "v"}, Clock: 6,
+		Members: []cluster.MemberStatus{{Voter: true}}, Level: 5, Release: Release{Version: "v"}, Clock: 6, Group: "g",
 	}
 	for field, value := range reflect.ValueOf(exchanged).Fields() {
 		if value.IsZero() {

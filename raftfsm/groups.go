@@ -44,3 +44,10 @@ func (n *Node) DialGroup(ctx context.Context, address string, label url.Values) 
 
 // IsRefusal reports whether an error says that a call to another node certainly had no effect.
 func IsRefusal(err error) bool { return peer.IsRefusal(err) }
+
+func (n *Node) groupName() string {
+	if table := n.engine.Slots(); table != nil {
+		return table.Group
+	}
+	return n.Cluster.Group
+}

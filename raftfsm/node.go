@@ -70,6 +70,8 @@ type ClusterOptions struct {
 	// and the nodes form a new cluster if all of them are empty.
 	Seeds    []string
 	MayFound bool
+	// Group, unless it is empty, keeps an empty node from entering a cluster that is not the group of that name.
+	Group string
 	// ElectionTimeout is how long a leader may be silent. 0 means DefaultElectionTimeout.
 	ElectionTimeout time.Duration
 }
@@ -155,7 +157,7 @@ func (n *Node) openCluster() (err error) {
 		Seeds: n.Cluster.Seeds, MayFound: n.Cluster.MayFound, ElectionTimeout: n.Cluster.ElectionTimeout,
 		Release: Release{Version: n.Version, MaxLevel: engine.NewestLevel, HoldsLevel: n.HoldLevel || n.Frozen},
 		Stores:  store.Stores, Clock: n.clock, Logger: n.Logger,
-		Level: n.engine.Level, OnRouteChange: n.queue.setLeading,
+		Level: n.engine.Level, GroupName: n.groupName, OnRouteChange: n.queue.setLeading,
 		RequestSnapshot: func() { _ = store.saver.Start() }, // A snapshot that is already running will do.
 	})
 	if err != nil {

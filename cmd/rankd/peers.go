@@ -29,6 +29,7 @@ func listenForNodes(settings *config.Values) (raftfsm.ClusterOptions, error) {
 // readCluster checks the flags for a cluster. The address to listen on is nil for a node on its own.
 func readCluster(settings *config.Values) (options raftfsm.ClusterOptions, address *net.TCPAddr, err error) {
 	options.ElectionTimeout = time.Duration(settings.ElectionMilliseconds) * time.Millisecond
+	options.Group = settings.Group
 	self := &options.Self
 	self.Name, self.Replica = settings.NodeID, settings.Replica == "yes"
 	switch {

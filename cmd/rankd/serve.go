@@ -92,6 +92,7 @@ func serve(ctx context.Context, settings *config.Values, log *logging.Log) error
 	})
 	mover.Hooks = moveHooks(allGroups, clients.SharedSettings())
 	allGroups.DescribeMaxMemory(func() int { return clients.Settings().MaxMemoryBytes })
+	allGroups.DescribeGuard(clients.Guard)
 	driver, err := conn.NewDriver(clients)
 	if err != nil {
 		return errors.Join(err, node.Close())

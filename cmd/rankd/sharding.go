@@ -32,6 +32,9 @@ func readSharding(settings *config.Values, self raftfsm.Member) (options groups.
 	case settings.ClusterPort == 0 && (settings.ClusterAdvertised != "" || settings.ClusterTLS == "yes"):
 		return options, errors.New("--cluster-advertise and --cluster-tls need --cluster-port")
 	}
+	if err := groups.CheckFolder(settings.Dir); err != nil && settings.Frozen != "yes" {
+		return options, err
+	}
 	if settings.Meet != "" {
 		if _, err := reachableHost("--meet", settings.Meet); err != nil {
 			return options, err

@@ -80,7 +80,46 @@ func TestGroupsFindEachOtherThroughFaultsAndNewAddresses(t *testing.T) {
 	first.start()
 	first.expectEventually("MGET "+inFirst+" "+inSecond+" "+inThird, "[1 2 3]")
 	s.awaitGroups()
-	expectContains(t, first.clusterTool("status"), second.proxyAddress, "All groups are up.")
+	expectContains(t, first.clusterTool("status"), second.proxyAddress, "up (home)", "All groups are up.")
+
+	// A plan and a blocked read of the feed both outlast a leader that hangs.
+	first.expectEventually("LB.FEED ON", "+OK")
+	reader := first.connect()
+	reader.startWaiting(first.connect(), "LB.CHANGES "+fieldsOf(reader.do("LB.FEED INFO"))["cursor"]+" BLOCK 0")
+	hung = leaderOf(third.nodes)
+	must(t, hung.cmd.Process.Signal(syscall.SIGSTOP))
+	expectContains(t, first.clusterTool("rebalance", "--dry-run"), "g3 would have")
+	board := s.keyIn("g3", "board")
+	first.expectEventually("ZADD "+board+" 1 m", ":1")
+	// A busy machine can stretch the election until the group counts as down.
+	if got := reader.receive().String(); !strings.Contains(got, board) && !strings.HasPrefix(got, "-CLUSTERDOWN") {
+		t.Errorf("the blocked read gives %s", got)
+	}
+	must(t, hung.cmd.Process.Signal(syscall.SIGCONT))
+
+	// Once one node needs a password, every other one is a way around it.
+	second.expectEventually("CONFIG SET requirepass secret", "+OK")
+	first.awaitLog("serves the keys of all groups without a password")
+	eventually(t, "the status names the open nodes", func() bool {
+		output, _ := rankd(t, "cluster", "status", "--addr", first.address())
+		return strings.Count(output, "WARNING") == 4 && !strings.Contains(output, "WARNING: "+second.name)
+	})
+
+	// A node of a removed group exits even without a majority, whether or not it ran during the removal.
+	s.groups[1].nodes = nil
+	s.move(groupIn(s.status(), "g3").Slots.String(), "g1")
+	_, followers = third.roles()
+	absent, present := followers[0], followers[1]
+	absent.kill()
+	first.retryClusterCommand("remove-group", "g3")
+	for _, n := range running(third.nodes) {
+		n.expectStop("has been removed")
+	}
+	present.setFlag("--meet", "")
+	for _, n := range []*node{present, absent} {
+		n.spawn()
+		n.expectStop("has been removed")
+	}
 }
 
 func TestAGroupThatCannotJoinSaysWhy(t *testing.T) {
@@ -96,6 +135,10 @@ func TestAGroupThatCannotJoinSaysWhy(t *testing.T) {
 	second.expectReady()
 
 	second.terminate()
+	isolated := spawnProgram(t, binary, "--dir", second.dir, "--port", second.clientPort)
+	if isolated.wait() != 1 || !strings.Contains(isolated.output(), "give --raft-addr") {
+		t.Fatal(isolated.output())
+	}
 	second.setFlag("--group", "g7")
 	second.spawn()
 	second.expectStop("holds the data of the group g2")
@@ -103,6 +146,27 @@ func TestAGroupThatCannotJoinSaysWhy(t *testing.T) {
 	second.wipe()
 	second.spawn()
 	second.expectStop("another group of that name")
+
+	second.setFlag("--group", "g3")
+	second.setFlag("--meet", first.address())
+	second.spawn()
+	second.awaitLog("may be a port for clients")
+	second.kill()
+	second.setFlag("--meet", first.proxyAddress)
+	first.expectEventually("CONFIG SET requirepass secret", "+OK")
+	second.spawn()
+	second.expectStop("give --requirepass")
+
+	stray := s.groups[1].plan("--group", "g3", "--join", first.proxyAddress)
+	stray.spawn()
+	stray.expectStop("g1n1 is in the group g1")
+	signedIn := first.connect()
+	signedIn.run("AUTH secret")
+	if status := signedIn.do("RAFT STATUS").String(); strings.Contains(status, stray.name) {
+		t.Errorf("%s has been admitted: %s", stray.name, status)
+	}
+	signedIn.send(encode("CONFIG", "SET", "requirepass", ""))
+	signedIn.expectNext("+OK")
 
 	second.setFlag("--group", "")
 	second.setFlag("--meet", "")
@@ -132,10 +196,16 @@ func TestARemovedGroupNeverServesAgain(t *testing.T) {
 	drained.spawn()
 	drained.expectStop("has been removed")
 
+	last.expectEventually("LB.FEED ON", "+OK")
+	reader := last.connect()
+	cursor := fieldsOf(reader.do("LB.FEED INFO"))["cursor"]
 	home.kill()
 	expectFailure(t, "give --yes", "", "cluster", "remove-group", "--addr", last.address(), "--force", "g1")
 	expectContains(t, last.clusterTool("remove-group", "--force", "--yes", "g1"), "g3 now owns the slots 0-5460, empty")
 	last.expectEventually("EXISTS "+lostKey, ":0")
+	reader.expectScores(cursor, "", "FEEDGAP")
+	reader.expectScores("0", "", "")
+	cursor = fieldsOf(reader.do("LB.FEED INFO"))["cursor"]
 	last.expectEventually("GET "+keptKey, "2")
 	home.spawn()
 	home.expectStop("has been removed")
@@ -145,6 +215,9 @@ func TestARemovedGroupNeverServesAgain(t *testing.T) {
 	drained.setFlag("--meet", last.proxyAddress)
 	drained.start()
 	drained.expectEventually("GET "+keptKey, "2")
+	s.move(slotOf(lostKey), "g2")
+	reader.run("ZADD " + lostKey + " 1 m")
+	reader.expectScores(cursor, "", lostKey+"=1")
 }
 
 func TestAGroupWithOlderDataGivesUpTheSlotsThatHaveMoved(t *testing.T) {

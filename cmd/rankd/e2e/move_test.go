@@ -150,6 +150,9 @@ func TestFailedMovesLeaveTheSlotsWithTheSource(t *testing.T) {
 
 	target.expectEventually("CONFIG SET maxmemory 1", "+OK")
 	expectFailure(source.startMove(moved, "g2"), "g2 is full")
+	if output, succeeded := rankd(t, "cluster", "move", "--addr", source.address(), "--slots", fmt.Sprint(moved), "--to", "g2", "--dry-run"); succeeded || !strings.Contains(output, "above its maxmemory") {
+		t.Errorf("a plan that overfills its target gives %s", output)
+	}
 	target.expectEventually("CONFIG SET maxmemory 1gb", "+OK")
 
 	ready := s.holdAt(holdPoint{step: handover.Verify, answer: true})

@@ -25,10 +25,13 @@ func TestThePartnerOfALostGroupKeepsACompleteCopy(t *testing.T) {
 			s := startShards(t, 2, 1)
 			lost, left := s.groups[c.lost], s.groups[1-c.lost].nodes[0]
 			left.expectEventually("SET k kept", "+OK")
+			left.expectEventually("LB.FEED ON", "+OK")
+			cursor := fieldsOf(left.connect().do("LB.FEED INFO"))["cursor"]
 			left.moveUntil(s.holdAt(c.point), slotText("k"), "g2")
 			lost.nodes[0].kill()
 			left.retryClusterCommand("remove-group", "--force", "--yes", lost.name)
 			left.expectEventually("GET k", c.want)
+			left.connect().expectScores(cursor, "", "FEEDGAP")
 			left.expectEventually("SET k new", "+OK")
 			expectContains(t, left.clusterTool("verify"), "Each of the 16384 slots has exactly one owner.")
 		})
@@ -53,6 +56,13 @@ func TestSlotsThatARecoveredTargetHasLostWaitToBeAdopted(t *testing.T) {
 	target.start()
 	eventually(t, "the slot has no owner", func() bool { return source.shardingStatus().Unowned.String() == slotText("moved") })
 	expectFailure(t, slotText("moved"), "", "cluster", "verify", "--addr", source.address())
+	expectFailure(t, "SHARDING ADOPT", "", "cluster", "status", "--addr", source.address())
+	expectFailure(t, "SHARDING ADOPT", "", "cluster", "rebalance", "--addr", source.address())
+	backup, restored := filepath.Join(t.TempDir(), "backup"), t.TempDir()
+	if output, succeeded := rankd(t, "backup", "--addr", source.address(), backup); !succeeded || !strings.Contains(output, "no group owns the slots "+slotText("moved")) {
+		t.Fatal(output)
+	}
+	expectContains(t, runTool(t, "", binary, "restore", "--dir", restored, backup), "g1 gets them empty", "--raft-cert-file")
 	if got := source.ask("GET moved"); !strings.HasPrefix(got, "-") {
 		t.Fatalf("a slot without an owner gives %s", got)
 	}

@@ -103,7 +103,16 @@ func (b *Bootstrap) joinOrFound(seeds probeResult) (waitReason, err error) {
 	members := []Member{b.self}
 	waitReason = seeds.failure
 	for _, other := range seeds.answers {
-		if _, listsThisNode := other.byID(b.self.ID); listsThisNode || other.Leader.ID != "" {
+		_, listsThisNode := other.byID(b.self.ID)
+		switch group := b.group.name(); {
+		case group == "" || group == other.Group || listsThisNode:
+		case other.Group != "":
+			return nil, fmt.Errorf("--group is %s, but %s is in the group %s; --join and --peers name nodes of the same group, and --meet one of another", group, other.Self.Name, other.Group)
+		case other.Cluster != "": // It may have yet to read its log.
+			waitReason = fmt.Errorf("--group is %s, but %s is in no group", group, other.Self.Name)
+			continue
+		}
+		if listsThisNode || other.Leader.ID != "" {
 			return nil, b.identity.update(func(r *identityRecord) { r.Cluster = other.Cluster })
 		}
 		if other.Cluster != "" || !b.mayFound {

@@ -53,6 +53,8 @@ type Config struct {
 
 	// Level returns the feature level of the data.
 	Level func() int
+	// GroupName returns the value for Status.Group.
+	GroupName func() string
 	// OnRouteChange is told whether this node leads, before each new route is published.
 	OnRouteChange func(leading bool)
 	// RequestSnapshot starts a snapshot unless one is running.
@@ -88,7 +90,7 @@ func New(lifetime context.Context, config Config) (*Cluster, error) {
 	prober := prober{selfID: self.ID, link: c.Link}
 	c.Group = &Group{
 		lifetime: lifetime, self: self, release: config.Release, electionTimeout: config.ElectionTimeout,
-		identity: identity, stores: config.Stores, link: c.Link, clock: config.Clock, level: config.Level, logger: config.Logger,
+		identity: identity, stores: config.Stores, link: c.Link, clock: config.Clock, level: config.Level, name: config.GroupName, logger: config.Logger,
 	}
 	c.Router = &Router{lifetime: lifetime, group: c.Group, link: c.Link, prober: prober, onChange: config.OnRouteChange, logger: config.Logger}
 	c.Router.set(Member{}, 0)

@@ -30,6 +30,7 @@ type Group struct {
 	link            *peer.Link // nil for a node on its own
 	clock           *clock.Clock
 	level           func() int
+	name            func() string
 	logger          *slog.Logger
 
 	// Status may run during Start, and reads raft and transport only once started is set.
@@ -166,7 +167,7 @@ func (g *Group) HasOneVoter() bool { return g.Status().isSoleVoter() }
 
 // Status returns this node's own view of the cluster. It never waits.
 func (g *Group) Status() Status {
-	s := Status{Cluster: g.identity.current().Cluster, Self: g.self, Level: g.level(), Release: g.release, Clock: g.clock.System()}
+	s := Status{Cluster: g.identity.current().Cluster, Self: g.self, Level: g.level(), Release: g.release, Clock: g.clock.System(), Group: g.name()}
 	if !g.started.Load() {
 		return s
 	}

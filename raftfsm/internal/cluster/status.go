@@ -35,6 +35,7 @@ type Status struct {
 	Level   int     // the feature level of the data
 	Release Release // the release that Self runs
 	Clock   int     // the system clock of Self, in Unix milliseconds
+	Group   string  `json:",omitempty"` // with sharding, the name of the group that Self is in or is about to form
 }
 
 // MemberStatus describes one member. Only the leader's status has the progress of other members.

@@ -14,6 +14,7 @@ import (
 	"net/http/httptrace"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -61,6 +62,8 @@ type Link struct {
 	streams *streams
 	logger  *ratelog.Logger
 	connect func(ctx context.Context, network, address string) (net.Conn, error)
+	// answered has the addresses at which a node has accepted a call or a stream.
+	answered sync.Map
 
 	lifetime context.Context // ends the frame streams
 	end      context.CancelFunc
@@ -151,13 +154,20 @@ func (l *Link) Call(ctx context.Context, to Member, path string, body []byte) ([
 		response, err = l.client.RoundTrip(request)
 	}
 	if err != nil && !connected.Load() {
-		return nil, Refusal(err.Error())
+		return nil, Refusal(l.explain(to.Address, err).Error())
 	} else if err != nil {
-		return nil, err
+		return nil, l.explain(to.Address, err)
+	}
+	if response.StatusCode == http.StatusOK {
+		l.answered.LoadOrStore(to.Address, true)
 	}
 	stallTimer := time.AfterFunc(stallTimeout, func() { cancel(errStalled) })
 	defer stallTimer.Stop()
-	return readAnswer(response, func() { stallTimer.Reset(stallTimeout) })
+	answer, err := readAnswer(response, func() { stallTimer.Reset(stallTimeout) })
+	if err != nil {
+		return nil, l.explain(to.Address, err)
+	}
+	return answer, nil
 }
 
 func (l *Link) newRequest(ctx context.Context, to Member, path string, body []byte) (*http.Request, error) {

@@ -68,14 +68,15 @@ func (l *Link) openStream(ctx, lifetime context.Context, to Member, path string)
 	}
 	conn, err = l.dial(ctx, "tcp", to.Address)
 	if err != nil {
-		return nil, false, err
+		return nil, false, l.explain(to.Address, err)
 	}
 	conn = closeWith(lifetime, conn)
 	keepalives, err = handshake(conn, request)
 	if err != nil {
 		_ = conn.Close() // The handshake's failure is the error to report.
-		return nil, false, err
+		return nil, false, l.explain(to.Address, err)
 	}
+	l.answered.LoadOrStore(to.Address, true)
 	return conn, keepalives, nil
 }
 

@@ -35,7 +35,7 @@ const (
 
 	errOff       reply.Error = "FEEDOFF the change feed is off; start it with LB.FEED ON"
 	errOtherFeed reply.Error = "FEEDGAP the cursor is from another feed, or from before a restore; scan again"
-	errRemoved   reply.Error = "FEEDGAP a group has been removed before its events were read; scan again"
+	errRemoved   reply.Error = "FEEDGAP a group has been removed before its events were read, or its keys have been lost; scan again"
 )
 
 // New must be called before the node recovers.

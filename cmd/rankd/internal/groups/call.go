@@ -96,6 +96,9 @@ func (g *Groups) Call(ctx context.Context, group, method string, body []byte) (a
 			answer, err = g.callAt(ctx, to.node.RaftAddress, to.groupID, method, body)
 		}
 		if err != nil && !IsNotDone(err) && !errors.Is(err, errNotTaken) {
+			if to.calls.Err() != nil {
+				return fmt.Errorf("the leader of the group %s was lost or replaced before it answered", group)
+			}
 			return fmt.Errorf("the leader of the group %s did not answer: %w", group, err)
 		}
 		return err
@@ -194,6 +197,16 @@ func (m Method[Question, Answer]) handle(g *Groups, access access, answer func(c
 // Ask is like Groups.Call.
 func (m Method[Question, Answer]) Ask(ctx context.Context, g *Groups, group string, question Question) (Answer, error) {
 	return m.send(question, func(body []byte) ([]byte, error) { return g.Call(ctx, group, string(m), body) })
+}
+
+// Query is like Ask, for a method that is harmless to repeat. It outlasts a leader that fails during the call.
+func (m Method[Question, Answer]) Query(ctx context.Context, g *Groups, group string, question Question) (Answer, error) {
+	for deadline := time.Now().Add(leaderTimeout); ; {
+		answer, err := m.Ask(ctx, g, group, question)
+		if err == nil || IsNotDone(err) || time.Now().After(deadline) || !sleep(ctx, retryInterval) {
+			return answer, err
+		}
+	}
 }
 
 // askAt makes one attempt, on whichever node has an address.

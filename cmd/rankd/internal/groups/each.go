@@ -9,11 +9,11 @@ type Outcome[Answer any] struct {
 	Err   error
 }
 
-// AskEach asks several groups at the same time, and returns their outcomes in the same order.
+// AskEach asks several groups at the same time, and returns their outcomes in the same order. The method must be harmless to repeat.
 func (m Method[Question, Answer]) AskEach(ctx context.Context, g *Groups, asked []*Group, question Question) []Outcome[Answer] {
 	outcomes := make([]Outcome[Answer], len(asked))
 	g.forEachGroup(&View{Groups: asked}, func(i int, group *Group) {
-		answer, err := m.Ask(ctx, g, group.Name, question)
+		answer, err := m.Query(ctx, g, group.Name, question)
 		outcomes[i] = Outcome[Answer]{group, answer, err}
 	})
 	return outcomes

@@ -62,6 +62,7 @@ type Groups struct {
 	beforeServing []func(context.Context) error
 	describeMoves func() []MoveStatus
 	maxMemory     func() int
+	guard         func() Guard
 
 	view    atomic.Pointer[View]
 	local   atomic.Pointer[Group]
@@ -69,6 +70,7 @@ type Groups struct {
 	// joined is set once the group may act in the installation, which is just before the hooks of BeforeServing run.
 	joined     atomic.Bool
 	exchanging atomic.Bool
+	recovered  atomic.Bool // the node has applied its log
 
 	syncing sync.Mutex // is held to take in the state of this node's own group
 	storing sync.Mutex // is held to log the directory
@@ -86,7 +88,9 @@ type Groups struct {
 	peers             map[string]*peer  // the other groups, by ID
 	members           []Node            // those of this group, by Raft's configuration
 	clusterAddresses  map[string]string // what members have said of themselves, by their IDs
-	leading           context.Context   // nil unless this node leads; ends when it stops leading
+	guards            map[string]Guard  // likewise
+	warnedOpenAt      time.Time
+	leading           context.Context // nil unless this node leads; ends when it stops leading
 	endLeading        context.CancelFunc
 	term              uint64 // the term of leading
 }
@@ -96,6 +100,7 @@ func New(node *raftfsm.Node, options Options) *Groups {
 	g := &Groups{
 		options: options, node: node, engine: node.Engine(), self: nodeOf(node.ClusterStatus().Self),
 		calls: map[string]callHandler{}, streams: map[string]streamHandler{}, peers: map[string]*peer{},
+		guards: map[string]Guard{}, guard: func() Guard { return Open },
 	}
 	g.lifetime, g.end = context.WithCancel(context.Background())
 	g.self.ClusterAddress = options.ClusterAddress
@@ -119,6 +124,10 @@ func New(node *raftfsm.Node, options Options) *Groups {
 	g.handleOperations()
 	node.BeforeServing = g.start
 	g.streams[snapshotMethod] = streamHandler{serve: g.serveSnapshot, access: anyNode}
+	wasRemovedMethod.handle(g, anyone, g.answerWasRemoved)
+	if options.Meet != "" {
+		g.workers.Go(g.askIfRemoved)
+	}
 	return g
 }
 

@@ -34,6 +34,12 @@ var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
 // IsName reports whether a group may have a name. Such a name is safe as that of a folder.
 func IsName(name string) bool { return namePattern.MatchString(name) }
 
+// application is what a group that wants to join says of itself.
+type application struct {
+	record
+	Guard Guard `json:"guard"` // of the node that asks
+}
+
 // admission is the answer to a group that wants to join.
 type admission struct {
 	Rejection    string          `json:"rejection,omitempty"` // why the group can never join, or empty
@@ -44,8 +50,8 @@ type admission struct {
 
 const (
 	// meetMethod is for any node of the installation, which passes it on to the home as admitMethod. Both are harmless to repeat.
-	meetMethod  Method[record, admission] = "groups.meet"
-	admitMethod Method[record, admission] = "groups.admit"
+	meetMethod  Method[application, admission] = "groups.meet"
+	admitMethod Method[application, admission] = "groups.admit"
 )
 
 // Enable makes this node's cluster the first group of a new installation. It does nothing if sharding is on. Its errors are replies.
@@ -72,11 +78,15 @@ func (g *Groups) Enable() error {
 
 // start is the last step before the node serves.
 func (g *Groups) start(ctx context.Context) error {
+	g.recovered.Store(true)
 	g.syncLocal()
 	g.workers.Go(g.trackLocal)
 	if g.node.Frozen {
 		g.joined.Store(true)
 		return g.checkName()
+	}
+	if v := g.View(); v != nil && len(v.Groups) > 1 && g.node.Cluster.Listener == nil {
+		return cmp.Or(g.confirmPlace(), fmt.Errorf("%s holds the group %s, one of %d; give --raft-addr, at which the others reach this node", g.node.Dir, v.Self.Name, len(v.Groups)))
 	}
 	g.node.ServeGroups(service{g})
 	g.workers.Go(g.watchOwn)
@@ -92,7 +102,7 @@ func (g *Groups) start(ctx context.Context) error {
 	}
 	g.joined.Store(true)
 	_ = cmp.Or(g.storeIfNew(false), g.pauseIfOutdated()) // keepStored tries again.
-	if err := g.checkPlace(); err != nil {
+	if err := g.confirmPlace(); err != nil {
 		return err
 	}
 	g.workers.Go(g.keepStored)
@@ -159,7 +169,7 @@ func (g *Groups) askToJoin(ctx context.Context) (waitReason, err error) {
 	g.mu.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, 3*leaderTimeout)
 	defer cancel()
-	admitted, err := meetMethod.askAt(ctx, g, g.options.Meet, own)
+	admitted, err := meetMethod.askAt(ctx, g, g.options.Meet, application{own, g.guard()})
 	switch {
 	case errors.Is(err, errNotTaken):
 		return fmt.Errorf("%w; --meet needs the Raft address of a running node with sharding, and so with feature level %d", err, shardingLevel), nil
@@ -233,7 +243,7 @@ func (g *Groups) keepMeeting() {
 	}
 }
 
-func (g *Groups) answerMeet(ctx context.Context, _ Caller, joining record) (admission, error) {
+func (g *Groups) answerMeet(ctx context.Context, _ Caller, joining application) (admission, error) {
 	v := g.View()
 	switch level := g.engine.Level(); {
 	case joining.Cluster == g.node.ClusterStatus().Cluster:
@@ -252,15 +262,18 @@ func (g *Groups) answerMeet(ctx context.Context, _ Caller, joining record) (admi
 
 var errNoHome = errors.New("no group that is up knows the owner of slot 0, which admits and removes groups")
 
-func (g *Groups) answerAdmit(_ context.Context, _ Caller, joining record) (admission, error) {
+func (g *Groups) answerAdmit(_ context.Context, _ Caller, joining application) (admission, error) {
 	g.syncLocal()
 	g.storing.Lock()
 	defer g.storing.Unlock()
 	d := g.currentDirectory()
-	if rejection := d.reject(joining); rejection != "" {
+	if rejection := d.reject(joining.record); rejection != "" {
 		return admission{Rejection: rejection}, nil
 	}
-	if err := g.store(engine.IfHome, joining); err != nil {
+	if joining.Guard == Open && g.guard() == ByFlag {
+		return admission{Rejection: openRejection}, nil
+	}
+	if err := g.store(engine.IfHome, joining.record); err != nil {
 		return admission{}, err
 	}
 	admitted := admission{Directory: g.currentDirectory(), Claims: g.View().claims}

@@ -131,6 +131,10 @@ func (g *Groups) setMembers(status raftfsm.ClusterStatus) (changed bool) {
 	maps.DeleteFunc(g.clusterAddresses, func(id, _ string) bool {
 		return id != g.self.ID && !slices.ContainsFunc(members, func(n Node) bool { return n.ID == id })
 	})
+	maps.DeleteFunc(g.guards, func(id string, _ Guard) bool {
+		_, isMember := g.clusterAddresses[id]
+		return !isMember
+	})
 	changed = !slices.Equal(members, g.members)
 	g.members = members
 	if status.IsLeader() && !slices.Equal(up, g.own.up) {
@@ -182,7 +186,7 @@ func (g *Groups) keepStored() {
 		if err := cmp.Or(g.storeIfNew(false), g.pauseIfOutdated()); err != nil {
 			retry = time.After(trackInterval)
 		}
-		if err := g.checkPlace(); err != nil {
+		if err := g.confirmPlace(); err != nil {
 			g.options.Stop(err)
 			return
 		}
@@ -219,7 +223,7 @@ func (g *Groups) checkPlace() error {
 	defer g.mu.Unlock()
 	switch own := g.directory.byID(g.id); {
 	case own.Removed:
-		return fmt.Errorf("the group %s has been removed from its installation; to use this node again, start it with an empty folder", g.name)
+		return errRemoved("the group " + g.name)
 	case own.ID != "" && own.Cluster != g.cluster:
 		return fmt.Errorf("the group %s has been recovered or restored elsewhere, and this node belongs to its old cluster; start it with an empty folder and --join", g.name)
 	}

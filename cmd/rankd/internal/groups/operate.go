@@ -14,7 +14,7 @@ import (
 // ClusterStatus is the JSON of RAFT STATUS.
 type ClusterStatus struct {
 	raftfsm.ClusterStatus
-	Group string `json:",omitempty"` // empty while sharding is off
+	Group string `json:",omitempty"` // empty until the group has joined, unlike the field that it hides
 }
 
 // Verification is the JSON of RAFT VERIFY.

@@ -74,7 +74,7 @@ func (g *Groups) answerReaches(ctx context.Context, _ Caller, name string) (bool
 
 func (g *Groups) logRemoval(ctx context.Context, condition engine.DirectoryCondition, removed record) error {
 	g.storing.Lock()
-	err := g.store(condition, record{ID: removed.ID, Name: removed.Name, Removed: true})
+	err := g.store(condition, record{ID: removed.ID, Name: removed.Name, Cluster: removed.Cluster, Removed: true})
 	g.storing.Unlock()
 	if err == nil {
 		g.options.Logger.Info("removed a group", "group", removed.Name)

@@ -18,6 +18,7 @@ type Caller struct {
 	Node           string // its name
 
 	nodeID, clusterAddress string
+	guard                  Guard // is set only in a watch of the caller's own group
 }
 
 // access says who may call a method, and which nodes answer it. Each level includes the conditions of those before it.
@@ -100,7 +101,7 @@ func (s service) AdmitStream(label url.Values) (func(net.Conn), error) {
 func (g *Groups) admit(label url.Values, access access, isKnownMethod bool) (from Caller, leading context.Context, err error) {
 	from = Caller{
 		Group: label.Get("group"), GroupID: label.Get("id"), Node: label.Get("node"),
-		nodeID: label.Get("node-id"), clusterAddress: label.Get("cluster-address"),
+		nodeID: label.Get("node-id"), clusterAddress: label.Get("cluster-address"), guard: Guard(label.Get("guard")),
 	}
 	isLoading := g.node.Status().Loading
 	g.mu.Lock()

@@ -34,6 +34,10 @@ type GroupStatus struct {
 	Bytes     int `json:"bytes"` // of the data
 	MaxMemory int `json:"maxmemory"`
 
+	// These list the nodes that are up, by whether they let clients in without a password.
+	OpenNodes    []string `json:"open_nodes,omitempty"`
+	GuardedNodes []string `json:"guarded_nodes,omitempty"`
+
 	Paused bool                  `json:"paused"` // the group has come back from older data, and serves nothing until all others have answered
 	Moving bool                  `json:"moving"` // the group takes part in a move
 	Raft   raftfsm.ClusterStatus `json:"raft"`
@@ -71,7 +75,7 @@ func (g *Groups) Status(ctx context.Context) Status {
 	}
 	s := Status{Installation: v.Installation, Self: v.Self.Name, Groups: make([]GroupStatus, len(v.Groups)), Unowned: slot.Range(0, slot.Count-1)}
 	g.forEachGroup(v, func(i int, group *Group) {
-		answer, err := statusMethod.Ask(ctx, g, group.Name, struct{}{})
+		answer, err := statusMethod.Query(ctx, g, group.Name, struct{}{})
 		if err != nil {
 			answer = GroupStatus{Name: group.Name, ID: group.ID, Error: err.Error(), Nodes: group.Nodes, Slots: group.Slots}
 		}
@@ -99,6 +103,7 @@ func (g *Groups) answerStatus(context.Context, Caller, struct{}) (GroupStatus, e
 			s.Staged = table.Move.Slots.Without(s.Slots)
 		}
 	}
+	s.OpenNodes, s.GuardedNodes = g.sortByGuard(local.Nodes)
 	if g.maxMemory != nil {
 		s.MaxMemory = g.maxMemory()
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net"
 	"os"
 	"slices"
@@ -26,18 +27,19 @@ const (
 	downRetryInterval = 250 * time.Millisecond
 )
 
-// report is what a leader sends to a watcher. It leaves out what has not changed, so a heartbeat is just the digest.
+// report is what a leader sends to a watcher. It leaves out what has not changed, so a heartbeat is little more than the digest.
 type report struct {
-	Digest uint64          `json:"d"` // of the leader's directory
-	Nodes  []Node          `json:"nodes,omitempty"`
-	Claims handover.Claims `json:"claims,omitempty"`
+	Digest  uint64          `json:"d"`           // of the leader's directory
+	Guarded bool            `json:"g,omitempty"` // the leader lets no client in without a password
+	Nodes   []Node          `json:"nodes,omitempty"`
+	Claims  handover.Claims `json:"claims,omitempty"`
 }
 
 // serveWatch sends reports for as long as this node leads.
 func (g *Groups) serveWatch(ctx context.Context, from Caller, conn net.Conn) {
 	if from.GroupID == g.Local().ID {
 		g.mu.Lock()
-		g.clusterAddresses[from.nodeID] = from.clusterAddress
+		g.clusterAddresses[from.nodeID], g.guards[from.nodeID] = from.clusterAddress, from.guard
 		g.mu.Unlock()
 		g.syncLocal()
 	}
@@ -48,6 +50,7 @@ func (g *Groups) serveWatch(ctx context.Context, from Caller, conn net.Conn) {
 		g.mu.Lock()
 		current := report{Digest: g.digest, Nodes: g.Local().Nodes, Claims: trustedClaims(g.table)}
 		g.mu.Unlock()
+		current.Guarded = g.guard() != Open
 		next := current.without(sent)
 		if isDue || next.Digest != sent.Digest || next.Nodes != nil || len(next.Claims) > 0 {
 			if err := encoder.Encode(next); err != nil {
@@ -84,14 +87,14 @@ func (g *Groups) watchOther(p *peer) {
 			continue
 		}
 		// A leader that is merely silent keeps its calls until another is found or the group is down, since the fault may be this node's.
-		if err := g.readReports(p.lifetime, p, leader, conn); !errors.Is(err, os.ErrDeadlineExceeded) {
-			g.setPeer(p, Node{}, false)
+		if err := g.readReports(p.lifetime, p, leader, conn, ""); !errors.Is(err, os.ErrDeadlineExceeded) {
+			g.setPeer(p, Node{}, nil)
 			sleep(p.lifetime, retryInterval)
 		}
 	}
 }
 
-// watchOwn follows the leaders of this node's group. They learn this node's cluster port from that, and tell which members are up.
+// watchOwn follows the leaders of this node's group. They learn this node's cluster port and Guard from that, and tell which members are up.
 func (g *Groups) watchOwn() {
 	var local *Group
 	isWanted := func() bool {
@@ -102,8 +105,10 @@ func (g *Groups) watchOwn() {
 		g.mu.Lock()
 		ctx := g.own.calls
 		g.mu.Unlock()
-		if conn, err := g.node.DialGroup(ctx, local.Leader.RaftAddress, g.label(local.ID, watchMethod)); err == nil {
-			_ = g.readReports(ctx, g.own, local.Leader, conn) // Raft says who leads next.
+		label, guard := g.label(local.ID, watchMethod), g.guard()
+		label.Set("guard", string(guard))
+		if conn, err := g.node.DialGroup(ctx, local.Leader.RaftAddress, label); err == nil {
+			_ = g.readReports(ctx, g.own, local.Leader, conn, guard) // Raft says who leads next.
 		}
 		if !sleep(g.lifetime, downRetryInterval) {
 			return
@@ -132,20 +137,21 @@ func (g *Groups) findLeader(p *peer) (Node, net.Conn) {
 	// If this process has been paused, the group still gets some time to answer.
 	giveUp := time.After(max(time.Until(p.heardAt.Add(leaderTimeout)), silenceTimeout))
 	g.mu.Unlock()
-	gone := map[string]bool{}
+	gone, failure := map[string]bool{}, errors.New("no node answers")
 	for {
 		select {
 		case a := <-attempts:
 			if a.err == nil {
 				return a.node, a.conn
 			}
+			failure = fmt.Errorf("%s: %w", a.node.Name, a.err)
 			timeout, isNetError := errors.AsType[net.Error](a.err)
 			gone[a.node.ID] = !raftfsm.IsRefusal(a.err) && (!isNetError || !timeout.Timeout())
 			if !slices.ContainsFunc(nodes, func(n Node) bool { return !gone[n.ID] }) && ctx.Err() == nil {
-				g.setPeer(p, Node{}, true)
+				g.setPeer(p, Node{}, failure)
 			}
 		case <-giveUp:
-			g.setPeer(p, Node{}, true)
+			g.setPeer(p, Node{}, failure)
 		case <-changed:
 			changed = g.Changed()
 			if !slices.Equal(nodes, g.currentDirectory().byID(p.id).Nodes) {
@@ -179,15 +185,16 @@ func (g *Groups) keepAsking(ctx context.Context, p *peer, n Node, attempts chan<
 	}
 }
 
-func (g *Groups) setPeer(p *peer, leader Node, down bool) {
+// setPeer takes the reason for which the group is down, or nil.
+func (g *Groups) setPeer(p *peer, leader Node, failure error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	wasDown := p.down
+	wasDown, down := p.down, failure != nil
 	if p.lifetime.Err() != nil || !p.set(leader, down) {
 		return
 	}
 	if name := g.directory.byID(p.id).Name; down && !wasDown {
-		g.options.Logger.Warn("a group is down", "group", name)
+		g.options.Logger.Warn("a group is down", "group", name, "because", failure)
 	} else if wasDown && !down {
 		g.options.Logger.Info("a group is up again", "group", name, "leader", leader.Name)
 	}
@@ -195,7 +202,8 @@ func (g *Groups) setPeer(p *peer, leader Node, down bool) {
 }
 
 // readReports takes in a leader's reports until the stream fails or ctx ends, and closes the stream.
-func (g *Groups) readReports(ctx context.Context, p *peer, leader Node, conn net.Conn) error {
+// If the leader has been told a Guard, it also ends when that changes, so that the next stream tells the new one.
+func (g *Groups) readReports(ctx context.Context, p *peer, leader Node, conn net.Conn, told Guard) error {
 	conn = closeWith(ctx, conn)
 	defer func() { _ = conn.Close() }() // The stream was only read.
 	decoder := json.NewDecoder(conn)
@@ -206,9 +214,16 @@ func (g *Groups) readReports(ctx context.Context, p *peer, leader Node, conn net
 		if err := decoder.Decode(&r); err != nil {
 			return err
 		}
+		guard := g.guard()
+		if told != "" && guard != told {
+			return nil
+		}
+		if r.Guarded && guard == Open {
+			g.warnOfOpenNode(leader)
+		}
 		needsExchange := g.takeReport(p, r, r.Digest == previous)
 		if p != g.own {
-			g.setPeer(p, leader, false)
+			g.setPeer(p, leader, nil)
 		}
 		// One exchange at a time is enough, because all leaders soon have the same directory. The next heartbeat tries again.
 		if needsExchange && g.exchanging.CompareAndSwap(false, true) {

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"sync"
 
@@ -114,7 +115,7 @@ func writeGroups(ctx context.Context, client *redis.Client, allowStale bool, des
 }
 
 // openGroups returns snapshots that have a copy of every slot between them. A slot that has moved from a later
-// snapshot to an earlier one is in neither, and its new owner then saves another snapshot.
+// snapshot to an earlier one is in neither, and its new owner then saves another snapshot. If that one lacks it too, no group has it.
 func openGroups(ctx context.Context, client *redis.Client, allowStale bool) ([]*groupSnapshot, error) {
 	const maxRounds = 50
 	var snapshots []*groupSnapshot
@@ -150,9 +151,29 @@ func openGroups(ctx context.Context, client *redis.Client, allowStale bool) ([]*
 		for _, s := range snapshots {
 			tables = append(tables, s.Table)
 		}
+		before := missing
 		_, missing = handover.Reconcile(tables)
+		if len(missing) > 0 && slices.Equal(missing, before) && confirmLoss(ctx, client, missing, allowStale) {
+			return snapshots, nil
+		}
 	}
 	return nil, errors.New("some slots were in none of the groups' snapshots, time after time; see rankd cluster verify")
+}
+
+// confirmLoss warns of slots that their last owner has lacked in a snapshot that it saved after it got them.
+// A stale snapshot may merely be behind, so then the groups must say that nobody owns them.
+func confirmLoss(ctx context.Context, client *redis.Client, missing handover.Claims, allowStale bool) bool {
+	var lost slot.Set
+	for _, claim := range missing {
+		lost.AddRange(claim.First, claim.Last)
+	}
+	if allowStale {
+		if status, err := askGroups(ctx, client); err != nil || lost.Without(lackingOwners(status)).Len() > 0 {
+			return false
+		}
+	}
+	fmt.Fprintf(os.Stderr, "Warning: no group owns the slots %s, so the backup has none of their keys.\n", abbreviate(lost))
+	return true
 }
 
 // readManifest reads what follows groupsHeader, and returns the offset of the first group's backup.

@@ -79,16 +79,26 @@ func (c *comparison) compareBoards(ctx context.Context, pairs []*keyPair, boards
 		if info := boards[p].there; p.differences > 0 || info.number("banned")+info.number("window") == 0 {
 			continue
 		}
-		seed := maphash.MakeSeed()
-		there, errThere := digestRows(ctx, c.source, check.key, seed)
-		here, errHere := digestRows(ctx, c.target, p.here.key, seed)
-		if err := cmp.Or(errThere, errHere); err != nil {
+		if isSame, err := c.haveSameRows(ctx, check.key, p.here.key); err != nil {
 			return fmt.Errorf("%q: %w", check.key, err)
-		} else if there != here {
+		} else if !isSame {
 			p.note("the rows of its banned members or the periods of its window differ")
 		}
 	}
 	return nil
+}
+
+// haveSameRows looks twice, because a dump repeats rows if its key moves or its group changes its leader.
+func (c *comparison) haveSameRows(ctx context.Context, sourceKey, targetKey string) (bool, error) {
+	seed := maphash.MakeSeed()
+	for range 2 {
+		there, errThere := digestRows(ctx, c.source, sourceKey, seed)
+		here, errHere := digestRows(ctx, c.target, targetKey, seed)
+		if err := cmp.Or(errThere, errHere); err != nil || there == here {
+			return err == nil, err
+		}
+	}
+	return false, nil
 }
 
 func (p *keyPair) compareRules(b boardPair) {

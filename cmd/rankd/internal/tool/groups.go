@@ -60,6 +60,9 @@ func printGroups(ctx context.Context, client *redis.Client) error {
 			state = "paused"
 			troubles = append(troubles, g.Name+" has yet to compare its slots with all other groups")
 		}
+		if g.Name == status.Home {
+			state += " (home)"
+		}
 		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%d\t%s\n", g.Name, state, cmp.Or(g.Leader, "?"), keys, data, limit, g.Slots.Len(), abbreviate(g.Slots))
 	}
 	_, _ = fmt.Fprintln(table)
@@ -83,14 +86,30 @@ func printGroups(ctx context.Context, client *redis.Client) error {
 		printMemberNotes(g.Raft, g.Name+": ")
 		printMoves(g)
 	}
+	warnOfOpenNodes(status)
 	if unowned := lackingOwners(status); unowned.Len() > 0 {
-		troubles = append(troubles, "no group owns the slots "+abbreviate(unowned))
+		troubles = append(troubles, errUnowned(unowned).Error())
 	}
 	if troubles != nil {
 		return errors.New(strings.Join(troubles, "; "))
 	}
 	fmt.Println("All groups are up.")
 	return nil
+}
+
+func errUnowned(slots slot.Set) error {
+	return fmt.Errorf("no group owns the slots %s; restore their group from a later backup, or give their keys up with SHARDING ADOPT", abbreviate(slots))
+}
+
+func warnOfOpenNodes(status groups.Status) {
+	if !slices.ContainsFunc(status.Groups, func(g groups.GroupStatus) bool { return len(g.GuardedNodes) > 0 }) {
+		return
+	}
+	for _, g := range status.Groups {
+		for _, name := range g.OpenNodes {
+			fmt.Printf("WARNING: %s of %s serves the keys of all groups without a password, though other nodes need one. Give it --requirepass.\n", name, g.Name)
+		}
+	}
 }
 
 // printMoves shows the move that a group is making, or its latest one if that has failed.
@@ -187,7 +206,7 @@ func verifyOwners(ctx context.Context, client *redis.Client) error {
 	if shared.Len() > 0 {
 		return fmt.Errorf("more than one group owns the slots %s", abbreviate(shared))
 	}
-	return fmt.Errorf("no group owns the slots %s", abbreviate(unowned))
+	return errUnowned(unowned)
 }
 
 const forceRisks = `With --force, %s is given up for good.

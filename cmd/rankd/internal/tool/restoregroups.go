@@ -171,6 +171,8 @@ func applyCall(data *engine.Engine, call engine.Call) error {
 	return nil
 }
 
+const flagsReminder = "A backup has no flags, so add those that the nodes had, such as --requirepass, --raft-cert-file, --raft-key-file and --raft-ca-cert-file."
+
 // restoreGroups holds one group in memory at a time.
 func restoreGroups(ctx context.Context, command *cli.Command, saved []savedGroup, fatal func(error)) error {
 	r, chosen, err := planRestoration(command, saved)
@@ -195,6 +197,7 @@ func restoreGroups(ctx context.Context, command *cli.Command, saved []savedGroup
 	switch {
 	case command.Bool("rejoin"):
 		fmt.Printf("Restored %s. It serves once all other groups have answered. Start it with: rankd --dir %s --raft-addr HOST:PORT\n", chosen[0].Name, dir)
+		fmt.Println(flagsReminder)
 	case len(r.members) == 1 && !isWhole:
 		fmt.Printf("Restored the keys of %s. Start the node with: rankd --dir %s\n", chosen[0].Name, dir)
 	default:
@@ -206,6 +209,7 @@ func restoreGroups(ctx context.Context, command *cli.Command, saved []savedGroup
 			}
 			fmt.Printf("  rankd --dir %s --group %s --port PORT --raft-addr HOST:PORT --meet RAFT-ADDR-OF-%s\n", folder, group.Name, r.members[0].Name)
 		}
+		fmt.Println(flagsReminder)
 	}
 	return nil
 }

@@ -36,6 +36,11 @@ func enableSharding(ctx context.Context, _ *cli.Command, client *redis.Client) e
 		return withoutErrorCode(err)
 	}
 	fmt.Println("Sharding is on. Start more groups with --group and --meet, and then run rankd cluster rebalance.")
+	// A user who may not see the status merely misses the advice.
+	var status groups.ClusterStatus
+	if askForJSON(ctx, client, &status, "RAFT", "STATUS") == nil && status.Self.Address == "" {
+		fmt.Println("First restart this node with --raft-addr, which --meet must name.")
+	}
 	return nil
 }
 
@@ -63,6 +68,13 @@ func planRebalance(ctx context.Context, _ *cli.Command, m *slotMover) ([]balance
 	all, err := m.survey(ctx, func(groups.GroupStatus) bool { return true })
 	if err != nil {
 		return nil, err
+	}
+	unowned := slot.Range(0, slot.Count-1)
+	for _, group := range all {
+		unowned = unowned.Without(group.Slots)
+	}
+	if unowned.Len() > 0 {
+		return nil, errUnowned(unowned)
 	}
 	return balance.Even(all, &m.sizes), nil
 }
@@ -109,7 +121,7 @@ func planMove(ctx context.Context, command *cli.Command, m *slotMover) (moves []
 		wanted = wanted.Without(group.Slots)
 	}
 	if wanted.Len() > 0 {
-		return nil, fmt.Errorf("no group owns %s; see rankd cluster status", describeSlots(wanted))
+		return nil, errUnowned(wanted)
 	}
 	return moves, nil
 }

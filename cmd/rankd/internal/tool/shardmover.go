@@ -30,9 +30,10 @@ type slotMover struct {
 	isDryRun bool
 
 	// survey fills in these fields.
-	groups []balance.Group
-	sizes  balance.Sizes
-	keys   balance.Sizes
+	groups   []balance.Group
+	sizes    balance.Sizes
+	keys     balance.Sizes
+	statuses []groups.GroupStatus
 }
 
 func withoutErrorCode(err error) error { return errors.New(strings.TrimPrefix(err.Error(), "ERR ")) }
@@ -43,10 +44,8 @@ func (m *slotMover) survey(ctx context.Context, matters func(groups.GroupStatus)
 	if err != nil {
 		return nil, err
 	}
+	m.statuses = chosen
 	for _, group := range chosen {
-		if group.Error != "" {
-			return nil, fmt.Errorf("%s does not answer: %s", group.Name, group.Error)
-		}
 		numbers, err := m.client.Do(ctx, "SHARDING", "SIZES", group.Name).Int64Slice()
 		if err != nil {
 			return nil, withoutErrorCode(err)
@@ -59,7 +58,7 @@ func (m *slotMover) survey(ctx context.Context, matters func(groups.GroupStatus)
 	return m.groups, nil
 }
 
-// awaitIdle follows the moves that are under way, such as the last one of an interrupted run.
+// awaitIdle follows the moves that are under way, such as the last one of an interrupted run. It also waits for groups that do not answer.
 func (m *slotMover) awaitIdle(ctx context.Context, matters func(groups.GroupStatus) bool) ([]groups.GroupStatus, error) {
 	for wait := newPoll(); ; {
 		status, err := askGroups(ctx, m.client)
@@ -67,6 +66,12 @@ func (m *slotMover) awaitIdle(ctx context.Context, matters func(groups.GroupStat
 			return nil, err
 		}
 		chosen := slices.DeleteFunc(status.Groups, func(g groups.GroupStatus) bool { return !matters(g) })
+		if i := slices.IndexFunc(chosen, func(g groups.GroupStatus) bool { return g.Error != "" }); i >= 0 {
+			if err := wait.next(ctx, "", fmt.Errorf("%s does not answer: %s", chosen[i].Name, chosen[i].Error)); err != nil {
+				return nil, err
+			}
+			continue
+		}
 		i := slices.IndexFunc(chosen, func(g groups.GroupStatus) bool { return g.Moving && len(g.Moves) > 0 })
 		if i < 0 {
 			return chosen, nil
@@ -94,6 +99,9 @@ func (m *slotMover) run(ctx context.Context, plan []balance.Move) error {
 	for _, move := range plan {
 		moves = append(moves, move.Split(&m.sizes, maxMoveBytes)...)
 	}
+	if err := m.checkRoom(moves); err != nil {
+		return err
+	}
 	if len(moves) == 0 {
 		fmt.Println("No slot needs to move.")
 	}
@@ -117,6 +125,25 @@ func (m *slotMover) run(ctx context.Context, plan []balance.Move) error {
 	}
 	for _, group := range m.groups {
 		fmt.Printf("%s %s %s with %s.\n", group.Name, verb, countOf(group.Slots.Len(), "slot"), m.describeData(group.Slots))
+	}
+	return nil
+}
+
+// checkRoom goes through the moves in order, because a target may give slots away before or after it gets others.
+func (m *slotMover) checkRoom(moves []balance.Move) error {
+	for _, group := range m.statuses {
+		sizeBytes := group.Bytes
+		for _, move := range moves {
+			switch movedBytes := m.sizes.Of(move.Slots); group.Name {
+			case move.Source:
+				sizeBytes -= movedBytes
+			case move.Target:
+				if sizeBytes += movedBytes; movedBytes > 0 && group.MaxMemory > 0 && sizeBytes > group.MaxMemory {
+					return fmt.Errorf("the plan would bring %s to %s, above its maxmemory of %s; raise that, or choose fewer slots with rankd cluster move",
+						group.Name, memory.Format(sizeBytes), memory.Format(group.MaxMemory))
+				}
+			}
+		}
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strconv"
 
 	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/value/texts"
@@ -66,6 +67,8 @@ func AppendDeparture(data []byte, space *keyspace.Keyspace, part string) []byte 
 	_, l := find(space)
 	last := l.lastVisible()
 	needs := l.needsFrom(space, last)
+	// A loss is reported once, by this part.
+	maps.DeleteFunc(needs, func(_ string, version int) bool { return version == lostVersion })
 	if last > l.id {
 		needs.raise(part, last)
 	}
@@ -119,6 +122,17 @@ func Arrive(space *keyspace.Keyspace, part string, departure []byte, isSameFeed 
 	}
 	key := space.Find(keyspace.InternalDB, gatesKey)
 	texts.Set(&key, encoded)
+}
+
+// lostVersion is below the version of any event.
+const lostVersion = 1
+
+// MarkLoss gives a gap to every reader that has begun before now, because keys have gone without an event.
+// It sets a gate for a part that never existed, which a reader takes for a removed one with unread events.
+func MarkLoss(space *keyspace.Keyspace, part string) {
+	_, _, last := Bounds(space)
+	departure := wire.AppendBytes(wire.AppendInt(nil, 0), strconv.FormatInt(int64(last), cursorBase))
+	Arrive(space, part, wire.AppendInt(departure, lostVersion), true)
 }
 
 // RaiseVersion gives every later event a higher version.
