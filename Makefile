@@ -51,8 +51,9 @@ dist: build
 	done
 	cd dist && shasum -a 256 *.tar.gz > SHA256SUMS
 
+# The end-to-end tests spend much of their time waiting for elections, so more of them run at once than there are cores.
 test:
-	go test ./...
+	go test -parallel $$(($$(getconf _NPROCESSORS_ONLN) + 2)) ./...
 
 soak:
 	go test ./engine/handover -run Simulated -timeout 2h -simulations 20000 -v

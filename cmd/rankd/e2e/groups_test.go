@@ -80,7 +80,8 @@ func TestGroupsFindEachOtherThroughFaultsAndNewAddresses(t *testing.T) {
 	first.start()
 	first.expectEventually("MGET "+inFirst+" "+inSecond+" "+inThird, "[1 2 3]")
 	s.awaitGroups()
-	expectContains(t, first.clusterTool("status"), second.proxyAddress, "up (home)", "All groups are up.")
+	eventually(t, "g2 has logged its new address", func() bool { return strings.Contains(first.clusterTool("status"), second.proxyAddress) })
+	expectContains(t, first.clusterTool("status"), "up (home)", "All groups are up.")
 
 	// A plan and a blocked read of the feed both outlast a leader that hangs.
 	first.expectEventually("LB.FEED ON", "+OK")

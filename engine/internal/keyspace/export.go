@@ -218,10 +218,11 @@ func (x *Export) Progress() (keys int, walked bool, leftBytes int) {
 	for i := range samples {
 		f := x.queue[i*len(x.queue)/samples]
 		key := x.space.findStored([]byte(f.name))
-		if leftBytes += len(f.name); f.copier != nil {
-			leftBytes += f.copier.LeftBytes(key.Content())
-		} else {
-			leftBytes += key.SizeBytes()
+		switch { // A key that is up to date is queued only to be forgotten.
+		case f.copier != nil:
+			leftBytes += len(f.name) + f.copier.LeftBytes(key.Content())
+		case f.isStale:
+			leftBytes += len(f.name) + key.SizeBytes()
 		}
 	}
 	leftBytes = leftBytes*len(x.queue)/max(samples, 1) + len(x.batch.Records)
