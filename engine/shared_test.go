@@ -231,7 +231,9 @@ func (m *movingBoards) readFeed(g sharedGroup, count int) (hasMoved bool) {
 		case fields["type"] == "remove":
 			delete(rows, fields["member"])
 		case fields["erased"] != "":
-			maps.DeleteFunc(rows, func(member, _ string) bool { return fmt.Sprintf("%x", sha256.Sum256([]byte(member))) == fields["erased"] })
+			maps.DeleteFunc(rows, func(member, _ string) bool {
+				return fmt.Sprintf("%x", sha256.Sum256([]byte(member))) == fields["erased"]
+			})
 		case fields["type"] == "rescan": // An erasure with a pattern has cleared this event, and the row's removal follows.
 		default:
 			m.t.Fatalf("a move has caused the event %s", event)
