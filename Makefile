@@ -53,7 +53,7 @@ dist: build
 
 # The end-to-end tests spend much of their time waiting for elections, so more of them run at once than there are cores.
 test:
-	go test -parallel $$(($$(getconf _NPROCESSORS_ONLN) + 2)) ./...
+	go test -parallel $$(($$(getconf _NPROCESSORS_ONLN) + 1)) ./...
 
 soak:
 	go test ./engine/handover -run Simulated -timeout 2h -simulations 20000 -v

@@ -200,7 +200,7 @@ func benchmarkCluster(t *testing.T, seed *node) {
 func TestClusterClientsFollowAMoveAFailoverAndAGroupThatIsDown(t *testing.T) {
 	needClusterClients(t)
 	t.Parallel()
-	s := startShards(t, 1, 1)
+	s := startShards(t, 1, 1, slowElections...)
 	seed, replicated := s.groups[0].nodes[0], s.addGroup(3)
 	s.spread()
 	stays, leaves, other := s.keyIn("g1", "stays"), s.keyIn("g1", "leaves"), s.keyIn("g2", "other")

@@ -10,6 +10,8 @@ client = RedisCluster(host="127.0.0.1", port=int(sys.argv[1]))
 for line in sys.stdin:
     key, member = line.split()
     try:
+        # In version 4.3 only a single command makes the client look for a new master. A pipeline does not.
+        client.zscore(key, member)
         client.pipeline().zadd(key, {member: 1}).expire(key, 3600).execute()
         client.execute_command("LB.SUBMIT", key, member, 2)
         client.execute_command("LB.MSUBMIT", 1, key, member, 3)
