@@ -61,7 +61,7 @@ func (x *executor) applyStep(step *handover.Step) error {
 	if err != nil || after == before {
 		return err
 	}
-	if err := x.checkCarriers(step); err != nil {
+	if err := refuseWhileRenaming(x, step); err != nil {
 		return err
 	}
 	if err := x.stageStep(before.Move, step); err != nil {
@@ -70,7 +70,7 @@ func (x *executor) applyStep(step *handover.Step) error {
 		return errors.New(reason)
 	}
 	if step.Kind == handover.Freeze || step.Kind == handover.Release {
-		after.Move.Carried = x.packCarried(after.Move)
+		after.Move.Carried = x.packCarried()
 	}
 	x.storeSlots(after, step.Kind == handover.Chunk)
 	x.followStep(before, after, step)

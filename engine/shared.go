@@ -139,7 +139,7 @@ func (x *executor) startShared(table *handover.Table) {
 }
 
 // departShared returns what travels with the slots as the source releases them.
-func departShared(x *executor, _ *handover.Move) []byte {
+func departShared(x *executor) []byte {
 	state := shared.Read(x.ctx.Space)
 	return feed.AppendDeparture(wire.AppendInt(nil, state.FeedID), x.ctx.Space, state.FeedPart)
 }

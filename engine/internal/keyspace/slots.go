@@ -97,12 +97,6 @@ func (s *Keyspace) ServedSlots() *slot.Set {
 	return nil
 }
 
-// Serves reports whether the slot of a name is served. Without sharding every slot is.
-func (s *Keyspace) Serves(name []byte) bool {
-	served := s.ServedSlots()
-	return served == nil || served.Has(slot.Of(name))
-}
-
 // SlotUsage describes a slot, whether or not it is served. Sharding must be on.
 func (s *Keyspace) SlotUsage(n int) SlotUsage { return s.databases[shardedDB].slots.usage[n] }
 

@@ -68,8 +68,11 @@ func (s *selector) mayAccess(key []byte, access Access) bool {
 	if s.allKeys || s.matches(key, access) {
 		return true
 	}
+	if !s.tagsArchives() {
+		return false
+	}
 	plain := slot.PlainArchiveName(key)
-	return plain != nil && s.tagsArchives() && s.matches(plain, access)
+	return plain != nil && s.matches(plain, access)
 }
 
 func (s *selector) matches(key []byte, access Access) bool {

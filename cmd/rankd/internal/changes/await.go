@@ -34,10 +34,7 @@ func (f *Feed) Await(ctx context.Context, cursorText string) {
 	defer cancel()
 	f.ends.join()
 	defer f.ends.leave()
-	select {
-	case <-ctx.Done():
-	case <-time.After(pause):
-	}
+	groups.Sleep(ctx, pause)
 	for {
 		changed, isPassed := f.ends.compare(c)
 		if isPassed {

@@ -186,11 +186,10 @@ func (f *Feed) Describe(ctx context.Context) (Info, error) {
 	if len(s.parts) > 0 && len(info.Pattern) == 0 {
 		return info, nil
 	}
+	size := s.size()
+	info.SizeBytes, info.Events, info.OldestTime = size.SizeBytes, size.Events, size.OldestTime
 	for _, p := range s.parts {
-		info.SizeBytes, info.Events, info.Version = info.SizeBytes+p.SizeBytes, info.Events+p.Events, max(info.Version, p.Version)
-		if p.SizeBytes > 0 {
-			info.OldestTime = min(cmp.Or(info.OldestTime, p.OldestTime), p.OldestTime)
-		}
+		info.Version = max(info.Version, p.Version)
 	}
 	if s.missing != nil {
 		return info, s.missing

@@ -21,6 +21,10 @@ func (f *Feed) Measure(ctx context.Context) (Size, error) {
 	if len(s.parts) == 0 {
 		return Size{}, s.missing
 	}
+	return s.size(), nil
+}
+
+func (s *survey) size() Size {
 	size := Size{Pattern: s.latest.Pattern, IsPartial: s.missing != nil}
 	for _, p := range s.parts {
 		size.SizeBytes, size.MaxBytes, size.Events = size.SizeBytes+p.SizeBytes, size.MaxBytes+p.MaxBytes, size.Events+p.Events
@@ -28,5 +32,5 @@ func (f *Feed) Measure(ctx context.Context) (Size, error) {
 			size.OldestTime = min(cmp.Or(size.OldestTime, p.OldestTime), p.OldestTime)
 		}
 	}
-	return size, nil
+	return size
 }

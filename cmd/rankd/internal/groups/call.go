@@ -203,7 +203,7 @@ func (m Method[Question, Answer]) Ask(ctx context.Context, g *Groups, group stri
 func (m Method[Question, Answer]) Query(ctx context.Context, g *Groups, group string, question Question) (Answer, error) {
 	for deadline := time.Now().Add(leaderTimeout); ; {
 		answer, err := m.Ask(ctx, g, group, question)
-		if err == nil || IsNotDone(err) || time.Now().After(deadline) || !sleep(ctx, retryInterval) {
+		if err == nil || IsNotDone(err) || time.Now().After(deadline) || !Sleep(ctx, retryInterval) {
 			return answer, err
 		}
 	}

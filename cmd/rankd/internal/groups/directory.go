@@ -232,7 +232,7 @@ func (g *Groups) answerDirectory(context.Context, Caller, struct{}) ([]record, e
 
 // exchangeWithAll merges directories with the leaders of the other groups that are up.
 func (g *Groups) exchangeWithAll(ctx context.Context) {
-	g.forEachGroup(g.View(), func(_ int, group *Group) {
+	g.forEachGroup(g.View().Groups, func(_ int, group *Group) {
 		if !group.IsLocal && group.Leader.ID != "" {
 			_ = g.exchange(ctx, group.Leader.RaftAddress) // The watches make up for a failure.
 		}

@@ -47,7 +47,7 @@ func (g *Groups) confirmPlace() error {
 
 // askIfRemoved is for a node that was down during the removal. It asks the node of --meet for as long as this one is recovering.
 func (g *Groups) askIfRemoved() {
-	for sleep(g.lifetime, greetingTimeout) && !g.recovered.Load() {
+	for Sleep(g.lifetime, greetingTimeout) && !g.recovered.Load() {
 		ctx, cancel := context.WithTimeout(g.lifetime, leaderTimeout)
 		isRemoved, _ := wasRemovedMethod.askAt(ctx, g, g.options.Meet, g.node.ClusterStatus().Cluster) // The next round tries again.
 		cancel()

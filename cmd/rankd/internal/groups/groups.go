@@ -180,12 +180,12 @@ func (g *Groups) Log(call engine.Call) (reply []byte, err error) {
 	return nil, &Refusal{Reason: message}
 }
 
-// forEachGroup runs visit for the groups of a view, some at the same time, and waits for all.
-func (g *Groups) forEachGroup(v *View, visit func(i int, group *Group)) {
+// forEachGroup runs visit for each group, some at the same time, and waits for all.
+func (g *Groups) forEachGroup(list []*Group, visit func(i int, group *Group)) {
 	const maxAtOnce = 128
 	var visits sync.WaitGroup
 	running := make(chan struct{}, maxAtOnce)
-	for i, group := range v.Groups {
+	for i, group := range list {
 		running <- struct{}{}
 		visits.Go(func() {
 			visit(i, group)
@@ -210,8 +210,8 @@ func (g *Groups) await(ctx context.Context, holds func() bool) bool {
 	}
 }
 
-// sleep returns false if ctx ends first.
-func sleep(ctx context.Context, d time.Duration) bool {
+// Sleep returns false if ctx ends first.
+func Sleep(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-time.After(d):
 		return true

@@ -69,7 +69,7 @@ func (g *Groups) Enable() error {
 	g.syncLocal()
 	const pollInterval = 5 * time.Millisecond
 	for g.engine.IsRenamingArchives() {
-		if g.Local().Down || !sleep(g.lifetime, pollInterval) {
+		if g.Local().Down || !Sleep(g.lifetime, pollInterval) {
 			return errors.New("TRYAGAIN sharding is on, but the archives have yet to be renamed, which needs a leader")
 		}
 	}
@@ -237,7 +237,7 @@ func (g *Groups) keepMeeting() {
 			g.options.Logger.Warn("the node of --meet does not say where the other groups are", "meet", g.options.Meet, "because", err)
 			hasWarned = true
 		}
-		if !sleep(g.lifetime, pause) {
+		if !Sleep(g.lifetime, pause) {
 			return
 		}
 	}

@@ -24,7 +24,7 @@ func (g *Groups) reincarnate(ctx context.Context) error {
 		}
 		if g.leadership() != nil && g.takePlace() == nil {
 			g.exchangeWithAll(ctx)
-		} else if !sleep(ctx, retryInterval) {
+		} else if !Sleep(ctx, retryInterval) {
 			return ctx.Err()
 		}
 	}

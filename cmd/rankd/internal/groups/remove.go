@@ -58,7 +58,7 @@ func (g *Groups) answerGiveUp(ctx context.Context, _ Caller, name string) (none 
 	}
 	v := g.View()
 	reaches := make([]bool, len(v.Groups))
-	g.forEachGroup(v, func(i int, group *Group) {
+	g.forEachGroup(v.Groups, func(i int, group *Group) {
 		reaches[i], _ = reachesMethod.Ask(ctx, g, group.Name, name) // A group that does not answer has no say.
 	})
 	if i := slices.Index(reaches, true); i >= 0 {

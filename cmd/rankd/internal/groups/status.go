@@ -74,7 +74,7 @@ func (g *Groups) Status(ctx context.Context) Status {
 		return Status{}
 	}
 	s := Status{Installation: v.Installation, Self: v.Self.Name, Groups: make([]GroupStatus, len(v.Groups)), Unowned: slot.Range(0, slot.Count-1)}
-	g.forEachGroup(v, func(i int, group *Group) {
+	g.forEachGroup(v.Groups, func(i int, group *Group) {
 		answer, err := statusMethod.Query(ctx, g, group.Name, struct{}{})
 		if err != nil {
 			answer = GroupStatus{Name: group.Name, ID: group.ID, Error: err.Error(), Nodes: group.Nodes, Slots: group.Slots}
@@ -107,8 +107,6 @@ func (g *Groups) answerStatus(context.Context, Caller, struct{}) (GroupStatus, e
 	if g.maxMemory != nil {
 		s.MaxMemory = g.maxMemory()
 	}
-	if g.describeMoves != nil {
-		s.Moves = g.describeMoves()
-	}
+	s.Moves = g.Moves()
 	return s, nil
 }

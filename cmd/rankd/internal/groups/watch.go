@@ -89,7 +89,7 @@ func (g *Groups) watchOther(p *peer) {
 		// A leader that is merely silent keeps its calls until another is found or the group is down, since the fault may be this node's.
 		if err := g.readReports(p.lifetime, p, leader, conn, ""); !errors.Is(err, os.ErrDeadlineExceeded) {
 			g.setPeer(p, Node{}, nil)
-			sleep(p.lifetime, retryInterval)
+			Sleep(p.lifetime, retryInterval)
 		}
 	}
 }
@@ -110,7 +110,7 @@ func (g *Groups) watchOwn() {
 		if conn, err := g.node.DialGroup(ctx, local.Leader.RaftAddress, label); err == nil {
 			_ = g.readReports(ctx, g.own, local.Leader, conn, guard) // Raft says who leads next.
 		}
-		if !sleep(g.lifetime, downRetryInterval) {
+		if !Sleep(g.lifetime, downRetryInterval) {
 			return
 		}
 	}
@@ -179,7 +179,7 @@ func (g *Groups) keepAsking(ctx context.Context, p *peer, n Node, attempts chan<
 			pause = downRetryInterval
 		}
 		g.mu.Unlock()
-		if err == nil || !sleep(ctx, pause) {
+		if err == nil || !Sleep(ctx, pause) {
 			return
 		}
 	}

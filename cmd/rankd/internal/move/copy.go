@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"rankd/cmd/rankd/internal/groups"
 	"rankd/engine"
 	"rankd/engine/handover"
 )
@@ -67,9 +68,7 @@ func (m *Mover) prepareFreeze(ctx context.Context, move *handover.Move) error {
 		if err == nil {
 			return nil
 		}
-		select {
-		case <-time.After(idleInterval):
-		case <-ctx.Done():
+		if !groups.Sleep(ctx, idleInterval) {
 			return fmt.Errorf("the slots could not be frozen within %v: %w", hookTimeout, err)
 		}
 	}

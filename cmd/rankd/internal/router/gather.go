@@ -217,7 +217,7 @@ func flushKeys(g *gathering) error {
 	err := g.untilSettled(func(view *groups.View) (bool, error) {
 		owners, err := g.ownersOf(left, view)
 		for _, s := range g.ask(owners, *g.call, false) {
-			g.noteWrite(s.group)
+			g.request.noteWriteTo(s.group)
 			mayHaveEffect = mayHaveEffect || s.failure == nil || isUnknown(s.failure.Error())
 			if s.failure == nil {
 				left = left.Without(s.served)
@@ -233,17 +233,6 @@ func flushKeys(g *gathering) error {
 	g.request.Out.OK()
 	return err
 }
-
-func (g *gathering) noteWrite(group *groups.Group) {
-	if group.IsLocal {
-		g.request.wroteHere = true
-	} else {
-		g.request.noteWriteTo(group.Name)
-	}
-}
-
-// ForgetWrites makes WrittenGroups cover only the writes from now on.
-func (r *Request) ForgetWrites() { r.wroteGroups, r.wroteHere = nil, false }
 
 // rewindClocks asks every group, since a move carries a wrong log time to its target. It answers with the largest step back.
 func rewindClocks(g *gathering) error {

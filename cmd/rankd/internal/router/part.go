@@ -118,10 +118,8 @@ func (p *plan) collect() {
 		} else {
 			p.takeFailure(part)
 		}
-		if part.writes && part.group.IsLocal {
-			p.request.wroteHere = true
-		} else if part.writes && part.fate != notDelivered {
-			p.request.noteWriteTo(part.group.Name)
+		if part.writes && (part.group.IsLocal || part.fate != notDelivered) {
+			p.request.noteWriteTo(part.group)
 		}
 		if part.held == 0 {
 			p.releasePart(part)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"rankd/cmd/rankd/internal/budget"
+	"rankd/cmd/rankd/internal/groups"
 	"rankd/engine"
 	"rankd/raftfsm"
 )
@@ -61,9 +62,14 @@ func (r *Request) IsLaterPiece(call *engine.Call) bool {
 // WrittenGroups names the other groups that the client has sent writes to, and says whether it has sent any to this one.
 func (r *Request) WrittenGroups() (others []string, own bool) { return r.wroteGroups, r.wroteHere }
 
-func (r *Request) noteWriteTo(group string) {
-	if !slices.Contains(r.wroteGroups, group) {
-		r.wroteGroups = append(r.wroteGroups, group)
+// ForgetWrites makes WrittenGroups cover only the writes from now on.
+func (r *Request) ForgetWrites() { r.wroteGroups, r.wroteHere = nil, false }
+
+func (r *Request) noteWriteTo(group *groups.Group) {
+	if group.IsLocal {
+		r.wroteHere = true
+	} else if !slices.Contains(r.wroteGroups, group.Name) {
+		r.wroteGroups = append(r.wroteGroups, group.Name)
 	}
 }
 

@@ -43,7 +43,7 @@ func (s *Server) SharedSettings() *shared.Settings {
 func (s *Server) Feed() *changes.Feed { return s.users.sharing.feed }
 
 func (s *Server) sharesWithGroups() bool {
-	return s.node.Engine().Slots() != nil && s.users.sharing != nil
+	return s.isSharded() && s.users.sharing != nil
 }
 
 // forAllGroups makes the start of an engine's command that has another handler while sharding is on. That handler may block.

@@ -49,8 +49,7 @@ func parseAccount(record engine.UserRecord, server *Server) *account {
 		server.Logger.Error("a stored user cannot be read, and has no rights on this node", "user", record.Name, "error", err)
 		user, _ = acl.NewUser(record.Name) // The name was checked before it was stored.
 	}
-	isSharded := func() bool { return server.node.Engine().Slots() != nil }
-	return &account{User: user.FollowSharding(isSharded), id: record.ID, stored: record.Data}
+	return &account{User: user.FollowSharding(server.isSharded), id: record.ID, stored: record.Data}
 }
 
 func (t *userTable) add(a *account) { t.byName[a.Name()], t.byID[a.id] = a, a }

@@ -67,7 +67,7 @@ func (s *Settings) start(ctx context.Context) error {
 			s.logger.Warn("waiting for the users and settings of the other groups", "error", err)
 			warnAt = time.Now().Add(warnAfter)
 		}
-		if !sleep(ctx, retryInterval) {
+		if !groups.Sleep(ctx, retryInterval) {
 			return ctx.Err()
 		}
 	}

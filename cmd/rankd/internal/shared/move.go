@@ -29,7 +29,7 @@ func (s *Settings) BeforeFreeze(ctx context.Context, move *handover.Move) error 
 		if !own.IsSweepingArrival && !target.IsSweepingArrival && (own.Backlog <= smallBacklog || time.Now().After(giveUpAt)) {
 			return nil
 		}
-		if !sleep(ctx, retryInterval) {
+		if !groups.Sleep(ctx, retryInterval) {
 			return ctx.Err()
 		}
 	}

@@ -43,7 +43,7 @@ func (s *Settings) Make(ctx context.Context, change Change) ([]byte, error) {
 	}
 	for deadline := time.Now().Add(moveTimeout); ; {
 		answer, err := s.askHome(ctx, change)
-		if !errors.Is(err, errNotHome) || time.Now().After(deadline) || !sleep(ctx, retryInterval/10) {
+		if !errors.Is(err, errNotHome) || time.Now().After(deadline) || !groups.Sleep(ctx, retryInterval/10) {
 			return answer, err
 		}
 		refreshCtx, cancel := context.WithTimeout(ctx, askTimeout)

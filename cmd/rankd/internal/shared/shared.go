@@ -78,7 +78,7 @@ func (s *Settings) state() (engine.SharedState, error) {
 // Run keeps this node's group up to date until ctx ends.
 func (s *Settings) Run(ctx context.Context) {
 	for s.node.Status().Loading {
-		if !sleep(ctx, retryInterval) {
+		if !groups.Sleep(ctx, retryInterval) {
 			return
 		}
 	}
@@ -110,7 +110,7 @@ func (s *Settings) whileLeading(ctx context.Context, interval time.Duration, wor
 			}
 			continue
 		}
-		if sleep(ctx, interval) && s.isLeader() {
+		if groups.Sleep(ctx, interval) && s.isLeader() {
 			work(ctx, s.groups.View())
 		}
 	}
@@ -119,16 +119,6 @@ func (s *Settings) whileLeading(ctx context.Context, interval time.Duration, wor
 func (s *Settings) isLeader() bool {
 	leader, _ := s.node.Leader()
 	return leader.ID == s.groups.Self().ID
-}
-
-// sleep returns false if ctx has ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }
 
 var errNoState = errors.New("no group that has the users and settings can be reached")

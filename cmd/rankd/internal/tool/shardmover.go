@@ -134,11 +134,13 @@ func (m *slotMover) checkRoom(moves []balance.Move) error {
 	for _, group := range m.statuses {
 		sizeBytes := group.Bytes
 		for _, move := range moves {
-			switch movedBytes := m.sizes.Of(move.Slots); group.Name {
+			switch group.Name {
 			case move.Source:
-				sizeBytes -= movedBytes
+				sizeBytes -= m.sizes.Of(move.Slots)
 			case move.Target:
-				if sizeBytes += movedBytes; movedBytes > 0 && group.MaxMemory > 0 && sizeBytes > group.MaxMemory {
+				movedBytes := m.sizes.Of(move.Slots)
+				sizeBytes += movedBytes
+				if movedBytes > 0 && group.MaxMemory > 0 && sizeBytes > group.MaxMemory {
 					return fmt.Errorf("the plan would bring %s to %s, above its maxmemory of %s; raise that, or choose fewer slots with rankd cluster move",
 						group.Name, memory.Format(sizeBytes), memory.Format(group.MaxMemory))
 				}

@@ -52,12 +52,8 @@ func (p *poll) next(ctx context.Context, subject string, timedOut error) error {
 		return timedOut
 	}
 	p.pause = min(2*p.pause, maxPause)
-	select {
-	case <-time.After(p.pause):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	groups.Sleep(ctx, p.pause)
+	return ctx.Err()
 }
 
 func countOf(n int, noun string) string {

@@ -149,8 +149,7 @@ func (l *log) appendBlank(space *keyspace.Keyspace, version int) {
 
 // Page says where a read of a part has ended.
 type Page struct {
-	Next    int
-	IsAtEnd bool
+	Next int
 	// Awaited has what the reader lacks for the gate at Next, if there is one.
 	Awaited Places
 }
@@ -165,11 +164,11 @@ func ReadPart(space *keyspace.Keyspace, part string, places Places, pattern []by
 			awaited.raise(g.part, g.version)
 		}
 	}
-	next, isAtEnd, err := l.read(space, Cursor{l.id, from}, limit, pattern, visit)
+	next, _, err := l.read(space, Cursor{l.id, from}, limit, pattern, visit)
 	if next.version != limit {
 		awaited = nil
 	}
-	return Page{next.version, isAtEnd, awaited}, err
+	return Page{next.version, awaited}, err
 }
 
 // Bounds returns the version at which the feed was started, the one before the oldest event, and that of the latest.
