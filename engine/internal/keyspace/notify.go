@@ -20,9 +20,10 @@ func (s *Keyspace) sendEvent(class notify.Flags, event string, db int, name []by
 
 // Quietly makes changes that raise no event, except that a key may turn out to have expired.
 func (s *Keyspace) Quietly(change func()) {
+	wasQuiet := s.isQuiet
 	s.isQuiet = true
 	change()
-	s.isQuiet = false
+	s.isQuiet = wasQuiet
 }
 
 // Notify is Keyspace.Notify for this key.

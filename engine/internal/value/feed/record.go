@@ -88,7 +88,7 @@ func EndCall(space *keyspace.Keyspace) {
 
 // MarkStale makes one Rescan stand for all changes to a key's rows until the running call ends.
 func MarkStale(key *keyspace.Key) {
-	if r := recorderOf(key.Space()); r != nil && key.DB() != keyspace.InternalDB && selects(r.space, r.log.Pattern, key.Name()) {
+	if r := recorderOf(key.Space()); r != nil && !r.isPaused && key.DB() != keyspace.InternalDB && selects(r.space, r.log.Pattern, key.Name()) {
 		r.markStale(key.DB(), key.Name())
 	}
 }
@@ -96,14 +96,13 @@ func MarkStale(key *keyspace.Key) {
 // EndSeason records the end of a board's season, in place of the changes that moveRows makes.
 // The archive's name is nil if the board keeps none.
 func EndSeason(key *keyspace.Key, archiveName []byte, moveRows func()) {
-	if r := recorderOf(key.Space()); r != nil && key.DB() != keyspace.InternalDB {
+	if r := recorderOf(key.Space()); r != nil && !r.isPaused && key.DB() != keyspace.InternalDB {
 		EndCall(r.space)
 		event := Event{Type: SeasonEnd, Source: sourceOf(key.DB(), key.Name(), key.Content()), Name: archiveName}
 		if event.Matches(r.space, r.log.Pattern) {
 			r.log.append(r.space, &event)
 		}
-		r.isPaused = true
-		defer func() { r.isPaused = false }()
+		defer r.pause()()
 	}
 	moveRows()
 }
