@@ -24,6 +24,9 @@ type Request struct {
 	// IsPipeline says that the calls come from a client that may repeat them all if the first reply is an error
 	// that invites a retry. Only such a reply sets Declined then. The caller must call EndPipeline between pipelines.
 	IsPipeline bool
+	// Verbatim sends each call to the group that serves its first key, even if that key is a spread board. What
+	// stands in for a reply there is the call's reply, unless it says that the key's slot has moved.
+	Verbatim bool
 
 	plan *plan // is nil unless calls are on their way, or replies wait for their turn
 	// directCalls counts the calls that are known to belong to this group. It is 0 or the number of all calls.

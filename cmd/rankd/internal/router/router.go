@@ -50,6 +50,8 @@ type Hooks struct {
 	NewCaller func(from groups.Caller) engine.Caller
 	// OpenAccount opens the account to which the calls of another node are charged.
 	OpenAccount func() *budget.Account
+	// Change makes a change to a spread board as a whole. It appends the reply to the request's only call, and may block.
+	Change func(request *engine.Request)
 }
 
 // Gate holds back the calls that this group serves while it may lack users or bans.
