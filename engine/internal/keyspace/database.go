@@ -10,8 +10,9 @@ type database struct {
 	values    *valueTable
 	deadlines timeIndex
 	timers    timeIndex
-	slots     *slotIndex // nil without sharding
-	nextTimer int        // the first time in timers, or 0
+	slots     *slotIndex   // nil without sharding
+	spread    *spreadIndex // nil without heads and parts
+	nextTimer int          // the first time in timers, or 0
 	sizeBytes int
 	// hasBacklog says whether the database holds BacklogKey.
 	hasBacklog bool
@@ -52,6 +53,9 @@ func (d *database) attach(name []byte, v *value) {
 	if timer := v.timer(); timer != 0 {
 		d.indexTimer(name, timer)
 	}
+	if v.hasSpread() {
+		d.indexSpread(name, true)
+	}
 }
 
 func (d *database) detach(name []byte, v *value) {
@@ -65,6 +69,9 @@ func (d *database) detach(name []byte, v *value) {
 	if v.timer() != 0 {
 		d.indexTimer(name, 0)
 	}
+	if d.spread != nil && v.hasSpread() {
+		d.indexSpread(name, false)
+	}
 }
 
 func (d *database) setDeadline(name []byte, v *value, deadline int) {
@@ -72,6 +79,11 @@ func (d *database) setDeadline(name []byte, v *value, deadline int) {
 		d.deadlines.set(name, deadline)
 		v.deadline = deadline
 	}
+}
+
+func (d *database) indexHeader(name []byte, v *value) {
+	d.indexTimer(name, v.timer())
+	d.indexSpread(name, v.hasSpread())
 }
 
 func (d *database) indexTimer(name []byte, time int) {

@@ -117,6 +117,7 @@ func (s *Keyspace) evict(d *database, name []byte) {
 		view.beforeChange(Deleted, &Key{space: s, db: shardedDB, name: name, value: v})
 	}
 	d.values.delete(name)
+	d.indexSpread(name, false)
 	d.sizeBytes -= v.countedBytes
 	d.slots.droppedKeys--
 	s.Discard(v.content)
@@ -124,6 +125,7 @@ func (s *Keyspace) evict(d *database, name []byte) {
 		name := bytes.Clone(name)
 		s.undoLog.Add(len(name), func() {
 			d.values.add(name, v)
+			d.indexSpread(name, v.hasSpread())
 			d.sizeBytes += v.countedBytes
 			d.slots.droppedKeys++
 		})

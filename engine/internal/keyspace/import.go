@@ -124,10 +124,10 @@ func (m Importer) putValue(key *Key, r *wire.Reader) {
 
 // patch follows a change record, which has let a running snapshot capture the value.
 func patch(key *Key, r *wire.Reader) {
-	timer := key.value.timer()
+	timer, hadSpread := key.value.timer(), key.value.hasSpread()
 	key.Content().(Movable).Patch(r)
-	if key.value.timer() != timer {
-		key.IndexTimer()
+	if key.value.timer() != timer || key.value.hasSpread() != hadSpread {
+		key.IndexHeader()
 	}
 }
 

@@ -49,6 +49,7 @@ type Keyspace struct {
 	recent      recentKeys
 	expiredKeys int
 	isQuiet     bool // see Quietly
+	stamp       int  // see SetStamp
 
 	undoLog  *UndoLog  // nil unless changes are to be undone
 	snapshot *Snapshot // nil unless a snapshot is being taken

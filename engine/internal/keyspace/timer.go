@@ -12,7 +12,7 @@ import (
 type Timed interface {
 	Content
 	// Timer is a Unix time in milliseconds, or 0 for none. To change it, record HeaderSet
-	// first and call Key.IndexTimer afterwards.
+	// first and call Key.IndexHeader afterwards.
 	Timer() int
 }
 
@@ -23,8 +23,8 @@ func (v *value) timer() int {
 	return 0
 }
 
-// IndexTimer must be called after the timer of the key's content has changed.
-func (k *Key) IndexTimer() { k.database().indexTimer(k.name, k.value.timer()) }
+// IndexHeader must be called after the timer of the key's content has changed, or whether it belongs to a spread board.
+func (k *Key) IndexHeader() { k.database().indexHeader(k.name, k.value) }
 
 // HasTimerDueBy reports whether a database has a timer at or before a time.
 func (s *Keyspace) HasTimerDueBy(db, time int) bool {

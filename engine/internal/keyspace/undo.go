@@ -109,7 +109,7 @@ func (u *UndoLog) record(change *Change, key *Key) {
 	if change.Op == HeaderSet {
 		// Steps run last to first, so this one sees the header after the type has restored it.
 		d, v, name := key.database(), key.value, bytes.Clone(change.Key)
-		u.Add(len(name), func() { d.indexTimer(name, v.timer()) })
+		u.Add(len(name), func() { d.indexHeader(name, v) })
 	}
 	key.value.content.PrepareUndo(*change, u)
 }

@@ -18,6 +18,7 @@ type BoardConfig struct {
 	NextReset int       // when the season ends, in Unix milliseconds, or 0
 	Period    int       // rises with each period of a window; unlike Season, it skips no number
 	Archived  []Archive // oldest first
+	Spread    *Spread   // nil unless the key is the head or a part of a spread board
 }
 
 // Archive refers to the key that holds a past season. The serial of its sorted set shows
@@ -46,7 +47,7 @@ func (c *BoardConfig) ForArchive() BoardConfig {
 // SizeBytes is the memory that the config holds.
 func (c *BoardConfig) SizeBytes() int {
 	const structBytes, archiveBytes = 112, 56
-	return structBytes + len(c.Archived)*archiveBytes
+	return structBytes + len(c.Archived)*archiveBytes + c.Spread.sizeBytes()
 }
 
 // AppendTo encodes the part of the config that feature level 1 has.

@@ -55,18 +55,28 @@ func replaceHeader(key *keyspace.Key, h *header) {
 	s := key.Content().(*sortedSet)
 	key.Record(&keyspace.Change{Op: keyspace.HeaderSet})
 	s.header, s.ascending, s.ties, s.isArchive = h, h.Ascending, h.Ties, !h.HasRules()
-	if s.isArchive && !h.HasExtension() && h.hidden == nil {
+	if s.isArchive && !h.HasExtension() && h.hidden == nil && h.Spread == nil {
 		s.header = nil
 	}
-	key.IndexTimer()
+	key.IndexHeader()
 }
 
-// Timer implements keyspace.Timed with the end of the running season.
+// Timer implements keyspace.Timed with the end of the running season. The driver of changes ends the seasons of a spread board.
 func (s *sortedSet) Timer() int {
-	if s.header == nil {
+	if s.header == nil || s.header.Spread.IsSpread() {
 		return 0
 	}
 	return s.header.NextReset
+}
+
+// HasSpread implements keyspace.Spreadable.
+func (s *sortedSet) HasSpread() bool { return s.header != nil && s.header.Spread != nil }
+
+// SetSpread changes only the Spread of a board or an archive.
+func SetSpread(key *keyspace.Key, spread *rules.Spread) {
+	config := CopyOfConfig(key)
+	config.Spread = spread
+	SetConfig(key, config)
 }
 
 // IsAscending reports whether the key's lowest score is the best.

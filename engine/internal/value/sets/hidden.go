@@ -39,7 +39,7 @@ func PutHidden(key *keyspace.Key, entry board.Entry) {
 
 // RemoveHidden removes a row that is hidden. That deletes a key without rules if it has no other row.
 func RemoveHidden(key *keyspace.Key, member []byte) {
-	if Hidden(key).Len() == 1 && Board(key).Len() == 0 && !HasRules(key) {
+	if Hidden(key).Len() == 1 && Board(key).Len() == 0 && !HasRules(key) && Config(key).Spread == nil {
 		key.Delete()
 		return
 	}
@@ -70,4 +70,6 @@ func saveHidden(hidden *board.Board, member []byte, log *keyspace.UndoLog) {
 }
 
 // mayBeEmpty reports whether the key outlives its last visible member.
-func mayBeEmpty(key *keyspace.Key) bool { return HasRules(key) || Hidden(key).Len() > 0 }
+func mayBeEmpty(key *keyspace.Key) bool {
+	return HasRules(key) || Hidden(key).Len() > 0 || Config(key).Spread != nil
+}

@@ -24,6 +24,7 @@ const (
 	tagExtension      = keyspace.FirstItemTag + 2 // the rest of the config, which it follows
 	tagHidden         = keyspace.FirstItemTag + 3 // comes before each hidden member; these end the header
 	tagDetailedRun    = keyspace.FirstItemTag + 4 // a run of a board that has details
+	tagSpread         = tagHeader + 1             // a rules.Spread; it follows the config and its extension
 )
 
 // SetType describes sets to the keyspace.
@@ -56,12 +57,15 @@ func (s *sortedSet) AppendHeader(records []byte) []byte {
 	records = wire.AppendInt(wire.AppendInt(records, s.order()), s.serial)
 	h, hidden := s.header, cmp.Or(s.hidden(), &emptyBoard)
 	// An archive may have a header that holds nothing, and whether it does must not show in its digest.
-	if h == nil || !h.HasRules() && !h.HasExtension() && hidden.Len() == 0 {
+	if h == nil || !h.HasRules() && !h.HasExtension() && hidden.Len() == 0 && h.Spread == nil {
 		return records
 	}
 	records = h.AppendTo(append(records, tagConfig))
 	if h.HasExtension() {
 		records = h.AppendExtension(append(records, tagExtension))
+	}
+	if h.Spread != nil {
+		records = h.Spread.AppendTo(append(records, tagSpread))
 	}
 	for entry := range hidden.All() {
 		records = AppendMember(append(records, tagHidden), entry)
@@ -82,6 +86,9 @@ func readSortedSetHeader(r *wire.Reader, layout *board.Layout) keyspace.Content 
 	s.header.Read(r)
 	if keyspace.TakeTag(r, tagExtension) {
 		s.header.ReadExtension(r)
+	}
+	if keyspace.TakeTag(r, tagSpread) {
+		s.header.Spread = rules.ReadSpread(r)
 	}
 	var hidden []board.Entry
 	for keyspace.TakeTag(r, tagHidden) {

@@ -60,12 +60,23 @@ func (s *sortedSet) takeTie(space *keyspace.Keyspace) int64 {
 	if s.ties == rules.ByMember {
 		return 0
 	}
+	if space.Stamp() != 0 {
+		return s.stampedTie(space.Stamp())
+	}
 	return rules.TieSign(s.ties, s.ascending) * int64(space.TakeSerial())
+}
+
+// stampedTie is for a part. The counters of different groups say nothing of which write came first.
+func (s *sortedSet) stampedTie(stamp int) int64 {
+	return rules.TieSign(s.ties, s.ascending) * int64(stamp+s.header.Spread.TieOffset)
 }
 
 // NextTie is the tie that SetScore would give to a member now.
 func NextTie(key *keyspace.Key) int64 {
 	if s, ok := key.Content().(*sortedSet); ok && s.ties != rules.ByMember {
+		if stamp := key.Space().Stamp(); stamp != 0 {
+			return s.stampedTie(stamp)
+		}
 		return rules.TieSign(s.ties, s.ascending) * int64(key.Space().NextSerial())
 	}
 	return 0
@@ -100,7 +111,7 @@ func exchangeMembers(a, b *keyspace.Key) {
 func (s *sortedSet) Kind() keyspace.Kind { return SortedSet }
 
 func (s *sortedSet) Encoding() string {
-	if s.IsPacked() {
+	if s.IsPacked() && !ConfigOf(s).Spread.IsSpread() {
 		return "listpack"
 	}
 	return "skiplist"
@@ -135,7 +146,7 @@ func (s *sortedSet) cloneWith(space *keyspace.Keyspace, members board.Board) *so
 	clone.ascending, clone.ties, clone.isArchive = s.ascending, s.ties, s.isArchive
 	if s.header != nil {
 		clone.header = &header{BoardConfig: s.header.BoardConfig}
-		clone.header.Archived = nil
+		clone.header.Archived, clone.header.Spread = nil, nil
 		clone.header.Sealed = s.header.Sealed && !s.isArchive
 	}
 	if hidden := s.hidden(); hidden != nil {
