@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"rankd/engine/internal/command"
+	"rankd/engine/internal/value/sets"
 )
 
 // A blocking command never waits inside the engine. The server keeps the waiting clients,
@@ -22,7 +23,11 @@ func (e *Engine) Ready(blocking *Command, db int, name []byte) (calls int, ok bo
 	e.mu.RLock()
 	defer e.mu.RUnlock()
 	key := e.space.Find(db, name)
-	return blocking.definition.Blocking.Ready(&key)
+	calls, ok = blocking.definition.Blocking.Ready(&key)
+	if ok && sets.Config(&key).Spread.IsSpreadHead() {
+		return 1, true // The head never gets a member, so the call must run and be refused.
+	}
+	return calls, ok
 }
 
 // MayWait reports whether a call with the flag Blocks has to go through the steps of a wait. XREAD without BLOCK need not.

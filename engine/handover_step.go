@@ -72,6 +72,7 @@ func (x *executor) applyStep(step *handover.Step) error {
 	if step.Kind == handover.Freeze || step.Kind == handover.Release {
 		after.Move.Carried = x.packCarried()
 	}
+	x.reportLeavingParts(before.Served.Without(after.Served))
 	x.storeSlots(after, step.Kind == handover.Chunk)
 	x.followStep(before, after, step)
 	x.noteLostKeys(before, after, step)

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"rankd/engine/internal/keyspace"
+	"rankd/engine/part"
+	"rankd/engine/slot"
 )
 
 // Host is the server around an engine. The engine never stores what these methods
@@ -12,7 +14,7 @@ import (
 type Host interface {
 	// KeyChanged and Flushed are called while an entry applies. The argument by is the
 	// client that made the change, or nil on replay. Flushed is also called for a swap of
-	// databases, and after a restore.
+	// databases, and after a restore. A change of a spread board's part comes under the board's name.
 	KeyChanged(db int, name []byte, by Caller)
 	Flushed()
 	// Publish delivers a message, and Audience counts the clients that a message would reach.
@@ -101,7 +103,25 @@ func (l *hostListener) Changed(change keyspace.Change) {
 	case change.Op == keyspace.Flushed, change.Op == keyspace.Swapped:
 		l.engine.host.Flushed()
 	case !change.RepeatsKey && change.DB != keyspace.InternalDB:
-		l.engine.host.KeyChanged(change.DB, change.Key, l.caller())
+		// A part changes quietly only while it serves no reads, so nobody has cached what changes.
+		space := l.engine.space
+		if name := space.VisibleName(change.Key); len(name) == len(change.Key) || !space.IsQuiet() {
+			l.engine.host.KeyChanged(change.DB, name, l.caller())
+		}
+	}
+}
+
+// reportLeavingParts must be called before the group stops serving some slots. Those who follow a spread board
+// know it by its name, which does not tell them that this group will miss the next change of a part.
+func (x *executor) reportLeavingParts(leaving slot.Set) {
+	if leaving.Len() == 0 {
+		return
+	}
+	space := x.ctx.Space
+	for key := range space.SpreadKeys() {
+		if name, isPart := part.Parse(key.Name()); isPart && leaving.Has(slot.Of(key.Name())) {
+			x.engine.host.KeyChanged(key.DB(), name.Board, nil)
+		}
 	}
 }
 

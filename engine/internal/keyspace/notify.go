@@ -1,6 +1,9 @@
 package keyspace
 
-import "rankd/engine/internal/notify"
+import (
+	"rankd/engine/internal/notify"
+	"rankd/engine/part"
+)
 
 // The keyspace itself raises the events that every type shares: new, expired, and for Put, overwritten
 // and type_changed. All other events are named after commands, so the commands raise them.
@@ -13,10 +16,34 @@ func (s *Keyspace) Notify(class notify.Flags, event string, db int, name []byte,
 }
 
 func (s *Keyspace) sendEvent(class notify.Flags, event string, db int, name []byte, fields [][]byte) {
-	if s.undoLog == nil && !s.isQuiet && db != InternalDB {
-		s.Notifier.Raise(class, event, db, name, fields)
+	if s.undoLog != nil || s.isQuiet || db == InternalDB {
+		return
+	}
+	visible := s.VisibleName(name)
+	if isPart := len(visible) < len(name); !isPart || class == notify.SortedSet && !s.isDormant(db, name) {
+		s.Notifier.Raise(class, event, db, visible, fields) // A board's head raises the events that are not about rows.
 	}
 }
+
+// VisibleName returns the name of a part's board, and any other name as it is.
+func (s *Keyspace) VisibleName(name []byte) []byte {
+	if s.Slots == nil {
+		return name
+	}
+	return part.Visible(name)
+}
+
+// Dormant is content that may be a part which belongs to no board yet.
+type Dormant interface{ IsDormant() bool }
+
+func (s *Keyspace) isDormant(db int, name []byte) bool {
+	key := s.Find(db, name)
+	content, mayBeDormant := key.Content().(Dormant)
+	return mayBeDormant && content.IsDormant()
+}
+
+// IsQuiet reports whether the caller is inside Quietly.
+func (s *Keyspace) IsQuiet() bool { return s.isQuiet }
 
 // Quietly makes changes that raise no event, except that a key may turn out to have expired.
 func (s *Keyspace) Quietly(change func()) {

@@ -6,6 +6,8 @@ package relay
 import (
 	"bytes"
 
+	"rankd/cmd/rankd/internal/groups"
+	"rankd/engine/part"
 	"rankd/engine/slot"
 )
 
@@ -22,20 +24,42 @@ func (r *Relay) Track(keys [][]byte) (c Confirmation) {
 	defer r.mu.Unlock()
 	for _, key := range keys {
 		owner := view.Owner(slot.Of(key))
-		if owner == nil || owner.IsLocal {
-			continue
-		}
-		l := r.linkTo(owner)
-		asked := l.keys[string(key)]
-		if asked == nil && !l.isBroken {
-			asked = l.ask(request{Kind: track, Names: [][]byte{bytes.Clone(key)}})
-			l.keys[string(key)], l.tracksKeys = asked, true
-		}
-		if asked != nil {
-			c.add(asked)
+		if owner != nil && !owner.IsLocal {
+			r.linkTo(owner).register(track, key, &c)
 		}
 	}
 	return c
+}
+
+// TrackParts registers a spread board with each group that has a part or the head. That includes this node's
+// own group, because a read of parts is no call of the reader's, and so cannot be noted under the engine's lock.
+func (r *Relay) TrackParts(board []byte, layout *part.Layout) (c Confirmation) {
+	view := r.Groups.View()
+	if view == nil {
+		return nil
+	}
+	owners := map[*groups.Group]bool{view.Owner(slot.Of(board)): true}
+	for _, n := range layout.Slots {
+		owners[view.Owner(int(n))] = true
+	}
+	delete(owners, nil)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for owner := range owners {
+		r.linkTo(owner).register(trackParts, board, &c)
+	}
+	return c
+}
+
+func (l *link) register(kind requestKind, key []byte, c *Confirmation) {
+	asked := l.keys[string(key)]
+	if asked == nil && !l.isBroken {
+		asked = l.ask(request{Kind: kind, Names: [][]byte{bytes.Clone(key)}})
+		l.keys[string(key)], l.tracksKeys = asked, true
+	}
+	if asked != nil {
+		c.add(asked)
+	}
 }
 
 // Ticket must be called after the confirmation of Track, and before the read.
@@ -89,7 +113,9 @@ func (l *link) flushed() {
 	r.mu.Lock()
 	lost := l.takeKeys()
 	r.mu.Unlock()
-	r.Tracking.FlushedForeign()
+	if !l.isOwn {
+		r.Tracking.FlushedForeign()
+	}
 	r.invalidateAll(lost)
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"rankd/cmd/rankd/internal/groups"
 	"rankd/cmd/rankd/internal/pubsub"
+	"rankd/engine/slot"
 )
 
 const (
@@ -21,7 +22,7 @@ const (
 type link struct {
 	relay          *Relay
 	group, groupID string
-	// isOwn says that the group is this node's. The node applies that log itself, so the link carries only probes and pings.
+	// isOwn says that the group is this node's. The node applies that log itself, so the link carries only probes, pings and spread boards.
 	isOwn   bool
 	stop    context.CancelFunc
 	hasWork chan struct{} // holds one value, which wakes the sender
@@ -155,9 +156,14 @@ func (l *link) greeting() (requests []request) {
 		requests = append(r.subscriptionRequests(), request{Kind: selectEvents, Events: r.events.String()}, request{Kind: setPrefixes, Names: r.prefixes})
 	}
 	l.tracksKeys = len(l.keys) > 0
+	view := r.Groups.View()
 	for key := range l.keys {
 		l.keys[key] = l.next
-		requests = append(requests, request{Kind: track, Names: [][]byte{[]byte(key)}})
+		name, kind := []byte(key), track
+		if owner := view.Owner(slot.Of(name)); owner != nil && owner.ID != l.groupID {
+			kind = trackParts
+		}
+		requests = append(requests, request{Kind: kind, Names: [][]byte{name}})
 	}
 	requests = append(requests, l.probeRequests()...)
 	return append(requests, request{Kind: resume, Position: l.position})

@@ -100,6 +100,9 @@ func (l *listener) handle(q *request) (err error) {
 		l.young = nil
 	case track:
 		l.track(q.Names)
+		l.invalidateStrayKeys(q.Names)
+	case trackParts:
+		l.track(q.Names)
 	case forget:
 		r.Tracking.Forget(l.keyTracker, q.Names)
 	case stopTracking:
@@ -164,11 +167,14 @@ func (l *listener) track(names [][]byte) {
 		table.Start(l.keyTracker, tracking.Options{Invalidate: l.invalidator(keysChanged)})
 	}
 	table.Remember(l.keyTracker, names)
-	// The slots are read second, because a slot that leaves from now on invalidates the keys that the table has.
+}
+
+// invalidateStrayKeys comes after track, because a slot that leaves from then on invalidates the keys that the table has.
+func (l *listener) invalidateStrayKeys(names [][]byte) {
 	slots := l.relay.Node.Engine().Slots()
 	for _, name := range names {
 		if slots == nil || slots.Claims.Of(slot.Of(name)).Owner != slots.Group {
-			table.Invalidate(name)
+			l.relay.Tracking.Invalidate(name)
 		}
 	}
 }

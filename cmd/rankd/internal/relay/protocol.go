@@ -25,6 +25,7 @@ const (
 	addProbe     // ID, and in Names the arguments of a blocking call
 	removeProbe  // ID
 	pong         // ID
+	trackParts   // Names of spread boards, each of which is reported once
 )
 
 type request struct {

@@ -32,6 +32,13 @@ var gatesKey = []byte("feed-gates")
 // maxGates bounds what each read decodes. Past it the oldest events are dropped. It is part of the log's format.
 const maxGates = 4096
 
+const maxGatesPerChunk = maxGates / 8
+
+// followsFrom reports whether a reader that has passed an earlier gate can pass this one.
+func (g gate) followsFrom(earlier gate) bool {
+	return earlier.part == g.part && earlier.version >= g.version
+}
+
 // gates leaves out those that are before the oldest event.
 func (l *log) gates(space *keyspace.Keyspace) (gates []gate) {
 	key := space.Find(keyspace.InternalDB, gatesKey)
@@ -105,12 +112,17 @@ func Arrive(space *keyspace.Keyspace, part string, departure []byte, isSameFeed 
 	l, version := recorder.log, r.Int()
 	gates := l.gates(space)
 	for isSameFeed && len(r.Data) > 0 {
-		if g := (gate{l.last, string(r.Bytes()), r.Int()}); g.part != part {
+		g := gate{l.last, string(r.Bytes()), r.Int()}
+		if g.part != part && !slices.ContainsFunc(gates, g.followsFrom) {
 			gates = append(gates, g)
 		}
 	}
 	// A reader meets the gates even if no other event follows, and so learns if their part has been removed.
 	l.appendBlank(space, version)
+	// Gates are dropped with their chunk, so the latest events must not share one with most of them.
+	if len(gates) >= maxGatesPerChunk && gates[len(gates)-maxGatesPerChunk].after >= l.open.after {
+		l.seal()
+	}
 	for len(gates) > maxGates {
 		l.seal()
 		l.dropOldest(space)

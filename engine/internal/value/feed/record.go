@@ -10,6 +10,7 @@ import (
 	"rankd/engine/internal/leaderboard/rules"
 	"rankd/engine/internal/leaderboard/score"
 	"rankd/engine/internal/value/sets"
+	"rankd/engine/part"
 )
 
 // One command lists at most this many removed rows of a range, or deleted keys of a database, so that
@@ -26,6 +27,8 @@ type recorder struct {
 	log   *log
 	// stale lists the keys that get one Rescan when the running call ends, in place of any event about their rows.
 	stale []keyName
+	// staleBoards lists the spread boards that get one Rescan then, because of what the call has done to their parts.
+	staleBoards []Source
 	// overwritten is a sorted set without seasons that is making way for the value of the next record.
 	overwritten         *Source
 	isPaused, isErasing bool
@@ -83,13 +86,16 @@ func EndCall(space *keyspace.Keyspace) {
 			r.log.append(space, &Event{Type: Rescan, Source: sourceOf(stale.db, stale.name, key.Content())})
 		}
 	}
-	r.stale = r.stale[:0]
+	for _, source := range r.staleBoards {
+		r.log.append(r.space, &Event{Type: Rescan, Source: source})
+	}
+	r.stale, r.staleBoards = r.stale[:0], r.staleBoards[:0]
 }
 
 // MarkStale makes one Rescan stand for all changes to a key's rows until the running call ends.
 func MarkStale(key *keyspace.Key) {
-	if r := recorderOf(key.Space()); r != nil && !r.isPaused && key.DB() != keyspace.InternalDB && selects(r.space, r.log.Pattern, key.Name()) {
-		r.markStale(key.DB(), key.Name())
+	if r := recorderOf(key.Space()); r != nil && !r.isPaused && key.DB() != keyspace.InternalDB && r.selects(key.Name()) {
+		r.markStale(key.DB(), key.Name(), key.Content())
 	}
 }
 
@@ -125,6 +131,9 @@ func WhileErasing(space *keyspace.Keyspace, remove func()) {
 
 func sourceOf(db int, name []byte, content keyspace.Content) Source {
 	config := sets.ConfigOf(content)
+	if isPart(config) {
+		name = part.Visible(name)
+	}
 	source := Source{DB: db, Key: name, Season: config.Season, Format: score.Format{Len: config.Format.Len}}
 	if !config.HasRules() {
 		source.Season = rules.SeasonInName(name)
@@ -149,7 +158,10 @@ func (r *recorder) Observe(change keyspace.Change, content keyspace.Content) {
 		r.log.append(r.space, &Event{Type: Delete, Source: *r.overwritten})
 	}
 	r.overwritten = nil
-	if change.Kind != sets.SortedSet || change.DB == keyspace.InternalDB || r.isPaused || !selects(r.space, r.log.Pattern, change.Key) {
+	if change.Kind != sets.SortedSet || change.DB == keyspace.InternalDB || r.isPaused || !r.selects(change.Key) {
+		return
+	}
+	if config := sets.ConfigOf(content); isPart(config) && r.observePart(&change, content, config.Spread.Phase) {
 		return
 	}
 	switch change.Op {
@@ -160,21 +172,30 @@ func (r *recorder) Observe(change keyspace.Change, content keyspace.Content) {
 	case keyspace.Deleted, keyspace.Expired, keyspace.MovedOut, keyspace.Overwritten:
 		r.recordDeletion(&change, content)
 	case keyspace.Stored, keyspace.MovedIn, keyspace.ItemsExchanged:
-		r.markStale(change.DB, change.Key)
+		r.markStale(change.DB, change.Key, content)
 	case keyspace.ItemsReplaced:
 		// Only a node that has precomputed a conversion replaces the rows of a board that has become empty meanwhile.
 		if sets.BoardOf(content).Len()+sets.BoardOf(change.Other).Len() > 0 {
-			r.markStale(change.DB, change.Key)
+			r.markStale(change.DB, change.Key, content)
 		}
 	}
+}
+
+// selects reports whether the feed's pattern covers a key, or the board of a part.
+func (r *recorder) selects(name []byte) bool {
+	return selects(r.space, r.log.Pattern, r.space.VisibleName(name))
 }
 
 func (r *recorder) isStale(db int, name []byte) bool {
 	return slices.ContainsFunc(r.stale, func(k keyName) bool { return k.db == db && bytes.Equal(k.name, name) })
 }
 
-func (r *recorder) markStale(db int, name []byte) {
-	if !r.isStale(db, name) {
+func (r *recorder) markStale(db int, name []byte, content keyspace.Content) {
+	if config := sets.ConfigOf(content); isPart(config) {
+		if config.Spread.Phase != rules.Dormant {
+			r.markBoardStale(sourceOf(db, name, content))
+		}
+	} else if !r.isStale(db, name) {
 		r.stale = append(r.stale, keyName{db, bytes.Clone(name)})
 	}
 }
@@ -208,7 +229,7 @@ func (r *recorder) recordRows(change *keyspace.Change, content keyspace.Content)
 		}
 		r.log.append(r.space, &event)
 	case change.To-change.From > maxListedRows:
-		r.markStale(change.DB, change.Key)
+		r.markStale(change.DB, change.Key, content)
 	default:
 		for entry := range members.TransientRange(change.From, change.To, false) {
 			r.log.append(r.space, &Event{Type: Remove, Source: event.Source, Name: entry.Member, Previous: format.Of(&entry), HasPrevious: true})
@@ -232,13 +253,17 @@ func (r *recorder) recordFlush(db int) {
 			r.log.append(r.space, &Event{Type: RescanDatabase, Source: Source{DB: db}})
 			return
 		}
-		if kind == sets.SortedSet && selects(r.space, r.log.Pattern, name) {
+		if kind == sets.SortedSet && r.selects(name) {
 			names = append(names, bytes.Clone(name))
 		}
 	}
 	slices.SortFunc(names, bytes.Compare)
 	for _, name := range names {
 		key := r.space.Find(db, name)
-		r.log.append(r.space, &Event{Type: Delete, Source: sourceOf(db, name, key.StoredContent())})
+		if content := key.StoredContent(); isPart(sets.ConfigOf(content)) {
+			r.markStale(db, name, content) // The flush may leave the parts in other groups.
+		} else {
+			r.log.append(r.space, &Event{Type: Delete, Source: sourceOf(db, name, content)})
+		}
 	}
 }
