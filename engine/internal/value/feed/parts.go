@@ -105,20 +105,44 @@ func (l *log) lastVisible() int {
 // Arrive must be called before slots that a move has brought get any event. It takes the name of this group's part.
 // The departure may be from before the feed was started anew, and then only its version counts.
 func Arrive(space *keyspace.Keyspace, part string, departure []byte, isSameFeed bool) {
-	recorder, r := recorderOf(space), wire.Reader{Data: departure}
+	o := origins{needs: Places{}}
+	o.add(departure, isSameFeed)
+	o.arrive(space, part)
+}
+
+// origins gathers departures.
+type origins struct {
+	version int
+	needs   Places
+}
+
+func (o *origins) add(departure []byte, isSameFeed bool) {
+	r := wire.Reader{Data: departure}
+	o.version = max(o.version, r.Int())
+	for isSameFeed && len(r.Data) > 0 && r.Err == nil {
+		o.needs.raise(string(r.Bytes()), r.Int())
+	}
+}
+
+// arrive changes nothing if the part's later events already come after the origins.
+func (o *origins) arrive(space *keyspace.Keyspace, part string) {
+	recorder := recorderOf(space)
 	if recorder == nil {
 		return
 	}
-	l, version := recorder.log, r.Int()
+	l := recorder.log
 	gates := l.gates(space)
-	for isSameFeed && len(r.Data) > 0 {
-		g := gate{l.last, string(r.Bytes()), r.Int()}
-		if g.part != part && !slices.ContainsFunc(gates, g.followsFrom) {
+	before := len(gates)
+	for _, name := range slices.Sorted(maps.Keys(o.needs)) {
+		if g := (gate{l.last, name, o.needs[name]}); name != part && !slices.ContainsFunc(gates, g.followsFrom) {
 			gates = append(gates, g)
 		}
 	}
+	if len(gates) == before && l.last >= o.version {
+		return
+	}
 	// A reader meets the gates even if no other event follows, and so learns if their part has been removed.
-	l.appendBlank(space, version)
+	l.appendBlank(space, o.version)
 	// Gates are dropped with their chunk, so the latest events must not share one with most of them.
 	if len(gates) >= maxGatesPerChunk && gates[len(gates)-maxGatesPerChunk].after >= l.open.after {
 		l.seal()

@@ -25,16 +25,18 @@ func Position(space *keyspace.Keyspace) []byte {
 	return AppendDeparture(wire.AppendInt(nil, state.FeedID), space, state.FeedPart)
 }
 
-// Follow puts this group's later events after some positions, and gives them higher versions.
+// Follow puts this group's later events after some positions, and gives them higher versions. It sets at most one gate
+// for each other group, and none that the group has already.
 func Follow(space *keyspace.Keyspace, positions ...[]byte) {
-	state := shared.Read(space)
+	state, o := shared.Read(space), origins{needs: Places{}}
 	for _, position := range positions {
 		if len(position) > 0 {
 			r := wire.Reader{Data: position}
 			isSameFeed := r.Int() == state.FeedID
-			Arrive(space, state.FeedPart, r.Data, isSameFeed)
+			o.add(r.Data, isSameFeed)
 		}
 	}
+	o.arrive(space, state.FeedPart)
 }
 
 // Silently makes changes that raise neither an event nor a keyspace notification.
