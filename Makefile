@@ -64,4 +64,4 @@ bench: build
 	go run ./bench --rankd bin/rankd $(ARGS)
 
 bench-scale: build
-	go run ./bench --rankd bin/rankd --suites scale,integers,churn $(ARGS)
+	go run ./bench --rankd bin/rankd --suites scale,integers,churn,parts-scale $(ARGS)

@@ -217,7 +217,12 @@ func (c *comparison) runOnce(ctx context.Context, s *server, w workload, request
 	if w.watch != nil {
 		finish = w.watch(s)
 	}
-	got, err := c.driver.run(ctx, s.port, w, requests)
+	var got sample
+	if w.drive != nil {
+		got, err = w.drive(ctx, s, requests)
+	} else {
+		got, err = c.driver.run(ctx, s.port, w, requests)
+	}
 	if err == nil {
 		err = finish(&got)
 	}

@@ -30,6 +30,9 @@ type sample struct {
 	p99Millis         float64
 	// cpuMicros is the server's CPU time for one request.
 	cpuMicros float64
+	// Only dialogues give these: the median latency, and the CPU time for one request in the client and in the
+	// first of the processes that the server stands for.
+	p50Millis, clientMicros, firstMicros float64
 	// messagesPerSecond and messageBytes are the means of what a subscriber got, if the server has any.
 	messagesPerSecond, messageBytes float64
 }

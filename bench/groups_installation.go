@@ -51,12 +51,7 @@ func firstMasterOf(key string) int {
 // start returns once every master serves its share of the slots. The caller must call discard even if it fails.
 func (in *installation) start(ctx context.Context, workDir string) error {
 	for range masterCount {
-		port, err := freePort()
-		if err != nil {
-			return err
-		}
-		in.linkPorts = append(in.linkPorts, port)
-		if err := in.kind.addMaster(ctx, in, workDir); err != nil {
+		if err := in.grow(ctx, workDir); err != nil {
 			return err
 		}
 	}
@@ -64,6 +59,16 @@ func (in *installation) start(ctx context.Context, workDir string) error {
 		return in.masters[0].explain(err)
 	}
 	return in.eachBoard(func(s *server, key string) error { return s.awaitServed(ctx, key) })
+}
+
+// grow adds a master that has no slots.
+func (in *installation) grow(ctx context.Context, workDir string) error {
+	port, err := freePort()
+	if err != nil {
+		return err
+	}
+	in.linkPorts = append(in.linkPorts, port)
+	return in.kind.addMaster(ctx, in, workDir)
 }
 
 func (s *server) awaitServed(ctx context.Context, key string) error {

@@ -79,13 +79,10 @@ func (g gameRun) moveBoard(ctx context.Context, in *installation) (*moveRun, err
 	}
 	from := firstMasterOf(boardKey)
 	to := (from + 1) % masterCount
-	m := &moveRun{
-		installation: in, board: board{names: g.names, arrivals: make([]player, g.members)},
-		source: moveSide{server: in.clusterPorts[from], master: from}, target: moveSide{server: in.clusterPorts[to], master: to},
-	}
 	players := playerGenerator{g.names.appendName, scattered(g.members)}
-	for id := range m.board.arrivals {
-		m.board.arrivals[id] = player{id: int32(id), score: int32(players.score(id))}
+	m := &moveRun{
+		installation: in, board: boardOf(g.names, g.members, players.score),
+		source: moveSide{server: in.clusterPorts[from], master: from}, target: moveSide{server: in.clusterPorts[to], master: to},
 	}
 	log.Printf("%s: loading %s members", in.name, withCommas(g.members))
 	if err := m.source.weighBoard(ctx, func() error { return m.source.fill(ctx, boardKey, players, 0, g.members) }); err != nil {
@@ -119,7 +116,7 @@ func (s *moveSide) weighBoard(ctx context.Context, bring func() error) error {
 }
 
 func (m *moveRun) moveUnderLoad(ctx context.Context) (err error) {
-	m.written, err = writeSteadily(ctx, m.source.address(), m.board, func() error {
+	m.written, err = writeSteadily(ctx, oneAddress(m.source.address()), m.board, func() error {
 		return m.source.probe(ctx, func() error {
 			return m.target.probe(ctx, func() error {
 				time.Sleep(settleTime)

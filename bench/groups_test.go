@@ -66,7 +66,7 @@ func TestSteadyWriterCountsEachWriteOnceThroughRefusals(t *testing.T) {
 		}
 	})
 	b := board{names: numberedNames, arrivals: []player{{id: 0}, {id: 1}, {id: 2}}}
-	_, err := writeSteadily(t.Context(), loopback+":"+source, b, func() error {
+	_, err := writeSteadily(t.Context(), oneAddress(loopback+":"+source), b, func() error {
 		select {
 		case <-arrived:
 			return nil

@@ -28,7 +28,7 @@ func TestOnlySelectsChangeCases(t *testing.T) {
 }
 
 func TestBadOptionsAreRefused(t *testing.T) {
-	for _, args := range []string{"--members 0", "--group-members 0", "--rounds 0", "--seconds 0", "--seconds NaN", "--only (", "--only nothing", "stray", "--suites none", "--names none"} {
+	for _, args := range []string{"--members 0", "--group-members 0", "--spread-members 0", "--rounds 0", "--seconds 0", "--seconds NaN", "--only (", "--only nothing", "stray", "--suites none", "--names none"} {
 		if _, err := parseOptions(strings.Fields(args), io.Discard); err == nil {
 			t.Errorf("%q was accepted", args)
 		}

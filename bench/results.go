@@ -24,14 +24,17 @@ type summary struct {
 }
 
 func (r result) summarize(w workload) summary {
-	var rates, p99s, cpus []float64
+	var rates, p50s, p99s, cpus, clientCPUs, firstCPUs []float64
 	for _, s := range r.samples[w.name] {
 		rates = append(rates, s.requestsPerSecond)
-		p99s = append(p99s, s.p99Millis)
-		cpus = append(cpus, s.cpuMicros)
+		p50s, p99s = append(p50s, s.p50Millis), append(p99s, s.p99Millis)
+		cpus, clientCPUs, firstCPUs = append(cpus, s.cpuMicros), append(clientCPUs, s.clientMicros), append(firstCPUs, s.firstMicros)
 	}
 	return summary{
-		median:  sample{requestsPerSecond: median(rates), p99Millis: median(p99s), cpuMicros: median(cpus)},
+		median: sample{
+			requestsPerSecond: median(rates), p50Millis: median(p50s), p99Millis: median(p99s),
+			cpuMicros: median(cpus), clientMicros: median(clientCPUs), firstMicros: median(firstCPUs),
+		},
 		minRate: slices.Min(rates),
 		maxRate: slices.Max(rates),
 	}

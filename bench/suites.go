@@ -34,9 +34,11 @@ var suites = []suite{
 	{"changes", "Following changes", (*bench).runChanges},
 	{"cluster", "Three nodes", (*bench).runCluster},
 	{"groups", "Three groups", (*bench).runGroups},
+	{"parts", "One board over three groups", (*bench).runParts},
 	{"scale", "Scale", scaleSuite(scaleRun.grow, scaleRun.saveUnderLoad, scaleRun.restart, scaleRun.drop)},
 	{"integers", "Integer names at scale", scaleSuite(scaleRun.integerNames)},
 	{"churn", "Churn", scaleSuite(scaleRun.churn)},
+	{"parts-scale", "One board over three groups at scale", (*bench).runPartsAtScale},
 	{"capacity", "Capacity", (*bench).runCapacity},
 }
 
@@ -80,7 +82,7 @@ func (b *bench) setupList() string {
 		items = append(items, fmt.Sprintf("%s: `%s`", p.name, p.version))
 	}
 	items = append(items,
-		fmt.Sprintf("Client: `%s` for numbered names, and the benchmark's own for UUIDs and the games, changes and groups suites", b.redisBenchmark.version),
+		fmt.Sprintf("Client: `%s` for numbered names, and the benchmark's own for UUIDs and the games, changes, groups and parts suites", b.redisBenchmark.version),
 		fmt.Sprintf("Board: %s members in one key", withCommas(b.members)),
 		fmt.Sprintf("Rounds: %d, each run about %v; figures are medians", b.rounds, b.runTime),
 		"Peers run with `appendfsync always`, no snapshots and no AOF rewrite, which favours them: rankd's automatic snapshots stay on",

@@ -39,12 +39,16 @@ func (b board) verifySize(ctx context.Context, client *redis.Client) error {
 // their hash tables a step per lookup, and would otherwise be measured halfway
 // through, with two tables in memory.
 func (b board) verifyScores(ctx context.Context, client *redis.Client) error {
+	return b.verifyScoresAt(ctx, client, boardKey)
+}
+
+func (b board) verifyScoresAt(ctx context.Context, client *redis.Client, key string) error {
 	return b.eachBatch(ctx, func(batch []player) error {
 		members := make([]string, len(batch))
 		for i, p := range batch {
 			members[i] = b.member(p)
 		}
-		scores, err := client.ZMScore(ctx, boardKey, members...).Result()
+		scores, err := client.ZMScore(ctx, key, members...).Result()
 		if err != nil {
 			return fmt.Errorf("ZMSCORE: %w", err)
 		}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"regexp"
 	"slices"
 	"strconv"
@@ -39,6 +40,8 @@ type workload struct {
 	// If watch is set, it is called before each run. The function that it returns is called after the last
 	// reply and before the server's CPU time is read, and may add to the sample.
 	watch func(s *server) (finish func(*sample) error)
+	// If drive is set, it makes each run in place of the driver.
+	drive func(ctx context.Context, s *server, requests int) (sample, error)
 
 	pipeline, connections int
 	keyspace              int       // 0 for the board's size
@@ -121,7 +124,7 @@ func workloadNames() string {
 		names = append(names, w.name)
 	}
 	names = append(names, mixName)
-	for _, c := range slices.Concat(gameCases, changeCases, groupCases) {
+	for _, c := range slices.Concat(gameCases, changeCases, groupCases, partCases) {
 		names = append(names, c.name)
 	}
 	return strings.Join(names, ", ")
