@@ -17,8 +17,8 @@ const CrossSlot = string(command.ErrCrossSlot)
 
 // Slot returns the slot of the call's keys, NoSlot or ManySlots. The keys of a transaction include those that it watches.
 func (c *Call) Slot() int {
-	found := NoSlot
 	if t := c.Transaction; t != nil {
+		found := NoSlot
 		for key := range t.watches.keys {
 			found = joinSlots(found, slot.Of([]byte(key.name)))
 		}
@@ -28,7 +28,12 @@ func (c *Call) Slot() int {
 		return found
 	}
 	var buffer keyBuffer
-	for _, key := range c.keys(&buffer) {
+	return slotOfKeys(c.keys(&buffer))
+}
+
+func slotOfKeys(keys [][]byte) int {
+	found := NoSlot
+	for _, key := range keys {
 		found = joinSlots(found, slot.Of(key))
 	}
 	return found
@@ -48,7 +53,8 @@ func joinSlots(a, b int) int {
 // or a script the keys of such a call may be in any slots. It runs only if the group serves all of them.
 func (c *Call) Splits() bool { return c.Command.definition.Splits }
 
-// Unserved marks a call that did nothing, because the group does not serve its slot.
+// Unserved marks a call that did nothing, because the group does not serve its slot, or because it needs
+// a spread board. ReadStandIn tells which.
 type Unserved struct {
 	Call int // the index in the request's calls
 	Slot int

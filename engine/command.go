@@ -70,6 +70,7 @@ type Command struct {
 	// Refusal, Nothing, Gap and Exec make.
 	Index      int
 	definition *command.Definition
+	spread     spreadRule
 }
 
 // Commands lists every command of the engine.
@@ -80,7 +81,7 @@ var commandList, commandByName = indexCommands()
 func indexCommands() (list []*Command, byName map[string]*Command) {
 	byName = map[string]*Command{}
 	for i, definition := range command.All() {
-		c := &Command{Spec: exportSpec(definition.Spec), Index: i, definition: &definition}
+		c := &Command{Spec: exportSpec(definition.Spec), Index: i, definition: &definition, spread: spreadRuleOf(&definition)}
 		list = append(list, c)
 		byName[c.Name] = c
 	}

@@ -19,8 +19,11 @@ func CoveringCall(call Call) Call {
 	return coveringRead.call(call.Args...)
 }
 
-// covered returns the call that CoveringCall has wrapped, or else the call itself.
+// covered returns the client's call that CoveringCall has wrapped or Splitter has split, or else the call itself.
 func (c *Call) covered() *Call {
+	if client, isPiece := c.ClientCall(); isPiece {
+		return &client
+	}
 	if c.Command == coveringRead || c.Command == coveringFlush {
 		if inner := findCommand(c.Args[1:]); inner != nil {
 			return &Call{Command: inner, Args: c.Args[1:]}

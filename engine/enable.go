@@ -9,6 +9,7 @@ import (
 	"rankd/engine/internal/leaderboard"
 	"rankd/engine/internal/value/feed"
 	"rankd/engine/internal/value/sets"
+	"rankd/engine/part"
 	"rankd/engine/resp"
 )
 
@@ -41,6 +42,11 @@ func (x *executor) enableSharding(args [][]byte) error {
 	for db := 1; db < Databases; db++ {
 		if n := space.Len(db); n > 0 {
 			return command.Errorf("ERR sharding has only database 0, and database %d is not empty (DBSIZE is %d); move or delete its keys first", db, n)
+		}
+	}
+	for name := range space.Stored(0) {
+		if part.IsKey(name) {
+			return command.Errorf("ERR sharding reserves names such as %.100q for the parts of spread boards; rename or delete that key first", name)
 		}
 	}
 	hasKeys := space.Len(0) > 0

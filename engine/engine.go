@@ -56,6 +56,8 @@ type Engine struct {
 	sizeBytes, nextDeadline, entries, hits, misses atomic.Int64
 	level, time, nextReset                         atomic.Int64
 	users                                          atomic.Pointer[Users]
+	lastStamp                                      atomic.Int64 // is no part of the data
+	hasSpreadKeys, hasBans                         atomic.Bool
 	hasBacklog, isRenaming                         atomic.Bool
 	memory                                         memoryAccount
 	slots                                          slotView
@@ -99,6 +101,8 @@ func (e *Engine) publishStats() {
 	e.time.Store(int64(e.space.Time()))
 	e.nextReset.Store(int64(reset))
 	e.isRenaming.Store(leaderboard.IsRenamingArchives(e.space))
+	e.hasSpreadKeys.Store(e.space.HasSpreadKeys())
+	e.hasBans.Store(e.space.Slots != nil && leaderboard.Bans(e.space, 0).Len() > 0)
 	e.hasBacklog.Store(e.space.HasBacklog() || scrubbing != 0)
 }
 
@@ -142,7 +146,7 @@ func (e *Engine) Stats() Stats {
 	stats := Stats{ExpiredKeys: e.space.ExpiredKeys(), Hits: int(e.hits.Load()), Misses: int(e.misses.Load())}
 	for db := range stats.Databases {
 		d := &stats.Databases[db]
-		d.Keys = e.space.Len(db)
+		d.Keys = e.space.VisibleLen(db)
 		d.Expiring, d.MeanDeadline = e.space.Deadlines(db)
 	}
 	return stats

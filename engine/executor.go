@@ -20,6 +20,7 @@ type executor struct {
 	ranScript bool
 	long      longRead
 	slot      callSlot // is set only under sharding
+	heldSlots []int    // see keepOrder
 	// stoppedAtOverflow says that the run ended because of Request.stopsAtOverflow.
 	stoppedAtOverflow bool
 	scratch           reservation // the memory that the calls under way have reserved
@@ -48,6 +49,7 @@ func (x *executor) run(request *Request, stopBytes int) (answered int) {
 	ctx.DB, ctx.Out, ctx.NothingReady = request.DB, request.Out, false
 	ctx.LongCost = x.engine.longCost
 	ctx.Slots, request.Unserved = x.slotTable(), request.Unserved[:0]
+	x.heldSlots = x.heldSlots[:0]
 	if x.reportsCalls() {
 		request.Caller.Starting()
 	}

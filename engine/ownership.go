@@ -38,7 +38,11 @@ func (x *executor) callIfServed(index int) (answered bool) {
 	request, out := x.request, x.ctx.Out
 	call, start := &request.Calls[index], len(out.Buffer)
 	var err error
-	x.slot, err = checkCall(x.ctx.Slots, x.ctx.DB, call)
+	check := x.callCheck()
+	x.slot, err = check.check(x.ctx.Slots, x.ctx.DB, call)
+	if check.holdsSlot || len(x.heldSlots) > 0 {
+		err = x.keepOrder(call, check.holdsSlot, err)
+	}
 	switch {
 	case err != nil:
 		x.refuse(call, err)
@@ -54,27 +58,37 @@ func (x *executor) callIfServed(index int) (answered bool) {
 	return true
 }
 
-// checkCall returns an error unless the group may run a call that is not nested.
-func checkCall(table *handover.Table, db int, call *Call) (callSlot, error) {
-	if call.Command.Index < 0 && call.Transaction == nil {
+// check returns an error unless the group may run a call that is not nested.
+func (c *callCheck) check(table *handover.Table, db int, call *Call) (callSlot, error) {
+	isOwn := call.Command.definition.Spread != 0
+	if call.Command.Index < 0 && call.Transaction == nil && !isOwn {
 		return callSlot{number: NoSlot}, nil
 	}
-	bound := callSlot{number: call.Slot()}
+	var buffer keyBuffer
+	keys := call.keys(&buffer)
+	bound := callSlot{number: slotOfKeys(keys)}
+	if call.Transaction != nil {
+		bound.number = call.Slot()
+	}
 	switch {
 	case db != 0 && call.flags()&(command.Write|command.ReadOnly|command.LogsEffects) != 0:
 		return bound, errOtherDatabase
-	case bound.number == ManySlots && !call.Splits():
+	case bound.number == ManySlots && !call.Splits() && !isOwn:
 		return bound, command.ErrCrossSlot
 	case bound.number == ManySlots:
-		var buffer keyBuffer
-		for _, key := range call.keys(&buffer) {
+		for _, key := range keys {
 			if n := slot.Of(key); !table.Serves(n) {
 				return callSlot{number: n, isUnserved: true}, errUnserved
 			}
 		}
-	case bound.number != NoSlot && !table.Serves(bound.number):
+	case bound.number == NoSlot:
+		return bound, checkFlushes(table, call)
+	case !table.Serves(bound.number):
 		bound.isUnserved = true
 		return bound, errUnserved
+	}
+	if err := c.checkSpread(call, keys, &bound); err != nil {
+		return bound, err
 	}
 	return bound, checkFlushes(table, call)
 }
@@ -91,7 +105,7 @@ func checkFlushes(table *handover.Table, call *Call) (err error) {
 	return err
 }
 
-// refuse answers a call that has failed checkCall.
+// refuse answers a call that has failed its check.
 func (x *executor) refuse(call *Call, err error) {
 	if call.Transaction != nil {
 		call.Transaction.Gaps = nil
@@ -118,7 +132,7 @@ func (x *executor) checkScriptSlot(call *Call) error {
 		return command.ErrCrossSlot
 	case table.Serves(n):
 		x.slot.number = n
-		return nil
+		return x.checkScriptSpread(call, n)
 	case x.depth > 1: // The earlier calls of the transaction cannot be taken back.
 		return errUndeclaredKey
 	}
@@ -160,7 +174,8 @@ func (e *Engine) mayRun(db int, call *Call) bool {
 	if e.space.Slots == nil {
 		return true
 	}
-	_, err := checkCall(e.space.Slots, db, call)
+	check := callCheck{space: e.space, finder: new(keyspace.Finder), now: e.space.Time()}
+	_, err := check.check(e.space.Slots, db, call)
 	return err == nil
 }
 

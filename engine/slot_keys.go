@@ -36,11 +36,11 @@ func (e *Engine) KeysInSlot(n, limit int) (names [][]byte) {
 		if served := e.space.ServedSlots(); served != nil && !served.Has(n) {
 			limit = 0
 		} else if served != nil {
-			limit = min(limit, e.space.SlotUsage(n).Keys)
+			limit = min(limit, e.visibleKeysIn(n))
 		}
 		for i := 0; i < bucketsPerStep && !done; i++ {
 			cursor = e.space.Scan(0, cursor, func(name []byte, _ keyspace.Kind) {
-				if len(names) < limit && slot.Of(name) == n {
+				if len(names) < limit && slot.Of(name) == n && !e.space.IsPart(name) {
 					names = append(names, bytes.Clone(name))
 				}
 			})
@@ -51,12 +51,18 @@ func (e *Engine) KeysInSlot(n, limit int) (names [][]byte) {
 	return names
 }
 
+// visibleKeysIn leaves out the parts of spread boards. The caller must hold the lock.
+func (e *Engine) visibleKeysIn(n int) int {
+	usage := e.space.SlotUsage(n)
+	return usage.Keys - usage.Parts
+}
+
 // CountKeysInSlot counts the keys of a slot, or gives 0 if the slot is not served. Without sharding it scans all keys.
 func (e *Engine) CountKeysInSlot(n int) int {
 	e.mu.RLock()
 	served, keys := e.space.ServedSlots(), 0
 	if served != nil && served.Has(n) {
-		keys = e.space.SlotUsage(n).Keys
+		keys = e.visibleKeysIn(n)
 	}
 	e.mu.RUnlock()
 	if served == nil {

@@ -54,6 +54,7 @@ type Context struct {
 	finder     keyspace.Finder
 	seasons    leaderboard.Seasons
 	scores     [PrefetchLen]float64 // saves most ZADDs an allocation
+	stamps     []byte               // those of the running call on a part, or nil
 	rowBuffers leaderboard.Buffers
 	digits     [20]byte // saves INCR an allocation
 }
@@ -115,6 +116,9 @@ func (ctx *Context) EndRun() {
 	ctx.Out, ctx.Behind = nil, nil
 	ctx.Hits, ctx.Misses = 0, 0
 }
+
+// Finder is for a lookup just before a call, whose own lookup of that key is then free.
+func (ctx *Context) Finder() *keyspace.Finder { return &ctx.finder }
 
 // Lookup finds a key in any database, and counts neither a hit nor a miss. The next lookup overwrites its result.
 func (ctx *Context) Lookup(db int, name []byte) *keyspace.Key {

@@ -38,6 +38,12 @@ type Definition struct {
 	// Script is set for the EVAL family.
 	Script *ScriptForm
 
+	// Spread is set for an unlisted command on the heads or parts of spread boards.
+	Spread SpreadUse
+	// ClientCommand is set for one of MemberCommands, and IsStamped says that its last argument holds stamps.
+	ClientCommand string
+	IsStamped     bool
+
 	prefetch  prefetchRule
 	features  []feature
 	estimator estimator

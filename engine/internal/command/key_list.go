@@ -8,6 +8,7 @@ import (
 	"rankd/engine/internal/chunked"
 	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/number"
+	"rankd/engine/part"
 	"rankd/engine/resp"
 )
 
@@ -16,11 +17,12 @@ type keyList struct {
 	out            *resp.Writer
 	pattern        glob.Matcher
 	start, matches int
+	hidesParts     bool
 }
 
 func listKeys(ctx *Context, args [][]byte) error {
 	ctx.needAllKeys()
-	list := &keyList{out: ctx.Out, pattern: glob.Matcher{Pattern: args[1]}, start: len(ctx.Out.Buffer)}
+	list := &keyList{out: ctx.Out, pattern: glob.Matcher{Pattern: args[1]}, start: len(ctx.Out.Buffer), hidesParts: ctx.Slots != nil}
 	switch {
 	case ctx.LogIsBehind:
 	case ctx.isLongRead(ctx.Space.Len(ctx.DB) + ctx.Space.UnseenKeys(ctx.DB)):
@@ -47,7 +49,7 @@ func listKeys(ctx *Context, args [][]byte) error {
 func (l *keyList) hasFailed() bool { return l.pattern.GaveUp() || l.out.Overflowed() }
 
 func (l *keyList) add(name []byte) {
-	if !l.hasFailed() && l.pattern.Match(name) {
+	if !l.hasFailed() && (!l.hidesParts || !part.IsKey(name)) && l.pattern.Match(name) {
 		l.out.Bulk(name)
 		l.matches++
 	}

@@ -99,7 +99,7 @@ func adoptValue(source, target *keyspace.Key) {
 
 func randomKey(ctx *Context, _ [][]byte) error {
 	ctx.needAllKeys()
-	if ctx.Space.Len(ctx.DB) == 0 {
+	if ctx.Space.VisibleLen(ctx.DB) == 0 {
 		ctx.Out.Null()
 	} else {
 		ctx.Out.Bulk(ctx.Space.RandomKey(ctx.DB, rand.IntN))

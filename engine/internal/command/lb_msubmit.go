@@ -108,7 +108,7 @@ func lbMultiSubmit(ctx *Context, args [][]byte) error {
 	}
 	ctx.Out.Array(len(places))
 	for _, place := range places {
-		replyOutcome(ctx.Out, &sorted[place])
+		ReplyOutcome(ctx.Out, &sorted[place])
 	}
 	return nil
 }

@@ -19,7 +19,7 @@ type options struct {
 // optionLen is the number of arguments of the first option, its keyword included. There may be fewer left.
 func optionLen(args [][]byte) int {
 	switch keyword := args[0]; {
-	case is(keyword, "withdata"), is(keyword, "sealed"), is(keyword, "unsealed"):
+	case is(keyword, "withdata"), is(keyword, "norank"), is(keyword, "sealed"), is(keyword, "unsealed"):
 		return 1
 	case is(keyword, "fields") && len(args) > 1:
 		if n, ok := number.ParseInt(args[1]); ok && n >= 1 && n <= board.MaxFields {

@@ -5,7 +5,9 @@ import (
 	"fmt"
 
 	"rankd/engine/internal/board"
+	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/leaderboard"
+	"rankd/engine/internal/leaderboard/rules"
 	"rankd/engine/internal/leaderboard/score"
 	"rankd/engine/internal/value/sets"
 	"rankd/engine/resp"
@@ -39,42 +41,58 @@ func parseSubmittedScore(format score.Format, arg []byte, submitted *score.Score
 	}
 }
 
+// submitCall is a call of LB.SUBMIT.
+type submitCall struct {
+	leaderboard.Submission
+	key    keyspace.Key
+	config *rules.BoardConfig
+	id     []byte // nil if there is none
+	season int    // 0 if any will do
+}
+
+func (c *submitCall) parse(ctx *Context, args [][]byte) error {
+	o := parseOptions(args[4:], "id", "data", "ifseason", "norank")
+	c.Member, c.SkipsRanks = args[2], o.has("norank")
+	c.id, c.season = readSubmitOptions(&o, &c.Submission), o.number("ifseason", 1, 0)
+	var errKey error
+	c.key, errKey = findSortedSet(ctx, args[1])
+	c.config = leaderboard.ConfigFor(&c.key)
+	return cmp.Or(parseSubmittedScore(c.config.Format, args[3], &c.Score), o.err, errKey)
+}
+
 func lbSubmit(ctx *Context, args [][]byte) error {
-	o := parseOptions(args[4:], "id", "data", "ifseason")
-	submission := leaderboard.Submission{Member: args[2]}
-	id, season := readSubmitOptions(&o, &submission), o.number("ifseason", 1, 0)
-	key, errKey := findSortedSet(ctx, args[1])
-	config := leaderboard.ConfigFor(&key)
-	errScore := parseSubmittedScore(config.Format, args[3], &submission.Score)
-	if err := cmp.Or(errScore, o.err, errKey); err != nil {
+	var call submitCall
+	if err := call.parse(ctx, args); err != nil {
 		return err
 	}
 	var outcomes [1]leaderboard.Outcome
-	if id != nil {
+	key := &call.key
+	if call.id != nil {
 		// A resend gets its first reply whatever has happened since, such as the end of the season.
-		if token := leaderboard.SubmitToken(&key, args[2], id); key.Exists() && len(leaderboard.FindToken(ctx.Space, &token, outcomes[:0])) > 0 {
-			replyOutcome(ctx.Out, &outcomes[0])
+		if token := leaderboard.SubmitToken(key, call.Member, call.id); key.Exists() && len(leaderboard.FindToken(ctx.Space, &token, outcomes[:0])) > 0 {
+			ReplyOutcome(ctx.Out, &outcomes[0])
 			return nil
 		}
 		if err := leaderboard.CheckTokenCap(ctx.Space); err != nil {
 			return err
 		}
 	}
-	err := checkSeason(&key, season)
+	err := checkSeason(key, call.season)
 	if err == nil {
-		err = submission.Submit(&key, config, &ctx.rowBuffers, &outcomes[0])
+		err = call.Submit(key, call.config, &ctx.rowBuffers, &outcomes[0])
 	}
 	if err != nil {
 		return err
 	}
-	if id != nil {
-		leaderboard.StoreToken(ctx.Space, ctx.Level, new(leaderboard.SubmitToken(&key, args[2], id)), outcomes[:])
+	if call.id != nil {
+		leaderboard.StoreToken(ctx.Space, ctx.Level, new(leaderboard.SubmitToken(key, call.Member, call.id)), outcomes[:])
 	}
-	replyOutcome(ctx.Out, &outcomes[0])
+	ReplyOutcome(ctx.Out, &outcomes[0])
 	return nil
 }
 
-func replyOutcome(out *resp.Writer, outcome *leaderboard.Outcome) {
+// ReplyOutcome writes the reply to a submission.
+func ReplyOutcome(out *resp.Writer, outcome *leaderboard.Outcome) {
 	out.Map(4)
 	out.Text("score")
 	replyScore(out, outcome.Format, &outcome.Score)

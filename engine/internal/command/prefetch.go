@@ -60,17 +60,22 @@ func (p *Prefetcher) Add(space *keyspace.Keyspace, db int, command *Definition, 
 		rows, _ := parseSubmitRows(args) // The handler reports any error.
 		for row := range min(rows.len(), PrefetchLen) {
 			p.selectBoard(space, db, rows.name(row).Key)
-			p.addSubmission(rows.name(row).Member, rows.score(row))
+			p.addSubmission(rows.name(row).Member, rows.score(row), sets.NextTie(&p.key))
 		}
 		return
 	}
 	p.selectBoard(space, db, args[1])
+	tie := sets.NextTie(&p.key)
+	if command.IsStamped {
+		last := len(args) - 1
+		tie, args = sets.StampedTie(&p.key, stampAt(args[last], 0)), args[:last]
+	}
 	if rule.submits {
-		p.addSubmission(args[rule.memberAt], args[rule.scoreAt])
+		p.addSubmission(args[rule.memberAt], args[rule.scoreAt], tie)
 		return
 	}
 	hint := board.Hint{Intent: rule.intent}
-	hint.Member, hint.Tie = argAt(args, rule.memberAt), sets.NextTie(&p.key)
+	hint.Member, hint.Tie = argAt(args, rule.memberAt), tie
 	if rule.scoreAt != 0 {
 		hint.Score, _ = number.ParseScore(argAt(args, rule.scoreAt)) // The handler reports a bad score.
 	}
@@ -87,7 +92,7 @@ func (p *Prefetcher) selectBoard(space *keyspace.Keyspace, db int, name []byte) 
 	}
 }
 
-func (p *Prefetcher) addSubmission(member, scoreArg []byte) {
+func (p *Prefetcher) addSubmission(member, scoreArg []byte, tie int64) {
 	config, hint := sets.Config(&p.key), board.Hint{Intent: board.Assign}
 	if config.Keep == rules.KeepSum {
 		hint.Intent = board.Increment
@@ -98,7 +103,7 @@ func (p *Prefetcher) addSubmission(member, scoreArg []byte) {
 	if config.Format.Len > 0 {
 		hint.Entry = config.Format.Hint(member, submitted, hint.Intent == board.Increment, p.takeDetailBuffer())
 	}
-	hint.Tie = sets.NextTie(&p.key)
+	hint.Tie = tie
 	p.boards.Add(p.board, hint)
 }
 

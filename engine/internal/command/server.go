@@ -25,7 +25,7 @@ func serverCommands() []Definition {
 
 func dbsize(ctx *Context, _ [][]byte) error {
 	ctx.needAllKeys()
-	ctx.Out.Int(ctx.Space.Len(ctx.DB))
+	ctx.Out.Int(ctx.Space.VisibleLen(ctx.DB))
 	return nil
 }
 

@@ -51,6 +51,9 @@ func addScores(ctx *Context, args [][]byte, options addOptions) error {
 		if i%PrefetchLen == 0 && len(scores) > 1 {
 			ctx.Prefetcher.pairs(key, pairs[2*i:], scores[i:min(len(scores), i+PrefetchLen)])
 		}
+		if ctx.stamps != nil {
+			ctx.Space.SetStamp(stampAt(ctx.stamps, i))
+		}
 		ref := sets.Board(key).Find(pairs[2*i+1])
 		if options.allow(&ref, score) && (!ref.Found || score != ref.Score) {
 			if !ref.Found || options.countChanged {
@@ -188,6 +191,15 @@ func parseScores(ctx *Context, pairs [][]byte) ([]float64, error) {
 		scores = append(scores, score)
 	}
 	return scores, nil
+}
+
+func checkScores(pairs [][]byte) error {
+	for i := 0; i < len(pairs); i += 2 {
+		if _, ok := number.ParseScore(pairs[i]); !ok {
+			return errNotFloat
+		}
+	}
+	return nil
 }
 
 // presize makes room in a new board for the remaining pairs. The board exists only once the first pair has been added.

@@ -24,7 +24,7 @@ func removeMembers(ctx *Context, kind keyspace.Kind, args [][]byte) error {
 			removed++
 		}
 	}
-	notifyRemoved(&key, membersClass(kind), ctx.Command.Name, removed)
+	notifyRemoved(&key, membersClass(kind), ctx.eventName(), removed)
 	ctx.Out.Int(removed)
 	return nil
 }
@@ -36,7 +36,7 @@ func zremrange(by rangeKind) Handler {
 			return err
 		}
 		removeRange(ctx, args, &key, from, to)
-		notifyRemoved(&key, sortedSetEvents, ctx.Command.Name, to-from)
+		notifyRemoved(&key, sortedSetEvents, ctx.eventName(), to-from)
 		ctx.Out.Int(to - from)
 		return nil
 	}

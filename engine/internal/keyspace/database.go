@@ -46,7 +46,7 @@ func (d *database) attach(name []byte, v *value) {
 	d.values.add(name, v)
 	d.hasBacklog = d.hasBacklog || string(name) == BacklogKey
 	d.generation++
-	d.count(name, SlotUsage{1, v.countedBytes})
+	d.count(name, SlotUsage{Keys: 1, Bytes: v.countedBytes})
 	if v.deadline != 0 {
 		d.deadlines.set(name, v.deadline)
 	}
@@ -62,7 +62,7 @@ func (d *database) detach(name []byte, v *value) {
 	d.values.delete(name)
 	d.hasBacklog = d.hasBacklog && string(name) != BacklogKey
 	d.generation++
-	d.count(name, SlotUsage{-1, -v.countedBytes})
+	d.count(name, SlotUsage{Keys: -1, Bytes: -v.countedBytes})
 	if v.deadline != 0 {
 		d.deadlines.set(name, 0)
 	}

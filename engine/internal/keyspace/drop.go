@@ -60,7 +60,7 @@ func (d *database) replaceSlot(with droppedSlot) (old droppedSlot) {
 	x, n := d.slots, with.number
 	old = droppedSlot{n, x.floors[n], x.usage[n], d.deadlines.replaceSlot(n, with.deadlines), d.timers.replaceSlot(n, with.timers)}
 	x.floors[n] = with.floor
-	x.add(n, SlotUsage{with.usage.Keys - old.usage.Keys, with.usage.Bytes - old.usage.Bytes})
+	x.add(n, SlotUsage{with.usage.Keys - old.usage.Keys, with.usage.Bytes - old.usage.Bytes, with.usage.Parts - old.usage.Parts})
 	x.droppedKeys += old.usage.Keys - with.usage.Keys
 	return old
 }

@@ -175,12 +175,12 @@ func (s *Keyspace) scan(db int, filter *slotFilter, cursor uint64, visit func(na
 	})
 }
 
-// RandomKey picks a key of a database, which must not be empty.
+// RandomKey picks a key of a database, whose VisibleLen must not be 0.
 func (s *Keyspace) RandomKey(db int, random func(below int) int) []byte {
 	values, filter := s.databases[db].values, s.databases[db].filter()
 	for {
 		handle := values.HandleAt(random(values.Len()))
-		if v := values.header(handle); !s.isExpired(&v) && values.passes(filter, handle) {
+		if v := values.header(handle); !s.isExpired(&v) && values.passes(filter, handle) && !s.IsPart(values.name(handle)) {
 			return values.name(handle)
 		}
 	}

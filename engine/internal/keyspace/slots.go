@@ -1,6 +1,9 @@
 package keyspace
 
-import "rankd/engine/slot"
+import (
+	"rankd/engine/part"
+	"rankd/engine/slot"
+)
 
 // Under sharding, database 0 can hold three kinds of key:
 //
@@ -14,7 +17,10 @@ import "rankd/engine/slot"
 const shardedDB = 0
 
 // SlotUsage is what the keys of one slot hold, including those that have expired and are not deleted yet.
-type SlotUsage struct{ Keys, Bytes int }
+type SlotUsage struct {
+	Keys, Bytes int
+	Parts       int // counts the keys that are parts of spread boards
+}
 
 // slotFilter tells the three kinds of key apart.
 type slotFilter struct {
@@ -37,6 +43,7 @@ type slotIndex struct {
 	slotFilter
 	usage                   [slot.Count]SlotUsage // leaves out the dropped keys
 	hiddenKeys, droppedKeys int
+	servedParts             int
 	lastDrop                uint32 // the highest floor
 	freeCursor              uint64
 }
@@ -44,9 +51,19 @@ type slotIndex struct {
 func (x *slotIndex) add(n int, change SlotUsage) {
 	x.usage[n].Keys += change.Keys
 	x.usage[n].Bytes += change.Bytes
-	if !x.served.Has(n) {
+	x.usage[n].Parts += change.Parts
+	if x.served.Has(n) {
+		x.servedParts += change.Parts
+	} else {
 		x.hiddenKeys += change.Keys
 	}
+}
+
+func (x *slotIndex) addKey(name []byte, change SlotUsage) {
+	if change.Keys != 0 && part.IsKey(name) {
+		change.Parts = change.Keys
+	}
+	x.add(slot.Of(name), change)
 }
 
 // ServeSlots hides the keys of all other slots. The first call turns sharding on, and reads every key.
@@ -63,8 +80,10 @@ func (s *Keyspace) ServeSlots(served slot.Set) {
 	for n := range gained.Union(lost).All() {
 		if gained.Has(n) {
 			x.hiddenKeys -= x.usage[n].Keys
+			x.servedParts += x.usage[n].Parts
 		} else {
 			x.hiddenKeys += x.usage[n].Keys
+			x.servedParts -= x.usage[n].Parts
 		}
 		d.deadlines.updateSlot(n)
 		d.timers.updateSlot(n)
@@ -85,7 +104,7 @@ func (d *database) indexSlots(served slot.Set) {
 	var buffer nameBuffer
 	for handle := range d.values.Handles() {
 		name, _, _ := d.values.DecodeName(handle, buffer[:])
-		d.slots.add(slot.Of(name), SlotUsage{1, d.values.countedBytes(handle, len(name))})
+		d.slots.addKey(name, SlotUsage{Keys: 1, Bytes: d.values.countedBytes(handle, len(name))})
 	}
 }
 
@@ -106,6 +125,7 @@ func (s *Keyspace) UsageOf(slots *slot.Set) (total SlotUsage) {
 		usage := s.SlotUsage(n)
 		total.Keys += usage.Keys
 		total.Bytes += usage.Bytes
+		total.Parts += usage.Parts
 	}
 	return total
 }
@@ -171,6 +191,6 @@ func (s *Keyspace) findStored(name []byte) Key {
 func (d *database) count(name []byte, change SlotUsage) {
 	d.sizeBytes += change.Bytes
 	if d.slots != nil {
-		d.slots.add(slot.Of(name), change)
+		d.slots.addKey(name, change)
 	}
 }

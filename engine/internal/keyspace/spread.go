@@ -102,6 +102,19 @@ func (s *Keyspace) yieldServed(names map[string]struct{}, yield func(*Key) bool)
 	return true
 }
 
+// IsPart reports whether a name is that of a part, which no client may see. Without sharding it is an ordinary name.
+func (s *Keyspace) IsPart(name []byte) bool {
+	return s.databases[shardedDB].slots != nil && part.IsKey(name)
+}
+
+// VisibleLen is Len without the parts. Those have no deadline, so none is left out twice.
+func (s *Keyspace) VisibleLen(db int) int {
+	if x := s.databases[db].slots; x != nil {
+		return s.Len(db) - x.servedParts
+	}
+	return s.Len(db)
+}
+
 // SetStamp makes the rows that are written to a part take their tie from a stamp, until it is set to 0.
 func (s *Keyspace) SetStamp(stamp int) { s.stamp = stamp }
 

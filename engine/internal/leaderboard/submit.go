@@ -26,6 +26,8 @@ type Submission struct {
 	Score   score.Score
 	Data    []byte
 	HasData bool // Without data, the row keeps what it has.
+	// SkipsRanks leaves the ranks of the outcome at 0.
+	SkipsRanks bool
 }
 
 // Outcome is the reply to a submission. A rank counts from 1, and 0 means that the member is not on the board.
@@ -124,7 +126,7 @@ func (s *Submission) Submit(key *keyspace.Key, config *rules.BoardConfig, buffer
 		return err
 	}
 	previousRank := 0
-	if ref.Found {
+	if ref.Found && !s.SkipsRanks {
 		previousRank = rankFromBest(members, members.Rank(&ref), ascending)
 	}
 	outcome.Format, outcome.Score = config.Format, row.Score
@@ -144,6 +146,10 @@ func (s *Submission) Submit(key *keyspace.Key, config *rules.BoardConfig, buffer
 	key.Notify(notify.SortedSet, "lb.submit")
 	Trim(key)
 	outcome.Rank, members = 0, sets.Board(key)
+	if s.SkipsRanks {
+		outcome.Changed = !keepsScore && (config.Cap == 0 || members.Find(s.Member).Found)
+		return nil
+	}
 	if rank, isOnBoard := members.RankOf(s.Member); isOnBoard {
 		outcome.Rank, outcome.Changed = rankFromBest(members, rank, ascending), !keepsScore
 	}

@@ -40,6 +40,9 @@ type Spread struct {
 	OldTokensEnd int
 	// Deadline is a part's copy of the head's deadline, or 0.
 	Deadline int
+	// Staged is the number of the latest chunk of the copy that a dormant part has taken, and SharedNumber
+	// that of the latest shared change that its rows reflect.
+	Staged, SharedNumber int
 	// Note belongs to the driver of changes.
 	Note string
 }
@@ -62,7 +65,7 @@ func (s *Spread) With(phase Phase) *Spread {
 
 // sizeBytes counts the layout in full, although keys may share it.
 func (s *Spread) sizeBytes() int {
-	const structBytes, slotBytes = 96, 2
+	const structBytes, slotBytes = 112, 2
 	if s == nil {
 		return 0
 	}
@@ -73,7 +76,7 @@ func (s *Spread) sizeBytes() int {
 func (s *Spread) AppendTo(records []byte) []byte {
 	layout, _ := s.Layout.AppendBinary(nil) // It never fails.
 	records = wire.AppendFlag(wire.AppendBytes(records, layout), s.IsPart)
-	for _, n := range []int{int(s.Phase), s.Version, s.TieOffset, s.OldTokensEnd, s.Deadline} {
+	for _, n := range []int{int(s.Phase), s.Version, s.TieOffset, s.OldTokensEnd, s.Deadline, s.Staged, s.SharedNumber} {
 		records = wire.AppendInt(records, n)
 	}
 	return wire.AppendBytes(records, s.Note)
@@ -85,7 +88,7 @@ func ReadSpread(r *wire.Reader) *Spread {
 	err := s.Layout.UnmarshalBinary(r.Bytes())
 	s.IsPart, s.Phase = r.Flag(), Phase(r.IntBelow(int(Fenced)+1))
 	s.Version, s.TieOffset, s.OldTokensEnd, s.Deadline = r.Int(), r.Int(), r.Int(), r.Int()
-	s.Note = string(r.Bytes())
+	s.Staged, s.SharedNumber, s.Note = r.Int(), r.Int(), string(r.Bytes())
 	if err != nil || s.Phase < Copying || s.IsPart != (s.Phase >= Dormant) {
 		r.Fail()
 	}

@@ -60,7 +60,7 @@ func (s *sortedSet) takeTie(space *keyspace.Keyspace) int64 {
 	if s.ties == rules.ByMember {
 		return 0
 	}
-	if space.Stamp() != 0 {
+	if space.Stamp() != 0 && s.HasSpread() {
 		return s.stampedTie(space.Stamp())
 	}
 	return rules.TieSign(s.ties, s.ascending) * int64(space.TakeSerial())
@@ -71,10 +71,18 @@ func (s *sortedSet) stampedTie(stamp int) int64 {
 	return rules.TieSign(s.ties, s.ascending) * int64(stamp+s.header.Spread.TieOffset)
 }
 
+// StampedTie is the tie that a write with this stamp would give to a member of a part. It is 0 for any other key.
+func StampedTie(key *keyspace.Key, stamp int) int64 {
+	if s, ok := key.Content().(*sortedSet); ok && s.ties != rules.ByMember && s.HasSpread() {
+		return s.stampedTie(stamp)
+	}
+	return 0
+}
+
 // NextTie is the tie that SetScore would give to a member now.
 func NextTie(key *keyspace.Key) int64 {
 	if s, ok := key.Content().(*sortedSet); ok && s.ties != rules.ByMember {
-		if stamp := key.Space().Stamp(); stamp != 0 {
+		if stamp := key.Space().Stamp(); stamp != 0 && s.HasSpread() {
 			return s.stampedTie(stamp)
 		}
 		return rules.TieSign(s.ties, s.ascending) * int64(key.Space().NextSerial())
