@@ -6,7 +6,9 @@ import (
 	"sync"
 
 	"rankd/engine/internal/command"
+	"rankd/engine/part"
 	"rankd/engine/resp"
+	"rankd/engine/slot"
 )
 
 // precomputeLevel is the first level at which every node can precompute. A single node that
@@ -87,7 +89,7 @@ func (p *Precomputation) start() (started bool) {
 	e.mu.RLock()
 	defer e.mu.RUnlock()
 	defer x.endPlanning()
-	if !e.mayRun(p.db, &p.call) {
+	if !e.mayPrecompute(p.db, &p.call) {
 		return false
 	}
 	result := command.NewPrecomputation(x.planning(p.db, &p.call), p.call.Args)
@@ -96,6 +98,14 @@ func (p *Precomputation) start() (started bool) {
 	}
 	p.result, p.build = result, result.Start(e.space.Layout(), e.stepLock)
 	return true
+}
+
+// mayPrecompute also allows a call on a part, which never runs but stands for the part's share in a change of its board.
+func (e *Engine) mayPrecompute(db int, call *Call) bool {
+	if _, isPart := part.Parse(call.Args[1]); isPart && e.space.Slots != nil {
+		return e.space.Slots.Serves(slot.Of(call.Args[1]))
+	}
+	return e.mayRun(db, call)
 }
 
 // Build computes the result and brings it up to date. It returns false if the sources have kept
@@ -157,7 +167,7 @@ func (p *Precomputation) correct(limit int, isWanted func() bool) (left int, ok 
 	if !isWanted() {
 		return 0, false
 	}
-	if e.mayRun(p.db, &p.call) {
+	if e.mayPrecompute(p.db, &p.call) {
 		left, ok = p.result.Correct(x.planning(p.db, &p.call), limit)
 	}
 	if !ok {

@@ -24,7 +24,7 @@ func (e *Engine) NextSpan(request *Request) Span {
 	const maxCopiedBytes, maxCopies = 1 << 20, 16
 	calls, copies, hasSlow := request.Calls, 0, false
 	span := Span{From: len(calls), To: len(calls)}
-	writes := command.Write | command.LogsEffects
+	writes := command.Write | command.LogsEffects | command.Upkeep
 	if request.LogsMessages {
 		writes |= command.Publishes
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"rankd/engine/internal/command"
+	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/leaderboard"
 	"rankd/engine/internal/value/sets"
 )
@@ -28,8 +29,9 @@ const (
 func (e *Engine) NearTurns(now int) (turns []Turn) {
 	const leastRowBytes = 32
 	horizon := now + turnLead(e.SizeBytes()/leastRowBytes)
+	turns = e.nearTurnsOfParts(now)
 	if int(e.nextReset.Load()) > horizon {
-		return nil
+		return turns
 	}
 	for db := range Databases {
 		for from, more := 0, true; more; from += timersPerStep {
@@ -54,16 +56,34 @@ func (e *Engine) appendNearTurns(turns []Turn, db, from, now, horizon int) (exte
 	}
 	seen := 0
 	for name, content := range e.space.TimersBy(db, horizon, from) {
-		config := sets.ConfigOf(content)
 		if seen == timersPerStep {
 			return turns, true
 		}
 		seen++
-		members := sets.BoardOf(content)
-		if config.Window > 0 && command.IsLongConversion(members, e.longCost) && config.NextReset <= now+turnLead(members.Len()) {
-			call := Call{Command: commandByName[command.RotateName], Args: [][]byte{[]byte(command.RotateName), bytes.Clone(name)}}
-			turns = append(turns, Turn{db, call, config.NextReset})
-		}
+		turns = e.appendIfNear(turns, db, name, content, now)
 	}
 	return turns, false
+}
+
+// nearTurnsOfParts lists the turns of parts, which have no timer because their heads end their seasons.
+func (e *Engine) nearTurnsOfParts(now int) (turns []Turn) {
+	if e.Slots() == nil {
+		return nil
+	}
+	e.stepLock.Lock()
+	defer e.stepLock.Unlock()
+	for key := range e.space.SpreadKeys() {
+		if config := sets.Config(key); config.Spread.IsPart && config.NextReset != 0 {
+			turns = e.appendIfNear(turns, key.DB(), key.Name(), key.Content(), now)
+		}
+	}
+	return turns
+}
+
+func (e *Engine) appendIfNear(turns []Turn, db int, name []byte, content keyspace.Content, now int) []Turn {
+	config, members := sets.ConfigOf(content), sets.BoardOf(content)
+	if config.Window > 0 && command.IsLongConversion(members, e.longCost) && config.NextReset <= now+turnLead(members.Len()) {
+		return append(turns, Turn{db, commandByName[command.RotateName].call(bytes.Clone(name)), config.NextReset})
+	}
+	return turns
 }

@@ -18,6 +18,7 @@ import (
 	"rankd/cmd/rankd/internal/metrics"
 	"rankd/cmd/rankd/internal/move"
 	"rankd/cmd/rankd/internal/server"
+	"rankd/cmd/rankd/internal/spread"
 	"rankd/cmd/rankd/internal/web"
 	"rankd/raftfsm"
 )
@@ -90,6 +91,8 @@ func serve(ctx context.Context, settings *config.Values, log *logging.Log) error
 		Groups:       allGroups,
 		StartupBytes: startupBytes, Logger: logger, ObserveRequest: monitor.ObserveRequest,
 	})
+	spreader := spread.New(node, allGroups, clients.Router, logger)
+	clients.Router.Hooks.Change = spreader.Do
 	mover.Hooks = moveHooks(allGroups, clients.SharedSettings())
 	allGroups.DescribeMaxMemory(func() int { return clients.Settings().MaxMemoryBytes })
 	allGroups.DescribeGuard(clients.Guard)
@@ -141,6 +144,7 @@ func serve(ctx context.Context, settings *config.Values, log *logging.Log) error
 		stop()
 	}
 	clients.Close()
+	spreader.Close()
 	mover.Close()
 	allGroups.Close()
 	return errors.Join(err, node.Close())

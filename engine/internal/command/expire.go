@@ -2,6 +2,8 @@ package command
 
 import (
 	"math"
+
+	"rankd/engine/internal/leaderboard"
 )
 
 func expiryCommands() []Definition {
@@ -21,11 +23,7 @@ func expiryCommands() []Definition {
 
 func expire(form timeForm) Handler {
 	return func(ctx *Context, args [][]byte) error {
-		condition, err := parseExpireCondition(args[3:])
-		if err != nil {
-			return err
-		}
-		deadline, err := parseDeadline(ctx, form, args[2], math.MinInt)
+		deadline, condition, err := parseExpire(ctx, form, args)
 		if err != nil {
 			return err
 		}
@@ -37,6 +35,14 @@ func expire(form timeForm) Handler {
 		ctx.Out.Flag(sets)
 		return nil
 	}
+}
+
+func parseExpire(ctx *Context, form timeForm, args [][]byte) (deadline int, condition expireCondition, err error) {
+	condition, err = parseExpireCondition(args[3:])
+	if err == nil {
+		deadline, err = parseDeadline(ctx, form, args[2], math.MinInt)
+	}
+	return deadline, condition, err
 }
 
 type expireCondition struct{ onlyNew, onlyExisting, onlyLater, onlySooner bool }
@@ -76,7 +82,7 @@ func (c expireCondition) allows(current, next int) bool {
 func ttl(form timeForm) Handler {
 	return func(ctx *Context, args [][]byte) error {
 		key := ctx.find(args[1])
-		switch amount := key.Deadline(); {
+		switch amount := leaderboard.Deadline(&key); {
 		case !key.Exists():
 			ctx.Out.Int(-2)
 		case amount == 0:

@@ -20,6 +20,9 @@ func templateRules(key *keyspace.Key) rules.Rules {
 }
 
 func lbCreate(ctx *Context, args [][]byte) error {
+	if err := refuseParts(args); err != nil {
+		return err
+	}
 	key, errKey := findWritable(ctx, args[1])
 	if sets.HasRules(&key) { // A board that is older than its template has only the rules that were named.
 		if named, err := parseNewRules(args[2:], rules.Default(), ctx.Calendar, ctx.Now); err == nil && named == sets.Config(&key).Rules {
@@ -69,7 +72,7 @@ func planRules(plan *SeasonPlan, args [][]byte) {
 
 func lbAlter(ctx *Context, args [][]byte) error {
 	key, config, err := resolveAlter(ctx, args)
-	if err != nil {
+	if err := cmp.Or(refuseParts(args), err); err != nil {
 		return err
 	}
 	ctx.Out.OK()
@@ -99,6 +102,9 @@ func resolveAlter(ctx *Context, args [][]byte) (key keyspace.Key, config rules.B
 	config.Rules, err = parseRules(args[2:], old.Rules, ctx.Calendar, ctx.Now)
 	if err == nil && changesFieldCount(&key, &config.Rules) {
 		err = errFieldCount
+	}
+	if err == nil && config.Spread != nil && config.Cap > 0 {
+		err = errSpreadCap
 	}
 	if config.Schedule() != old.Schedule() {
 		config.NextReset = leaderboard.NextReset(ctx.Calendar, &config.Rules, ctx.Now)

@@ -69,13 +69,18 @@ func estimateRotate(e *Estimate, args [][]byte) {
 func (ctx *Context) Seasons() *leaderboard.Seasons {
 	if ctx.seasons.Turned == nil {
 		ctx.seasons.Turned = func(key *keyspace.Key) *board.Board {
-			outer, db := ctx.Command, ctx.DB
-			defer func() { ctx.Command, ctx.DB = outer, db }()
-			ctx.Command, ctx.DB = ctx.Runtime.Definition(RotateName), key.DB()
+			defer ctx.actAs(RotateName, key.DB())()
 			return ctx.takeTurned([][]byte{[]byte(RotateName), key.Name()})
 		}
 	}
 	return &ctx.seasons
+}
+
+// actAs makes another command the running one, as far as its precomputation and its errors are concerned.
+func (ctx *Context) actAs(name string, db int) (restore func()) {
+	outer, outerDB := ctx.Command, ctx.DB
+	ctx.Command, ctx.DB = ctx.Runtime.Definition(name), db
+	return func() { ctx.Command, ctx.DB = outer, outerDB }
 }
 
 // RotateName is the name of the command that ends a season.

@@ -9,14 +9,16 @@ func leaderboardCommands() []Definition {
 		rowOptions = " [STYLE ORDINAL|COMPETITION|DENSE] [WITHDATA]"
 		allRules   = "[ORDER DESC|ASC] [TIES MEMBER|FIRST|LAST] [KEEP BEST|LATEST|SUM] [CAP n] [RESET cron [TZ zone]] [ARCHIVE n] " +
 			"[FIELDS n name ASC|DESC ...] [MIN score] [MAX score] [WINDOW n] [SEALED]"
+		partsOptions = " [PARTS n|PARTSOF key]"
 		// From this many arguments on, the copies of an LB.MSUBMIT's data can be far larger than the call.
 		manyRowsArgs = 2 + usualSubmitRows*submitRowArgs + 4
 	)
 	return []Definition{
-		declare("lb.create", -2, Write|Grows, oneKey, lbCreate, "key "+allRules, "Sets a board's rules.").
+		declare("lb.create", -2, Write|Grows, oneKey, lbCreate, "key "+allRules+partsOptions, "Sets a board's rules.").
 			reachingArchives().planningSeasons(planRules).estimatedBy(estimateRules, 0).withLBOptionsSince(2, 2, level2RuleKeywords...).
+			withLBOptionsSince(2, 2, partsKeywords...).
 			withUseSince(2, "NONE, ALL, or a schedule with 7, L or #, in the rules", usesLevel2RuleValues),
-		declare("lb.alter", -3, Write|Grows, oneKey, lbAlter, "key rule [rule ...]", "Changes some of a board's rules, and keeps its rows, season and tokens.").
+		declare("lb.alter", -3, Write|Grows, oneKey, lbAlter, "key [rule ...]"+partsOptions, "Changes some of a board's rules, and keeps its rows, season and tokens.").
 			reachingArchives().planningSeasons(planRules).estimatedBy(estimateRules, 0).precomputedBy(planAlter, 0).since(2),
 		declare("lb.template|set", -3, Write|Grows, noKeys, unlessSharded(lbTemplateSet), "pattern [rule ...]", "Sets the rules for new boards whose names match a pattern.").
 			planningSeasons(planTemplate).since(2),
@@ -24,8 +26,8 @@ func leaderboardCommands() []Definition {
 		declare("lb.template|list", 2, ReadOnly, noKeys, lbTemplateList, "", "Lists the templates, longest pattern first.").since(2),
 
 		declare("lb.submit", -4, Write|Grows|Fast, oneKey, lbSubmit,
-			"key member score [ID token] [DATA bytes] [IFSEASON n]", "Applies the KEEP rule, and gives the score and the ranks before and after.").
-			prefetching(prefetchRule{intent: board.Assign, memberAt: 2, scoreAt: 3, submits: true}).withLBOptionsSince(2, 4, "data", "ifseason"),
+			"key member score [ID token] [DATA bytes] [IFSEASON n] [NORANK]", "Applies the KEEP rule, and gives the score and the ranks before and after.").
+			prefetching(prefetchRule{intent: board.Assign, memberAt: 2, scoreAt: 3, submits: true}).withLBOptionsSince(2, 4, "data", "ifseason", "norank"),
 		declare("lb.msubmit", -5, Write|Grows|Fast, Keys{CountAt: 1, Tripled: true}, lbMultiSubmit,
 			"numrows key member score [key member score ...] [ID token] [DATA bytes]", "Does LB.SUBMIT for all of the rows, or for none.").
 			prefetching(prefetchRule{intent: board.Assign, submits: true, hasRows: true}).estimatedBy(estimateMultiSubmit, manyRowsArgs).since(2),

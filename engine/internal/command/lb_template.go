@@ -15,6 +15,9 @@ func checkPattern(pattern []byte) error {
 }
 
 func lbTemplateSet(ctx *Context, args [][]byte) error {
+	if namesParts(args[3:]) {
+		return Error("ERR a template cannot have PARTS; spread each board with LB.CREATE or LB.ALTER")
+	}
 	chosen, err := parseNewRules(args[3:], rules.Default(), ctx.Calendar, ctx.Now)
 	if err := cmp.Or(checkPattern(args[2]), err); err != nil {
 		return err

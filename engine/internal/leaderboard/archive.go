@@ -67,7 +67,9 @@ func sealArchives(key *keyspace.Key, sealed bool) {
 		archive := key.Space().Find(key.DB(), name)
 		config := sets.CopyOfConfig(&archive)
 		config.Sealed = sealed
-		sets.SetConfig(&archive, config)
+		if !config.Spread.IsSpread() { // The driver of the board's change takes it to the archive's parts.
+			sets.SetConfig(&archive, config)
+		}
 	}
 }
 
@@ -112,6 +114,9 @@ func pruneArchives(key *keyspace.Key, list []rules.Archive) []rules.Archive {
 	}
 	for ; len(list) > limit; list = list[1:] {
 		oldest := key.Space().Find(key.DB(), []byte(list[0].Name))
+		if sets.Config(&oldest).Spread.IsSpread() { // The driver of the board's change deletes the rest.
+			break
+		}
 		oldest.Delete()
 		oldest.Notify(notify.Generic, "del")
 	}

@@ -112,6 +112,9 @@ func PlanRewind(space *keyspace.Keyspace, calendar *schedule.Calendar, time int)
 			NextReset(calendar, &sets.ConfigOf(content).Rules, time)
 		}
 	}
+	for _, head := range scheduledHeads(space) {
+		NextReset(calendar, &sets.Config(&head).Rules, time)
+	}
 }
 
 // internalKey finds the key of keyspace.InternalDB that holds one kind of state for a database.

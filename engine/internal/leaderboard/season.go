@@ -75,6 +75,11 @@ func PlanSeasons(space *keyspace.Keyspace, calendar *schedule.Calendar, time int
 			planned++
 		}
 	}
+	if checkAll {
+		for _, head := range scheduledHeads(space) {
+			planEnd(calendar, sets.Config(&head), time)
+		}
+	}
 }
 
 // PlanCatchUp is like PlanSeasons, for a CatchUp of a name in any database.
@@ -178,13 +183,49 @@ func (s *Seasons) Rotate(key *keyspace.Key, turned *board.Board) (archiveName []
 // end moves the members to an archive, in O(1). An empty season creates no key. A board with a window
 // then gets the rows that are left in it.
 func (s *Seasons) end(key *keyspace.Key, nextReset, periods int, turned *board.Board) (archiveName []byte) {
-	config := *sets.Config(key)
-	var hidden []board.Entry
-	if turn := Turn(&config, periods); config.Window > 0 {
-		if turned == nil {
-			turned = new(turn.Build(s.Space.Layout(), sets.Board(key).Batches()))
+	left := turnRows(key, periods, turned)
+	archiveName, _ = endSeason(key, nextReset, periods, func(archive *keyspace.Key, _ int) {
+		if sets.Board(key).Len()+sets.Hidden(key).Len() > 0 {
+			sets.MoveMembers(key, archive, s.Level >= deferredLevel)
 		}
-		hidden = turn.HiddenRows(key)
+	})
+	left.putInto(key)
+	return archiveName
+}
+
+// windowRows are the rows that are left in a window after its turn.
+type windowRows struct {
+	visible *board.Board // nil for a board without a window
+	hidden  []board.Entry
+}
+
+// turnRows takes over turned, which is nil or else the result for the visible rows.
+func turnRows(key *keyspace.Key, periods int, turned *board.Board) windowRows {
+	config := sets.Config(key)
+	if config.Window == 0 {
+		return windowRows{}
+	}
+	turn := Turn(config, periods)
+	if turned == nil {
+		turned = new(turn.Build(key.Space().Layout(), sets.Board(key).Batches()))
+	}
+	return windowRows{turned, turn.HiddenRows(key)}
+}
+
+func (w windowRows) putInto(key *keyspace.Key) {
+	if w.visible != nil {
+		sets.ReplaceMembers(key, *w.visible)
+	}
+	for _, entry := range w.hidden {
+		sets.PutHidden(key, entry)
+	}
+}
+
+// endSeason starts the next season. It has fill create the archive, unless the season was empty. The
+// season that it returns is that of the archive, or 0 if none is left.
+func endSeason(key *keyspace.Key, nextReset, periods int, fill func(archive *keyspace.Key, season int)) (archiveName []byte, archived int) {
+	config := *sets.Config(key)
+	if config.Window > 0 {
 		config.Period += periods
 	}
 	season := firstFreeSeason(key, config.Season)
@@ -192,12 +233,9 @@ func (s *Seasons) end(key *keyspace.Key, nextReset, periods int, turned *board.B
 	if config.Archives != 0 {
 		archiveName = archive.Name()
 	}
-	hasRows := sets.Board(key).Len()+sets.Hidden(key).Len() > 0
 	feed.EndSeason(key, archiveName, func() {
-		if hasRows {
-			s.Space.Quietly(func() { sets.MoveMembers(key, &archive, s.Level >= deferredLevel) })
-		}
-		if hasRows && archiveName == nil {
+		key.Space().Quietly(func() { fill(&archive, season) })
+		if archiveName == nil {
 			archive.Delete()
 		}
 	})
@@ -207,16 +245,11 @@ func (s *Seasons) end(key *keyspace.Key, nextReset, periods int, turned *board.B
 		archive.Notify(notify.SortedSet, "lb.archive")
 		newest := rules.Archive{Name: string(archive.Name()), Serial: sets.Serial(&archive)}
 		config.Archived = pruneArchives(key, append(config.Archived, newest))
+		archived = season
 	}
 	config.Season, config.NextReset = firstFreeSeason(key, season+1), nextReset
 	sets.SetConfig(key, config)
-	if turned != nil {
-		sets.ReplaceMembers(key, *turned)
-	}
-	for _, entry := range hidden {
-		sets.PutHidden(key, entry)
-	}
-	return archiveName
+	return archiveName, archived
 }
 
 // rescheduleAll sets the end of the running season of every board that has a schedule.
@@ -239,6 +272,7 @@ func rescheduleAll(space *keyspace.Keyspace, boundaryOf func(*rules.BoardConfig)
 			}
 		}
 	}
+	rescheduleHeads(space, boundaryOf)
 }
 
 // windowsKey exists in keyspace.InternalDB once any board has had a window.

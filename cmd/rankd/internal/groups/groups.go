@@ -160,6 +160,13 @@ func (g *Groups) Self() Node { return g.self }
 // Changed returns a channel that is closed when View or Local next changes. Call it before them.
 func (g *Groups) Changed() <-chan struct{} { return *g.changed.Load() }
 
+// Leading returns nil unless this node leads its group. The context ends when it stops leading.
+func (g *Groups) Leading() context.Context {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.leading
+}
+
 // BeforeServing adds a step to the start of a node with sharding. It runs once the group has joined, while clients still get LOADING.
 func (g *Groups) BeforeServing(step func(context.Context) error) {
 	g.beforeServing = append(g.beforeServing, step)
