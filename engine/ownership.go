@@ -87,8 +87,10 @@ func (c *callCheck) check(table *handover.Table, db int, call *Call) (callSlot, 
 		bound.isUnserved = true
 		return bound, errUnserved
 	}
-	if err := c.checkSpread(call, keys, &bound); err != nil {
-		return bound, err
+	if isOwn || c.mayMeetSpread(call, keys, bound.number) {
+		if err := c.checkSpread(call, keys, &bound); err != nil {
+			return bound, err
+		}
 	}
 	return bound, checkFlushes(table, call)
 }

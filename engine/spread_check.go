@@ -53,6 +53,11 @@ func (x *executor) keepOrder(call *Call, holdsSlot bool, err error) error {
 	return err
 }
 
+// mayMeetSpread lets most calls of clients skip checkSpread. It takes the call's keys and their slot.
+func (c *callCheck) mayMeetSpread(call *Call, keys [][]byte, n int) bool {
+	return len(keys) != 1 || c.space == nil || c.space.MayHaveHead(n) || call.Command.spread.mayAskForParts || part.IsKey(keys[0])
+}
+
 // checkSpread takes the call's keys and their slot. If the call is to be listed as unserved, it changes bound to say so.
 func (c *callCheck) checkSpread(call *Call, keys [][]byte, bound *callSlot) error {
 	switch {

@@ -50,11 +50,8 @@ func (d *database) attach(name []byte, v *value) {
 	if v.deadline != 0 {
 		d.deadlines.set(name, v.deadline)
 	}
-	if timer := v.timer(); timer != 0 {
-		d.indexTimer(name, timer)
-	}
-	if v.hasSpread() {
-		d.indexSpread(name, true)
+	if timed, ok := v.content.(Timed); ok && (timed.Timer() != 0 || v.hasSpread()) {
+		d.indexHeader(name, v)
 	}
 }
 

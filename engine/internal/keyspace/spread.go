@@ -9,7 +9,7 @@ import (
 
 // Spreadable is content that may be the head or a part of a spread board.
 type Spreadable interface {
-	Content
+	Timed
 	// HasSpread reports whether it is either, in any phase. To change that, record HeaderSet
 	// first and call Key.IndexHeader afterwards.
 	HasSpread() bool

@@ -5,6 +5,7 @@ import (
 
 	"rankd/engine/glob"
 	"rankd/engine/internal/number"
+	"rankd/engine/part"
 	"rankd/engine/slot"
 )
 
@@ -35,12 +36,14 @@ func SeasonInName(name []byte) int {
 
 // MatchesKey reports whether a pattern for the feed or for an erasure matches a key. Under sharding an archive
 // also matches by the name that it would have without, so that "game:*" goes on covering the archives of its boards.
+// A part matches by the name of its board.
 func MatchesKey(pattern, name []byte, isSharded bool) bool {
+	if !isSharded {
+		return glob.Match(pattern, name)
+	}
+	name = part.Visible(name)
 	if glob.Match(pattern, name) {
 		return true
-	}
-	if !isSharded {
-		return false
 	}
 	plain := slot.PlainArchiveName(name)
 	return plain != nil && glob.Match(pattern, plain)
