@@ -105,7 +105,7 @@ func (p *keyPair) compareRules(b boardPair) {
 	settings := func(info boardInfo) map[string]string {
 		values := map[string]string{"fields": strings.Join(info.fields, " "), "archives": strings.Join(info.archives, " ")}
 		maps.Copy(values, info.values)
-		for _, name := range []string{"memory", "shards", "size", "expires-at"} { // These describe the layout, or are compared for every key.
+		for _, name := range []string{"memory", "shards", "parts", "size", "expires-at"} { // These describe the layout, or are compared for every key.
 			delete(values, name)
 		}
 		return values

@@ -20,6 +20,8 @@ type boardTransfer struct {
 	rowsCopied int
 	// creation is the command that gives the rules to a target of level 1.
 	creation *redis.Cmd
+	// spread is nil unless the source's board is spread and the target is sharded.
+	spread *spreadStaging
 }
 
 // rowsFitting estimates how many rows have a size. It returns at least 1.
@@ -145,9 +147,14 @@ func (m *migration) copyBoardPieces(ctx context.Context, boards []*boardTransfer
 			writes.Del(ctx, b.stagingKeys()...)
 			continue
 		}
-		if m.target.level >= dumpLevel {
+		switch {
+		case b.info.isSpread() && m.target.isSharded():
+			if err := b.stageSpread(ctx, m.target.Client, writes, p); err != nil {
+				return nil, fmt.Errorf("%q: %w", b.key, err)
+			}
+		case m.target.level >= dumpLevel:
 			b.stage(ctx, writes, p)
-		} else {
+		default:
 			b.stageAtLevel1(ctx, writes, p)
 		}
 		advance(p.len())
@@ -183,6 +190,17 @@ func (b *boardTransfer) stage(ctx context.Context, writes redis.Pipeliner, p pie
 	}
 }
 
+func (b *boardTransfer) stageSpread(ctx context.Context, target *redis.Client, writes redis.Pipeliner, p piece) (err error) {
+	if b.spread == nil {
+		b.spread, err = startSpreadStaging(ctx, target, b.staging, b.header, "PARTS", b.info.values["parts"])
+		b.filled, b.isSpread = true, true
+	}
+	if err == nil {
+		b.spread.add(ctx, writes, p.rows)
+	}
+	return err
+}
+
 // finishRound sends the writes, and moves the complete sorted sets into place only if all of the writes have succeeded.
 func (m *migration) finishRound(ctx context.Context, writes redis.Pipeliner, staged []*boardTransfer) (unfinished []*boardTransfer, err error) {
 	replies, _ := writes.Exec(ctx) // Each reply carries its own error.
@@ -216,6 +234,9 @@ func (m *migration) planMove(b *boardTransfer) {
 			m.say("changed", b.key, "at feature level 1 its season cannot be set, and it does not list or prune its earlier archives")
 		}
 		return
+	}
+	if b.info.isSpread() && !b.isSpread {
+		m.say("changed", b.key, "it arrives in one piece, because this server is not sharded")
 	}
 	var archives []string
 	for _, name := range b.info.archives {

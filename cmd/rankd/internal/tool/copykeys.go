@@ -166,6 +166,14 @@ func (m *migration) readPieces(ctx context.Context, page []*transfer) ([]keyPiec
 	return pieces, nil
 }
 
+// replaceSpread needs two steps, because the name of a spread board is free only once all of its parts have gone.
+func (m *migration) replaceSpread(ctx context.Context, t *transfer) (moved any, err error) {
+	if err := m.target.Del(ctx, m.names.of(t.key)).Err(); err != nil {
+		return nil, err
+	}
+	return m.target.Do(ctx, arguments(t.move)...).Result()
+}
+
 // moveIntoPlace gives complete staging keys their deadlines and their real names.
 func (m *migration) moveIntoPlace(ctx context.Context, finished []*transfer) error {
 	writes := m.target.Pipeline()
@@ -187,7 +195,12 @@ func (m *migration) moveIntoPlace(ctx context.Context, finished []*transfer) err
 	replies, _ := writes.Exec(ctx) // Each reply carries its own error.
 	for i, t := range finished {
 		moved, err := replies[2*i+1].(*redis.Cmd).Result()
+		if t.isSpread && m.replaces && refusesSpread(err) {
+			moved, err = m.replaceSpread(ctx, t)
+		}
 		switch err := cmp.Or(replies[2*i].Err(), err); {
+		case refusesSpread(err):
+			m.report(&m.refused, "refused", t.key, reasonSpread)
 		case redis.HasErrorPrefix(err, "no such key") && !t.deadline.IsZero():
 			m.report(&m.skipped, "skipped", t.key, reasonVanished)
 		case redis.HasErrorPrefix(err, "SEALED"):

@@ -1,10 +1,8 @@
 package tool
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/gob"
 	"errors"
 	"fmt"
 	"io"
@@ -60,7 +58,11 @@ func export(ctx context.Context, command *cli.Command, client *redis.Client) err
 			return err
 		}
 	}
-	errSnapshot := exportFromSnapshot(ctx, client, key, format)
+	exportLarge := exportFromSnapshot
+	if info.isSpread() {
+		exportLarge = exportParts
+	}
+	errSnapshot := exportLarge(ctx, client, key, format)
 	if !rights.IsRefusal(errSnapshot) {
 		return errSnapshot
 	}
@@ -128,85 +130,28 @@ func (b listedBoard) write(format string) error {
 }
 
 func exportFromSnapshot(ctx context.Context, client *redis.Client, key, format string) error {
-	file, err := os.CreateTemp("", "rankd-export")
+	spooled, err := newSpool(1)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = file.Close() }()
-	// A removed file stays usable while it is open, and disappears however the export ends.
-	if err := os.Remove(file.Name()); err != nil {
-		return err
-	}
-	spooled := &spool{file: file, offsets: []int64{0}}
+	defer spooled.close()
+	run := &spoolRun{spool: spooled}
 	var board engine.SortedSetFacts
 	err = readSnapshot(ctx, client, key, func(snapshot io.Reader) (err error) {
-		board, err = engine.ReadRows(snapshot, client.Options().DB, []byte(key), spooled.add)
+		board, err = engine.ReadRows(snapshot, client.Options().DB, []byte(key), func(row engine.Row) { run.add(row, nil) })
 		return err
 	})
-	spooled.flush()
-	if err == nil && !board.Found {
-		err = fmt.Errorf("the board %q has been deleted", key)
-	}
-	err = cmp.Or(err, spooled.err)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	}
-	out := rows.NewWriter(os.Stdout, format, spooled.columns)
-	return cmp.Or(spooled.replay(ctx, !board.Ascending, out), out.Flush())
-}
-
-// spool keeps rows on disk in blocks, so that they can be read back in reverse order.
-type spool struct {
-	file      *os.File
-	offsets   []int64 // where each block starts, and where the last one ends
-	block     []rows.Row
-	sizeBytes int
-	columns   rows.Columns
-	err       error
-}
-
-func (s *spool) add(found engine.Row) {
-	const blockBytes, rowBytes = 1 << 20, 56
-	row := rows.Row{Member: string(found.Member), Score: found.Score, Fields: string(found.Fields), Data: string(found.Data)}
-	s.block = append(s.block, row)
-	s.columns.Include(row)
-	s.sizeBytes += rowBytes + len(row.Member) + len(row.Fields) + len(row.Data)
-	if s.sizeBytes > blockBytes {
-		s.flush()
-	}
-}
-
-func (s *spool) flush() {
-	var encoded bytes.Buffer
-	s.err = cmp.Or(s.err, gob.NewEncoder(&encoded).Encode(s.block))
-	n, err := encoded.WriteTo(s.file)
-	s.offsets, s.err = append(s.offsets, s.offsets[len(s.offsets)-1]+n), cmp.Or(s.err, err)
-	s.block, s.sizeBytes = s.block[:0], 0
-}
-
-func (s *spool) replay(ctx context.Context, reversed bool, out *rows.Writer) error {
-	blocks := len(s.offsets) - 1
-	bar := newProgress("writing", s.offsets[blocks], true)
-	defer clearProgress(bar)
-	for i := 0; i < blocks && ctx.Err() == nil; i++ {
-		at := i
-		if reversed {
-			at = blocks - 1 - i
-		}
-		var block []rows.Row
-		encoded := io.NewSectionReader(s.file, s.offsets[at], s.offsets[at+1]-s.offsets[at])
-		if err := gob.NewDecoder(encoded).Decode(&block); err != nil {
+	case !board.Found:
+		return fmt.Errorf("the board %q has been deleted", key)
+	case run.isEmpty(): // The rows may have gone to parts since the export began.
+		if info, err := parseInfo(client.Do(ctx, "LB.INFO", key)); err != nil {
 			return err
-		}
-		_ = bar.Add64(encoded.Size())
-		if reversed {
-			slices.Reverse(block)
-		}
-		for _, row := range block {
-			if err := out.Write(row); err != nil {
-				return err
-			}
+		} else if info.isSpread() {
+			return exportParts(ctx, client, key, format)
 		}
 	}
-	return ctx.Err()
+	return spooled.write(ctx, []*spoolRun{run}, board.Ascending, format)
 }

@@ -38,6 +38,9 @@ func importFile(ctx context.Context, command *cli.Command, client *redis.Client)
 		return err
 	}
 	defer client.Del(context.WithoutCancel(ctx), staging.key)
+	if err := staging.matchParts(ctx, key); err != nil {
+		return fmt.Errorf("%q: %w (the board is unchanged)", key, err)
+	}
 	keep := command.String("keep")
 	if keep != "last" {
 		staging.keeper = newScoreKeeper(staging, keep == "sum", command.Bool("allow-rounding"))

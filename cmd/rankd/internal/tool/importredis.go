@@ -152,7 +152,9 @@ type transfer struct {
 	staging string
 	keyHash uint64
 	filled  bool
-	move    []string // the command that moves the staging key into place, if a rename does not
+	// isSpread says that the staging key is a spread board.
+	isSpread bool
+	move     []string // the command that moves the staging key into place, if a rename does not
 }
 
 // report counts a key and prints it.

@@ -22,6 +22,8 @@ type fileStaging struct {
 	level  int
 	exists bool
 	keeper *scoreKeeper // nil if a member's last row counts
+	// spread is nil unless the target is a spread board.
+	spread *spreadStaging
 }
 
 // fileBatch is a run of rows in the form of LB.STAGE.
@@ -45,8 +47,18 @@ func newFileStaging(ctx context.Context, client *redis.Client, key string) (*fil
 	return &fileStaging{client: client, key: newStagingKey(key), target: target, level: level}, err
 }
 
-// isPlain reports whether the rows need neither an order among ties nor fields. No ban applies to a plain key.
-func (s *fileStaging) isPlain() bool { return !s.target.hasTieOrder() && s.target.fieldCount() == 0 }
+// isPlain reports whether the rows need no order among ties, no fields and no parts. No ban applies to a plain key.
+func (s *fileStaging) isPlain() bool {
+	return !s.target.hasTieOrder() && s.target.fieldCount() == 0 && !s.target.isSpread()
+}
+
+// matchParts gives the staging key the slots of a spread target, so that LB.LOAD moves no row between groups.
+func (s *fileStaging) matchParts(ctx context.Context, key string) (err error) {
+	if s.target.isSpread() {
+		s.spread, err = startSpreadStaging(ctx, s.client, s.key, s.header(), "PARTSOF", key)
+	}
+	return err
+}
 
 func (s *fileStaging) header() []string {
 	if s.isPlain() {
@@ -103,6 +115,9 @@ func (s *fileStaging) send(ctx context.Context, batch fileBatch) (err error) {
 	if err != nil || len(batch.cells) == 0 {
 		return err
 	}
+	if s.spread != nil {
+		return s.sendToParts(ctx, cells)
+	}
 	isNew, pipeline := !s.exists, s.client.Pipeline()
 	var alive *redis.BoolCmd
 	if isNew {
@@ -130,6 +145,16 @@ func (s *fileStaging) send(ctx context.Context, batch fileBatch) (err error) {
 	return err
 }
 
+func (s *fileStaging) sendToParts(ctx context.Context, cells []string) error {
+	pipeline := s.client.Pipeline()
+	s.spread.add(ctx, pipeline, cells)
+	_, err := pipeline.Exec(ctx)
+	if redis.HasErrorPrefix(err, "no such key") {
+		return errStagingLost
+	}
+	return err
+}
+
 // load moves the rows into the target, and returns the number of their members, banned or not.
 func (s *fileStaging) load(ctx context.Context, key string, replaces bool) (members int, err error) {
 	staged, err := parseInfo(s.client.Do(ctx, "LB.INFO", s.key))
@@ -144,7 +169,7 @@ func (s *fileStaging) load(ctx context.Context, key string, replaces bool) (memb
 	}
 	// A signal does not cancel LB.LOAD, because only its reply tells whether the board changed.
 	err = s.client.Do(context.WithoutCancel(ctx), load...).Err()
-	if err != nil && !isReply(err) {
+	if err != nil && !isReply(err) || redis.HasErrorPrefix(err, "UNKNOWN") {
 		err = fmt.Errorf("the last step got no reply, so the board has either all the rows or none: %w", err)
 	}
 	return staged.rowsWithHidden(), err
