@@ -66,3 +66,6 @@ func (a *Arena) Confirm(s Seeker, key Key) (p Position, ok bool) {
 	}
 	return Position{s.block, slot}, b.isInside(slot)
 }
+
+// Position is the gap where the key belongs, once the seeker is done. It is valid until the arena changes.
+func (s *Seeker) Position() Position { return Position{s.block, int(s.low)} }

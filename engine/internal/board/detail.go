@@ -138,3 +138,11 @@ func (e *Entry) sortKey() float64 {
 
 // coversFields reports whether entries with this sort key must have equal fields.
 func coversFields(sortKey float64) bool { return math.Float64bits(sortKey)&1 == 0 }
+
+// WithoutPayload returns the part of a detail by which its entry is sorted.
+func (d Detail) WithoutPayload() Detail {
+	if !d.HasFields() {
+		return nil
+	}
+	return d[:1+int(d[0])]
+}

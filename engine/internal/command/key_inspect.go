@@ -27,15 +27,22 @@ func objectEncoding(ctx *Context, args [][]byte) error {
 	return nil
 }
 
-// memoryUsage checks SAMPLES and ignores it, because each value keeps track of its size.
-func memoryUsage(ctx *Context, args [][]byte) error {
-	for options := args[3:]; len(options) > 0; options = options[2:] {
+// checkSamples only checks the option SAMPLES, because each value keeps track of its size.
+func checkSamples(options [][]byte) error {
+	for ; len(options) > 0; options = options[2:] {
 		if len(options) < 2 || !is(options[0], "samples") {
 			return errSyntax
 		}
 		if samples, err := parseInt(options[1]); err != nil || samples < 0 {
 			return cmp.Or(err, error(errSyntax))
 		}
+	}
+	return nil
+}
+
+func memoryUsage(ctx *Context, args [][]byte) error {
+	if err := checkSamples(args[3:]); err != nil {
+		return err
 	}
 	if key := ctx.inspect(args[2]); key.Exists() {
 		ctx.Out.Int(key.SizeBytes())

@@ -43,7 +43,7 @@ func scan(ctx *Context, args [][]byte) error {
 			q.visited++
 		}
 		return ctx.Space.Scan(ctx.DB, cursor, func(name []byte, kind keyspace.Kind) {
-			if q.visit(name) && (q.typeName == nil || is(q.typeName, ctx.Space.Types().Name(kind))) {
+			if q.visit(name) && !ctx.Space.IsPart(name) && (q.typeName == nil || is(q.typeName, ctx.Space.Types().Name(kind))) {
 				replyItem(ctx.Out, &q, name)
 			}
 		})
@@ -56,23 +56,26 @@ func scanMembers(kind keyspace.Kind) Handler {
 		if err != nil {
 			return err
 		}
-		b := sets.Board(&key)
-		q.resumeIn(ctx, b.ScanOrder())
-		if !expectMembers(ctx.Out, b, 0, b.Len(), q.certainItems(b.Len()), kind == sets.SortedSet) {
-			return nil
-		}
-		return replyScan(ctx.Out, q, func(cursor uint64) uint64 {
-			return sets.Board(&key).Scan(cursor, func(entry board.Entry) {
-				if q.visit(entry.Member) {
-					replyItem(ctx.Out, q, entry.Member)
-					if kind == sets.SortedSet {
-						var digits [number.MaxScoreBytes]byte
-						replyItem(ctx.Out, q, number.AppendScore(digits[:0], entry.Score))
-					}
-				}
-			})
-		})
+		q.resumeIn(ctx, sets.Board(&key).ScanOrder())
+		return replyMemberScan(ctx.Out, q, sets.Board(&key), kind == sets.SortedSet)
 	}
+}
+
+func replyMemberScan(out *resp.Writer, q *scanQuery, b *board.Board, withScores bool) error {
+	if !expectMembers(out, b, 0, b.Len(), q.certainItems(b.Len()), withScores) {
+		return nil
+	}
+	return replyScan(out, q, func(cursor uint64) uint64 {
+		return b.Scan(cursor, func(entry board.Entry) {
+			if q.visit(entry.Member) {
+				replyItem(out, q, entry.Member)
+				if withScores {
+					var digits [number.MaxScoreBytes]byte
+					replyItem(out, q, number.AppendScore(digits[:0], entry.Score))
+				}
+			}
+		})
+	})
 }
 
 func hscan(ctx *Context, args [][]byte) error {

@@ -14,29 +14,35 @@ const (
 )
 
 // cursorCheck converts between clients' cursors and positions in one table. The zero value leaves them as they are.
-type cursorCheck uint64
+type cursorCheck struct {
+	check uint64
+	end   uint64 // the cursor that follows the table; it leads to the next part of a spread board
+}
 
 // cursorCheckFor takes the ScanOrder of a value.
 func (ctx *Context) cursorCheckFor(order uint64) cursorCheck {
 	if ctx.Slots == nil {
-		return 0
+		return cursorCheck{}
 	}
-	return cursorCheck(leastCheck + order%checks)
+	return cursorCheck{check: leastCheck + order%checks}
 }
 
 func (c cursorCheck) position(cursor uint64) uint64 {
 	switch {
-	case c == 0:
+	case c.check == 0:
 		return cursor
-	case cursor>>positionBits != uint64(c):
+	case cursor>>positionBits != c.check:
 		return 0
 	}
 	return cursor % (1 << positionBits) << (names.CursorBits - positionBits)
 }
 
 func (c cursorCheck) cursor(position uint64) uint64 {
-	if c == 0 || position == 0 {
+	switch {
+	case position == 0:
+		return c.end
+	case c.check == 0:
 		return position
 	}
-	return uint64(c)<<positionBits | position>>(names.CursorBits-positionBits)
+	return c.check<<positionBits | position>>(names.CursorBits-positionBits)
 }

@@ -2,10 +2,10 @@ package command
 
 import (
 	"bytes"
-	"cmp"
 	"strconv"
 
 	"rankd/engine/internal/board"
+	"rankd/engine/internal/keyspace"
 	"rankd/engine/internal/leaderboard"
 	"rankd/engine/internal/value/sets"
 	"rankd/engine/resp"
@@ -17,52 +17,80 @@ const hiddenCursorPrefix = "h"
 // lbDump goes in the order of ZSCAN, so it also lists a member whose score changes meanwhile. Each row
 // carries its tie, which is all that the copy needs for its order.
 func lbDump(ctx *Context, args [][]byte) error {
-	// These bound a call's time and its reply, whatever the count.
-	const maxSteps, pageBytes = 4096, 256 << 10
-	var o options
-	count := o.count("count", args[3], 1)
-	digits, isInHidden := bytes.CutPrefix(args[2], []byte(hiddenCursorPrefix))
-	cursor, err := strconv.ParseUint(string(digits), 10, 64)
+	q, err := parseDump(args)
 	if err != nil {
-		return errInvalidCursor
+		return err
 	}
 	key, err := findSortedSet(ctx, args[1])
-	if err := cmp.Or(o.err, err); err != nil || !key.Exists() {
+	if err != nil || !key.Exists() {
 		ctx.Out.NullArray()
 		return err
 	}
-	header := leaderboard.HeaderOf(&key)
+	check := ctx.cursorCheckFor(q.scanned(&key).ScanOrder())
+	position := q.writePage(ctx.Out, &key, check.position(q.cursor))
+	if position == 0 { // A page never mixes the two kinds of row, so a client can leave out the hidden ones.
+		q.isInHidden = !q.isInHidden && sets.Hidden(&key).Len() > 0
+	}
+	q.writeCursor(ctx.Out, check.cursor(position))
+	return nil
+}
+
+type dumpQuery struct {
+	cursor     uint64
+	isInHidden bool
+	count      int
+}
+
+func parseDump(args [][]byte) (q dumpQuery, err error) {
+	var o options
+	digits, isInHidden := bytes.CutPrefix(args[2], []byte(hiddenCursorPrefix))
+	q.count, q.isInHidden = o.count("count", args[3], 1), isInHidden
+	q.cursor, err = strconv.ParseUint(string(digits), 10, 64)
+	if err != nil {
+		return q, errInvalidCursor
+	}
+	return q, o.err
+}
+
+func (q *dumpQuery) scanned(key *keyspace.Key) *board.Board {
+	if q.isInHidden {
+		return sets.Hidden(key)
+	}
+	return sets.Board(key)
+}
+
+// writePage writes all of a reply but its cursor, and returns the position to go on from.
+func (q *dumpQuery) writePage(out *resp.Writer, key *keyspace.Key, position uint64) uint64 {
+	// These bound a call's time and its reply, whatever the count.
+	const maxSteps, pageBytes = 4096, 256 << 10
+	header := leaderboard.HeaderOf(key)
 	words := headerArguments(&header)
-	ctx.Out.Array(3)
-	ctx.Out.Array(len(words))
+	out.Array(3)
+	out.Array(len(words))
 	for _, word := range words {
-		ctx.Out.Text(word)
+		out.Text(word)
 	}
-	scanned := sets.Board(&key)
-	if isInHidden {
-		scanned = sets.Hidden(&key)
-	}
-	check := ctx.cursorCheckFor(scanned.ScanOrder())
-	cursor = check.position(cursor)
-	start, rows, isDone := len(ctx.Out.Buffer), 0, false
+	scanned, start, rows := q.scanned(key), len(out.Buffer), 0
 	visit := func(entry board.Entry) {
-		dumpRow(ctx.Out, &header, &entry)
+		dumpRow(out, &header, &entry)
 		rows++
 	}
-	for step := 0; step < maxSteps && rows < count && len(ctx.Out.Buffer)-start < pageBytes && !ctx.Out.Overflowed(); step++ {
-		cursor = scanned.Scan(cursor, visit)
-		if cursor == 0 { // A page never mixes the two kinds of row, so a client can leave out the hidden ones.
-			isInHidden, isDone = true, isInHidden || sets.Hidden(&key).Len() == 0
+	for step := 0; step < maxSteps && rows < q.count && len(out.Buffer)-start < pageBytes && !out.Overflowed(); step++ {
+		position = scanned.Scan(position, visit)
+		if position == 0 {
 			break
 		}
 	}
-	insertHeader(ctx.Out, start, func(out *resp.Writer) { out.Array(rows * stagedRowArgs) })
-	next := strconv.FormatUint(check.cursor(cursor), 10)
-	if isInHidden && !isDone {
-		next = hiddenCursorPrefix + next
+	insertHeader(out, start, func(out *resp.Writer) { out.Array(rows * stagedRowArgs) })
+	return position
+}
+
+func (q *dumpQuery) writeCursor(out *resp.Writer, cursor uint64) {
+	text := strconv.FormatUint(cursor, 10)
+	if q.isInHidden {
+		text = hiddenCursorPrefix + text
 	}
-	ctx.Out.Text(next)
-	return nil
+	out.Text(text)
 }
 
 // dumpRow sends strings in every protocol, so that a client can pass them on as they are.
