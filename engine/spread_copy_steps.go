@@ -100,7 +100,9 @@ func commitRows(head *keyspace.Key, lastChunk int) {
 	space, committed := head.Space(), sets.Config(head).Spread.With(rules.Publishing)
 	committed.Staged = lastChunk
 	committed.TieOffset = rules.TieOffsetAbove(space.NextSerial(), space.Time())
-	committed.OldTokensEnd = leaderboard.TokensEnd(space)
+	if !noteOf(committed).Created || countRows(head) > 0 { // A new board is spared the search for old tokens at each submission.
+		committed.OldTokensEnd = leaderboard.TokensEnd(space)
+	}
 	feed.Silently(space, func() { sets.DropRows(head) })
 	sets.SetSpread(head, committed)
 }

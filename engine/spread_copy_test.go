@@ -268,3 +268,32 @@ func TestSpreadCopyNoticesAPartThatHasLostRows(t *testing.T) {
 		t.Fatalf("the copy gives %v, want %v", err, errPartLost)
 	}
 }
+
+func TestSpreadCopyAppliesAnErasureExactlyOnce(t *testing.T) {
+	for _, isHeadFirst := range []bool{true, false} {
+		b := newCopiedBoard(t, 1, "KEEP SUM", 0)
+		name := "m"
+		for part.Of([]byte(name), len(b.layout.Slots)) != 2 {
+			name += "m"
+		}
+		home, target, rows := b.groups[0], b.groups[2], b.begin()
+		b.head().runAll("ZADD b 1 " + name)
+		home.order("LB.ERASE " + name)
+		if isHeadFirst {
+			b.head().follow(home)
+			b.head().runAll("ZADD b 2 " + name)
+			if err := b.round(rows, false); fmt.Sprint(err) != errStageBehind.Error() {
+				t.Fatalf("a group that lacks the erasure gives %v", err)
+			}
+		}
+		target.follow(home)
+		b.send(rows.Freeze())
+		if err := b.round(rows, false); err != nil || !rows.IsComplete() {
+			t.Fatalf("the last round gives %v", err)
+		}
+		b.head().mustLog(rows.Commit())
+		if got := b.rowsOfParts(); isHeadFirst && got[name].Score != 2 || !isHeadFirst && len(got) > 0 {
+			t.Errorf("with the head first: %v, the parts have %v", isHeadFirst, got)
+		}
+	}
+}

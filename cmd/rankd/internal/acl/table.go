@@ -136,8 +136,8 @@ var ownRows = []row{
 
 	{catOperator | catSlow, anyAccess, anyAccess, "clock|rewind raft|remove raft|status raft|transfer raft|verify " +
 		"sentinel|get-master-addr-by-name sentinel|master sentinel|masters sentinel|replicas sentinel|sentinels sentinel|slaves " +
-		"sharding|abort sharding|adopt sharding|enable sharding|move sharding|remove sharding|sizes sharding|status " +
-		"snapshot|groups snapshot|index snapshot|log snapshot|open snapshot|read snapshot|slots"},
+		"sharding|abort sharding|adopt sharding|boards sharding|enable sharding|move sharding|remove sharding|sizes sharding|status " +
+		"snapshot|boards snapshot|groups snapshot|index snapshot|log snapshot|open snapshot|read snapshot|slots"},
 	{catSlow, anyAccess, anyAccess, "clock clock|help lb.feed lb.template raft raft|help sentinel sentinel|help sharding sharding|help snapshot snapshot|help"},
 }
 

@@ -77,6 +77,7 @@ func (a *Admin) clusterCommands() []*server.Command {
 			server.Declare("abort", 3, admin, withLatestRights(a.shardingAbort), "group", "Ends the group's move, and leaves the slots where they were.").With(server.NotInMulti),
 			server.Declare("adopt", 3, admin, withLatestRights(a.shardingAdopt), "slots", "Has a group own, empty, slots that no group has.").With(server.NotInMulti),
 			server.Declare("status", 2, admin, shardingStatus, "", "Describes all groups and their moves in JSON.").With(server.NotInMulti),
+			server.Declare("boards", 3, admin, shardingBoards, "group", "Lists the heads and parts of spread boards that a group serves, in JSON.").With(server.NotInMulti),
 			server.Declare("sizes", 3, admin, shardingSizes, "group", "Gives the number, keys and bytes of each slot of a group that holds keys.").With(server.NotInMulti),
 			server.Declare("remove", -3, admin, withLatestRights(shardingRemove), "group [FORCE]", "Takes a group without slots out for good, or with FORCE one that is lost.").With(server.NotInMulti),
 		),

@@ -1,7 +1,7 @@
 // Package balance plans the moves that even out the memory of groups.
 //
-// A plan moves little data and keeps slots in long ranges. It is made in three passes: over the few
-// large slots, over the other slots with keys, and over the empty slots. The last pass evens out
+// A plan moves little data and keeps slots in long ranges. It is made in four passes: over the slots with parts
+// of spread boards, over the few large slots, over the other slots with keys, and over the empty slots. The last pass evens out
 // the number of slots, so that later keys spread evenly too.
 package balance
 
@@ -42,13 +42,16 @@ type Move struct {
 	Slots          slot.Set
 }
 
-// Even plans the moves after which all groups hold about the same memory.
-func Even(groups []Group, sizes *Sizes) []Move { return newPlan(groups, sizes, nobody).moves() }
+// Even plans the moves after which all groups hold about the same memory. Each of boards has the slots of the parts
+// of a spread board. Those end up even over the groups, whatever their memory.
+func Even(groups []Group, sizes *Sizes, boards ...slot.Set) []Move {
+	return newPlan(groups, sizes, boards, nobody).moves()
+}
 
 // Drain plans the moves that give all slots of groups[drained] to the other groups, of which there must be one.
 // No other slot moves.
-func Drain(groups []Group, sizes *Sizes, drained int) []Move {
-	return newPlan(groups, sizes, drained).moves()
+func Drain(groups []Group, sizes *Sizes, drained int, boards ...slot.Set) []Move {
+	return newPlan(groups, sizes, boards, drained).moves()
 }
 
 // nobody takes the place of a group's index.
@@ -63,7 +66,7 @@ type plan struct {
 	owners    [slot.Count]int
 }
 
-func newPlan(groups []Group, sizes *Sizes, drained int) *plan {
+func newPlan(groups []Group, sizes *Sizes, boards []slot.Set, drained int) *plan {
 	p := &plan{groups: groups, sizes: sizes, drained: drained}
 	var owned slot.Set
 	for g, group := range groups {
@@ -78,11 +81,12 @@ func newPlan(groups []Group, sizes *Sizes, drained int) *plan {
 	bySize := slices.SortedStableFunc(owned.All(), func(a, b int) int { return cmp.Compare(sizes[b], sizes[a]) })
 	share := p.share(bySize)
 
+	parts := p.evenParts(boards, owned)
 	var large []int
 	var small, empty slot.Set
 	for _, n := range bySize {
 		switch {
-		case drained != nobody && p.owners[n] != drained:
+		case parts.Has(n), drained != nobody && p.owners[n] != drained:
 		case sizes[n] == 0:
 			empty.Add(n)
 		case sizes[n] <= share/largeDivisor:

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"rankd/engine"
 	"rankd/engine/handover"
 	"rankd/engine/slot"
 	"rankd/raftfsm"
@@ -53,8 +54,9 @@ func (v *View) List() (all []Listed) {
 type Snapshot struct {
 	io.ReadCloser `json:"-"`
 	SizeBytes     int
-	Index         uint64          // of the last log entry that it covers
-	Table         *handover.Table // the one in the snapshot, or nil without sharding
+	Index         uint64             // of the last log entry that it covers
+	Table         *handover.Table    // the one in the snapshot, or nil without sharding
+	SpreadKeys    []engine.SpreadKey // likewise
 }
 
 // snapshotHeader is the line that starts a relayed snapshot.
@@ -82,17 +84,26 @@ func (g *Groups) OpenSnapshot(ctx context.Context, group string, allowStale bool
 func (g *Groups) openOwnSnapshot(allowStale bool) (s *Snapshot, err error) {
 	s = new(Snapshot)
 	for {
-		before := g.engine.Slots()
+		before, keysBefore := g.engine.Slots(), g.engine.SpreadKeys()
 		s.ReadCloser, s.SizeBytes, s.Index, err = g.node.OpenIndexedSnapshot(allowStale)
 		if err != nil {
 			return nil, err
 		}
-		if s.Table = g.engine.Slots(); s.Table == nil || before != nil && before.Version == s.Table.Version {
+		s.SpreadKeys = g.engine.SpreadKeys()
+		if s.Table = g.engine.Slots(); s.Table == nil {
 			return s, nil
 		}
 		// Only the file itself can say which of the steps in between it has.
-		var index uint64
-		if s.Table, index, err = g.node.SnapshotSlots(); err == nil && index == s.Index {
+		index, isSameTable := s.Index, before != nil && before.Version == s.Table.Version
+		if !isSameTable {
+			s.Table, index, err = g.node.SnapshotSlots()
+		}
+		isSameKey := func(a, b engine.SpreadKey) bool { return a.IsInStateOf(&b) }
+		listsAllKeys := isSameTable && s.Table.Move == nil && !s.Table.Paused
+		if err == nil && index == s.Index && !(listsAllKeys && slices.EqualFunc(keysBefore, s.SpreadKeys, isSameKey)) {
+			s.SpreadKeys, index, err = g.node.SnapshotSpreadKeys()
+		}
+		if err == nil && index == s.Index {
 			return s, nil
 		}
 		if err := cmp.Or(err, s.Close()); err != nil {

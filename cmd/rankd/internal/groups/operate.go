@@ -38,6 +38,7 @@ func (g *Groups) handleOperations() {
 		return struct{}{}, g.node.Transfer(node)
 	})
 	sizesMethod.Handle(g, g.answerSizes)
+	spreadKeysMethod.Handle(g, g.answerSpreadKeys)
 	logMethod.Handle(g, g.answerLog)
 }
 

@@ -28,6 +28,7 @@ func snapshotCommands() []*Command {
 		declare("read", 2, admin, snapshotRead, "", "Gives its next piece, and an empty one at the end.").With(NotInMulti),
 		declare("index", 2, admin, snapshotIndex, "", "Gives the index of the last log entry that it covers.").With(NotInMulti),
 		declare("slots", 2, admin, snapshotSlots, "", "Gives its table of slots in JSON.").With(NotInMulti),
+		declare("boards", 2, admin, snapshotBoards, "", "Lists its heads and parts of spread boards, in JSON.").With(NotInMulti),
 		declare("log", -3, admin, snapshotLog, "cursor [GROUP name]", "Gives the committed log entries after a cursor, or with `$` a cursor for now.").With(NotInMulti),
 		declare("groups", 2, admin, snapshotGroups, "", "Lists the groups that a backup must cover, in JSON.").With(NotInMulti),
 	}

@@ -26,12 +26,16 @@ const (
 	copyRetryPause, frozenRetryPause = 20 * time.Millisecond, 2 * time.Millisecond
 	// thawPause lets the writes that have waited through, before the next freeze.
 	thawPause = maxFreeze
+	// movePause is the wait for a board whose slot is frozen by a move.
+	movePause = 250 * time.Millisecond
 
 	restartPrefix = "RESTART "
 )
 
 // errHeadMoved means that the spreading goes on in another group.
 var errHeadMoved = errors.New("TRYAGAIN the board has moved to another group, which goes on spreading it")
+
+var errLeaderChanged = errors.New("TRYAGAIN the board's group has changed its leader")
 
 // runCalls sends each call to the group of its key, and returns their replies. It is safe for concurrent use.
 type runCalls func(calls []engine.Call) (replies [][]byte)
@@ -40,10 +44,15 @@ type runCalls func(calls []engine.Call) (replies [][]byte)
 // After an error the board may be frozen, and if the group has lost its leader, the spreading may be committed.
 func copyRows(ctx context.Context, e *engine.Engine, run runCalls, name []byte) (err error) {
 	for range maxCopyAttempts {
+		if ctx.Err() != nil {
+			return errLeaderChanged
+		}
 		var rows *engine.RowCopy
 		if rows, err = e.StartRowCopy(name); err == nil {
 			err = (&copyAttempt{rows: rows, run: run}).complete(ctx)
 			rows.Close()
+		} else if mayPass(err) && groups.Sleep(ctx, movePause) {
+			continue
 		}
 		if hasCode(err, "MOVED") {
 			return errHeadMoved
@@ -51,7 +60,8 @@ func copyRows(ctx context.Context, e *engine.Engine, run runCalls, name []byte) 
 			return err
 		}
 	}
-	return fmt.Errorf("ERR the board was not spread, after %d attempts: %s", maxCopyAttempts, strings.TrimPrefix(err.Error(), restartPrefix))
+	_, reason, _ := strings.Cut(err.Error(), " ")
+	return fmt.Errorf("ERR the board was not spread, after %d attempts: %s", maxCopyAttempts, reason)
 }
 
 type copyAttempt struct {
@@ -90,7 +100,7 @@ func (a *copyAttempt) complete(ctx context.Context) error {
 		}
 		switch {
 		case ctx.Err() != nil:
-			return errors.New("TRYAGAIN the board's group has changed its leader")
+			return errLeaderChanged
 		case !walkedAt.IsZero() && time.Since(walkedAt) > catchUpPatience:
 			return fmt.Errorf("ERR the board was not spread: for %v it changed too fast to send its last rows within %v", catchUpPatience, maxFreeze)
 		case errLeft != nil:

@@ -44,7 +44,10 @@ func (g *archivedGroup) describe(ctx context.Context, until time.Time, data *eng
 	if g.table = data.Slots(); g.table == nil {
 		return fmt.Errorf("%s holds no group", g.dir)
 	}
-	g.Listed = g.known.Self
+	if g.spreadKeys, err = listSpreadKeys(data); err != nil {
+		return err
+	}
+	g.Listed, g.time = g.known.Self, data.Time()
 	if g.ID == "" { // Sharding had only just been enabled.
 		g.Listed = groups.Listed{Name: g.table.Group, ID: g.table.Installation, IsFirst: true}
 	}
@@ -148,6 +151,21 @@ func (s *archiveSurvey) span() (earliest, latest time.Time) {
 	return slices.MinFunc(s.found, byMoment).moment, slices.MaxFunc(s.found, byMoment).moment
 }
 
+// settle chooses the groups, and unless isPartial is set, sees to it that they have all slots between them.
+func (s *archiveSurvey) settle(ctx context.Context, root string, isPartial bool) error {
+	absent := s.dropOutsiders()
+	switch {
+	case len(s.found) == 0:
+		return fmt.Errorf("%s holds only groups that had been removed", root)
+	case isPartial:
+		return nil
+	}
+	if err := s.checkAbsent(root, absent); err != nil {
+		return err
+	}
+	return s.completeMoves(ctx)
+}
+
 // finish returns the groups to restore. With isPartial, only one of them is wanted, to go back into its installation.
 func (s *archiveSurvey) finish(ctx context.Context, root string, isPartial bool) ([]savedGroup, error) {
 	if err := ctx.Err(); err != nil {
@@ -156,15 +174,11 @@ func (s *archiveSurvey) finish(ctx context.Context, root string, isPartial bool)
 	if len(s.found) == 0 {
 		return nil, s.anyFailure()
 	}
-	absent := s.dropOutsiders()
-	if len(s.found) == 0 {
-		return nil, fmt.Errorf("%s holds only groups that had been removed", root)
+	if err := s.settle(ctx, root, isPartial); err != nil {
+		return nil, err
 	}
 	if !isPartial {
-		if err := s.checkAbsent(root, absent); err != nil {
-			return nil, err
-		}
-		if err := s.completeMoves(ctx); err != nil {
+		if err := s.completeBoards(ctx, root); err != nil {
 			return nil, err
 		}
 	}

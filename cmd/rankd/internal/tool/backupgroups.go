@@ -15,11 +15,13 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
 	"rankd/cmd/rankd/internal/archive"
 	"rankd/cmd/rankd/internal/groups"
+	"rankd/engine"
 	"rankd/engine/handover"
 	"rankd/engine/slot"
 )
@@ -33,8 +35,10 @@ const maxManifestBytes = 256 << 20
 
 type manifestEntry struct {
 	groups.Listed
-	SnapshotBytes int64           `json:"snapshot_bytes"`
-	Table         *handover.Table `json:"table"` // the one in the snapshot
+	SnapshotBytes int64              `json:"snapshot_bytes"`
+	Table         *handover.Table    `json:"table"` // the one in the snapshot
+	SpreadKeys    []engine.SpreadKey `json:"spread_keys,omitempty"`
+	Time          int                `json:"time,omitempty"` // when the snapshot was opened, in Unix milliseconds
 }
 
 func (e manifestEntry) backupBytes() int64 {
@@ -72,6 +76,10 @@ func (s *groupSnapshot) open(ctx context.Context, server *redis.Options, allowSt
 		return fmt.Errorf("the group %s: %w", s.Name, err)
 	}
 	s.SnapshotBytes = s.reader.sizeBytes
+	s.Time = int(time.Now().UnixMilli())
+	if s.SpreadKeys, err = askSpreadKeys(ctx, s.reader.conn.Do, "SNAPSHOT", "BOARDS"); err != nil {
+		return err
+	}
 	s.Table, err = s.reader.table()
 	return err
 }
@@ -87,7 +95,7 @@ func (s *groupSnapshot) close() {
 func writeGroups(ctx context.Context, client *redis.Client, allowStale bool, destination io.Writer) error {
 	ctx, closeAll := context.WithCancel(ctx)
 	defer closeAll()
-	snapshots, err := openGroups(ctx, client, allowStale)
+	snapshots, err := openWholeBoards(ctx, client, allowStale)
 	if err != nil {
 		return err
 	}

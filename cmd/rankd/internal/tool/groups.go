@@ -86,6 +86,7 @@ func printGroups(ctx context.Context, client *redis.Client) error {
 		printMemberNotes(g.Raft, g.Name+": ")
 		printMoves(g)
 	}
+	printSpreadings(ctx, client, status)
 	warnOfOpenNodes(status)
 	if unowned := lackingOwners(status); unowned.Len() > 0 {
 		troubles = append(troubles, errUnowned(unowned).Error())
@@ -174,6 +175,8 @@ func verifyGroups(ctx context.Context, client *redis.Client, own groups.Verifica
 		fmt.Println()
 	}
 	if err := verifyOwners(ctx, client); err != nil {
+		failures = append(failures, err.Error())
+	} else if err := verifyBoards(ctx, client); err != nil {
 		failures = append(failures, err.Error())
 	}
 	if failures != nil {

@@ -57,8 +57,10 @@ func checkRestoreGroupFlags(command *cli.Command) error {
 // savedGroup is the data of one group in a backup or an archive.
 type savedGroup struct {
 	groups.Listed
-	table *handover.Table
-	load  func(*engine.Engine) error
+	table      *handover.Table
+	spreadKeys []engine.SpreadKey
+	time       int // of the data, in Unix milliseconds
+	load       func(*engine.Engine) error
 }
 
 func tablesOf(saved []savedGroup) (tables []*handover.Table) {
@@ -81,7 +83,7 @@ func groupsInBackup(ctx context.Context, file *io.SectionReader) (saved []savedG
 		}
 		offset += entry.backupBytes()
 		load := func(data *engine.Engine) error { return readChecked(ctx, snapshot, data.Restore) }
-		saved = append(saved, savedGroup{Listed: entry.Listed, table: entry.Table, load: load})
+		saved = append(saved, savedGroup{Listed: entry.Listed, table: entry.Table, spreadKeys: entry.SpreadKeys, time: entry.Time, load: load})
 	}
 	return saved, nil
 }
@@ -94,6 +96,8 @@ type restoration struct {
 	// The heir gets the slots that no member has, empty.
 	heir   string
 	vacant slot.Set
+	// gathering is nil unless one group is restored alone.
+	gathering *gathering
 }
 
 func (r restoration) chooseHeir() restoration {
@@ -131,7 +135,11 @@ func planRestoration(command *cli.Command, saved []savedGroup) (r restoration, c
 		sum := sha256.Sum256(fmt.Append(nil, command.String("as"), "\n", saved[i].table.Installation, r.settled))
 		r.installation = base32.StdEncoding.EncodeToString(sum[:])[:len(r.installation)]
 	default:
-		r.members = r.members[i : i+1]
+		var key []byte
+		if command.IsSet("key") {
+			key = []byte(command.String("key"))
+		}
+		r.members, r.gathering = r.members[i:i+1], planGathering(saved, name, key)
 	}
 	return r.chooseHeir(), saved[i : i+1], nil
 }
@@ -144,10 +152,8 @@ func (r restoration) apply(data *engine.Engine, group savedGroup) error {
 	if r.installation == "" {
 		return nil
 	}
-	var failure error
+	failure := r.settle(data)
 	run := func(call engine.Call) { failure = cmp.Or(failure, applyCall(data, call)) }
-	run(engine.StepCall(&handover.Step{Kind: handover.Pause}))
-	run(engine.StepCall(&handover.Step{Kind: handover.Settle, Version: data.Slots().Version, Claims: r.settled}))
 	if group.Name == r.heir && r.vacant.Len() > 0 {
 		var claims handover.Claims
 		for first, last := range r.vacant.Ranges() {
@@ -155,16 +161,34 @@ func (r restoration) apply(data *engine.Engine, group savedGroup) error {
 		}
 		run(engine.StepCall(&handover.Step{Kind: handover.Adopt, Version: data.Slots().Version, Claims: claims}))
 	}
+	if failure == nil && r.gathering != nil {
+		failure = r.gathering.gather(r, data)
+	}
+	if failure == nil && len(r.members) == 1 {
+		failure = finishChanges(data)
+	}
 	run(engine.ReinstallCall(r.installation, groups.RestoredDirectory(r.installation, r.members, group.Listed)))
 	return failure
 }
 
-// applyCall runs a call at the data's own log time, so that nothing expires.
-func applyCall(data *engine.Engine, call engine.Call) error {
-	request := &engine.Request{Calls: []engine.Call{call}, Out: &resp.Writer{LimitBytes: math.MaxInt}}
+// settle has a group serve exactly the slots of which it has the best copy.
+func (r restoration) settle(data *engine.Engine) error {
+	if err := applyCall(data, engine.StepCall(&handover.Step{Kind: handover.Pause})); err != nil {
+		return err
+	}
+	return applyCall(data, engine.StepCall(&handover.Step{Kind: handover.Settle, Version: data.Slots().Version, Claims: r.settled}))
+}
+
+// applyRequest runs calls at the data's own log time, so that nothing expires.
+func applyRequest(data *engine.Engine, request *engine.Request) {
 	batch := &engine.Batch{Time: data.Time(), Requests: []*engine.Request{request}}
 	data.Prepare(batch, func() {})
 	data.Apply(batch)
+}
+
+func applyCall(data *engine.Engine, call engine.Call) error {
+	request := &engine.Request{Calls: []engine.Call{call}, Out: &resp.Writer{LimitBytes: math.MaxInt}}
+	applyRequest(data, request)
 	if message, failed := strings.CutPrefix(string(request.Out.Buffer), "-"); failed {
 		return errors.New(strings.TrimSpace(message))
 	}
@@ -191,6 +215,7 @@ func restoreGroups(ctx context.Context, command *cli.Command, saved []savedGroup
 			return fmt.Errorf("the group %s: %w", group.Name, err)
 		}
 	}
+	reportSavedBoards(r, saved, chosen)
 	if r.vacant.Len() > 0 && len(r.members) == len(saved) {
 		fmt.Printf("No group owned the slots %s, so %s gets them empty.\n", abbreviate(r.vacant), r.heir)
 	}

@@ -76,7 +76,8 @@ func planRebalance(ctx context.Context, _ *cli.Command, m *slotMover) ([]balance
 	if unowned.Len() > 0 {
 		return nil, errUnowned(unowned)
 	}
-	return balance.Even(all, &m.sizes), nil
+	boards, err := m.surveyLayouts(ctx)
+	return balance.Even(all, &m.sizes, boards...), err
 }
 
 // planDrain leaves out the other groups that are down, so that they cannot keep a failing group from being emptied.
@@ -93,7 +94,8 @@ func planDrain(ctx context.Context, command *cli.Command, m *slotMover) ([]balan
 	if len(up) == 1 {
 		return nil, fmt.Errorf("no other group is up to take the slots of %s", name)
 	}
-	return balance.Drain(up, &m.sizes, drained), nil
+	boards, err := m.surveyLayouts(ctx)
+	return balance.Drain(up, &m.sizes, drained, boards...), err
 }
 
 func planMove(ctx context.Context, command *cli.Command, m *slotMover) (moves []balance.Move, err error) {

@@ -58,6 +58,15 @@ func (m *slotMover) survey(ctx context.Context, matters func(groups.GroupStatus)
 	return m.groups, nil
 }
 
+// surveyLayouts returns the slots of the parts of each spread board. It must follow survey.
+func (m *slotMover) surveyLayouts(ctx context.Context) (layouts []slot.Set, err error) {
+	boards, err := surveyBoards(ctx, m.client, namesOfGroupsUp(groups.Status{Groups: m.statuses}))
+	for _, board := range boards {
+		layouts = append(layouts, board.slots())
+	}
+	return layouts, err
+}
+
 // awaitIdle follows the moves that are under way, such as the last one of an interrupted run. It also waits for groups that do not answer.
 func (m *slotMover) awaitIdle(ctx context.Context, matters func(groups.GroupStatus) bool) ([]groups.GroupStatus, error) {
 	for wait := newPoll(); ; {
