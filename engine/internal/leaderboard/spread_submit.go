@@ -5,6 +5,7 @@ import (
 
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/keyspace"
+	"rankd/engine/internal/leaderboard/rules"
 	"rankd/engine/internal/leaderboard/score"
 	"rankd/engine/internal/value/sets"
 	"rankd/engine/internal/value/tokens"
@@ -21,7 +22,8 @@ type PartOutcome struct {
 	// IsResend says that the outcome comes from a token, so the call has changed nothing.
 	IsResend         bool
 	Ascending        bool
-	Season, Version  int
+	Ties             rules.Ties
+	Season           int
 	PreviousScore    score.Score
 	Tie, PreviousTie int64
 }
@@ -39,7 +41,7 @@ func (s *Submission) SubmitToPart(key *keyspace.Key, buffers *Buffers, outcome *
 		return err
 	}
 	outcome.Tie = sets.Board(key).Find(s.Member).Tie
-	outcome.Ascending, outcome.Season, outcome.Version = sets.IsAscending(key), config.Season, config.Spread.Version
+	outcome.Ascending, outcome.Ties, outcome.Season = sets.IsAscending(key), sets.Ties(key), config.Season
 	return nil
 }
 
@@ -61,7 +63,7 @@ func (o *PartOutcome) AppendTo(data []byte) []byte {
 		return data
 	}
 	data = wire.AppendInt(wire.AppendFlag(wire.AppendFlag(data, o.IsResend), o.Ascending), int(o.Format.Reversed))
-	data = o.Format.AppendBinary(wire.AppendInt(wire.AppendInt(data, o.Season), o.Version), o.PreviousScore)
+	data = o.Format.AppendBinary(wire.AppendInt(wire.AppendInt(data, o.Season), int(o.Ties)), o.PreviousScore)
 	return wire.AppendSignedInt(wire.AppendSignedInt(data, o.Tie), o.PreviousTie)
 }
 
@@ -72,7 +74,7 @@ func (o *PartOutcome) Read(data []byte) error {
 	o.IsFinal = len(r.Data) == 0
 	if !o.IsFinal {
 		o.IsResend, o.Ascending, o.Format.Reversed = r.Flag(), r.Flag(), uint8(r.IntBelow(1<<board.MaxFields))
-		o.Season, o.Version, o.PreviousScore = r.Int(), r.Int(), o.Format.Read(&r)
+		o.Season, o.Ties, o.PreviousScore = r.Int(), rules.Ties(r.IntBelow(int(rules.LastToScore)+1)), o.Format.Read(&r)
 		o.Tie, o.PreviousTie = r.SignedInt(), r.SignedInt()
 	}
 	return r.Err
