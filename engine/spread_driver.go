@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"math"
-	"slices"
 
 	"rankd/engine/internal/command"
 	"rankd/engine/internal/leaderboard/rules"
@@ -82,6 +81,9 @@ func (d *SpreadDriver) Change(request *Request) (reply []byte, err error) {
 	want := intent{clientCall: clientCall{Command: call.Command.Name, Args: call.Args, RESP3: request.Out.RESP3}}
 	if (want.Command == "lb.create" || want.Command == "lb.alter") && command.AsksForParts(call.Args) {
 		return t.spreadOut(want)
+	}
+	if want.Command == "lb.restore" { // The restored board would supersede the parts of one that has only lost its head.
+		t.rebuildIfLost(call.Args[2])
 	}
 	return t.change(call.Args[1], want)
 }
@@ -219,6 +221,9 @@ func (t *spreadTask) attempt(name []byte, head, source *headState, want intent) 
 		err = notDone(err)
 	}
 	_, _ = t.finish(name, want.Owner) // The outcome stands, and no part serves an older state. The next driver does what is left.
+	if want.Command == "lb.restore" {
+		_, _ = t.finish(want.Args[2], nil)
+	}
 	return v.Reply, v.Reply != nil || v.IsTaken, err
 }
 
@@ -279,6 +284,7 @@ func (t *spreadTask) fence(name []byte, head *headState, f fence, p *proposal) (
 		total.Visible += report.Census.Visible
 		total.Hidden += report.Census.Hidden
 		total.Largest = max(total.Largest, report.Census.Largest)
+		total.Serial = max(total.Serial, report.Census.Serial)
 		p.Positions = append(p.Positions, report.Position)
 	}
 	p.Positions = distinct(p.Positions)
@@ -326,7 +332,7 @@ func (t *spreadTask) finish(name, owner []byte) (headState, error) {
 }
 
 func (t *spreadTask) publish(name []byte, head *headState) error {
-	found, err := publishStep.askEach(t, partKeys(name, head.spread().Layout), head.publication())
+	hasParts, err := t.publishToParts(name, head)
 	if err != nil && head.Pieces != nil && noteOf(head.spread()).GaveUp {
 		_, _ = t.finish(head.Pieces[0], name) // The fences of the source must be lifted too, as far as that is possible.
 	}
@@ -349,8 +355,32 @@ func (t *spreadTask) publish(name []byte, head *headState) error {
 			return err
 		}
 	}
-	_, err = settleStep.ask(t, name, settlement{Head: head.ref(), NextReset: head.Config.NextReset, HasParts: slices.Contains(found, true)})
+	_, err = settleStep.ask(t, name, settlement{Head: head.ref(), NextReset: head.Config.NextReset, HasParts: hasParts})
 	return err
+}
+
+// publishToParts activates a dormant part only if the head still wants it after the part was seen. A late
+// step may make a part anew after its board has been deleted, and a late publication must not bring that to life.
+func (t *spreadTask) publishToParts(name []byte, head *headState) (hasParts bool, err error) {
+	keys, p := partKeys(name, head.spread().Layout), head.publication()
+	reports, err := publishStep.askEach(t, keys, p)
+	var dormant, activations [][]byte
+	for i, report := range reports {
+		hasParts = hasParts || report != publishReport{}
+		if report.Dormant != 0 {
+			p.Activates = report.Dormant
+			dormant, activations = append(dormant, keys[i]), append(activations, encodeJSON(&p))
+		}
+	}
+	if dormant == nil {
+		return hasParts, err
+	}
+	again, err := inspectStep.ask(t, name, struct{}{})
+	if err != nil || again.Config == nil || again.spread().Phase != rules.Publishing || again.ref().ID != head.ref().ID || again.ref().Version != p.Attempt {
+		return hasParts, err // The step that settles the head will find that too.
+	}
+	_, err = publishStep.send(t, dormant, activations)
+	return hasParts, err
 }
 
 // changePiece returns only once the change of an archive is complete, because its board must not settle before.

@@ -234,6 +234,10 @@ func commitChange(x *executor, head keyspace.Key, p *proposal) (v verdict) {
 	}
 	head = space.Find(head.DB(), head.Name())
 	note.Committed, note.Source = p.Head.Version, p.Source
+	if note.Effect.Renames {
+		finishRenaming(&head, new(space.Find(head.DB(), p.Args[2])), note)
+		return v
+	}
 	if note.Effect.Deletes {
 		enterPhase(&head, rules.Deleting, 0, note)
 		return v
@@ -249,6 +253,18 @@ func commitChange(x *executor, head keyspace.Key, p *proposal) (v verdict) {
 		enterPhase(new(space.Find(head.DB(), p.Source.Name)), rules.Deleting, 0, headNote{Owner: head.Name()})
 	}
 	return v
+}
+
+// finishRenaming leaves a head under the old name until the parts have followed, so that they are not taken for those of a lost head.
+func finishRenaming(old, head *keyspace.Key, note headNote) {
+	config := sets.CopyOfConfig(head)
+	config.Archived = nil
+	note.Source = &headRef{Name: old.Name(), ID: config.Spread.Layout.ID, Version: config.Spread.Version}
+	enterPhase(head, rules.Publishing, 0, note)
+	feed.Silently(old.Space(), func() {
+		sets.SetConfig(old, config)
+		enterPhase(old, rules.Deleting, 0, headNote{Owner: head.Name(), Effect: note.Effect})
+	})
 }
 
 // giveUpChange ends an attempt that has not been committed. It reports whether the attempt has certainly done nothing.
@@ -307,6 +323,10 @@ type removal struct {
 func removeHead(_ *executor, head keyspace.Key, r *removal) (isRemoved bool) {
 	if !r.Head.matches(&head, rules.Deleting) {
 		return false
+	}
+	if noteOf(sets.Config(&head).Spread).Effect.Renames { // Its events were raised at the commit.
+		feed.Silently(head.Space(), func() { head.Delete() })
+		return true
 	}
 	feed.Follow(head.Space(), r.Positions...)
 	deleteHead(&head)

@@ -11,6 +11,7 @@ import (
 	"rankd/engine/internal/value/feed"
 	"rankd/engine/internal/value/sets"
 	"rankd/engine/part"
+	"rankd/engine/slot"
 )
 
 // These are the steps that a part logs. Each is harmless to repeat, and does nothing if it comes late.
@@ -62,7 +63,7 @@ func fencePart(_ *executor, key keyspace.Key, f *fence) (report fenceReport) {
 
 func takeCensus(key *keyspace.Key, measuresTies bool) command.Census {
 	rows := sets.Board(key)
-	census := command.Census{Visible: rows.Len(), Hidden: sets.Hidden(key).Len(), Largest: rows.Len()}
+	census := command.Census{Visible: rows.Len(), Hidden: sets.Hidden(key).Len(), Largest: rows.Len(), Serial: key.Space().NextSerial()}
 	if measuresTies && rows.Len() > 0 {
 		census.LowTie, census.HighTie = math.MaxInt64, math.MinInt64
 		for entry := range rows.All() {
@@ -83,20 +84,34 @@ type publication struct {
 	// OldestArchive is the season of the board's oldest archive, or 0.
 	OldestArchive int
 	Position      []byte `json:",omitzero"` // of the head, in the feed
+	// Activates is the serial of the dormant part that may begin to serve.
+	Activates int `json:",omitzero"`
 }
 
-func publishToPart(x *executor, key keyspace.Key, p *publication) (exists bool) {
+type publishReport struct {
+	Serves bool `json:",omitzero"`
+	// Dormant is the serial of a part that would begin to serve if the publication named it.
+	Dormant int `json:",omitzero"`
+}
+
+func publishToPart(x *executor, key keyspace.Key, p *publication) publishReport {
+	source := x.fencedSource(&key, p.Note.Source)
+	if p.Note.Effect.Renames && source != nil {
+		feed.Silently(key.Space(), func() { source.MoveTo(&key) })
+	}
 	old := sets.Config(&key).Spread
 	isNew := old != nil && old.Phase == rules.Dormant
 	switch {
 	case old == nil:
-		return false
+		return publishReport{}
 	case isNew && (old.Version > p.Attempt || old.Version < p.Attempt && !p.Note.Rebuilt || old.Staged < p.Staged):
-		return false // The part is of another attempt or from an old backup, so it may lack rows.
+		return publishReport{} // The part is of another attempt or from an old backup, so it may lack rows.
+	case isNew && sets.Serial(&key) != p.Activates:
+		return publishReport{Dormant: sets.Serial(&key)}
 	case !isNew && hasFinished(old, p.Attempt):
-		return true
+		return publishReport{Serves: true}
 	}
-	space, source := key.Space(), x.fencedSource(&key, p.Note.Source)
+	space := key.Space()
 	leaderboard.Sweep(&key, p.Note.Effect.Load != nil) // No later sweep would reach the rows that go to an archive.
 	feed.EndCall(space)
 	feed.Follow(space, p.Position)
@@ -114,7 +129,7 @@ func publishToPart(x *executor, key keyspace.Key, p *publication) (exists bool) 
 	if isNew {
 		x.finishCopy(&key)
 	}
-	return true
+	return publishReport{Serves: true}
 }
 
 // fencedSource returns the part that a change has fenced so that another can take its rows, or nil.
@@ -123,12 +138,14 @@ func (x *executor) fencedSource(key *keyspace.Key, source *headRef) *keyspace.Ke
 		return nil
 	}
 	name, _ := part.Parse(key.Name())
-	layout := part.Layout{ID: source.ID, Slots: sets.Config(key).Spread.Layout.Slots}
+	layout := part.Layout{ID: source.ID, Slots: make([]uint16, name.Index+1)}
+	layout.Slots[name.Index] = uint16(slot.Of(key.Name()))
 	found := key.Space().Find(key.DB(), layout.Key(source.Name, name.Index))
 	if spread := sets.Config(&found).Spread; spread == nil || spread.Phase != rules.Fenced || attemptOf(spread) != source.Version {
 		return nil
 	}
 	leaderboard.Sweep(&found, false)
+	feed.EndCall(key.Space())
 	return &found
 }
 

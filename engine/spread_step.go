@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -70,11 +71,15 @@ func encodeJSON[T any](value *T) []byte {
 }
 
 // askEach puts one question to several keys at once. After an error, the step may have run for any of them.
-func (s spreadStep[Q, A]) askEach(t *spreadTask, keys [][]byte, question Q) (answers []A, err error) {
-	time, encoded := strconv.AppendInt(nil, int64(t.time), 10), encodeJSON(&question)
-	request := Request{Out: newUnlimitedWriter(false)}
-	for _, key := range keys {
-		request.Calls = append(request.Calls, s.command.call(key, time, encoded))
+func (s spreadStep[Q, A]) askEach(t *spreadTask, keys [][]byte, question Q) ([]A, error) {
+	return s.send(t, keys, slices.Repeat([][]byte{encodeJSON(&question)}, len(keys)))
+}
+
+// send is like askEach, with an encoded question for each key.
+func (s spreadStep[Q, A]) send(t *spreadTask, keys, questions [][]byte) (answers []A, err error) {
+	time, request := strconv.AppendInt(nil, int64(t.time), 10), Request{Out: newUnlimitedWriter(false)}
+	for i, key := range keys {
+		request.Calls = append(request.Calls, s.command.call(key, time, questions[i]))
 	}
 	t.link.Run(&request)
 	for rest := request.Out.Buffer; len(answers) < len(keys); {

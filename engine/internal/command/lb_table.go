@@ -56,6 +56,6 @@ func leaderboardCommands() []Definition {
 		declare("lb.among", -3, ReadOnly, oneKey, lbAmong, "key nummembers member [member ...]"+rowOptions, "Lists the rows of some members, best first.").
 			brief().withUseSince(2, "the option 'withdata'", amongWantsData),
 		declare("lb.cutoff", -3, ReadOnly|Fast, oneKey, lbCutoff, "key percent [percent ...]", "Gives the score that it takes to be in each top percent."),
-		declare("lb.info", -2, ReadOnly, oneKey, lbInfo, "key [SHARDS]", "Gives a board's rules, size, season and archives, or lists its shards."),
+		declare("lb.info", -2, ReadOnly, oneKey, lbInfo, "key [SHARDS|PARTS]", "Gives a board's rules, size, season and archives, or lists its shards or its parts."),
 	}
 }

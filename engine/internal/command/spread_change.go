@@ -18,6 +18,7 @@ import (
 type Census struct {
 	Visible, Hidden int
 	Largest         int // the most visible rows of one part
+	Serial          int // the highest counter of the parts' groups, which no staged tie is above
 	// LowTie and HighTie bound the ties of the visible rows. They are measured only for the source of a merge.
 	LowTie, HighTie int64
 }
@@ -33,6 +34,8 @@ type Effect struct {
 	Rules [][]byte `json:",omitzero"`
 	// Load moves the rows of the change's source into the board.
 	Load *LoadMethod `json:",omitzero"`
+	// Renames says that the head has gone to the call's second key, where the parts must follow.
+	Renames bool `json:",omitzero"`
 	// Deletes ends the board.
 	Deletes bool `json:",omitzero"`
 }
@@ -63,6 +66,8 @@ func ResolveChange(ctx *Context, name string, args [][]byte) (*Change, error) {
 		return resolveSpreadRotate(ctx, args)
 	case "lb.load":
 		return resolveSpreadLoad(ctx, args)
+	case "lb.restore":
+		return resolveSpreadRestore(ctx, args)
 	case "del", "unlink":
 		return deletion(ctx), nil
 	case "persist":
@@ -187,7 +192,7 @@ func resolveSpreadLoad(ctx *Context, args [][]byte) (*Change, error) {
 		method := &LoadMethod{Replaces: replaces, TakesOver: canTakeOver(&head, &source, replaces || own.Visible == 0)}
 		spread := *to.Spread
 		if method.TakesOver {
-			spread.TieOffset = max(spread.TieOffset, from.Spread.TieOffset)
+			spread.TieOffset = max(spread.TieOffset, from.Spread.TieOffset, rules.TieOffsetAbove(loaded.Serial, ctx.Now))
 		} else if isTied {
 			method.TieShift = makeRoomForTies(&spread, rules.TieSign(sets.Ties(&head), sets.IsAscending(&head)), loaded, ctx.Now)
 		}
@@ -196,6 +201,23 @@ func resolveSpreadLoad(ctx *Context, args [][]byte) (*Change, error) {
 		head.Notify(sortedSetEvents, "lb.load")
 		ctx.Out.Int(loaded.Visible)
 		return Effect{Load: method}, nil
+	}}, nil
+}
+
+func resolveSpreadRestore(ctx *Context, args [][]byte) (*Change, error) {
+	staging, target := ctx.find(args[1]), ctx.find(args[2])
+	if sets.Config(&target).Spread != nil && !is(args[3], "nx") {
+		return nil, Error("SPREAD LB.RESTORE cannot replace a spread board; delete it first")
+	}
+	spread := *sets.Config(&staging).Spread
+	return &Change{Commit: func(own, _ Census) (Effect, error) {
+		defer ctx.actAs("lb.restore", ctx.DB)()
+		if err := lbRestore(ctx, args); err != nil || new(ctx.find(args[1])).Exists() {
+			return Effect{}, err
+		}
+		spread.TieOffset = max(spread.TieOffset, rules.TieOffsetAbove(own.Serial, ctx.Now))
+		sets.SetSpread(new(ctx.find(args[2])), &spread)
+		return Effect{Renames: true}, nil
 	}}, nil
 }
 
