@@ -185,6 +185,7 @@ func (r *report) writeStats() {
 	r.number("acl_access_denied_cmd", denials.Count(acl.DeniedCommand))
 	r.number("acl_access_denied_key", denials.Count(acl.DeniedKey))
 	r.number("acl_access_denied_channel", denials.Count(acl.DeniedChannel))
+	r.writeSpreadCounts()
 }
 
 func (r *report) writeCPU() {

@@ -33,3 +33,14 @@ func (r *report) writeSharding() {
 			group.Name, []string{"up", "down"}[reply.OneIf(group.Down)], group.Slots.Len(), len(group.Nodes), group.Leader.Name))
 	}
 }
+
+// writeSpreadCounts shows the round trips between groups that this node's clients have needed on spread boards.
+func (r *report) writeSpreadCounts() {
+	if r.Node.Engine().Slots() == nil {
+		return
+	}
+	for _, c := range r.Server.Router.SpreadCounts() {
+		r.text("spread_"+c.Kind, fmt.Sprintf("queries=%d,rounds=%d,in_1=%d,in_2=%d,in_3=%d,in_more=%d",
+			c.Queries, c.Rounds, c.ByRounds[0], c.ByRounds[1], c.ByRounds[2], c.ByRounds[3]))
+	}
+}

@@ -60,6 +60,11 @@ func (m *sharding) collect(s scrape, stats server.Stats) {
 	s.gauge("sharding_slots_unowned", "Slots that have no owner, as far as this node knows.", float64(all.Unowned().Len()), own...)
 
 	s.counter("sharding_forwarded_calls", "Calls sent to other groups.", float64(m.server.Router.Forwarded()), own...)
+	for _, c := range m.server.Router.SpreadCounts() {
+		labels := slices.Concat(own, []string{"kind", c.Kind})
+		s.counter("sharding_spread_queries", "Calls of this node's clients on spread boards.", float64(c.Queries), labels...)
+		s.counter("sharding_spread_rounds", "Round trips to groups that those calls have taken.", float64(c.Rounds), labels...)
+	}
 	s.counter("sharding_redirects", "MOVED replies.", float64(stats.ErrorsByCode["MOVED"]), own...)
 	s.unavailableReplies(stats, "CLUSTERDOWN", "NOTDONE")
 

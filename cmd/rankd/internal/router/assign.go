@@ -52,9 +52,20 @@ func (p *plan) assignPieces() (mustWait bool) {
 	var waiting map[int]bool // the slots whose pieces stay out of this wave
 	assigned, argBytes, hasDeclined, hasSlots := 0, 0, false, false
 	isLate := p.setbacks != nil && time.Now().After(p.deadline)
+	order := p.beginWaveOrder()
 	for i := p.next; i < len(p.pieces) && assigned < maxPieces && argBytes < enoughArgBytes; i++ {
 		piece := &p.pieces[i]
-		if piece.state != unanswered || waiting[piece.slot] {
+		if !piece.isOpen() {
+			continue
+		}
+		if !order.admits(p, piece) {
+			break
+		}
+		if piece.role >= change && p.assignToBoard(i) {
+			hasDeclined, hasSlots = hasDeclined || piece.state == declined, true
+			continue
+		}
+		if waiting != nil && waiting[piece.slot] {
 			continue
 		}
 		if piece.slot == engine.NoSlot && (hasSlots || waiting != nil) && p.to.group == "" && !p.router.isInert(&piece.call) {
@@ -83,7 +94,7 @@ func (p *plan) assignPieces() (mustWait bool) {
 		assigned++
 		argBytes += resp.ArgsBytes(piece.call.Args)
 	}
-	return assigned == 0 && !hasDeclined
+	return assigned+p.addInquiries() == 0 && !hasDeclined && p.changing == nil
 }
 
 // destinationOf returns the group that is to run a piece, or an error reply, or neither if the piece has to wait.
@@ -99,7 +110,7 @@ func (p *plan) destinationOf(piece *piece, view *groups.View, isLate bool) (grou
 		group = view.Self
 	case request.refusals != nil && request.refusals[piece.slot] != "":
 		return nil, request.refusals[piece.slot]
-	case request.isOnClusterPort():
+	case request.isOnClusterPort() && piece.role <= change:
 		group = view.Self
 	default:
 		group = view.Owner(piece.slot)
@@ -109,7 +120,7 @@ func (p *plan) destinationOf(piece *piece, view *groups.View, isLate bool) (grou
 	}
 	if p.setbacks != nil {
 		if s, isSetBack := p.setbacks[piece.slot]; isSetBack {
-			group, refusal = p.destinationAfter(s, piece.slot, group, view, isLate)
+			group, refusal = p.destinationAfter(s, piece, group, view, isLate)
 		}
 	}
 	if group != nil && group.Down && (!group.IsLocal || p.router.needsLeader(&piece.call, request.MaxLag)) {
@@ -119,14 +130,14 @@ func (p *plan) destinationOf(piece *piece, view *groups.View, isLate bool) (grou
 }
 
 // destinationAfter is destinationOf for a slot with a setback. The hint is the group that the view suggests.
-func (p *plan) destinationAfter(s setback, slot int, hint *groups.Group, view *groups.View, isLate bool) (group *groups.Group, refusal string) {
-	group = hint
+func (p *plan) destinationAfter(s setback, piece *piece, hint *groups.Group, view *groups.View, isLate bool) (group *groups.Group, refusal string) {
+	slot, group := piece.slot, hint
 	if slot >= 0 {
 		group = view.Owner(slot)
 		if s.claim.Epoch > view.Epoch(slot) {
 			group = view.Group(s.claim.Owner)
 		}
-		if p.request.isOnClusterPort() && group != nil && !group.IsLocal {
+		if p.request.isOnClusterPort() && piece.role <= change && group != nil && !group.IsLocal {
 			if !isAboutToServe(p.router.engine.Slots(), slot) {
 				return nil, p.request.Redirect(slot, group.Name)
 			}

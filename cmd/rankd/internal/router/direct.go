@@ -6,13 +6,19 @@ import (
 	"rankd/raftfsm"
 )
 
-// isDirect reports whether the node can take the request as it is. On the cluster port it does not
-// look at the keys, because the engine checks their slots anyway.
+// isDirect reports whether the node can take the request as it is. On the cluster port it looks
+// only for spread boards, because the engine checks the slots anyway.
 func (r *Router) isDirect(request *Request, view *groups.View) bool {
 	if view.Self.Down || request.refusals != nil || !r.isGateOpen() {
 		return false
 	}
+	known := r.layoutsFor(request)
 	if request.isOnClusterPort() {
+		for i := 0; known != nil && i < len(request.Calls); i++ {
+			if known.boardOf(&request.Calls[i]) != nil {
+				return false
+			}
+		}
 		return true
 	}
 	if request.Declined != "" {
@@ -24,6 +30,9 @@ func (r *Router) isDirect(request *Request, view *groups.View) bool {
 		call := &request.Calls[i]
 		if r.isInert(call) {
 			continue
+		}
+		if known.boardOf(call) != nil {
+			return false
 		}
 		n := call.Slot()
 		if n == engine.ManySlots || n >= 0 && view.Owner(n) != view.Self || !run.takes(n, request.Ordered) || r.gathererOf(request, call) != nil {
@@ -99,7 +108,7 @@ func (r *Router) takeOverUnserved(request *Request, answered int) (final int) {
 	local := p.newPart(r.groups.View().Self, false)
 	for i := first.Call; i < answered; i++ {
 		call := request.Calls[i]
-		p.pieces = append(p.pieces, piece{call: call, slot: call.Slot(), span: 1})
+		p.pieces = append(p.pieces, p.wholePiece(&call, call.Slot()))
 		local.add(p, i-first.Call)
 		shiftGaps(&call, -first.Start)
 	}

@@ -13,14 +13,17 @@ func (p *plan) emit() (calls int) {
 		call, start := &request.Calls[calls], len(request.Out.Buffer)
 		pieces := p.pieces[p.next : p.next+p.pieces[p.next].span]
 		first := &pieces[0]
-		if first.state == unanswered || len(pieces) > 1 && !p.isComplete(pieces) {
+		if first.isOpen() || len(pieces) > 1 && !p.isComplete(pieces) {
 			break
 		}
-		ranHere, isOwnError := first.state == answered && !first.part.isRemote, first.state != answered
-		if len(pieces) > 1 {
-			p.merge(call, pieces)
-		} else {
+		ranHere, isOwnError := first.state == answered && !first.part.isRemote && first.role <= change, first.state != answered
+		switch {
+		case len(pieces) == 1:
 			p.emitWhole(call, first)
+		case first.role > change:
+			p.mergeParts(call, pieces)
+		default:
+			p.merge(call, pieces)
 		}
 		p.next += len(pieces)
 		if !request.hasReplied && request.IsPipeline && (isOwnError || call.Command.Group != "scripting") {
@@ -29,6 +32,9 @@ func (p *plan) emit() (calls int) {
 		request.hasReplied = true
 		if !ranHere {
 			request.report(call, start)
+		}
+		if first.role > change {
+			p.reportParts(call, pieces)
 		}
 		p.dropReplies(pieces)
 	}
@@ -54,7 +60,7 @@ func (p *plan) dropReplies(pieces []piece) {
 	observer := p.request.Observer
 	for i := range pieces {
 		piece := &pieces[i]
-		if part := piece.part; part != nil && part.isRemote && observer != nil {
+		if part := piece.part; part != nil && part.isRemote && piece.role < change && observer != nil {
 			observer.Forwarded(part.group.Name, &piece.call)
 		}
 		p.dropReply(piece)

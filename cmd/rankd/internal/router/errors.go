@@ -15,6 +15,7 @@ const (
 	errNotLeader  = errNotDone + "the group's leader has changed"
 	errBehind     = errNotDone + "the group has yet to catch up with the users and bans"
 	errSlotsMove  = errNotDone + "no group serves some slots now; they may be moving" + seeStatus
+	errBoardBusy  = errNotDone + "the spread board is in the middle of a change"
 	errPartlyDone = "UNKNOWN the write may have been done for only some of its keys: "
 
 	errNoMemoryForCalls      = "OOM the command needs more memory than 'maxmemory' leaves for clients"
@@ -29,6 +30,10 @@ func errUnserved(slot int) string {
 
 func errLost(group string) string {
 	return "UNKNOWN the write may or may not have been done: the leader of the group " + group + " was lost"
+}
+
+func errPartLost(parts int) string {
+	return fmt.Sprintf("SPREAD a part of the board is missing; restore its group from a backup, or make the part anew and empty with LB.ALTER key PARTS %d", parts)
 }
 
 func errUnreachable(group string) string {

@@ -46,6 +46,8 @@ type remarks struct {
 	Gaps    map[int][]int `json:"gaps,omitempty"`
 	Watches []byte        `json:"watches,omitempty"`
 	Reign   uint64        `json:"reign,omitempty"`
+	// UsersVersion is set if the group has newer users than the sender of calls that belong to no user.
+	UsersVersion int `json:"users_version,omitempty"`
 }
 
 // quota charges a buffer to the clients' budget.

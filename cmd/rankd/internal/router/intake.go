@@ -262,6 +262,9 @@ func (in *intake) addRemarks(j *job) {
 			j.Claims = append(j.Claims, claim)
 		}
 	}
+	if user, version := j.request.User, in.router.engine.Users().Version; user.ID == 0 && version > user.Version {
+		j.UsersVersion = version
+	}
 	for i := range j.answered {
 		if t := j.calls[i].Transaction; t != nil && len(t.Gaps) > 0 {
 			if j.Gaps == nil {

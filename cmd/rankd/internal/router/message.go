@@ -69,7 +69,7 @@ func (x *execution) answer() []byte {
 }
 
 func (r *remarks) hasRemarks() bool {
-	return r.Unserved != nil || r.Declined != "" || r.NeedsSources || r.NothingReady || r.Gaps != nil || r.Watches != nil || r.Reign != 0
+	return r.Unserved != nil || r.Declined != "" || r.NeedsSources || r.NothingReady || r.Gaps != nil || r.Watches != nil || r.Reign != 0 || r.UsersVersion != 0
 }
 
 // readAnswer takes the answer that is in the output apart, and leaves only the replies there.

@@ -10,8 +10,9 @@ import (
 // execution is a copy of the one on that group's leader.
 type part struct {
 	execution
+	inquiry
 	plan     *plan
-	group    *groups.Group
+	group    *groups.Group // is nil if a batch or the driver of a spread board answers the pieces
 	isRemote bool
 	pieces   []int // the index in the plan of each call
 	writes   bool
@@ -62,6 +63,7 @@ func (p *plan) newPart(group *groups.Group, isRemote bool) *part {
 }
 
 func (part *part) add(p *plan, index int) {
+	p.pieces[index].addRounds(1)
 	call := &p.pieces[index].call
 	part.pieces, part.calls = append(part.pieces, index), append(part.calls, *call)
 	part.writes = part.writes || call.MayWrite()
@@ -110,12 +112,15 @@ func (p *plan) collect() {
 		p.request.DB, p.request.Watches = local.request.DB, local.request.Watches
 	}
 	for _, part := range p.wave {
-		if part.isRemote && part.fate == delivered && (part.readAnswer() != nil || !p.takeWatches(part)) {
+		if part.isRemote && part.group != nil && part.fate == delivered && (part.readAnswer() != nil || !p.takeWatches(part)) {
 			part.fate = lost
 		}
-		if part.fate == delivered {
+		switch {
+		case part.group == nil:
+			p.takeInquiry(part)
+		case part.fate == delivered:
 			p.takeReplies(part)
-		} else {
+		default:
 			p.takeFailure(part)
 		}
 		if part.writes && (part.group.IsLocal || part.fate != notDelivered) {
@@ -127,6 +132,9 @@ func (p *plan) collect() {
 	}
 	clear(p.wave)
 	p.wave, p.local = p.wave[:0], nil
+	if !p.stall.isDue && p.stallRefusal() == "" {
+		p.stall = stall{}
+	}
 }
 
 func (p *plan) takeWatches(part *part) (ok bool) {
@@ -136,6 +144,7 @@ func (p *plan) takeWatches(part *part) (ok bool) {
 func (p *plan) takeReplies(part *part) {
 	request := p.request
 	replies, marks, at := part.out.Buffer, part.Unserved, 0
+	var heldSlots map[int]bool
 	for i, index := range part.pieces[:part.answered] {
 		piece, start := &p.pieces[index], at
 		if i == part.answered-1 { // This spares parsing a large reply, which is always the last.
@@ -143,19 +152,38 @@ func (p *plan) takeReplies(part *part) {
 		} else {
 			at += replyBytes(replies[at:])
 		}
+		reply := replies[start:at]
 		if len(marks) > 0 && marks[0].Call == i && p.to.group == "" {
-			p.takeUnserved(piece, part, marks[0].Slot)
+			slot, standIn := marks[0].Slot, engine.ReadStandIn(reply)
 			marks = marks[1:]
-			continue
+			if standIn.Reason == engine.SlotUnserved && piece.role != manySlots {
+				p.takeUnserved(piece, part, slot)
+				continue
+			}
+			if !request.Verbatim {
+				if heldSlots == nil {
+					heldSlots = map[int]bool{}
+				}
+				p.forgetSetback(slot)
+				p.takeStandIn(piece, standIn, !heldSlots[slot])
+				heldSlots[slot] = true
+				continue
+			}
 		}
-		piece.state, piece.reply, piece.part = answered, replies[start:at], part
-		shiftGaps(&piece.call, -start)
 		if p.setbacks != nil {
 			p.forgetSetback(piece.slot)
 		}
-		part.held++
-		p.heldBytes += at - start
+		if piece.role == oldToken && isNull(reply) {
+			piece.mustRedo, p.mustReplan = true, true
+			continue
+		}
+		p.keepReply(piece, part, reply)
+		shiftGaps(&piece.call, -start)
+		if piece.role == rankedSubmit && !isError(reply) {
+			piece.state = written
+		}
 	}
+	request.usersVersion = max(request.usersVersion, part.UsersVersion)
 	request.NothingReady, request.reign = part.NothingReady, part.Reign
 	p.withSources = p.withSources || part.NeedsSources
 	if part.Declined == "" {
@@ -211,6 +239,12 @@ func (p *plan) takeFailure(part *part) {
 	}
 }
 
+func (p *plan) keepReply(piece *piece, part *part, reply []byte) {
+	piece.state, piece.reply, piece.part = answered, reply, part
+	part.held++
+	p.heldBytes += len(reply)
+}
+
 // dropReply is called once a piece's reply has been copied.
 func (p *plan) dropReply(piece *piece) {
 	if part := piece.part; part != nil {
@@ -226,6 +260,7 @@ func (p *plan) dropReply(piece *piece) {
 func (p *plan) releasePart(done *part) {
 	done.reset()
 	done.plan, done.group, done.pieces, done.writes = nil, nil, done.pieces[:0], false
+	done.inquiry = inquiry{queries: done.queries[:0], outcomes: done.outcomes[:0]}
 	done.arrival, done.fate, done.refusal = assembly{}, delivered, ""
 	p.router.parts.Put(done)
 }

@@ -1,6 +1,7 @@
 package router
 
 import (
+	"math"
 	"sync/atomic"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 	"rankd/cmd/rankd/internal/groups"
 	"rankd/engine"
 	"rankd/engine/handover"
+	"rankd/engine/slot"
 	"rankd/raftfsm"
 )
 
@@ -51,6 +53,17 @@ type plan struct {
 	pause       time.Duration
 	table       *handover.Table // as it was before the latest wait
 	withSources bool
+
+	// These fields are for spread boards.
+	boards     []boardUse
+	splitter   engine.Splitter
+	splitBytes int       // the memory of the calls for many members
+	now        time.Time // stamps the members; it is zero until a call needs it
+	changing   *piece    // is the wave's only piece if that is a change
+	stall      stall
+	lessons    []lesson
+	mustReplan bool
+	counts     counts
 }
 
 // piece is a call, or one key of a call that has been split.
@@ -59,7 +72,14 @@ type piece struct {
 	slot int // is negative for a piece that this node's group is to answer
 	span int // in a call's first piece, the number of its pieces
 
-	state   pieceState
+	state     pieceState
+	role      role
+	mustRedo  bool      // replan is to replace the piece
+	rounds    uint8     // counts its trips to groups
+	kind      queryKind // of an answered query
+	partIndex uint16    // in its board's layout
+	board     int32     // the index in the plan's boards
+
 	reply   []byte
 	part    *part  // holds the reply
 	failure string // the error of a declined or failed piece
@@ -72,7 +92,12 @@ const (
 	answered
 	declined // it was certainly not done
 	failed   // it may have been done
+	written  // it is a submit that has been done, and waits for its ranks
 )
+
+func (piece *piece) isOpen() bool { return piece.state == unanswered || piece.state == written }
+
+func (piece *piece) addRounds(n int) { piece.rounds = uint8(min(int(piece.rounds)+n, math.MaxUint8)) }
 
 func newPlan(r *Router) *plan {
 	p := &plan{router: r, woken: make(chan struct{}, 1)}
@@ -91,13 +116,19 @@ func (r *Router) newPlanFor(request *Request) *plan {
 func (r *Router) startPlan(request *Request, view *groups.View) *plan {
 	p := r.newPlanFor(request)
 	var run run
+	known := r.layoutsFor(request)
 	for ; p.calls < len(request.Calls) && len(p.pieces) < maxPieces; p.calls++ {
 		if p.calls > 0 && request.DB != 0 { // The client is from before sharding, and its next calls depend on a SELECT 0.
 			break
 		}
 		call, n := &request.Calls[p.calls], engine.NoSlot
+		b := known.boardOf(call)
 		if !r.isInert(call) {
-			n = call.Slot()
+			if b != nil {
+				n = b.headSlot
+			} else {
+				n = call.Slot()
+			}
 			if r.gathererOf(request, call) != nil || !run.takes(n, request.Ordered && !request.isOnClusterPort()) {
 				break
 			}
@@ -105,22 +136,33 @@ func (r *Router) startPlan(request *Request, view *groups.View) *plan {
 		switch {
 		case request.Declined != "" && !r.outlivesDecline(request, call, n):
 			p.addDeclined(call, request.Declined)
-		case n == engine.ManySlots && call.Splits() && !request.isOnClusterPort():
+		case b != nil:
+			p.addForParts(call, b, view)
+		case n == engine.ManySlots && call.Splits() && !request.isOnClusterPort() && !request.Verbatim:
 			p.addSplit(call, view)
 		default:
-			p.pieces = append(p.pieces, piece{call: *call, slot: n, span: 1})
+			p.pieces = append(p.pieces, p.wholePiece(call, n))
 		}
 	}
-	p.charge.Set(len(p.pieces) * pieceBytes)
+	p.charge.Set(len(p.pieces)*pieceBytes + p.splitBytes)
 	return p
 }
 
+// wholePiece takes the result of Call.Slot.
+func (p *plan) wholePiece(call *engine.Call, n int) piece {
+	if n == engine.ManySlots && p.request.Verbatim && call.Transaction == nil {
+		keys, _ := call.Command.KeysOf(call.Args)
+		return piece{call: *call, slot: slot.Of(keys[0]), span: 1, role: manySlots}
+	}
+	return piece{call: *call, slot: n, span: 1}
+}
+
 // outlivesDecline reports whether a call may run although its client is going to send it again.
-func (r *Router) outlivesDecline(request *Request, call *engine.Call, slot int) bool {
+func (r *Router) outlivesDecline(request *Request, call *engine.Call, n int) bool {
 	if request.isOnClusterPort() || call.MayWrite() || call.Command.Flags&engine.Blocks != 0 {
 		return false
 	}
-	return slot != engine.NoSlot || r.isInert(call)
+	return n != engine.NoSlot || r.isInert(call)
 }
 
 func (r *Router) startAddressedPlan(request *Request, to address) *plan {
@@ -167,6 +209,16 @@ func (p *plan) advance(ready func()) (answered int, state raftfsm.State) {
 // startWave returns Done if the plan can go on at once, which it also can if no part was sent.
 func (p *plan) startWave() raftfsm.State {
 	r := p.router
+	if p.stall.isDue {
+		if p.ready != nil {
+			return raftfsm.WouldBlock
+		}
+		p.awaitBoards()
+	}
+	if p.mustReplan {
+		p.replan()
+		return raftfsm.Done
+	}
 	viewChanged := r.groups.Changed()
 	_, tableChanged := r.engine.WatchSlots()
 	if mustWait := p.assignPieces(); mustWait {
@@ -176,14 +228,25 @@ func (p *plan) startWave() raftfsm.State {
 		p.awaitChange(viewChanged, tableChanged)
 		return raftfsm.Done
 	}
+	if piece := p.changing; piece != nil {
+		p.changing = nil
+		if p.ready != nil {
+			return raftfsm.WouldBlock
+		}
+		p.makeChange(piece)
+		return raftfsm.Done
+	}
 	p.outstanding.Store(1)
 	for _, part := range p.wave {
-		if part != p.local {
+		if part.group == nil {
+			p.sendInquiry(part)
+		} else if part != p.local {
 			p.send(part)
 		}
 	}
 	if p.ready == nil {
 		r.links.flush()
+		r.startBatches()
 		if p.local != nil {
 			r.finish(&p.local.execution)
 		}
@@ -246,11 +309,21 @@ func (p *plan) waveBytes() (sizeBytes int) {
 func (p *plan) release() {
 	p.request.plan = nil
 	p.charge.Set(0)
-	if len(p.pieces) > maxPieces {
+	if p.counts.isUsed {
+		p.router.totals.take(&p.counts)
+	}
+	if len(p.pieces) > maxPieces || p.splitBytes > maxPieces*pieceBytes {
 		return
 	}
 	clear(p.pieces)
 	clear(p.args)
-	*p = plan{router: p.router, pieces: p.pieces[:0], args: p.args[:0], wave: p.wave, woken: p.woken, onPartBack: p.onPartBack}
+	for i := range p.boards {
+		p.boards[i].board, p.boards[i].upIn = nil, nil
+	}
+	p.splitter.Reset()
+	*p = plan{
+		router: p.router, pieces: p.pieces[:0], args: p.args[:0], wave: p.wave, woken: p.woken, onPartBack: p.onPartBack,
+		boards: p.boards[:0], splitter: p.splitter,
+	}
 	p.router.plans.Put(p)
 }

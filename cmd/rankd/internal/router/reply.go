@@ -68,6 +68,10 @@ func cutString(replies []byte) (text, rest []byte) {
 
 func isError(reply []byte) bool { return len(reply) > 0 && reply[0] == '-' }
 
+func isNull(reply []byte) bool {
+	return string(reply) == "$-1\r\n" || string(reply) == "*-1\r\n" || string(reply) == "_\r\n"
+}
+
 // errorText returns "" unless the reply is an error.
 func errorText(reply []byte) string {
 	if !isError(reply) {

@@ -30,8 +30,9 @@ type Request struct {
 
 	plan *plan // is nil unless calls are on their way, or replies wait for their turn
 	// directCalls counts the calls that are known to belong to this group. It is 0 or the number of all calls.
-	directCalls int
-	reign       uint64 // of the leader that has answered, if the address asked for it
+	directCalls  int
+	reign        uint64 // of the leader that has answered, if the address asked for it
+	usersVersion int    // is the highest that a group has named as newer than the request's
 
 	hasReplied bool // a call of this pipeline has been answered
 	// refusals has the error for each slot for which a call of this pipeline was not done. Later calls for

@@ -3,6 +3,9 @@
 // A request whose calls all belong to this node's group goes straight to the node. Any other gets a plan,
 // which cuts it into one part for each group. A part for another group travels on a link to that group's
 // leader, where an intake runs it.
+//
+// A call on a spread board first goes to the board's head, which answers with the layout. From then on a call
+// for members is cut into pieces for the slots of their parts, and a read of all parts joins a batch.
 package router
 
 import (
@@ -28,11 +31,11 @@ type Router struct {
 	Hooks Hooks
 	Gate  Gate // may be nil
 
-	node   *raftfsm.Node
-	engine *engine.Engine
-	groups *groups.Groups
-	rules  []rule // by the index of the command
-	dbsize *engine.Command
+	node          *raftfsm.Node
+	engine        *engine.Engine
+	groups        *groups.Groups
+	rules         []rule // by the index of the command
+	dbsize, zcard *engine.Command
 
 	hasLoaded    atomic.Bool
 	isRefreshing atomic.Bool
@@ -40,6 +43,12 @@ type Router struct {
 	reign        atomic.Pointer[reign]
 	links        links
 	plans, parts sync.Pool
+
+	layouts layoutCache
+	due     dueBoards
+	// batchAccount pays for what the batches of all clients hold.
+	batchAccount func() *budget.Account
+	totals       totals
 }
 
 // Hooks connects the router to the server. Any of them may be nil.
@@ -52,6 +61,8 @@ type Hooks struct {
 	OpenAccount func() *budget.Account
 	// Change makes a change to a spread board as a whole. It appends the reply to the request's only call, and may block.
 	Change func(request *engine.Request)
+	// CheckCall is that of engine.Guard. It is called for the reads of all parts of a spread board.
+	CheckCall func(engine.User, engine.Caller, *engine.Call, engine.Place) error
 }
 
 // Gate holds back the calls that this group serves while it may lack users or bans.
@@ -64,8 +75,13 @@ type Gate interface {
 // New makes a router for a node that has not begun to recover. If g is nil, the router never forwards.
 func New(node *raftfsm.Node, g *groups.Groups) *Router {
 	r := &Router{node: node, engine: node.Engine(), groups: g, rules: makeRules()}
-	commands := engine.Commands()
-	r.dbsize = commands[slices.IndexFunc(commands, func(c *engine.Command) bool { return c.Name == "dbsize" })]
+	r.dbsize, r.zcard = commandNamed("dbsize"), commandNamed("zcard")
+	r.batchAccount = sync.OnceValue(func() *budget.Account {
+		if r.Hooks.OpenAccount == nil {
+			return nil
+		}
+		return r.Hooks.OpenAccount()
+	})
 	r.links = links{groups: g, byGroup: map[string]*link{}}
 	r.plans.New = func() any { return newPlan(r) }
 	r.parts.New = func() any { return new(part) }
@@ -73,6 +89,11 @@ func New(node *raftfsm.Node, g *groups.Groups) *Router {
 		g.HandleStream(callsMethod, r.serveLink)
 	}
 	return r
+}
+
+func commandNamed(name string) *engine.Command {
+	commands := engine.Commands()
+	return commands[slices.IndexFunc(commands, func(c *engine.Command) bool { return c.Name == name })]
 }
 
 // Forwarded counts the calls that this node has sent to other groups. A call counts each time that it is sent.
@@ -105,6 +126,7 @@ func (r *Router) Submit(request *Request, ready func()) (answered int, state raf
 func (r *Router) Flush() {
 	r.node.Flush()
 	r.links.flush()
+	r.startBatches()
 }
 
 // Resume is like raftfsm.Node.Resume.
@@ -130,6 +152,14 @@ func (r *Router) Run(request *Request) (answered int) {
 		if answered > 0 || request.plan == nil {
 			return answered
 		}
+	}
+}
+
+// runAll answers all of the calls, and may block.
+func (r *Router) runAll(request *Request, calls []engine.Call) {
+	for request.Calls = calls; len(request.Calls) > 0; {
+		answered := r.Run(request)
+		request.Calls = request.Calls[answered:]
 	}
 }
 

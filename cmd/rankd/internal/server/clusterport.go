@@ -77,7 +77,14 @@ func (c *Client) checkClusterCall(command *Command, args [][]byte) error {
 	case n == engine.NoSlot, command.Has(leavesChannels):
 		return nil
 	}
-	return c.checkSlot(command, n, c.server.isSharded() && continuesScan(command, args))
+	needsLeader := c.server.isSharded() && continuesScan(command, args)
+	redirect := c.checkSlot(command, n, needsLeader)
+	// Any node can reach the parts of a spread board, and sending all of its clients to one would undo the spreading.
+	if redirect != nil && command.data != nil && c.session.multi == nil && c.server.isSharded() && !(needsLeader && c.batch.request.MaxLag > 0) &&
+		c.server.Router.GoesToParts(&engine.Call{Command: command.data, Args: args}) {
+		return nil
+	}
+	return redirect
 }
 
 // continuesScan reports whether a call has a cursor that fits only one node's copy of its key. The leader must

@@ -77,6 +77,7 @@ func New(node *raftfsm.Node, settings *config.Values, options Options) *Server {
 	s.memory = newMemoryBudget(node.Engine(), s.tracking, s.Logger)
 	s.Router = router.New(node, s.Groups)
 	s.Router.Hooks.OpenAccount, s.Router.Hooks.NewCaller = s.OpenAccount, s.newRemoteMeter
+	s.Router.Hooks.CheckCall = guard{s}.CheckCall
 	if s.Groups != nil {
 		replicasMethod.Handle(s.Groups, s.answerReplicas)
 	}
