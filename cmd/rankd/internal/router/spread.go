@@ -244,7 +244,8 @@ func (p *plan) makeChange(piece *piece) {
 
 // mergeParts answers a call whose members are in several parts.
 func (p *plan) mergeParts(call *engine.Call, pieces []piece) {
-	if p.mergeErrors(call, pieces) {
+	if slices.ContainsFunc(pieces, func(piece piece) bool { return piece.state != answered }) {
+		p.mergeErrors(call, pieces)
 		return
 	}
 	calls, replies := make([]engine.PartCall, len(pieces)), make([][]byte, len(pieces))

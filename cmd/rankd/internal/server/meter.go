@@ -49,11 +49,28 @@ func (m *meter) Ran(call *engine.Call, err error, nested bool) {
 		if !m.batch.request.IsLaterPiece(call) {
 			m.record(m.server.Commands.byIndex[index], call.Args, err, nested)
 		}
+	} else if isForPart(call) {
+		m.timePart(call)
 	} else if err != nil {
 		m.server.counters.countError(err)
 	} else if call.Transaction != nil {
 		m.server.Commands.exec.counters.nanoseconds.Add(int64(m.nestedMark - m.mark))
 		m.mark = m.nestedMark
+	}
+}
+
+// isForPart reports whether the router has made an unlisted call from a client's call on a spread board.
+func isForPart(call *engine.Call) bool { return call.Command.Keys.First != 0 }
+
+// timePart does not count the call, because the router reports the client's call once all of its parts have answered.
+func (m *meter) timePart(call *engine.Call) {
+	now := m.server.counters.clock()
+	took := now - m.mark
+	m.mark, m.nestedMark = now, now
+	if m.isSlow(took) {
+		if client, isPiece := call.ClientCall(); isPiece {
+			m.logSlow(client.Args, took)
+		}
 	}
 }
 
@@ -108,14 +125,22 @@ func (m *meter) record(command *Command, args [][]byte, err error, nested bool) 
 		command.counters.failed.Add(1)
 		m.server.counters.countError(err)
 	}
-	settings := m.session.settings
-	if threshold := settings.SlowMicroseconds; threshold >= 0 && int(took.Microseconds()) >= threshold {
+	if m.isSlow(took) {
 		if command.Has(Secret) {
 			args = [][]byte{[]byte(command.title()), []byte("(redacted)")}
 		}
-		entry := slowlog.Entry{At: time.Now(), Took: took, Address: m.handle.transport.RemoteAddress(), ClientName: m.session.name}
-		m.server.slowlog.Add(entry, args, settings.SlowlogLen)
+		m.logSlow(args, took)
 	}
+}
+
+func (m *meter) isSlow(took time.Duration) bool {
+	threshold := m.session.settings.SlowMicroseconds
+	return threshold >= 0 && int(took.Microseconds()) >= threshold
+}
+
+func (m *meter) logSlow(args [][]byte, took time.Duration) {
+	entry := slowlog.Entry{At: time.Now(), Took: took, Address: m.handle.transport.RemoteAddress(), ClientName: m.session.name}
+	m.server.slowlog.Add(entry, args, m.session.settings.SlowlogLen)
 }
 
 func (m *meter) count(command *Command, took time.Duration) {

@@ -36,7 +36,13 @@ func (m *remoteMeter) Ran(call *engine.Call, _ error, nested bool) {
 		took, m.mark = now-m.mark, now
 	}
 	settings := m.server.Settings()
-	if threshold := settings.SlowMicroseconds; threshold >= 0 && int(took.Microseconds()) >= threshold && call.Command.Index >= 0 {
+	if threshold := settings.SlowMicroseconds; threshold < 0 || int(took.Microseconds()) < threshold {
+		return
+	}
+	if client, isPiece := call.ClientCall(); isPiece {
+		call = &client
+	}
+	if call.Command.Index >= 0 {
 		m.server.slowlog.Add(slowlog.Entry{At: time.Now(), Took: took, Address: m.from}, call.Args, settings.SlowlogLen)
 	}
 }
