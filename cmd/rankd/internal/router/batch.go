@@ -17,7 +17,9 @@ const (
 	maxBatchQueries = 2048
 	// A batch that has held more than maxSpareBatchBytes is not kept for reuse.
 	maxSpareBatchBytes = 1 << 20
-	unlimitedBytes     = math.MaxInt / 2
+	// The answers of one round may exceed twice the limit on a reply by spareAnswerBytes.
+	spareAnswerBytes = 64 << 20
+	unlimitedBytes   = math.MaxInt / 2
 )
 
 // batcher collects the inquiries of all clients for one board. One batch at a time is in its first round, and the
@@ -124,14 +126,15 @@ func (r *Router) runBatch(board *board) {
 		indexes := b.Round()
 		b.open = slices.DeleteFunc(b.open, b.deliver)
 		var err error
-		if len(b.open) > 0 {
+		isWanted := slices.ContainsFunc(b.open, func(p *part) bool { return !p.isOver() })
+		if isWanted {
 			err = b.ask(indexes)
 		}
 		if isFirst && board.batches.endFirstRound() {
 			go r.runBatch(board)
 		}
-		if err != nil {
-			b.fail(err)
+		if err != nil || !isWanted {
+			b.end(err)
 		}
 	}
 	b.quota.Set(0)
@@ -146,7 +149,9 @@ func (b *batch) begin() {
 	b.open = b.board.batches.take(b.open)
 	account := b.router.batchAccount()
 	b.quota.Charge, b.held.Charge = account.NewCharge(), account.NewCharge()
-	b.out = resp.Writer{Buffer: b.out.Buffer[:0], LimitBytes: unlimitedBytes, Quota: &b.quota}
+	// The answers serve many clients, and have more than the replies show, such as the order of ties.
+	limitBytes := 2*min(b.open[0].out.LimitBytes, unlimitedBytes/2) + spareAnswerBytes
+	b.out = resp.Writer{Buffer: b.out.Buffer[:0], LimitBytes: limitBytes, Quota: &b.quota}
 	b.request = Request{Verbatim: true, Account: account, Observer: b}
 	b.request.Out, b.request.MaxLag = &b.out, b.open[0].request.MaxLag
 	b.request.User.Version = b.router.engine.Users().Version // A group that has newer users says so.
@@ -251,7 +256,8 @@ func (b *batch) noteGroup(name string) {
 	}
 }
 
-func (b *batch) fail(err error) {
+// end sends back the open inquiries. The error is nil if they have all the replies that they can hold.
+func (b *batch) end(err error) {
 	for _, p := range b.open {
 		p.failure, p.asked = err, b.asked
 		p.comeBack(delivered, "")
@@ -279,9 +285,19 @@ func (b *batch) deliver(p *part) (isBack bool) {
 		kind, rounds := b.Cost(q)
 		p.outcomes = append(p.outcomes, outcome{end: len(p.out.Buffer), kind: kindOfRead(kind), rounds: rounds + b.detours})
 	}
+	if !b.hasAnswered(p.queries[p.answered:]) { // The batch still reads their arguments, perhaps for other clients.
+		return false
+	}
 	p.asked = b.asked
 	p.comeBack(delivered, "")
 	return true
+}
+
+func (b *batch) hasAnswered(queries []int) bool {
+	return !slices.ContainsFunc(queries, func(q int) bool {
+		_, done := b.Reply(q)
+		return !done
+	})
 }
 
 // recheckRights does for a query what a group does for a call that was checked against other users than

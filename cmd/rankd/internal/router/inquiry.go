@@ -54,7 +54,7 @@ func (p *plan) sendInquiry(part *part) {
 
 func (part *part) join(batch *engine.SpreadBatch) {
 	if part.submits != nil {
-		part.submits.AddTo(batch)
+		part.queries = append(part.queries, part.submits.AddTo(batch)...)
 		return
 	}
 	for i := range part.calls {
@@ -63,9 +63,10 @@ func (part *part) join(batch *engine.SpreadBatch) {
 }
 
 func (b *batch) deliverRanks(p *part) (isBack bool) {
-	if !p.submits.Finish(b.SpreadBatch) {
+	if !b.hasAnswered(p.queries) {
 		return false
 	}
+	p.submits.Finish(b.SpreadBatch)
 	rounds, stores := b.rounds+b.detours, p.submits.TokenCalls()
 	if len(stores) == 0 {
 		p.writeSubmitReplies(rounds)
