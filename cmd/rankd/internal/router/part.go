@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"rankd/cmd/rankd/internal/groups"
+	"rankd/engine"
 )
 
 // part is the pieces that one group gets in one wave. If that is another group, the
