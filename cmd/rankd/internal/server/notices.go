@@ -166,3 +166,35 @@ func (f foreignBoards) Read(group string, keys [][]byte, calls []engine.Call, ou
 	s.Router.RunOn(group, request)
 	return func(key []byte) bool { return s.relay.IsTracked(group, key, ticket) }
 }
+
+func (f foreignBoards) ReadSpread(key []byte, calls []engine.Call, out *resp.Writer) (isSpread, isFollowed bool) {
+	s := f.server
+	layout := s.Router.Layout(key)
+	if layout == nil {
+		var err error
+		layout, err = s.Router.FindLayout(key)
+		if layout == nil {
+			return err != nil, false
+		}
+	}
+	s.relay.TrackParts(key, layout).Wait()
+	ticket, sources := s.relay.Ticket(), answeringGroups{}
+	request := &router.Request{Observer: sources}
+	request.Calls, request.Out = calls, out
+	for len(request.Calls) > 0 {
+		request.Calls = request.Calls[s.Router.Run(request):]
+	}
+	for group := range sources {
+		if !s.relay.IsTracked(group, key, ticket) {
+			return true, false
+		}
+	}
+	return true, true
+}
+
+// answeringGroups is a router.Observer that notes the groups whose data a request has read.
+type answeringGroups map[string]bool
+
+func (g answeringGroups) Forwarded(group string, _ *engine.Call) { g[group] = true }
+
+func (answeringGroups) Answered(*engine.Call, string) {}

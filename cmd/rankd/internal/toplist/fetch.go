@@ -20,9 +20,18 @@ type Groups interface {
 	// Read answers calls that each read one key. For each key for which isFollowed then
 	// holds, Changed is called after the next change. It may block.
 	Read(group string, keys [][]byte, calls []engine.Call, out *resp.Writer) (isFollowed func(key []byte) bool)
+	// ReadSpread is like Read for the calls on one spread board. It may write no replies if isFollowed is false.
+	ReadSpread(key []byte, calls []engine.Call, out *resp.Writer) (isSpread, isFollowed bool)
 }
 
-// fetch is a read of one group's stale lists. Each group has its own, so a slow group delays only its own lists.
+// origin is where lists are read: in one group, or else in all parts of one spread board.
+type origin struct {
+	group       string
+	isSpread    bool
+	spreadBoard string
+}
+
+// fetch is a read of one origin's stale lists. Each origin has its own, so a slow group delays only the lists that need it.
 type fetch struct {
 	lists []*list
 	rows  map[*list][]row // is nil until the read has ended
@@ -51,11 +60,11 @@ func (h *Hub) Count() int {
 
 func (h *Hub) takeFetched() (fetched map[*list][]row) {
 	fetched = map[*list][]row{}
-	for group, f := range h.fetches {
+	for from, f := range h.fetches {
 		if f.rows == nil {
 			continue
 		}
-		delete(h.fetches, group)
+		delete(h.fetches, from)
 		maps.Copy(fetched, f.rows)
 		for _, l := range f.lists {
 			l.isFetching = false
@@ -65,34 +74,36 @@ func (h *Hub) takeFetched() (fetched map[*list][]row) {
 }
 
 // startFetches returns the stale lists of this group. A list stays stale while a fetch
-// has it or its group, and the end of that fetch asks for another round.
+// has it or its origin, and the end of that fetch asks for another round.
 func (h *Hub) startFetches() (local []*list) {
-	byGroup := map[string][]*list{}
+	byOrigin := map[origin][]*list{}
 	for l := range h.stale {
-		group := h.groups.Owner([]byte(l.board.name))
+		from := origin{isSpread: true, spreadBoard: l.board.name}
+		if !l.isSpread {
+			from = origin{group: h.groups.Owner([]byte(l.board.name))}
+		}
 		switch {
-		case l.isFetching || h.fetches[group] != nil:
+		case l.isFetching || h.fetches[from] != nil:
 			continue
 		case l.board.db != 0: // The list is from before sharding, and its database is empty for good.
-		case group == "":
+		case from == origin{}:
 			local = append(local, l)
 		default:
-			l.isFetching, byGroup[group] = true, append(byGroup[group], l)
+			l.isFetching, byOrigin[from] = true, append(byOrigin[from], l)
 		}
 		delete(h.stale, l)
 	}
-	for group, lists := range byGroup {
+	for from, lists := range byOrigin {
 		f := &fetch{lists: lists}
-		h.fetches[group] = f
-		go h.fetch(group, f)
+		h.fetches[from] = f
+		go h.fetch(from, f)
 	}
 	return local
 }
 
-func (h *Hub) fetch(group string, f *fetch) {
+func (h *Hub) fetch(from origin, f *fetch) {
 	const listsPerRead = 16
-	fetched := map[*list][]row{}
-	var again []*list
+	fetched, again := map[*list][]row{}, map[*list]bool{} // again says whether the board is spread
 	for lists := range slices.Chunk(f.lists, listsPerRead) {
 		var keys [][]byte
 		var calls []engine.Call
@@ -100,7 +111,7 @@ func (h *Hub) fetch(group string, f *fetch) {
 			keys, calls = append(keys, []byte(l.board.name)), append(calls, h.reader.call(l.board, l.count))
 		}
 		out := &resp.Writer{LimitBytes: listsPerRead * maxReplyBytes}
-		isFollowed := h.groups.Read(group, keys, calls, out)
+		isSpread, isFollowed := h.readFrom(from, keys, calls, out)
 		replies := out.Buffer
 		for i, l := range lists {
 			n, reply := redcon.ReadNextRESP(replies)
@@ -110,15 +121,24 @@ func (h *Hub) fetch(group string, f *fetch) {
 				fetched[l] = rows
 			}
 			if !ok || !isFollowed(keys[i]) {
-				again = append(again, l)
+				again[l] = isSpread || meetsHead(reply)
 			}
 		}
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	f.rows = fetched
-	for _, l := range again {
+	for l, isSpread := range again {
+		l.isSpread = isSpread
 		h.markStale(l)
 	}
 	h.askForRound()
+}
+
+func (h *Hub) readFrom(from origin, keys [][]byte, calls []engine.Call, out *resp.Writer) (isSpread bool, isFollowed func(key []byte) bool) {
+	if !from.isSpread {
+		return false, h.groups.Read(from.group, keys, calls, out)
+	}
+	isSpread, areAllFollowed := h.groups.ReadSpread(keys[0], calls, out)
+	return isSpread, func([]byte) bool { return areAllFollowed }
 }

@@ -25,8 +25,8 @@ type Hub struct {
 	lists   map[string]*list
 	byBoard map[boardKey]map[*list]bool
 	stale   map[*list]bool
-	// fetches has the groups whose lists are being read, or have been read and not yet sent.
-	fetches map[string]*fetch
+	// fetches has the origins whose lists are being read, or have been read and not yet sent.
+	fetches map[origin]*fetch
 	// rowsInAll sums the counts of the lists.
 	rowsInAll int
 }
@@ -36,9 +36,10 @@ type list struct {
 	board   boardKey
 	count   int
 	rows    []row // are what the subscribers have been told; only Run uses them
-	// The hub's lock guards these two.
+	// The hub's lock guards these three.
 	users      int // counts the subscribers
 	isFetching bool
+	isSpread   bool // the latest read has found a spread board
 
 	mu sync.Mutex
 	// subscribers says of each whether it has got the whole list.
@@ -50,7 +51,7 @@ func NewHub(node *raftfsm.Node) *Hub {
 	return &Hub{
 		reader: newReader(node), pacer: pacer{applyTime: node.ApplyTime}, wanted: make(chan struct{}, 1),
 		lists: map[string]*list{}, byBoard: map[boardKey]map[*list]bool{}, stale: map[*list]bool{},
-		fetches: map[string]*fetch{},
+		fetches: map[origin]*fetch{},
 	}
 }
 

@@ -63,10 +63,12 @@ func (h *Hub) takeWork() (fetched map[*list][]row, stale []*list) {
 }
 
 func (h *Hub) refresh(l *list, closed <-chan struct{}) {
-	rows, ok := h.reader.read(l.board, l.count)
+	reply := h.reader.read(l.board, l.count)
+	rows, ok := parseRows(reply)
 	if !ok {
 		h.mu.Lock()
 		defer h.mu.Unlock()
+		l.isSpread = meetsHead(reply)
 		h.markStale(l)
 		return
 	}

@@ -30,8 +30,7 @@ func newReader(node *raftfsm.Node) reader {
 // maxReplyBytes holds the longest list with the most data. Only huge names can exceed it.
 const maxReplyBytes = 16 << 20
 
-// read returns false if the node cannot answer now.
-func (r reader) read(board boardKey, count int) (rows []row, ok bool) {
+func (r reader) read(board boardKey, count int) redcon.RESP {
 	// The node has applied the change that prompts a read, so it need not ask the leader for a read point.
 	request := &raftfsm.Request{MaxLag: time.Second}
 	request.DB, request.Out = board.db, &resp.Writer{LimitBytes: maxReplyBytes}
@@ -39,7 +38,7 @@ func (r reader) read(board boardKey, count int) (rows []row, ok bool) {
 	for r.node.Run(request) == 0 {
 	}
 	_, reply := redcon.ReadNextRESP(request.Out.Buffer)
-	return parseRows(reply)
+	return reply
 }
 
 func (r reader) call(board boardKey, count int) engine.Call {
@@ -50,9 +49,14 @@ func (r reader) call(board boardKey, count int) engine.Call {
 	return engine.Call{Command: r.top, Args: args}
 }
 
-// parseRows returns false for an error, except that a key of another type has an empty list.
+// meetsHead reports whether a group has left a read unanswered because the board is spread.
+func meetsHead(reply redcon.RESP) bool {
+	return reply.Type == redcon.Error && engine.ReadStandIn(reply.Raw).Reason == engine.BoardIsSpread
+}
+
+// parseRows returns false for an error or a missing reply, except that a key of another type has an empty list.
 func parseRows(reply redcon.RESP) (rows []row, ok bool) {
-	if reply.Type == redcon.Error {
+	if reply.Type != redcon.Array {
 		return nil, strings.HasPrefix(reply.String(), "WRONGTYPE")
 	}
 	for item := range reply.ForEach {
