@@ -8,6 +8,7 @@ import (
 
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/leaderboard/rules"
+	"rankd/engine/resp"
 )
 
 // startSubmits has the parts do some submissions.
@@ -79,6 +80,20 @@ func TestSpreadResendGetsRanksIfTheFirstCallNeverStoredThem(t *testing.T) {
 	c.runOnParts(b, "ZADD b 20 e 20 f 20 g 20 h")
 	if got := c.finishSubmits(b, abandoned)[0]; got != want {
 		t.Errorf("the first call, which ended later, got %s", got)
+	}
+}
+
+func TestSpreadStoredRanksSurviveASiftingOfTheTokens(t *testing.T) {
+	c := newShardedClient(t)
+	b := c.plantBoard("b", "")
+	const line = "LB.SUBMIT b m 1 ID t"
+	run := c.startSubmits(b, line)
+	run.submits[0].ranked.Rank = 7
+	// The ranks are stored while the first outcome is in a retired store.
+	c.logOwn(Request{Calls: []Call{dropTokensCommand.call([]byte("other")), run.TokenCalls()[0].Call}, Out: new(resp.Writer)})
+	c.advance(1)
+	if got := c.finishSubmits(b, c.startSubmits(b, line))[0]; !strings.Contains(got, `"rank" 7`) {
+		t.Errorf("the resend got %s", got)
 	}
 }
 

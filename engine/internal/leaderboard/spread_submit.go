@@ -80,16 +80,29 @@ func (o *PartOutcome) Read(data []byte) error {
 	return r.Err
 }
 
+// partDigest keeps the two outcomes of a submission apart. Under one digest the later would hide the earlier,
+// but a move and a sifting may store them again in the other order.
+func (t *Token) partDigest(isFinal bool) tokens.Digest {
+	digest := t.slotDigest()
+	if !isFinal {
+		digest[len(digest)-1] ^= 1
+	}
+	return digest
+}
+
 // FindPartToken is FindToken for the token of a part.
 func FindPartToken(space *keyspace.Keyspace, token *Token) (outcome PartOutcome, found bool) {
-	stored := findSlotToken(space, token.slotDigest(), token.slot)
+	stored := findSlotToken(space, token.partDigest(true), token.slot)
+	if stored == nil {
+		stored = findSlotToken(space, token.partDigest(false), token.slot)
+	}
 	found = len(stored) > 0 && outcome.Read(stored) == nil
 	outcome.IsResend = true
 	return outcome, found
 }
 
-// StorePartToken is StoreToken for the token of a part. A later outcome hides the earlier one.
+// StorePartToken is StoreToken for the token of a part.
 func StorePartToken(space *keyspace.Keyspace, token *Token, outcome *PartOutcome) {
 	stored := outcome.AppendTo(binary.LittleEndian.AppendUint16(nil, uint16(token.slot)))
-	tokens.Add(new(space.Find(keyspace.InternalDB, slotTokensKey)), token.slotDigest(), newTokenDeadline(space), stored)
+	tokens.Add(new(space.Find(keyspace.InternalDB, slotTokensKey)), token.partDigest(outcome.IsFinal), newTokenDeadline(space), stored)
 }
