@@ -234,7 +234,7 @@ func (t *spreadTask) fenceAll(name []byte, head, source *headState, p *proposal,
 			return err
 		}
 	}
-	f := fence{Attempt: p.Head.Version, Season: head.Config.Season}
+	f := fence{Attempt: p.Head.Version, Committed: noteOf(head.spread()).Committed}
 	lost := 0
 	p.Own, lost, err = t.fence(name, head, f, p)
 	if err == nil && lost > 0 && p.Repairs {
@@ -244,7 +244,7 @@ func (t *spreadTask) fenceAll(name []byte, head, source *headState, p *proposal,
 		err = errLostParts(name, head, lost)
 	}
 	if err == nil && source != nil {
-		f = fence{Attempt: p.Source.Version, Season: source.Config.Season, MeasuresTies: begun.MayMergeTies && p.Own.Visible > 0}
+		f = fence{Attempt: p.Source.Version, Committed: noteOf(source.spread()).Committed, MeasuresTies: begun.MayMergeTies && p.Own.Visible > 0}
 		p.Loaded, lost, err = t.fence(p.Source.Name, source, f, p)
 		if err == nil && lost > 0 {
 			err = errLostParts(p.Source.Name, source, lost)

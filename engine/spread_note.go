@@ -73,9 +73,8 @@ func hasFinished(spread *rules.Spread, attempt int) bool {
 }
 
 // isAhead reports whether a part knows of changes that its head does not. The head has then come from an old backup.
-func isAhead(partConfig, head *rules.BoardConfig) bool {
-	return attemptOf(partConfig.Spread) > head.Spread.Version || partConfig.Season > head.Season ||
-		head.Spread.Phase == rules.Fencing && hasFinished(partConfig.Spread, head.Spread.Version)
+func isAhead(own, head *rules.Spread) bool {
+	return attemptOf(own) > head.Version || own.Version > noteOf(head).Committed || head.Phase == rules.Fencing && hasFinished(own, head.Version)
 }
 
 func partKeys(board []byte, layout *part.Layout) [][]byte {

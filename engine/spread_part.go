@@ -22,7 +22,7 @@ var (
 )
 
 type fence struct {
-	Attempt, Season int
+	Attempt, Committed int
 	// Remake is the head's config, from which a lost part is made anew.
 	Remake       *sentConfig `json:",omitzero"`
 	MeasuresTies bool        `json:",omitzero"`
@@ -36,8 +36,7 @@ type fenceReport struct {
 }
 
 func fencePart(_ *executor, key keyspace.Key, f *fence) (report fenceReport) {
-	config := sets.Config(&key)
-	switch spread := config.Spread; {
+	switch spread := sets.Config(&key).Spread; {
 	case spread == nil || spread.Phase == rules.Dormant:
 		report.IsLost = true
 		if f.Remake != nil && (spread == nil || spread.Version < f.Attempt) {
@@ -48,7 +47,7 @@ func fencePart(_ *executor, key keyspace.Key, f *fence) (report fenceReport) {
 				sets.SetConfig(&key, remade)
 			})
 		}
-	case hasFinished(spread, f.Attempt) || config.Season > f.Season:
+	case hasFinished(spread, f.Attempt) || spread.Version > f.Committed:
 		report.Ahead = sentConfigOf(&key)
 	default:
 		fenced := spread.With(rules.Fenced)

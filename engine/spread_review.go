@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strconv"
 
 	"rankd/engine/internal/command"
 	"rankd/engine/internal/keyspace"
@@ -40,7 +41,7 @@ func adoptPart(_ *executor, head keyspace.Key, a *adoption) (isAdopted bool) {
 	from, version := config.Spread, 0
 	switch {
 	case !head.Exists() && a.MayCreate:
-	case old.Spread.IsSpreadHead() && old.Spread.Layout.ID == from.Layout.ID && old.Spread.Phase != rules.Deleting && isAhead(&config, old):
+	case old.Spread.IsSpreadHead() && old.Spread.Layout.ID == from.Layout.ID && old.Spread.Phase != rules.Deleting && isAhead(from, old.Spread):
 		version, config.Archived = old.Spread.Version, old.Archived
 	default:
 		return false
@@ -108,23 +109,22 @@ func (t *spreadTask) survey(board []byte) (states []sentConfig, err error) {
 	return states, err
 }
 
-// newestParts returns for each layout the state that is furthest, by ID. That is dormant only if all are.
+// newestParts returns for each layout, by ID, the state that a head should take: that of the latest commit, with
+// the latest attempt that any part has seen. It is dormant only if all parts are.
 func newestParts(states []sentConfig) map[uint64]*sentConfig {
-	progress := func(c *sentConfig) int {
-		switch c.Spread.Phase {
-		case rules.Dormant:
-			return 0
-		case rules.Fenced:
-			return 2 * c.Spread.Version
-		default:
-			return 2*c.Spread.Version + 1
-		}
-	}
 	newest := map[uint64]*sentConfig{}
-	for i := range states {
-		state := &states[i]
-		if other := newest[state.Spread.Layout.ID]; other == nil || progress(state) > progress(other) {
-			newest[state.Spread.Layout.ID] = state
+	for _, state := range states {
+		own, other := state.Spread, newest[state.Spread.Layout.ID]
+		switch {
+		case other == nil || other.Spread.Phase == rules.Dormant:
+			newest[own.Layout.ID] = &state
+		case own.Phase != rules.Dormant:
+			attempt := max(attemptOf(own), attemptOf(other.Spread))
+			if own.Version > other.Spread.Version {
+				*other = state
+			}
+			other.Spread = other.Spread.With(rules.Serving)
+			other.Spread.Note = strconv.Itoa(attempt)
 		}
 	}
 	return newest
@@ -141,16 +141,6 @@ func (t *spreadTask) newestLivePart(board []byte, now int) (found *sentConfig, e
 		if isLive(state, now) && (found == nil || id > found.Spread.Layout.ID) {
 			found = state
 		}
-	}
-	if found != nil { // The new head must be above every attempt that any part has seen.
-		rebuilt := *found
-		rebuilt.Spread = found.Spread.With(found.Spread.Phase)
-		for _, state := range states {
-			if state.Spread.Layout.ID == found.Spread.Layout.ID && attemptOf(state.Spread) > attemptOf(rebuilt.Spread) {
-				rebuilt.Spread.Note = state.Spread.Note
-			}
-		}
-		found = &rebuilt
 	}
 	return found, err
 }
@@ -227,7 +217,7 @@ func (h *headState) accountsFor(state *sentConfig) bool {
 		return head.Phase != rules.Settled
 	case !head.IsSpread() || head.Phase == rules.Deleting:
 		return true
-	case isAhead(&state.BoardConfig, &h.Config.BoardConfig):
+	case isAhead(own, head):
 		return false
 	}
 	return head.Phase != rules.Settled || hasFinished(own, head.Version) && own.Version == noteOf(head).Committed &&
@@ -275,10 +265,8 @@ func (t *spreadTask) mend(board []byte, head *headState, newest *sentConfig, sta
 		switch {
 		case state.Spread.Phase == rules.Dormant:
 			_, err = dropStep.askEach(t, partKeys(board, spread.Layout), drop{DormantUpTo: spread.Version})
-		case isAhead(&newest.BoardConfig, &head.Config.BoardConfig):
+		case isAhead(newest.Spread, spread):
 			_, err = adoptStep.ask(t, board, adoption{Part: *newest})
-		case isAhead(&state.BoardConfig, &head.Config.BoardConfig):
-			_, err = adoptStep.ask(t, board, adoption{Part: state})
 		default:
 			_, err = realignStep.ask(t, board, head.ref())
 		}

@@ -177,8 +177,6 @@ func resolveSpreadLoad(ctx *Context, args [][]byte) (*Change, error) {
 		return nil, errEmptySource
 	case !to.Spread.IsSpreadHead() || !from.Spread.IsSpreadHead() || !slices.Equal(to.Spread.Layout.Slots, from.Spread.Layout.Slots):
 		return nil, Error("SPREAD LB.LOAD needs two boards whose parts are in the same slots; create one of them with PARTSOF the other")
-	case to.Format.Len != from.Format.Len:
-		return nil, errLoadFields
 	}
 	isTied := sets.Ties(&head) != rules.ByMember
 	mayMergeTies := isTied && !replaces && sets.Ties(&source) != rules.ByMember
@@ -186,6 +184,8 @@ func resolveSpreadLoad(ctx *Context, args [][]byte) (*Change, error) {
 		switch {
 		case loaded.Visible == 0:
 			return Effect{}, errEmptySource
+		case to.Format.Len != from.Format.Len:
+			return Effect{}, errLoadFields
 		case own.Largest+loaded.Largest > board.MaxLen && !replaces:
 			return Effect{}, errTooMany
 		}
