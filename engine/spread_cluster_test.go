@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -153,13 +154,16 @@ func (c *drivenCluster) Copy(name []byte) error {
 		}
 		return replies
 	}
-	for run(rows.Begin()); err == nil && !rows.IsComplete(); {
+	for run(rows.Begin()); err == nil && !rows.IsCommitted(); {
 		run(rows.Freeze())
 		calls, errRound := rows.Round()
-		err = errors.Join(err, errRound, rows.Confirm(run(calls...)))
-	}
-	if err == nil {
-		run(rows.Commit())
+		errConfirm := rows.Confirm(run(calls...))
+		if err = cmp.Or(err, errRound, errConfirm); err == nil && rows.IsComplete() {
+			run(rows.Commit())
+		}
+		if err != nil && strings.HasPrefix(err.Error(), "TRYAGAIN") { // A repeated step has thawed the board.
+			err = nil
+		}
 	}
 	return err
 }

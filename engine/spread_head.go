@@ -222,11 +222,14 @@ func commitChange(x *executor, head keyspace.Key, p *proposal) (v verdict) {
 	space, note := head.Space(), noteOf(sets.Config(&head).Spread)
 	v.Reply, _ = p.capture(&x.ctx, func() error {
 		change, err := p.resolve(&x.ctx, &head)
-		if change != nil {
-			feed.Follow(space, p.Positions...)
-			note.Effect, err = change.Commit(p.Own, p.Loaded)
-			v.IsTaken = err == nil
+		if change == nil {
+			return err
 		}
+		if !change.IsQuiet {
+			feed.Follow(space, p.Positions...)
+		}
+		note.Effect, err = change.Commit(p.Own, p.Loaded)
+		note.Effect.IsQuiet, v.IsTaken = change.IsQuiet, err == nil
 		return err
 	})
 	if !v.IsTaken {

@@ -114,7 +114,7 @@ func (h *headState) publication() publication {
 		Deadline: h.Deadline, TieOffset: spread.TieOffset, OldTokensEnd: spread.OldTokensEnd, Staged: spread.Staged,
 	}
 	p.Config.Spread = nil
-	if !p.Note.GaveUp {
+	if !p.Note.GaveUp && !p.Note.Effect.IsQuiet {
 		p.Position = h.Position
 	}
 	return p

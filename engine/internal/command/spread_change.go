@@ -36,6 +36,8 @@ type Effect struct {
 	Load *LoadMethod `json:",omitzero"`
 	// Renames says that the head has gone to the call's second key, where the parts must follow.
 	Renames bool `json:",omitzero"`
+	// IsQuiet is as in the Change.
+	IsQuiet bool `json:",omitzero"`
 	// Deletes ends the board.
 	Deletes bool `json:",omitzero"`
 }
@@ -46,6 +48,8 @@ type Change struct {
 	IsLong bool
 	// MayMergeTies says that the commit needs the ties of the source, if the board turns out to have rows.
 	MayMergeTies bool
+	// IsQuiet says that the change raises no event in the feed. It then sets no gates, of which a group keeps only so many.
+	IsQuiet bool
 	// Commit changes the head and writes the reply, or else returns an error and changes nothing.
 	Commit func(own, source Census) (Effect, error)
 }
@@ -113,7 +117,7 @@ func resolveSpreadPersist(ctx *Context, args [][]byte) *Change {
 }
 
 func newDeadline(ctx *Context, head *keyspace.Key, deadline int, event string) *Change {
-	return &Change{Commit: func(_, _ Census) (Effect, error) {
+	return &Change{IsQuiet: true, Commit: func(_, _ Census) (Effect, error) {
 		leaderboard.HoldDeadline(head, deadline)
 		head.Notify(genericEvents, event)
 		ctx.Out.Int(1)
