@@ -25,8 +25,8 @@ type SpreadQueryKind uint8
 const (
 	SpreadOther = SpreadQueryKind(command.OtherQuery)
 	SpreadRank  = SpreadQueryKind(command.RankQuery) // the rank of one member
-	SpreadTop   = SpreadQueryKind(command.TopQuery)  // a range that starts at an end of the board
-	SpreadPage  = SpreadQueryKind(command.PageQuery) // a range at any other offset
+	SpreadTop   = SpreadQueryKind(command.TopQuery)  // a range without an offset
+	SpreadPage  = SpreadQueryKind(command.PageQuery) // a range at an offset, or after a cursor
 )
 
 func (k SpreadQueryKind) String() string {

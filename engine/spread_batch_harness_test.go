@@ -18,10 +18,11 @@ import (
 // parts, and each round divides them among some calls.
 type mirroredBoard struct {
 	*client
-	tb     testing.TB
-	random *rand.Rand
-	spread *SpreadBoard
-	batch  *SpreadBatch
+	tb      testing.TB
+	random  *rand.Rand
+	spread  *SpreadBoard
+	batch   *SpreadBatch
+	answers resp.Writer
 
 	groups       int
 	regroups     bool // each round divides the parts anew, as if they had moved
@@ -31,6 +32,7 @@ type mirroredBoard struct {
 
 func newMirroredBoard(tb testing.TB, layout *board.Layout, seed uint64, parts int, boardRules string) *mirroredBoard {
 	m := &mirroredBoard{client: newClient(tb, layout), tb: tb, random: rand.New(rand.NewPCG(seed, 1)), groups: 3}
+	m.answers.LimitBytes = 1 << 30
 	m.upgrade()
 	m.enableSharding()
 	m.runAll("LB.CREATE model " + boardRules)
@@ -103,6 +105,9 @@ func (m *mirroredBoard) askModel(args argv) string {
 
 func (m *mirroredBoard) divide(parts []int) [][]int {
 	subsets := make([][]int, m.groups)
+	for i := range subsets {
+		subsets[i] = make([]int, 0, len(parts))
+	}
 	for _, index := range parts {
 		group := index % m.groups
 		if m.regroups {
@@ -110,11 +115,11 @@ func (m *mirroredBoard) divide(parts []int) [][]int {
 		}
 		subsets[group] = append(subsets[group], index)
 	}
-	return slices.DeleteFunc(subsets, func(subset []int) bool { return subset == nil })
+	return slices.DeleteFunc(subsets, func(subset []int) bool { return len(subset) == 0 })
 }
 
 func (m *mirroredBoard) runRounds() {
-	out := &resp.Writer{LimitBytes: 1 << 30}
+	out := &m.answers
 	for parts := m.batch.Round(); len(parts) > 0; parts = m.batch.Round() {
 		for _, subset := range m.divide(parts) {
 			out.Rewind(0)

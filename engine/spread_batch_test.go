@@ -282,6 +282,62 @@ func TestSpreadBatchSplitsMuchWorkIntoRounds(t *testing.T) {
 	}
 }
 
+func TestSpreadBatchLetsShortQueriesPassLargeOnes(t *testing.T) {
+	t.Parallel()
+	m := newMirroredBoard(t, board.DefaultLayout(), 12, 200, "")
+	m.fillWith(20_000, spreadScores["even"])
+	among := argv{"LB.AMONG", "$", "1000"}
+	for i := range 1000 {
+		among = append(among, string(spreadName(i)))
+	}
+	var doneAfter [3]int
+	m.afterCall = func() {
+		for query := range doneAfter {
+			if _, done := m.batch.Reply(query); !done {
+				doneAfter[query]++
+			}
+		}
+	}
+	m.expectSame(among, parseLine("LB.TOP $ 16384"), parseLine("LB.TOP $ 5 OFFSET 9000"))
+	if page := doneAfter[2]; page >= doneAfter[0] || page >= doneAfter[1] {
+		t.Errorf("the queries were done after %v calls, want the last one first", doneAfter)
+	}
+}
+
+// A probe may also meet a board whose rules have changed since it was made, so nothing in it can be taken on trust.
+func TestSpreadReadsSurviveDamagedProbesAndAnswers(t *testing.T) {
+	t.Parallel()
+	for seed, boardRules := range []string{"", "FIELDS 2 a DESC b ASC"} {
+		m := newMirroredBoard(t, tinyLayout(), uint64(seed), 4, boardRules)
+		m.fillWith(1500, spreadScores["few"])
+		damage := func(data []byte) {
+			if m.random.IntN(3) == 0 {
+				data[m.random.IntN(len(data))] ^= 1 << m.random.IntN(8)
+			}
+		}
+		failed := 0
+		for range 300 {
+			m.batch.Reset()
+			query := m.batch.Add(new(m.callOn("b", m.drawRead())), m.writer())
+			for parts := m.batch.Round(); len(parts) > 0; parts = m.batch.Round() {
+				call := m.batch.Call(parts)
+				damage(call.Args[1])
+				answers := m.read(call, m.writer())
+				damage(answers)
+				if m.batch.Take(parts, answers) != nil {
+					failed++
+				}
+			}
+			if reply, done := m.batch.Reply(query); !done || len(reply) == 0 {
+				t.Fatalf("a query ended with %q", reply)
+			}
+		}
+		if failed == 0 {
+			t.Error("no damage was noticed")
+		}
+	}
+}
+
 func TestSpreadReadsNeverMixVersions(t *testing.T) {
 	t.Parallel()
 	m := newMirroredBoard(t, tinyLayout(), 6, 6, "")

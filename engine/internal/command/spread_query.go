@@ -13,8 +13,8 @@ type QueryKind uint8
 const (
 	OtherQuery QueryKind = iota
 	RankQuery            // the rank of one member
-	TopQuery             // a range that starts at an end of the board
-	PageQuery            // a range at any other offset
+	TopQuery             // a range without an offset
+	PageQuery            // a range at an offset, or after a cursor
 )
 
 // SpreadQuery is a read of all parts of a board, on the node that has the client. Its reply is that of the

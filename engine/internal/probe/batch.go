@@ -24,6 +24,7 @@ const maxStarts = 8
 type Batch struct {
 	queries []query
 	open    []int // the queries that are not done
+	served  []int // scratch for NextRound
 	round   Round
 	subset  subset
 	asked   []int
@@ -69,18 +70,21 @@ func (b *Batch) Rounds(index int) int { return b.queries[index].rounds }
 // NextRound digests the answers, and returns the indexes of the parts that the next round needs. They are valid until
 // the next call. There are none once all queries are done.
 func (b *Batch) NextRound() []int {
-	open := b.open[:0]
+	// The queries that had no room go first now, so that a large one does not hold them up until it is done.
+	waiting, served := b.open[:0], b.served[:0]
 	for _, index := range b.open {
 		q := &b.queries[index]
-		if q.first < q.last {
-			q.digest(b.round.results[q.first:q.last], b.round.parts)
+		if q.first == q.last {
+			waiting = append(waiting, index)
+			continue
 		}
+		q.digest(b.round.results[q.first:q.last], b.round.parts)
 		q.first, q.last = 0, 0
 		if !q.isDone {
-			open = append(open, index)
+			served = append(served, index)
 		}
 	}
-	b.open = open
+	b.open, b.served = append(waiting, served...), served
 	b.round.reset()
 	b.gather(false)
 	if len(b.round.results) == 0 {
@@ -168,6 +172,9 @@ func (q *query) digest(results []Result, parts int) {
 			q.state, q.hasState = r.State, true
 		}
 		q.err, isWhole = cmp.Or(q.err, r.err), isWhole && r.unanswered == 0
+	}
+	if q.err == nil && !isWhole && q.first == 0 { // A group always answers the first query.
+		q.err = errMalformed
 	}
 	if q.err == nil && isWhole {
 		q.isDone, q.err = q.task.Digest(results)

@@ -201,6 +201,9 @@ func (r *Result) read(reader *wire.Reader) {
 		r.readAnswer(reader)
 	case memberIsMissing:
 		r.IsMissing = true
+		if !r.findsMember {
+			reader.Fail()
+		}
 	case refused:
 		r.err = errors.New(string(reader.Bytes()))
 	case tooLarge:

@@ -26,7 +26,7 @@ func (a *Answerer) writeSamples(s *survey) {
 		m.first, m.last = middle-margin, middle+margin
 	}
 	// A sample costs a search in each part, and saves the next round some rows. This count evens the two out.
-	const rowsPerSearch, leastSamples, mostSamples, leastStride = 3, 8, 128, 32
+	const rowsPerSearch, leastSamples, mostSamples, leastStride = 6, 8, 128, 32
 	span := m.last - m.first
 	count := int(math.Sqrt(float64(span) / float64(rowsPerSearch*max(1, len(s.parts)))))
 	m.stride = max(leastStride, span/min(max(count, leastSamples), mostSamples))

@@ -76,8 +76,12 @@ func (s *survey) cost(rows int) int {
 	const bytesPerLookup = 256
 	cost, all := 0, 0
 	for _, p := range s.parts {
-		if !p.IsPacked() {
-			cost, all = cost+max(p.LookupCost(), p.SizeBytes()/bytesPerLookup), all+p.Len()
+		if p.IsPacked() {
+			continue
+		}
+		cost, all = cost+p.LookupCost(), all+p.Len()
+		if s.withData {
+			cost += p.SizeBytes() / bytesPerLookup
 		}
 	}
 	return rows * max(1, cost/max(all, 1))
