@@ -7,6 +7,7 @@ import (
 
 	"rankd/engine/internal/board"
 	"rankd/engine/internal/leaderboard"
+	"rankd/engine/internal/leaderboard/rules"
 	"rankd/engine/internal/leaderboard/score"
 	"rankd/engine/internal/value/sets"
 	"rankd/engine/slot"
@@ -90,7 +91,7 @@ func lbRestore(ctx *Context, args [][]byte) error {
 		return errSameObject
 	case !staging.Exists():
 		return errNoSuchKey
-	case !header.IsStagedIn(&staging):
+	case !header.IsStagedIn(&staging) && !standsForArchive(sets.Config(&staging), &header):
 		return errNotStaged
 	}
 	moves := replaces || !target.Exists()
@@ -99,6 +100,11 @@ func lbRestore(ctx *Context, args [][]byte) error {
 	}
 	ctx.Out.Flag(moves)
 	return nil
+}
+
+// standsForArchive lets a spread board stage an archive with the same order and fields, because no archive can be spread.
+func standsForArchive(staging *rules.BoardConfig, header *leaderboard.Header) bool {
+	return header.IsArchive && staging.Spread.IsSpreadHead() && staging.HasRules() && staging.Window == 0 && staging.ForArchive().Rules == header.Rules
 }
 
 func planRestore(plan *SeasonPlan, args [][]byte) {
