@@ -52,6 +52,15 @@ func (s *site) readEach(db int, commands ...[]string) ([]reply, error) {
 
 // run returns a reply for each of the calls into which wrap turns those of the commands.
 func (s *site) run(db int, group string, commands [][]string, wrap func([]engine.Call) []engine.Call) ([]reply, error) {
+	replies, err := s.runWithErrors(db, group, commands, wrap)
+	if err != nil {
+		return nil, err
+	}
+	return checkReplies(replies, len(replies))
+}
+
+// runWithErrors is like run, but leaves error replies among the others.
+func (s *site) runWithErrors(db int, group string, commands [][]string, wrap func([]engine.Call) []engine.Call) ([]reply, error) {
 	request, err := s.newRequest(db)
 	if err == nil {
 		err = s.user.checkReads(db, commands...)
@@ -81,7 +90,10 @@ func (s *site) run(db int, group string, commands [][]string, wrap func([]engine
 		}
 		replies, rest = append(replies, reply{next}), rest[n:]
 	}
-	return checkReplies(replies, len(calls))
+	if len(replies) != len(calls) {
+		return checkReplies(replies, len(calls))
+	}
+	return replies, nil
 }
 
 func (s *site) newRequest(db int) (request *router.Request, err error) {

@@ -30,6 +30,8 @@ type boardView struct {
 	// These are set only with sharding.
 	Group string `json:"group,omitempty"`
 	Slot  *int   `json:"slot,omitempty"`
+	// Parts says where a spread board is, which has no group or slot of its own.
+	Parts []groupParts `json:"parts,omitempty"`
 }
 
 type field struct {
@@ -53,7 +55,12 @@ func (s *site) board(query url.Values) (boardView, error) {
 		cells := item.items()
 		view.Fields = append(view.Fields, field{textOf(cells[0].String()), cells[1].String()})
 	}
-	if s.sharding != nil {
+	if view.Info["parts"] != "" {
+		view.Parts, err = s.partsByGroup(query)
+		if err != nil {
+			return view, err
+		}
+	} else if s.sharding != nil {
 		view.Group, view.Slot = s.groupOf(key), new(slot.Of([]byte(key)))
 	}
 	archives := s.archivesOf(r[0])
@@ -135,13 +142,17 @@ func databaseOf(query url.Values) (int, error) {
 }
 
 // readBoard runs commands on the board that the query names. It returns errNoBoard if the key is missing
-// or is not a sorted set.
+// or is not a sorted set. The commands see the same moment, unless the board is spread.
 func (s *site) readBoard(query url.Values, commands ...[]string) ([]reply, error) {
 	db, err := databaseOf(query)
 	if err != nil {
 		return nil, err
 	}
-	replies, err := s.read(db, append(commands, []string{"exists", query.Get("key")})...)
+	checked := append(commands, []string{"exists", query.Get("key")})
+	replies, err := s.read(db, checked...)
+	if err != nil && strings.HasPrefix(err.Error(), "SPREAD") { // No transaction can name a spread board.
+		replies, err = s.readEach(db, checked...)
+	}
 	if err == nil && replies[len(commands)].Int() == 0 || err != nil && strings.HasPrefix(err.Error(), "WRONGTYPE") {
 		return nil, errNoBoard
 	}

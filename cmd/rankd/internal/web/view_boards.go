@@ -2,11 +2,14 @@ package web
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/tidwall/redcon"
 
 	"rankd/engine"
 )
@@ -31,9 +34,12 @@ type boardsView struct {
 type boardEntry struct {
 	DB    int    `json:"db"`
 	Name  name   `json:"name"`
-	Size  int64  `json:"size"`
+	Size  int64  `json:"size"` // unknownSize for a spread board of which a part cannot be read
 	Group string `json:"group,omitempty"`
+	Parts int    `json:"parts,omitempty"` // of a spread board, which has no group
 }
+
+const unknownSize = -1
 
 var globEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
 
@@ -150,9 +156,18 @@ func (s *site) measureBoards(db int, keys []string) (boards []boardEntry, err er
 	for _, key := range keys {
 		counts = append(counts, []string{"zcard", key})
 	}
-	sizes, err := s.readEach(db, counts...)
+	sizes, err := s.runWithErrors(db, "", counts, slices.Clone)
 	for i, size := range sizes {
-		boards = append(boards, boardEntry{db, nameOf(keys[i]), size.Int(), s.groupOf(keys[i])})
+		board := boardEntry{DB: db, Name: nameOf(keys[i]), Size: size.Int(), Parts: s.partCount(keys[i])}
+		if board.Parts == 0 {
+			board.Group = s.groupOf(keys[i])
+		}
+		if size.Type == redcon.Error && board.Parts == 0 {
+			return nil, errors.New(size.String())
+		} else if size.Type == redcon.Error { // One group that is down must not hide the boards of the others.
+			board.Size = unknownSize
+		}
+		boards = append(boards, board)
 	}
 	return boards, err
 }

@@ -133,9 +133,11 @@ func newestFirst(a, b moveView) int {
 }
 
 // groupOf returns the name of the group that is thought to own a key. It is empty without sharding.
-func (s *site) groupOf(key string) string {
+func (s *site) groupOf(key string) string { return s.ownerOf(slot.Of([]byte(key))) }
+
+func (s *site) ownerOf(n int) string {
 	if s.sharding != nil {
-		if owner := s.sharding.Owner(slot.Of([]byte(key))); owner != nil {
+		if owner := s.sharding.Owner(n); owner != nil {
 			return owner.Name
 		}
 	}

@@ -12,7 +12,7 @@ type shapeView struct {
 	// Below and Above hold the scores that lie far outside the bins. They are nil if there are none.
 	Below  *span  `json:"below"`
 	Above  *span  `json:"above"`
-	Shards []span `json:"shards"`
+	Shards []span `json:"shards"` // empty for a spread board, whose parts each have their own
 }
 
 type span struct {
@@ -24,17 +24,25 @@ type span struct {
 // shape returns the board's shards and a histogram of its scores.
 func (s *site) shape(query url.Values) (shapeView, error) {
 	view, key := shapeView{Bins: []span{}, Shards: []span{}}, query.Get("key")
-	r, err := s.readBoard(query, []string{"lb.info", key, "shards"}, []string{"lb.info", key})
-	if err != nil || r[1].field("size").Int() == 0 {
+	r, err := s.readBoard(query, []string{"lb.info", key})
+	isSpread := err == nil && r[0].field("parts").Int() > 0
+	if err == nil && !isSpread {
+		r, err = s.readBoard(query, []string{"lb.info", key}, []string{"lb.info", key, "shards"})
+	}
+	if err != nil || r[0].field("size").Int() == 0 {
 		return view, err
 	}
-	scores := boardScores{site: s, query: query, size: r[1].field("size").Int(), isAscending: r[1].field("order").String() == "ASC"}
-	for _, shard := range r[0].items() {
-		cells := shard.items()
-		view.Shards = append(view.Shards, span{cells[1].String(), cells[2].String(), cells[0].Int()})
+	scores := boardScores{site: s, query: query, size: r[0].field("size").Int(), isAscending: r[0].field("order").String() == "ASC"}
+	spans := []span{{"-inf", "inf", scores.size}}
+	if !isSpread {
+		for _, shard := range r[1].items() {
+			cells := shard.items()
+			view.Shards = append(view.Shards, span{cells[1].String(), cells[2].String(), cells[0].Int()})
+		}
+		spans = view.Shards
 	}
-	if r[1].field("fields").Count > 0 {
-		if err := scores.setExactBounds(view.Shards); err != nil {
+	if isSpread || r[0].field("fields").Count > 0 {
+		if err := scores.setExactBounds(spans); err != nil {
 			return view, err
 		}
 	}
@@ -42,12 +50,12 @@ func (s *site) shape(query url.Values) (shapeView, error) {
 	if err != nil {
 		return view, err
 	}
-	err = view.fillBins(scores, binEdges(low, high))
+	err = view.fillBins(scores, binEdges(low, high), spans[0].Low, spans[len(spans)-1].High)
 	return view, err
 }
 
 // fillBins counts all bars at one moment, so that they add up to the size of the board.
-func (v *shapeView) fillBins(scores boardScores, edges []string) error {
+func (v *shapeView) fillBins(scores boardScores, edges []string, lowest, highest string) error {
 	first, last := edges[0], edges[len(edges)-1]
 	ranges := []scoreRange{{"-inf", "(" + first}, {"(" + last, "+inf"}}
 	for i, low := range edges[:len(edges)-1] {
@@ -59,10 +67,10 @@ func (v *shapeView) fillBins(scores boardScores, edges []string) error {
 		return err
 	}
 	if counts[0] > 0 {
-		v.Below = &span{v.Shards[0].Low, first, counts[0]}
+		v.Below = &span{lowest, first, counts[0]}
 	}
 	if counts[1] > 0 {
-		v.Above = &span{last, v.Shards[len(v.Shards)-1].High, counts[1]}
+		v.Above = &span{last, highest, counts[1]}
 	}
 	for i, members := range counts[2:] {
 		v.Bins = append(v.Bins, span{edges[i], edges[i+1], members})

@@ -22,6 +22,7 @@ function rulesOf(board) {
     ["Players", whole(info.size)],
     ["Memory", bytes(Number(info.memory))],
     ["Group", board.group && `${board.group}, slot ${board.slot}`],
+    ["Parts", info.parts && whole(info.parts)],
     ["Order", orderOf(board)],
     ["Ties", ties[info.ties]],
     ["Keeps", info.season && keeps[info.keep]],
@@ -37,6 +38,12 @@ function rulesOf(board) {
     ["Hidden by bans", info.banned && counted(info.banned, "player")],
     ["Expires", info["expires-at"] && moment(info["expires-at"])],
   ];
+}
+
+function partsOf({ parts }) {
+  const line = (sum) => h("li", { key: sum.group }, h("b", {}, sum.group || "no known group"), " ",
+    h("span.quiet", {}, [counted(sum.parts, "part"), counted(sum.members, "player"), bytes(sum.bytes)].join(" · ")));
+  return parts ? h("ul.parts", { "id": "parts", "aria-label": "Parts by group" }, parts.map(line)) : null;
 }
 
 function seasonsOf(route, { name: own, parent, seasons, seasonCount, orphan }) {
@@ -71,5 +78,5 @@ export function boardView(state) {
   const answer = answerTo(state, "board");
   const heading = h("h2", {}, h("bdi.name", { id: "board-name" }, boardTitle(state)), " ", h("span.badge", {}, `database ${route.db}`));
   if (answer.failure?.status === 404) return [heading, note("This board does not exist now, or your user may not read it.")];
-  return [heading, part(answer, "this board", (board) => [facts(rulesOf(board)), seasonsOf(route, board)])];
+  return [heading, part(answer, "this board", (board) => [facts(rulesOf(board)), partsOf(board), seasonsOf(route, board)])];
 }

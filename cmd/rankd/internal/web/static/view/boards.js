@@ -8,7 +8,9 @@ import { name, note, part } from "./part.js";
 function entry(route, board) {
   const isCurrent = board.db === route.db && board.name.id === route.key;
   const link = { "href": linkToBoard(route, board.db, board.name.id), "aria-current": isCurrent && "page", "data-reveals": "board" };
-  return h("li", { key: keyOf(board) }, h("a", link, name(board.name), " ", h("span.quiet", {}, board.db > 0 && `db ${board.db} · `, board.group && `${board.group} · `, whole(board.size))));
+  const place = board.parts ? counted(board.parts, "part") : board.group;
+  const size = board.size < 0 ? "size unknown" : whole(board.size);
+  return h("li", { key: keyOf(board) }, h("a", link, name(board.name), " ", h("span.quiet", {}, board.db > 0 && `db ${board.db} · `, place && `${place} · `, size)));
 }
 
 function remark(walk, listed, isFiltered) {

@@ -42,6 +42,6 @@ export function chartsView(state) {
   const [first] = answerTo(state, "board").value?.fields ?? [];
   return part(answerTo(state, "shape"), "the chart of the scores", (shape) => {
     if (shape.bins.length === 0) return note("Nothing to draw yet.");
-    return [first && note(`By the first field, ${first.name}.`), histogram(shape), shardChart(shape.shards)];
+    return [first && note(`By the first field, ${first.name}.`), histogram(shape), shape.shards.length > 0 && shardChart(shape.shards)];
   });
 }
