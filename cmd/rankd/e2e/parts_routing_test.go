@@ -17,6 +17,7 @@ func TestSpreadBoardsThroughTheRouter(t *testing.T) {
 		run  func(*testing.T, *shards)
 	}{
 		{"PipelinesKeepTheirOrder", testSpreadPipelines},
+		{"TiesBesideOldTokens", testTiesBesideOldTokens},
 		{"StaleLayouts", testStaleLayouts},
 		{"SeveralKeys", testSpreadAmongSeveralKeys},
 		{"ClusterPort", testSpreadOnClusterPort},
@@ -81,6 +82,17 @@ func testSpreadPipelines(t *testing.T, s *shards) {
 			}
 		}
 	}
+}
+
+// testTiesBesideOldTokens has a submit that must first ask the head for its token.
+func testTiesBesideOldTokens(t *testing.T, s *shards) {
+	c := s.all()[1].connectFor(t)
+	c.pipeline("LB.CREATE converted TIES FIRST", "LB.SUBMIT converted z 1 ID old", "LB.ALTER converted PARTS 4", "ZCARD converted")
+	c.expectNext("+OK")
+	first := c.receive().String()
+	c.expectNext("+OK", ":1")
+	c.pipeline("LB.SUBMIT converted a 5 ID new", "ZADD converted 5 b", "LB.SUBMIT converted z 1 ID old", "ZREVRANGE converted 0 -1")
+	c.expectNext("[", ":1", first, "[a b z]")
 }
 
 func testStaleLayouts(t *testing.T, s *shards) {

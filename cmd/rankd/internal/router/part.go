@@ -175,7 +175,8 @@ func (p *plan) takeReplies(part *part) {
 			p.forgetSetback(piece.slot)
 		}
 		if piece.role == oldToken && isNull(reply) {
-			piece.mustRedo, p.mustReplan = true, true
+			piece.submit.rounds = piece.rounds
+			*piece = *piece.submit
 			continue
 		}
 		p.keepReply(piece, part, reply)

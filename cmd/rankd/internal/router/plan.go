@@ -57,9 +57,9 @@ type plan struct {
 	// These fields are for spread boards.
 	boards     []boardUse
 	splitter   engine.Splitter
-	splitBytes int       // the memory of the calls for many members
-	now        time.Time // stamps the members; it is zero until a call needs it
-	changing   *piece    // is the wave's only piece if that is a change
+	splitBytes int    // the memory of the calls for many members
+	nowMicros  int    // stamps the members; it is 0 until a call needs it
+	changing   *piece // is the wave's only piece if that is a change
 	stall      stall
 	lessons    []lesson
 	mustReplan bool
@@ -74,11 +74,12 @@ type piece struct {
 
 	state     pieceState
 	role      role
-	mustRedo  bool      // replan is to replace the piece
+	mustSplit bool      // the call has a head among its keys, so replan is to split it by key
 	rounds    uint8     // counts its trips to groups
 	kind      queryKind // of an answered query
 	partIndex uint16    // in its board's layout
 	board     int32     // the index in the plan's boards
+	submit    *piece    // takes the place of an oldToken piece if the head has no such token
 
 	reply   []byte
 	part    *part  // holds the reply

@@ -85,15 +85,19 @@ func (use *boardUse) downError(view *groups.View) string {
 
 // addForParts adds the pieces of a call for a spread board.
 func (p *plan) addForParts(call *engine.Call, b *board, view *groups.View) {
-	if p.now.IsZero() {
-		p.now = time.Now()
+	if p.nowMicros == 0 {
+		p.nowMicros = int(time.Now().UnixMicro())
 	}
 	if call.SpreadKind() == engine.ForAllParts {
 		p.pieces = append(p.pieces, piece{call: *call, slot: b.headSlot, span: 1, role: query, board: p.use(b)})
-	} else if ask, mustAsk := b.OldTokenCall(call, int(p.now.UnixMilli())); mustAsk {
-		p.pieces = append(p.pieces, piece{call: ask, slot: b.headSlot, span: 1, role: oldToken, board: p.use(b)})
-	} else {
-		p.addForMembers(call, b, view)
+		return
+	}
+	p.addForMembers(call, b, view)
+	// A submit is split before the head is asked, so that its stamp keeps its place among those of the other calls.
+	if ask, mustAsk := b.OldTokenCall(call, p.nowMicros/1000); mustAsk {
+		if last := &p.pieces[len(p.pieces)-1]; last.state == unanswered {
+			*last = piece{call: ask, slot: b.headSlot, span: 1, role: oldToken, board: last.board, submit: new(*last)}
+		}
 	}
 }
 
@@ -107,7 +111,7 @@ func (p *plan) addForMembers(call *engine.Call, b *board, view *groups.View) {
 		}
 		p.splitBytes += len(call.Args) * splitArgBytes
 	}
-	calls, refusal := p.splitter.Split(p.router.engine, b.SpreadBoard, call, int(p.now.UnixMicro()))
+	calls, refusal := p.splitter.Split(p.router.engine, b.SpreadBoard, call, p.nowMicros)
 	if refusal != "" {
 		p.pieces = append(p.pieces, piece{call: *call, slot: engine.NoSlot, span: 1, state: failed, failure: refusal})
 		return

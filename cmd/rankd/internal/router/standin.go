@@ -43,7 +43,7 @@ func (p *plan) takeStandIn(piece *piece, standIn engine.StandIn, isFirstInSlot b
 			p.learn(name, p.router.layouts.set(name, standIn.Board(name)))
 		}
 	case call.Splits() && len(call.Args) > 2:
-		piece.mustRedo, p.mustReplan = true, true
+		piece.mustSplit, p.mustReplan = true, true
 	default:
 		piece.role = change
 	}
@@ -128,7 +128,7 @@ func (p *plan) hasLearned(name []byte) bool { return p.lessonFor(name) >= 0 }
 func (p *plan) replan() {
 	old, view := slices.Clone(p.pieces[p.next:]), p.router.groups.View()
 	clear(p.pieces)
-	p.pieces, p.next, p.now = p.pieces[:0], 0, time.Now()
+	p.pieces, p.next, p.nowMicros = p.pieces[:0], 0, 0
 	for i := range p.calls {
 		call, pieces := &p.request.Calls[i], old[:old[0].span]
 		first, start := &pieces[0], len(p.pieces)
@@ -147,9 +147,7 @@ func (p *plan) replan() {
 			} else {
 				p.pieces = append(p.pieces, piece{call: *call, slot: slot.Of(boardNameIn(call)), span: 1})
 			}
-		case first.mustRedo && first.role == oldToken:
-			p.addForMembers(call, p.boards[first.board].board, view)
-		case first.mustRedo:
+		case first.mustSplit:
 			p.addSplit(call, view)
 		default:
 			p.pieces = append(p.pieces, pieces...)
