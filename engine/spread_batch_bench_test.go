@@ -25,7 +25,7 @@ func processorTime(b *testing.B) time.Duration {
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
-// BenchmarkSpreadReads measures the work of all three groups and of the client's node, without the network.
+// BenchmarkSpreadReads measures the work of all groups and of the client's node, without the network.
 func BenchmarkSpreadReads(b *testing.B) {
 	const members = 10_000_000
 	numbered := func(name []byte, i int) []byte { return strconv.AppendInt(append(name, "user:"...), int64(i), 10) }
@@ -36,19 +36,20 @@ func BenchmarkSpreadReads(b *testing.B) {
 	scattered := func(r *rand.Rand) float64 { return float64(r.IntN(10 * members)) }
 	tied := func(r *rand.Rand) float64 { return math.Floor(100 * r.ExpFloat64()) }
 	for _, c := range []struct {
-		name, rules string
-		parts       int
-		appendName  func([]byte, int) []byte
-		score       func(*rand.Rand) float64
+		name, rules   string
+		parts, groups int
+		appendName    func([]byte, int) []byte
+		score         func(*rand.Rand) float64
 	}{
-		{"scattered", "", 16, numbered, scattered},
-		{"tied", "", 16, numbered, tied},
-		{"uuids-tied", "", 16, uuid, tied},
-		{"first-to-score", "TIES FIRST", 16, uuid, tied},
-		{"1024-parts", "", 1024, numbered, scattered},
+		{"scattered", "", 16, 3, numbered, scattered},
+		{"tied", "", 16, 3, numbered, tied},
+		{"uuids-tied", "", 16, 3, uuid, tied},
+		{"first-to-score", "TIES FIRST", 16, 3, uuid, tied},
+		{"100-groups", "", 1024, 100, numbered, scattered},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			m := newMirroredBoard(b, board.DefaultLayout(), 1, c.parts, c.rules)
+			m.groups = c.groups
 			sign := rules.TieSign(sets.Ties(m.model()), false)
 			m.loadParts(members, func(i int, e *board.Entry) {
 				e.Member, e.Score, e.Tie = c.appendName(e.Member[:0], i), c.score(m.random), sign*int64(i+1)
@@ -56,7 +57,7 @@ func BenchmarkSpreadReads(b *testing.B) {
 			member := func(args [][]byte) { args[2] = c.appendName(args[2][:0], m.random.IntN(members)) }
 			m.measure(b, "rank", 64, "ZREVRANK $ member", member)
 			m.measure(b, "rank-alone", 1, "ZREVRANK $ member", member)
-			m.measure(b, "around", 16, "LB.AROUND $ member 5", member)
+			m.measure(b, "around", 16, 3, "LB.AROUND $ member 5", member)
 			m.measure(b, "top", 1, "ZREVRANGE $ 0 99 WITHSCORES", func([][]byte) {})
 			m.measure(b, "page", 1, "LB.TOP $ 100 OFFSET n", func(args [][]byte) {
 				args[4] = strconv.AppendInt(args[4][:0], m.random.Int64N(members), 10)
