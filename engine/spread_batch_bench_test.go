@@ -57,7 +57,7 @@ func BenchmarkSpreadReads(b *testing.B) {
 			member := func(args [][]byte) { args[2] = c.appendName(args[2][:0], m.random.IntN(members)) }
 			m.measure(b, "rank", 64, "ZREVRANK $ member", member)
 			m.measure(b, "rank-alone", 1, "ZREVRANK $ member", member)
-			m.measure(b, "around", 16, 3, "LB.AROUND $ member 5", member)
+			m.measure(b, "around", 16, "LB.AROUND $ member 5", member)
 			m.measure(b, "top", 1, "ZREVRANGE $ 0 99 WITHSCORES", func([][]byte) {})
 			m.measure(b, "page", 1, "LB.TOP $ 100 OFFSET n", func(args [][]byte) {
 				args[4] = strconv.AppendInt(args[4][:0], m.random.Int64N(members), 10)
