@@ -239,3 +239,43 @@ func testSpreadWithGroupDown(t *testing.T, s *shards) {
 		t.Errorf("the members' scores are %v, want the old one or an error", replies)
 	}
 }
+
+func TestSpreadBoardOnFollowers(t *testing.T) {
+	t.Parallel()
+	s := startShards(t, 1, 3, "--client-output-limit", "1mb")
+	other := s.addGroup(1).nodes[0]
+	s.spread()
+	_, followers := s.groups[0].roles()
+	c := followers[0].connect()
+	c.expect("LB.CREATE {b}board PARTS 4", "+OK")
+
+	// WAIT covers the groups of the parts that were written, and one of those has no follower.
+	writer := followers[1].connect()
+	writer.expect("ZADD {b}board 1 "+strings.Join(numbered("m", 32), " 1 "), ":32")
+	writer.expect("WAIT 1 1", ":0")
+
+	c.expect("READONLY", "+OK")
+	eventually(t, "a follower reads its own parts and those of the other group", func() bool { return c.do("ZCARD {b}board").String() == ":32" })
+	c.expect("READWRITE", "+OK")
+
+	// Replies that are large together leave one by one, and one that is too large spoils no other.
+	long := strings.Repeat("x", 32<<10)
+	for i := range 40 {
+		c.send(encode("ZADD", "{b}board", strconv.Itoa(2+i), long+strconv.Itoa(i)))
+	}
+	c.expectNext(slices.Repeat([]string{":1"}, 40)...)
+	c.pipeline("ZREVRANGE {b}board 0 9", "ZREVRANGE {b}board 0 -1", "ZREVRANGE {b}board 1 10", "ZCARD {b}board")
+	c.expectNext("["+long+"39 ", "-ERR the reply is larger", "["+long+"38 ", ":72")
+
+	// A group that stops answering holds up only the calls that need it, and those end with an error.
+	s.isolate(other)
+	waiting := followers[1].connect()
+	waiting.pipeline("ZCARD {b}board")
+	c.pipeline("SET {b}plain 1", "TYPE {b}board")
+	c.expectNext("+OK", "+zset")
+	if got := waiting.receive().String(); !strings.HasPrefix(got, "-CLUSTERDOWN ") && !strings.HasPrefix(got, "-TRYAGAIN ") {
+		t.Errorf("ZCARD gave %s while a group was cut off", got)
+	}
+	s.heal()
+	followers[1].expectEventually("ZCARD {b}board", ":72")
+}
