@@ -52,7 +52,9 @@ func TestSpreadPartsStayEvenAsGroupsComeAndGo(t *testing.T) {
 	s.move(fmt.Sprint(slot.Of([]byte(full))), "g1")
 	s.groups[2].nodes[0].kill()
 	first.clusterTool("remove-group", "--force", "--yes", "g3")
-	expectFailure(t, fmt.Sprintf("the spread board %q lacks the parts", full), "", first.clusterArgs("verify")...)
+	if output, succeeded := rankd(t, first.clusterArgs("verify")...); succeeded || !strings.Contains(output, fmt.Sprintf("%q lacks the parts", full)) {
+		t.Errorf("with a group's parts lost, verify says: %s", output)
+	}
 	expectContains(t, first.tool("", "backup", filepath.Join(t.TempDir(), "backup")), "Warning: in this backup", "LB.ALTER with PARTS 12 repairs it")
 }
 

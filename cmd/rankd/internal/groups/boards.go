@@ -13,10 +13,6 @@ func (g *Groups) SpreadKeys(ctx context.Context, group string) ([]engine.SpreadK
 	return spreadKeysMethod.Query(ctx, g, group, struct{}{})
 }
 
-// answerSpreadKeys catches up first, because a backup takes the answer for later than its snapshots.
 func (g *Groups) answerSpreadKeys(context.Context, Caller, struct{}) ([]engine.SpreadKey, error) {
-	if err := g.node.CatchUp(); err != nil {
-		return nil, err
-	}
 	return g.engine.SpreadKeys(), nil
 }

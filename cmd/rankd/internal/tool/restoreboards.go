@@ -44,34 +44,32 @@ func listSpreadKeys(data *engine.Engine) (keys []engine.SpreadKey, err error) {
 }
 
 // openWholeBoards is like openGroups, but starts again if a change to a spread board has reached the snapshots in an
-// order that the servers could not finish. A board that is damaged in the installation itself is saved as it is.
+// order that the servers could not finish. A board that is damaged alike in two attempts
+// is so in the installation itself, and is saved as it is.
 func openWholeBoards(ctx context.Context, client *redis.Client, allowStale bool) ([]*groupSnapshot, error) {
 	const maxAttempts = 30
+	var earlier []*surveyedBoard
 	for attempt := 1; ; attempt++ {
 		snapshots, err := openGroups(ctx, client, allowStale)
 		if err != nil {
 			return nil, err
 		}
 		var saved []savedGroup
-		var names []string
 		for _, s := range snapshots {
-			saved, names = append(saved, savedGroup{Listed: s.Listed, table: s.Table, spreadKeys: s.SpreadKeys}), append(names, s.Name)
+			saved = append(saved, savedGroup{Listed: s.Listed, table: s.Table, spreadKeys: s.SpreadKeys})
 		}
 		now := int(time.Now().UnixMilli())
 		damaged := damagedBoards(savedBoards(saved), now)
-		if len(damaged) == 0 {
-			return snapshots, nil
-		}
-		live, err := surveyBoards(ctx, client, names)
-		torn := slices.IndexFunc(damaged, func(b *surveyedBoard) bool { return !b.isAmong(live) })
+		torn := slices.IndexFunc(damaged, func(b *surveyedBoard) bool { return !b.isAmong(earlier) })
 		switch {
-		case torn < 0, err != nil && allowStale: // A group without a leader would give the same snapshot again.
+		case torn < 0:
 			warnOfDamage(damaged, now, "in this backup")
 			return snapshots, nil
 		case attempt == maxAttempts:
 			return nil, fmt.Errorf("%s was being changed while the groups started their snapshots, %d times in a row; try again when it is rotated or altered less often",
 				damaged[torn], maxAttempts)
 		}
+		earlier = damaged
 		for _, s := range snapshots {
 			s.close()
 		}
