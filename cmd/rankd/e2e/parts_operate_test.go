@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -138,4 +139,47 @@ func TestSpreadBoardsComeBackWholeFromBackupsTakenWhileTheyChange(t *testing.T) 
 		alone.run("LB.UNBAN 49")
 		alone.expect("ZCARD {"+steady+"}:season:1", ":50")
 	}
+}
+
+func TestSpreadRestoreStopsBeforeAChangeThatOneGroupsArchiveLacks(t *testing.T) {
+	t.Parallel()
+	s, archive, early := startShards(t, 2, 1), t.TempDir(), t.TempDir()
+	s.spread()
+	first, board := s.groups[0].nodes[0], s.keyIn("g1", "board")
+	c := first.connect()
+	c.run("LB.CREATE " + board)
+	c.fill(board, 100)
+	follower := startArchive(t, archive, first.address())
+	eventually(t, "both groups have a base", func() bool { return strings.Count(follower.output(), "took a base") >= 2 })
+	restore := func(args ...string) (dir, output string, succeeded bool) {
+		dir = filepath.Join(t.TempDir(), "new")
+		output, succeeded = rankd(t, slices.Concat([]string{"restore", "--dir", dir}, args, []string{archive})...)
+		return dir, output, succeeded
+	}
+	awaitArchive := func() {
+		moment := markMoment()
+		eventually(t, "the archive is current", func() bool {
+			_, _, succeeded := restore("--until", moment)
+			return succeeded
+		})
+	}
+	awaitArchive()
+	others := filepath.Join(archive, "groups")
+	must(t, os.CopyFS(early, os.DirFS(others)))
+	c.run("LB.ALTER " + board + " PARTS 4")
+	awaitArchive()
+	follower.terminate()
+	must(t, os.RemoveAll(others))
+	must(t, os.CopyFS(others, os.DirFS(early)))
+
+	dir, output, succeeded := restore("--key", board)
+	if _, moment, isTooFar := strings.Cut(output, "before that change, such as "); isTooFar { // The machine is slow.
+		dir, output, succeeded = restore("--key", board, "--until", strings.TrimSpace(moment))
+	} else {
+		expectContains(t, output, "had reached only some groups, so the restore goes back")
+	}
+	if !succeeded {
+		t.Fatal(output)
+	}
+	start(t, dir, "--frozen").connect().expect("ZCARD "+board, ":100")
 }

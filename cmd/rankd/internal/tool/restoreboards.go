@@ -15,6 +15,7 @@ import (
 	"rankd/cmd/rankd/internal/archive"
 	"rankd/engine"
 	"rankd/engine/handover"
+	"rankd/engine/slot"
 )
 
 // savedBoards takes each key from the group that a restore gives its slot to.
@@ -126,15 +127,14 @@ type gathering struct {
 	others          []savedGroup
 }
 
-// planGathering wants the boards whose heads are in the group. With a key it wants only that board and its archives.
+// planGathering wants the boards whose heads are in the group. With a key it wants only those in the key's slot, as its archives are.
 func planGathering(saved []savedGroup, group string, key []byte) *gathering {
 	boards, g := savedBoards(saved), new(gathering)
 	settled, _ := handover.Reconcile(tablesOf(saved))
-	named := findHead(boards, key)
 	for _, b := range boards {
 		switch {
 		case b.head == nil || settled.Of(b.head.Slot).Owner != group:
-		case key == nil || named != nil && b.belongsTo(named) || b.isCopying():
+		case key == nil || b.head.Slot == slot.Of(key) || b.isCopying():
 			g.wanted = append(g.wanted, b)
 		default:
 			g.leftOut = append(g.leftOut, b)
@@ -180,7 +180,7 @@ func (g *gathering) gather(r restoration, data *engine.Engine) error {
 func reportSavedBoards(r restoration, saved, chosen []savedGroup) {
 	if r.installation == "" {
 		if len(chosen[0].spreadKeys) > 0 {
-			fmt.Printf("%s holds parts or heads of spread boards. Those that were changed since are out of step with it; once it serves, run rankd cluster verify.\n", chosen[0].Name)
+			fmt.Printf("%s holds parts of spread boards, and lacks those that were made since. Once it serves, rankd cluster verify lists what is lost.\n", chosen[0].Name)
 		}
 		return
 	}

@@ -174,11 +174,6 @@ func damagedBoards(boards []*surveyedBoard, now int) []*surveyedBoard {
 	return slices.DeleteFunc(slices.Clone(boards), func(b *surveyedBoard) bool { return b.damage(now) == "" })
 }
 
-// belongsTo reports whether the board is the one of a name, or may be one of its archives.
-func (b *surveyedBoard) belongsTo(named *surveyedBoard) bool {
-	return b.head.Slot == named.head.Slot && slices.Equal(b.head.PartSlots, named.head.PartSlots)
-}
-
 func findHead(boards []*surveyedBoard, name []byte) *surveyedBoard {
 	for _, b := range boards {
 		if b.head != nil && bytes.Equal(b.head.Board, name) {

@@ -53,7 +53,8 @@ func (b *surveyedBoard) finding(now int) string {
 	switch {
 	case b.head == nil:
 		orphans := b.partsWhere(func(part *engine.SpreadKey) bool { return part != nil })
-		return fmt.Sprintf("%s has no head, which leaves %s of %d orphaned", b, describeParts(orphans), len(b.parts))
+		return fmt.Sprintf("%s has no head, which leaves %s of %d orphaned; if another key has its name, rename that key and the head is rebuilt",
+			b, describeParts(orphans), len(b.parts))
 	case b.damage(now) != "":
 		return b.describeDamage(now)
 	}
