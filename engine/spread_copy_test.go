@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -160,7 +161,7 @@ func (b *copiedBoard) spread() (last map[string]board.Entry) {
 			b.send([]Call{rows.Freeze(), rows.Freeze(), rows.Thaw()}[b.random.IntN(3)])
 		}
 		err = b.round(rows, true)
-		if err == errCopyDiffers {
+		if errors.Is(err, errCopyDiffers) {
 			b.t.Fatal(err)
 		} else if err != nil && strings.HasPrefix(err.Error(), "RESTART") {
 			rows = b.begin()
@@ -249,7 +250,7 @@ func TestSpreadCopyStartsAgainWhenItCannotFollowTheBoard(t *testing.T) {
 			t.Fatal(err)
 		}
 		b.head().runAll(test.change)
-		if err := b.round(rows, false); err != test.want {
+		if err := b.round(rows, false); !errors.Is(err, test.want) {
 			t.Errorf("after %s the copy gives %v, want %v", test.change, err, test.want)
 		}
 	}

@@ -100,7 +100,7 @@ func (g *Groups) openOwnSnapshot(allowStale bool) (s *Snapshot, err error) {
 		}
 		isSameKey := func(a, b engine.SpreadKey) bool { return a.IsInStateOf(&b) }
 		listsAllKeys := isSameTable && s.Table.Move == nil && !s.Table.Paused
-		if err == nil && index == s.Index && !(listsAllKeys && slices.EqualFunc(keysBefore, s.SpreadKeys, isSameKey)) {
+		if err == nil && index == s.Index && (!listsAllKeys || !slices.EqualFunc(keysBefore, s.SpreadKeys, isSameKey)) {
 			s.SpreadKeys, index, err = g.node.SnapshotSpreadKeys()
 		}
 		if err == nil && index == s.Index {

@@ -132,9 +132,9 @@ func planGathering(saved []savedGroup, group string, key []byte) *gathering {
 	boards, g := savedBoards(saved), new(gathering)
 	settled, _ := handover.Reconcile(tablesOf(saved))
 	for _, b := range boards {
-		switch {
-		case b.head == nil || settled.Of(b.head.Slot).Owner != group:
-		case key == nil || b.head.Slot == slot.Of(key) || b.isCopying():
+		switch n := slot.Of([]byte(b.name)); {
+		case settled.Of(n).Owner != group, b.head == nil && b.damage(0) == "":
+		case key == nil || n == slot.Of(key) || b.isCopying():
 			g.wanted = append(g.wanted, b)
 		default:
 			g.leftOut = append(g.leftOut, b)
