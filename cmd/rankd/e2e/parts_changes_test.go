@@ -29,7 +29,7 @@ func TestSpreadBoardIsChangedFromAnyNode(t *testing.T) {
 		}
 		for season := 1; season <= 2; season++ {
 			a.fill("weekly", 50*season)
-			b.expect("LB.ROTATE weekly", fmt.Sprintf(`"{weekly}:season:%d"`, season))
+			b.expect("LB.ROTATE weekly", fmt.Sprintf("{weekly}:season:%d", season))
 			a.expect("ZCARD weekly", ":0")
 			a.expect(fmt.Sprint("ZCARD {weekly}:season:", season), fmt.Sprint(":", 50*season))
 		}
@@ -46,7 +46,7 @@ func TestSpreadBoardIsChangedFromAnyNode(t *testing.T) {
 		c.run("LB.CREATE all TIES FIRST PARTS 5; LB.CREATE {all}new TIES FIRST PARTSOF all; ZADD {all}new 1 c 1 a 1 d; ZADD all 1 z")
 		c.expect("LB.LOAD all {all}new", ":3")
 		c.expect("ZADD all 1 b", ":1")
-		c.expect("ZREVRANGE all 0 -1", `["z" "c" "a" "d" "b"]`)
+		c.expect("ZREVRANGE all 0 -1", "[z c a d b]")
 		c.expect("EXISTS {all}new", ":0")
 	})
 	t.Run("expiry", func(t *testing.T) {
