@@ -126,7 +126,10 @@ func (r playerGenerator) appendAdd(buffer []byte, key string, from, to int) []by
 
 // fill adds the players with ids in [from, to), with many players in each command.
 func (s *server) fill(ctx context.Context, key string, r playerGenerator, from, to int) error {
-	const perCommand = 250
+	return s.fillBy(ctx, 250, key, r, from, to)
+}
+
+func (s *server) fillBy(ctx context.Context, perCommand int, key string, r playerGenerator, from, to int) error {
 	return s.sendPipelined(ctx, (to-from+perCommand-1)/perCommand, 1, func(buffer []byte, i int) []byte {
 		return r.appendAdd(buffer, key, from+i*perCommand, min(to, from+(i+1)*perCommand))
 	})

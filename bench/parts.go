@@ -47,7 +47,8 @@ func (c *contender) fillBoard(ctx context.Context, rules ...string) error {
 	players := playerGenerator{c.board.names.appendName, func(id int) int { return int(c.board.arrivals[id].score) }}
 	err := c.call(ctx, append([]string{"LB.CREATE", boardKey}, rules...)...).Err()
 	if err == nil {
-		err = c.fill(ctx, boardKey, players, 0, len(c.board.arrivals))
+		const perCommand = 250 * boardParts // Each part then gets as many as a key does from fill.
+		err = c.fillBy(ctx, perCommand, boardKey, players, 0, len(c.board.arrivals))
 	}
 	if err != nil {
 		return c.explain(err)
@@ -143,6 +144,10 @@ func (g gameRun) compareLoad(ctx context.Context, l partsLoad, all []*contender)
 		result := c.describe(l, medians[i], g.rounds)
 		if i > 0 {
 			result += fmt.Sprintf("; rankd has %.2fx", medians[0].requestsPerSecond/medians[i].requestsPerSecond)
+		}
+		// The recipe's client does more than rankd's, on the same cores.
+		if i > 0 && hasProcessFigures && l.connections > 1 && !l.besideWrites {
+			result += fmt.Sprintf(", and %.2fx by the servers' CPU time", medians[i].cpuMicros/medians[0].cpuMicros)
 		}
 		g.note(fmt.Sprint(l, ": ", c.name), result)
 	}

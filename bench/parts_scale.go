@@ -21,8 +21,13 @@ type spreadScaleRun struct {
 	gameRun
 	in    *installation
 	rankd *contender
-	// firstScore gives the scores as they were loaded.
-	firstScore func(id int) int
+}
+
+// firstScore scatters the scores within bands that rise with the ids. The load then works on a small range of each
+// part at a time, and misses the cache less often. About 63% of the players share their score with another.
+func firstScore(id int) int {
+	const band = 100_000
+	return id/band*band + int(splitMix(uint64(id+1))%band)
 }
 
 func (b *bench) runPartsAtScale(ctx context.Context) (string, error) {
@@ -31,8 +36,8 @@ func (b *bench) runPartsAtScale(ctx context.Context) (string, error) {
 
 func (g gameRun) growSpreadBoard(ctx context.Context) error {
 	return g.withGroups(ctx, func(in *installation) error {
-		r := &spreadScaleRun{gameRun: g, in: in, firstScore: scattered(g.spreadMembers)}
-		r.rankd = contenderAt(in.name, boardOf(g.names, g.spreadMembers, r.firstScore), in.masters)
+		r := &spreadScaleRun{gameRun: g, in: in}
+		r.rankd = contenderAt(in.name, boardOf(g.names, g.spreadMembers, firstScore), in.masters)
 		for _, step := range []func(context.Context) error{r.load, r.verify, r.noteReads, r.addGroup, r.verifyWrites, r.verify, r.noteWrites} {
 			if err := step(ctx); err != nil {
 				return err
@@ -49,7 +54,7 @@ func (r *spreadScaleRun) load(ctx context.Context) error {
 		return err
 	}
 	took := time.Since(started).Seconds()
-	r.note(fmt.Sprintf("loading %s members into %d parts on three groups", withCommas(r.spreadMembers), boardParts),
+	r.note(fmt.Sprintf("loading %s members, in roughly rising order, into %d parts on three groups", withCommas(r.spreadMembers), boardParts),
 		fmt.Sprintf("%.0f s, %s members/s", took, formatRate(float64(r.spreadMembers)/took)))
 	r.note("longest wait of another key's write meanwhile", formatMillis(wait))
 	return r.noteMemory(ctx)
@@ -192,7 +197,7 @@ func (r *spreadScaleRun) shareOfNewGroup(ctx context.Context) (float64, error) {
 func (r *spreadScaleRun) verifyWrites(ctx context.Context) error {
 	written := board{names: r.names}
 	for id, p := range r.rankd.board.arrivals {
-		if int(p.score) != r.firstScore(id) {
+		if int(p.score) != firstScore(id) {
 			written.arrivals = append(written.arrivals, p)
 		}
 	}
