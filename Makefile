@@ -59,6 +59,7 @@ soak:
 	go test ./engine/handover -run Simulated -timeout 2h -simulations 20000 -v
 	go test ./cmd/rankd/e2e -run 'Histories' -timeout 2h -faults 400 -fault-seed $(RAPID_SEED) -v
 	go test ./cmd/rankd/e2e -run 'MovesAreLinearizable|OutrunTheCopy' -timeout 2h -move-rounds 4 -fault-seed $(RAPID_SEED) -v
+	go test ./cmd/rankd/e2e -run 'SpreadBoardsUnderFaults|SpreadChangesSurviveCrashes' -timeout 2h -spread-rounds 20 -fault-seed $(RAPID_SEED) -v
 
 bench: build
 	go run ./bench --rankd bin/rankd $(ARGS)

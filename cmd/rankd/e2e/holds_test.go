@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"rankd/engine/handover"
+	"rankd/engine/part"
 )
 
 // holdPoint is a place at which the proxies can stop a move. Each step that the source sends is a call of its
@@ -20,6 +21,15 @@ type holdPoint struct {
 	step   handover.Kind
 	answer bool // the target gets the step and logs it, and the answer is held
 }
+
+// partCall stands for any message between groups that names a part of a spread board.
+const partCall handover.Kind = "a call on a part"
+
+// partMarker is what follows the hash tag in the name of every part.
+var partMarker = func() []byte {
+	key := (&part.Layout{Slots: []uint16{0}}).Key(nil, 0)
+	return key[bytes.IndexByte(key, '}') : bytes.LastIndexByte(key, '}')+1]
+}()
 
 func (p holdPoint) String() string {
 	if p.answer {
@@ -32,6 +42,7 @@ func (p holdPoint) String() string {
 type hold struct {
 	holdPoint
 	t        testing.TB
+	skips    int // how many more calls may pass the point
 	reached  chan struct{}
 	from, to string // the leaders of the source and the target, once reached is closed
 	released chan struct{}
@@ -45,8 +56,11 @@ type holds struct {
 }
 
 // holdAt stops the next move that comes to a point. The servers' timeouts go on: a freeze ends in an abort after 2 s.
-func (s *shards) holdAt(point holdPoint) *hold {
-	h := &hold{holdPoint: point, t: s.t, reached: make(chan struct{}), released: make(chan struct{})}
+func (s *shards) holdAt(point holdPoint) *hold { return s.holdAfter(point, 0) }
+
+// holdAfter is like holdAt, but first lets some calls pass the point.
+func (s *shards) holdAfter(point holdPoint, skips int) *hold {
+	h := &hold{holdPoint: point, t: s.t, skips: skips, reached: make(chan struct{}), released: make(chan struct{})}
 	h.release = sync.OnceFunc(func() { close(h.released) })
 	s.t.Cleanup(h.release)
 	s.holds.mu.Lock()
@@ -97,12 +111,21 @@ func (l *holds) take(point holdPoint) *hold {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for i, h := range l.waiting {
-		if h.holdPoint == point {
+		if h.holdPoint == point && h.skips > 0 {
+			h.skips--
+		} else if h.holdPoint == point {
 			l.waiting = slices.Delete(l.waiting, i, i+1)
 			return h
 		}
 	}
 	return nil
+}
+
+// withdraw removes a hold that no call has reached.
+func (l *holds) withdraw(h *hold) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.waiting = slices.DeleteFunc(l.waiting, func(other *hold) bool { return other == h })
 }
 
 // stepIn returns the step of a call whose head is in data.
@@ -129,6 +152,9 @@ func (l *holds) watch(from, to string, node, caller io.Writer) (toNode, toCaller
 		if step, found := stepIn(data); found {
 			pass(holdPoint{step: step})
 			unanswered.Store(&step)
+		} else if bytes.Contains(data, partMarker) {
+			pass(holdPoint{step: partCall})
+			unanswered.CompareAndSwap(nil, new(partCall))
 		}
 		return node.Write(data)
 	})
