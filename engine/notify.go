@@ -20,6 +20,9 @@ func ParseKeyspaceEvents(letters string) (KeyspaceEvents, error) {
 // String gives the letters as Redis's CONFIG GET does.
 func (k KeyspaceEvents) String() string { return k.flags.String() }
 
+// Letters gives the text that parses to the same value. String may leave some out.
+func (k KeyspaceEvents) Letters() string { return k.flags.Letters() }
+
 // SetKeyspaceEvents selects the notifications that go to Host.Publish. It never waits.
 func (e *Engine) SetKeyspaceEvents(events KeyspaceEvents) { e.notifier.SetFlags(events.flags) }
 

@@ -60,10 +60,15 @@ func ParseFlags(text string) (flags Flags, err error) {
 
 // String gives the letters as Redis's CONFIG GET does. Beside an A that leaves out n, o and c, even if they are set.
 func (f Flags) String() string {
-	var text []byte
 	if f&classesOfA == classesOfA {
-		text, f = append(text, 'A'), f&^(classesOfA|New|Overwritten|TypeChanged)
+		return "A" + (f &^ (classesOfA | New | Overwritten | TypeChanged)).Letters()
 	}
+	return f.Letters()
+}
+
+// Letters gives one letter for each flag, so ParseFlags restores them all.
+func (f Flags) Letters() string {
+	var text []byte
 	for position := range len(letters) {
 		if f&(1<<position) != 0 {
 			text = append(text, letters[position])

@@ -153,7 +153,7 @@ func (l *link) converse(ctx context.Context, conn net.Conn) {
 func (l *link) greeting() (requests []request) {
 	r := l.relay
 	if !l.isOwn {
-		requests = append(r.subscriptionRequests(), request{Kind: selectEvents, Events: r.events.String()}, request{Kind: setPrefixes, Names: r.prefixes})
+		requests = append(r.subscriptionRequests(), request{Kind: selectEvents, Events: r.events.Letters()}, request{Kind: setPrefixes, Names: r.prefixes})
 	}
 	l.tracksKeys = len(l.keys) > 0
 	view := r.Groups.View()

@@ -63,7 +63,7 @@ func (r *Relay) SelectEvents(events engine.KeyspaceEvents) Confirmation {
 		return nil
 	}
 	r.events = events
-	return r.askOthers(request{Kind: selectEvents, Events: events.String()})
+	return r.askOthers(request{Kind: selectEvents, Events: events.Letters()})
 }
 
 func (r *Relay) askOthers(q request) (c Confirmation) {
