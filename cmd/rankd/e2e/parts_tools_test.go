@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -91,6 +92,21 @@ func TestSpreadBoardsAreCopiedBetweenServers(t *testing.T) {
 	expectSameExport(t, single, "wide", source.process, "wide")
 	target.expectImportFailure([]string{"--from", single.url(), "--match", "wide", "--replace"}, "it is a spread board here")
 	here.expect("DBSIZE", there.do("DBSIZE").String())
+}
+
+func TestSpreadBoardsSurviveImportsFromRedis(t *testing.T) {
+	t.Parallel()
+	there := startFollowedRedis(t, "yes")
+	n := startShards(t, 1, 1).groups[0].nodes[0]
+	here := n.connect()
+	here.run("LB.CREATE wide PARTS 2; ZADD wide 1 ada; LB.CREATE text PARTS 2")
+	there.write("ZADD wide 2 bob\nSET text x\nSET {wide}other 1\nSAVE")
+	snapshot := filepath.Join(there.do("CONFIG GET dir").items[1].text, "dump.rdb")
+	expectContains(t, n.tool("", "import", snapshot), "Imported 1 keys and skipped 2")
+	n.expectImportFailure([]string{snapshot, "--replace", "--exclude", "text"}, `"wide" is a spread board`)
+	here.expect("DBSIZE", ":3")
+	expectStop(there.follow(n.address(), "--replace", "--match", "wide"), `"wide" is a spread board`)
+	here.expect("ZRANGE wide 0 -1", "[ada]")
 }
 
 func TestSpreadBoardsShowInTheConsole(t *testing.T) {

@@ -121,8 +121,11 @@ func (f *Follower) clear() error {
 		}
 	}()
 	return f.eachTakenKey(func(db int, keys [][]byte) error {
-		deleted += len(keys)
-		return f.target.commit([]rdbload.Write{{DB: db, Key: keys[0], Args: rdbload.Command("UNLINK", keys...)}}, f.target.position)
+		err := f.target.commit([]rdbload.Write{{DB: db, Key: keys[0], Args: rdbload.Command("UNLINK", keys...)}}, f.target.position)
+		if err == nil {
+			deleted += len(keys)
+		}
+		return err
 	})
 }
 

@@ -104,7 +104,7 @@ func (t *target) attemptSlot(ctx context.Context, key string, next mark, writes 
 	_, _ = pipeline.Exec(ctx) // Each reply carries its own error.
 	judging.Lock()
 	defer judging.Unlock()
-	return transaction.Err()
+	return rdbload.ExplainSpread(ctx, t.connection, writes, transaction.Err())
 }
 
 // removeMarks is for an import whose position is at or past every mark.

@@ -86,8 +86,16 @@ func newFileLoader(ctx context.Context, command *cli.Command, client *redis.Clie
 		}
 		_, _ = pipeline.Exec(ctx) // Each reply carries its own error.
 		var first error
-		for _, transaction := range transactions {
-			first = cmp.Or(first, transaction.Err())
+		for i, transaction := range transactions {
+			err := rdbload.ExplainSpread(ctx, client, parts[i], transaction.Err())
+			if spread, isSpread := errors.AsType[*rdbload.SpreadError](err); isSpread && !command.Bool("replace") {
+				var others []rdbload.Write
+				others, err = spread.SkipExisting(parts[i])
+				if len(others) > 0 {
+					err = loader.Commit(others)
+				}
+			}
+			first = cmp.Or(first, err)
 		}
 		return first
 	}
