@@ -81,6 +81,22 @@ func TestSpreadChangesSurviveACrashAtEveryStep(t *testing.T) {
 	}
 }
 
+func (c *drivenCluster) orderEverywhere(lines string) {
+	for line := range strings.SplitSeq(lines, ";") {
+		sharedGroup{c.model, "g1"}.order(line)
+		c.groups[0].order(line)
+	}
+	c.groups[1].follow(c.groups[0])
+	c.groups[2].follow(c.groups[0])
+}
+
+func (c *drivenCluster) sweepEverywhere() {
+	c.model.engine.Sweep(c.model.logOwn)
+	for _, g := range c.groups {
+		g.engine.Sweep(g.logOwn)
+	}
+}
+
 func TestSpreadBoardsChangeAsOrdinaryOnesDo(t *testing.T) {
 	t.Parallel()
 	changes := []string{
@@ -106,6 +122,14 @@ func TestSpreadBoardsChangeAsOrdinaryOnesDo(t *testing.T) {
 				c.both("LB.CREATE {b}source TIES FIRST PARTSOF {b}")
 				c.fill("{b}source", c.random.IntN(6))
 				c.both("LB.LOAD {b} {b}source" + []string{"", " REPLACE"}[c.random.IntN(2)] + "; DEL {b}source")
+			case 4: // The parts meet the change while they are behind on a ban and an erasure.
+				c.orderEverywhere("LB.BAN m1; LB.ERASE m2")
+				c.both(changes[c.random.IntN(9)])
+				c.recover()
+				c.sweepEverywhere()
+				c.expectModel()
+				c.orderEverywhere("LB.UNBAN m1")
+				c.sweepEverywhere()
 			default:
 				c.both(changes[c.random.IntN(len(changes))])
 			}
