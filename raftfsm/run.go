@@ -70,7 +70,9 @@ func (n *Node) WriteInOrder(requests []*Request) {
 
 // Precompute has the nodes of this group build the result of a long write that a later entry will make, and returns
 // once it is ready. It does nothing for a call that is not long. A result that no entry takes is dropped after some seconds.
-func (n *Node) Precompute(db int, call engine.Call) { n.submitter.precomputer.precomputeEverywhere(db, call) }
+func (n *Node) Precompute(db int, call engine.Call) {
+	n.submitter.precomputer.precomputeEverywhere(db, call)
+}
 
 // CatchUp returns once this node has applied every write that was answered before the call.
 func (n *Node) CatchUp() error { return n.barrier.catchUp() }

@@ -71,7 +71,7 @@ func TestSpreadRotationsOutliveTheirDriver(t *testing.T) {
 	n.expectSuccess("LB.CREATE " + board + " PARTS 4")
 	const seasons = 6
 	for season := 1; season <= seasons; season++ {
-		eventually(t, "the season takes rows", func() bool { return n.ask("ZADD "+board+" 1 a 2 b 3 c 4 d 5 e")[0] == ':' })
+		eventually(t, "the season takes rows", func() bool { return n.ask("ZADD " + board + " 1 a 2 b 3 c 4 d 5 e")[0] == ':' })
 		if season == seasons/2 {
 			time.AfterFunc(time.Millisecond, func() { _ = leader.cmd.Process.Kill() }) // The wait below would notice a failure.
 		}
