@@ -106,7 +106,7 @@ func (m *mirroredBoard) askModel(args argv) string {
 func (m *mirroredBoard) divide(parts []int) [][]int {
 	subsets := make([][]int, m.groups)
 	for i := range subsets {
-		subsets[i] = make([]int, 0, len(parts))
+		subsets[i] = make([]int, 0, len(parts)/m.groups+1)
 	}
 	for _, index := range parts {
 		group := index % m.groups

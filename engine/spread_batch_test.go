@@ -426,6 +426,33 @@ func TestSpreadPagesStayNearTheirOffsetUnderHeavyWrites(t *testing.T) {
 	}
 }
 
+func TestSpreadPagesLearnHowFarWritesMoveThem(t *testing.T) {
+	t.Parallel()
+	m := newMirroredBoard(t, board.DefaultLayout(), 13, 16, "")
+	const members = 10_000
+	for i := range members {
+		m.put(board.Entry{Member: spreadName(i), Score: float64(i)})
+	}
+	passed := 0
+	m.afterCall = func() { // The worst members pass all the others.
+		for range 100 {
+			m.put(board.Entry{Member: spreadName(passed % members), Score: float64(members + passed)})
+			passed++
+		}
+	}
+	var pages []argv
+	for i := range 300 {
+		pages = append(pages, parseLine(fmt.Sprint("LB.TOP $ 10 OFFSET ", 2000+20*i)))
+	}
+	byRounds := map[int]int{}
+	for _, answer := range m.ask(pages...) {
+		byRounds[answer.rounds]++
+	}
+	if byRounds[2] < len(pages)*8/10 || byRounds[2]+byRounds[3] < len(pages) {
+		t.Errorf("the pages by their rounds are %v, want most in 2 and all in 3", byRounds)
+	}
+}
+
 func TestSpreadScansListEveryRow(t *testing.T) {
 	t.Parallel()
 	for _, parts := range []int{2, 7, part.Max} {

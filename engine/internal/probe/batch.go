@@ -24,7 +24,6 @@ const maxStarts = 8
 type Batch struct {
 	queries []query
 	open    []int // the queries that are not done
-	served  []int // scratch for NextRound
 	round   Round
 	subset  subset
 	asked   []int
@@ -39,6 +38,7 @@ type query struct {
 	state          State
 	hasState       bool
 	rounds, starts int
+	fillsRound     bool
 	first, last    int // its probes in the running round
 }
 
@@ -70,21 +70,25 @@ func (b *Batch) Rounds(index int) int { return b.queries[index].rounds }
 // NextRound digests the answers, and returns the indexes of the parts that the next round needs. They are valid until
 // the next call. There are none once all queries are done.
 func (b *Batch) NextRound() []int {
-	// The queries that had no room go first now, so that a large one does not hold them up until it is done.
-	waiting, served := b.open[:0], b.served[:0]
+	// The queries keep their order, so those that have begun go on at once, before writes make their samples stale.
+	// But one that has filled a round goes to the back, so that it does not hold up the others until it is done.
+	open, large := b.open[:0], []int(nil)
 	for _, index := range b.open {
 		q := &b.queries[index]
-		if q.first == q.last {
-			waiting = append(waiting, index)
-			continue
+		wasAsked := q.first < q.last
+		if wasAsked {
+			q.digest(b.round.results[q.first:q.last], b.round.parts)
+			q.first, q.last = 0, 0
 		}
-		q.digest(b.round.results[q.first:q.last], b.round.parts)
-		q.first, q.last = 0, 0
-		if !q.isDone {
-			served = append(served, index)
+		switch {
+		case q.isDone:
+		case wasAsked && q.fillsRound:
+			large = append(large, index)
+		default:
+			open = append(open, index)
 		}
 	}
-	b.open, b.served = append(waiting, served...), served
+	b.open = append(open, large...)
 	b.round.reset()
 	b.gather(false)
 	if len(b.round.results) == 0 {
@@ -95,17 +99,26 @@ func (b *Batch) NextRound() []int {
 
 // gather fills the round. A long range would hold up the other queries, so it waits until they are done.
 func (b *Batch) gather(takesLong bool) {
-	r := &b.round
+	// A query's later rounds cost more than its first. Admitting fewer leaves room for them, so that they need not wait.
+	const newCost = roundCost / 4
+	r, admitted := &b.round, 0
 	for _, index := range b.open {
+		q, first := &b.queries[index], len(r.results)
 		if r.cost >= roundCost {
 			return
 		}
-		q, first := &b.queries[index], len(r.results)
+		if q.rounds == 0 && admitted >= newCost {
+			continue
+		}
 		q.task.Ask(r)
 		if !takesLong && r.queryCost > longRows && len(r.results) == first+1 {
 			r.dropQuery(first)
 			continue
 		}
+		if q.rounds == 0 {
+			admitted += r.queryCost
+		}
+		q.fillsRound = r.isFull()
 		r.endQuery()
 		q.first, q.last = first, len(r.results)
 		q.rounds++

@@ -60,12 +60,16 @@ type Listing struct {
 	own                  *Result // what the member's own part has answered
 	slack                int
 	rounds, sampleRounds int
+	parts                int
+	// The origin's place was from least to most in the previous round.
+	least, most int
+	drift       *int // see Round.drift
 }
 
 // Start implements Task.
 func (l *Listing) Start(parts int) {
 	const firstSlack = 16
-	l.own, l.slack, l.rounds, l.sampleRounds = nil, firstSlack, 0, 0
+	l.own, l.slack, l.rounds, l.sampleRounds, l.parts = nil, firstSlack, 0, 0, parts
 	l.next = Probe{kind: window, direction: l.Direction, withData: l.WithData, countsTies: l.CountsTies, low: l.Low, high: l.High, extent: &l.extent}
 	n, offset := l.Len, min(max(l.Offset, -maxPlace), maxPlace)
 	if n < 0 || n > longRows {
@@ -97,6 +101,7 @@ func (l *Listing) Start(parts int) {
 // Ask implements Task. The part of a member is read first and only then, so the member is listed once even if it moves.
 func (l *Listing) Ask(r *Round) {
 	p := l.next
+	l.drift = &r.drift
 	if l.own != nil {
 		p.scope, p.member, p.low = otherParts, nil, Anchor{Kind: AtEntry, Entry: l.own.Entry}
 	} else if l.Low.Kind == AtMember {
@@ -128,6 +133,10 @@ func (l *Listing) Digest(results []Result) (done bool, err error) {
 		return true, ErrDenseTooDeep
 	}
 	isDown := l.Direction.isDown(&r.State)
+	if l.rounds > 0 && l.next.kind == window && l.next.origin.Kind == AtEntry {
+		const memory = 32 // the number of pages after which most of a measured drift is forgotten
+		*l.drift = min(max(l.least-r.origin, r.origin-l.most, *l.drift*(memory-1)/memory), spareableRows/4)
+	}
 	missed := max(r.origin+l.extent.from-from, to-r.origin-l.extent.to)
 	wasAsked := l.next.kind == window && missed <= 0
 	if from == to || l.next.kind == window && (wasAsked || to-from <= longRows) {
@@ -161,9 +170,10 @@ func (l *Listing) Digest(results []Result) (done bool, err error) {
 
 // aim plans the next probe, given the least and the most that the place of the origin can be.
 func (l *Listing) aim(from, to, least, most, calls int) {
-	const spareableRowsPerCall = 128
+	const spareableRowsPerCall, spareableRowsPerPart = 128, 32 // Samples cost more as these grow.
+	l.least, l.most, l.slack = least, most, max(l.slack, 2**l.drift)
 	unwanted := max(from-least, most-to)
-	if unwanted > max(spareableRows, spareableRowsPerCall*calls, l.slack) && l.sampleRounds < maxSampleRounds {
+	if unwanted > max(spareableRows, spareableRowsPerCall*calls+spareableRowsPerPart*l.parts, l.slack) && l.sampleRounds < maxSampleRounds {
 		l.next.kind, l.extent.from, l.extent.to = samples, from-most, from-least
 		return
 	}

@@ -51,11 +51,13 @@ type Round struct {
 	// lastAt is where the latest probe starts in encoded.
 	lastAt          int
 	cost, queryCost int
+	// drift is how far writes have lately moved a row between two rounds. It outlasts the queries that have measured it.
+	drift int
 }
 
 func (r *Round) reset() {
 	clear(r.results)
-	*r = Round{parts: r.parts, encoded: r.encoded[:0], results: r.results[:0]}
+	*r = Round{parts: r.parts, drift: r.drift, encoded: r.encoded[:0], results: r.results[:0]}
 }
 
 func (r *Round) isFull() bool { return r.queryCost >= roundCost }
