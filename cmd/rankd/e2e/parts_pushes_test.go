@@ -68,7 +68,7 @@ func checkNotificationsNameTheBoard(s *shards) {
 	}
 	expect("LB.CREATE "+board+" ARCHIVE 1", "new "+board, "lb.create "+board)
 	expect("ZADD "+board+" 1 "+strings.Join(members, " 1 "), "zadd "+board)
-	expect("LB.ALTER "+board+" PARTS 3")
+	expect("LB.ALTER " + board + " PARTS 3")
 	for _, member := range members {
 		expect("ZREM "+board+" "+member, "zrem "+board)
 		expect("LB.SUBMIT "+board+" "+member+" 5", "lb.submit "+board)
