@@ -77,18 +77,20 @@ type totals struct {
 	counts
 }
 
-func (t *totals) take(from *counts) {
+func (t *totals) addAll(from *counts) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for kind := range from.byKind {
 		sum, count := &t.byKind[kind], &from.byKind[kind]
+		if count.Queries == 0 {
+			continue
+		}
 		sum.Queries += count.Queries
 		sum.Rounds += count.Rounds
 		for i, n := range count.ByRounds {
 			sum.ByRounds[i] += n
 		}
 	}
-	*from = counts{}
 }
 
 // SpreadCounts has an item for each kind of call on a spread board.

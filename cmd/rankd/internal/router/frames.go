@@ -172,6 +172,9 @@ type assembly struct {
 	isDropped     bool // the budget had no room for the message
 }
 
+// endsWith reports whether a frame is the last one.
+func (a *assembly) endsWith(f frame) bool { return a.receivedBytes+len(f.data) >= f.messageBytes }
+
 // add appends a frame to the buffer, and reports whether it was the last one.
 func (a *assembly) add(f frame, buffer *[]byte, q *quota) (isWhole bool) {
 	if a.receivedBytes == 0 && f.messageBytes > cap(*buffer) {
@@ -183,6 +186,7 @@ func (a *assembly) add(f frame, buffer *[]byte, q *quota) (isWhole bool) {
 	if !a.isDropped {
 		*buffer = append(*buffer, f.data...)
 	}
+	isWhole = a.endsWith(f)
 	a.receivedBytes += len(f.data)
-	return a.receivedBytes >= f.messageBytes
+	return isWhole
 }

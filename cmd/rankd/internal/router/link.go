@@ -121,6 +121,9 @@ func (ls *links) receive(l *link, stream net.Conn) {
 		}
 		ls.mu.Lock()
 		p := l.waiting[f.id]
+		if p != nil && p.arrival.endsWith(f) {
+			delete(l.waiting, f.id)
+		}
 		ls.mu.Unlock()
 		if p == nil {
 			return
@@ -128,9 +131,6 @@ func (ls *links) receive(l *link, stream net.Conn) {
 		if isWhole := p.arrival.add(f, &p.out.Buffer, &p.quota); !isWhole {
 			continue
 		}
-		ls.mu.Lock()
-		delete(l.waiting, f.id)
-		ls.mu.Unlock()
 		if p.arrival.isDropped {
 			p.comeBack(overBudget, "")
 		} else {

@@ -311,7 +311,7 @@ func (p *plan) release() {
 	p.request.plan = nil
 	p.charge.Set(0)
 	if p.counts.isUsed {
-		p.router.totals.take(&p.counts)
+		p.router.totals.addAll(&p.counts)
 	}
 	if len(p.pieces) > maxPieces || p.splitBytes > maxPieces*pieceBytes {
 		return
