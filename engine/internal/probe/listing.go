@@ -134,7 +134,7 @@ func (l *Listing) Digest(results []Result) (done bool, err error) {
 	}
 	isDown := l.Direction.isDown(&r.State)
 	if l.rounds > 0 && l.next.kind == window && l.next.origin.Kind == AtEntry {
-		const memory = 32 // the number of pages after which most of a measured drift is forgotten
+		const memory = 256 // the number of pages after which most of a measured drift is forgotten
 		*l.drift = min(max(l.least-r.origin, r.origin-l.most, *l.drift*(memory-1)/memory), spareableRows/4)
 	}
 	missed := max(r.origin+l.extent.from-from, to-r.origin-l.extent.to)
@@ -161,8 +161,8 @@ func (l *Listing) Digest(results []Result) (done bool, err error) {
 	case l.rounds == 1: // The range is longer than was guessed.
 		l.slack += (to - from) / 64
 		l.aim(from, to, r.origin, r.origin, len(r.runs))
-	default: // Writes have moved the range. They may go on at that rate, unless they were one large removal.
-		l.slack = max(4*l.slack, min(2*missed, 4*spareableRows))
+	default: // Writes have moved the range. They come in bursts, so the next may move it further. The bound is for one large removal.
+		l.slack = max(4*l.slack, min(nearRows+4*missed, 4*spareableRows))
 		l.aim(from, to, r.origin, r.origin, len(r.runs))
 	}
 	return false, nil
