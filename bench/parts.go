@@ -88,7 +88,7 @@ var speedLoads = []partsLoad{
 	unpipelined(spreadRanks), unpipelined(spreadTops),
 	oneClient(spreadRanks), oneClient(spreadTops), oneClient(spreadPages),
 	besideWrites(spreadRanks), besideWrites(spreadTops), besideWrites(spreadPages),
-	pipelined(spreadIncrements), oneClient(spreadIncrements),
+	pipelined(spreadIncrements), unpipelined(spreadIncrements), oneClient(spreadIncrements),
 	pipelined(unrankedSubmits), pipelined(rankedSubmits), oneClient(unrankedSubmits), oneClient(rankedSubmits),
 }
 

@@ -39,9 +39,13 @@ type committer struct {
 func (c *committer) run() {
 	c.claimTimer = time.NewTimer(0)
 	for requests := c.queue.take(); len(requests) > 0; requests = c.queue.take() {
+		isBusy := len(requests) >= busyRequests && c.engine.Slots() != nil
 		notDone := c.commitThroughLeader(requests)
 		failAll(notDone, errNotDone)
 		completeAll(notDone)
+		if isBusy {
+			c.queue.gather()
+		}
 	}
 	c.awaitLast()
 }

@@ -61,14 +61,26 @@ func (q *writeQueue) addAndWait(requests ...*Request) {
 	}
 }
 
+// awaitRequests returns how many requests wait, which is 0 only once the queue is closed.
+func (q *writeQueue) awaitRequests() int {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.awaitRequestsLocked()
+	return len(q.waiting)
+}
+
+func (q *writeQueue) awaitRequestsLocked() {
+	for len(q.waiting) == 0 && !q.closed {
+		q.nonEmpty.Wait()
+	}
+}
+
 // take waits for requests and returns as many as fit one entry, oldest first. It
 // returns no requests once the queue is closed and empty.
 func (q *writeQueue) take() []*Request {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for len(q.waiting) == 0 && !q.closed {
-		q.nonEmpty.Wait()
-	}
+	q.awaitRequestsLocked()
 	n := 0
 	for sizeBytes := 0; n < len(q.waiting); n++ {
 		sizeBytes += q.waiting[n].entryBytes + q.waiting[n].copiedBytes
