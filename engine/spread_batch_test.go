@@ -253,8 +253,8 @@ func TestSpreadBatchSharesEqualQueries(t *testing.T) {
 	t.Parallel()
 	m := newMirroredBoard(t, tinyLayout(), 4, 4, "")
 	add := func(line string) int { return m.batch.Add(new(m.callOn("b", parseLine(line))), m.writer()) }
-	first := add("LB.TOP $ 10")
-	if add("LB.TOP $ 10") != first || add("LB.TOP $ 11") == first || add("ZRANDMEMBER $ 2") == add("ZRANDMEMBER $ 2") {
+	first, random := add("LB.TOP $ 10"), add("ZRANDMEMBER $ 2")
+	if add("LB.TOP $ 10") != first || add("LB.TOP $ 11") == first || add("ZRANDMEMBER $ 2") == random {
 		t.Error("exactly the equal queries that are not random must share their work")
 	}
 	for _, change := range []func(){func() { m.resp3 = true }, func() { m.resp3, m.limitMembers = false, 5 }} {

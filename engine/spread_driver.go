@@ -235,7 +235,7 @@ func (t *spreadTask) fenceAll(name []byte, head, source *headState, p *proposal,
 		}
 	}
 	f := fence{Attempt: p.Head.Version, Committed: noteOf(head.spread()).Committed}
-	lost := 0
+	var lost int
 	p.Own, lost, err = t.fence(name, head, f, p)
 	if err == nil && lost > 0 && p.Repairs {
 		f.Remake, p.HasRemade = head.Config, true

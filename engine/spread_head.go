@@ -73,7 +73,8 @@ func startSpreading(x *executor, key keyspace.Key, s *start) (v verdict) {
 	if sets.Config(&key).Spread != nil {
 		return v
 	}
-	created, failed := !key.Exists(), false
+	created := !key.Exists()
+	var failed bool
 	v.Reply, failed = s.capture(&x.ctx, func() error {
 		if err := command.CheckSpreadable(&x.ctx, s.Args); err != nil {
 			return err

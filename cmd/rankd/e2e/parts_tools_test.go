@@ -16,8 +16,9 @@ func tiedRows(rows, members, seed int) string {
 	return file.String()
 }
 
-func expectSameExport(t *testing.T, n *process, key string, model *process, modelKey string) {
+func expectSameExport(t *testing.T, n, model *process, modelKey string) {
 	t.Helper()
+	const key = "wide"
 	got, want := strings.Split(n.tool("", "export", "--key", key), "\n"), strings.Split(model.tool("", "export", "--key", modelKey), "\n")
 	if len(got) != len(want) {
 		t.Fatalf("the export of %s has %d lines, want %d", key, len(got), len(want))
@@ -43,7 +44,7 @@ func TestSpreadBoardsImportAndExportAsOrdinaryOnesDo(t *testing.T) {
 			t.Errorf("the import says %q, and for an ordinary board %q", spread, model)
 		}
 		here.run("ZADD wide 0 late; ZADD model 0 late")
-		expectSameExport(t, n.process, "wide", n.process, "model")
+		expectSameExport(t, n.process, n.process, "model")
 		here.run("ZREM wide late; ZREM model late")
 	}
 	importBoth(tiedRows(6000, 500, 0), "--keep", "sum")
@@ -52,7 +53,7 @@ func TestSpreadBoardsImportAndExportAsOrdinaryOnesDo(t *testing.T) {
 
 	t.Log("a bad row changes nothing, and leaves no key")
 	expectFailure(t, "the board is unchanged", tiedRows(6000, 6000, 3)+"p1,oops\n", "import", "--addr", n.address(), "--key", "wide", "--replace")
-	expectSameExport(t, n.process, "wide", n.process, "model")
+	expectSameExport(t, n.process, n.process, "model")
 	here.expect("DBSIZE", ":2")
 
 	t.Log("a large board is merged from the snapshots of its groups")
@@ -80,7 +81,7 @@ func TestSpreadBoardsAreCopiedBetweenServers(t *testing.T) {
 	expectContains(t, here.do("ZADD {wide}:season:1 1 a").String(), "SEALED")
 	there.run("ZADD wide 1 newest")
 	here.run("ZADD wide 1 newest")
-	expectSameExport(t, target.process, "wide", source.process, "wide")
+	expectSameExport(t, target.process, source.process, "wide")
 
 	t.Log("only --replace overwrites a spread board")
 	there.run("ZADD empty 1 a")
@@ -89,7 +90,7 @@ func TestSpreadBoardsAreCopiedBetweenServers(t *testing.T) {
 
 	t.Log("a server without sharding gets each board whole, which cannot replace a spread one")
 	expectContains(t, single.tool("", "import", "--from", source.url(), "--verify"), verified, "in one piece")
-	expectSameExport(t, single, "wide", source.process, "wide")
+	expectSameExport(t, single, source.process, "wide")
 	target.expectImportFailure([]string{"--from", single.url(), "--match", "wide", "--replace"}, "it is a spread board here")
 	here.expect("DBSIZE", there.do("DBSIZE").String())
 }

@@ -52,7 +52,8 @@ func (p *plan) assignPieces() (mustWait bool) {
 	var waiting map[int]bool // the slots whose pieces stay out of this wave
 	assigned, argBytes, hasDeclined, hasSlots := 0, 0, false, false
 	isLate := p.setbacks != nil && time.Now().After(p.deadline)
-	order := p.beginWaveOrder()
+	p.clearBoardUses()
+	var order waveOrder
 	for i := p.next; i < len(p.pieces) && assigned < maxPieces && argBytes < enoughArgBytes; i++ {
 		piece := &p.pieces[i]
 		if !piece.isOpen() {

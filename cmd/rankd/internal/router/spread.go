@@ -147,12 +147,12 @@ type waveOrder struct {
 	slot                           int // of the first piece
 }
 
-func (p *plan) beginWaveOrder() waveOrder {
+// clearBoardUses forgets the previous wave.
+func (p *plan) clearBoardUses() {
 	for i := range p.boards {
 		use := &p.boards[i]
 		use.roles, use.batched, use.submits, use.isWriting = 0, use.batched[:0], 0, false
 	}
-	return waveOrder{}
 }
 
 // admits reports whether the next open piece may be in the wave. If not, no later one may be.

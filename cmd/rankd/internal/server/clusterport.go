@@ -80,7 +80,7 @@ func (c *Client) checkClusterCall(command *Command, args [][]byte) error {
 	needsLeader := c.server.isSharded() && continuesScan(command, args)
 	redirect := c.checkSlot(command, n, needsLeader)
 	// Any node can reach the parts of a spread board, and sending all of its clients to one would undo the spreading.
-	if redirect != nil && command.data != nil && c.session.multi == nil && c.server.isSharded() && !(needsLeader && c.batch.request.MaxLag > 0) &&
+	if redirect != nil && command.data != nil && c.session.multi == nil && c.server.isSharded() && (!needsLeader || c.batch.request.MaxLag == 0) &&
 		c.server.Router.GoesToParts(&engine.Call{Command: command.data, Args: args}) {
 		return nil
 	}

@@ -146,7 +146,7 @@ func (d *Driver) answerPrepare(_ context.Context, _ groups.Caller, share []sentC
 		}
 	}
 	if err := d.protocol.Admit(calls); err != nil {
-		return err.Error(), nil
+		return err.Error(), nil //nolint:nilerr // A refusal is an answer, and an error would say that the call has failed.
 	}
 	var precomputing sync.WaitGroup
 	for _, call := range calls { // The node bounds the results that it builds at once.

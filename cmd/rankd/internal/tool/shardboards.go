@@ -147,13 +147,14 @@ func (b *surveyedBoard) damage(now int) string {
 
 // isInStep reports whether a part is at a step from which the driver can bring it to its head's.
 func isInStep(head, part *engine.SpreadKey) bool {
-	switch {
-	case part.Phase == engine.PartDormant:
+	switch part.Phase {
+	case engine.PartDormant:
 		return head.Phase != engine.HeadSettled && part.Attempt == head.Attempt && part.Staged >= head.Staged
-	case part.Phase == engine.PartFenced:
+	case engine.PartFenced:
 		return head.Phase != engine.HeadSettled && part.Attempt == head.Attempt
+	default:
+		return head.Phase != engine.HeadDeleting && part.Version == head.Version && part.Attempt <= head.Attempt
 	}
-	return head.Phase != engine.HeadDeleting && part.Version == head.Version && part.Attempt <= head.Attempt
 }
 
 func describeParts(indexes slot.Set) string {
