@@ -35,11 +35,12 @@ func (x *executor) catchUp(call *Call) {
 	x.catchUpKeys(x.ctx.DB, call.keys(&buffer), call.flags()&command.Write != 0)
 }
 
-// catchUpIfBehind does for a call that does not run what answer does before one that does.
+// catchUpIfBehind does for a call that does not run what answer does before one that does. The two must not
+// differ, because a write may wait behind an unserved read on the leader, and run in a replay.
 func (x *executor) catchUpIfBehind(call *Call) {
 	if leaderboard.MayBeBehind(x.ctx.Space, x.ctx.DB, x.ctx.Now) {
 		var buffer keyBuffer
-		x.catchUpKeys(x.ctx.DB, call.keys(&buffer), false)
+		x.catchUpKeys(x.ctx.DB, call.keys(&buffer), call.flags()&command.Write != 0)
 		feed.EndCall(x.ctx.Space)
 	}
 }

@@ -304,3 +304,15 @@ func TestSpreadVerdictsAreTheSameInAReplay(t *testing.T) {
 	}
 	c.expectReplayAgrees()
 }
+
+func TestSpreadWriteBehindAnUnservedReadCatchesUpAsInAReplay(t *testing.T) {
+	c := newDrivenCluster(t, 1)
+	c.both("LB.CREATE {b} PARTS 3")
+	g := c.groups[0]
+	for i := range 200 { // A smaller database is swept at once.
+		g.runAll(fmt.Sprint("SET {b}", i, " v"))
+	}
+	g.order("LB.BAN cheat")
+	g.expectVerdicts(map[string]string{"SET {b}0 w; ZSCORE {b} m; SETNX {b} v": "+OK spread waits"})
+	g.expectReplayAgrees()
+}
