@@ -265,3 +265,23 @@ func TestSpreadBoardFollowsARewindOfTheClock(t *testing.T) {
 	c.expectModel()
 	c.groups[0].expect("EXISTS {b}:season:1", "1")
 }
+
+func TestSpreadLoadKeepsARowThatIsUnbannedMeanwhile(t *testing.T) {
+	t.Parallel()
+	for calls, hasDied := 0, true; hasDied; calls++ {
+		c := newDrivenCluster(t, 1)
+		c.both("LB.CREATE {b} PARTS 3; LB.CREATE {b}source PARTSOF {b}")
+		c.write("ZADD {b} 1 cheat")
+		c.fill("{b}source", 5)
+		c.orderEverywhere("LB.BAN cheat")
+		c.callsLeft = calls
+		c.change("LB.LOAD {b} {b}source")
+		hasDied = c.hasDied
+		c.orderEverywhere("LB.UNBAN cheat")
+		c.recover()
+		if !strings.Contains(c.state(), "{b}source") {
+			c.runOnModel("LB.LOAD {b} {b}source")
+		}
+		c.expectModel()
+	}
+}

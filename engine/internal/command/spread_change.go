@@ -262,5 +262,17 @@ func LoadPart(ctx *Context, key, source *keyspace.Key, method LoadMethod) {
 	if method.Replaces {
 		args = append(args, []byte("replace"))
 	}
+	// The part had no visible row at its fence, but an unban may have brought some back since.
+	var unbanned []board.Entry
+	if method.TakesOver && !method.Replaces {
+		for entry := range sets.Board(key).All() {
+			if !sets.Board(source).Find(entry.Member).Found {
+				unbanned = append(unbanned, entry.Clone())
+			}
+		}
+	}
 	loadMembers(ctx, args, key, source, method)
+	for _, entry := range unbanned {
+		sets.Put(key, entry)
+	}
 }
