@@ -285,3 +285,14 @@ func TestSpreadLoadKeepsARowThatIsUnbannedMeanwhile(t *testing.T) {
 		c.expectModel()
 	}
 }
+
+func TestSpreadBoardCannotHaveALongName(t *testing.T) {
+	t.Parallel()
+	const refusal = "-SPREAD the name of a spread board can have at most 4096 bytes"
+	c, longest := newDrivenCluster(t, 1), "{b}"+strings.Repeat("x", 4093)
+	c.both("LB.CREATE " + longest + " PARTS 2; LB.CREATE " + longest + "plain")
+	c.expectChange("LB.CREATE "+longest+"x PARTS 2", refusal)
+	c.expectChange("LB.ALTER "+longest+"plain PARTS 2", refusal)
+	c.expectChange("LB.RESTORE "+longest+" "+longest+"x NX 0 BOARD 1 0 0", refusal)
+	c.expectModel()
+}

@@ -213,6 +213,9 @@ func resolveSpreadRestore(ctx *Context, args [][]byte) (*Change, error) {
 	if sets.Config(&target).Spread != nil && !is(args[3], "nx") {
 		return nil, Error("SPREAD LB.RESTORE cannot replace a spread board; delete it first")
 	}
+	if err := checkSpreadName(args[2]); err != nil {
+		return nil, err
+	}
 	spread := *sets.Config(&staging).Spread
 	return &Change{Commit: func(own, _ Census) (Effect, error) {
 		defer ctx.actAs("lb.restore", ctx.DB)()

@@ -12,6 +12,16 @@ var partsKeywords = []string{"parts", "partsof"}
 
 const errSpreadCap Error = "SPREAD a board in PARTS cannot have a CAP, because no part knows which members are the worst of all"
 
+// maxSpreadNameBytes bounds the memory of a step for all parts, because the key of each holds the board's name.
+const maxSpreadNameBytes = 4 << 10
+
+func checkSpreadName(name []byte) error {
+	if len(name) > maxSpreadNameBytes {
+		return Errorf("SPREAD the name of a spread board can have at most %d bytes, because each part is stored under it", maxSpreadNameBytes)
+	}
+	return nil
+}
+
 func namesParts(args [][]byte) bool {
 	return slices.ContainsFunc(partsKeywords, (&options{args: args}).has)
 }
@@ -64,5 +74,5 @@ func CheckSpreadable(ctx *Context, args [][]byte) error {
 	if chosen, err := parseRules(args[2:], base, ctx.Calendar, ctx.Now); err == nil && chosen.Cap > 0 {
 		return errSpreadCap
 	}
-	return nil
+	return checkSpreadName(args[1])
 }
