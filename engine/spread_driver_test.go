@@ -296,3 +296,16 @@ func TestSpreadBoardCannotHaveALongName(t *testing.T) {
 	c.expectChange("LB.RESTORE "+longest+" "+longest+"x NX 0 BOARD 1 0 0", refusal)
 	c.expectModel()
 }
+
+func TestSpreadArchiveDoesNotKeepAnOrdinaryBoardFromPruning(t *testing.T) {
+	t.Parallel()
+	c := newDrivenCluster(t, 1)
+	c.both("LB.CREATE {b} PARTS 3")
+	c.fill("{b}", 5)
+	c.both("LB.ROTATE {b}; DEL {b}")
+	g := c.groups[0]
+	g.runAll("LB.STAGE {b}staging NEW 0 BOARD 2 0 0 ARCHIVE 1; LB.RESTORE {b}staging {b} NX 1 {b}:season:1 BOARD 2 0 0 ARCHIVE 1")
+	g.runAll("ZADD {b} 1 m; LB.ROTATE {b}; ZADD {b} 1 m; LB.ROTATE {b}")
+	g.expect("EXISTS {b}:season:2", "0")
+	g.expect("EXISTS {b}:season:1 {b}:season:3", "2")
+}

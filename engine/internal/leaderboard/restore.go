@@ -121,7 +121,7 @@ func (h *Header) PlanRestore(calendar *schedule.Calendar, now int) {
 }
 
 // Restore moves a key for which IsStagedIn holds to another name of its database. No template applies. A board lists
-// those of the named keys that are archives, oldest first.
+// those of the named keys that are archives, oldest first. Only a spread board lists spread ones, because no other can prune them.
 func (h *Header) Restore(staging, target *keyspace.Key, archives [][]byte, calendar *schedule.Calendar, now int) {
 	staging.MoveTo(target)
 	if h.isPlain() {
@@ -131,7 +131,9 @@ func (h *Header) Restore(staging, target *keyspace.Key, archives [][]byte, calen
 	config.NextReset = h.nextReset(calendar, now)
 	isListed := map[string]bool{}
 	for _, name := range archives {
-		if archive := target.Space().Find(target.DB(), name); sets.IsMarkedArchive(&archive) && !isListed[string(name)] {
+		archive := target.Space().Find(target.DB(), name)
+		canPrune := sets.Config(target).Spread.IsSpread() || !sets.Config(&archive).Spread.IsSpread()
+		if sets.IsMarkedArchive(&archive) && canPrune && !isListed[string(name)] {
 			isListed[string(name)] = true
 			config.Archived = append(config.Archived, rules.Archive{Name: string(name), Serial: sets.Serial(&archive)})
 		}
