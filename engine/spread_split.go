@@ -19,11 +19,17 @@ type PartCall struct {
 // Splitter turns calls of the kind ForMembers into calls on parts. Its zero value is ready for use. It reuses its
 // memory, so its results are valid until Reset. They also refer to the arguments of the original calls.
 type Splitter struct {
+	// NeverWaits has Split return SplitWouldWait instead of waiting for the engine's lock.
+	NeverWaits bool
+
 	pieces []PartCall
 	args   [][]byte
 	stamps []byte
 	order  []placedItem
 }
+
+// SplitWouldWait is the refusal for a call that must be split again, by a Splitter that may wait.
+const SplitWouldWait = "TRYAGAIN the data is locked; nothing was done"
 
 // placedItem sorts by the part of an item, and then by its position in the call.
 type placedItem uint64
@@ -66,9 +72,10 @@ func (s *Splitter) Split(e *Engine, board *SpreadBoard, call *Call, nowMicros in
 		s.addWhole(board, call, 0, 0)
 	case count == 1:
 		s.addWhole(board, call, part.Of(items.Member(call.Args, 0), len(board.Keys)), stamp)
-	case call.Command.Name == "zadd" && e.isAnyBanned(call.Args, items):
-		return nil, leaderboard.ErrBanned.Error()
 	default:
+		if refusal := s.checkBans(e, call, items); refusal != "" {
+			return nil, refusal
+		}
 		s.addByPart(board, call, items, stamp)
 	}
 	return slices.Clip(s.pieces[first:]), ""
@@ -99,20 +106,24 @@ func (e *Engine) takeStamps(nowMicros, n int) (first int) {
 	}
 }
 
-// isAnyBanned keeps a ZADD from being refused by one part and done by the others. Every group has all bans.
-func (e *Engine) isAnyBanned(args [][]byte, items command.Items) bool {
-	if !e.hasBans.Load() {
-		return false
+// checkBans keeps a ZADD from being refused by one part and done by the others. Every group has all bans.
+func (s *Splitter) checkBans(e *Engine, call *Call, items command.Items) (refusal string) {
+	switch {
+	case call.Command.Name != "zadd" || !e.hasBans.Load():
+		return ""
+	case !s.NeverWaits:
+		e.mu.RLock()
+	case !e.mu.TryRLock():
+		return SplitWouldWait
 	}
-	e.mu.RLock()
 	defer e.mu.RUnlock()
 	bans := leaderboard.Bans(e.space, 0)
 	for i := range items.Count() {
-		if bans.Find(items.Member(args, i)).Found {
-			return true
+		if bans.Find(items.Member(call.Args, i)).Found {
+			return leaderboard.ErrBanned.Error()
 		}
 	}
-	return false
+	return ""
 }
 
 // addWhole makes a piece with all of the call's arguments. The stamp is 0 for a command that takes none.

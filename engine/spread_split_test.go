@@ -137,6 +137,21 @@ func TestSpreadZAddOfABannedMemberChangesNoPart(t *testing.T) {
 	}
 }
 
+func TestSpreadSplitNeedNotWaitForTheBans(t *testing.T) {
+	c := newClient(t, board.DefaultLayout())
+	c.upgrade()
+	c.runAll("LB.BAN cheat")
+	c.enableSharding()
+	b, splitter := c.plantBoard("b", ""), Splitter{NeverWaits: true}
+	call := &c.request(parseLine("ZADD b 1 a 1 cheat")).Calls[0]
+	c.engine.mu.Lock()
+	_, whileLocked := splitter.Split(c.engine, b, call, 1)
+	c.engine.mu.Unlock()
+	if _, later := splitter.Split(c.engine, b, call, 1); whileLocked != SplitWouldWait || !strings.HasPrefix(later, "BANNED") {
+		t.Errorf("the refusals are %q and then %q", whileLocked, later)
+	}
+}
+
 func TestSpreadWriteThatSomePartsRefusedCannotBeRetried(t *testing.T) {
 	c := newShardedClient(t)
 	b := c.plantBoard("b", "")

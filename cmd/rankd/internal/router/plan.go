@@ -113,11 +113,13 @@ func (r *Router) newPlanFor(request *Request) *plan {
 	return p
 }
 
-// startPlan takes the request's first run of calls.
-func (r *Router) startPlan(request *Request, view *groups.View) *plan {
+// startPlan takes the request's first run of calls. It returns nil if it would have to block for the first call, and may not.
+func (r *Router) startPlan(request *Request, view *groups.View, mayBlock bool) *plan {
 	p := r.newPlanFor(request)
+	p.splitter.NeverWaits = !mayBlock
 	var run run
 	known := r.layoutsFor(request)
+taking:
 	for ; p.calls < len(request.Calls) && len(p.pieces) < maxPieces; p.calls++ {
 		if p.calls > 0 && request.DB != 0 { // The client is from before sharding, and its next calls depend on a SELECT 0.
 			break
@@ -138,12 +140,18 @@ func (r *Router) startPlan(request *Request, view *groups.View) *plan {
 		case request.Declined != "" && !r.outlivesDecline(request, call, n):
 			p.addDeclined(call, request.Declined)
 		case b != nil:
-			p.addForParts(call, b, view)
+			if !p.addForParts(call, b, view) {
+				break taking
+			}
 		case n == engine.ManySlots && call.Splits() && !request.isOnClusterPort() && !request.Verbatim:
 			p.addSplit(call, view)
 		default:
 			p.pieces = append(p.pieces, p.wholePiece(call, n))
 		}
+	}
+	if p.calls == 0 {
+		p.release()
+		return nil
 	}
 	p.charge.Set(len(p.pieces)*pieceBytes + p.splitBytes)
 	return p
@@ -217,6 +225,9 @@ func (p *plan) startWave() raftfsm.State {
 		p.awaitBoards()
 	}
 	if p.mustReplan {
+		if p.ready != nil {
+			return raftfsm.WouldBlock
+		}
 		p.replan()
 		return raftfsm.Done
 	}

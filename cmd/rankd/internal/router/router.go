@@ -175,7 +175,10 @@ func (r *Router) route(request *Request, view *groups.View, ready func()) (answe
 	gather := r.gathererOf(request, &request.Calls[0])
 	switch {
 	case gather == nil:
-		return r.startPlan(request, view).advance(ready)
+		if p := r.startPlan(request, view, ready == nil); p != nil {
+			return p.advance(ready)
+		}
+		return 0, raftfsm.WouldBlock
 	case ready != nil:
 		return 0, raftfsm.WouldBlock
 	}

@@ -83,22 +83,27 @@ func (use *boardUse) downError(view *groups.View) string {
 	return ""
 }
 
-// addForParts adds the pieces of a call for a spread board.
-func (p *plan) addForParts(call *engine.Call, b *board, view *groups.View) {
+// addForParts adds the pieces of a call for a spread board. It adds none if that takes a wait, and the splitter never waits.
+func (p *plan) addForParts(call *engine.Call, b *board, view *groups.View) (isAdded bool) {
 	if p.nowMicros == 0 {
 		p.nowMicros = int(time.Now().UnixMicro())
 	}
 	if call.SpreadKind() == engine.ForAllParts {
 		p.pieces = append(p.pieces, piece{call: *call, slot: b.headSlot, span: 1, role: query, board: p.use(b)})
-		return
+		return true
 	}
+	before := len(p.pieces)
 	p.addForMembers(call, b, view)
+	if len(p.pieces) == before {
+		return false
+	}
 	// A submit is split before the head is asked, so that its stamp keeps its place among those of the other calls.
 	if ask, mustAsk := b.OldTokenCall(call, p.nowMicros/1000); mustAsk {
 		if last := &p.pieces[len(p.pieces)-1]; last.state == unanswered {
 			*last = piece{call: ask, slot: b.headSlot, span: 1, role: oldToken, board: last.board, submit: new(*last)}
 		}
 	}
+	return true
 }
 
 func (p *plan) addForMembers(call *engine.Call, b *board, view *groups.View) {
@@ -112,6 +117,9 @@ func (p *plan) addForMembers(call *engine.Call, b *board, view *groups.View) {
 		p.splitBytes += len(call.Args) * splitArgBytes
 	}
 	calls, refusal := p.splitter.Split(p.router.engine, b.SpreadBoard, call, p.nowMicros)
+	if refusal == engine.SplitWouldWait {
+		return
+	}
 	if refusal != "" {
 		p.pieces = append(p.pieces, piece{call: *call, slot: engine.NoSlot, span: 1, state: failed, failure: refusal})
 		return

@@ -124,11 +124,11 @@ func (p *plan) lessonFor(name []byte) int {
 func (p *plan) hasLearned(name []byte) bool { return p.lessonFor(name) >= 0 }
 
 // replan makes new pieces for the open calls whose way has changed. If some pieces of such a call were done,
-// that was on a board that has since been deleted, so the whole call is done again.
+// that was on a board that has since been deleted, so the whole call is done again. It may block.
 func (p *plan) replan() {
 	old, view := slices.Clone(p.pieces[p.next:]), p.router.groups.View()
 	clear(p.pieces)
-	p.pieces, p.next, p.nowMicros = p.pieces[:0], 0, 0
+	p.pieces, p.next, p.nowMicros, p.splitter.NeverWaits = p.pieces[:0], 0, 0, false
 	for i := range p.calls {
 		call, pieces := &p.request.Calls[i], old[:old[0].span]
 		first, start := &pieces[0], len(p.pieces)
