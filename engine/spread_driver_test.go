@@ -309,3 +309,11 @@ func TestSpreadArchiveDoesNotKeepAnOrdinaryBoardFromPruning(t *testing.T) {
 	g.expect("EXISTS {b}:season:2", "0")
 	g.expect("EXISTS {b}:season:1 {b}:season:3", "2")
 }
+
+func TestSpreadBoardRefusesPaddedRules(t *testing.T) {
+	t.Parallel()
+	c := newDrivenCluster(t, 1)
+	c.both("LB.CREATE {b} PARTS 3; LB.ALTER {b} MIN 1." + strings.Repeat("0", 100))
+	c.expectChange("LB.ALTER {b} MIN 2."+strings.Repeat("0", 5000), "-SPREAD the rules are too long")
+	c.expectModel()
+}

@@ -9,6 +9,7 @@ import (
 	"rankd/engine/internal/leaderboard/rules"
 	"rankd/engine/internal/value/feed"
 	"rankd/engine/internal/value/sets"
+	"rankd/engine/resp"
 )
 
 // A change is a call that concerns a spread board as a whole. The head judges it as an ordinary board would, but
@@ -134,6 +135,11 @@ func resolveSpreadAlter(ctx *Context, args [][]byte) (*Change, error) {
 	if config.Rules == old.Rules {
 		ctx.Out.OK()
 		return nil, nil
+	}
+	// Every part logs these arguments, after the commit. A number or a cron line may be padded to any length.
+	const maxRulesBytes = 4 << 10
+	if resp.ArgsBytes(args[2:]) > maxRulesBytes {
+		return nil, Error("SPREAD the rules are too long for a spread board; leave out their padding")
 	}
 	rewrites := leaderboard.Alteration(old, &config).ChangesRows()
 	return &Change{IsLong: rewrites, Commit: func(own, _ Census) (Effect, error) {
