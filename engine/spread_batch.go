@@ -29,10 +29,6 @@ const (
 	SpreadPage  = SpreadQueryKind(command.PageQuery) // a range at an offset, or after a cursor
 )
 
-func (k SpreadQueryKind) String() string {
-	return [...]string{SpreadOther: "other", SpreadRank: "rank", SpreadTop: "top", SpreadPage: "page"}[k]
-}
-
 // SpreadBatch answers reads that need all parts of one board, for any number of clients. It does no I/O, and is
 // not safe for concurrent use.
 //

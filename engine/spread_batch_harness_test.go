@@ -40,7 +40,7 @@ func newMirroredBoard(tb testing.TB, layout *board.Layout, seed uint64, parts in
 	for i := range parts {
 		slots.Slots = append(slots.Slots, uint16(i))
 	}
-	m.spread = NewSpreadBoard([]byte("b"), slots)
+	m.spread = newSpreadBoard([]byte("b"), slots)
 	m.batch = NewSpreadBatch(m.spread)
 	m.configure(m.spread.Name, &rules.Spread{Layout: slots, Phase: rules.Settled})
 	for i := range parts {

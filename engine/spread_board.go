@@ -17,9 +17,8 @@ type SpreadBoard struct {
 	oldTokensEnd int
 }
 
-// NewSpreadBoard copies the name. Its result knows of no tokens from before the spreading, so a node that routes
-// submissions must get its boards from StandIn.Board or Engine.SpreadBoard.
-func NewSpreadBoard(name []byte, layout *part.Layout) *SpreadBoard {
+// newSpreadBoard copies the name. Its result knows of no tokens from before the spreading.
+func newSpreadBoard(name []byte, layout *part.Layout) *SpreadBoard {
 	board := &SpreadBoard{Name: bytes.Clone(name), Layout: layout, Keys: make([][]byte, len(layout.Slots))}
 	for i := range board.Keys {
 		board.Keys[i] = layout.Key(name, i)

@@ -103,7 +103,7 @@ func (c *callCheck) checkPart(config *rules.BoardConfig) error {
 		return errBoardWaits
 	case spread.Deadline != 0 && spread.Deadline < now:
 		return errPartIsGone
-	case config.NextReset != 0 && config.NextReset <= now: // The head has yet to end the season.
+	case isResetDue(config, now): // The head has yet to end the season.
 		return errBoardWaits
 	}
 	return nil
@@ -171,7 +171,7 @@ func (c *callCheck) checkHead(call *Call, head *rules.Spread, index, keys, n int
 	case kind == AtHead && c.isBehindUnserved(n), kind != AtHead && kind != ForDriver && head.Phase == rules.Deleting:
 		return true, errBoardWaits
 	case kind != AtHead:
-		return true, spreadStandIn(call.Command.Keys.First+index, head)
+		return true, spreadStandIn(head)
 	case runs:
 		return false, nil
 	}

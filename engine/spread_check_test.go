@@ -46,7 +46,7 @@ func (c *client) plantParts(b *SpreadBoard, spread rules.Spread) {
 func (c *client) plantBoard(name, withRules string) *SpreadBoard {
 	c.t.Helper()
 	c.runAll("LB.CREATE " + name + " " + withRules)
-	b := NewSpreadBoard([]byte(name), &part.Layout{ID: 7, Slots: []uint16{10, 20, 30, 40}})
+	b := newSpreadBoard([]byte(name), &part.Layout{ID: 7, Slots: []uint16{10, 20, 30, 40}})
 	c.plantHead(b, rules.Settled)
 	c.plantParts(b, rules.Spread{Phase: rules.Serving})
 	return b
@@ -106,7 +106,7 @@ func TestSpreadHeadRunsRefusesOrHandsBackEachCall(t *testing.T) {
 	request := c.request(parseLine("DEL x {a}b"))
 	c.send(request)
 	standIn := ReadStandIn(request.Out.Buffer)
-	if got := standIn.Board(b.Name); standIn.Key != 2 || !slices.EqualFunc(got.Keys, b.Keys, slices.Equal) || request.Unserved[0].Slot != slot.Of(b.Name) {
+	if got := standIn.Board(b.Name); !slices.EqualFunc(got.Keys, b.Keys, slices.Equal) || request.Unserved[0].Slot != slot.Of(b.Name) {
 		t.Errorf("the stand-in is %+v, with the marks %v", standIn, request.Unserved)
 	}
 	c.plantHead(b, rules.Deleting)
@@ -147,7 +147,7 @@ func TestSpreadHeadIsChangedByNoCommand(t *testing.T) {
 func TestSpreadBoardServesWhileItIsCopiedAndWritesWaitWhileItIsFrozen(t *testing.T) {
 	c := newShardedClient(t)
 	c.runAll("LB.CREATE {a}b; ZADD {a}b 1 m")
-	b := NewSpreadBoard([]byte("{a}b"), &part.Layout{ID: 7, Slots: []uint16{10, 20}})
+	b := newSpreadBoard([]byte("{a}b"), &part.Layout{ID: 7, Slots: []uint16{10, 20}})
 	c.plantHead(b, rules.Copying)
 	c.expectVerdicts(map[string]string{
 		"ZADD {a}b 2 n; RENAME {a}b {a}c; COPY {a}b {a}c": "1 -SPREAD 1",
@@ -184,7 +184,7 @@ func TestSpreadPartServesOnlyWithinItsSeasonAndDeadline(t *testing.T) {
 		}
 	}
 	expect(b, "")
-	expect(NewSpreadBoard(b.Name, &part.Layout{ID: 8, Slots: b.Layout.Slots}), "gone")
+	expect(newSpreadBoard(b.Name, &part.Layout{ID: 8, Slots: b.Layout.Slots}), "gone")
 	for _, phase := range []rules.Phase{rules.Dormant, rules.Fenced} {
 		c.plantParts(b, rules.Spread{Phase: phase})
 		expect(b, "waits")
@@ -282,7 +282,7 @@ func TestSpreadVerdictsAreTheSameInAReplay(t *testing.T) {
 	c := newShardedClient(t)
 	c.plantBoard("{a}b", "")
 	c.runAll("LB.CREATE {a}f")
-	frozen := NewSpreadBoard([]byte("{a}f"), &part.Layout{ID: 9, Slots: []uint16{10, 20}})
+	frozen := newSpreadBoard([]byte("{a}f"), &part.Layout{ID: 9, Slots: []uint16{10, 20}})
 	lines := []string{"ZINCRBY K 1 m", "ZCARD K", "TYPE K", "INCR {a}n", "INCR other", "SETNX K v", "HSET K f v", "PERSIST K", "EXISTS K other",
 		"COPY {a}z K REPLACE", "LB.CREATE K PARTS 2", "MSETNX other2 1 K 2", `EVAL_RO "return 1" 1 K`}
 	for range 300 {

@@ -87,7 +87,7 @@ func (t *spreadTask) convert(name []byte, head *headState, s start, parts int) (
 	case errFinish != nil:
 		return nil, false, errFinish
 	}
-	return nil, false, command.Error("ERR the board was deleted or replaced while it was being spread")
+	return nil, false, errNotCopying
 }
 
 // copyRows takes a head past the phases Copying and Frozen, in one direction or the other.

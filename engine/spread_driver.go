@@ -90,10 +90,8 @@ func (d *SpreadDriver) Change(request *Request) (reply []byte, err error) {
 
 // Due lists the heads of this group for which Finish has work at a time, and gives the next time at which another will.
 func (d *SpreadDriver) Due(now int) (boards [][]byte, next int) {
-	d.engine.stepLock.Lock()
-	defer d.engine.stepLock.Unlock()
 	next = math.MaxInt
-	for key := range d.engine.space.SpreadKeys() {
+	for key := range d.engine.walkSpreadKeys {
 		switch config := sets.Config(key); {
 		case config.Spread.IsPart, activeOwner(key) != nil:
 		case config.Spread.Phase != rules.Settled || isResetDue(config, now):

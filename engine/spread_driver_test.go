@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"rankd/engine/internal/command"
+	"rankd/engine/internal/value/sets"
 )
 
 const everyMinute = `RESET "* * * * *"`
@@ -316,4 +317,32 @@ func TestSpreadBoardRefusesPaddedRules(t *testing.T) {
 	c.both("LB.CREATE {b} PARTS 3; LB.ALTER {b} MIN 1." + strings.Repeat("0", 100))
 	c.expectChange("LB.ALTER {b} MIN 2."+strings.Repeat("0", 5000), "-SPREAD the rules are too long")
 	c.expectModel()
+}
+
+func TestSpreadLoadIsRefusedOnceTiesWouldOverflow(t *testing.T) {
+	t.Parallel()
+	c := newDrivenCluster(t, 1)
+	c.both("LB.CREATE {b} TIES FIRST PARTS 3; LB.CREATE {b}source TIES FIRST PARTSOF {b}")
+	c.fill("{b}", 5)
+	c.fill("{b}source", 5)
+	head := c.groups[0].engine.space.Find(0, []byte("{b}"))
+	spread := *sets.Config(&head).Spread
+	spread.TieOffset = 1<<61 - 1
+	sets.SetSpread(&head, &spread)
+	c.expectChange("LB.LOAD {b} {b}source", "-SPREAD the board has no room left")
+	c.groups[0].expect("EXISTS {b}source", "1")
+}
+
+func TestSpreadBoardsAreSearchedInSteps(t *testing.T) {
+	t.Parallel()
+	c := newDrivenCluster(t, 1)
+	c.both("LB.CREATE {b}1 PARTS 1024; LB.CREATE {b}2 PARTS 1024; LB.CREATE {b}3 PARTS 1024; LB.CREATE {b}4 PARTS 1024; LB.CREATE {b}5 PARTS 1024")
+	e, steps, keys := c.groups[0].engine, 0, 0
+	e.stepLock = &interleavingLock{e.stepLock, func() { steps++ }}
+	for range e.walkSpreadKeys {
+		keys++
+	}
+	if want := len(e.SpreadKeys()); keys != want || steps < 2 {
+		t.Errorf("the walk met %d of %d keys in %d steps", keys, want, steps)
+	}
 }

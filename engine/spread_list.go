@@ -97,6 +97,28 @@ func (e *Engine) SpreadKeys() (keys []SpreadKey) {
 	return keys
 }
 
+// walkSpreadKeys yields the served heads and parts under the shared lock, which it lets go between some boards.
+// Archives add keys for as long as a board lives, so the walks of background work would otherwise hold up writes.
+func (e *Engine) walkSpreadKeys(yield func(*keyspace.Key) bool) {
+	const keysPerStep = 1024
+	e.stepLock.Lock()
+	defer e.stepLock.Unlock()
+	keys := 0
+	for _, board := range e.space.SpreadBoards() {
+		if keys >= keysPerStep {
+			e.stepLock.Unlock()
+			e.stepLock.Lock()
+			keys = 0
+		}
+		for key := range e.space.SpreadKeysOf([]byte(board)) {
+			if !yield(key) {
+				return
+			}
+			keys++
+		}
+	}
+}
+
 // ReadSpreadKeys parses a whole snapshot, and lists its heads and parts as SpreadKeys does. It includes those in slots that are moving.
 func ReadSpreadKeys(snapshot io.Reader) (keys []SpreadKey, err error) {
 	e := keyspace.NewExtractor(value.Types())

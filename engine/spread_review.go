@@ -196,10 +196,8 @@ func (d *SpreadDriver) CheckParts(now int) (rebuilt, displaced [][]byte, err err
 }
 
 func (d *SpreadDriver) listParts() map[string][]sentConfig {
-	d.engine.stepLock.Lock()
-	defer d.engine.stepLock.Unlock()
 	byBoard := map[string][]sentConfig{}
-	for key := range d.engine.space.SpreadKeys() {
+	for key := range d.engine.walkSpreadKeys {
 		if name, isPart := part.Parse(key.Name()); isPart {
 			byBoard[string(name.Board)] = appendPartState(byBoard[string(name.Board)], key)
 		}

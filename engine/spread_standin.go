@@ -34,15 +34,13 @@ const (
 // StandIn is what the reply of an unserved call says.
 type StandIn struct {
 	Reason StandInReason
-	// Key is the position of the head among the call's arguments, for the reason BoardIsSpread.
-	Key int
 
 	layout       *part.Layout
 	oldTokensEnd int
 }
 
-func spreadStandIn(position int, spread *rules.Spread) error {
-	data, _ := spread.Layout.AppendBinary(wire.AppendInt(wire.AppendInt(nil, position), spread.OldTokensEnd)) // It never fails.
+func spreadStandIn(spread *rules.Spread) error {
+	data, _ := spread.Layout.AppendBinary(wire.AppendInt(nil, spread.OldTokensEnd)) // It never fails.
 	return command.Error(spreadPrefix + hex.EncodeToString(data))
 }
 
@@ -56,7 +54,7 @@ func ReadStandIn(reply []byte) StandIn {
 	case errUnserved:
 		return StandIn{Reason: SlotUnserved}
 	case errAsksForParts:
-		return StandIn{Reason: AsksForParts, Key: 1}
+		return StandIn{Reason: AsksForParts}
 	case errBoardWaits:
 		return StandIn{Reason: BoardWaits}
 	case errPartIsGone:
@@ -68,7 +66,7 @@ func ReadStandIn(reply []byte) StandIn {
 	}
 	data, err := hex.AppendDecode(nil, encoded)
 	r := wire.Reader{Data: data}
-	standIn := StandIn{Reason: BoardIsSpread, Key: r.Int(), oldTokensEnd: r.Int(), layout: new(part.Layout)}
+	standIn := StandIn{Reason: BoardIsSpread, oldTokensEnd: r.Int(), layout: new(part.Layout)}
 	if err != nil || standIn.layout.UnmarshalBinary(r.Data) != nil {
 		return StandIn{}
 	}
@@ -77,7 +75,7 @@ func ReadStandIn(reply []byte) StandIn {
 
 // Board describes the board of a stand-in with the reason BoardIsSpread, given its name.
 func (s StandIn) Board(name []byte) *SpreadBoard {
-	board := NewSpreadBoard(name, s.layout)
+	board := newSpreadBoard(name, s.layout)
 	board.oldTokensEnd = s.oldTokensEnd
 	return board
 }

@@ -70,9 +70,7 @@ func (e *Engine) nearTurnsOfParts(now int) (turns []Turn) {
 	if e.Slots() == nil {
 		return nil
 	}
-	e.stepLock.Lock()
-	defer e.stepLock.Unlock()
-	for key := range e.space.SpreadKeys() {
+	for key := range e.walkSpreadKeys {
 		if config := sets.Config(key); config.Spread.IsPart && config.NextReset != 0 {
 			turns = e.appendIfNear(turns, key.DB(), key.Name(), key.Content(), now)
 		}

@@ -205,6 +205,9 @@ func resolveSpreadLoad(ctx *Context, args [][]byte) (*Change, error) {
 			spread.TieOffset = max(spread.TieOffset, from.Spread.TieOffset, rules.TieOffsetAbove(loaded.Serial, ctx.Now))
 		} else if isTied {
 			method.TieShift = makeRoomForTies(&spread, rules.TieSign(sets.Ties(&head), sets.IsAscending(&head)), loaded, ctx.Now)
+			if spread.TieOffset >= maxTieOffset {
+				return Effect{}, errNoRoomForTies
+			}
 		}
 		sets.SetSpread(&head, &spread)
 		feed.MarkStale(&head)
@@ -234,14 +237,19 @@ func resolveSpreadRestore(ctx *Context, args [][]byte) (*Change, error) {
 	}}, nil
 }
 
+// maxTieOffset keeps the sums of stamps, offsets and shifts from overflowing.
+const maxTieOffset = 1 << 61
+
+const errNoRoomForTies Error = "SPREAD the board has no room left for the order of these ties; export it, and import it into a new board"
+
 // makeRoomForTies returns the shift that puts loaded rows, in their order, after all earlier writes. It
 // raises the board's offset so that later writes come after them.
 func makeRoomForTies(spread *rules.Spread, sign int64, loaded Census, now int) (shift int64) {
 	// Stamps come from the clocks of the nodes that have the clients, which may differ from the log time by a little.
-	const skewMicros, maxOffset = 1_000_000, 1 << 61
+	const skewMicros = 1_000_000
 	first := int64(now)*1000 + skewMicros + int64(spread.TieOffset)
-	span := min(uint64(loaded.HighTie-loaded.LowTie), maxOffset)
-	spread.TieOffset = min(spread.TieOffset+int(span)+2*skewMicros, maxOffset)
+	span := min(uint64(loaded.HighTie-loaded.LowTie), maxTieOffset)
+	spread.TieOffset += int(span) + 2*skewMicros
 	if sign > 0 {
 		return first - loaded.LowTie
 	}

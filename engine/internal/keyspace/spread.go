@@ -2,6 +2,8 @@ package keyspace
 
 import (
 	"iter"
+	"maps"
+	"slices"
 
 	"rankd/engine/part"
 	"rankd/engine/slot"
@@ -82,6 +84,14 @@ func (s *Keyspace) SpreadKeys() iter.Seq[*Key] {
 			}
 		}
 	}
+}
+
+// SpreadBoards returns the names for which SpreadKeysOf may yield keys, in an order that differs between nodes.
+func (s *Keyspace) SpreadBoards() []string {
+	if x := s.databases[shardedDB].spread; x != nil {
+		return slices.AppendSeq(make([]string, 0, len(x.byBoard)), maps.Keys(x.byBoard))
+	}
+	return nil
 }
 
 // SpreadKeysOf is like SpreadKeys, for the boards of one name.

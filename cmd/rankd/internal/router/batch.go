@@ -209,7 +209,7 @@ func (b *batch) askSubsets(subsets [][]int) (moved []int, err error) {
 	}
 	b.out.Rewind(0)
 	b.request.Declined = ""
-	b.router.runAll(&b.request, b.calls)
+	b.router.RunAll(&b.request, b.calls)
 	if b.forwarded < len(subsets) {
 		b.noteGroup(b.router.groups.View().Self.Name)
 	}

@@ -89,7 +89,7 @@ func (r *Router) storeRanks(p *part, stores []engine.PartCall) {
 	for i := range stores {
 		calls[i] = stores[i].Call
 	}
-	r.runAll(request, calls)
+	r.RunAll(request, calls)
 	replies := request.Out.Buffer
 	for i := range stores {
 		sizeBytes := replyBytes(replies)

@@ -150,7 +150,7 @@ func (r *Router) FindLayout(name []byte) (*spread.Layout, error) {
 func (r *Router) askHead(name []byte) (*layouts, error) {
 	request := &Request{Verbatim: true}
 	request.Out = &resp.Writer{LimitBytes: unlimitedBytes}
-	r.runAll(request, []engine.Call{{Command: r.zcard, Args: [][]byte{[]byte(r.zcard.Name), name}}})
+	r.RunAll(request, []engine.Call{{Command: r.zcard, Args: [][]byte{[]byte(r.zcard.Name), name}}})
 	reply := request.Out.Buffer
 	switch standIn := engine.ReadStandIn(reply); {
 	case standIn.Reason == engine.BoardIsSpread:

@@ -155,8 +155,8 @@ func (r *Router) Run(request *Request) (answered int) {
 	}
 }
 
-// runAll answers all of the calls, and may block.
-func (r *Router) runAll(request *Request, calls []engine.Call) {
+// RunAll answers all of the calls, and may block.
+func (r *Router) RunAll(request *Request, calls []engine.Call) {
 	for request.Calls = calls; len(request.Calls) > 0; {
 		answered := r.Run(request)
 		request.Calls = request.Calls[answered:]

@@ -191,7 +191,7 @@ func (r *routedCall) run(part engine.Call) outcome {
 	request := &router.Request{Redirect: c.batch.request.Redirect, Observer: c.batch.request.Observer}
 	request.DB, request.User, request.Declined, request.Out, request.Caller = held.DB, held.User, held.Declined, held.Out, held.Caller
 	start := len(held.Out.Buffer)
-	c.server.runAll(request, []engine.Call{part})
+	c.server.Router.RunAll(request, []engine.Call{part})
 	held.Declined = request.Declined
 	result := outcomeOf(held.Out.Buffer[start:])
 	if result == foundNothing {
@@ -216,7 +216,7 @@ func (r *routedCall) look(calls []engine.Call) (replies []redcon.RESP) {
 	c := r.client
 	request := &router.Request{Redirect: c.batch.request.Redirect}
 	request.DB, request.Out = r.waiter.Request.DB, &resp.Writer{LimitBytes: c.out.LimitBytes}
-	c.server.runAll(request, calls)
+	c.server.Router.RunAll(request, calls)
 	for rest := request.Out.Buffer; len(replies) < len(calls); {
 		n, reply := redcon.ReadNextRESP(rest)
 		rest, replies = rest[n:], append(replies, reply)
@@ -226,13 +226,6 @@ func (r *routedCall) look(calls []engine.Call) (replies []redcon.RESP) {
 
 func (s *Server) dataCall(name string, args ...[]byte) engine.Call {
 	return engine.Call{Command: s.Commands.byName[name].data, Args: append([][]byte{[]byte(name)}, args...)}
-}
-
-func (s *Server) runAll(request *router.Request, calls []engine.Call) {
-	for request.Calls = calls; len(request.Calls) > 0; {
-		answered := s.Router.Run(request)
-		request.Calls = request.Calls[answered:]
-	}
 }
 
 // wait queues a probe for each part. After a failed attempt it only pauses, because a probe could be ready at once.

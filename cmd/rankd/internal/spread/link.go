@@ -26,10 +26,7 @@ func newWriter(resp3 bool) *resp.Writer { return &resp.Writer{RESP3: resp3, Limi
 func (l link) Run(calls *engine.Request) {
 	request := &router.Request{Verbatim: true}
 	request.Out = calls.Out
-	for request.Calls = slices.Clone(calls.Calls); len(request.Calls) > 0; {
-		answered := l.router.Run(request)
-		request.Calls = request.Calls[answered:]
-	}
+	l.router.RunAll(request, slices.Clone(calls.Calls))
 }
 
 // runEach is the runCalls of a link.
