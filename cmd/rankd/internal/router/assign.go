@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// A wave takes no further piece once its arguments have this size, because a part that ends early is sent again.
+	// A wave takes no further piece once its arguments have this size, because a share that ends early is sent again.
 	enoughArgBytes = 1 << 20
 	// Changes wake a plan that waits. These pauses are for the causes that raise none, such as a leader that refuses.
 	firstPause, longestPause = 5 * time.Millisecond, 200 * time.Millisecond
@@ -44,11 +44,11 @@ func (p *plan) forgetSetback(slot int) {
 	}
 }
 
-// assignPieces makes the parts of the next wave, and declines the pieces that no group will take.
+// assignPieces makes the shares of the next wave, and declines the pieces that no group will take.
 // It returns true if it could do neither for any piece.
 func (p *plan) assignPieces() (mustWait bool) {
 	view := p.router.groups.View()
-	var latest *part
+	var latest *share
 	var waiting map[int]bool // the slots whose pieces stay out of this wave
 	assigned, argBytes, hasDeclined, hasSlots := 0, 0, false, false
 	isLate := p.setbacks != nil && time.Now().After(p.deadline)
@@ -89,7 +89,7 @@ func (p *plan) assignPieces() (mustWait bool) {
 		case p.heldBytes > enoughReplyBytes && (latest != nil || waiting != nil):
 			continue // Replies are waiting for this wave's first piece, and more would only join them.
 		default:
-			latest = p.partFor(group)
+			latest = p.shareFor(group)
 		}
 		latest.add(p, i)
 		assigned++

@@ -28,7 +28,7 @@ type batcher struct {
 	spare sync.Pool
 
 	mu         sync.Mutex
-	waiting    []*part
+	waiting    []*share
 	hasStarter bool // a batch is in its first round or is due at the next flush, so the waiting inquiries will be taken
 }
 
@@ -39,11 +39,11 @@ type dueBoards struct {
 	list  []*board
 }
 
-// inquire does not wait. The part comes back whatever happens.
-func (r *Router) inquire(b *board, p *part) {
+// inquire does not wait. The share comes back whatever happens.
+func (r *Router) inquire(b *board, s *share) {
 	q := &b.batches
 	q.mu.Lock()
-	q.waiting = append(q.waiting, p)
+	q.waiting = append(q.waiting, s)
 	hadStarter := q.hasStarter
 	q.hasStarter = true
 	q.mu.Unlock()
@@ -70,15 +70,15 @@ func (r *Router) startBatches() {
 }
 
 // take moves inquiries that accept the same lag to a batch.
-func (q *batcher) take(taken []*part) []*part {
+func (q *batcher) take(taken []*share) []*share {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	maxLag, queries := q.waiting[0].request.MaxLag, 0
-	q.waiting = slices.DeleteFunc(q.waiting, func(p *part) bool {
-		if p.request.MaxLag != maxLag || queries >= maxBatchQueries {
+	q.waiting = slices.DeleteFunc(q.waiting, func(s *share) bool {
+		if s.request.MaxLag != maxLag || queries >= maxBatchQueries {
 			return false
 		}
-		taken, queries = append(taken, p), queries+len(p.calls)
+		taken, queries = append(taken, s), queries+len(s.calls)
 		return true
 	})
 	return taken
@@ -97,7 +97,7 @@ type batch struct {
 	*engine.SpreadBatch
 	router *Router
 	board  *board
-	open   []*part
+	open   []*share
 
 	request Request
 	out     resp.Writer
@@ -126,7 +126,7 @@ func (r *Router) runBatch(board *board) {
 		indexes := b.Round()
 		b.open = slices.DeleteFunc(b.open, b.deliver)
 		var err error
-		isWanted := slices.ContainsFunc(b.open, func(p *part) bool { return !p.isOver() })
+		isWanted := slices.ContainsFunc(b.open, func(s *share) bool { return !s.isOver() })
 		if isWanted {
 			err = b.ask(indexes)
 		}
@@ -156,8 +156,8 @@ func (b *batch) begin() {
 	b.request.Out, b.request.MaxLag = &b.out, b.open[0].request.MaxLag
 	b.request.User.Version = b.router.engine.Users().Version // A group that has newer users says so.
 	b.takenBytes, b.asked, b.rounds, b.detours, b.usersError = 0, nil, 0, 0, nil
-	for _, p := range b.open {
-		p.join(b.SpreadBatch)
+	for _, s := range b.open {
+		s.join(b.SpreadBatch)
 	}
 }
 
@@ -258,38 +258,38 @@ func (b *batch) noteGroup(name string) {
 
 // end sends back the open inquiries. The error is nil if they have all the replies that they can hold.
 func (b *batch) end(err error) {
-	for _, p := range b.open {
-		p.failure, p.asked = err, b.asked
-		p.comeBack(delivered, "")
+	for _, s := range b.open {
+		s.failure, s.asked = err, b.asked
+		s.comeBack(delivered, "")
 	}
 	clear(b.open)
 	b.open = b.open[:0]
 }
 
 // deliver gives an inquiry the replies that are ready, and sends it back once it needs no more.
-func (b *batch) deliver(p *part) (isBack bool) {
-	if p.submits != nil {
-		return b.deliverRanks(p)
+func (b *batch) deliver(s *share) (isBack bool) {
+	if s.submits != nil {
+		return b.deliverRanks(s)
 	}
-	for ; !p.isOver(); p.answered++ {
-		call, q := &p.calls[p.answered], p.queries[p.answered]
+	for ; !s.isOver(); s.answered++ {
+		call, q := &s.calls[s.answered], s.queries[s.answered]
 		reply, done := b.Reply(q)
 		if !done {
 			return false
 		}
-		if err := b.recheckRights(p, call); err != nil {
-			p.out.Error(err.Error())
+		if err := b.recheckRights(s, call); err != nil {
+			s.out.Error(err.Error())
 		} else {
-			p.request.AddReply(call, reply)
+			s.request.AddReply(call, reply)
 		}
 		kind, rounds := b.Cost(q)
-		p.outcomes = append(p.outcomes, outcome{end: len(p.out.Buffer), kind: kindOfRead(kind), rounds: rounds + b.detours})
+		s.outcomes = append(s.outcomes, outcome{end: len(s.out.Buffer), kind: kindOfRead(kind), rounds: rounds + b.detours})
 	}
-	if !b.hasAnswered(p.queries[p.answered:]) { // The batch still reads their arguments, perhaps for other clients.
+	if !b.hasAnswered(s.queries[s.answered:]) { // The batch still reads their arguments, perhaps for other clients.
 		return false
 	}
-	p.asked = b.asked
-	p.comeBack(delivered, "")
+	s.asked = b.asked
+	s.comeBack(delivered, "")
 	return true
 }
 
@@ -302,8 +302,8 @@ func (b *batch) hasAnswered(queries []int) bool {
 
 // recheckRights does for a query what a group does for a call that was checked against other users than
 // the group has. The groups cannot do it here, because a round's call stands for many clients.
-func (b *batch) recheckRights(p *part, call *engine.Call) error {
-	r, user := b.router, p.request.User
+func (b *batch) recheckRights(s *share, call *engine.Call) error {
+	r, user := b.router, s.request.User
 	own := r.engine.Users().Version
 	newest := max(own, b.request.usersVersion)
 	if user.ID == 0 || user.Version == newest || r.Hooks.CheckCall == nil {
@@ -317,5 +317,5 @@ func (b *batch) recheckRights(p *part, call *engine.Call) error {
 			return errors.New(errNotDone + b.usersError.Error())
 		}
 	}
-	return r.Hooks.CheckCall(user, p.request.Caller, call, engine.AtTopLevel)
+	return r.Hooks.CheckCall(user, s.request.Caller, call, engine.AtTopLevel)
 }

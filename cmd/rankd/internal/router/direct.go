@@ -105,7 +105,7 @@ func (r *Request) leaveDirectPath() {
 func (r *Router) takeOverUnserved(request *Request, answered int) (final int) {
 	first := request.Unserved[0]
 	p := r.newPlanFor(request)
-	local := p.newPart(r.groups.View().Self, false)
+	local := p.newShare(r.groups.View().Self, false)
 	for i := first.Call; i < answered; i++ {
 		call := request.Calls[i]
 		p.pieces = append(p.pieces, p.wholePiece(&call, call.Slot()))

@@ -16,7 +16,7 @@ func (p *plan) emit() (calls int) {
 		if first.isOpen() || len(pieces) > 1 && !p.isComplete(pieces) {
 			break
 		}
-		ranHere, isOwnError := first.state == answered && !first.part.isRemote && first.role <= change, first.state != answered
+		ranHere, isOwnError := first.state == answered && !first.share.isRemote && first.role <= change, first.state != answered
 		switch {
 		case len(pieces) == 1:
 			p.emitWhole(call, first)
@@ -60,8 +60,8 @@ func (p *plan) dropReplies(pieces []piece) {
 	observer := p.request.Observer
 	for i := range pieces {
 		piece := &pieces[i]
-		if part := piece.part; part != nil && part.isRemote && piece.role < change && observer != nil {
-			observer.Forwarded(part.group.Name, &piece.call)
+		if share := piece.share; share != nil && share.isRemote && piece.role < change && observer != nil {
+			observer.Forwarded(share.group.Name, &piece.call)
 		}
 		p.dropReply(piece)
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// enoughReplyBytes is the output after which a group runs no further step of a part, so that
+	// enoughReplyBytes is the output after which a group runs no further step of a share, so that
 	// large replies reach the client before more of them are built.
 	enoughReplyBytes = 256 << 10
 	// maxSpareBytes bounds a buffer that is kept for reuse. A larger message may still be with its sender.
@@ -33,7 +33,7 @@ type execution struct {
 	remarks
 }
 
-// remarks is what a group has to say about a part beside the replies. Most parts have none.
+// remarks is what a group has to say about a share beside the replies. Most shares have none.
 type remarks struct {
 	// Unserved lists the answered calls that did nothing, and Claims has what the group knows of their slots' owners.
 	Unserved []engine.Unserved `json:"unserved,omitempty"`

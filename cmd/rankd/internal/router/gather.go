@@ -21,11 +21,11 @@ type gathering struct {
 	request  *Request
 	call     *engine.Call
 	deadline time.Time
-	shares   []*share // all that hold memory
+	replies  []*groupReply // all that hold memory
 }
 
-// share is one group's reply.
-type share struct {
+// groupReply is one group's reply.
+type groupReply struct {
 	group   *groups.Group
 	quota   quota
 	reign   uint64
@@ -53,26 +53,26 @@ func (r *Router) answerForAllGroups(request *Request, gather gatherer) {
 }
 
 func (g *gathering) dropShares() {
-	for _, s := range g.shares {
+	for _, s := range g.replies {
 		s.quota.Set(0)
 	}
-	g.shares = nil
+	g.replies = nil
 }
 
 // ask has groups run a call at the same time.
-func (g *gathering) ask(asked []*groups.Group, call engine.Call, leaderOnly bool) []*share {
+func (g *gathering) ask(asked []*groups.Group, call engine.Call, leaderOnly bool) []*groupReply {
 	var asking sync.WaitGroup
-	first := len(g.shares)
+	first := len(g.replies)
 	for _, group := range asked {
-		s := &share{group: group, quota: quota{g.request.Account.NewCharge()}}
-		g.shares = append(g.shares, s)
+		s := &groupReply{group: group, quota: quota{g.request.Account.NewCharge()}}
+		g.replies = append(g.replies, s)
 		asking.Go(func() { g.fill(s, call, leaderOnly) })
 	}
 	asking.Wait()
-	return g.shares[first:]
+	return g.replies[first:]
 }
 
-func (g *gathering) fill(s *share, call engine.Call, leaderOnly bool) {
+func (g *gathering) fill(s *groupReply, call engine.Call, leaderOnly bool) {
 	from := g.request
 	out := resp.Writer{RESP3: from.Out.RESP3, LimitBytes: from.Out.LimitBytes, Quota: &s.quota}
 	request := &Request{Account: from.Account}
@@ -128,16 +128,16 @@ func (g *gathering) untilSettled(attempt func(*groups.View) (isSettled bool, err
 var allSlots = slot.Range(0, slot.Count-1)
 
 // readAll returns replies that together cover each slot exactly once.
-func (g *gathering) readAll(call engine.Call) (shares []*share, err error) {
+func (g *gathering) readAll(call engine.Call) (replies []*groupReply, err error) {
 	err = g.untilSettled(func(view *groups.View) (bool, error) {
 		owners, err := g.ownersOf(allSlots, view)
 		if err != nil {
 			return false, err
 		}
-		shares = g.ask(owners, call, false)
+		replies = g.ask(owners, call, false)
 		var covered slot.Set
 		total := 0
-		for _, s := range shares {
+		for _, s := range replies {
 			if s.failure != nil {
 				return false, s.failure
 			}
@@ -145,11 +145,11 @@ func (g *gathering) readAll(call engine.Call) (shares []*share, err error) {
 		}
 		return covered == allSlots && total == slot.Count, nil
 	})
-	return shares, err
+	return replies, err
 }
 
-func sumOfHeaders(shares []*share) (sum int) {
-	for _, s := range shares {
+func sumOfHeaders(replies []*groupReply) (sum int) {
+	for _, s := range replies {
 		n, _ := cutHeader(s.reply)
 		sum += n
 	}
@@ -157,20 +157,20 @@ func sumOfHeaders(shares []*share) (sum int) {
 }
 
 func countKeys(g *gathering) error {
-	shares, err := g.readAll(*g.call)
+	replies, err := g.readAll(*g.call)
 	if err == nil {
-		g.request.Out.Int(sumOfHeaders(shares))
+		g.request.Out.Int(sumOfHeaders(replies))
 	}
 	return err
 }
 
 func listKeys(g *gathering) error {
-	shares, err := g.readAll(*g.call)
+	replies, err := g.readAll(*g.call)
 	if err != nil {
 		return err
 	}
-	pieces := [][]byte{arrayHeader(sumOfHeaders(shares))}
-	for _, s := range shares {
+	pieces := [][]byte{arrayHeader(sumOfHeaders(replies))}
+	for _, s := range replies {
 		_, names := cutHeader(s.reply)
 		pieces = append(pieces, names)
 	}
@@ -182,20 +182,20 @@ func listKeys(g *gathering) error {
 func pickKey(g *gathering) error {
 	count := engine.Call{Command: g.router.dbsize, Args: [][]byte{[]byte("dbsize")}}
 	return g.untilSettled(func(*groups.View) (bool, error) {
-		shares, err := g.withoutUser().readAll(count)
-		total := sumOfHeaders(shares)
+		replies, err := g.withoutUser().readAll(count)
+		total := sumOfHeaders(replies)
 		if err != nil || total == 0 {
 			g.request.Out.Null()
 			return true, err
 		}
-		for n := rand.IntN(total); ; shares = shares[1:] {
-			keys, _ := cutHeader(shares[0].reply)
+		for n := rand.IntN(total); ; replies = replies[1:] {
+			keys, _ := cutHeader(replies[0].reply)
 			n -= keys
 			if n < 0 {
 				break
 			}
 		}
-		picked := g.ask([]*groups.Group{shares[0].group}, *g.call, false)[0]
+		picked := g.ask([]*groups.Group{replies[0].group}, *g.call, false)[0]
 		if picked.failure != nil || picked.reply[0] != '$' || picked.reply[1] == '-' { // The group has lost its keys since.
 			return false, picked.failure
 		}

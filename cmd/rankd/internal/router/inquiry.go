@@ -7,7 +7,7 @@ import (
 	"rankd/engine/resp"
 )
 
-// inquiry is what a part has beside its calls if it goes to a board's batch instead of a group. It holds one
+// inquiry is what a share has beside its calls if it goes to a board's batch instead of a group. It holds one
 // client's queries, or its submits that have been written and wait for their ranks.
 type inquiry struct {
 	submits  *engine.SubmitRun // is nil for queries
@@ -23,7 +23,7 @@ type outcome struct {
 	rounds int
 }
 
-// addInquiries gives the wave a part for each board that has pieces for a batch, and returns their number.
+// addInquiries gives the wave a share for each board that has pieces for a batch, and returns their number.
 func (p *plan) addInquiries() (n int) {
 	for i := range p.boards {
 		use := &p.boards[i]
@@ -31,15 +31,15 @@ func (p *plan) addInquiries() (n int) {
 		if len(use.batched) == 0 || isRanking && use.isWriting {
 			continue
 		}
-		part := p.newPart(nil, true)
+		share := p.newShare(nil, true)
 		if isRanking {
-			part.submits = use.NewSubmitRun(part.out.RESP3)
+			share.submits = use.NewSubmitRun(share.out.RESP3)
 		}
 		for _, index := range use.batched {
 			piece := &p.pieces[index]
-			part.pieces, part.calls = append(part.pieces, index), append(part.calls, piece.call)
+			share.pieces, share.calls = append(share.pieces, index), append(share.calls, piece.call)
 			if isRanking {
-				part.submits.Add(piece.partCall(), piece.reply)
+				share.submits.Add(piece.partCall(), piece.reply)
 			}
 		}
 		n++
@@ -47,44 +47,44 @@ func (p *plan) addInquiries() (n int) {
 	return n
 }
 
-func (p *plan) sendInquiry(part *part) {
+func (p *plan) sendInquiry(share *share) {
 	p.outstanding.Add(1)
-	p.router.inquire(p.boards[p.pieces[part.pieces[0]].board].board, part)
+	p.router.inquire(p.boards[p.pieces[share.pieces[0]].board].board, share)
 }
 
-func (part *part) join(batch *engine.SpreadBatch) {
-	if part.submits != nil {
-		part.queries = append(part.queries, part.submits.AddTo(batch)...)
+func (share *share) join(batch *engine.SpreadBatch) {
+	if share.submits != nil {
+		share.queries = append(share.queries, share.submits.AddTo(batch)...)
 		return
 	}
-	for i := range part.calls {
-		part.queries = append(part.queries, batch.Add(&part.calls[i], &part.out))
+	for i := range share.calls {
+		share.queries = append(share.queries, batch.Add(&share.calls[i], &share.out))
 	}
 }
 
-func (b *batch) deliverRanks(p *part) (isBack bool) {
-	if !b.hasAnswered(p.queries) {
+func (b *batch) deliverRanks(s *share) (isBack bool) {
+	if !b.hasAnswered(s.queries) {
 		return false
 	}
-	p.submits.Finish(b.SpreadBatch)
-	rounds, stores := b.rounds+b.detours, p.submits.TokenCalls()
+	s.submits.Finish(b.SpreadBatch)
+	rounds, stores := b.rounds+b.detours, s.submits.TokenCalls()
 	if len(stores) == 0 {
-		p.writeSubmitReplies(rounds)
-		p.comeBack(delivered, "")
+		s.writeSubmitReplies(rounds)
+		s.comeBack(delivered, "")
 		return true
 	}
 	go func(r *Router) { // These are writes, for which the other clients' reads must not wait.
-		r.storeRanks(p, stores)
-		p.writeSubmitReplies(rounds + 1)
-		p.comeBack(delivered, "")
+		r.storeRanks(s, stores)
+		s.writeSubmitReplies(rounds + 1)
+		s.comeBack(delivered, "")
 	}(b.router)
 	return true
 }
 
 // storeRanks puts ranks into the tokens of submits, so that a resend repeats the first reply.
-func (r *Router) storeRanks(p *part, stores []engine.PartCall) {
-	request := &Request{Verbatim: true, Account: p.plan.request.Account}
-	request.Out = &resp.Writer{RESP3: p.out.RESP3, LimitBytes: unlimitedBytes}
+func (r *Router) storeRanks(s *share, stores []engine.PartCall) {
+	request := &Request{Verbatim: true, Account: s.plan.request.Account}
+	request.Out = &resp.Writer{RESP3: s.out.RESP3, LimitBytes: unlimitedBytes}
 	calls := make([]engine.Call, len(stores))
 	for i := range stores {
 		calls[i] = stores[i].Call
@@ -93,47 +93,47 @@ func (r *Router) storeRanks(p *part, stores []engine.PartCall) {
 	replies := request.Out.Buffer
 	for i := range stores {
 		sizeBytes := replyBytes(replies)
-		p.submits.TakeTokenReply(i, replies[:sizeBytes])
+		s.submits.TakeTokenReply(i, replies[:sizeBytes])
 		replies = replies[sizeBytes:]
 	}
 }
 
-func (part *part) writeSubmitReplies(rounds int) {
-	for i := range part.calls {
-		part.out.Raw(part.submits.Reply(i))
-		part.outcomes = append(part.outcomes, outcome{end: len(part.out.Buffer), rounds: rounds})
+func (share *share) writeSubmitReplies(rounds int) {
+	for i := range share.calls {
+		share.out.Raw(share.submits.Reply(i))
+		share.outcomes = append(share.outcomes, outcome{end: len(share.out.Buffer), rounds: rounds})
 	}
 }
 
 // takeInquiry gives the pieces what a batch has brought.
-func (p *plan) takeInquiry(part *part) {
-	isGone := errors.Is(part.failure, errPartsGone)
-	mayPass := isGone || errors.Is(part.failure, errPartsWait)
-	if part.submits != nil && part.failure != nil {
-		first := &p.pieces[part.pieces[0]]
+func (p *plan) takeInquiry(share *share) {
+	isGone := errors.Is(share.failure, errPartsGone)
+	mayPass := isGone || errors.Is(share.failure, errPartsWait)
+	if share.submits != nil && share.failure != nil {
+		first := &p.pieces[share.pieces[0]]
 		if mayPass && !p.boards[first.board].isStale && p.stallRefusal() == "" {
 			p.stallOn(first, isGone)
 			return
 		}
-		part.writeSubmitReplies(1) // The writes are done, so they get their replies, without ranks.
+		share.writeSubmitReplies(1) // The writes are done, so they get their replies, without ranks.
 	}
 	start := 0
-	for i, index := range part.pieces {
+	for i, index := range share.pieces {
 		switch piece := &p.pieces[index]; {
-		case i < len(part.outcomes):
-			o := part.outcomes[i]
+		case i < len(share.outcomes):
+			o := share.outcomes[i]
 			p.dropReply(piece)
-			p.keepReply(piece, part, part.out.Buffer[start:o.end])
+			p.keepReply(piece, share, share.out.Buffer[start:o.end])
 			piece.kind, start = o.kind, o.end
 			piece.addRounds(o.rounds)
-		case part.failure == nil:
+		case share.failure == nil:
 		case mayPass:
 			piece.addRounds(1)
 			p.stallOn(piece, isGone)
-		case invitesRetry([]byte("-" + part.failure.Error())):
-			p.decline(piece, part.failure.Error())
+		case invitesRetry([]byte("-" + share.failure.Error())):
+			p.decline(piece, share.failure.Error())
 		default:
-			piece.state, piece.failure = failed, part.failure.Error()
+			piece.state, piece.failure = failed, share.failure.Error()
 		}
 	}
 }

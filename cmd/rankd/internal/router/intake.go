@@ -15,8 +15,8 @@ import (
 	"rankd/raftfsm"
 )
 
-// intake is the leader's end of a link. One goroutine reads the parts and starts them, and another continues those
-// that have waited for the log or a barrier. A part that could take long gets a goroutine of its own.
+// intake is the leader's end of a link. One goroutine reads the shares and starts them, and another continues those
+// that have waited for the log or a barrier. A share that could take long gets a goroutine of its own.
 type intake struct {
 	router  *Router
 	leading context.Context // ends when this node stops leading
@@ -31,7 +31,7 @@ type intake struct {
 	ready []*job
 }
 
-// job is a part on the node that serves it.
+// job is a share on the node that serves it.
 type job struct {
 	execution
 	id      uint64
@@ -42,10 +42,10 @@ type job struct {
 
 	reader  engine.RemoteReader
 	caller  engine.Caller
-	onReady func() // is made once, which saves each part an allocation
+	onReady func() // is made once, which saves each share an allocation
 }
 
-// serveLink returns once the stream has ended and all of its parts are done.
+// serveLink returns once the stream has ended and all of its shares are done.
 func (r *Router) serveLink(ctx context.Context, from groups.Caller, stream net.Conn) {
 	in := &intake{router: r, leading: ctx, from: from, sender: newSender(), wake: make(chan struct{}, 1)}
 	in.spare.New = func() any { return in.newJob() }
@@ -90,7 +90,7 @@ func (in *intake) newJob() *job {
 func (in *intake) receive(receiver receiver) {
 	unfinished := map[uint64]*job{} // the large messages that have yet to arrive in full
 	for {
-		if !receiver.hasFrame() { // The parts that have arrived together share a log entry and a write.
+		if !receiver.hasFrame() { // The shares that have arrived together go into one log entry and one write.
 			in.flush()
 		}
 		f, err := receiver.next()

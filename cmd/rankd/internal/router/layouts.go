@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 
 	"rankd/engine"
-	spread "rankd/engine/part"
+	"rankd/engine/part"
 	"rankd/engine/resp"
 	"rankd/engine/slot"
 )
@@ -110,7 +110,7 @@ func (r *Router) layoutsFor(request *Request) *layouts {
 }
 
 // Layout returns the layout that this node last saw for a board, or nil. It does not block.
-func (r *Router) Layout(name []byte) *spread.Layout {
+func (r *Router) Layout(name []byte) *part.Layout {
 	if b := r.layouts.current.Load().find(name); b != nil {
 		return b.Layout
 	}
@@ -135,7 +135,7 @@ func (r *Router) GoesToParts(call *engine.Call) bool {
 }
 
 // FindLayout asks a board's head for its layout, which is nil unless the board is spread. It may block.
-func (r *Router) FindLayout(name []byte) (*spread.Layout, error) {
+func (r *Router) FindLayout(name []byte) (*part.Layout, error) {
 	if r.view() == nil {
 		return nil, nil
 	}

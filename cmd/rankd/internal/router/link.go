@@ -10,7 +10,7 @@ import (
 	"rankd/cmd/rankd/internal/groups"
 )
 
-// farewellID marks the frame with which a node says that it no longer leads. It still answers the parts that it has.
+// farewellID marks the frame with which a node says that it no longer leads. It still answers the shares that it has.
 const farewellID = 0
 
 // links keeps one link to each group that calls have been sent to.
@@ -24,30 +24,30 @@ type links struct {
 	unflushed []*link
 }
 
-// link is a stream to one leader of a group, with the parts of all clients that wait for their answers.
+// link is a stream to one leader of a group, with the shares of all clients that wait for their answers.
 type link struct {
 	group  string
 	sender *sender
 
 	lastID      uint64
-	waiting     map[uint64]*part
+	waiting     map[uint64]*share
 	isUnflushed bool
 }
 
-// send does not wait, not even for a new stream. The part leaves with the next flush.
-func (ls *links) send(p *part) {
+// send does not wait, not even for a new stream. The share leaves with the next flush.
+func (ls *links) send(s *share) {
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
-	l := ls.byGroup[p.group.Name]
+	l := ls.byGroup[s.group.Name]
 	if l == nil {
-		l = &link{group: p.group.Name, sender: newSender(), waiting: map[uint64]*part{}}
+		l = &link{group: s.group.Name, sender: newSender(), waiting: map[uint64]*share{}}
 		ls.byGroup[l.group] = l
 		go ls.run(l)
 	}
 	l.lastID++
-	l.waiting[l.lastID] = p
-	message := p.message
-	p.message = spare(message) // The sender may keep a large message for longer than the part is away.
+	l.waiting[l.lastID] = s
+	message := s.message
+	s.message = spare(message) // The sender may keep a large message for longer than the share is away.
 	l.sender.add(l.lastID, message, nil)
 	if !l.isUnflushed {
 		l.isUnflushed, ls.unflushed = true, append(ls.unflushed, l)
@@ -70,7 +70,7 @@ func (ls *links) flush() {
 	ls.hasUnflushed.Store(false)
 }
 
-// run serves a link until its stream ends, and then gives back the parts that are left.
+// run serves a link until its stream ends, and then gives back the shares that are left.
 func (ls *links) run(l *link) {
 	refusal := ""
 	stream, err := ls.groups.Dial(context.Background(), l.group, callsMethod)
@@ -80,7 +80,7 @@ func (ls *links) run(l *link) {
 			_ = stream.Close()
 		}()
 		ls.receive(l, stream)
-		_ = stream.Close() // The parts that are left count as lost whether or not this works.
+		_ = stream.Close() // The shares that are left count as lost whether or not this works.
 	} else if down, isDown := errors.AsType[*groups.DownError](err); isDown {
 		refusal = down.Error()
 	} else {
@@ -88,16 +88,16 @@ func (ls *links) run(l *link) {
 	}
 	ls.retire(l)
 	takenID := l.sender.stop()
-	for id, p := range l.waiting { // No other goroutine uses a retired link.
+	for id, s := range l.waiting { // No other goroutine uses a retired link.
 		if id > takenID {
-			p.comeBack(notDelivered, refusal)
+			s.comeBack(notDelivered, refusal)
 		} else {
-			p.comeBack(lost, "")
+			s.comeBack(lost, "")
 		}
 	}
 }
 
-// retire makes later parts take a new link.
+// retire makes later shares take a new link.
 func (ls *links) retire(l *link) {
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
@@ -120,21 +120,21 @@ func (ls *links) receive(l *link, stream net.Conn) {
 			continue
 		}
 		ls.mu.Lock()
-		p := l.waiting[f.id]
-		if p != nil && p.arrival.endsWith(f) {
+		s := l.waiting[f.id]
+		if s != nil && s.arrival.endsWith(f) {
 			delete(l.waiting, f.id)
 		}
 		ls.mu.Unlock()
-		if p == nil {
+		if s == nil {
 			return
 		}
-		if isWhole := p.arrival.add(f, &p.out.Buffer, &p.quota); !isWhole {
+		if isWhole := s.arrival.add(f, &s.out.Buffer, &s.quota); !isWhole {
 			continue
 		}
-		if p.arrival.isDropped {
-			p.comeBack(overBudget, "")
+		if s.arrival.isDropped {
+			s.comeBack(overBudget, "")
 		} else {
-			p.comeBack(delivered, "")
+			s.comeBack(delivered, "")
 		}
 	}
 }

@@ -9,19 +9,19 @@ import (
 	"rankd/engine/slot"
 )
 
-// callsMethod names the streams that carry parts. A change to the messages needs another name.
+// callsMethod names the streams that carry shares. A change to the messages needs another name.
 const callsMethod = "calls"
 
 var errMalformed = errors.New("a message between groups is malformed")
 
-// callsHeader starts the message of a part. What engine.AppendRemote encodes follows it.
+// callsHeader starts the message of a share. What engine.AppendRemote encodes follows it.
 type callsHeader struct {
 	maxLag     time.Duration
 	hold       hold
 	wantsReign bool
 }
 
-// hold asks a group to wait, before it runs a part, until it serves a slot or knows of an owner of a higher epoch.
+// hold asks a group to wait, before it runs a share, until it serves a slot or knows of an owner of a higher epoch.
 type hold struct {
 	slot, epoch int
 	atMost      time.Duration

@@ -16,15 +16,15 @@ import (
 const (
 	// A plan takes no further call once it has maxPieces, and a wave no further piece.
 	maxPieces = 4096
-	// pieceBytes is the memory of a piece, with its places in a part and in a message.
+	// pieceBytes is the memory of a piece, with its places in a share and in a message.
 	pieceBytes = 256
 	// An event loop leaves it to another goroutine to copy more than largeReplyBytes.
 	largeReplyBytes = 2 * enoughReplyBytes
 )
 
-// plan answers the first calls of a request in waves. A wave gives each group one part, with the
-// unanswered pieces for its slots, and ends when all parts are back. So the pieces for one slot are
-// never in two parts at once, which keeps their order. Most plans need one wave.
+// plan answers the first calls of a request in waves. A wave gives each group one share, with the
+// unanswered pieces for its slots, and ends when all shares are back. So the pieces for one slot are
+// never in two shares at once, which keeps their order. Most plans need one wave.
 //
 // One goroutine at a time has a plan, as it has the request.
 type plan struct {
@@ -36,17 +36,17 @@ type plan struct {
 	pieces    []piece
 	calls     int // the calls whose replies are not in the output yet
 	next      int // the first piece of the first such call
-	heldBytes int // the size of the replies that wait in parts
+	heldBytes int // the size of the replies that wait in shares
 	args      [][]byte
 
-	wave       []*part
-	local      *part         // the wave's part that this node runs, or nil
-	localState raftfsm.State // of that part
-	// outstanding counts the parts that have yet to come back. The plan's goroutine holds one more while it starts parts.
+	wave       []*share
+	local      *share        // the wave's share that this node runs, or nil
+	localState raftfsm.State // of that share
+	// outstanding counts the shares that have yet to come back. The plan's goroutine holds one more while it starts shares.
 	outstanding atomic.Int32
 	ready       func()        // is nil if the plan's goroutine waits on woken
 	woken       chan struct{} // has room for one signal
-	onPartBack  func()        // is made once, which saves each request an allocation
+	onShareBack func()        // is made once, which saves each request an allocation
 
 	setbacks    map[int]setback // by slot
 	deadline    time.Time       // is set by the first of the setbacks
@@ -82,7 +82,7 @@ type piece struct {
 	submit    *piece    // takes the place of an oldToken piece if the head has no such token
 
 	reply   []byte
-	part    *part  // holds the reply
+	share   *share // holds the reply
 	failure string // the error of a declined or failed piece
 }
 
@@ -102,7 +102,7 @@ func (piece *piece) addRounds(n int) { piece.rounds = uint8(min(int(piece.rounds
 
 func newPlan(r *Router) *plan {
 	p := &plan{router: r, woken: make(chan struct{}, 1)}
-	p.onPartBack = p.partIsBack
+	p.onShareBack = p.shareIsBack
 	return p
 }
 
@@ -215,7 +215,7 @@ func (p *plan) advance(ready func()) (answered int, state raftfsm.State) {
 	}
 }
 
-// startWave returns Done if the plan can go on at once, which it also can if no part was sent.
+// startWave returns Done if the plan can go on at once, which it also can if no share was sent.
 func (p *plan) startWave() raftfsm.State {
 	r := p.router
 	if p.stall.isDue {
@@ -249,11 +249,11 @@ func (p *plan) startWave() raftfsm.State {
 		return raftfsm.Done
 	}
 	p.outstanding.Store(1)
-	for _, part := range p.wave {
-		if part.group == nil {
-			p.sendInquiry(part)
-		} else if part != p.local {
-			p.send(part)
+	for _, share := range p.wave {
+		if share.group == nil {
+			p.sendInquiry(share)
+		} else if share != p.local {
+			p.send(share)
 		}
 	}
 	if p.ready == nil {
@@ -294,14 +294,14 @@ func (p *plan) continueWave() raftfsm.State {
 
 func (p *plan) stepLocally(step func(*execution, func()) raftfsm.State) {
 	p.outstanding.Add(1)
-	p.localState = step(&p.local.execution, p.onPartBack)
+	p.localState = step(&p.local.execution, p.onShareBack)
 	if p.localState != raftfsm.Pending {
 		p.outstanding.Add(-1)
 	}
 }
 
-// partIsBack may be called on any goroutine, and with any lock held.
-func (p *plan) partIsBack() {
+// shareIsBack may be called on any goroutine, and with any lock held.
+func (p *plan) shareIsBack() {
 	switch {
 	case p.outstanding.Add(-1) > 0:
 	case p.ready != nil:
@@ -312,8 +312,8 @@ func (p *plan) partIsBack() {
 }
 
 func (p *plan) waveBytes() (sizeBytes int) {
-	for _, part := range p.wave {
-		sizeBytes += len(part.out.Buffer)
+	for _, share := range p.wave {
+		sizeBytes += len(share.out.Buffer)
 	}
 	return sizeBytes
 }
@@ -334,7 +334,7 @@ func (p *plan) release() {
 	}
 	p.splitter.Reset()
 	*p = plan{
-		router: p.router, pieces: p.pieces[:0], args: p.args[:0], wave: p.wave, woken: p.woken, onPartBack: p.onPartBack,
+		router: p.router, pieces: p.pieces[:0], args: p.args[:0], wave: p.wave, woken: p.woken, onShareBack: p.onShareBack,
 		boards: p.boards[:0], splitter: p.splitter,
 	}
 	p.router.plans.Put(p)

@@ -37,12 +37,12 @@ type Router struct {
 	rules         []rule // by the index of the command
 	dbsize, zcard *engine.Command
 
-	hasLoaded    atomic.Bool
-	isRefreshing atomic.Bool
-	forwarded    atomic.Int64
-	reign        atomic.Pointer[reign]
-	links        links
-	plans, parts sync.Pool
+	hasLoaded     atomic.Bool
+	isRefreshing  atomic.Bool
+	forwarded     atomic.Int64
+	reign         atomic.Pointer[reign]
+	links         links
+	plans, shares sync.Pool
 
 	layouts layoutCache
 	due     dueBoards
@@ -84,7 +84,7 @@ func New(node *raftfsm.Node, g *groups.Groups) *Router {
 	})
 	r.links = links{groups: g, byGroup: map[string]*link{}}
 	r.plans.New = func() any { return newPlan(r) }
-	r.parts.New = func() any { return new(part) }
+	r.shares.New = func() any { return new(share) }
 	if g != nil {
 		g.HandleStream(callsMethod, r.serveLink)
 	}

@@ -229,24 +229,24 @@ func (p *plan) assignToBoard(index int) bool {
 
 // makeChange has the driver answer a piece, and may block for long.
 func (p *plan) makeChange(piece *piece) {
-	part, view := p.newPart(nil, true), p.router.groups.View()
+	share, view := p.newShare(nil, true), p.router.groups.View()
 	p.wave = p.wave[:0]
-	part.request.Calls, part.request.Caller, part.request.Stream = []engine.Call{piece.call}, nil, nil
+	share.request.Calls, share.request.Caller, share.request.Stream = []engine.Call{piece.call}, nil, nil
 	if hook := p.router.Hooks.Change; hook != nil {
-		hook(&part.request.Request)
+		hook(&share.request.Request)
 	} else {
-		part.out.Error("ERR this node cannot change a spread board")
+		share.out.Error("ERR this node cannot change a spread board")
 	}
 	p.stall = stall{} // The calls after a long change get all of their patience.
 	if p.setbacks != nil {
 		p.deadline = time.Now().Add(patience)
 	}
-	if invitesRetry(part.out.Buffer) {
-		p.decline(piece, errorText(part.out.Buffer))
-		p.releasePart(part)
+	if invitesRetry(share.out.Buffer) {
+		p.decline(piece, errorText(share.out.Buffer))
+		p.releaseShare(share)
 		return
 	}
-	p.keepReply(piece, part, part.out.Buffer)
+	p.keepReply(piece, share, share.out.Buffer)
 	for _, group := range view.Groups { // Any of them may have a part.
 		if !group.Down {
 			p.request.noteWriteTo(group)
@@ -278,17 +278,17 @@ func (p *plan) reportParts(call *engine.Call, pieces []piece) {
 	for i := range pieces {
 		piece := &pieces[i]
 		rounds = max(rounds, piece.rounds)
-		switch part := piece.part; {
-		case part == nil || observer == nil:
-		case part.group == nil:
-			for _, group := range part.asked {
+		switch share := piece.share; {
+		case share == nil || observer == nil:
+		case share.group == nil:
+			for _, group := range share.asked {
 				observer.Forwarded(group, call)
 			}
 		case len(pieces) == 1:
-			observer.Forwarded(part.group.Name, call)
-		case !slices.Contains(told, part.group):
-			told = append(told, part.group)
-			observer.Forwarded(part.group.Name, call)
+			observer.Forwarded(share.group.Name, call)
+		case !slices.Contains(told, share.group):
+			told = append(told, share.group)
+			observer.Forwarded(share.group.Name, call)
 		}
 	}
 	if first := &pieces[0]; first.state == answered {
