@@ -121,6 +121,25 @@ func (c *callCheck) headOf(name []byte, n int) *rules.Spread {
 	return sets.Config(key).Spread
 }
 
+// isDueArchive reports whether a name of slot n may become that of an archive, because a spread board's reset is due.
+// The key of an ordinary board's archive is made before any call can miss it, but this one has to wait for the driver.
+func (c *callCheck) isDueArchive(name []byte, n int) bool {
+	if !c.space.MayHaveHead(n) {
+		return false
+	}
+	prefix, hasSeason := rules.CutSeason(name)
+	if !hasSeason {
+		return false
+	}
+	for _, board := range slot.Boards(prefix) {
+		config := sets.Config(new(c.space.Find(0, board)))
+		if config.Spread.IsSpreadHead() && isResetDue(config, max(c.now, c.space.Time())) && rules.SeasonInName(name) >= config.Season {
+			return !c.finder.Find(c.space, 0, name).Exists()
+		}
+	}
+	return false
+}
+
 func (c *callCheck) isBehindUnserved(n int) bool {
 	return slices.ContainsFunc(c.unserved, func(mark Unserved) bool { return mark.Slot == n })
 }
@@ -132,6 +151,10 @@ func (c *callCheck) checkHeads(call *Call, keys [][]byte, bound *callSlot) error
 			n = slot.Of(name)
 		}
 		head := c.headOf(name, n)
+		if head == nil && c.isDueArchive(name, n) {
+			*bound, c.holdsSlot = callSlot{number: n, isUnserved: true}, call.flags()&command.Write != 0
+			return errBoardWaits
+		}
 		if head == nil {
 			continue
 		}
@@ -209,6 +232,8 @@ func (c *callCheck) checkInner(call *Call, n int, waitsForThaw bool) (waits bool
 			return false, errNamedLikePart
 		}
 		switch head := c.headOf(name, n); {
+		case head == nil && c.isDueArchive(name, n):
+			return false, errSpreadInTransaction
 		case head == nil:
 		case head.IsSpread():
 			return false, errSpreadInTransaction

@@ -336,7 +336,9 @@ func TestSpreadLoadIsRefusedOnceTiesWouldOverflow(t *testing.T) {
 func TestSpreadBoardsAreSearchedInSteps(t *testing.T) {
 	t.Parallel()
 	c := newDrivenCluster(t, 1)
-	c.both("LB.CREATE {b}1 PARTS 1024; LB.CREATE {b}2 PARTS 1024; LB.CREATE {b}3 PARTS 1024; LB.CREATE {b}4 PARTS 1024; LB.CREATE {b}5 PARTS 1024")
+	for i := range 400 {
+		c.expectChange(fmt.Sprint("LB.CREATE {b}", i, " PARTS 4"), "+OK")
+	}
 	e, steps, keys := c.groups[0].engine, 0, 0
 	e.stepLock = &interleavingLock{e.stepLock, func() { steps++ }}
 	for range e.walkSpreadKeys {
@@ -345,4 +347,35 @@ func TestSpreadBoardsAreSearchedInSteps(t *testing.T) {
 	if want := len(e.SpreadKeys()); keys != want || steps < 2 {
 		t.Errorf("the walk met %d of %d keys in %d steps", keys, want, steps)
 	}
+}
+
+func TestSpreadArchiveWaitsForAResetThatIsDue(t *testing.T) {
+	t.Parallel()
+	c := newDrivenCluster(t, 1)
+	c.both("LB.CREATE {b} " + everyMinute + " PARTS 3")
+	c.fill("{b}", 5)
+	g := c.groups[0]
+	g.expectVerdicts(map[string]string{"ZCARD {b}:season:1": "0"})
+	c.pass(60_000)
+	g.runAll("SET {b}time 1")
+	g.expectVerdicts(map[string]string{
+		"ZCARD {b}:season:1; EXISTS {b}:season:1; ZADD {b}:season:1 1 m": "waits waits waits",
+		"MULTI; ZCARD {b}:season:1":                                      "-SPREAD",
+		"ZCARD {b}:season:0; ZCARD {b}other:season:1":                    "0 0",
+	})
+	c.recover()
+	g.expectVerdicts(map[string]string{"ZCARD {b}:season:1; ZCARD {b}:season:2": "spread 0"})
+}
+
+func TestSpreadingAdoptsAPlainSortedSetButNoArchive(t *testing.T) {
+	t.Parallel()
+	c := newDrivenCluster(t, 1)
+	c.groups[0].runAll("ZADD {b} 1 a 2 b")
+	c.model.runAll("ZADD {b} 1 a 2 b; LB.CREATE {b} KEEP SUM")
+	c.expectChange("LB.ALTER {b} KEEP SUM PARTS 3", "+OK")
+	c.expectModel()
+	c.groups[0].runAll("LB.CREATE {b}old; ZADD {b}old 1 a; LB.ROTATE {b}old; SET {b}text 1")
+	c.expectChange("LB.ALTER {b}old:season:1 PARTS 3", "-ERR the sorted set has no rules")
+	c.expectChange("LB.ALTER {b}text PARTS 3", "-WRONGTYPE")
+	c.expectChange("LB.ALTER {b}missing PARTS 3", "-ERR")
 }

@@ -73,13 +73,16 @@ func startSpreading(x *executor, key keyspace.Key, s *start) (v verdict) {
 	if sets.Config(&key).Spread != nil {
 		return v
 	}
-	created := !key.Exists()
+	created, name := !key.Exists(), s.Command
+	if !created && !sets.HasRules(&key) && !leaderboard.IsArchive(&key) { // A plain sorted set is adopted on the way.
+		name = "lb.create"
+	}
 	var failed bool
 	v.Reply, failed = s.capture(&x.ctx, func() error {
 		if err := command.CheckSpreadable(&x.ctx, s.Args); err != nil {
 			return err
 		}
-		return x.answer(&Call{Command: commandByName[s.Command], Args: s.Args})
+		return x.answer(&Call{Command: commandByName[name], Args: s.Args})
 	})
 	if failed {
 		return v

@@ -134,3 +134,25 @@ func TestSpreadHeadAnswersResendsFromBeforeTheSpreading(t *testing.T) {
 		}
 	}
 }
+
+func TestSpreadRanksAreStoredWhileThePartsAreFenced(t *testing.T) {
+	c := newShardedClient(t)
+	b := c.plantBoard("b", "")
+	run := c.startSubmits(b, "LB.SUBMIT b m 1 ID t")
+	batch := NewSpreadBatch(b)
+	run.AddTo(batch)
+	for parts := batch.Round(); len(parts) > 0; parts = batch.Round() {
+		if err := batch.Take(parts, c.rawReply(batch.Call(parts))); err != nil {
+			t.Fatal(err)
+		}
+	}
+	run.Finish(batch)
+	c.plantParts(b, rules.Spread{Phase: rules.Fenced})
+	run.TakeTokenReply(0, c.rawReply(run.TokenCalls()[0].Call))
+	c.plantParts(b, rules.Spread{Phase: rules.Serving})
+	c.finishSubmits(b, c.startSubmits(b, "LB.SUBMIT b x 2", "LB.SUBMIT b y 2", "LB.SUBMIT b z 2"))
+	first := decodeReplies(run.Reply(0))[0].String()
+	if resent := c.finishSubmits(b, c.startSubmits(b, "LB.SUBMIT b m 1 ID t"))[0]; resent != first {
+		t.Errorf("the resend gave %s, want %s", resent, first)
+	}
+}

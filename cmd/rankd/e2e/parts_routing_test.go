@@ -108,6 +108,18 @@ func testStaleLayouts(t *testing.T, s *shards) {
 	owner.expect("DEL {b}stale", ":1")
 	other.pipeline("ZCARD {b}stale", "ZADD {b}stale 1 a 2 b", "ZPOPMIN {b}stale", "ZRANGE {b}stale 0 -1")
 	other.expectNext(":0", ":2", "[a 1]", "[b]")
+
+	// A node must not refuse a call by its layout alone.
+	owner.expect("LB.BAN cheat", ":1")
+	for line, want := range map[string]string{"ZADD {b}gone 1 cheat 2 a": ":1", "LB.INFO {b}gone SHARDS": "["} {
+		other.pipeline("DEL {b}gone", "LB.CREATE {b}gone PARTS 4", "ZCARD {b}gone", line)
+		other.expectNext(":", "+OK", ":0", "-")
+		owner.pipeline("DEL {b}gone", "ZADD {b}gone 1 a")
+		owner.expectNext(":1", ":1")
+		other.pipeline(line)
+		other.expectNext(want)
+	}
+	owner.expect("LB.UNBAN cheat", ":1")
 }
 
 func testSpreadAmongSeveralKeys(t *testing.T, s *shards) {
@@ -138,6 +150,11 @@ func testSpreadOnClusterPort(t *testing.T, s *shards) {
 		c.pipeline(fmt.Sprintf("ZADD {b}ported 1 a%d 2 b%[1]d 3 c%[1]d", i), "ZCARD {b}ported", "ZRANK {b}ported a0")
 		c.expectNext(":3", fmt.Sprint(":", 3*i+3), ":0")
 	}
+	// The client repeats a redirected call after all replies, so no later call on the board may run before.
+	stale := s.all()[1].connectCluster()
+	stale.t = t
+	stale.pipeline("ZADD {b}ported 1 before", "DEL {b}ported", "ZADD {b}ported 1 after", "ZCARD {b}ported")
+	stale.expectNext(":1", "-MOVED ", "-MOVED ", "-MOVED ")
 	head.expect("DEL {b}ported", ":1")
 	c := s.all()[1].connectCluster()
 	c.t = t
@@ -230,6 +247,13 @@ func testSpreadWithGroupDown(t *testing.T, s *shards) {
 		c.pipeline(line)
 		c.expectNext("-CLUSTERDOWN the group g2 ")
 	}
+	// The client may repeat a refused change, so the writes behind it must not run first.
+	behind := []string{"PING", "LB.ROTATE {b}torn"}
+	for _, member := range members {
+		behind = append(behind, "ZINCRBY {b}torn 1 "+member)
+	}
+	c.pipeline(behind...)
+	c.expectNext(append([]string{"+PONG"}, slices.Repeat([]string{"-CLUSTERDOWN "}, 1+len(members))...)...)
 	replies := map[string]int{}
 	for _, member := range members {
 		word, _, _ := strings.Cut(c.do("ZSCORE {b}torn "+member).String(), " ")

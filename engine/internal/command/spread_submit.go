@@ -13,8 +13,8 @@ import (
 
 var (
 	// StoreRanks completes the token of a submission to a part. It gives the reply that the token then holds, which is
-	// that of whoever came first, or null if the token has expired.
-	StoreRanks = declare("p.lb.ranked", 6, Write|Fast, oneKey, storeRanks, "key member id rank previous-rank", "").checkedAs(OnParts).since(2)
+	// that of whoever came first, or null if the token has expired. It touches no row, so it also runs while the part is fenced.
+	StoreRanks = declare("p.lb.ranked", 6, Write|Fast, oneKey, storeRanks, "key member id rank previous-rank", "").checkedAs(SpreadStep).since(2)
 	// FindOldToken takes the arguments of an LB.SUBMIT, and gives the reply that the board gave before it was spread, or null.
 	FindOldToken = declare("lb.oldtoken", -4, ReadOnly|Fast, oneKey, findOldToken, "key member score [option ...]", "").checkedAs(SpreadStep).since(2)
 )

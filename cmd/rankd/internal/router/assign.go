@@ -111,6 +111,8 @@ func (p *plan) destinationOf(piece *piece, view *groups.View, isLate bool) (grou
 		group = view.Self
 	case request.refusals != nil && request.refusals[piece.slot] != "":
 		return nil, request.refusals[piece.slot]
+	case request.headRefusals != nil && piece.role > change && request.headRefusals[p.boards[piece.board].headSlot] != "":
+		return nil, request.headRefusals[p.boards[piece.board].headSlot]
 	case request.isOnClusterPort() && piece.role <= change:
 		group = view.Self
 	default:
@@ -165,6 +167,14 @@ func isAboutToServe(table *handover.Table, slot int) bool {
 func (p *plan) decline(piece *piece, message string) {
 	piece.state, piece.failure = declined, message
 	p.request.noteRefusal(piece.slot, message)
+	// The calls on a spread board have many slots, but the client must be able to repeat them in their order too.
+	switch piece.role {
+	case memberWrite, rankedSubmit:
+		p.request.noteRefusal(p.boards[piece.board].headSlot, message)
+	case ordinary, change:
+		p.request.noteHeadRefusal(piece.slot, message)
+	default:
+	}
 }
 
 // awaitChange returns once it is worth trying the same groups again.

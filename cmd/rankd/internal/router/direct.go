@@ -84,7 +84,9 @@ func (r *Router) endDirectStep(request *Request, answered int) int {
 	} else if request.Declined != "" && request.IsPipeline && request.hasReplied && !request.isOnClusterPort() {
 		// This group's trouble must not stop the pipeline's calls for other groups.
 		for i := range answered {
-			request.noteRefusal(request.Calls[i].Slot(), request.Declined)
+			n := request.Calls[i].Slot()
+			request.noteRefusal(n, request.Declined)
+			request.noteHeadRefusal(n, request.Declined)
 		}
 		request.Declined = ""
 		request.leaveDirectPath()

@@ -1,6 +1,7 @@
 package router
 
 import (
+	"bytes"
 	"errors"
 
 	"rankd/engine"
@@ -122,10 +123,8 @@ func (p *plan) takeInquiry(share *share) {
 		switch piece := &p.pieces[index]; {
 		case i < len(share.outcomes):
 			o := share.outcomes[i]
-			p.dropReply(piece)
-			p.keepReply(piece, share, share.out.Buffer[start:o.end])
-			piece.kind, start = o.kind, o.end
-			piece.addRounds(o.rounds)
+			p.takeOutcome(piece, share, o, share.out.Buffer[start:o.end])
+			start = o.end
 		case share.failure == nil:
 		case mayPass:
 			piece.addRounds(1)
@@ -136,4 +135,17 @@ func (p *plan) takeInquiry(share *share) {
 			piece.state, piece.failure = failed, share.failure.Error()
 		}
 	}
+}
+
+// takeOutcome asks the head before it believes a refusal that no part has had a say in.
+func (p *plan) takeOutcome(piece *piece, share *share, o outcome, reply []byte) {
+	if o.rounds == 0 && !piece.wasRefused && bytes.HasPrefix(reply, []byte("-SPREAD ")) && p.stallRefusal() == "" {
+		piece.wasRefused = true
+		p.stallOn(piece, true)
+		return
+	}
+	p.dropReply(piece)
+	p.keepReply(piece, share, reply)
+	piece.kind = o.kind
+	piece.addRounds(o.rounds)
 }

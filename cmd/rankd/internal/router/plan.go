@@ -74,12 +74,14 @@ type piece struct {
 
 	state     pieceState
 	role      role
-	mustSplit bool      // the call has a head among its keys, so replan is to split it by key
-	rounds    uint8     // counts its trips to groups
-	kind      queryKind // of an answered query
-	partIndex uint16    // in its board's layout
-	board     int32     // the index in the plan's boards
-	submit    *piece    // takes the place of an oldToken piece if the head has no such token
+	mustSplit bool // the call has a head among its keys, so replan is to split it by key
+	// wasRefused says that a query has been refused without a round, and so by a layout that may be stale.
+	wasRefused bool
+	rounds     uint8     // counts its trips to groups
+	kind       queryKind // of an answered query
+	partIndex  uint16    // in its board's layout
+	board      int32     // the index in the plan's boards
+	submit     *piece    // takes the place of an oldToken piece if the head has no such token
 
 	reply   []byte
 	share   *share // holds the reply

@@ -2,6 +2,7 @@ package router
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"rankd/cmd/rankd/internal/groups"
@@ -118,6 +119,10 @@ func (p *plan) addForMembers(call *engine.Call, b *board, view *groups.View) {
 	}
 	calls, refusal := p.splitter.Split(p.router.engine, b.SpreadBoard, call, p.nowMicros)
 	if refusal == engine.SplitWouldWait {
+		return
+	}
+	if strings.HasPrefix(refusal, "BANNED ") && !p.hasLearned(b.Name) { // The name may by now be that of a key which bans do not reach.
+		p.pieces = append(p.pieces, piece{call: *call, slot: b.headSlot, span: 1})
 		return
 	}
 	if refusal != "" {

@@ -7,6 +7,7 @@ import (
 	"rankd/cmd/rankd/internal/pubsub"
 	"rankd/cmd/rankd/internal/reply"
 	"rankd/engine"
+	"rankd/engine/slot"
 )
 
 // ErrClosed says that the server takes no more clients.
@@ -31,6 +32,8 @@ type Client struct {
 	meter   meter
 
 	awaitedGroups []string // the groups that the latest WAIT has covered
+	// redirected has the slots for which the client has been sent to another node. It is nil until there is one.
+	redirected *slot.Set
 
 	lastResolved *Command // Pipelines repeat one command, which then needs no lookup.
 	progress

@@ -79,12 +79,31 @@ func (c *Client) checkClusterCall(command *Command, args [][]byte) error {
 	}
 	needsLeader := c.server.isSharded() && continuesScan(command, args)
 	redirect := c.checkSlot(command, n, needsLeader)
+	if redirect == nil || !c.server.isSharded() {
+		return redirect
+	}
 	// Any node can reach the parts of a spread board, and sending all of its clients to one would undo the spreading.
-	if redirect != nil && command.data != nil && c.session.multi == nil && c.server.isSharded() && (!needsLeader || c.batch.request.MaxLag == 0) &&
-		c.server.Router.GoesToParts(&engine.Call{Command: command.data, Args: args}) {
+	if (!needsLeader || c.batch.request.MaxLag == 0) && c.mayForwardToParts(command, args, n) {
 		return nil
 	}
+	c.noteRedirect(n)
 	return redirect
+}
+
+// mayForwardToParts is false once the client has been redirected for the slot. The client may have yet to repeat
+// that call at the other node, and a later call that ran here would overtake it.
+func (c *Client) mayForwardToParts(command *Command, args [][]byte, n int) bool {
+	if command.data == nil || c.session.multi != nil || c.redirected != nil && c.redirected.Has(n) {
+		return false
+	}
+	return c.server.Router.GoesToParts(&engine.Call{Command: command.data, Args: args})
+}
+
+func (c *Client) noteRedirect(n int) {
+	if c.redirected == nil {
+		c.redirected = new(slot.Set)
+	}
+	c.redirected.Add(n)
 }
 
 // continuesScan reports whether a call has a cursor that fits only one node's copy of its key. The leader must
@@ -119,10 +138,11 @@ func (c *Client) checkSlot(command *Command, n int, needsLeader bool) error {
 }
 
 // redirect returns the error for a call whose slot belongs to a group.
-func (s *Server) redirect(n int, group string) string {
-	view := s.Groups.View()
+func (c *Client) redirect(n int, group string) string {
+	c.noteRedirect(n)
+	view := c.server.Groups.View()
 	if view == nil {
-		return clustermode.Redirect(n, s.Groups.Local())
+		return clustermode.Redirect(n, c.server.Groups.Local())
 	}
 	return clustermode.Redirect(n, view.Group(group))
 }

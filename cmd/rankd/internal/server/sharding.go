@@ -2,7 +2,7 @@ package server
 
 // UseClusterPort marks a client of the cluster port. The driver calls it before the first Process.
 func (c *Client) UseClusterPort() {
-	c.batch.request.GroupOnly, c.batch.request.Redirect = true, c.server.redirect
+	c.batch.request.GroupOnly, c.batch.request.Redirect = true, c.redirect
 }
 
 func (c *Client) onClusterPort() bool { return c.batch.request.Redirect != nil }
