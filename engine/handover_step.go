@@ -76,6 +76,9 @@ func (x *executor) applyStep(step *handover.Step) error {
 	x.storeSlots(after, step.Kind == handover.Chunk)
 	x.followStep(before, after, step)
 	x.noteLostKeys(before, after, step)
+	if step.Kind == handover.Settle || step.Kind == handover.Adopt {
+		x.reclaimHeads(step.Data, after.Served.Without(before.Served))
+	}
 	return nil
 }
 

@@ -137,12 +137,16 @@ func isLive(state *sentConfig, now int) bool {
 // newestLivePart returns the state from which a missing head would be rebuilt, or nil.
 func (t *spreadTask) newestLivePart(board []byte, now int) (found *sentConfig, err error) {
 	states, err := t.survey(board)
+	return newestLiveState(states, now), err
+}
+
+func newestLiveState(states []sentConfig, now int) (found *sentConfig) {
 	for id, state := range newestParts(states) {
 		if isLive(state, now) && (found == nil || id > found.Spread.Layout.ID) {
 			found = state
 		}
 	}
-	return found, err
+	return found
 }
 
 // rebuildIfLost reports whether it has made a head for parts that had none.

@@ -93,7 +93,7 @@ func serve(ctx context.Context, settings *config.Values, log *logging.Log) error
 	})
 	spreader := spread.New(node, allGroups, clients.Router, logger)
 	clients.Router.Hooks.Change = spreader.Do
-	mover.Hooks = moveHooks(allGroups, clients.SharedSettings())
+	mover.Hooks = moveHooks(allGroups, clients.SharedSettings(), spreader)
 	allGroups.DescribeMaxMemory(func() int { return clients.Settings().MaxMemoryBytes })
 	allGroups.DescribeGuard(clients.Guard)
 	driver, err := conn.NewDriver(clients)

@@ -12,6 +12,7 @@ import (
 	"rankd/cmd/rankd/internal/groups"
 	"rankd/cmd/rankd/internal/move"
 	"rankd/cmd/rankd/internal/shared"
+	"rankd/cmd/rankd/internal/spread"
 	"rankd/engine/handover"
 	"rankd/raftfsm"
 )
@@ -49,7 +50,7 @@ func readSharding(settings *config.Values, self raftfsm.Member) (options groups.
 }
 
 // moveHooks has the target of a move learn what it must know before it owns the slots.
-func moveHooks(allGroups *groups.Groups, settings *shared.Settings) move.Hooks {
+func moveHooks(allGroups *groups.Groups, settings *shared.Settings, spreader *spread.Driver) move.Hooks {
 	beforeReady := func(ctx context.Context, m *handover.Move) error {
 		if m.Slots.Has(0) {
 			if err := allGroups.CopyDirectory(ctx, m.Source); err != nil {
@@ -58,5 +59,5 @@ func moveHooks(allGroups *groups.Groups, settings *shared.Settings) move.Hooks {
 		}
 		return settings.BeforeReady(ctx, m)
 	}
-	return move.Hooks{BeforeFreeze: settings.BeforeFreeze, BeforeReady: beforeReady}
+	return move.Hooks{BeforeFreeze: settings.BeforeFreeze, BeforeReady: beforeReady, BeforeGain: spreader.ReclaimHeads}
 }

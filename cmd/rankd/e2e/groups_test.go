@@ -132,6 +132,7 @@ func TestAGroupThatCannotJoinSaysWhy(t *testing.T) {
 	second.awaitLog("sharding is not enabled on g1n1")
 	expectContains(t, fetch(t, "http://"+webAddress+"/readyz", http.StatusServiceUnavailable), "waiting to join")
 	expectContains(t, second.ask("SET k v"), "-LOADING")
+	expectContains(t, second.ask("ZADD k 1 a 2 b 3 c 4 d 5 e 6 f"), "-LOADING") // It has more arguments than a client may send before a login.
 	first.clusterTool("enable-sharding")
 	second.expectReady()
 

@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +17,7 @@ func TestSpreadBoardsThroughTheRouter(t *testing.T) {
 		name string
 		run  func(*testing.T, *shards)
 	}{
+		{"GuideIsTrue", testSpreadGuide}, // It comes first, because it counts the keys.
 		{"PipelinesKeepTheirOrder", testSpreadPipelines},
 		{"TiesBesideOldTokens", testTiesBesideOldTokens},
 		{"StaleLayouts", testStaleLayouts},
@@ -28,6 +30,12 @@ func TestSpreadBoardsThroughTheRouter(t *testing.T) {
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(t, s) })
 	}
+}
+
+func testSpreadGuide(t *testing.T, s *shards) {
+	page, err := os.ReadFile("../../../docs/spread-boards.md")
+	must(t, err)
+	guide{string(page), strings.NewReplacer()}.check(t, s.all()[1].connectFor(t))
 }
 
 // randomBoardCall returns a command with @ for the board's name.

@@ -83,6 +83,9 @@ func encodeAnswer(id string, err error) []byte {
 // log is like send, for this node's group.
 func (m *Mover) log(step *handover.Step) (id string, err error) {
 	before := m.engine.Slots()
+	if err := m.prepareGain(before, step); err != nil {
+		return "", err
+	}
 	reply, err := m.groups.Log(engine.StepCall(step))
 	if err != nil {
 		return "", err
@@ -92,6 +95,17 @@ func (m *Mover) log(step *handover.Step) (id string, err error) {
 		m.logChange(step, before, after)
 	}
 	return strings.TrimSuffix(text, "\r\n"), nil
+}
+
+func (m *Mover) prepareGain(before *handover.Table, step *handover.Step) (err error) {
+	if step.Kind != handover.Settle && step.Kind != handover.Adopt || m.Hooks.BeforeGain == nil {
+		return nil
+	}
+	after, _ := before.Apply(step) // A step that is refused gains nothing, and the log gives the reason.
+	if gained := after.Served.Without(before.Served); gained.Len() > 0 {
+		step.Data, err = m.Hooks.BeforeGain(gained)
+	}
+	return err
 }
 
 func (m *Mover) logChange(step *handover.Step, before, after *handover.Table) {

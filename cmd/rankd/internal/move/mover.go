@@ -11,6 +11,7 @@ import (
 	"rankd/cmd/rankd/internal/groups"
 	"rankd/engine"
 	"rankd/engine/handover"
+	"rankd/engine/slot"
 	"rankd/raftfsm"
 )
 
@@ -22,6 +23,8 @@ type Hooks struct {
 	// BeforeReady runs on the target's leader in each attempt, while the slots are frozen. It is
 	// repeated after an error for as long as the freeze may last.
 	BeforeReady func(context.Context, *handover.Move) error
+	// BeforeGain returns the Data for a step of the kind Settle or Adopt, given the slots that the step begins to serve.
+	BeforeGain func(slot.Set) ([]byte, error)
 }
 
 // Mover is one node's part in moves. It is safe for concurrent use.

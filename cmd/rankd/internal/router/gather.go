@@ -44,7 +44,7 @@ func (r *Router) answerForAllGroups(request *Request, gather gatherer) {
 		request.Out.Rewind(start)
 		request.Out.Error(err.Error())
 	}
-	g.dropShares()
+	g.dropReplies()
 	if !request.hasReplied && request.IsPipeline && request.Declined == "" {
 		request.guardFirstReply(start, func() bool { return anyWrites(request.Calls[1:]) })
 	}
@@ -52,7 +52,7 @@ func (r *Router) answerForAllGroups(request *Request, gather gatherer) {
 	request.report(g.call, start)
 }
 
-func (g *gathering) dropShares() {
+func (g *gathering) dropReplies() {
 	for _, s := range g.replies {
 		s.quota.Set(0)
 	}
@@ -116,7 +116,7 @@ func (g *gathering) untilSettled(attempt func(*groups.View) (isSettled bool, err
 		if time.Now().After(g.deadline) {
 			return errors.New(errSlotsMove)
 		}
-		g.dropShares()
+		g.dropReplies()
 		g.router.refreshView()
 		select {
 		case <-changed:

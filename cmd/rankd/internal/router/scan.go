@@ -168,7 +168,8 @@ func (s *scan) readPage(view *groups.View) (isRead bool, err error) {
 		if stage.group == nil {
 			return false, nil
 		}
-		page := s.ask([]*groups.Group{stage.group}, s.pageCall(count, &stage), true)[0]
+		leaderOnly := !s.router.node.Frozen // A frozen node takes no calls from groups, not even its own, and its keys keep their order.
+		page := s.ask([]*groups.Group{stage.group}, s.pageCall(count, &stage), leaderOnly)[0]
 		if page.failure != nil || stage.slots.Without(page.served) != (slot.Set{}) {
 			return false, page.failure
 		}

@@ -7,6 +7,7 @@ import (
 
 	"rankd/cmd/rankd/internal/frame"
 	"rankd/cmd/rankd/internal/router"
+	"rankd/engine"
 )
 
 // A client that sends nothing for idleAfter gives up its spare buffers, if they exceed idleBytes.
@@ -252,7 +253,11 @@ func (c *Client) dispatchFirst(args [][]byte) {
 
 func (c *Client) endDispatch(protocolErr error) {
 	c.phase, c.batch.flushing = answering, true
-	if protocolErr != nil {
+	switch {
+	case protocolErr == nil:
+	case c.session.table.isLocked: // The command may only have passed the limits before a login, which the client could not make yet.
+		c.afterBatch(func() { c.out.closeWithError(engine.Loading) })
+	default:
 		c.afterBatch(func() { c.out.closeWithError(protocolErr.Error()) })
 	}
 }
