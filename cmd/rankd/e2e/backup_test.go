@@ -8,6 +8,7 @@ import (
 )
 
 func TestBackupOfAFollowerRestoresAsASingleNode(t *testing.T) {
+	t.Parallel()
 	leader, followers := startCluster(t, 3).roles()
 	c, path, dir := leader.connect(), filepath.Join(t.TempDir(), "backup"), filepath.Join(t.TempDir(), "new")
 	c.fill("b", 100_000)

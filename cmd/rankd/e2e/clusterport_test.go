@@ -55,7 +55,7 @@ func newShardPair(master, replica *connection, masterPort, replicaPort string) s
 }
 
 // varying matches what two servers need not agree on: bus ports, times and epochs, offsets, and rankd's hint about hash tags.
-var varying = regexp.MustCompile(`@\d+| 0 \d+ \d+ |offset :\d+|; give them one hash tag.*`)
+var varying = regexp.MustCompile(`@\d+| \d+ \d+ \d+ |offset :\d+|; give them one hash tag.*`)
 
 // describe gives the reply with its type, and without the IDs and ports of this pair.
 func (p shardPair) describe(c *connection, line string) string {

@@ -20,8 +20,8 @@ func shardingEnable(ctx server.Context, _ [][]byte) error {
 }
 
 func shardingStatus(ctx server.Context, _ [][]byte) error {
-	if ctx.Server.Groups.View() == nil {
-		return reply.Error(groups.ErrNotEnabled.Error())
+	if err := ctx.Server.Groups.CheckEnabled(); err != nil {
+		return reply.Error(err.Error())
 	}
 	text, err := json.Marshal(ctx.Server.Groups.Status(context.Background()))
 	ctx.Out.Verbatim(string(text))
@@ -29,8 +29,8 @@ func shardingStatus(ctx server.Context, _ [][]byte) error {
 }
 
 func shardingRemove(ctx server.Context, args [][]byte) error {
-	if ctx.Server.Groups.View() == nil {
-		return reply.Error(groups.ErrNotEnabled.Error())
+	if err := ctx.Server.Groups.CheckEnabled(); err != nil {
+		return reply.Error(err.Error())
 	}
 	remove := ctx.Server.Groups.Remove
 	if len(args) == 4 && resp.Is(args[3], "force") {
@@ -42,8 +42,8 @@ func shardingRemove(ctx server.Context, args [][]byte) error {
 }
 
 func shardingSizes(ctx server.Context, args [][]byte) error {
-	if ctx.Server.Groups.View() == nil {
-		return reply.Error(groups.ErrNotEnabled.Error())
+	if err := ctx.Server.Groups.CheckEnabled(); err != nil {
+		return reply.Error(err.Error())
 	}
 	sizes, err := ctx.Server.Groups.SlotSizes(context.Background(), string(reply.Truncate(args[2])))
 	if down, isDown := errors.AsType[*groups.DownError](err); isDown {

@@ -12,8 +12,8 @@ import (
 )
 
 func shardingBoards(ctx server.Context, args [][]byte) error {
-	if ctx.Server.Groups.View() == nil {
-		return reply.Error(groups.ErrNotEnabled.Error())
+	if err := ctx.Server.Groups.CheckEnabled(); err != nil {
+		return reply.Error(err.Error())
 	}
 	keys, err := ctx.Server.Groups.SpreadKeys(context.Background(), string(reply.Truncate(args[2])))
 	if down, isDown := errors.AsType[*groups.DownError](err); isDown {

@@ -29,6 +29,23 @@ const (
 // ErrNotEnabled is the error reply to what needs sharding while it is off.
 var ErrNotEnabled = errors.New("ERR sharding is not enabled; see rankd cluster enable-sharding")
 
+// CheckEnabled returns an error reply unless View has a result. It may block, because a follower must not deny what its leader has just enabled.
+func (g *Groups) CheckEnabled() error {
+	if g.View() != nil {
+		return nil
+	}
+	if g.node.Status().Loading {
+		return errors.New(engine.Loading)
+	}
+	if leader, _ := g.node.Leader(); leader.ID != "" {
+		_ = g.node.CatchUp() // If that fails, the node's own data is all that there is to go by.
+	}
+	if g.CurrentView() == nil {
+		return ErrNotEnabled
+	}
+	return nil
+}
+
 var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
 
 // IsName reports whether a group may have a name. Such a name is safe as that of a folder.

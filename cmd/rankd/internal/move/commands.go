@@ -111,8 +111,8 @@ func (m *Mover) Adopt(slots slot.Set) (group string, err error) {
 }
 
 func (m *Mover) command(run func(context.Context) error) error {
-	if m.groups.View() == nil {
-		return groups.ErrNotEnabled
+	if err := m.groups.CheckEnabled(); err != nil {
+		return err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), commandTimeout)
 	defer cancel()

@@ -105,11 +105,10 @@ func snapshotSlots(c *Client, _ [][]byte) error {
 }
 
 func snapshotGroups(c *Client, _ [][]byte) error {
-	view := c.server.Groups.View()
-	if view == nil {
-		return reply.Error(groups.ErrNotEnabled.Error())
+	if err := c.server.Groups.CheckEnabled(); err != nil {
+		return reply.Error(err.Error())
 	}
-	text, err := json.Marshal(view.List())
+	text, err := json.Marshal(c.server.Groups.View().List())
 	c.out.Verbatim(string(text))
 	return err
 }
