@@ -43,9 +43,11 @@ func firstSlotsOf(master int) (first, last int) {
 	return master * perMaster, min((master+1)*perMaster, slot.Count) - 1
 }
 
-func firstMasterOf(key string) int {
+func firstMasterOf(key string) int { return firstMasterOfSlot(slot.Of([]byte(key))) }
+
+func firstMasterOfSlot(n int) int {
 	_, last := firstSlotsOf(0)
-	return slot.Of([]byte(key)) / (last + 1)
+	return n / (last + 1)
 }
 
 // start returns once every master serves its share of the slots. The caller must call discard even if it fails.

@@ -69,6 +69,9 @@ func (g gameRun) compareWithRecipe(ctx context.Context) error {
 			if err := all[0].fillBoard(ctx, "PARTS", strconv.Itoa(boardParts)); err != nil {
 				return err
 			}
+			if err := all[0].findParts(ctx); err != nil {
+				return all[0].explain(err)
+			}
 			if len(masters) > 0 {
 				recipe := contenderAt("the recipe on Redis", g.scatteredBoard(), masters)
 				recipe.isRecipe, all = true, append(all, recipe)
@@ -88,7 +91,7 @@ var speedLoads = []partsLoad{
 	unpipelined(spreadRanks), unpipelined(spreadTops),
 	oneClient(spreadRanks), oneClient(spreadTops), oneClient(spreadPages),
 	besideWrites(spreadRanks), besideWrites(spreadTops), besideWrites(spreadPages),
-	pipelined(spreadIncrements), unpipelined(spreadIncrements), oneClient(spreadIncrements),
+	pipelined(spreadIncrements), routed(spreadIncrements), unpipelined(spreadIncrements), oneClient(spreadIncrements),
 	pipelined(unrankedSubmits), pipelined(rankedSubmits), oneClient(unrankedSubmits), oneClient(rankedSubmits),
 }
 

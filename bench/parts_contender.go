@@ -21,6 +21,8 @@ type contender struct {
 	// isRecipe says that the client splits the board, and else rankd does.
 	isRecipe bool
 	board    board
+	// partMasters has the index in ports of each part's group, once findParts has run.
+	partMasters []int
 
 	runs       int
 	random     *rand.Rand
@@ -38,12 +40,16 @@ type partsLoad struct {
 	op                    *operation
 	pipeline, connections int
 	besideWrites          bool
+	// isRouted has rankd's client send each write to the group of its member, as the recipe's always does.
+	isRouted bool
 }
 
 func (l partsLoad) String() string {
 	switch {
 	case l.besideWrites:
 		return fmt.Sprintf("%s, pipeline %d, beside writes", l.op.name, l.pipeline)
+	case l.isRouted:
+		return fmt.Sprintf("%s, pipeline %d, routed by the client", l.op.name, l.pipeline)
 	case l.connections == 1:
 		return l.op.name + ", one client"
 	case l.pipeline == 1:
@@ -59,6 +65,12 @@ func pipelined(op *operation) partsLoad {
 func besideWrites(op *operation) partsLoad {
 	l := pipelined(op)
 	l.besideWrites = true
+	return l
+}
+
+func routed(op *operation) partsLoad {
+	l := pipelined(op)
+	l.isRouted = true
 	return l
 }
 
@@ -120,6 +132,8 @@ func (c *contender) run(ctx context.Context, l partsLoad, requests int) (sample,
 	callers, perBatch := c.spreadCallers(l), l.pipeline
 	if c.isRecipe {
 		callers, perBatch = l.op.recipe(c, l)
+	} else if l.isRouted {
+		callers = c.routedCallers(l, c.placeInParts)
 	}
 	clientCPU, firstCPU := watchCPU(os.Getpid()), watchCPU(c.process.Pid)
 	latencies, took, err := converse(ctx, callers, requests/perBatch)

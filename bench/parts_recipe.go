@@ -61,32 +61,9 @@ func (c *contender) verifyRecipeScores(ctx context.Context) error {
 	return nil
 }
 
-// A recipeIncrements fills each pipeline with the members of one master. That is the recipe's best case, because
-// no pipeline is cut into pieces, and no master waits for another.
-type recipeIncrements struct {
-	*contender
-	master, pipeline int
-}
-
 func recipeIncrementCallers(c *contender, l partsLoad) (callers []*caller, perBatch int) {
-	for i := range l.connections {
-		master := i % masterCount
-		callers = append(callers, &caller{dialogue: recipeIncrements{c, master, l.pipeline}, ports: c.ports[master : master+1]})
-	}
-	return callers, l.pipeline
+	return c.routedCallers(l, placeInRecipe), l.pipeline
 }
-
-func (d recipeIncrements) begin(links []*link) {
-	for added := 0; added < d.pipeline; {
-		id := d.drawPlayer()
-		if master, key := placeInRecipe(d.drawnName); master == d.master {
-			links[0].command("ZINCRBY", key, 2).number(d.drawIncrement(id)).bytes(d.drawnName)
-			added++
-		}
-	}
-}
-
-func (recipeIncrements) resume([]*link) error { return nil }
 
 // callersOfAllMasters returns callers that each have a connection to every master. Together they have as many
 // connections and as many operations in flight as rankd's. A single client needs three connections.
