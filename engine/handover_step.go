@@ -77,7 +77,7 @@ func (x *executor) applyStep(step *handover.Step) error {
 	x.followStep(before, after, step)
 	x.noteLostKeys(before, after, step)
 	if step.Kind == handover.Settle || step.Kind == handover.Adopt {
-		x.reclaimHeads(step.Data, after.Served.Without(before.Served))
+		x.reclaimBoards(step.Data, after.Served.Without(before.Served))
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"rankd/engine/handover"
 	"rankd/engine/internal/value/sets"
 )
 
@@ -121,5 +122,34 @@ func TestSpreadBoardStaysGoneAfterAFlushOfOneGroupAfterAnother(t *testing.T) {
 	c.waitOutGrace()
 	if state := c.state(); state != "" {
 		t.Errorf("the flush has left %s", state)
+	}
+}
+
+func TestSpreadHeadThatWasStillBeingCreatedIsReclaimed(t *testing.T) {
+	t.Parallel()
+	c := newDrivenCluster(t, 1)
+	first := len(c.groups[0].log)
+	c.both("LB.CREATE {b} PARTS 3")
+	c.fill("{b}", 20)
+	kept := c.rowsOutside(0)
+	c.restore(0, first+1)
+	e := c.groups[0].engine
+	if keys := e.SpreadKeys(); len(keys) != 1 || keys[0].Phase != HeadCopying {
+		t.Fatalf("the backup has %v", keys)
+	}
+	answers := [][]byte{c.drivers[1].DescribeAll(), c.drivers[2].DescribeAll()}
+	data, err := c.drivers[0].ReclaimBoards(answers, e.Slots().Served, c.model.time)
+	if err != nil {
+		t.Fatal(err)
+	}
+	c.groups[0].mustLog(StepCall(&handover.Step{Kind: handover.Pause}))
+	c.groups[0].mustLog(StepCall(&handover.Step{Kind: handover.Settle, Version: e.Slots().Version, Claims: e.Slots().Claims, Data: data}))
+	if phase := e.SpreadKeys()[0].Phase; phase != HeadPublishing {
+		t.Fatalf("the head is in the phase %s", phase)
+	}
+	c.recover()
+	c.expectChange("LB.ALTER {b} PARTS 3", "+OK")
+	if state := c.state(); strings.Count(state, " m") != kept {
+		t.Errorf("want the %d rows of the other groups in:\n%s", kept, state)
 	}
 }

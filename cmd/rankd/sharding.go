@@ -59,5 +59,5 @@ func moveHooks(allGroups *groups.Groups, settings *shared.Settings, spreader *sp
 		}
 		return settings.BeforeReady(ctx, m)
 	}
-	return move.Hooks{BeforeFreeze: settings.BeforeFreeze, BeforeReady: beforeReady, BeforeGain: spreader.ReclaimHeads}
+	return move.Hooks{BeforeFreeze: settings.BeforeFreeze, BeforeReady: beforeReady, BeforeGain: spreader.ReclaimBoards}
 }

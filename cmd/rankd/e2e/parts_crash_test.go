@@ -11,6 +11,10 @@ import (
 const (
 	crashParts   = 4
 	crashMembers = 40
+
+	rotated = "spread, season 3, no rows; archive 2 has all rows"
+	// A rotation deletes the oldest archive in a step of its own, so this state may show, but must pass.
+	unpruned = "spread, season 3, no rows; archive 1 has [earlier 1]; archive 2 has all rows"
 )
 
 // A crashedChange takes a board from one state to another. A state is given as by describeBoard.
@@ -31,7 +35,7 @@ var (
 		{"spreading", []string{"LB.CREATE $", crashRows}, fmt.Sprint("LB.ALTER $ PARTS ", crashParts),
 			[]string{"ordinary, season 1, all rows", "spread, season 1, all rows"}},
 		{"rotating", []string{crashCreate, "ZADD $ 1 earlier", "LB.ROTATE $ IFSEASON 1", crashRows}, "LB.ROTATE $ IFSEASON 2",
-			[]string{"spread, season 2, all rows; archive 1 has [earlier 1]", "spread, season 3, no rows; archive 2 has all rows"}},
+			[]string{"spread, season 2, all rows; archive 1 has [earlier 1]", rotated}},
 		{"deleting", []string{crashCreate, crashRows}, "DEL $", []string{"spread, season 1, all rows", "none"}},
 	}
 )
@@ -162,6 +166,9 @@ func (r *crashRun) expectState(asked *node, key string, allowed []string) (state
 		state, keys = describeBoard(asked, key)
 		stored = r.storedKeys()
 		if again, _ := describeBoard(asked, key); again != state {
+			return false
+		}
+		if state == unpruned && slices.Contains(allowed, rotated) {
 			return false
 		}
 		if !slices.Contains(allowed, state) {

@@ -13,6 +13,7 @@ func TestSpreadBoardsGetTheirHeadsBackWithTheirSlots(t *testing.T) {
 	s.spread()
 	first, second := s.groups[0].nodes[0], s.groups[1].nodes[0]
 	rotated, replaced, later := s.keyIn("g2", "rotated"), s.keyIn("g2", "replaced"), s.keyIn("g2", "later")
+	elsewhere := s.keyIn("g1", "elsewhere")
 	c, backup := first.connect(), filepath.Join(t.TempDir(), "backup")
 	create := func(key, rules string) {
 		c.expect("LB.CREATE "+key+" "+rules+" PARTS 4", "+OK")
@@ -20,8 +21,9 @@ func TestSpreadBoardsGetTheirHeadsBackWithTheirSlots(t *testing.T) {
 	}
 	create(rotated, "KEEP SUM")
 	create(replaced, "KEEP BEST")
+	create(elsewhere, "ARCHIVE 0")
 	first.tool("", "backup", backup)
-	c.run(fmt.Sprintf("LB.ROTATE %s; LB.ROTATE %[1]s; DEL %s", rotated, replaced))
+	c.run(fmt.Sprintf("LB.ROTATE %s; LB.ROTATE %[1]s; DEL %s; LB.ROTATE %s", rotated, replaced, elsewhere))
 	create(replaced, "KEEP LATEST")
 	create(later, "KEEP LATEST")
 	// typeOnceServed gives the first answer that comes from the key's slot.
@@ -34,6 +36,11 @@ func TestSpreadBoardsGetTheirHeadsBackWithTheirSlots(t *testing.T) {
 	if got := typeOnceServed(later); got != "+zset" {
 		t.Errorf("a board from after the backup is of the type %s", got)
 	}
+	// The restored parts are still in the season that has ended, and must take no write for it.
+	for _, member := range numbered("new", 20) {
+		first.insistOn("ZADD "+elsewhere+" 1 "+member, ":1")
+	}
+	first.insistOn("ZCARD "+elsewhere, ":20")
 	first.expectEventually("ZCARD {"+rotated+"}:season:1", ":100")
 	for _, key := range []string{replaced, later} {
 		first.expectEventually("LB.ALTER "+key+" PARTS 4", "+OK")

@@ -255,21 +255,29 @@ func testSpreadWithGroupDown(t *testing.T, s *shards) {
 		c.pipeline(line)
 		c.expectNext("-CLUSTERDOWN the group g2 ")
 	}
-	// The client may repeat a refused change, so the writes behind it must not run first.
-	behind := []string{"PING", "LB.ROTATE {b}torn"}
-	for _, member := range members {
-		behind = append(behind, "ZINCRBY {b}torn 1 "+member)
-	}
-	c.pipeline(behind...)
-	c.expectNext(append([]string{"+PONG"}, slices.Repeat([]string{"-CLUSTERDOWN "}, 1+len(members))...)...)
-	replies := map[string]int{}
+	replies, up, down := map[string]int{}, "", ""
 	for _, member := range members {
 		word, _, _ := strings.Cut(c.do("ZSCORE {b}torn "+member).String(), " ")
 		replies[word]++
+		if word == "1" {
+			up = member
+		} else {
+			down = member
+		}
 	}
 	if len(replies) != 2 || replies["1"] == 0 || replies["-CLUSTERDOWN"] == 0 {
 		t.Errorf("the members' scores are %v, want the old one or an error", replies)
 	}
+
+	// The client may repeat a refused call, so the calls that depend on it must not run first. The others go on.
+	const refused = "-CLUSTERDOWN "
+	writeUp := "ZADD {b}torn 1 " + up
+	for _, first := range []string{"LB.ROTATE {b}torn", "ZREM {b}torn " + down + " " + up, "ZREMRANGEBYSCORE {b}torn 5 6", "LB.SUBMIT {b}torn " + up + " 1"} {
+		c.pipeline(writeUp, first, writeUp)
+		c.expectNext(":0", refused, refused)
+	}
+	c.pipeline(writeUp, "ZADD {b}torn 1 "+down, "INCR {b}count", "TTL {b}torn", writeUp)
+	c.expectNext(":0", refused, ":1", ":-1", ":0")
 }
 
 func TestSpreadBoardOnFollowers(t *testing.T) {

@@ -62,6 +62,13 @@ func (p *plan) assignPieces() (mustWait bool) {
 		if !order.admits(p, piece) {
 			break
 		}
+		if p.request.boardRefusals != nil && piece.state == unanswered {
+			if refusal := p.boardRefusalFor(piece); refusal != "" {
+				p.decline(piece, refusal)
+				hasDeclined = true
+				continue
+			}
+		}
 		if piece.role >= change && p.assignToBoard(i) {
 			hasDeclined, hasSlots = hasDeclined || piece.state == declined, true
 			continue
@@ -111,8 +118,6 @@ func (p *plan) destinationOf(piece *piece, view *groups.View, isLate bool) (grou
 		group = view.Self
 	case request.refusals != nil && request.refusals[piece.slot] != "":
 		return nil, request.refusals[piece.slot]
-	case request.headRefusals != nil && piece.role > change && request.headRefusals[p.boards[piece.board].headSlot] != "":
-		return nil, request.headRefusals[p.boards[piece.board].headSlot]
 	case request.isOnClusterPort() && piece.role <= change:
 		group = view.Self
 	default:
@@ -167,13 +172,10 @@ func isAboutToServe(table *handover.Table, slot int) bool {
 func (p *plan) decline(piece *piece, message string) {
 	piece.state, piece.failure = declined, message
 	p.request.noteRefusal(piece.slot, message)
-	// The calls on a spread board have many slots, but the client must be able to repeat them in their order too.
-	switch piece.role {
-	case memberWrite, rankedSubmit:
-		p.request.noteRefusal(p.boards[piece.board].headSlot, message)
-	case ordinary, change:
-		p.request.noteHeadRefusal(piece.slot, message)
-	default:
+	if piece.role == memberWrite || piece.role == rankedSubmit {
+		p.request.noteMemberRefusal(p.boards[piece.board].board, message)
+	} else if piece.role <= change {
+		p.router.noteHeadRefusal(p.request, &piece.call, message)
 	}
 }
 

@@ -84,9 +84,8 @@ func (r *Router) endDirectStep(request *Request, answered int) int {
 	} else if request.Declined != "" && request.IsPipeline && request.hasReplied && !request.isOnClusterPort() {
 		// This group's trouble must not stop the pipeline's calls for other groups.
 		for i := range answered {
-			n := request.Calls[i].Slot()
-			request.noteRefusal(n, request.Declined)
-			request.noteHeadRefusal(n, request.Declined)
+			request.noteRefusal(request.Calls[i].Slot(), request.Declined)
+			r.noteHeadRefusal(request, &request.Calls[i], request.Declined)
 		}
 		request.Declined = ""
 		request.leaveDirectPath()

@@ -38,8 +38,8 @@ type Request struct {
 	// refusals has the error for each slot for which a call of this pipeline was not done. Later calls for
 	// such a slot get the same error, so that the client can repeat them in their order.
 	refusals map[int]string
-	// headRefusals is the same for the calls that a head would have got. Later calls for that head's parts get the error too.
-	headRefusals map[int]string
+	// boardRefusals is the same for spread boards, by name.
+	boardRefusals map[string]boardRefusal
 
 	wroteHere   bool
 	wroteGroups []string
@@ -56,7 +56,7 @@ type Observer interface {
 
 // EndPipeline says that the client has had all of its replies.
 func (r *Request) EndPipeline() {
-	r.Declined, r.hasReplied, r.refusals, r.headRefusals = "", false, nil, nil
+	r.Declined, r.hasReplied, r.refusals, r.boardRefusals = "", false, nil, nil
 }
 
 // HoldsReplies reports whether calls have run whose replies are not in the output yet.
@@ -91,16 +91,6 @@ func (r *Request) noteRefusal(slot int, message string) {
 		r.refusals = map[int]string{}
 	}
 	r.refusals[slot] = message
-}
-
-func (r *Request) noteHeadRefusal(slot int, message string) {
-	if !r.IsPipeline || slot < 0 {
-		return
-	}
-	if r.headRefusals == nil {
-		r.headRefusals = map[int]string{}
-	}
-	r.headRefusals[slot] = message
 }
 
 // decline answers one call that was certainly not done.

@@ -84,7 +84,7 @@ func (use *boardUse) downError(view *groups.View) string {
 	return ""
 }
 
-// addForParts adds the pieces of a call for a spread board. It adds none if that takes a wait, and the splitter never waits.
+// addForParts adds the pieces of a call for a spread board. It adds none if the call must start a later plan, as when the splitter may not wait.
 func (p *plan) addForParts(call *engine.Call, b *board, view *groups.View) (isAdded bool) {
 	if p.nowMicros == 0 {
 		p.nowMicros = int(time.Now().UnixMicro())
@@ -131,7 +131,7 @@ func (p *plan) addForMembers(call *engine.Call, b *board, view *groups.View) {
 	}
 	for i := 0; len(calls) > 1 && i < len(calls); i++ {
 		if refusal := p.certainRefusal(int(b.Layout.Slots[calls[i].Part]), view); refusal != "" { // This way a write is not done in part.
-			p.addDeclined(call, refusal)
+			p.declineForMembers(call, b, calls, refusal)
 			return
 		}
 	}
@@ -139,8 +139,7 @@ func (p *plan) addForMembers(call *engine.Call, b *board, view *groups.View) {
 	if call.NeedsRanks() {
 		role = rankedSubmit
 		if refusal := p.boards[use].downError(view); refusal != "" { // Its ranks could not be counted.
-			p.pieces = append(p.pieces, piece{call: *call, span: 1, slot: int(b.Layout.Slots[calls[0].Part])})
-			p.decline(&p.pieces[first], refusal)
+			p.declineForMembers(call, b, calls, refusal)
 			return
 		}
 	} else if call.MayWrite() {

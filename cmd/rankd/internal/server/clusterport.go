@@ -1,6 +1,8 @@
 package server
 
 import (
+	"strings"
+
 	"rankd/cmd/rankd/internal/clustermode"
 	"rankd/cmd/rankd/internal/reply"
 	"rankd/engine"
@@ -86,7 +88,9 @@ func (c *Client) checkClusterCall(command *Command, args [][]byte) error {
 	if (!needsLeader || c.batch.request.MaxLag == 0) && c.mayForwardToParts(command, args, n) {
 		return nil
 	}
-	c.noteRedirect(n)
+	if command.Flags&engine.Write != 0 || strings.HasPrefix(redirect.Error(), "MOVED ") {
+		c.noteRedirect(n)
+	}
 	return redirect
 }
 

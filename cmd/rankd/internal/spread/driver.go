@@ -57,7 +57,7 @@ func New(node *raftfsm.Node, all *groups.Groups, r *router.Router, logger *slog.
 	changeMethod.Handle(all, d.answerChange)
 	prepareMethod.Handle(all, d.answerPrepare)
 	surveyMethod.Handle(all, d.answerSurvey)
-	describeSlotsMethod.Handle(all, d.answerDescribeSlots)
+	describeMethod.Handle(all, d.answerDescribe)
 	d.lifetime, d.stop = context.WithCancel(context.Background())
 	d.running.Go(d.run)
 	return d
