@@ -64,7 +64,7 @@ func (p *plan) assignPieces() (mustWait bool) {
 		}
 		if p.request.boardRefusals != nil && piece.state == unanswered {
 			if refusal := p.boardRefusalFor(piece); refusal != "" {
-				p.decline(piece, refusal)
+				p.inheritRefusal(piece, refusal)
 				hasDeclined = true
 				continue
 			}

@@ -55,15 +55,16 @@ type plan struct {
 	withSources bool
 
 	// These fields are for spread boards.
-	boards     []boardUse
-	splitter   engine.Splitter
-	splitBytes int    // the memory of the calls for many members
-	nowMicros  int    // stamps the members; it is 0 until a call needs it
-	changing   *piece // is the wave's only piece if that is a change
-	stall      stall
-	lessons    []lesson
-	mustReplan bool
-	counts     counts
+	boards      []boardUse
+	splitter    engine.Splitter
+	splitBytes  int    // the memory of the calls for many members
+	nowMicros   int    // stamps the members; it is 0 until a call needs it
+	changing    *piece // is the wave's only piece if that is a change
+	stall       stall
+	lessons     []lesson
+	mustReplan  bool
+	hasCaughtUp bool
+	counts      counts
 }
 
 // piece is a call, or one key of a call that has been split.
@@ -144,6 +145,10 @@ taking:
 		case b != nil:
 			if !p.addForParts(call, b, view) {
 				break taking
+			}
+			if last := &p.pieces[len(p.pieces)-1]; last.role == ordinary && last.state == unanswered {
+				p.calls++
+				break taking // The call goes to the head first, and later calls must not get earlier stamps.
 			}
 		case n == engine.ManySlots && call.Splits() && !request.isOnClusterPort() && !request.Verbatim:
 			p.addSplit(call, view)

@@ -121,9 +121,17 @@ func (p *plan) addForMembers(call *engine.Call, b *board, view *groups.View) {
 	if refusal == engine.SplitWouldWait {
 		return
 	}
-	if strings.HasPrefix(refusal, "BANNED ") && !p.hasLearned(b.Name) { // The name may by now be that of a key which bans do not reach.
-		p.pieces = append(p.pieces, piece{call: *call, slot: b.headSlot, span: 1})
-		return
+	if strings.HasPrefix(refusal, "BANNED ") {
+		if !p.hasLearned(b.Name) { // The name may by now be that of a key which bans do not reach.
+			p.pieces = append(p.pieces, piece{call: *call, slot: b.headSlot, span: 1})
+			return
+		}
+		// A follower may have yet to learn that the ban was lifted. A plan that has learned a layout may block.
+		if err := p.catchUp(); err != nil {
+			p.addDeclined(call, errNotDone+err.Error())
+			return
+		}
+		calls, refusal = p.splitter.Split(p.router.engine, b.SpreadBoard, call, p.nowMicros)
 	}
 	if refusal != "" {
 		p.pieces = append(p.pieces, piece{call: *call, slot: engine.NoSlot, span: 1, state: failed, failure: refusal})
@@ -150,6 +158,16 @@ func (p *plan) addForMembers(call *engine.Call, b *board, view *groups.View) {
 		p.pieces = append(p.pieces, piece{call: calls[i].Call, slot: int(b.Layout.Slots[index]), role: role, board: use, partIndex: uint16(index)})
 	}
 	p.pieces[first].span = len(calls)
+}
+
+// catchUp waits, once for all calls of the plan, until this node has its group's latest writes.
+func (p *plan) catchUp() error {
+	if p.hasCaughtUp {
+		return nil
+	}
+	err := p.router.node.CatchUp()
+	p.hasCaughtUp = err == nil
+	return err
 }
 
 // waveOrder decides where a wave must end, so that a read of a board sees the client's earlier writes and none of its

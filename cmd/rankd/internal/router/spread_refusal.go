@@ -61,6 +61,15 @@ func (p *plan) boardRefusalFor(piece *piece) string {
 	return ""
 }
 
+// inheritRefusal notes nothing for the slot of a part, because the parts of other boards there have no reason to wait.
+func (p *plan) inheritRefusal(piece *piece, message string) {
+	if piece.role > change {
+		piece.state, piece.failure = declined, message
+	} else {
+		p.decline(piece, message)
+	}
+}
+
 // declineForMembers declines a call before any of its pieces has left. It adds nothing if the plan can end before the
 // call instead, because the notes would otherwise stop the earlier calls too.
 func (p *plan) declineForMembers(call *engine.Call, b *board, pieces []engine.PartCall, message string) {

@@ -43,6 +43,10 @@ func (s *Settings) Make(ctx context.Context, change Change) ([]byte, error) {
 	}
 	for deadline := time.Now().Add(moveTimeout); ; {
 		answer, err := s.askHome(ctx, change)
+		if err == nil && resp.Is(change.Args[0], "lb.ban") {
+			// This node checks a ZADD for several parts against its own copy of the bans. If this fails, the parts still check.
+			_ = s.node.CatchUp()
+		}
 		if !errors.Is(err, errNotHome) || time.Now().After(deadline) || !groups.Sleep(ctx, retryInterval/10) {
 			return answer, err
 		}
