@@ -117,6 +117,15 @@ func testStaleLayouts(t *testing.T, s *shards) {
 	other.pipeline("ZCARD {b}stale", "ZADD {b}stale 1 a 2 b", "ZPOPMIN {b}stale", "ZRANGE {b}stale 0 -1")
 	other.expectNext(":0", ":2", "[a 1]", "[b]")
 
+	// A call on a deleted board comes between two submits, and the first one's rank must not count the second.
+	for _, later := range numbered("later", 8) {
+		other.pipeline("DEL {b}ranked {b}between", "LB.CREATE {b}ranked PARTS 4", "LB.CREATE {b}between PARTS 4", "ZCARD {b}ranked", "ZCARD {b}between")
+		other.expectNext(":", "+OK", "+OK", ":0", ":0")
+		owner.expect("DEL {b}between", ":1")
+		other.pipeline("LB.SUBMIT {b}ranked first 1", "ZCARD {b}between", "LB.SUBMIT {b}ranked "+later+" 2")
+		other.expectNext("[score 1 rank :1 ", ":0", "[score 2 rank :1 ")
+	}
+
 	// A node must not refuse a call by its layout alone.
 	owner.expect("LB.BAN cheat", ":1")
 	for line, want := range map[string]string{"ZADD {b}gone 1 cheat 2 a": ":1", "LB.INFO {b}gone SHARDS": "["} {

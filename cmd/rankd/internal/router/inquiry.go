@@ -35,6 +35,7 @@ func (p *plan) addInquiries() (n int) {
 		share := p.newShare(nil, true)
 		if isRanking {
 			share.submits = use.NewSubmitRun(share.out.RESP3)
+			p.addLaterSubmits(use, int32(i))
 		}
 		for _, index := range use.batched {
 			piece := &p.pieces[index]
@@ -46,6 +47,16 @@ func (p *plan) addInquiries() (n int) {
 		n++
 	}
 	return n
+}
+
+// addLaterSubmits adds those that are written but lie beyond the wave's end, because the ranks must be corrected for
+// them. That happens if a call between them has come to go to the head's slot, such as one on a deleted archive.
+func (p *plan) addLaterSubmits(use *boardUse, board int32) {
+	for i := use.batched[len(use.batched)-1] + 1; i < len(p.pieces); i++ {
+		if later := &p.pieces[i]; later.state == written && later.board == board {
+			use.batched = append(use.batched, i)
+		}
+	}
 }
 
 func (p *plan) sendInquiry(share *share) {
