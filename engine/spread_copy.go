@@ -247,7 +247,7 @@ func (c *RowCopy) readStep(head *keyspace.Key, budget *copyBudget) (more bool) {
 		return walk.spend(len(p.walked) - before)
 	})
 	c.round.isLast = sets.Config(head).Spread.Phase == rules.Frozen && c.unwalked(head)+c.journal.Len() == 0
-	c.round.readAt, c.round.rows = head.Watch().Entry, countRows(head)
+	c.round.readAt, c.round.rows = head.Watch().Entry, sets.CountRows(head)
 	return false
 }
 

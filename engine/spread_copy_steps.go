@@ -100,7 +100,7 @@ func commitRows(head *keyspace.Key, lastChunk int) {
 	space, committed := head.Space(), sets.Config(head).Spread.With(rules.Publishing)
 	committed.Staged = lastChunk
 	committed.TieOffset = rules.TieOffsetAbove(space.NextSerial(), space.Time())
-	if !noteOf(committed).Created || countRows(head) > 0 { // A new board is spared the search for old tokens at each submission.
+	if !noteOf(committed).Created || sets.CountRows(head) > 0 { // A new board is spared the search for old tokens at each submission.
 		committed.OldTokensEnd = leaderboard.TokensEnd(space)
 	}
 	feed.Silently(space, func() { sets.DropRows(head) })
@@ -204,7 +204,7 @@ func runStage(ctx *command.Context, args [][]byte) error {
 	if state.Number > header.sharedNumber {
 		ctx.Out.Int(-1)
 	} else {
-		ctx.Out.Int(countRows(&key))
+		ctx.Out.Int(sets.CountRows(&key))
 	}
 	return nil
 }
@@ -233,8 +233,6 @@ func stageRows(key *keyspace.Key, changed []changedRow, walked []board.Entry, er
 	}
 	leaderboard.StageRows(key, slices.DeleteFunc(walked, func(entry board.Entry) bool { return erased[string(entry.Member)] }))
 }
-
-func countRows(key *keyspace.Key) int { return sets.Board(key).Len() + sets.Hidden(key).Len() }
 
 // finishCopy must be called when a dormant part has begun to serve. A ban that has reached only the
 // dormant part has raised no event there, and will raise none at the head, which is empty by now.

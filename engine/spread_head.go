@@ -106,7 +106,7 @@ func abandonSpreading(_ *executor, key keyspace.Key, ref *headRef) (isAbandoned 
 		return false
 	default:
 		sets.SetSpread(&key, nil)
-		if noteOf(spread).Created && sets.Board(&key).Len()+sets.Hidden(&key).Len() == 0 {
+		if noteOf(spread).Created && sets.CountRows(&key) == 0 {
 			deleteHead(&key)
 		}
 	}

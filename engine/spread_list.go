@@ -89,7 +89,7 @@ func (e *Engine) SpreadKeys() (keys []SpreadKey) {
 	e.mu.RLock()
 	for key := range e.space.SpreadKeys() {
 		if spread := sets.Config(key).Spread; spread != nil {
-			keys = append(keys, describeSpreadKey(key.Name(), spread, countRows(key)))
+			keys = append(keys, describeSpreadKey(key.Name(), spread, sets.CountRows(key)))
 		}
 	}
 	e.mu.RUnlock()

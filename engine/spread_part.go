@@ -155,7 +155,7 @@ func (x *executor) alignPart(key *keyspace.Key, config rules.BoardConfig, p *pub
 		archived := 0
 		if old.Season == effect.Ended {
 			archived = effect.Archived
-		} else if p.OldestArchive != 0 && old.Season >= p.OldestArchive && sets.Board(key).Len()+sets.Hidden(key).Len() > 0 {
+		} else if p.OldestArchive != 0 && old.Season >= p.OldestArchive && sets.CountRows(key) > 0 {
 			archived = old.Season
 		}
 		x.ctx.Seasons().EndAtPart(key, config.Period-old.Period, archived)

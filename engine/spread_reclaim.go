@@ -112,7 +112,7 @@ func isSuperseded(key *keyspace.Key, layout *part.Layout) bool {
 	if old.IsSpreadHead() {
 		return old.Layout.ID < layout.ID
 	}
-	return old != nil && old.Layout.ID <= layout.ID && countRows(key) == 0
+	return old != nil && old.Layout.ID <= layout.ID && sets.CountRows(key) == 0
 }
 
 // fenceOlderParts leaves it to CheckParts to have the parts brought up to date.

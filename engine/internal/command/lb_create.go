@@ -51,7 +51,7 @@ func lbCreate(ctx *Context, args [][]byte) error {
 const errFieldCount Error = "ERR the number of FIELDS cannot change while the board has members, banned ones included, because their scores would not fit it"
 
 func changesFieldCount(key *keyspace.Key, chosen *rules.Rules) bool {
-	return chosen.Format.Len != sets.Config(key).Format.Len && sets.Board(key).Len()+sets.Hidden(key).Len() > 0
+	return chosen.Format.Len != sets.Config(key).Format.Len && sets.CountRows(key) > 0
 }
 
 // planRules plans LB.CREATE and LB.ALTER, whose schedule may come in part from a template or from the

@@ -35,7 +35,7 @@ func lbStage(ctx *Context, args [][]byte) error {
 		return errNoSuchKey
 	case !isNew && !header.IsStagedIn(&key):
 		return errNotStaged
-	case sets.Board(&key).Len()+sets.Hidden(&key).Len()+len(rows)/stagedRowArgs > board.MaxLen:
+	case sets.CountRows(&key)+len(rows)/stagedRowArgs > board.MaxLen:
 		return errTooMany
 	}
 	members := make([][]byte, 0, len(rows)/stagedRowArgs)

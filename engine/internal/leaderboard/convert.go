@@ -107,7 +107,7 @@ func (c Conversion) Build(layout *board.Layout, batches iter.Seq[[]board.Entry])
 
 // Rewrite converts all rows of a key. It takes over converted, which is nil or else holds the result for the visible rows.
 func (c Conversion) Rewrite(key *keyspace.Key, converted *board.Board) {
-	if converted == nil && (!c.ChangesRows() || sets.Board(key).Len()+sets.Hidden(key).Len() == 0) {
+	if converted == nil && (!c.ChangesRows() || sets.CountRows(key) == 0) {
 		return
 	}
 	if converted == nil {

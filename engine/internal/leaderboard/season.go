@@ -185,7 +185,7 @@ func (s *Seasons) Rotate(key *keyspace.Key, turned *board.Board) (archiveName []
 func (s *Seasons) end(key *keyspace.Key, nextReset, periods int, turned *board.Board) (archiveName []byte) {
 	left := turnRows(key, periods, turned)
 	archiveName, _ = endSeason(key, nextReset, periods, func(archive *keyspace.Key, _ int) {
-		if sets.Board(key).Len()+sets.Hidden(key).Len() > 0 {
+		if sets.CountRows(key) > 0 {
 			sets.MoveMembers(key, archive, s.Level >= deferredLevel)
 		}
 	})

@@ -199,7 +199,7 @@ func markName(key *keyspace.Key) []byte {
 	return name
 }
 
-func (s *sweep) rows() int { return sets.Board(s.key).Len() + sets.Hidden(s.key).Len() }
+func (s *sweep) rows() int { return sets.CountRows(s.key) }
 
 // changes yields each member of the key that has a change, with its erasures. It goes through the rows
 // or the backlog, whichever is shorter.

@@ -46,10 +46,8 @@ func shardingSizes(ctx server.Context, args [][]byte) error {
 		return reply.Error(err.Error())
 	}
 	sizes, err := ctx.Server.Groups.SlotSizes(context.Background(), string(reply.Truncate(args[2])))
-	if down, isDown := errors.AsType[*groups.DownError](err); isDown {
-		return reply.Error(down.Error())
-	} else if err != nil {
-		return reply.Errorf("ERR %v", err)
+	if err != nil {
+		return groupFailure(err)
 	}
 	ctx.Out.Array(3 * len(sizes))
 	for _, size := range sizes {
@@ -58,4 +56,12 @@ func shardingSizes(ctx server.Context, args [][]byte) error {
 		ctx.Out.Int(size.Bytes)
 	}
 	return nil
+}
+
+// groupFailure words the error of a question to a group as a reply.
+func groupFailure(err error) error {
+	if down, isDown := errors.AsType[*groups.DownError](err); isDown {
+		return reply.Error(down.Error())
+	}
+	return reply.Errorf("ERR %v", err)
 }

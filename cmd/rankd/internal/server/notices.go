@@ -180,10 +180,8 @@ func (f foreignBoards) ReadSpread(key []byte, calls []engine.Call, out *resp.Wri
 	s.relay.TrackParts(key, layout).Wait()
 	ticket, sources := s.relay.Ticket(), answeringGroups{}
 	request := &router.Request{Observer: sources}
-	request.Calls, request.Out = calls, out
-	for len(request.Calls) > 0 {
-		request.Calls = request.Calls[s.Router.Run(request):]
-	}
+	request.Out = out
+	s.Router.RunAll(request, calls)
 	for group := range sources {
 		if !s.relay.IsTracked(group, key, ticket) {
 			return true, false

@@ -20,6 +20,9 @@ func (s *sortedSet) hidden() *board.Board {
 // Hidden returns the key's hidden rows, for reading only.
 func Hidden(key *keyspace.Key) *board.Board { return hiddenOf(key.Content()) }
 
+// CountRows counts a key's visible and hidden rows.
+func CountRows(key *keyspace.Key) int { return Board(key).Len() + Hidden(key).Len() }
+
 func hiddenOf(content keyspace.Content) *board.Board {
 	if s, ok := content.(*sortedSet); ok && s.hidden() != nil {
 		return s.hidden()
